@@ -1,0 +1,33 @@
+"""Feature selection that weighs group disparities, checked on rows the search never saw."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from fairsift._errors import FairsiftError, FairsiftWarning, InputError
+from fairsift._version import __version__
+
+if TYPE_CHECKING:
+    from fairsift._learners.classifier import ForestClassifier
+
+# Loaded on first use, so that `fairsift --help` does not wait for Numba or scikit-learn.
+_HOMES = {
+    "ForestClassifier": "fairsift._learners.classifier",
+}
+
+__all__ = [
+    "FairsiftError",
+    "FairsiftWarning",
+    "ForestClassifier",
+    "InputError",
+    "__version__",
+]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fairsift' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,1 @@
+"""Checks on the data, the held-out comparison and the verdict."""

@@ -1,0 +1,1 @@
+"""Our forest and any scikit-learn classifier behind one seam."""

@@ -1,0 +1,1 @@
+"""The outcome, the groups and the roles of the columns."""

@@ -1,0 +1,1 @@
+"""One search from start to end: cache, executors, score log and driver."""

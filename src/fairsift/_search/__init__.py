@@ -1,0 +1,1 @@
+"""Strategies, which see only subsets and their scores."""

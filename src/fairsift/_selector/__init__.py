@@ -1,0 +1,1 @@
+"""The Python faces of a selection."""

@@ -1,0 +1,1 @@
+"""Outer cross-validation of several methods on several data sets."""
