@@ -1,0 +1,63 @@
+"""What a search found, as plain data."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from fairsift._arrays import Subset
+from fairsift._errors import Notice
+from fairsift._metrics.scores import Scores
+from fairsift._search.seam import Step
+
+StopReason: TypeAlias = Literal["interrupt", "time_limit", "callback"]
+
+
+class Trial(NamedTuple):
+    """One subset's scores. `step` is the position of the step that first asked for them."""
+
+    subset: Subset
+    repeat: int
+    step: int
+    scores: Scores
+
+
+class Comparison(NamedTuple):
+    selected: Scores
+    all_features: Scores
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """Subsets are positions in `names`. `trials` are in the order that they were asked for.
+
+    `reused` counts the trials that came from a score log, and `stopped` says why a search ended
+    before its strategy did.
+    """
+
+    names: tuple[str, ...]
+    seed: int
+    best: Subset
+    scores: Comparison
+    trials: tuple[Trial, ...]
+    steps: tuple[Step, ...]
+    notices: tuple[Notice, ...] = ()
+    stopped: StopReason | None = None
+    reused: int = 0
+    seconds: float = 0.0
+
+    @property
+    def selected(self) -> tuple[str, ...]:
+        return tuple(self.names[position] for position in self.best)
+
+    @property
+    def dropped(self) -> tuple[str, ...]:
+        kept = set(self.best)
+        return tuple(name for position, name in enumerate(self.names) if position not in kept)
+
+    @property
+    def evaluations(self) -> int:
+        """How many different subsets were scored."""
+        return len({trial.subset for trial in self.trials})
+
+    @property
+    def interrupted(self) -> bool:
+        return self.stopped is not None
