@@ -1,0 +1,72 @@
+"""The three group scores of one attribute, with all that no decision changes worked out once."""
+
+import math
+
+import numpy as np
+
+from fairsift._arrays import Bools, Floats
+from fairsift._errors import Notice
+from fairsift._metrics.rates import outcome_cells
+from fairsift._metrics.scores import GROUP_MEASURES
+from fairsift._problem.problem import Attribute
+
+# For each group measure: its rate, and the rows that the rate is a share of.
+RATES = (
+    ("selection rate", "rows"),
+    ("false positive rate", "rows with the unfavourable outcome"),
+    ("false negative rate", "rows with the favourable outcome"),
+)
+MOST_NAMED = 8
+
+
+class Balance:
+    def __init__(self, outcome: Bools, attribute: Attribute, weights: Floats | None) -> None:
+        self._attribute = attribute
+        self._cells = outcome_cells(outcome, attribute)
+        self._totals = self._sums(weights)
+        self._rows = "" if weights is None else " and a weight above zero"
+
+    def gaps(self, approved: Floats) -> list[float]:
+        """The gaps in the order of GROUP_MEASURES, given each row's approved weight.
+
+        The gap in false negative rates is that in true positive rates. Plain lists are used
+        because, for a few groups, they are several times as fast as arrays.
+        """
+        gaps = []
+        for parts, wholes in zip(self._sums(approved), self._totals, strict=True):
+            rates = [part / whole for part, whole in zip(parts, wholes, strict=True) if whole > 0]
+            gaps.append(max(rates) - min(rates) if len(rates) > 1 else math.nan)
+        return gaps
+
+    def notices(self) -> list[Notice]:
+        name, groups = self._attribute.name, self._attribute.groups
+        notices = []
+        for measure, (rate, rows), totals in zip(GROUP_MEASURES, RATES, self._totals, strict=True):
+            empty = [group for group, total in zip(groups, totals, strict=True) if total <= 0]
+            sentences = []
+            if empty:
+                sentences.append(
+                    f"In {name!r}, the {rate} is undefined for {_listed(empty)}, "
+                    f"where there are no {rows}{self._rows}."
+                )
+            if len(groups) - len(empty) < 2:
+                sentences.append(
+                    f"{name!r} has fewer than two groups with a {rate}, so it has no {measure}."
+                )
+            elif empty:
+                sentences.append(f"{measure} compares the other groups.")
+            if sentences:
+                column = self._attribute.column or name
+                notices.append(Notice("undefined_rate", column, " ".join(sentences)))
+        return notices
+
+    def _sums(self, values: Floats | None) -> tuple[list[float], list[float], list[float]]:
+        """Per group: over all rows, over the unfavourable ones, and over the favourable ones."""
+        sums = np.bincount(self._cells, values, 2 * len(self._attribute.groups) + 2).tolist()
+        negatives, positives = sums[2::2], sums[3::2]
+        return [n + p for n, p in zip(negatives, positives, strict=True)], negatives, positives
+
+
+def _listed(groups: list[str]) -> str:
+    rest = f" and {len(groups) - MOST_NAMED} more" if len(groups) > MOST_NAMED else ""
+    return ", ".join(map(repr, groups[:MOST_NAMED])) + rest

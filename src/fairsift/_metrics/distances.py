@@ -1,0 +1,105 @@
+"""Squared distances between rows as if categories were one-hot, without making any dummies."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from fairsift._arrays import Floats, Ints
+from fairsift._table.columns import Table
+
+# Two rows of different levels differ in two dummies.
+MISMATCH = 2.0
+# Beyond this, sums of squares could overflow.
+LARGEST = 1e100
+BATCH_CELLS = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """`numbers` has a row per point, measured in `units`; `codes` has a row per category column."""
+
+    numbers: Floats
+    units: Floats
+    codes: tuple[Ints, ...]
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, numbers=self.numbers[rows], codes=tuple(c[rows] for c in self.codes))
+
+    def twins(self) -> Ints:
+        """A label for each point, equal for points that are equal in every column."""
+        labels = np.zeros(len(self.numbers), dtype=np.intp)
+        for values in (*self.numbers.T, *self.codes):
+            levels, codes = np.unique(values, return_inverse=True)
+            distinct, labels = np.unique(labels * len(levels) + codes, return_inverse=True)
+            if len(distinct) == len(labels):
+                break
+        return labels
+
+    def exact(self, first: Ints, second: Ints) -> Floats:
+        """The distance within each pair, by arithmetic that is the same on every machine."""
+        distances = np.empty(len(first))
+        batch = max(1, BATCH_CELLS // max(1, len(self.units)))
+        for start in range(0, len(first), batch):
+            part = slice(start, start + batch)
+            steps = (self.numbers[first[part]] - self.numbers[second[part]]) / self.units
+            distances[part] = np.square(steps).sum(axis=1)
+        return distances + MISMATCH * sum(c[first] != c[second] for c in self.codes)
+
+    def rough(self, queries: Ints) -> Floats:
+        """From each query to every point: fast, but rounded in a way that varies by machine."""
+        terms = self._expanded
+        asked = terms[:, queries].T
+        distances = np.column_stack([-2 * asked[:, :-2], asked[:, -1], asked[:, -2]]) @ terms
+        if self.codes:
+            mismatches = np.zeros(distances.shape, dtype=np.min_scalar_type(2 * len(self.codes)))
+            for codes in self.codes:
+                mismatches += (codes[queries, None] != codes).view(np.uint8)
+            mismatches += mismatches
+            distances += mismatches
+        return distances
+
+    def rounding(self, queries: Ints, distances: Floats) -> Floats:
+        """More than twice what `rough` and `exact` can differ by, up to these distances."""
+        relative = 64 * (len(self.units) + 4) * np.finfo(np.float64).eps
+        return relative * (self._expanded[-2, queries] + np.abs(distances))
+
+    @cached_property
+    def _expanded(self) -> Floats:
+        """Coordinates, squared length and 1, so that one product gives |a|² - 2ab + |b|²."""
+        terms = np.ones((len(self.units) + 2, len(self.numbers)))
+        for coordinate, values, unit in zip(terms, self.numbers.T, self.units, strict=False):
+            coordinate[:] = (values - np.median(values)) / unit
+        terms[-2] = np.einsum("ij,ij->j", terms[:-2], terms[:-2])
+        return terms
+
+
+def points_from(features: Table, scale: bool) -> Points:
+    """A missing category is a level. A missing number is the median, and a level of its own."""
+    numbers, units, categories = [], [], []
+    for column in features.columns:
+        if column.is_categorical:
+            categories.append(column.values)
+            continue
+        known = np.isfinite(column.values)
+        categories.append(known)
+        values = np.clip(column.values[known], -LARGEST, LARGEST)
+        if len(values) and np.ptp(values) > 0:
+            filled = np.full(len(known), np.median(values))
+            filled[known] = values
+            numbers.append(filled)
+            units.append((values.std() or 1.0) if scale else 1.0)
+    return Points(
+        numbers=np.column_stack(numbers) if numbers else np.empty((features.n_rows, 0)),
+        units=np.array(units, dtype=np.float64),
+        codes=tuple(codes for codes in map(_telling_codes, categories) if codes is not None),
+    )
+
+
+def _telling_codes(values: Ints) -> Ints | None:
+    """Narrow codes, or None for a column that adds the same distance to every pair of rows."""
+    levels, codes = np.unique(values, return_inverse=True)
+    if not 1 < len(levels) < len(values):
+        return None
+    return codes.astype(np.min_scalar_type(len(levels)))

@@ -1,0 +1,126 @@
+"""The five scores of many sets of decisions about the same rows."""
+
+import math
+import operator
+from collections.abc import Sequence
+
+import numpy as np
+
+from fairsift._arrays import Bools, Floats, Ints
+from fairsift._errors import Notice
+from fairsift._metrics.balance import Balance
+from fairsift._metrics.neighbours import Neighbours, find_neighbours
+from fairsift._metrics.rates import weighted
+from fairsift._metrics.scores import Scores
+from fairsift._problem.problem import Problem
+
+
+def gmean(outcome: Bools, decisions: Bools | Floats, weights: Floats | None = None) -> float:
+    """The geometric mean of sensitivity and specificity; NaN unless both outcomes occur."""
+    approved = weighted(np.asarray(decisions, dtype=np.float64), weights)
+    return _Accuracy(outcome, weights, [np.arange(len(outcome))]).gmean(approved)
+
+
+class Measures:
+    """Scores decisions about a problem's rows. Safe to call from many threads.
+
+    A decision is a boolean, or the share of an approval between 0 and 1. `neighbours` takes those
+    of other measures on the same features, to save finding them again.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        *,
+        scale_neighbours: bool = True,
+        seed: int = 0,
+        neighbours: Neighbours | None = None,
+    ) -> None:
+        self._outcome, self._weights = problem.outcome, problem.weights
+        self.neighbours = neighbours or find_neighbours(
+            problem.features, scale=scale_neighbours, seed=seed
+        )
+        rows = self.neighbours.rows
+        self._term_weights = None if self._weights is None else self._weights[rows]
+        self._term_total = len(rows) if self._term_weights is None else self._term_weights.sum()
+        self._balances = [Balance(self._outcome, a, self._weights) for a in problem.attributes]
+        self._pooled = _Accuracy(self._outcome, self._weights, [np.arange(problem.n_rows)])
+        self._latest = self._pooled
+        self.notices: tuple[Notice, ...] = tuple(self._undefined())
+
+    def scores(self, decisions: Bools | Floats, folds: Sequence[Ints] | None = None) -> Scores:
+        """All on the pooled rows, but `gmean` averaged over `folds` (each one's rows), if given."""
+        shares = np.asarray(decisions, dtype=np.float64)
+        approved = weighted(shares, self._weights)
+        worst = [math.nan] * 3
+        for balance in self._balances:
+            for measure, gap in enumerate(balance.gaps(approved)):
+                if math.isnan(worst[measure]) or gap > worst[measure]:
+                    worst[measure] = gap
+        return Scores(
+            gmean=self._accuracy(folds).gmean(approved),
+            discrimination_score=1.0 - worst[0],
+            consistency=self._consistency(shares),
+            fpr_balance=1.0 - worst[1],
+            fnr_balance=1.0 - worst[2],
+        )
+
+    def consistency_terms(self, decisions: Bools | Floats) -> Floats:
+        """Each row's own consistency, whose weighted mean is the score; NaN if not sampled."""
+        terms = np.full(len(self._outcome), np.nan)
+        shares = np.asarray(decisions, dtype=np.float64)
+        terms[self.neighbours.rows] = 1.0 - self.neighbours.disagreement(shares)
+        return terms
+
+    def _consistency(self, shares: Floats) -> float:
+        if self._term_total <= 0:
+            return math.nan
+        terms = weighted(self.neighbours.disagreement(shares), self._term_weights)
+        return 1.0 - float(terms.sum() / self._term_total)
+
+    def _accuracy(self, folds: Sequence[Ints] | None) -> "_Accuracy":
+        if folds is None:
+            return self._pooled
+        # A search passes the same arrays every time.
+        accuracy = self._latest
+        if len(folds) != len(accuracy.folds) or any(map(operator.is_not, folds, accuracy.folds)):
+            accuracy = self._latest = _Accuracy(self._outcome, self._weights, folds)
+        return accuracy if accuracy.defined else self._pooled
+
+    def _undefined(self) -> list[Notice]:
+        messages = []
+        if not self._pooled.defined:
+            messages.append("gmean is undefined, because these rows do not have both outcomes.")
+        if self._term_total <= 0:
+            messages.append(
+                "consistency is undefined: it needs two rows, and a column to compare them on."
+            )
+        notices = [Notice("undefined_rate", None, message) for message in messages]
+        return notices + [notice for balance in self._balances for notice in balance.notices()]
+
+
+class _Accuracy:
+    """`gmean`, averaged over those folds that have both outcomes."""
+
+    def __init__(self, outcome: Bools, weights: Floats | None, folds: Sequence[Ints]) -> None:
+        self.folds = tuple(folds)
+        self._rows = np.concatenate(self.folds)
+        fold_of_row = np.repeat(np.arange(len(folds)), [len(rows) for rows in folds])
+        self._cells = 2 * fold_of_row + outcome[self._rows]
+        totals = self._sums(np.ones(len(outcome)) if weights is None else weights)
+        self.defined = [
+            (cell, totals[cell], totals[cell + 1])
+            for cell in range(0, len(totals), 2)
+            if totals[cell] > 0 and totals[cell + 1] > 0
+        ]
+
+    def gmean(self, approved: Floats) -> float:
+        sums = self._sums(approved)
+        values = [
+            math.sqrt(max(0.0, 1.0 - sums[cell] / negatives) * sums[cell + 1] / positives)
+            for cell, negatives, positives in self.defined
+        ]
+        return math.fsum(values) / len(values) if values else math.nan
+
+    def _sums(self, values: Floats) -> list[float]:
+        return np.bincount(self._cells, values.take(self._rows), 2 * len(self.folds)).tolist()
