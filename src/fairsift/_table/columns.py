@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairsift._arrays import Bools, Ints
-from fairsift._errors import InputError, suggestion
+from fairsift._table.names import find_name
 
 Kind: TypeAlias = Literal["numeric", "categorical", "date"]
+KINDS: tuple[Kind, ...] = ("numeric", "categorical", "date")
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,13 +19,16 @@ class Column:
     """One column of a table.
 
     Numbers and dates (days since 1970) are float64, with NaN where missing. Categories are int32
-    positions in the sorted `levels`, with -1 where missing.
+    positions in the sorted `levels`, with -1 where missing. `decimal` and `day_first` record how
+    numbers and dates were spelt, where that mattered, so that more rows can be read alike.
     """
 
     name: str
     kind: Kind
     values: NDArray[Any]
     levels: tuple[str, ...] = ()
+    decimal: str | None = None
+    day_first: bool | None = None
 
     @property
     def is_categorical(self) -> bool:
@@ -60,12 +64,8 @@ class Table:
 
     def column(self, name: str) -> Column:
         """The column of this name; letter case and outer spaces matter only to tell two apart."""
-        exact = [column for column in self.columns if column.name == name]
-        folded = name.strip().casefold()
-        matches = exact or [c for c in self.columns if c.name.strip().casefold() == folded]
-        if len(matches) != 1:
-            raise InputError(f"There is no column {name!r}. {suggestion(name, self.names)}")
-        return matches[0]
+        names = self.names
+        return self.columns[names.index(find_name(name, names))]
 
     def select(self, names: Iterable[str]) -> "Table":
         return Table(tuple(self.column(name) for name in names))

@@ -1,0 +1,47 @@
+"""Column names: making them different, and finding one as a user spells it."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from fairsift._errors import InputError, suggestion
+
+
+def fold(text: str) -> str:
+    """Text without what people do not see as a difference: case, spacing and Unicode form."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("\u2019", "'")
+        text = text.replace("\u200b", "").replace("\ufeff", "")
+    return " ".join(text.casefold().split())
+
+
+def match_name(wanted: str, names: Sequence[str]) -> str | None:
+    """The name that is `wanted` exactly, or else the only one that is once both are folded."""
+    if wanted in names:
+        return wanted
+    folded = fold(wanted)
+    matches = [name for name in names if fold(name) == folded]
+    return matches[0] if len(matches) == 1 else None
+
+
+def find_name(wanted: str, names: Sequence[str]) -> str:
+    found = match_name(wanted, names)
+    if found is None:
+        raise InputError(f"There is no column {wanted!r}. {suggestion(wanted, names)}")
+    return found
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """The names with `_2`, `_3` and so on after each repeat."""
+    taken = set(names)
+    repeats: dict[str, int] = {}
+    result = []
+    for name in names:
+        new_name = name
+        if name in repeats:
+            while new_name in taken:
+                repeats[name] += 1
+                new_name = f"{name}_{repeats[name]}"
+            taken.add(new_name)
+        repeats.setdefault(name, 1)
+        result.append(new_name)
+    return result

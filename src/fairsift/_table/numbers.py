@@ -1,0 +1,71 @@
+"""Numbers as people write them: grouped, with a decimal comma, a currency or a percent sign."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from fairsift._arrays import Floats
+
+_CURRENCY = (
+    r"(?:(?:US|AU?|CA?|NZ|HK|R|S)?\p{Sc}|kr\.?|zł|Kč|Rs\.?"
+    r"|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR)"
+)
+_UNIT = r"^.*[0-9] ?([\p{L}°][\p{L}/°23]{0,11})$"
+# With fewer values than this, `36 months` and `60 months` serve as well as labels.
+_FEWEST_WITH_UNIT = 11
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Texts read with each decimal mark, NaN where one is no number, and the units they bore."""
+
+    values: dict[str, Floats]
+    units: tuple[str, ...] = ()
+
+
+def read_numbers(texts: pl.Series) -> Numbers:
+    plain = texts.cast(pl.Float64, strict=False)
+    if not plain.has_nulls():
+        with_point = _floats(plain)
+        if texts.str.contains(".", literal=True).any():
+            return Numbers({".": with_point, ",": _read_with(texts, ",")})
+        return Numbers({".": with_point, ",": with_point})
+
+    texts = texts.str.normalize("NFKC").str.replace_all("[\u2212\u2013]", "-")
+    units = _found(texts, rf"^[-+(]*({_CURRENCY})") | _found(texts, rf"[0-9] ?({_CURRENCY})[-)]?$")
+    if units:
+        texts = texts.str.replace(rf"^([-+(]*){_CURRENCY} *", "${1}")
+        texts = texts.str.replace(rf" *{_CURRENCY}([-)]?)$", "${1}")
+    elif len(texts) >= _FEWEST_WITH_UNIT and len(unit := _found(texts, _UNIT)) == 1:
+        (name,) = units = unit
+        if texts.str.ends_with(name).sum() >= _FEWEST_WITH_UNIT:
+            texts = texts.str.strip_suffix(name).str.strip_chars_end()
+        else:
+            units = set()
+    texts = texts.str.replace(r"^\((.+)\)$", "-${1}").str.replace(r"^([0-9].*)-$", "-${1}")
+    if texts.str.ends_with("%").any():
+        # An exponent gives exactly the number that a spreadsheet stores; dividing does not.
+        texts = texts.str.replace(r" ?%$", "e-2")
+        units.add("%")
+    return Numbers({mark: _read_with(texts, mark) for mark in ".,"}, tuple(sorted(units)))
+
+
+def _read_with(texts: pl.Series, decimal: str) -> Floats:
+    gap = "[, '\u2019]" if decimal == "." else "[. '\u2019]"
+    # The groups of two are India's lakhs and crores.
+    grouped = rf"[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
+    number = rf"(?:(?:{grouped}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
+    valid = texts.str.contains(rf"^[-+]?(?:{number}(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity)|∞)$")
+    digits = texts.filter(valid).str.replace_all(gap, "").str.replace(",", ".", literal=True)
+    values = np.full(len(texts), np.nan)
+    values[valid.to_numpy()] = _floats(digits.str.replace("∞", "inf").cast(float, strict=False))
+    return values
+
+
+def _found(texts: pl.Series, pattern: str) -> set[str]:
+    return set(texts.str.extract(pattern).drop_nulls().unique())
+
+
+def _floats(series: pl.Series) -> Floats:
+    return np.array(series.to_numpy(), dtype=np.float64)
