@@ -1,0 +1,135 @@
+"""One sheet of a workbook."""
+
+import io
+import re
+import zipfile
+from collections.abc import Sequence
+from dataclasses import replace
+
+import fastexcel
+import numpy as np
+import polars as pl
+
+from fairsift._errors import InputError, Notice, suggestion
+from fairsift._io.cells import Cells, tidy_cells
+from fairsift._io.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from fairsift._io.options import ReadOptions
+from fairsift._io.source import BLOCK, DAMAGED_ARCHIVE
+from fairsift._table.limits import check_shape, check_size
+from fairsift._table.names import match_name
+
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]{0,80}?\br="([A-Z]{1,4})([0-9]{1,9})"[^<>/]{0,200}>')
+_MIDNIGHT = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$"
+
+
+def read_excel(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> Cells:
+    try:
+        if zipfile.is_zipfile(io.BytesIO(data)):
+            _check_limits(zipfile.ZipFile(io.BytesIO(data)))
+        return _read(fastexcel.read_excel(data), options, known)
+    except InputError:
+        raise
+    except (fastexcel.FastExcelError, *DAMAGED_ARCHIVE) as error:
+        raise InputError(
+            f"The workbook cannot be read ({str(error).partition(chr(10))[0]}). It may be damaged "
+            "or protected by a password: save it again, without one."
+        ) from None
+
+
+def _check_limits(archive: zipfile.ZipFile) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off cell can take all memory."""
+    check_size(sum(part.file_size for part in archive.infolist()))
+    for part in archive.infolist():
+        n_rows = n_columns = 0
+        with archive.open(part) as stream:
+            tail = b""
+            while block := stream.read(BLOCK):
+                found = _FILLED_CELL.findall(tail + block) if "sheets/" in part.filename else []
+                if found:
+                    letters, rows = zip(*found, strict=True)
+                    n_rows = max(n_rows, *map(int, set(rows)))
+                    n_columns = max(n_columns, *map(_column_number, set(letters)))
+                    check_shape(n_rows, n_columns)
+                tail = block[-300:]
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+
+
+def _read(book: fastexcel.ExcelReader, options: ReadOptions, known: Sequence[str]) -> Cells:
+    sheet, notices = _choose_sheet(book, options.sheet)
+    texts = _load(book, sheet, 0, "string")
+    check_shape(*texts.shape)
+    skip = options.skip or 0
+    filled = (
+        texts.select(pl.any_horizontal(pl.all().is_not_null())).to_series() if texts.width else []
+    )
+    positions = [i for i in np.flatnonzero(filled).tolist() if i >= skip][:SAMPLE_ROWS]
+    sample = [Row(i + 1, [cell or "" for cell in texts.row(i)]) for i in positions]
+    layout = find_layout(sample, options.header, options.skip is not None, known)
+
+    above = layout.first_line - 1
+    columns = texts.slice(above).get_columns()
+    if above < texts.height:
+        typed, numbers = _load(book, sheet, above, None), _load(book, sheet, above, "float")
+        columns = [_best_of(text, typed, numbers) for text in columns]
+    lines = np.arange(above, texts.height) + 1
+    inferred = {"format": "excel", "sheet": sheet}
+    cells = tidy_cells(columns, lines, _without_midnight(layout), inferred, known)
+    return replace(cells, notices=notices + cells.notices)
+
+
+def _load(
+    book: fastexcel.ExcelReader, sheet: str, skip: int, dtype: fastexcel.DType | None
+) -> pl.DataFrame:
+    loaded = book.load_sheet(
+        sheet, header_row=None, skip_rows=skip, schema_sample_rows=None, dtypes=dtype
+    )
+    return pl.DataFrame(loaded) if loaded.width else pl.DataFrame()
+
+
+def _best_of(text: pl.Series, typed: pl.DataFrame, numbers: pl.DataFrame) -> pl.Series:
+    """A column in its own type if all its cells share one, and otherwise as text."""
+    own = typed[text.name]
+    if own.dtype != pl.String and own.null_count() == text.null_count():
+        return own
+    # As text, a number has been cut to nine decimals.
+    exact = numbers[text.name]
+    cut = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
+    text = exact.cast(pl.String).zip_with(cut, text)
+    return text.str.replace(_MIDNIGHT, "${1}")
+
+
+def _without_midnight(layout: Layout) -> Layout:
+    if layout.header is None:
+        return layout
+    names = [re.sub(_MIDNIGHT, r"\1", name) for name in layout.header.fields]
+    return replace(layout, header=Row(layout.header.line, names))
+
+
+def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str, list[Notice]]:
+    """Without a choice, the visible sheet with the most cells: a first one is often a cover."""
+    names = book.sheet_names
+    if wanted is not None:
+        name = match_name(wanted, names)
+        by_position = {str(position): name for position, name in enumerate(names, start=1)}
+        if name is None and wanted not in by_position:
+            raise InputError(f"There is no sheet {wanted!r}. {suggestion(wanted, names)}")
+        return name or by_position[wanted], []
+    if len(names) == 1:
+        return names[0], []
+    sizes = {}
+    for name in names:
+        try:
+            sheet = book.load_sheet(name, header_row=None, dtypes="string")
+        except fastexcel.FastExcelError:
+            continue  # A chart has a sheet but no cells.
+        if sheet.width:
+            sizes[name] = (sheet.visible == "visible", sheet.total_height * sheet.width)
+    if not sizes:
+        raise InputError("The workbook is empty. Check that it was saved in full.")
+    chosen = max(sizes, key=sizes.__getitem__)
+    others = ", ".join(repr(name) for name in sizes if name != chosen)
+    message = f"The largest sheet, {chosen!r}, is read, and not {others}. Choose with --sheet."
+    return chosen, [Notice("several_sheets", None, message)] if others else []
