@@ -1,0 +1,33 @@
+"""The settings of a learner. Light to import, for the command line's sake."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Literal, TypeAlias, get_args
+
+from fairsift._errors import InputError, suggestion
+
+Cutoff: TypeAlias = Literal["half", "prior"]
+Coding: TypeAlias = Literal["one-hot", "integer"]
+
+LEARNER_NAMES = ("forest", "sklearn-forest", "logistic", "boosting")
+
+
+@dataclass(frozen=True)
+class LearnerSettings:
+    """The defaults are the paper's. Trees and leaves concern the two forests only."""
+
+    n_trees: int = 100
+    min_samples_leaf: int = 1
+    cutoff: Cutoff = "half"
+    coding: Coding = "one-hot"
+
+    def __post_init__(self) -> None:
+        counts = {"number of trees": self.n_trees, "least leaf size": self.min_samples_leaf}
+        for name, count in counts.items():
+            if not isinstance(count, Integral) or count < 1:
+                raise InputError(f"The {name} must be a whole number from 1 up, not {count!r}.")
+        choices = (("cut-off", self.cutoff, Cutoff), ("coding", self.coding, Coding))
+        for name, choice, allowed in choices:
+            if choice not in get_args(allowed):
+                hint = suggestion(str(choice), get_args(allowed))
+                raise InputError(f"There is no {name} {choice!r}. {hint}")
