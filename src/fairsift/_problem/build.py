@@ -60,7 +60,7 @@ def build_problem(
         required=tuple(required),
         max_features=roles.max_features,
         weights=None if roles.weight is None else _weights(known.column(roles.weight)),
-        clusters=None if roles.person is None else _clusters(known.column(roles.person)),
+        clusters=None if roles.person is None else person_ids(known.column(roles.person)),
     )
     not_excluded = {target.name, *candidates}
     excluded = tuple(name for name in table.names if name not in not_excluded)
@@ -133,7 +133,7 @@ def _weights(column: Column) -> Floats:
     return column.values
 
 
-def _clusters(column: Column) -> Ints:
+def person_ids(column: Column) -> Ints:
     """One number for each person. A row without an id is a person of its own."""
     ids = np.unique(column.values, return_inverse=True)[1]
     ids[column.missing] = len(ids) + np.arange(column.missing.sum())

@@ -26,7 +26,7 @@ class Rule(NamedTuple):
 
 def favourable_rows(target: Column, favourable: str) -> Bools:
     """True where the outcome is favourable. A value that occurs is a label before it is a rule."""
-    labels = _labels(target)
+    labels = labels_of(target)
     if len(labels) < 2:
         found = f"only the value {labels[0]!r}" if labels else "no values"
         raise InputError(
@@ -51,6 +51,29 @@ def favourable_rows(target: Column, favourable: str) -> Bools:
             f"{_values_of(target)}"
         )
     return rows
+
+
+def approving_rows(prediction: Column, approved: str) -> Bools:
+    """True where a prediction is this label or meets this rule."""
+    rows = _rows_labelled(prediction, approved)
+    if rows.any():
+        return rows
+    match = _OPERATOR.match(approved.strip())
+    return _picked_rows(prediction, _rule_at(match) if match else Rule("=", approved))
+
+
+def predicted_favourable(prediction: Column, target: Column, favourable: str) -> Bools | None:
+    """Read predictions as the outcome is read, or give None if they are in other terms."""
+    is_label = _rows_labelled(target, favourable).any()
+    match = None if is_label else _OPERATOR.match(favourable.strip())
+    rule = _rule_at(match) if match else Rule("=", favourable)
+    if rule.operator in _ORDERINGS:
+        if prediction.kind != target.kind or _within_unit(prediction) != _within_unit(target):
+            return None
+        return _picked_rows(prediction, rule)
+    if not {*map(label_key, labels_of(prediction))} <= {*map(label_key, labels_of(target))}:
+        return None
+    return _rows_labelled(prediction, rule.value) == (rule.operator == "=")
 
 
 def parse_spec(table: Table, spec: str) -> tuple[Column, Rule | None]:
@@ -120,13 +143,13 @@ def _picked_rows(column: Column, rule: Rule) -> Bools:
         if not equal.any():
             raise InputError(
                 f"The value {rule.value!r} does not occur in {column.name!r}, which leaves a group "
-                f"empty. {suggestion(rule.value, _labels(column))}"
+                f"empty. {suggestion(rule.value, labels_of(column))}"
             )
         return equal if rule.operator == "=" else ~equal & ~column.missing
     if column.is_categorical:
         raise InputError(
             f"{column.name!r} holds categories, which {rule.operator!r} cannot compare. "
-            f"Pick one with '=' or '!='. {suggestion(rule.operator + rule.value, _labels(column))}"
+            f"Pick one with '=' or '!='. {suggestion(rule.operator + rule.value, labels_of(column))}"
         )
     threshold = parse_value(rule.value, column)
     if threshold is None:
@@ -145,7 +168,11 @@ def _rows_labelled(column: Column, label: str) -> Bools:
     return column.values == (np.nan if value is None else value)
 
 
-def _labels(column: Column) -> list[str]:
+def _within_unit(column: Column) -> bool:
+    return not ((column.values < 0) | (column.values > 1)).any()
+
+
+def labels_of(column: Column) -> list[str]:
     labelled = as_categorical(column)
     return [labelled.levels[level] for level in np.unique(labelled.values[~labelled.missing])]
 
@@ -154,9 +181,9 @@ def _values_of(column: Column) -> str:
     if column.missing.all():
         return f"Every value of {column.name!r} is missing."
     if column.is_categorical or column.distinct == 1:
-        return f"{column.name!r} holds {_some(_labels(column))}."
+        return f"{column.name!r} holds {_some(labels_of(column))}."
     ends = np.array([np.nanargmin(column.values), np.nanargmax(column.values)])
-    low, high = (_labels(column.take(end[None]))[0] for end in ends)
+    low, high = (labels_of(column.take(end[None]))[0] for end in ends)
     return f"{column.name!r} runs from {low} to {high}."
 
 

@@ -1,5 +1,6 @@
 """What a search found, as plain data."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -9,6 +10,8 @@ from fairsift._metrics.scores import Scores
 from fairsift._search.seam import Step
 
 StopReason: TypeAlias = Literal["interrupt", "time_limit", "callback"]
+
+UNSCORED = Scores(*[math.nan] * len(Scores._fields))
 
 
 class Trial(NamedTuple):

@@ -1,0 +1,91 @@
+"""The rows that a search may see, and the rows kept from it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fairsift._errors import InputError, Notice
+from fairsift._problem.build import Roles, build_problem, person_ids, without_columns
+from fairsift._problem.problem import Problem
+from fairsift._problem.splits import holdout_split
+from fairsift._table.columns import Table
+from fairsift._table.stack import stack
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """`search` and `train` hold the same rows and columns.
+
+    `train` shares its levels and groups with `test`, as a learner needs. `search` knows nothing
+    of a test file, not even which levels occur in it.
+    """
+
+    search: Problem
+    train: Problem
+    test: Problem
+    excluded: tuple[str, ...]
+    notices: tuple[Notice, ...]
+    column_order: tuple[str, ...]
+
+    def without(self, names: Iterable[str]) -> "Parts":
+        """With these candidates excluded too, unless they are required."""
+        names = tuple(names)
+        search = without_columns(self.search, names)
+        gone = {*self.excluded, *self.search.features.names} - {*search.features.names}
+        return replace(
+            self,
+            search=search,
+            train=without_columns(self.train, names),
+            test=without_columns(self.test, names),
+            excluded=tuple(name for name in self.column_order if name in gone),
+        )
+
+
+def hold_out(table: Table, roles: Roles, share: float, seed: int) -> Parts:
+    built = build_problem(table, roles)
+    split = holdout_split(built.problem, share, seed)
+    train, test = built.problem.take(split.train), built.problem.take(split.test)
+    return Parts(train, train, test, built.excluded, built.notices, table.names)
+
+
+def with_test_table(table: Table, test_table: Table, roles: Roles) -> Parts:
+    """The test table may order its columns differently, and lack those that play no part."""
+    own = build_problem(table, roles)
+    used = {table.column(n).name for n in (roles.target, roles.weight) if n is not None}
+    used |= {*own.problem.features.names, *(a.column for a in own.problem.attributes if a.column)}
+    names = [name for name in table.names if name in used]
+    exclude = tuple(name for name in own.excluded if name in used)
+    try:
+        both = stack(table.select(names), test_table.select(names))
+        built = build_problem(both, replace(roles, exclude=exclude, person=None))
+    except InputError as error:
+        raise InputError(f"The test rows do not fit the training rows. {error}") from None
+    in_test = built.rows >= table.n_rows
+    test = built.problem.take(np.flatnonzero(in_test))
+    if len(np.unique(test.outcome)) < 2:
+        raise InputError(
+            f"The test rows need both outcomes of {roles.target!r}, and they lack one. "
+            "Check their labels, or bring more rows."
+        )
+    train = replace(built.problem.take(np.flatnonzero(~in_test)), clusters=own.problem.clusters)
+    notices = built.notices
+    if roles.person is not None:
+        test, shared = _with_people(test, table, test_table, roles, built.rows[in_test])
+        notices += shared
+    return Parts(own.problem, train, test, own.excluded, notices, table.names)
+
+
+def _with_people(
+    test: Problem, table: Table, test_table: Table, roles: Roles, rows: np.ndarray
+) -> tuple[Problem, tuple[Notice, ...]]:
+    """The test rows with their person ids, and a notice if a person is in both files."""
+    name = table.column(str(roles.person)).name
+    ids = person_ids(stack(table.select([name]), test_table.select([name])).column(name))
+    count = len(np.intersect1d(ids[: table.n_rows], ids[rows]))
+    message = (
+        f"{count:,} of the ids in {name!r} occur in both files, so the held-out scores may be "
+        "too good."
+    )
+    notices = (Notice("shared_person", name, message),) if count else ()
+    return replace(test, clusters=ids[rows]), notices

@@ -1,0 +1,126 @@
+"""A subset's scores, by cross-validation on the training rows."""
+
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairsift._arrays import Bools, Floats, Ints, Subset
+from fairsift._errors import FairsiftError, Notice
+from fairsift._learners.seam import Fold, Learner
+from fairsift._metrics.cutoffs import approve_top
+from fairsift._metrics.measures import Measures
+from fairsift._metrics.scores import Scores
+from fairsift._problem.problem import Problem
+from fairsift._problem.seeds import Stream, child_seed
+from fairsift._problem.splits import Split, inner_folds
+from fairsift._scoring.fingerprint import digest, table_digest
+
+# Raise this with any change to the folds, the seeds or the measures that changes a score.
+SCORING_VERSION = 1
+
+
+class LearnerError(FairsiftError):
+    """The learner failed on a subset."""
+
+
+@dataclass(frozen=True, eq=False)
+class ScorerRecipe:
+    """All that decides a score. It can be pickled, and a `Scorer` built from it anywhere.
+
+    `folds` is how many to draw, or the user's own, which every repeat then shares.
+    """
+
+    problem: Problem
+    learner: Learner
+    seed: int
+    folds: int | tuple[Split, ...] = 3
+    scale_neighbours: bool = True
+    approval_rate: float | None = None
+
+    def splits(self, repeat: int) -> tuple[Split, ...]:
+        if isinstance(self.folds, tuple):
+            return self.folds
+        return inner_folds(self.problem, self.folds, self.seed, repeat)
+
+    def description(self) -> dict[str, str]:
+        """Text for each part, under the name that a user would know it by."""
+        problem = self.problem
+        groups = [attribute.codes for attribute in problem.attributes]
+        return {
+            "seed": str(self.seed),
+            "training rows or candidate columns": table_digest(problem.features),
+            "outcome": digest([problem.outcome]),
+            "groups": digest(groups),
+            "weights or person ids": digest([problem.weights, problem.clusters]),
+            "learner or its version": self.learner.identity,
+            "folds": digest(rows for split in self.splits(0) for rows in split),
+            "neighbour scaling": "scaled" if self.scale_neighbours else "unscaled",
+            "approval rate": str(self.approval_rate),
+            "version of the measures": str(SCORING_VERSION),
+        }
+
+
+class Scorer:
+    """Safe to call from many threads. Folds are prepared once, by the first call to need them."""
+
+    def __init__(self, recipe: ScorerRecipe) -> None:
+        self._recipe = recipe
+        tested = np.concatenate([split.test for split in recipe.splits(0)])
+        # A user's own folds may test a row twice, or never.
+        self._each_row_once = np.array_equal(np.sort(tested), np.arange(recipe.problem.n_rows))
+        self._pooled = recipe.problem if self._each_row_once else recipe.problem.take(tested)
+        self._measures = Measures(
+            self._pooled, scale_neighbours=recipe.scale_neighbours, seed=recipe.seed
+        )
+        self._prepared: dict[int, tuple[list[Fold], list[Ints]]] = {}
+        self._preparing = threading.Lock()
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return tuple(self._measures.notices)
+
+    def score(self, subset: Subset, repeat: int = 0) -> Scores:
+        folds, places = self._prepared.get(repeat) or self._prepare(repeat)
+        decisions = np.empty(self._pooled.n_rows)
+        rate, weights = self._recipe.approval_rate, self._pooled.weights
+        for fold, rows in zip(folds, places, strict=True):
+            fold_weights = None if weights is None or rate is None else weights[rows]
+            decisions[rows] = decide(fold, subset, self._pooled, rate, fold_weights)
+        return self._measures.scores(decisions, places)
+
+    def _prepare(self, repeat: int) -> tuple[list[Fold], list[Ints]]:
+        """The folds, and where each one's test rows lie among the pooled rows."""
+        with self._preparing:
+            if repeat not in self._prepared:
+                recipe, problem = self._recipe, self._recipe.problem
+                splits = recipe.splits(repeat)
+                folds = [
+                    recipe.learner.prepare(
+                        problem.take(split.train),
+                        problem.features.take(split.test),
+                        child_seed(recipe.seed, Stream.LEARNER, repeat, number),
+                    )
+                    for number, split in enumerate(splits)
+                ]
+                places = [split.test for split in splits]
+                if not self._each_row_once:
+                    ends = np.cumsum([len(rows) for rows in places])
+                    places = np.split(np.arange(ends[-1]), ends[:-1])
+                self._prepared[repeat] = folds, places
+            return self._prepared[repeat]
+
+
+def decide(
+    fold: Fold, subset: Subset, problem: Problem, rate: float | None, weights: Floats | None
+) -> Bools | Floats:
+    """Decisions for the fold's test rows: at the learner's cut-off, or at an approval rate."""
+    try:
+        if rate is None:
+            return fold.decisions(subset)
+        return approve_top(fold.probabilities(subset), rate, weights)
+    except Exception as error:
+        names = ", ".join(repr(problem.features.columns[i].name) for i in subset)
+        raise LearnerError(
+            f"The learner failed on the columns {names}: {type(error).__name__}: {error}"
+        ) from error
