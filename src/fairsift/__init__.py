@@ -8,13 +8,16 @@ from fairsift._version import __version__
 
 if TYPE_CHECKING:
     from fairsift._learners.classifier import ForestClassifier
+    from fairsift._selector.selector import FairFeatureSelector
 
 # Loaded on first use, so that `fairsift --help` does not wait for Numba or scikit-learn.
 _HOMES = {
+    "FairFeatureSelector": "fairsift._selector.selector",
     "ForestClassifier": "fairsift._learners.classifier",
 }
 
 __all__ = [
+    "FairFeatureSelector",
     "FairsiftError",
     "FairsiftWarning",
     "ForestClassifier",

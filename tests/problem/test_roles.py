@@ -77,7 +77,9 @@ def test_columns_with_a_role_are_not_candidates():
 
 
 def test_missing_outcomes_and_groups_are_counted():
-    built = build({"y": [1, 0, None, 1, 0, 0], "sex": ["F", None, "F", "M", None, "M"]}, favourable="1")
+    built = build(
+        {"y": [1, 0, None, 1, 0, 0], "sex": ["F", None, "F", "M", None, "M"]}, favourable="1"
+    )
     assert built.rows.tolist() == [0, 1, 3, 4, 5]
     assert built.problem.attributes[0].codes.tolist() == [0, -1, 1, -1, 1]
     assert [(n.code, n.message[:6]) for n in built.notices] == [
@@ -141,5 +143,7 @@ def test_unusable_roles_are_explained(columns, roles, message):
 def test_predictions_are_read_only_in_the_terms_of_the_outcome(
     outcomes, favourable, predictions, expected
 ):
-    read = predicted_favourable(column_from(predictions, "p"), column_from(outcomes, "y"), favourable)
+    read = predicted_favourable(
+        column_from(predictions, "p"), column_from(outcomes, "y"), favourable
+    )
     assert (None if read is None else read.tolist()) == expected

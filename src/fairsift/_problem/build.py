@@ -96,7 +96,9 @@ def _attributes(table: Table, specs: Sequence[str], target: str) -> tuple[Attrib
 def _candidates(table: Table, roles: Roles, attributes: Sequence[Attribute]) -> list[str]:
     reasons = {}
     if not roles.keep_sensitive:
-        reasons = {a.column: "it is sensitive; keep sensitive columns to allow it" for a in attributes}
+        reasons = {
+            a.column: "it is sensitive; keep sensitive columns to allow it" for a in attributes
+        }
     reasons |= {table.column(name).name: "it is also excluded" for name in roles.exclude}
     for name, role in (roles.weight, "weight"), (roles.person, "person"), (roles.target, "outcome"):
         if name is not None:

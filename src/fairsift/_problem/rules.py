@@ -11,6 +11,7 @@ from fairsift._errors import InputError, suggestion
 from fairsift._problem.problem import Attribute
 from fairsift._table.columns import Column, Table
 from fairsift._table.labels import as_categorical, label_key, parse_value
+from fairsift._table.names import match_name
 
 MOST_GROUPS = 200
 
@@ -81,13 +82,11 @@ def parse_spec(table: Table, spec: str) -> tuple[Column, Rule | None]:
 
     Names may hold `=` or `<` themselves, so the longest name that the table has wins.
     """
-    known = {name.strip().casefold() for name in table.names}
-    if spec.strip().casefold() in known:
-        return table.column(spec), None
+    if name := match_name(spec, table.names):
+        return table.column(name), None
     matches = list(_OPERATOR.finditer(spec))
     for match in reversed(matches):
-        name = spec[: match.start()]
-        if name.strip().casefold() in known:
+        if name := match_name(spec[: match.start()], table.names):
             return table.column(name), _rule_at(match)
     # Raises, with the nearest name.
     return table.column(spec[: matches[0].start()].strip() if matches else spec), None
@@ -149,7 +148,7 @@ def _picked_rows(column: Column, rule: Rule) -> Bools:
     if column.is_categorical:
         raise InputError(
             f"{column.name!r} holds categories, which {rule.operator!r} cannot compare. "
-            f"Pick one with '=' or '!='. {suggestion(rule.operator + rule.value, labels_of(column))}"
+            f"Pick one with '=' or '!='. {_values_of(column)}"
         )
     threshold = parse_value(rule.value, column)
     if threshold is None:

@@ -40,7 +40,7 @@ def inner_folds(problem: Problem, n_folds: int, seed: int, repeat: int = 0) -> t
 def _positions(
     problem: Problem, groups: Sequence[Ints], rng: np.random.Generator, share: float
 ) -> np.ndarray:
-    """A place in [0, 1) for each row, such that `share` of that range holds `share` of a stratum."""
+    """A place in [0, 1) for each row. Those below `share` are that share of each stratum."""
     if problem.clusters is None:
         # Deal the rows, stratum after stratum, in even steps round a circle.
         order = np.lexsort((rng.random(problem.n_rows), *groups, problem.outcome))

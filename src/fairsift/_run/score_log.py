@@ -92,7 +92,9 @@ class ScoreLog:
     def read(self, fingerprint: str) -> dict[Task, Scores]:
         known = {}
         with self._plain_errors():
-            for owner, subset, repeat, *values, checksum in self._db.execute("SELECT * FROM scores"):
+            for owner, subset, repeat, *values, checksum in self._db.execute(
+                "SELECT * FROM scores"
+            ):
                 try:
                     scores = Scores(*(math.nan if value is None else value for value in values))
                     intact = checksum == _checksum(owner, subset, repeat, scores)

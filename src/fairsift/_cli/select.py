@@ -1,0 +1,67 @@
+"""`fairsift select`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from fairsift._cli.flags import Jobs, Json, MaxFeatures, Require, option, role_flags, search_flags
+from fairsift._cli.groups import flag_groups
+from fairsift._cli.reading import DataArgument, reading_flags
+from fairsift._errors import InputError
+from fairsift._io.options import ReadOptions
+from fairsift._run.settings import DEFAULT_HOLDOUT, RunSettings
+
+if TYPE_CHECKING:
+    from fairsift._problem.build import Roles
+
+Out = Annotated[
+    Path | None,
+    option(None, "DIR", "Keep the result and every score here. The same command carries on."),
+]
+
+
+@reading_flags
+@flag_groups(roles=role_flags, settings=search_flags)
+def select(
+    data: DataArgument,
+    *,
+    roles: "Roles",
+    require: Require = None,
+    max_features: MaxFeatures = None,
+    out: Out = None,
+    json: Json = False,
+    seed: Annotated[
+        int | None, option(None, "N", "One seed gives one answer.", show_default="drawn and shown")
+    ] = None,
+    jobs: Jobs = None,
+    holdout: Annotated[
+        float | None,
+        option(None, "SHARE", "Rows to keep from the search.", show_default=str(DEFAULT_HOLDOUT)),
+    ] = None,
+    test: Annotated[
+        str | None, option(None, "FILE", "Search all of DATA, and hold out this file instead.")
+    ] = None,
+    time_limit: Annotated[
+        float | None,
+        option(None, "SECONDS", "End the search then, and check the best so far."),
+    ] = None,
+    settings: RunSettings,
+    reading: ReadOptions,
+) -> None:
+    """Search for the columns to keep, and check them on rows that the search never saw."""
+    if test is not None and holdout is not None:
+        raise InputError("--test and --holdout both choose the held-out rows. Give only one.")
+
+    from fairsift._cli.selecting import Job, read_and_run
+
+    job = Job(
+        roles=replace(roles, require=tuple(require or ()), max_features=max_features),
+        settings=settings,
+        seed=seed,
+        holdout=DEFAULT_HOLDOUT if holdout is None else holdout,
+        out=out,
+        jobs=jobs,
+        time_limit=time_limit,
+        json=json,
+    )
+    read_and_run(job, data, test, reading)

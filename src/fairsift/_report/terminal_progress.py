@@ -1,0 +1,86 @@
+"""What the user sees while a search runs."""
+
+import math
+from typing import Self
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from fairsift._report.terminal import say
+from fairsift._run.progress import Progress
+
+LONG_SEARCH_SECONDS = 60
+
+_SHORT_NAMES = ("gmean", "discrimination", "consistency", "fpr", "fnr")
+_REDRAW_SECONDS = 0.25
+
+
+class ProgressDisplay:
+    """A bar on a terminal only. A long search is announced once, in a pipe too."""
+
+    def __init__(self, console: Console, step_name: str, how_to_shorten: str) -> None:
+        self._console = console
+        self._step_name = step_name
+        self._how_to_shorten = how_to_shorten
+        self._announced = False
+        self._drawn_at = -math.inf
+        self._live = None
+        if console.file.isatty() and console.is_interactive:
+            self._live = Live(
+                Text("Preparing the folds"),
+                console=console,
+                auto_refresh=False,
+                transient=True,
+                redirect_stdout=False,
+            )
+
+    def __enter__(self) -> Self:
+        if self._live:
+            self._live.start(refresh=True)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._live:
+            self._live.stop()
+
+    def __call__(self, progress: Progress) -> None:
+        left = progress.seconds_left
+        if not self._announced and left is not None and left > LONG_SEARCH_SECONDS:
+            self._announced = True
+            say(
+                self._console,
+                f"At this pace the search needs up to {duration(left)}. {self._how_to_shorten}",
+            )
+        if (
+            self._live
+            and progress.evaluations
+            and progress.seconds >= self._drawn_at + _REDRAW_SECONDS
+        ):
+            self._drawn_at = progress.seconds
+            self._live.update(self._picture(progress), refresh=True)
+
+    def _picture(self, progress: Progress) -> Group:
+        left = "" if progress.seconds_left is None else f", {duration(progress.seconds_left)} left"
+        line = Table.grid(padding=(0, 1))
+        line.add_row(
+            f"{self._step_name} {progress.step}/{progress.most_steps}",
+            ProgressBar(progress.most_steps, progress.step, width=24),
+            f"{progress.evaluations:,} subsets{left}",
+        )
+        if progress.scores is None:
+            return Group(line)
+        scores = "  ".join(
+            f"{name} {'n/a' if math.isnan(value) else f'{value:.3f}'}"
+            for name, value in zip(_SHORT_NAMES, progress.scores, strict=True)
+        )
+        return Group(line, Text(f"Best: {scores}", "dim"))
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{math.ceil(seconds)} s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 100 else f"{minutes // 60} h {minutes % 60} min"
