@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from pickle import PicklingError
 from time import monotonic
 
 from fairsift._errors import InputError, Notice
@@ -110,16 +111,23 @@ class _Search:
                 stopped = "interrupt"
             except _OutOfTime:
                 stopped = "time_limit"
+            self._evaluator.gather(timeout=0)
         # The claim is stored even if nothing was scored, so that the same run is let back in.
         self._record([])
         return self._result(stopped)
 
     def _replay(self) -> dict[Task, Scores]:
-        description = self._recipe.description()
-        self._fingerprint = digest(description.items())
         log, claim = self._controls.log, self._controls.claim
         if log is None:
             return {}
+        try:
+            description = self._recipe.description()
+        except PicklingError:
+            raise InputError(
+                "A checkpoint needs an estimator that can be pickled, to recognise it by. "
+                "Define its class and functions at the top level of a module."
+            ) from None
+        self._fingerprint = digest(description.items())
         if claim is not None:
             limits = str([*map(int, self._space.required)]), str(self._space.max_features)
             log.claim({**claim, **description, "required or most columns": " ".join(limits)})

@@ -59,8 +59,8 @@ class Evaluator:
                     new.append(task)
         self._executor.submit(new)
 
-    def gather(self) -> None:
-        if results := self._executor.collect(POLL_SECONDS):
+    def gather(self, timeout: float = POLL_SECONDS) -> None:
+        if results := self._executor.collect(timeout):
             self._known.update(results)
             self.n_scored += len(results)
             self._record(results)

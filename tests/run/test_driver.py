@@ -1,0 +1,161 @@
+import _thread
+import threading
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fairsift import FairsiftError, InputError
+from fairsift._problem.build import build_problem
+from fairsift._problem.synthetic import LENDING_ROLES, PROXY, SIGNALS, lending_table
+from fairsift._run import progress
+from fairsift._run.driver import Controls, search
+from fairsift._run.executors import worker_count
+from fairsift._run.score_log import ScoreLog
+from fairsift._run.settings import learner_of, learner_settings, settings_from
+from fairsift._search.settings import STRATEGY_NAMES
+
+SMALL = {"population_size": 8, "generations": 4, "n_trees": 5}
+SETTINGS = settings_from(**SMALL)
+
+
+class Watched:
+    """The forest, with `watch(subset)` called before each fold's decisions."""
+
+    def __init__(self, watch, identity="watched"):
+        self.watch, self.identity = watch, identity
+
+    def prepare(self, train, test, seed):
+        fold = learner_of(SETTINGS).prepare(train, test, seed)
+        decisions = fold.decisions
+        fold.decisions = lambda subset: (self.watch(subset), decisions(subset))[1]
+        return fold
+
+
+def answer(result):
+    return result.best, result.scores, result.trials, result.steps
+
+
+@pytest.mark.parametrize("strategy", STRATEGY_NAMES)
+def test_one_seed_gives_one_answer_on_any_number_of_threads(problem, strategy):
+    settings = replace(SETTINGS, strategy=strategy)
+    one, three = (search(problem, settings, Controls(jobs)) for jobs in (1, 3))
+    assert answer(one) == answer(three)
+    assert answer(one) != answer(search(problem, replace(settings, seed=1)))
+
+
+def test_every_subset_is_scored_once_and_kept(problem):
+    asked = []
+    result = search(problem, SETTINGS, Controls(jobs=2), learner=Watched(asked.append))
+    assert Counter(asked) == {trial.subset: SETTINGS.folds for trial in result.trials}
+    scores = {trial.subset: trial.scores for trial in result.trials}
+    assert result.scores == (scores[result.best], scores[tuple(range(7))])
+    assert len(result.steps) == 4
+
+
+def test_the_planted_proxy_is_dropped_and_the_signal_kept_for_most_seeds():
+    found = 0
+    for seed in range(5):
+        problem = build_problem(lending_table(4000, seed), LENDING_ROLES).problem
+        settings = settings_from(
+            seed=seed, population_size=20, generations=10, n_trees=20, min_samples_leaf=10
+        )
+        selected = search(problem, settings).selected
+        found += PROXY not in selected and set(SIGNALS) <= set(selected)
+    assert found >= 3
+
+
+def test_a_learners_error_names_the_subset_and_is_never_logged(problem, tmp_path):
+    def fail(subset):
+        if subset == (1,):
+            raise ZeroDivisionError("no good")
+
+    settings = replace(SETTINGS, strategy="forward")
+    with ScoreLog(tmp_path) as log:
+        with pytest.raises(FairsiftError, match="columns 'credit_score': ZeroDivisionError"):
+            search(problem, settings, Controls(1, log=log), learner=Watched(fail))
+        asked = []
+        result = search(problem, settings, Controls(log=log), learner=Watched(asked.append))
+    assert (1,) in asked
+    assert result.reused == 2
+
+
+@pytest.mark.parametrize("stuck_at", [1, 12, 45])
+def test_ctrl_c_does_not_wait_for_a_stuck_subset_and_resumes_exactly(problem, tmp_path, stuck_at):
+    asked, release, released = [], threading.Event(), []
+
+    def get_stuck(subset):
+        asked.append(subset)
+        if len(asked) == stuck_at:
+            _thread.interrupt_main()
+            released.append(release.wait(20))
+
+    with ScoreLog(tmp_path) as log:
+        stopped = search(problem, SETTINGS, Controls(1, log=log), learner=Watched(get_stuck))
+        assert not released
+        release.set()
+        resumed = search(problem, SETTINGS, Controls(log=log), learner=Watched(len))
+    assert stopped.stopped == "interrupt"
+    assert stopped.best
+    assert resumed.reused == len(stopped.trials) == (stuck_at - 1) // 3
+    assert answer(resumed) == answer(search(problem, SETTINGS))
+
+
+def test_a_search_out_of_time_still_honours_its_limits(problem):
+    release = threading.Event()
+    limited = replace(problem, required=(4,), max_features=2)
+    learner = Watched(lambda _: release.wait(20))
+    result = search(limited, SETTINGS, Controls(time_limit=0), learner=learner)
+    release.set()
+    assert (result.stopped, result.best) == ("time_limit", (0, 4))
+    assert np.isnan(result.scores).all()
+    assert "no_search" in [notice.code for notice in result.notices]
+
+
+def test_more_generations_reuse_the_scores_and_another_engine_does_not(problem, tmp_path):
+    longer = settings_from(**SMALL | {"generations": 8})
+    with ScoreLog(tmp_path) as log:
+        first = search(problem, SETTINGS, Controls(log=log))
+        second = search(problem, longer, Controls(log=log))
+        other = search(problem, longer, Controls(log=log), learner=Watched(len, "forest 2"))
+    assert second.reused == first.evaluations < second.evaluations
+    assert answer(second) == answer(search(problem, longer))
+    assert other.reused == 0
+
+
+def test_a_replay_gives_the_notices_of_the_first_run(problem, tmp_path):
+    codes = (problem.outcome & (np.arange(300) < 50)).astype(np.int32)
+    problem = replace(problem, attributes=(replace(problem.attributes[0], codes=codes),))
+    with ScoreLog(tmp_path) as log:
+        first, again = (search(problem, SETTINGS, Controls(log=log)) for _ in range(2))
+    assert "undefined_rate" in [notice.code for notice in first.notices]
+    assert again.notices == first.notices
+    assert again.reused == first.evaluations
+    assert repr(answer(again)) == repr(answer(first))
+
+
+def test_the_forecast_follows_the_pace_after_the_first_scores(monkeypatch):
+    class Counts:
+        step, n_asked, n_scored, n_done = 0, 100, 0, 0
+
+    counts = Counts()
+    forecast = progress.Forecast(counts, most_steps=50, most_evaluations=5000, n_workers=2)
+    estimates = []
+    for now, scored in (0, 0), (30, 2), (30.1, 4), (35, 52):
+        monkeypatch.setattr(progress, "monotonic", lambda now=now: now)
+        counts.n_scored = counts.n_done = scored
+        estimates.append(forecast.seconds_left())
+    assert estimates == [None, None, None, pytest.approx(0.1 * (5000 - 52))]
+
+
+def test_learner_settings_come_from_the_user_and_then_the_strategy():
+    resolved = learner_settings(settings_from(strategy="lgaffs", min_samples_leaf=5))
+    assert (resolved.n_trees, resolved.min_samples_leaf, resolved.cutoff) == (100, 5, "half")
+
+
+def test_jobs_count_as_in_scikit_learn():
+    assert worker_count(None) == worker_count(-1) >= worker_count(-2) >= 1
+    assert worker_count(5) == 5
+    with pytest.raises(InputError, match="jobs"):
+        worker_count(0)

@@ -1,0 +1,84 @@
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from fairlearn.metrics import demographic_parity_difference, false_negative_rate_difference
+from sklearn.metrics import recall_score
+from sklearn.model_selection import ShuffleSplit
+from sklearn.naive_bayes import GaussianNB
+
+from fairsift._learners.registry import make_learner
+from fairsift._learners.settings import LearnerSettings
+from fairsift._problem.build import build_problem
+from fairsift._problem.splits import Split
+from fairsift._problem.synthetic import LENDING_ROLES, lending_table
+from fairsift._scoring.scorer import Scorer, ScorerRecipe
+
+PROBLEM = build_problem(lending_table(300), LENDING_ROLES).problem
+RECIPE = ScorerRecipe(PROBLEM, make_learner(GaussianNB(), LearnerSettings()), seed=0)
+OVERLAPPING = tuple(Split(*s) for s in ShuffleSplit(4, random_state=0).split(PROBLEM.outcome))
+WEIGHTS = np.random.default_rng(0).uniform(0.1, 3, 300)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"folds": OVERLAPPING},
+        {"problem": replace(PROBLEM, weights=WEIGHTS)},
+        {"approval_rate": 0.8},
+    ],
+    ids=["plain", "overlapping folds", "weights", "approval rate"],
+)
+def test_scores_match_a_plain_loop_over_the_folds(changes):
+    recipe = replace(RECIPE, **changes)
+    X = np.column_stack([PROBLEM.features.columns[i].values for i in (0, 1, 3)])
+    y, weights = PROBLEM.outcome, WEIGHTS if "problem" in changes else np.ones(300)
+    gmeans, rows, decisions = [], [], []
+    for train, test in recipe.splits(0):
+        chances = GaussianNB().fit(X[train], y[train], weights[train]).predict_proba(X[test])[:, 1]
+        approved = chances > (np.quantile(chances, 0.2) if recipe.approval_rate else 0.5)
+        recalls = recall_score(y[test], approved, sample_weight=weights[test], average=None)
+        gmeans.append(np.sqrt(recalls.prod()))
+        rows.extend(test)
+        decisions.extend(approved)
+    pooled = {
+        "sensitive_features": PROBLEM.attributes[0].codes[rows],
+        "sample_weight": weights[rows],
+    }
+
+    scores = Scorer(recipe).score((0, 1, 3))
+
+    assert scores.gmean == pytest.approx(np.mean(gmeans))
+    gap = demographic_parity_difference(y[rows], decisions, **pooled)
+    assert scores.discrimination_score == pytest.approx(1 - gap)
+    gap = false_negative_rate_difference(y[rows], decisions, **pooled)
+    assert scores.fnr_balance == pytest.approx(1 - gap)
+
+
+def test_a_pickled_recipe_scores_alike_in_any_order():
+    recipe = replace(RECIPE, learner=make_learner("forest", LearnerSettings(n_trees=10)))
+    here, there = Scorer(recipe), Scorer(pickle.loads(pickle.dumps(recipe)))
+    tasks = [((0, 5), 0), ((0, 5), 1), ((1, 2), 0)]
+    scores = [here.score(*task) for task in tasks]
+    assert scores == [there.score(*task) for task in reversed(tasks)][::-1]
+    assert scores[0] != scores[1]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"seed": 1},
+        {"folds": 4},
+        {"scale_neighbours": False},
+        {"approval_rate": 0.5},
+        {"learner": make_learner(GaussianNB(var_smoothing=1), LearnerSettings())},
+        {"problem": replace(PROBLEM, weights=WEIGHTS)},
+        {"problem": replace(PROBLEM, outcome=~PROBLEM.outcome)},
+        {"problem": replace(PROBLEM, attributes=())},
+        {"problem": replace(PROBLEM, features=PROBLEM.features.take(np.arange(300)[::-1]))},
+    ],
+)
+def test_whatever_changes_a_score_changes_the_description(changes):
+    assert replace(RECIPE, **changes).description() != RECIPE.description()
