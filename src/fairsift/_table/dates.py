@@ -9,6 +9,7 @@ from fairsift._arrays import Floats
 
 # A year of two digits below this is in the 2000s, and any other in the 1900s.
 CENTURY_PIVOT = 40
+MICROSECONDS_A_DAY = 86_400_000_000
 
 _MONTHS = (
     "january", "february", "march", "april", "may", "june", "july", "august", "september",
@@ -30,6 +31,7 @@ _Y, _ANY_Y, _TH = r"(?P<y>[12][0-9]{3})", r"(?P<y>[0-9]{4}|[0-9]{2})", r"(?:st|n
 # Each spelling, and whether its day and month may be meant the other way round.
 _SPELLINGS = (
     (rf"(?P<y>[0-9]{{4}})[-/.]{_M}[-/.]{_D}", False),
+    (rf"{_Y}(?P<m>[0-9]{{2}})(?P<d>[0-9]{{2}})", False),
     (rf"{_D}[-/]{_M}[-/]{_ANY_Y}", True),
     (rf"{_D}\. ?{_M}\. ?{_Y}", True),
     (r"(?P<d>[0-9]{2})\.(?P<m>[0-9]{2})\.(?P<y>[0-9]{2})", True),
@@ -80,8 +82,8 @@ def read_dates(texts: pl.Series) -> Dates:
 
 def days_from(whole_days: Floats, microseconds: Floats) -> Floats:
     """Days since 1970, rounded in one way whether the date came as text or as a timestamp."""
-    carried, rest = np.divmod(microseconds, 86_400e6)
-    return whole_days + carried + rest / 86_400e6
+    carried, rest = np.divmod(microseconds, MICROSECONDS_A_DAY)
+    return whole_days + carried + rest / MICROSECONDS_A_DAY
 
 
 def _time_of_day(texts: pl.Series) -> Floats:

@@ -41,6 +41,9 @@ def table_from(
 
 def column_from(values: Any, name: str) -> Column:
     """One typed column from a series, a list, or an array or frame that has a single column."""
+    if isinstance(values, pl.DataFrame) or _is_pandas(values, "DataFrame"):
+        columns = _split(values)[1]
+        values = columns[0] if len(columns) == 1 else values
     if not (isinstance(values, pl.Series) or _is_pandas(values, "Series", "Index", "Categorical")):
         values = _array(values)
         if values.ndim == 2 and values.shape[1] == 1:

@@ -9,15 +9,13 @@ import polars as pl
 
 from fairsift._errors import InputError, Notice
 from fairsift._table.columns import KINDS, Column, Kind, Table
-from fairsift._table.dates import days_from
+from fairsift._table.dates import MICROSECONDS_A_DAY, days_from
 from fairsift._table.labels import label_text, spelt_like
 from fairsift._table.names import find_name, match_name
 from fairsift._table.text import AmbiguousError, Hints, Inferred, infer_text
 
 # Given a column's name and an ambiguity that no other column settles: a decimal mark, or an error.
 LastResort: TypeAlias = Callable[[str, AmbiguousError], str]
-
-_MICROSECONDS_A_DAY = 86_400_000_000
 
 
 def infer_columns(
@@ -62,7 +60,7 @@ def infer_column(name: str, series: pl.Series, hints: Hints) -> Inferred:
     column = _typed(name, series)
     if column is None or hints.kind not in (None, column.kind):
         if column is not None:
-            hints = replace(hints, decimal=".", stated=frozenset())
+            hints = replace(hints, spelt_by_us=frozenset({name}))
         return without_infinities(infer_text(name, as_text(series), hints))
     markers = pl.Series(hints.missing, dtype=pl.String).cast(pl.Float64, strict=False)
     if column.kind == "numeric" and len(markers):
@@ -104,10 +102,10 @@ def _typed(name: str, series: pl.Series) -> Column | None:
         return Column(name, "date", _floats(series.to_physical()))
     if dtype == pl.Datetime:
         ticks = series.dt.epoch("us")
-        days, rest = ticks // _MICROSECONDS_A_DAY, ticks % _MICROSECONDS_A_DAY
+        days, rest = ticks // MICROSECONDS_A_DAY, ticks % MICROSECONDS_A_DAY
         return Column(name, "date", days_from(_floats(days), _floats(rest)))
     if dtype == pl.Duration:
-        return Column(name, "numeric", _floats(series.dt.total_microseconds()) / 86_400e6)
+        return Column(name, "numeric", _floats(series.dt.total_microseconds()) / MICROSECONDS_A_DAY)
     if not dtype.is_numeric():
         return None
     if dtype in (pl.Float32, pl.Decimal):

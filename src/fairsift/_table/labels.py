@@ -3,19 +3,22 @@
 import datetime as dt
 import math
 import re
-from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 
 import numpy as np
+import polars as pl
 
 from fairsift._arrays import Ints
 from fairsift._table.columns import Column
+from fairsift._table.dates import MICROSECONDS_A_DAY, read_dates
 from fairsift._table.names import fold
+from fairsift._table.numbers import read_numbers
 
 # A leading zero marks a code, so 007 is not the label 7.
 _PLAIN_NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]{0,99})(?:\.[0-9]*)?|\.[0-9]+)")
-_MICROSECONDS_A_DAY = 86_400e6
+# ASCII words with single spaces between them, and no full stop at the end.
+_TIDY = r"^(?:[!-~]+ )*[!-~]*[!-~&&[^.]]$"
 
 
 def label_text(value: object) -> str:
@@ -49,31 +52,31 @@ def label_key(value: object) -> str:
     return text[:-1] if text.endswith(".") and text[-2:-1].isalnum() else text
 
 
-def categorical(name: str, spellings: Sequence[str], codes: Ints) -> Column:
+def categorical(name: str, spellings: Sequence[str] | pl.Series, codes: Ints) -> Column:
     """A column from each row's position in `spellings`, or -1.
 
     Spellings of one label become one level, named by the commonest. Levels are sorted by key,
     numbers first, so that neither spelling nor the order of rows changes a row's code.
     """
-    counts = np.bincount(codes[codes >= 0], minlength=len(spellings)).tolist()
-    tidy = [" ".join(spelling.split()) for spelling in spellings]
-    keys = [label_key(spelling) for spelling in tidy]
-    level_of_key = dict(zip(keys, tidy, strict=True))
-    if len(level_of_key) < len(keys):
-        votes: Counter[tuple[str, str]] = Counter()
-        for key, spelling, count in zip(keys, tidy, counts, strict=True):
-            votes[key, spelling] += count
-        ranked = sorted(votes, key=lambda pair: (-votes[pair], len(pair[1]), pair[1]))
-        level_of_key = dict(reversed(ranked))
-    level_of_key.pop("", None)
-    order = sorted(level_of_key, key=_rank)
-    position = {key: code for code, key in enumerate(order)}
-    recode = np.array([*(position.get(key, -1) for key in keys), -1], dtype=np.int32)
-    return Column(name, "categorical", recode[codes], tuple(level_of_key[key] for key in order))
-
-
-def _rank(key: str) -> tuple[float, str]:
-    return (float(key) if _PLAIN_NUMBER.fullmatch(key) else math.inf), key
+    texts = pl.Series(spellings, dtype=pl.String)
+    keys = texts.str.to_lowercase()
+    # Only these need `label_key`, which is too slow for a million ids.
+    unusual = ~texts.str.contains(_TIDY) | texts.str.contains(f"^{_PLAIN_NUMBER.pattern}$")
+    if unusual.any():
+        tidy = [" ".join(text.replace("\0", "").split()) for text in texts.filter(unusual)]
+        texts = texts.clone().scatter(unusual.arg_true(), tidy)
+        keys = keys.scatter(unusual.arg_true(), [label_key(text) for text in tidy])
+    counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+    levels = pl.DataFrame({"key": keys, "text": texts, "rows": counts}).filter(pl.col("key") != "")
+    if levels["key"].n_unique() < levels.height:
+        votes = levels.group_by("key", "text").agg(pl.col("rows").sum())
+        ranked = votes.sort(-pl.col("rows"), pl.col("text").str.len_chars(), "text")
+        levels = ranked.unique("key", keep="first")
+    number = pl.col("key").str.extract(f"^({_PLAIN_NUMBER.pattern})$").cast(pl.Float64)
+    levels = levels.sort(number.fill_null(math.inf), "key")
+    positions = keys.cast(pl.Enum(levels["key"]), strict=False).to_physical().cast(pl.Int32)
+    recode = np.append(positions.fill_null(-1).to_numpy(), np.int32(-1))
+    return Column(name, "categorical", recode[codes], tuple(levels["text"].to_list()))
 
 
 def as_categorical(column: Column) -> Column:
@@ -85,7 +88,7 @@ def as_categorical(column: Column) -> Column:
     codes = np.full(len(present), -1, dtype=np.int32)
     codes[present] = positions
     if column.kind == "date":
-        values = np.round(values * _MICROSECONDS_A_DAY).astype("datetime64[us]")
+        values = np.round(values * MICROSECONDS_A_DAY).astype("datetime64[us]")
     return Column(column.name, "categorical", codes, tuple(map(label_text, values.tolist())))
 
 
@@ -111,11 +114,6 @@ def spelt_like(column: Column, model: Column) -> Column:
 
 def parse_value(text: str, column: Column) -> float | None:
     """The number or date in a rule, on the scale of the column's values; None if it is neither."""
-    import polars as pl
-
-    from fairsift._table.dates import read_dates
-    from fairsift._table.numbers import read_numbers
-
     texts = pl.Series([text.strip()])
     if column.kind == "date":
         dates = read_dates(texts).values

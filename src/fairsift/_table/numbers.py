@@ -11,7 +11,9 @@ _CURRENCY = (
     r"(?:(?:US|AU?|CA?|NZ|HK|R|S)?\p{Sc}|kr\.?|zł|Kč|Rs\.?"
     r"|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR)"
 )
-_UNIT = r"^.*[0-9] ?([\p{L}°][\p{L}/°23]{0,11})$"
+# Close up to the number, a single letter or a capital more often marks a code, as in 12A.
+_UNIT = r"^.*[0-9]( [\p{L}°][\p{L}/°23]{0,11}|[a-z]{2,6})$"
+_CLOCK = r"^([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?$"
 # With fewer values than this, `36 months` and `60 months` serve as well as labels.
 _FEWEST_WITH_UNIT = 11
 
@@ -28,9 +30,15 @@ def read_numbers(texts: pl.Series) -> Numbers:
     plain = texts.cast(pl.Float64, strict=False)
     if not plain.has_nulls():
         with_point = _floats(plain)
-        if texts.str.contains(".", literal=True).any():
-            return Numbers({".": with_point, ",": _read_with(texts, ",")})
-        return Numbers({".": with_point, ",": with_point})
+        pointless = ~texts.str.contains(".", literal=True).to_numpy()
+        grouped = texts.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$").to_numpy()
+        with_comma = np.where(pointless, with_point, np.nan)
+        with_comma[grouped] = np.round(with_point[grouped] * 1000)
+        return Numbers({".": with_point, ",": with_comma})
+    if len(texts) >= _FEWEST_WITH_UNIT and texts.str.contains(_CLOCK).all():
+        parts = texts.str.extract_groups(_CLOCK).struct.unnest().cast(pl.Float64).fill_null(0)
+        hours = parts.to_numpy() @ [1, 1 / 60, 1 / 3600]
+        return Numbers({".": hours, ",": hours}, ("hours",))
 
     texts = texts.str.normalize("NFKC").str.replace_all("[\u2212\u2013]", "-")
     units = _found(texts, rf"^[-+(]*({_CURRENCY})") | _found(texts, rf"[0-9] ?({_CURRENCY})[-)]?$")
@@ -38,11 +46,9 @@ def read_numbers(texts: pl.Series) -> Numbers:
         texts = texts.str.replace(rf"^([-+(]*){_CURRENCY} *", "${1}")
         texts = texts.str.replace(rf" *{_CURRENCY}([-)]?)$", "${1}")
     elif len(texts) >= _FEWEST_WITH_UNIT and len(unit := _found(texts, _UNIT)) == 1:
-        (name,) = units = unit
-        if texts.str.ends_with(name).sum() >= _FEWEST_WITH_UNIT:
-            texts = texts.str.strip_suffix(name).str.strip_chars_end()
-        else:
-            units = set()
+        suffix = unit.pop()
+        if texts.str.ends_with(suffix).sum() >= _FEWEST_WITH_UNIT:
+            texts, units = texts.str.strip_suffix(suffix), {suffix.strip()}
     texts = texts.str.replace(r"^\((.+)\)$", "-${1}").str.replace(r"^([0-9].*)-$", "-${1}")
     if texts.str.ends_with("%").any():
         # An exponent gives exactly the number that a spreadsheet stores; dividing does not.

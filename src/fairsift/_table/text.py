@@ -39,6 +39,7 @@ class Hints:
     """What is known beyond a column's own cells.
 
     `decimal` and `day_first` settle what the cells leave open, or with `stated` overrule them.
+    The columns in `spelt_by_us` were numbers before they were text, so they have decimal points.
     `place` names a row, given its position.
     """
 
@@ -46,6 +47,7 @@ class Hints:
     decimal: str | None = None
     day_first: bool | None = None
     stated: frozenset[str] = frozenset()
+    spelt_by_us: frozenset[str] = frozenset()
     missing: tuple[str, ...] = ()
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
 
@@ -79,7 +81,10 @@ class _Cells:
         series = series.fill_null("")
         distinct = series.unique(maintain_order=True)
         self.codes = series.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int32)
-        self.texts = distinct.str.strip_chars()
+        self.texts = distinct.str.replace_all("\0", "", literal=True).str.strip_chars()
+        if self.texts.str.starts_with('="').any():
+            # Exports write ="007" to make a spreadsheet keep the zeros.
+            self.texts = self.texts.str.replace(r'^="([^"]*)"$', "${1}")
         self.absent: Bools = self.texts.is_in([*ALWAYS_MISSING, *hints.missing]).to_numpy()
         placeholder = self.texts.str.to_lowercase().is_in(PLACEHOLDERS).to_numpy()
         self.placeholder: Bools = placeholder & ~self.absent
@@ -123,12 +128,15 @@ def infer_text(name: str, series: pl.Series, hints: Hints) -> Inferred:
 
 
 def _as_categories(cells: _Cells, remark: str | None = None) -> Inferred:
-    spellings = cells.texts.filter(~cells.absent).to_list()
+    spellings = cells.texts.filter(~cells.absent)
     positions = np.where(cells.absent, -1, np.cumsum(~cells.absent) - 1)
     column = categorical(cells.name, spellings, positions[cells.codes])
     remarks = [remark] if remark else []
-    if merged := sorted(set(spellings) - set(column.levels)):
-        remarks.append(f"spellings such as {shortened(merged[0])!r} merged with their like")
+    if len(column.levels) < spellings.n_unique():
+        merged = sorted(set(spellings) - set(column.levels))
+        remarks.append(
+            f"spellings such as {shortened(merged[0])!r} are merged with the commoner one"
+        )
     return Inferred(column, remarks=remarks)
 
 
@@ -146,7 +154,9 @@ def _as_numbers(cells: _Cells) -> Inferred | None:
     if unfit := _unfit(cells, _best(cells, numbers.values), "numeric"):
         return unfit
 
-    decimal = _choose(cells, numbers.values, "decimal", cells.hints.decimal)
+    decimal = None
+    if cells.name not in cells.hints.spelt_by_us:
+        decimal = _choose(cells, numbers.values, "decimal", cells.hints.decimal)
     values = numbers.values[decimal or "."]
     notices = _stray_notices(cells, values, "numeric")
     remarks = ["decimal comma"] if decimal == "," else []
@@ -233,7 +243,7 @@ def _unfit(cells: _Cells, values: Floats, kind: Kind) -> Inferred | None:
                 "Correct such cells, or read the column as categorical."
             )
         return None
-    rare = share <= _STRAY_SHARE or cells.counts[stray].sum() == 1
+    rare = share <= _STRAY_SHARE or (cells.counts[stray].sum() == 1 and share < 0.2)
     many_values = len(np.unique(values[~stray])) > _FEW_VALUES
     if many_values and rare and (stray.sum() <= _STRAY_SPELLINGS or share <= _STRAY_SHARE / 5):
         return None
