@@ -1,6 +1,6 @@
 """A file's cells as they were saved, under their names and without what is not data."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,12 +17,16 @@ _TOTAL = r"(?i)^\s*(?:grand |overall )?(?:totals?|sum|summe|gesamt):?\s*$"
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """`lines` holds each row's line in the file, and `inferred` how the file was understood."""
+    """`lines` holds each row's line in the file, and `inferred` how the file was understood.
+
+    `spelt_by_us` names text columns whose numbers the file held as numbers, and not as text.
+    """
 
     frame: pl.DataFrame
     lines: Ints
     inferred: dict[str, Any]
     notices: list[Notice] = field(default_factory=list)
+    spelt_by_us: frozenset[str] = frozenset()
 
 
 def tidy_cells(
@@ -31,6 +35,7 @@ def tidy_cells(
     layout: Layout,
     inferred: dict[str, Any],
     known: Sequence[str] = (),
+    spelt_by_us: Container[int] = (),
 ) -> Cells:
     """Name the columns, and drop empty rows and columns, repeated headers and a row of totals.
 
@@ -69,7 +74,8 @@ def tidy_cells(
     inferred = {**inferred, "header_line": layout.header.line if layout.header else None}
     if dropped.any():
         frame = frame.filter(pl.Series(~dropped))
-    return Cells(frame, lines[~dropped], inferred, notices)
+    ours = frozenset(name for i, name in zip(kept, names, strict=True) if i in spelt_by_us)
+    return Cells(frame, lines[~dropped], inferred, notices, ours)
 
 
 def unnamed(position: int) -> str:

@@ -15,6 +15,7 @@ from fairsift._io.cells import Cells, lines_text, tidy_cells
 from fairsift._io.decoding import choose_encoding, lines_of
 from fairsift._io.layout import SAMPLE_ROWS, Layout, Row, commonest, find_layout, is_blank
 from fairsift._io.options import ReadOptions
+from fairsift._io.regular import append_rows, split_regular
 from fairsift._table.limits import MAX_FIELD_LENGTH, MAX_LINE_LENGTH, MAX_ROWS, check_shape
 
 # In a tie the earlier wins: commas turn up inside values far more often than the others do.
@@ -77,10 +78,15 @@ def read_delimited(data: bytes, options: ReadOptions, known: Sequence[str] = ())
         sample = list(dialect.rows(head, skip))
     check_shape(0, max((len(row.fields) for row in sample), default=0))
     layout = find_layout(sample, options.header, options.skip is not None, known)
-    layout, width = _fit_header(layout, sample)
+    notices: list[Notice] = []
+    layout, width = _fit_header(layout, sample, notices)
 
-    rows = dialect.rows(islice(lines_of(data, encoding), skip, None), skip)
-    columns, lines, notices = _split(rows, layout, width, dialect.separator)
+    above = layout.first_line - 1
+    if columns := split_regular(data, encoding, above, dialect.separator, width):
+        lines: Ints = np.arange(len(columns[0])) + layout.first_line
+    else:
+        rows = dialect.rows(islice(lines_of(data, encoding), skip, None), skip)
+        columns, lines = _split(rows, layout, width, dialect.separator, notices)
     inferred = {
         "format": "text",
         "encoding": encoding,
@@ -140,7 +146,7 @@ def _is_one_column(rows: list[Row], separator: str, width: int) -> bool:
     return separator == "," and all(re.fullmatch(r"-?[0-9.]+(,[0-9]+)?", line) for line in lines)
 
 
-def _fit_header(layout: Layout, sample: list[Row]) -> tuple[Layout, int]:
+def _fit_header(layout: Layout, sample: list[Row], notices: list[Notice]) -> tuple[Layout, int]:
     """The number of fields in a row, allowing for a separator that ends lines, and row names."""
     body = [r.fields for r in sample if r.line >= layout.first_line and not is_blank(r.fields)]
     if layout.header is None:
@@ -152,15 +158,19 @@ def _fit_header(layout: Layout, sample: list[Row]) -> tuple[Layout, int]:
         return layout, width if is_blank(names[width:]) else len(names)
     if all(is_blank(fields[len(names) :]) for fields in full):
         return layout, width
-    # R writes no name above the row names.
     if width == len(names) + 1 and len({fields[0] for fields in full}) == len(body) > 2:
+        message = (
+            f"Line {layout.header.line} has one name too few, so the first column is read as row "
+            "names, as R writes them. If another name is missing, add it."
+        )
+        notices.append(Notice("row_names", None, message))
         return replace(layout, header=Row(layout.header.line, ["", *names])), width
     return layout, len(names)
 
 
 def _split(
-    rows: Iterator[Row], layout: Layout, width: int, separator: str
-) -> tuple[list[pl.Series], Ints, list[Notice]]:
+    rows: Iterator[Row], layout: Layout, width: int, separator: str, notices: list[Notice]
+) -> tuple[list[pl.Series], Ints]:
     columns = [pl.Series(dtype=pl.String) for _ in range(width)]
     lines: list[int] = []
     batch: list[str] = []
@@ -177,8 +187,7 @@ def _split(
         broken = cells.str.contains("\n", literal=True).arg_true()
         crowded = cells[broken].str.count_matches(separator, literal=True) >= max(width - 1, 2) * 2
         suspects.extend(lines[first_row + i // width] for i in broken.filter(crowded))
-        for position, column in enumerate(columns):
-            column.append(cells.gather_every(width, position))
+        append_rows(columns, cells)
 
     first_line = layout.first_line
     after_gap = False
@@ -207,7 +216,6 @@ def _split(
             raise _ragged(row, width)
     flush()
 
-    notices = []
     if notes:
         notices.append(Notice("skipped_lines", None, f"Left out as a note: {lines_text(notes)}."))
     if suspects:
@@ -216,7 +224,7 @@ def _split(
             "Check for a stray quote."
         )
         notices.append(Notice("stray_quote", None, message))
-    return columns, np.array(lines, dtype=np.int64), notices
+    return columns, np.array(lines, dtype=np.int64)
 
 
 def _ragged(row: Row, width: int) -> InputError:

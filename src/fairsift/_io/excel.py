@@ -1,6 +1,7 @@
 """One sheet of a workbook."""
 
 import io
+import logging
 import re
 import zipfile
 from collections.abc import Sequence
@@ -14,18 +15,21 @@ from fairsift._errors import InputError, Notice, suggestion
 from fairsift._io.cells import Cells, tidy_cells
 from fairsift._io.layout import SAMPLE_ROWS, Layout, Row, find_layout
 from fairsift._io.options import ReadOptions
-from fairsift._io.source import BLOCK, DAMAGED_ARCHIVE
-from fairsift._table.limits import check_shape, check_size
+from fairsift._io.source import DAMAGED_ARCHIVE
+from fairsift._io.workbook_size import check_workbook
+from fairsift._table.limits import check_shape
 from fairsift._table.names import match_name
 
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]{0,80}?\br="([A-Z]{1,4})([0-9]{1,9})"[^<>/]{0,200}>')
 _MIDNIGHT = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$"
+
+# It would print a warning for each empty column.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def read_excel(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> Cells:
     try:
         if zipfile.is_zipfile(io.BytesIO(data)):
-            _check_limits(zipfile.ZipFile(io.BytesIO(data)))
+            check_workbook(zipfile.ZipFile(io.BytesIO(data)))
         return _read(fastexcel.read_excel(data), options, known)
     except InputError:
         raise
@@ -36,47 +40,31 @@ def read_excel(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> 
         ) from None
 
 
-def _check_limits(archive: zipfile.ZipFile) -> None:
-    """A sheet is loaded as a full rectangle, so one far-off cell can take all memory."""
-    check_size(sum(part.file_size for part in archive.infolist()))
-    for part in archive.infolist():
-        n_rows = n_columns = 0
-        with archive.open(part) as stream:
-            tail = b""
-            while block := stream.read(BLOCK):
-                found = _FILLED_CELL.findall(tail + block) if "sheets/" in part.filename else []
-                if found:
-                    letters, rows = zip(*found, strict=True)
-                    n_rows = max(n_rows, *map(int, set(rows)))
-                    n_columns = max(n_columns, *map(_column_number, set(letters)))
-                    check_shape(n_rows, n_columns)
-                tail = block[-300:]
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
-
-
 def _read(book: fastexcel.ExcelReader, options: ReadOptions, known: Sequence[str]) -> Cells:
     sheet, notices = _choose_sheet(book, options.sheet)
     texts = _load(book, sheet, 0, "string")
     check_shape(*texts.shape)
     skip = options.skip or 0
-    filled = (
-        texts.select(pl.any_horizontal(pl.all().is_not_null())).to_series() if texts.width else []
-    )
+    filled = np.logical_or.reduce([column.is_not_null().to_numpy() for column in texts])
     positions = [i for i in np.flatnonzero(filled).tolist() if i >= skip][:SAMPLE_ROWS]
     sample = [Row(i + 1, [cell or "" for cell in texts.row(i)]) for i in positions]
     layout = find_layout(sample, options.header, options.skip is not None, known)
 
     above = layout.first_line - 1
     columns = texts.slice(above).get_columns()
+    spelt_by_us = []
     if above < texts.height:
-        typed, numbers = _load(book, sheet, above, None), _load(book, sheet, above, "float")
-        columns = [_best_of(text, typed, numbers) for text in columns]
+        typed = _load(book, sheet, above, None)
+        # Only a cell that holds a number or a truth value can be loaded as a boolean.
+        numbers, truths = (_load(book, sheet, above, dtype) for dtype in ("float", "boolean"))
+        for position, text in enumerate(columns):
+            is_number = truths[text.name].is_not_null()
+            columns[position] = _best_of(text, typed[text.name], numbers[text.name])
+            if is_number.any() and not text.filter(~is_number).str.contains(r"\d[.,]\d").any():
+                spelt_by_us.append(position)
     lines = np.arange(above, texts.height) + 1
     inferred = {"format": "excel", "sheet": sheet}
-    cells = tidy_cells(columns, lines, _without_midnight(layout), inferred, known)
+    cells = tidy_cells(columns, lines, _without_midnight(layout), inferred, known, spelt_by_us)
     return replace(cells, notices=notices + cells.notices)
 
 
@@ -89,13 +77,11 @@ def _load(
     return pl.DataFrame(loaded) if loaded.width else pl.DataFrame()
 
 
-def _best_of(text: pl.Series, typed: pl.DataFrame, numbers: pl.DataFrame) -> pl.Series:
+def _best_of(text: pl.Series, own: pl.Series, exact: pl.Series) -> pl.Series:
     """A column in its own type if all its cells share one, and otherwise as text."""
-    own = typed[text.name]
     if own.dtype != pl.String and own.null_count() == text.null_count():
         return own
     # As text, a number has been cut to nine decimals.
-    exact = numbers[text.name]
     cut = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
     text = exact.cast(pl.String).zip_with(cut, text)
     return text.str.replace(_MIDNIGHT, "${1}")

@@ -11,8 +11,8 @@ from fairsift._table.names import fold
 from fairsift._table.text import ALWAYS_MISSING, PLACEHOLDERS
 
 SAMPLE_ROWS = 300
-# Of spaces, or a ruled line.
-BLANK = r"^\s*(?:[-=_]{3,})?\s*$"
+# Of spaces, a ruled line, or the fence round a table copied from Markdown.
+BLANK = r"^\s*(?:[-=_`]{3,})?\s*$"
 
 _BLANK = re.compile(BLANK)
 _VALUE = re.compile(r"[^\w<>]{0,3}\d[-+\d.,:/'\sTZe]*[^\w+]{0,3}")
@@ -107,38 +107,21 @@ def _table_start(rows: list[Row]) -> int:
             continue
         if row.fields[0].startswith("#") and len(row.fields) != width:
             continue
-        values = [i for i in typed if i < len(row.fields) and _is_value(row.fields[i])]
-        if best is None:
+        if best is None or _outranks(row, rows[best], rows[position:], typed):
             best = position
-        elif values:
-            break
-        elif filled > _filled(rows[best]) and _outranks(
-            row, rows[best], rows[position + 1 :], typed
-        ):
-            best = position
-        elif _ends_block(rows, best, position) and any(map(_is_value, rows[best].fields)):
-            best = position
-        if filled >= usual and values and not _gap_follows(rows, position):
+        elif filled >= usual and len(row.fields) == width:
             break
     return best or 0
 
 
 def _outranks(row: Row, earlier: Row, below: list[Row], typed: list[int]) -> bool:
     """Whether a fuller row is the header, and not the first data under a header with gaps."""
+    if _filled(row) <= _filled(earlier):
+        return False
     if typed:
-        return all(_is_name(field) for i in typed for field in row.fields[i : i + 1] if field)
+        cells = [field for i in typed for field in row.fields[i : i + 1] if field.strip()]
+        return bool(cells) and all(map(_is_name, cells))
     return _filled(row) > _filled(earlier) + 1 and not _recurs(row, below, range(len(row.fields)))
-
-
-def _gap_follows(rows: list[Row], position: int) -> bool:
-    near = rows[position : position + 6]
-    return near[-1].line - near[0].line >= len(near)
-
-
-def _ends_block(rows: list[Row], earlier: int, position: int) -> bool:
-    """Whether an empty line parts a row of names from the notes above it."""
-    parted = position > earlier and rows[position].line > rows[position - 1].line + 1
-    return parted and all(_is_name(field) for field in rows[position].fields if field.strip())
 
 
 def _names_any(row: Row, known: Sequence[str]) -> bool:
@@ -148,7 +131,10 @@ def _names_any(row: Row, known: Sequence[str]) -> bool:
 
 def _recurs(row: Row, below: Sequence[Row], positions: Sequence[int]) -> bool | None:
     """Whether a row's text turns up again in its columns of categories; None without any."""
-    below = [other for other in below if other.fields != row.fields]
+    # A few exact copies are a header that was repeated where files were joined.
+    others = [other for other in below if other.fields != row.fields]
+    if len(below) - len(others) <= 1 + len(below) / 10:
+        below = others
     votes = []
     for position in positions:
         cells = [cell.strip().lower() for cell in _cells(below, position) if cell.strip()]
@@ -162,20 +148,21 @@ def _is_data(row: Row, below: list[Row], typed: list[int]) -> bool:
     cells = [field.strip() for i in typed for field in row.fields[i : i + 1]]
     if not below:
         return sum(map(_is_value, row.fields)) > len(row.fields) / 2
-    n_values, n_names = sum(map(_is_value, cells)), sum(map(_is_name, cells))
-    if n_names and n_names >= n_values / 4:
+    values, n_names = list(filter(_is_value, cells)), sum(map(_is_name, cells))
+    if n_names and n_names >= len(values) / 4:
         return False
     recurs = _recurs(row, below, [i for i in range(len(row.fields)) if i not in typed])
-    if recurs or not n_values:
+    if recurs or not values:
         return bool(recurs)
-    if _numbers_columns(cells):
+    if _numbers_columns(values) or [field.strip() for field in row.fields[:3]] == ["", "0", "1"]:
         return False
-    return recurs is None or not n_names and _fits(row, below, typed)
+    if recurs is None or any(re.fullmatch(r"-?[0-9]*[.,][0-9]+", value) for value in values):
+        return True
+    return not n_names and _fits(row, below, typed)
 
 
 def _numbers_columns(cells: list[str]) -> bool:
     """Whether cells count up as the names 0, 1, 2 or 2021, 2022 do."""
-    cells = [cell for cell in cells if cell]
     if len(cells) < 2 or not all(re.fullmatch(r"[0-9]{1,4}", cell) for cell in cells):
         return False
     numbers = [int(cell) for cell in cells]
@@ -192,6 +179,8 @@ def _fits(row: Row, below: list[Row], typed: list[int]) -> bool:
 
 def _holds_units(row: Row, below: list[Row]) -> bool:
     """Whether the row under the header holds units or a second line of names."""
+    if len(row.fields) > 1 and {field.strip() for field in row.fields} <= {"", "-"}:
+        return True
     typed = [i for i in _typed_positions(below) if i < len(row.fields)]
     if any(map(_is_value, row.fields)) or _recurs(row, below, range(len(row.fields))):
         return False

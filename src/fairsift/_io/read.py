@@ -18,7 +18,7 @@ from fairsift._io.parquet import read_parquet
 from fairsift._io.source import fetch, format_of, unpack
 from fairsift._table.columns import Table
 from fairsift._table.infer import infer_columns
-from fairsift._table.limits import MAX_FIELD_LENGTH
+from fairsift._table.limits import MAX_FIELD_LENGTH, check_size
 from fairsift._table.text import AmbiguousError, Hints
 
 __all__ = ["LoadedTable", "ReadOptions", "read_cells", "read_table"]
@@ -107,8 +107,14 @@ def _load(source: str | Path, options: ReadOptions, known: Sequence[str]) -> tup
 
 
 def _check_field_lengths(cells: Cells) -> None:
+    size = 0
     for column in cells.frame.select(pl.col(pl.String, pl.Binary)):
-        lengths = column.str.len_chars() if column.dtype == pl.String else column.bin.size()
+        lengths = column.cast(pl.Binary).bin.size()
+        # A text that is stored once may fill every row.
+        size += int(lengths.cast(pl.Int64).sum())
+        check_size(size)
+        if column.dtype == pl.String:
+            lengths = column.str.len_chars()
         for row in (lengths > MAX_FIELD_LENGTH).arg_true()[:1]:
             raise InputError(
                 f"Column {column.name!r} has a field in row {cells.lines[row]} that is longer "
@@ -123,6 +129,7 @@ def _hints(cells: Cells, options: ReadOptions) -> Hints:
         decimal=options.decimal,
         day_first=options.day_first,
         stated=frozenset(stated),
+        spelt_by_us=cells.spelt_by_us,
         missing=tuple(text.strip() for text in options.missing),
         place=lambda row: f"{unit} {cells.lines[row]}",
     )

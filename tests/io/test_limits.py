@@ -1,0 +1,102 @@
+"""Each file is small, and would take gigabytes or hours to read in full."""
+
+import gzip
+import io
+import subprocess
+import sys
+import zipfile
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from fairsift._errors import InputError
+from fairsift._table import limits
+from tests.io.helpers import parquet, workbook
+
+READ_UNDER_CAPS = """
+import resource, sys
+resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+resource.setrlimit(resource.RLIMIT_CPU, (40, 40))
+from fairsift._errors import InputError
+from fairsift._io.read import read_table
+for path in sys.argv[1:]:
+    try:
+        print(read_table(path).table.n_rows)
+    except InputError as error:
+        print(error)
+"""
+
+
+def far_cell():
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.write(0, 0, "a")
+        sheet.write(1_000_000, 9_000, 1)
+    return buffer.getvalue()
+
+
+def huge_part():
+    buffer = io.BytesIO(workbook(Data=[["a"], [1]]))
+    with zipfile.ZipFile(buffer, "a") as archive:
+        archive.writestr("xl/worksheets/sheet2.xml", "")
+        archive.infolist()[-1].file_size = limits.MAX_UNPACKED_BYTES
+    return buffer.getvalue()
+
+
+def one_text_everywhere():
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    column = pa.DictionaryArray.from_arrays([0] * 100_000, ["x" * 90_000])
+    buffer = io.BytesIO()
+    pq.write_table(pa.table({"a": column}), buffer, store_schema=False, write_statistics=False)
+    return buffer.getvalue()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap on memory")
+def test_refusals_fit_under_a_cap_on_memory_and_time(tmp_path):
+    too_many = limits.MAX_ROWS + 1
+    cases = [
+        (b"a,b\n1,2\n3,4\n", "2"),
+        (b"a,b\n" + b"1,2\n" * too_many, "more rows than the limit of 2,000,000"),
+        (gzip.compress(b"\n" * 2**20) * 50, "more rows than the limit"),
+        ((b"1," * limits.MAX_COLUMNS + b"1\n") * 3, "10,001 columns"),
+        (b"a,b\n1," + b"x" * 100_001 + b"\n", "line 2 is longer than the limit of 100,000"),
+        (b'a,b\n1,"' + b"x\n" * 200_000, "line 2 is longer than the limit of 100,000"),
+        (gzip.compress(b"," * 2**20) * 100, "Line 1 is longer than the limit"),
+        (gzip.compress(b"1,2\n" * 2**20) * 2000, "larger than the limit of 1,024 MiB"),
+        (parquet(pl.select(a=pl.repeat(True, too_many))), "more rows than the limit"),
+        (parquet(pl.DataFrame({"a": ["x" * 100_001]})), "row 1 that is longer than the limit"),
+        (one_text_everywhere(), "larger than the limit"),
+        (far_cell(), "more cells than the limit"),
+        (huge_part(), "larger than the limit"),
+        (workbook(Data=[["x" * 32_000] * 100] * 400), "larger than the limit"),
+    ]
+    paths = [tmp_path / str(number) for number in range(len(cases))]
+    for path, (content, _) in zip(paths, cases, strict=True):
+        path.write_bytes(content)
+    done = subprocess.run(
+        [sys.executable, "-c", READ_UNDER_CAPS, *paths],
+        capture_output=True,
+        text=True,
+        env={"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"},
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    for answer, (_, expected) in zip(done.stdout.splitlines(), cases, strict=True):
+        assert expected in answer
+
+
+def test_parquet_is_measured_before_it_is_unpacked(read, monkeypatch):
+    data = parquet(pl.DataFrame({"a": [f"{i:01000}" for i in range(100)]}))
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 50_000)
+    monkeypatch.delattr(pl, "read_parquet")
+    assert len(data) < 50_000
+    with pytest.raises(InputError, match="larger than the limit"):
+        read(data)
+
+
+def test_a_field_at_the_limit_is_read(read):
+    assert read("a,b\n1," + "é" * limits.MAX_FIELD_LENGTH + "\n").table.n_rows == 1

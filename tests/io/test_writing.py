@@ -1,0 +1,137 @@
+import csv
+import datetime as dt
+import os
+import zipfile
+from decimal import Decimal
+
+import polars as pl
+import pytest
+
+from fairsift._errors import InputError
+from fairsift._io.read import read_cells, read_table
+from fairsift._io.subset import SUFFIXES, write_subset
+from fairsift._io.write import refuse_overwriting_input, write_atomically, write_csv
+from tests.io.helpers import parquet, plain, workbook
+
+TEXT = "zip;pay;day;n;note\n007;1,50;01/02/2024;1;=1+1\n010;1.234;02/03/2024;;NA \n"
+
+
+@pytest.fixture
+def source(tmp_path):
+    path = tmp_path / "new.csv"
+    path.write_text(TEXT)
+    return path
+
+
+def test_text_is_copied_as_it_is_though_it_is_ambiguous(source, tmp_path):
+    written = write_subset(source, ["note", "Zip", "pay", "day"], tmp_path / "out.csv")
+    assert (written.n_rows, written.names) == (2, ("note", "Zip", "pay", "day"))
+    assert (tmp_path / "out.csv").read_text() == (
+        "note;Zip;pay;day\n=1+1;007;1,50;01/02/2024\nNA ;010;1.234;02/03/2024\n"
+    )
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_every_format_reads_back_alike(source, tmp_path, suffix):
+    out = tmp_path / f"out{suffix.upper()}"
+    write_subset(source, ["zip", "n", "note"], out)
+    expected = {"zip": ["007", "010"], "n": [1, None], "note": ["=1+1", "NA"]}
+    assert plain(read_table(out)) == expected
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_a_missing_value_in_a_single_column_keeps_its_row(source, tmp_path, suffix):
+    write_subset(source, ["n"], tmp_path / f"out{suffix}")
+    assert plain(read_table(tmp_path / f"out{suffix}")) == {"n": [1, None]}
+
+
+def test_numbers_become_numbers_only_where_nothing_is_lost(tmp_path):
+    (tmp_path / "in.csv").write_text("a,b,c,d\n1,2.5,1.50,12345678901234567890123\n-2,3,2,1\n")
+    write_subset(tmp_path / "in.csv", list("abcd"), tmp_path / "out.parquet")
+    dtypes = pl.read_parquet(tmp_path / "out.parquet").dtypes
+    assert dtypes == [pl.Int64, pl.Float64, pl.String, pl.String]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_parquet_types_survive_or_are_spelt_out(tmp_path, suffix):
+    frame = pl.DataFrame(
+        {
+            "i": pl.Series([1, None], dtype=pl.Int8),
+            "id": [2**60 + 1, 2**60 + 2],
+            "f": pl.Series([0.1, 2], dtype=pl.Float32),
+            "c": pl.Series(["b", "a"], dtype=pl.Categorical),
+            "d": [Decimal("1.10"), None],
+            "t": [dt.datetime(2024, 1, 1, 6, tzinfo=dt.UTC), None],
+            "old": [dt.date(1850, 1, 1), dt.date(2024, 1, 1)],
+            "l": [[1, 2], []],
+            "b": [True, False],
+        }
+    )
+    (tmp_path / "in.parquet").write_bytes(parquet(frame))
+    out = tmp_path / f"out{suffix}"
+    write_subset(tmp_path / "in.parquet", frame.columns, out)
+    if suffix == ".parquet":
+        assert pl.read_parquet(out).equals(frame)
+        assert pl.read_parquet(out).schema == frame.schema
+    before, after = plain(read_table(tmp_path / "in.parquet")), plain(read_table(out))
+    assert [label.lower() for label in after.pop("b")] == ["true", "false"]
+    assert after == {name: before[name] for name in after}
+
+
+def test_a_workbook_gives_whole_numbers_and_days(tmp_path):
+    (tmp_path / "in.xlsx").write_bytes(workbook(a=[["n", "d"], [3, dt.date(2024, 2, 1)]]))
+    write_subset(tmp_path / "in.xlsx", ["n", "d"], tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "n,d\n3,2024-02-01\n"
+
+
+def test_text_in_a_workbook_stays_text(tmp_path):
+    texts = ["=1+1", "{=A1}", "mailto:x", "<r><t>x</t></r>", "a < b"]
+    (tmp_path / "in.parquet").write_bytes(parquet(pl.DataFrame({"=a": texts})))
+    write_subset(tmp_path / "in.parquet", ["=a"], tmp_path / "out.xlsx")
+    sheet = zipfile.ZipFile(tmp_path / "out.xlsx").read("xl/worksheets/sheet1.xml")
+    assert b"</f>" not in sheet
+    assert b"hyperlink" not in sheet
+    assert read_cells(tmp_path / "out.xlsx").frame["=a"].to_list() == texts
+
+
+def test_refusals_write_nothing(source, tmp_path):
+    with pytest.raises(InputError, match=r"lacks the columns 'pays', 'x'. Did you mean 'pay'"):
+        write_subset(source, ["zip", "pays", "x"], tmp_path / "out.csv")
+    with pytest.raises(InputError, match="should end in"):
+        write_subset(source, ["zip"], tmp_path / "out.doc")
+    with pytest.raises(InputError, match="also an input"):
+        write_subset(source, ["zip"], source)
+    assert list(tmp_path.iterdir()) == [source]
+    assert source.read_text() == TEXT
+
+
+def test_an_input_is_recognised_under_any_name(source, tmp_path):
+    (tmp_path / "soft.csv").symlink_to(source)
+    (tmp_path / "hard.csv").hardlink_to(source)
+    for name in ("soft.csv", "hard.csv", "absent/../new.csv"):
+        with pytest.raises(InputError, match="also an input"):
+            refuse_overwriting_input(tmp_path / name, [None, tmp_path / "absent.csv", source])
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_litter(source, tmp_path, monkeypatch):
+    def disk_full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", disk_full)
+    with pytest.raises(InputError, match="No space left"):
+        write_atomically(source, "new")
+    assert list(tmp_path.iterdir()) == [source]
+    assert source.read_text() == TEXT
+
+
+def test_a_replaced_file_stays_private(source):
+    source.chmod(0o600)
+    write_atomically(source, "new")
+    assert (source.read_text(), source.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_our_own_tables_hold_no_formula(tmp_path):
+    path = tmp_path / "new folder" / "out.csv"
+    write_csv(path, ["=a", "b"], [["@x", -1.5], [" +1+1", float("nan")], ["-2", None]])
+    with path.open(newline="") as file:
+        assert list(csv.reader(file)) == [["'=a", "b"], ["'@x", "-1.5"], ["' +1+1", ""], ["-2", ""]]
