@@ -36,7 +36,7 @@ def lending_frame(n_rows):
 
 def select_command(folder, n_rows):
     """A search of several hundred subsets, on a table that is written to this folder."""
-    noise = np.random.default_rng(0).integers(50, size=(8, n_rows))
+    noise = np.random.default_rng(0).integers(50, size=(6, n_rows))
     frame = lending_frame(n_rows).with_columns(**{f"noise_{i}": n for i, n in enumerate(noise)})
     frame.write_csv(folder / "loans.csv")
     flags = "--target repaid --favourable yes --sensitive group --seed 0 --json"

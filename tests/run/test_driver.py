@@ -50,7 +50,7 @@ def test_every_subset_is_scored_once_and_kept(problem):
     result = search(problem, SETTINGS, Controls(jobs=2), learner=Watched(asked.append))
     assert Counter(asked) == {trial.subset: SETTINGS.folds for trial in result.trials}
     scores = {trial.subset: trial.scores for trial in result.trials}
-    assert result.scores == (scores[result.best], scores[tuple(range(7))])
+    assert result.scores == (scores[result.best], scores[tuple(range(9))])
     assert len(result.steps) == 4
 
 

@@ -57,7 +57,7 @@ def test_weights_and_person_ids_are_routed_on_request(make, X, y, sex):
         "groups": np.arange(240) // 4,
         "sensitive_features": sex,
     }
-    direct = make(cv=GroupKFold(3), exclude=[5, 6]).fit(X, y, **extras)
+    direct = make(cv=GroupKFold(3), exclude=[7, 8]).fit(X, y, **extras)
     with sklearn.config_context(enable_metadata_routing=True):
         selector = clone(direct).set_fit_request(sample_weight=True, groups=True)
         model = GaussianNB().set_fit_request(sample_weight=False)

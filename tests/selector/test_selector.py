@@ -173,7 +173,7 @@ def test_transform_needs_only_the_kept_columns(make, loans, y):
 def test_the_smallest_searches(make, X, y, sex):
     assert make(max_features=1).fit(X, y, sex).get_support().sum() == 1
     assert make().fit(X[["income"]], y, sex).get_support().tolist() == [True]
-    assert make(fixed_features=range(7)).fit(X, y, sex).get_support().all()
+    assert make(fixed_features=range(9)).fit(X, y, sex).get_support().all()
 
 
 def test_sorted_rows_with_two_percent_positives(make):

@@ -97,7 +97,7 @@ def _table(names: list[str], numbers: list[str]) -> Table:
 
 def _compared(comparison: Mapping[str, Any], measure: str) -> list[str]:
     before, after = comparison["all_features"][measure], comparison["selected"][measure]
-    change = "" if before is None or after is None else f"{round(after - before, 3) + 0:+.3f}"
+    change = "" if before is None or after is None else f"{round(after, 3) - round(before, 3):+.3f}"
     return [_number(before), _number(after), change]
 
 

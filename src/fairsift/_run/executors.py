@@ -5,9 +5,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
+from contextlib import ExitStack
 from queue import SimpleQueue
 from time import monotonic
 from typing import Protocol, TypeAlias, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from fairsift._arrays import Subset
 from fairsift._errors import InputError, Notice
@@ -32,7 +35,7 @@ class Executor(Protocol):
 
     @property
     def notices(self) -> tuple[Notice, ...] | None:
-        """The scorer's notices, or None until it has been built."""
+        """The scorer's notices, or None until they are known."""
 
     def start(self, recipe: ScorerRecipe) -> None:
         """Begin to build a scorer wherever one is needed."""
@@ -60,14 +63,19 @@ class ThreadExecutor:
         self._outstanding = 0
         self._error: BaseException | None = None
         self._closed = False
-        self._scorer: Future[Scorer] = Future()
+        self._notices: Future[tuple[Notice, ...]] = Future()
+        self._limits = ExitStack()
 
     @property
     def notices(self) -> tuple[Notice, ...] | None:
-        return self._scorer.result().notices if self._scorer.done() else None
+        return self._notices.result() if self._notices.done() else None
 
     def start(self, recipe: ScorerRecipe) -> None:
-        self._scorer = in_background(lambda: Scorer(recipe))
+        self._scorer = Scorer(recipe)
+        # Workers fill the cores already, and a learner's own threads would only fight over them.
+        self._pools = ThreadpoolController()
+        self._limits.enter_context(self._pools.limit(limits=1))
+        self._notices = in_background(lambda: self._scorer.notices)
         for _ in range(self.n_workers):
             threading.Thread(target=self._work, name=_THREAD_NAME, daemon=True).start()
 
@@ -78,8 +86,8 @@ class ThreadExecutor:
             self._tasks.put(task)
 
     def collect(self, timeout: float) -> list[tuple[Task, Scores]]:
-        if not self._scorer.done():
-            wait([self._scorer], timeout)
+        if self._error is None and not self._notices.done():
+            wait([self._notices], timeout)
             return []
         # Workers wake this thread once a batch, not once a subset, to keep it off the GIL.
         with self._changed:
@@ -91,14 +99,16 @@ class ThreadExecutor:
 
     def close(self) -> None:
         self._closed = True
+        self._limits.close()
         for _ in range(self.n_workers):
             self._tasks.put(None)
 
     def _work(self) -> None:
         try:
-            score = self._scorer.result().score
+            # OpenMP keeps its limit for each thread apart.
+            self._pools.limit(limits=1, user_api="openmp")
             while (task := self._tasks.get()) and not self._closed and self._error is None:
-                self._results.append((task, score(*task)))
+                self._results.append((task, self._scorer.score(*task)))
                 with self._changed:
                     self._outstanding -= 1
                     if not self._outstanding:

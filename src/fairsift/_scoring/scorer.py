@@ -62,7 +62,7 @@ class ScorerRecipe:
 
 
 class Scorer:
-    """Safe to call from many threads. Folds are prepared once, by the first call to need them."""
+    """Safe to call from many threads. Slow work is done once, by the first call to need it."""
 
     def __init__(self, recipe: ScorerRecipe) -> None:
         self._recipe = recipe
@@ -70,15 +70,14 @@ class Scorer:
         # A user's own folds may test a row twice, or never.
         self._each_row_once = np.array_equal(np.sort(tested), np.arange(recipe.problem.n_rows))
         self._pooled = recipe.problem if self._each_row_once else recipe.problem.take(tested)
-        self._measures = Measures(
-            self._pooled, scale_neighbours=recipe.scale_neighbours, seed=recipe.seed
-        )
+        self._measures: Measures | None = None
+        self._measuring = threading.Lock()
         self._prepared: dict[int, tuple[list[Fold], list[Ints]]] = {}
         self._preparing = threading.Lock()
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        return tuple(self._measures.notices)
+        return self._settled_measures().notices
 
     def score(self, subset: Subset, repeat: int = 0) -> Scores:
         folds, places = self._prepared.get(repeat) or self._prepare(repeat)
@@ -87,7 +86,16 @@ class Scorer:
         for fold, rows in zip(folds, places, strict=True):
             fold_weights = None if weights is None or rate is None else weights[rows]
             decisions[rows] = decide(fold, subset, self._pooled, rate, fold_weights)
-        return self._measures.scores(decisions, places)
+        return (self._measures or self._settled_measures()).scores(decisions, places)
+
+    def _settled_measures(self) -> Measures:
+        """Under a lock of their own, so that neighbours are found while the learner starts up."""
+        recipe = self._recipe
+        with self._measuring:
+            self._measures = self._measures or Measures(
+                self._pooled, scale_neighbours=recipe.scale_neighbours, seed=recipe.seed
+            )
+            return self._measures
 
     def _prepare(self, repeat: int) -> tuple[list[Fold], list[Ints]]:
         """The folds, and where each one's test rows lie among the pooled rows."""

@@ -22,7 +22,7 @@ def kept_columns(X: Any, support: Bools, names: Sequence[str] | None) -> Any:
         return array[:, _by_position(array.shape[1], support)]
     present = list(X.columns) if frame is None else frame.collect_schema().names()
     if names is not None and all(isinstance(name, str) for name in present):
-        positions = [_position(names[i], present) for i in np.flatnonzero(support)]
+        positions = [_position(names[i], present) for i in np.flatnonzero(support).tolist()]
     else:
         positions = _by_position(len(present), support)
     return X.iloc[:, positions] if frame is None else frame.select(nw.nth(positions)).to_native()
