@@ -135,3 +135,12 @@ def test_our_own_tables_hold_no_formula(tmp_path):
     write_csv(path, ["=a", "b"], [["@x", -1.5], [" +1+1", float("nan")], ["-2", None]])
     with path.open(newline="") as file:
         assert list(csv.reader(file)) == [["'=a", "b"], ["'@x", "-1.5"], ["' +1+1", ""], ["-2", ""]]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_names_that_polars_takes_for_patterns_stay_names(tmp_path, suffix):
+    (tmp_path / "in.csv").write_text("*,^a$,a\nx,1,\n,,\ny,2,5\n")
+    first, second = tmp_path / f"first{suffix}", tmp_path / f"second{suffix}"
+    write_subset(tmp_path / "in.csv", ["*", "^a$", "a"], first)
+    write_subset(first, ["^a$", "*"], second)
+    assert plain(read_table(second)) == {"^a$": [1, 2], "*": ["x", "y"]}

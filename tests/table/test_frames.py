@@ -9,6 +9,7 @@ from scipy import sparse
 
 from fairsift._errors import FairsiftWarning, InputError
 from fairsift._table.frames import column_from, table_from
+from fairsift._table.limits import MAX_LEVELS, check_levels
 
 DAY = dt.datetime(1970, 1, 2, 12)
 
@@ -132,6 +133,12 @@ def test_a_few_new_rows_are_read_like_the_many():
 def test_refusals(data, message):
     with pytest.raises(InputError, match=message):
         table_from(data)
+
+
+def test_the_limit_on_categories():
+    check_levels("town", MAX_LEVELS)
+    with pytest.raises(InputError, match="'town' has 10,001 categories"):
+        check_levels("town", MAX_LEVELS + 1)
 
 
 def test_one_column_must_be_one():

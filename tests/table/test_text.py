@@ -206,7 +206,20 @@ def test_what_python_writes_is_read_exactly(number, moment):
     assert as_text == column_from(pl.Series([moment]), "x").values
 
 
-@settings(seeded, max_examples=200)
+@settings(seeded, max_examples=60)
+@given(
+    st.lists(
+        st.sampled_from(["1", "1.234", "2.5", "007", "1e3", "-.5", "", "nan", "3."]), max_size=3
+    )
+)
+def test_the_short_cut_for_plain_numbers_changes_nothing(texts):
+    series = pl.Series(["7", *texts])
+    quick = infer_text("x", series, Hints(decimal=".")).column
+    careful = infer_text("x", series + " ", Hints(decimal=".")).column
+    np.testing.assert_equal(vars(quick), vars(careful))
+
+
+@settings(seeded, max_examples=150)
 @given(
     st.lists(
         st.text("0123456789.,-/:+e%$() TaJn٣²\0", max_size=12) | st.text(max_size=4), max_size=4

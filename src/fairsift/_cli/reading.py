@@ -6,6 +6,7 @@ def inspect(data: DataArgument, *, reading: ReadOptions) -> None: ...
 """
 
 import inspect
+import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
@@ -26,7 +27,7 @@ _DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 _KINDS = ("numeric", "categorical", "date")
 
 
-def _flag(name: str, metavar: str | None, text: str, **settings: Any) -> Any:
+def _flag(name: str, metavar: str, text: str, **settings: Any) -> Any:
     return typer.Option(
         name,
         metavar=metavar,
@@ -54,7 +55,7 @@ def _read_options(
         str | None, _flag("--decimal", "MARK", "The decimal mark: point or comma.")
     ] = None,
     day_first: Annotated[
-        bool | None, _flag("--day-first/--month-first", None, "How to read 01/02/2024.")
+        bool | None, _flag("--day-first/--month-first", " ", "How to read 01/02/2024.")
     ] = None,
     encoding: Annotated[
         str | None, _flag("--encoding", "NAME", "Such as utf-8, utf-16 or cp1252.")
@@ -64,10 +65,10 @@ def _read_options(
     ] = None,
     header: Annotated[
         bool | None,
-        _flag("--header/--no-header", None, "Whether the table's first line names the columns."),
+        _flag("--header/--no-header", " ", "Whether the table's first line names the columns."),
     ] = None,
     skip: Annotated[
-        int | None, _flag("--skip", "N", "How many lines stand above the table.", min=0, max=10**9)
+        int | None, _flag("--skip", "N", "How many lines stand above the table.", min=0)
     ] = None,
 ) -> ReadOptions:
     if separator is not None:
@@ -81,7 +82,7 @@ def _read_options(
         encoding=encoding,
         sheet=sheet,
         header=header,
-        skip=skip,
+        skip=skip and min(skip, sys.maxsize),
         missing=tuple(missing or ()),
         kinds=dict(map(_column_and_kind, kind or ())),
     )

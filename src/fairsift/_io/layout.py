@@ -82,7 +82,7 @@ def _cells(rows: Sequence[Row], position: int) -> list[str]:
 
 def _typed_positions(rows: Sequence[Row]) -> list[int]:
     """The columns that mostly hold numbers or dates."""
-    rows = rows[: _MOST_TITLE_ROWS * 2]
+    rows = rows[:_MOST_TITLE_ROWS]
     typed = []
     for position in range(max((len(row.fields) for row in rows), default=0)):
         cells = _cells(rows, position)

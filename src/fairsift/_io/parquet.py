@@ -14,6 +14,7 @@ from fairsift._table.names import distinct_names
 
 # Field numbers in the footer, as the format defines them.
 _FILE_ROWS, _ROW_GROUPS, _CHUNKS, _CHUNK_DETAILS, _VALUES, _UNPACKED_BYTES = 3, 4, 1, 3, 5, 6
+_PACKED_BYTES, _DATA_START, _DICTIONARY_START = 7, 9, 11
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 
 
@@ -48,6 +49,11 @@ def _check_limits(data: bytes) -> None:
     check_shape(footer[_FILE_ROWS], max(map(len, groups), default=0))
     chunks = [chunk[_CHUNK_DETAILS] for group in groups for chunk in group]
     check_size(sum(max(chunk[_UNPACKED_BYTES], chunk[_VALUES] * 8) for chunk in chunks))
+    # Polars would panic at this, and print a backtrace.
+    for chunk in chunks:
+        start = chunk.get(_DICTIONARY_START) or chunk[_DATA_START]
+        if not 0 <= start <= start + chunk[_PACKED_BYTES] <= len(data):
+            raise ValueError("a column lies outside the file")
 
 
 class _Thrift:

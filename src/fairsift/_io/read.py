@@ -17,7 +17,7 @@ from fairsift._io.options import STANDARD_INPUT, ReadOptions
 from fairsift._io.parquet import read_parquet
 from fairsift._io.source import fetch, format_of, unpack
 from fairsift._table.columns import Table
-from fairsift._table.infer import infer_columns
+from fairsift._table.infer import infer_columns, nameless
 from fairsift._table.limits import MAX_FIELD_LENGTH, check_size
 from fairsift._table.text import AmbiguousError, Hints
 
@@ -67,7 +67,7 @@ def read_table(
     notices += [notice for one in inferred for notice in one.notices]
     notices += _doubtful_levels(table) if model is None else []
     remarks = {one.column.name: one.remarks for one in inferred if one.remarks}
-    frame = cells.frame.rename(dict(zip(cells.frame.columns, table.names, strict=True)))
+    frame = pl.DataFrame(dict(zip(table.names, cells.frame.get_columns(), strict=True)))
     return LoadedTable(table, tuple(notices), {**cells.inferred, "columns": remarks}, digest, frame)
 
 
@@ -108,7 +108,10 @@ def _load(source: str | Path, options: ReadOptions, known: Sequence[str]) -> tup
 
 def _check_field_lengths(cells: Cells) -> None:
     size = 0
-    for column in cells.frame.select(pl.col(pl.String, pl.Binary)):
+    for name, series in cells.frame.to_dict().items():
+        if series.dtype not in (pl.String, pl.Binary):
+            continue
+        column = nameless(series)
         lengths = column.cast(pl.Binary).bin.size()
         # A text that is stored once may fill every row.
         size += int(lengths.cast(pl.Int64).sum())
@@ -117,7 +120,7 @@ def _check_field_lengths(cells: Cells) -> None:
             lengths = column.str.len_chars()
         for row in (lengths > MAX_FIELD_LENGTH).arg_true()[:1]:
             raise InputError(
-                f"Column {column.name!r} has a field in row {cells.lines[row]} that is longer "
+                f"Column {name!r} has a field in row {cells.lines[row]} that is longer "
                 f"than the limit of {MAX_FIELD_LENGTH:,} characters. Shorten or remove the column."
             )
 

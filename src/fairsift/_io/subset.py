@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -15,9 +15,11 @@ from fairsift._errors import InputError, Notice, suggestion
 from fairsift._io.options import ReadOptions
 from fairsift._io.read import read_cells
 from fairsift._io.write import refuse_overwriting_input, write_atomically
-from fairsift._table.infer import as_text
+from fairsift._table.infer import as_text, nameless
 from fairsift._table.labels import label_text
 from fairsift._table.names import match_name
+
+Columns: TypeAlias = dict[str, pl.Series]
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 
@@ -50,35 +52,39 @@ def write_subset(
         raise InputError(f"The name {out} should end in one of {', '.join(SUFFIXES)}.")
     refuse_overwriting_input(out, [source])
     cells = read_cells(source, options or ReadOptions(), known)
-    frame = _chosen(cells.frame, names, source)
+    columns = _chosen(cells.frame, names, source)
     if cells.inferred["format"] == "excel":
-        frame = pl.DataFrame([_as_shown(column) for column in frame])
+        columns = _each(_as_shown, columns)
     elif cells.inferred["format"] == "text" and suffix in (".parquet", ".xlsx"):
-        frame = pl.DataFrame([_as_numbers_if_exact(column) for column in frame])
+        columns = _each(_as_numbers_if_exact, columns)
 
     if suffix == ".parquet":
-        content = _parquet(frame)
+        content = _parquet(columns)
     elif suffix == ".xlsx":
-        content = _workbook(frame)
+        content = _workbook(_each(_for_workbook, columns))
     else:
-        content = _delimited(frame, suffix, cells.inferred)
+        content = _delimited(_each(_for_text, columns), suffix, cells.inferred)
     write_atomically(out, content)
-    return Written(frame.height, tuple(frame.columns), tuple(cells.notices))
+    return Written(cells.frame.height, tuple(columns), tuple(cells.notices))
 
 
-def _chosen(frame: pl.DataFrame, names: Sequence[str], source: str | Path) -> pl.DataFrame:
+def _chosen(frame: pl.DataFrame, names: Sequence[str], source: str | Path) -> Columns:
+    """A column that is asked for twice is written once."""
+    available = frame.to_dict()
     found = {name: match_name(name, frame.columns) for name in names}
     if absent := [name for name, match in found.items() if match is None]:
-        others = [name for name in frame.columns if name not in found.values()]
+        others = [name for name in available if name not in found.values()]
         raise InputError(
             f"{source} lacks the column{'s' * (len(absent) > 1)} {', '.join(map(repr, absent))}. "
             + (suggestion(absent[0], others) if others else "Add what is missing.")
         )
-    columns: dict[str, pl.Series] = {}
-    for name, match in found.items():
-        if match is not None:
-            columns.setdefault(match, frame[match].alias(name))
-    return pl.DataFrame(list(columns.values()))
+    return {
+        name: nameless(available.pop(match)) for name, match in found.items() if match in available
+    }
+
+
+def _each(change: Callable[[pl.Series], pl.Series], columns: Columns) -> Columns:
+    return {name: change(column) for name, column in columns.items()}
 
 
 def _as_shown(column: pl.Series) -> pl.Series:
@@ -103,16 +109,15 @@ def _as_numbers_if_exact(column: pl.Series) -> pl.Series:
     return real if exact else column
 
 
-def _parquet(frame: pl.DataFrame) -> bytes:
+def _parquet(columns: Columns) -> bytes:
     buffer = io.BytesIO()
-    frame.write_parquet(buffer)
+    pl.DataFrame(columns).write_parquet(buffer)
     return buffer.getvalue()
 
 
-def _delimited(frame: pl.DataFrame, suffix: str, inferred: dict[str, Any]) -> bytes:
+def _delimited(columns: Columns, suffix: str, inferred: dict[str, Any]) -> bytes:
     # Semicolons stay, since they are what tells a reader that 1,250 may be a decimal.
     separator = "\t" if ".tsv" in suffix else ";" if inferred.get("separator") == ";" else ","
-    columns = [_writable(column) for column in frame]
     buffer = io.BytesIO()
     pl.DataFrame(columns).write_csv(
         buffer,
@@ -126,7 +131,7 @@ def _delimited(frame: pl.DataFrame, suffix: str, inferred: dict[str, Any]) -> by
     return gzip.compress(data, compresslevel=6, mtime=0) if suffix.endswith(".gz") else data
 
 
-def _writable(column: pl.Series) -> pl.Series:
+def _for_text(column: pl.Series) -> pl.Series:
     if column.dtype == pl.String:
         return column.replace("", None)
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
@@ -134,16 +139,20 @@ def _writable(column: pl.Series) -> pl.Series:
     return column
 
 
-def _workbook(frame: pl.DataFrame) -> bytes:
-    import xlsxwriter  # type: ignore[import-untyped]
-
-    lengths = (column.str.len_chars() for column in frame if column.dtype == pl.String)
-    if frame.height > _EXCEL_ROWS or any((n > _EXCEL_CHARACTERS).any() for n in lengths):
+def _for_workbook(column: pl.Series) -> pl.Series:
+    too_long = column.dtype == pl.String and (column.str.len_chars() > _EXCEL_CHARACTERS).any()
+    if too_long or len(column) > _EXCEL_ROWS:
         raise InputError(
             f"A sheet holds at most {_EXCEL_ROWS:,} rows, and {_EXCEL_CHARACTERS:,} characters in "
             "a cell. Write .csv or .parquet instead."
         )
-    frame = frame.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
+    return column.cast(pl.String).cast(pl.Float64) if column.dtype == pl.Float32 else column
+
+
+def _workbook(columns: Columns) -> bytes:
+    import xlsxwriter  # type: ignore[import-untyped]
+
+    frame = pl.DataFrame(columns)
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"constant_memory": True}) as book:
         sheet = book.add_worksheet()

@@ -52,6 +52,7 @@ def infer_columns(
 
 
 def infer_column(name: str, series: pl.Series, hints: Hints) -> Inferred:
+    series = nameless(series)
     dtype = series.dtype
     if hints.kind is None and (dtype == pl.Boolean or isinstance(dtype, pl.Categorical | pl.Enum)):
         hints = replace(hints, kind="categorical")
@@ -66,6 +67,11 @@ def infer_column(name: str, series: pl.Series, hints: Hints) -> Inferred:
     if column.kind == "numeric" and len(markers):
         column.values[np.isin(column.values, markers.to_numpy())] = np.nan
     return without_infinities(Inferred(column))
+
+
+def nameless(series: pl.Series) -> pl.Series:
+    """Polars takes a name such as `*` or `^a$` for a pattern, even in a method of the series."""
+    return series.alias("")
 
 
 def as_text(series: pl.Series) -> pl.Series:

@@ -1,4 +1,4 @@
-"""How large an input may be. Each limit lies well above what a search can use in a day."""
+"""How large an input may be."""
 
 from fairsift._errors import InputError
 
@@ -8,7 +8,7 @@ MAX_CELLS = 100_000_000
 # Of a candidate column. An id or free text may have more, since it is left out.
 MAX_LEVELS = 10_000
 # Of one sensitive attribute.
-MAX_GROUPS = 100
+MAX_GROUPS = 200
 # In characters.
 MAX_FIELD_LENGTH = 100_000
 MAX_LINE_LENGTH = 2_000_000

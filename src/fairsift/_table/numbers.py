@@ -7,6 +7,8 @@ import polars as pl
 
 from fairsift._arrays import Floats
 
+MAYBE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+
 _CURRENCY = (
     r"(?:(?:US|AU?|CA?|NZ|HK|R|S)?\p{Sc}|kr\.?|zł|Kč|Rs\.?"
     r"|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR)"
@@ -31,7 +33,7 @@ def read_numbers(texts: pl.Series) -> Numbers:
     if not plain.has_nulls():
         with_point = _floats(plain)
         pointless = ~texts.str.contains(".", literal=True).to_numpy()
-        grouped = texts.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$").to_numpy()
+        grouped = texts.str.contains(MAYBE_THOUSANDS).to_numpy()
         with_comma = np.where(pointless, with_point, np.nan)
         with_comma[grouped] = np.round(with_point[grouped] * 1000)
         return Numbers({".": with_point, ",": with_comma})

@@ -12,7 +12,7 @@ from fairsift._errors import InputError, Notice
 from fairsift._table.columns import Column, Kind
 from fairsift._table.dates import CENTURY_PIVOT, read_dates
 from fairsift._table.labels import categorical
-from fairsift._table.numbers import read_numbers
+from fairsift._table.numbers import MAYBE_THOUSANDS, read_numbers
 
 # What programs write for a missing value. These are never a category.
 ALWAYS_MISSING = (
@@ -30,6 +30,8 @@ _STRAY_SHARE = 0.05
 _STRAY_SPELLINGS = 10
 # So few different numbers lose little as categories, where the stray text keeps its meaning.
 _FEW_VALUES = 10
+# Digits that would not survive as a number.
+_CODE = r"^(?:0[0-9]+|[0-9]{16,})$"
 
 Choice = TypeVar("Choice", str, bool)
 
@@ -114,6 +116,8 @@ def shortened(text: str, most: int = 60) -> str:
 
 
 def infer_text(name: str, series: pl.Series, hints: Hints) -> Inferred:
+    if plain := _as_plain_numbers(name, series, hints):
+        return plain
     cells = _Cells(name, series, hints)
     if hints.kind == "categorical":
         return _as_categories(cells)
@@ -125,6 +129,21 @@ def infer_text(name: str, series: pl.Series, hints: Hints) -> Inferred:
         return _as_categories(cells)
     numbers = _as_numbers(cells) if hints.kind != "date" else None
     return numbers or _as_dates(cells) or _as_categories(cells)
+
+
+def _as_plain_numbers(name: str, series: pl.Series, hints: Hints) -> Inferred | None:
+    """A short cut for the commonest column: numbers as programs write them, and blanks."""
+    if hints.kind not in (None, "numeric") or hints.missing or hints.decimal == ",":
+        return None
+    values = np.array(series.cast(pl.Float64, strict=False).to_numpy())
+    unread = np.isnan(values)
+    if (unread.any() and (series.filter(unread) != "").any()) or series.str.contains(_CODE).any():
+        return None
+    decimals = series.filter(series.str.contains(".", literal=True))
+    if len(decimals) and decimals.str.contains(MAYBE_THOUSANDS).all():
+        return None
+    shows_mark = len(decimals) and name not in hints.spelt_by_us
+    return Inferred(Column(name, "numeric", values, decimal="." if shows_mark else None))
 
 
 def _as_categories(cells: _Cells, remark: str | None = None) -> Inferred:
