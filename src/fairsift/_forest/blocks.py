@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairsift._forest.compiling import allocating, kernel, stage
-from fairsift._forest.draws import child_state, draw_feature, feature_of, tie_place
+from fairsift._forest.draws import child_state, draw_another, draw_features, feature_of
 from fairsift._forest.gini import (
     CONSTANT,
     NO_KEY,
@@ -21,12 +21,12 @@ from fairsift._forest.gini import (
 )
 from fairsift._forest.growth import Growth, is_kept, store_split
 from fairsift._forest.lanes import (
-    ALL_LANES,
     FIRST_LANE,
     LANES,
     NO_LANES,
     count_lanes,
     first_lane,
+    first_lanes,
     highest_code,
     lanes_above,
     lanes_below,
@@ -39,6 +39,7 @@ from fairsift._forest.layout import (
     ORDERED,
     Array,
     Design,
+    Rows,
     Rules,
     Split,
     may_split,
@@ -47,6 +48,7 @@ from fairsift._forest.layout import (
     positives,
     signed,
 )
+from fairsift._forest.rows import read_column
 
 Mask = np.uint64
 
@@ -71,12 +73,19 @@ class BlockSpace(NamedTuple):
     test_codes: Array
     fetched: Array  # [column]; the state of the block that the codes are from
     test_fetched: Array
-    tallies: Array
-    rare_planes: Array
-    rare_bits: Array
+    rare_planes: Array  # [bit]
+    dummy_lanes: Array  # [feature]; the lanes that have it, and none for an ordered column
     left_lanes: Array  # [feature]; the left side of its best split
     stack: Array
     leaves: Array
+
+
+class Block(NamedTuple):
+    train: Rows  # The block's patterns come first.
+    n_train: int
+    test: Rows
+    n_test: int
+    state: np.uint64
 
 
 class _Planes(NamedTuple):
@@ -84,48 +93,71 @@ class _Planes(NamedTuple):
 
     negatives: tuple[Mask, Mask, Mask]
     positives: tuple[Mask, Mask, Mask]
-    n_rare: int
+    rare_bits: int
     any_negative: Mask
     any_positive: Mask
 
 
 @allocating
 def make_block_space(design: Design) -> BlockSpace:
-    n_columns, dtype = design.codes.shape[0], design.codes.dtype
+    n_columns, dtype = len(design.n_codes), design.codes.dtype
     space = BlockSpace(
         np.empty(n_columns * LANES, dtype),
         np.empty(n_columns * LANES, dtype),
         np.empty(n_columns, np.uint64),
         np.empty(n_columns, np.uint64),
-        np.empty(LANES, np.int64),
         np.empty(64, np.uint64),
-        np.empty(64, np.int64),
+        np.empty(len(design.feature_column), np.uint64),
         np.empty(len(design.feature_column), np.uint64),
         np.empty(LANES + 1, _NODE),
         np.empty(LANES + 1, _NODE),
     )
+    space.dummy_lanes[:] = 0
     space.fetched[:] = 0
     space.test_fetched[:] = 0
     return space
 
 
 @kernel
-def _first_lanes(count: int) -> Mask:
-    return ALL_LANES >> np.uint64(LANES - count) if count else NO_LANES
-
-
-@kernel
 def _fetch(
-    design: Design, column: int, patterns: Array, block: np.uint64, codes: Array, fetched: Array
+    rows: Rows, count: int, column: int, state: np.uint64, codes: Array, fetched: Array
 ) -> int:
     """Make sure that a column's codes are in their lanes, and say where those start."""
     start = signed(column) * LANES
-    if fetched[column] != block:
-        fetched[column] = block
-        source, lanes = design.codes[column], codes[start:]
-        for lane in range(len(patterns)):
-            lanes[lane] = source[patterns[lane]]
+    if fetched[column] != state:
+        fetched[column] = state
+        read_column(rows, count, column, codes[start:])
     return start
+
+
+@kernel
+def _fetch_train(block: Block, column: int, space: BlockSpace) -> int:
+    return _fetch(block.train, block.n_train, column, block.state, space.codes, space.fetched)
+
+
+@kernel
+def _fetch_test(block: Block, column: int, space: BlockSpace) -> int:
+    codes, fetched = space.test_codes, space.test_fetched
+    return _fetch(block.test, block.n_test, column, block.state, codes, fetched)
+
+
+@kernel
+def _find_dummies(design: Design, block: Block, space: BlockSpace) -> None:
+    for column in range(len(design.n_codes)):
+        if not design.has_dummies[column]:
+            continue
+        start = _fetch_train(block, column, space)
+        n_levels = design.n_codes[column] - 1
+        lanes_of = space.dummy_lanes[design.bin_start[column] :]
+        if n_levels <= block.n_train:
+            for level in range(n_levels):
+                lanes_of[level] = lanes_equal(space.codes, start, level)
+        else:
+            for level in range(n_levels):
+                lanes_of[level] = NO_LANES
+            codes = space.codes[start:]
+            for lane in range(block.n_train):
+                lanes_of[codes[lane]] = lanes_equal(space.codes, start, codes[lane])
 
 
 @kernel
@@ -138,23 +170,21 @@ def _three_planes(tallies: Array, bit: int) -> tuple[Mask, Mask, Mask]:
 
 
 @kernel
-def _make_planes(patterns: Array, tallies: Array, space: BlockSpace) -> _Planes:
-    bits_used = 0
-    for lane in range(len(patterns)):
-        tally = space.tallies[lane] = tallies[patterns[lane]]
-        bits_used |= tally
-    negative, positive = _three_planes(space.tallies, 0), _three_planes(space.tallies, FIELD_BITS)
+def _make_planes(block: Block, space: BlockSpace) -> _Planes:
+    tallies, bits_used = block.train.tags, 0
+    for lane in range(block.n_train):
+        bits_used |= tallies[lane]
+    negative, positive = _three_planes(tallies, 0), _three_planes(tallies, FIELD_BITS)
     any_negative = negative[0] | negative[1] | negative[2]
     any_positive = positive[0] | positive[1] | positive[2]
-    rare, n_rare = bits_used & ~_USUAL_BITS, 0
+    rare = bits_used & ~_USUAL_BITS
     while rare:
-        bit = space.rare_bits[n_rare] = first_lane(np.uint64(rare))
-        plane = space.rare_planes[n_rare] = lanes_with_bit(space.tallies, 0, bit)
+        bit = first_lane(np.uint64(rare))
+        plane = space.rare_planes[bit] = lanes_with_bit(tallies, 0, bit)
         any_negative |= plane if bit < FIELD_BITS else NO_LANES
         any_positive |= plane if FIELD_BITS <= bit < 2 * FIELD_BITS else NO_LANES
         rare &= rare - 1
-        n_rare += 1
-    return _Planes(negative, positive, n_rare, any_negative, any_positive)
+    return _Planes(negative, positive, bits_used & ~_USUAL_BITS, any_negative, any_positive)
 
 
 @kernel
@@ -169,8 +199,11 @@ def _count_draws(lanes: Mask, planes: tuple[Mask, Mask, Mask]) -> int:
 def _tally(lanes: Mask, planes: _Planes, space: BlockSpace) -> int:
     tally = _count_draws(lanes, planes.negatives)
     tally += _count_draws(lanes, planes.positives) << FIELD_BITS
-    for rare in range(planes.n_rare):
-        tally += count_lanes(lanes & space.rare_planes[rare]) << space.rare_bits[rare]
+    rare = planes.rare_bits
+    while rare:
+        bit = first_lane(np.uint64(rare))
+        tally += count_lanes(lanes & space.rare_planes[np.uint64(bit)]) << bit
+        rare &= rare - 1
     return tally
 
 
@@ -219,32 +252,36 @@ def _best_feature(
     rules: Rules,
     growth: Growth,
     space: BlockSpace,
-    patterns: Array,
-    block: np.uint64,
+    block: Block,
     planes: _Planes,
     lanes: Mask,
     node: int,
     node_state: np.uint64,
 ) -> int:
     """The key of the best feature that the node draws. Its left side is in `left_lanes`."""
-    best, state, n_left = NO_KEY, node_state, design.features_tried
-    while n_left > 0 or key_gain(best) == CONSTANT:
-        state, feature = draw_feature(state, node_state, n_left, growth.last_drawn_by)
-        n_left -= 1
-        column, level = design.feature_column[feature], design.feature_level[feature]
-        start = _fetch(design, column, patterns, block, space.codes, space.fetched)
-        if level != ORDERED:
-            left = lanes & lanes_equal(space.codes, start, level)
-            if (left == NO_LANES) | (left == lanes):
-                continue
-            gain = split_gain(_tally(left, planes, space), node, rules.min_leaf_rows)
-        elif rules.min_leaf_rows:
-            gain, left = _best_cut_anywhere(start, lanes, node, rules.min_leaf_rows, planes, space)
-        else:
-            gain, left = _best_cut_beside_minority(start, lanes, node, planes, space)
-        space.left_lanes[feature] = left
-        best = max(best, make_key(gain, tie_place(state, feature)))
-    return best
+    draws, sides, min_rows = growth.draws, space.dummy_lanes, rules.min_leaf_rows
+    state, n_dummies, n_ordered = draw_features(design, draws, node_state, sides, lanes, lanes)
+    best = NO_KEY
+    while True:
+        for drawn in range(n_dummies):
+            place = draws.dummies[drawn]
+            left = space.left_lanes[feature_of(place)] = lanes & sides[feature_of(place)]
+            best = max(
+                best, make_key(split_gain(_tally(left, planes, space), node, min_rows), place)
+            )
+        for drawn in range(n_ordered):
+            place = draws.ordered[drawn]
+            column = design.feature_column[feature_of(place)]
+            start = _fetch_train(block, column, space)
+            if min_rows:
+                gain, left = _best_cut_anywhere(start, lanes, node, min_rows, planes, space)
+            else:
+                gain, left = _best_cut_beside_minority(start, lanes, node, planes, space)
+            space.left_lanes[feature_of(place)] = left
+            best = max(best, make_key(gain, place))
+        if key_gain(best) != CONSTANT:
+            return best
+        state, n_dummies, n_ordered = draw_another(design, draws, state, sides, lanes, lanes)
 
 
 @kernel
@@ -300,26 +337,23 @@ def grow_block(
     rules: Rules,
     growth: Growth,
     space: BlockSpace,
-    patterns: Array,
-    test_patterns: Array,
-    block: np.uint64,
+    block: Block,
     tally: int,
     depth: int,
     index: int,
 ) -> None:
-    """Grow the whole subtree of a node that may split, whose random state is `block`."""
-    planes = _make_planes(patterns, growth.tallies, space)
-    lanes, tests = _first_lanes(len(patterns)), _first_lanes(len(test_patterns))
-    _put(space.stack, 0, lanes, tests, block, tally, depth, index)
+    """Grow the whole subtree of a node that may split."""
+    planes = _make_planes(block, space)
+    _find_dummies(design, block, space)
+    lanes, tests = first_lanes(block.n_train), first_lanes(block.n_test)
+    _put(space.stack, 0, lanes, tests, block.state, tally, depth, index)
     n_waiting, n_mixed_leaves, in_positive_leaves = 1, 0, NO_LANES
     while n_waiting:
         n_waiting -= 1
         node = space.stack[np.uint64(n_waiting)]
         lanes, tests, state = node["lanes"], node["tests"], node["state"]
         tally, depth, index = node["tally"], node["depth"] + 1, node["index"]
-        best = _best_feature(
-            design, rules, growth, space, patterns, block, planes, lanes, tally, state
-        )
+        best = _best_feature(design, rules, growth, space, block, planes, lanes, tally, state)
         if key_gain(best) < 0:
             _note_leaf(space.leaves, n_mixed_leaves, tests, tally)
             n_mixed_leaves += 1
@@ -328,7 +362,7 @@ def grow_block(
         column, level = signed(design.feature_column[feature]), design.feature_level[feature]
         left = space.left_lanes[feature]
         left_tally = _tally(left, planes, space)
-        start = _fetch(design, column, test_patterns, block, space.test_codes, space.test_fetched)
+        start = _fetch_test(block, column, space)
         if level == ORDERED:
             threshold, tests_left = _cut_tests(design, column, left, lanes ^ left, tests, space)
         else:
@@ -352,7 +386,7 @@ def grow_block(
             n_waiting += grows & ((side_tests != NO_LANES) | is_kept(growth))
             n_mixed_leaves += (not grows) & mixed & (side_tests != NO_LANES)
             in_positive_leaves |= side_tests * np.uint64(negatives(side_tally) == 0)
-    _cast_votes(in_positive_leaves, 1.0, test_patterns, growth.votes)
+    _cast_votes(in_positive_leaves, 1.0, block.test.tags, growth.votes)
     for position in range(n_mixed_leaves):
         leaf = space.leaves[position]
-        _cast_votes(leaf["tests"], positive_share(leaf["tally"]), test_patterns, growth.votes)
+        _cast_votes(leaf["tests"], positive_share(leaf["tally"]), block.test.tags, growth.votes)

@@ -11,28 +11,25 @@ from typing import NamedTuple
 import numpy as np
 
 from fairsift._forest.compiling import allocating, kernel, stage
-from fairsift._forest.gini import (
-    CONSTANT,
-    NO_KEY,
-    as_float,
-    gain_value,
-    key_gain,
-    key_place,
-    make_key,
-    split_gain,
-)
+from fairsift._forest.gini import CONSTANT, as_float, gain_value, split_gain
 from fairsift._forest.lanes import (
+    FIRST_LANE,
     LANES,
     bit_length,
     count_lanes,
     first_lane,
+    first_lanes,
+    lanes_above,
     lanes_below,
     lanes_equal,
 )
-from fairsift._forest.layout import Array, Design, negatives, positives, signed
+from fairsift._forest.layout import Array, Design, Rows, negatives, positives, signed
+from fairsift._forest.rows import code_at, read_column
 
 _MOST_BUCKET_BITS = 10
-_ROUNDING_MARGIN = 1 - 1e-5
+_WIDEST_GAP = 4  # Open buckets this close together are opened as one range.
+_VECTOR = 8  # Loops over a multiple of this need no scalar remainder.
+_ROUNDING_MARGIN = np.float32(0.999)
 
 
 class Cut(NamedTuple):
@@ -46,81 +43,113 @@ class CutSpace(NamedTuple):
 
     codes: Array  # The node's codes in the column at hand.
     sums: Array  # Tallies per bucket, and then up to each bucket.
-    is_open: Array
-    open_codes: Array
-    open_tallies: Array
-    open_ranks: Array
-    open_sums: Array
+    gains: Array
+    open_buckets: Array
+    range_codes: Array
+    range_tallies: Array
+    range_sums: Array
+    code_of_rank: Array
 
 
 @allocating
 def make_cut_space(design: Design) -> CutSpace:
-    n_patterns, dtype = design.codes.shape[1] + LANES, design.codes.dtype
-    n_buckets = 2 << _MOST_BUCKET_BITS
+    n_patterns, dtype = design.n_patterns + 2 * LANES, design.codes.dtype
+    n_sums = max(n_patterns, 2 << _MOST_BUCKET_BITS)
     for column in range(len(design.n_codes)):
-        n_buckets = max(n_buckets, design.n_codes[column])
+        n_sums = max(n_sums, design.n_codes[column] + LANES)
     return CutSpace(
         np.empty(n_patterns, dtype),
-        np.empty(n_buckets, np.int64),
-        np.empty(n_buckets, np.uint32),
+        np.empty(n_sums, np.int64),
+        np.empty(n_sums + LANES, np.int32),
+        np.empty(n_sums, np.int64),
         np.empty(n_patterns, dtype),
         np.empty(n_patterns, np.int64),
-        np.empty(n_patterns, np.uint32),
-        np.empty(n_patterns, np.int64),
+        np.empty(n_sums, np.int64),
+        np.empty(n_patterns, dtype),
     )
 
 
 @kernel
-def accumulate(tallies: Array, sums: Array) -> None:
-    running = 0
-    for position in range(len(tallies)):
-        running += tallies[position]
-        sums[position] = running
+def _padded(count: int) -> int:
+    return (count + _VECTOR - 1) & -_VECTOR
 
 
 @kernel
-def best_boundary(sums: Array, node: int, min_leaf_rows: int) -> Cut:
-    """The best cut after one of the bins whose running tallies are `sums`."""
-    best = NO_KEY
-    for position in range(len(sums)):
-        best = max(best, make_key(split_gain(sums[position], node, min_leaf_rows), position))
-    return Cut(key_gain(best), key_place(best), sums[key_place(best)])
+def _clear(sums: Array, count: int) -> None:
+    for position in range(count):
+        sums[position] = 0
 
 
 @kernel
-def gather_codes(column: Array, patterns: Array, codes: Array) -> tuple[int, int]:
-    """Copy the patterns' codes side by side, and give the lowest and the highest."""
-    lowest = highest = column[patterns[0]]
-    for position in range(len(patterns)):
-        code = codes[position] = column[patterns[position]]
-        lowest, highest = min(lowest, code), max(highest, code)
+def _accumulate(tallies: Array, count: int, start: int, sums: Array) -> None:
+    """Running sums from `start`, and after them some copies of the last."""
+    for position in range(count):
+        start += tallies[position]
+        sums[position] = start
+    padding = sums[count:]
+    for position in range(_VECTOR):
+        padding[position] = start
+
+
+@stage
+def _best_boundary(sums: Array, count: int, node: int, min_leaf_rows: int, gains: Array) -> Cut:
+    """The best cut after one of the first `count` bins, given their running sums."""
+    best = np.int32(CONSTANT)
+    for position in range(_padded(count)):
+        gain = gains[position] = np.int32(split_gain(sums[position], node, min_leaf_rows))
+        best = max(best, gain)
+    start = 0
+    while not lanes_equal(gains, start, best):
+        start += LANES
+    winner = start + first_lane(lanes_equal(gains, start, best))
+    return Cut(signed(best), winner, sums[winner])
+
+
+@kernel
+def best_of_bins(bins: Array, node: int, min_leaf_rows: int, space: CutSpace) -> tuple[Cut, int]:
+    """The best cut given a tally for every code, and the lowest code to its right."""
+    _accumulate(bins, len(bins), 0, space.sums)
+    cut = _best_boundary(space.sums, len(bins), node, min_leaf_rows, space.gains)
+    above = cut.code + 1
+    while cut.gain >= 0 and bins[above] == 0:
+        above += 1
+    return cut, above
+
+
+@kernel
+def count_column(rows: Rows, count: int, column: int, bins: Array) -> None:
+    _clear(bins, len(bins))
+    for position in range(count):
+        bins[code_at(rows, position, column)] += rows.tags[position]
+
+
+@kernel
+def _code_range(codes: Array) -> tuple[int, int]:
+    lowest = highest = codes[0]
+    for position in range(len(codes)):
+        lowest, highest = min(lowest, codes[position]), max(highest, codes[position])
     return signed(lowest), signed(highest)
 
 
 @kernel
-def _bucket(code: int, origin: int, shift: int) -> np.uint64:
-    return np.uint64(signed(code) - origin) >> np.uint64(shift)
-
-
-@kernel
-def _fill_buckets(codes: Array, tallies: Array, origin: int, shift: int, sums: Array) -> None:
-    for bucket in range(len(sums)):
-        sums[bucket] = 0
+def _sum_buckets(
+    codes: Array, tallies: Array, origin: int, shift: int, count: int, start: int, sums: Array
+) -> None:
+    _clear(sums, count)
     for position in range(len(codes)):
-        sums[_bucket(codes[position], origin, shift)] += tallies[position]
-    accumulate(sums, sums)
+        sums[np.uint64(signed(codes[position]) - origin) >> np.uint64(shift)] += tallies[position]
+    _accumulate(sums, count, start, sums)
 
 
 @kernel
-def _mark_open(sums: Array, node: int, gain_to_beat: int, is_open: Array) -> int:
-    """Mark the buckets that may hold a cut as good as `gain_to_beat`, and count them."""
-    to_beat = gain_value(gain_to_beat) * _ROUNDING_MARGIN if gain_to_beat > 0 else -1.0
+def _list_open(count: int, node: int, gain_to_beat: int, space: CutSpace) -> int:
+    """List the buckets after the first that may hold a cut as good as `gain_to_beat`."""
+    to_beat = gain_value(gain_to_beat) * _ROUNDING_MARGIN if gain_to_beat > 0 else np.float32(-1)
     all_negatives, all_positives = as_float(negatives(node)), as_float(positives(node))
     size = all_negatives + all_positives
-    n_open = is_open[0] = 0
-    ends, marks = sums[1:], is_open[1:]
-    for bucket in range(len(ends)):
-        before, after = sums[bucket], ends[bucket]
+    ends, is_open = space.sums[1:], space.gains
+    for bucket in range(_padded(count - 1)):
+        before, after = space.sums[bucket], ends[bucket]
         few_negatives, few_positives = as_float(negatives(before)), as_float(positives(before))
         many_negatives, many_positives = as_float(negatives(after)), as_float(positives(after))
         upper = many_positives * all_negatives - few_negatives * all_positives
@@ -129,104 +158,103 @@ def _mark_open(sums: Array, node: int, gain_to_beat: int, is_open: Array) -> int
         promising = (upper * upper > to_beat * upper_size * (size - upper_size)) | (
             lower * lower > to_beat * lower_size * (size - lower_size)
         )
-        marks[bucket] = promising & (after != before)
-        n_open += promising & (after != before)
+        draws = many_negatives + many_positives - few_negatives - few_positives
+        is_open[bucket] = promising & (draws > np.float32(1))
+    n_open = 0
+    for start in range(0, count - 1, LANES):
+        lanes = lanes_equal(is_open, start, 1) & first_lanes(count - 1 - start)
+        while lanes:
+            space.open_buckets[n_open] = start + first_lane(lanes) + 1
+            n_open += 1
+            lanes &= lanes - FIRST_LANE
     return n_open
 
 
 @kernel
-def _collect_open(codes: Array, tallies: Array, origin: int, shift: int, space: CutSpace) -> int:
-    n_open = np.uint64(0)
-    for position in range(len(codes)):
-        code = space.open_codes[n_open] = codes[position]
-        space.open_tallies[n_open] = tallies[position]
-        n_open += space.is_open[_bucket(code, origin, shift)]
-    return signed(n_open)
+def _collect_range(count: int, tallies: Array, low: int, high: int, space: CutSpace) -> int:
+    found = np.uint64(0)
+    for start in range(0, count, LANES):
+        inside = lanes_above(space.codes, start, low - 1) & ~lanes_above(space.codes, start, high)
+        inside &= first_lanes(count - start)
+        while inside:
+            position = np.uint64(start + first_lane(inside))
+            space.range_codes[found] = space.codes[position]
+            space.range_tallies[found] = tallies[position]
+            found += np.uint64(1)
+            inside &= inside - FIRST_LANE
+    return signed(found)
 
 
 @kernel
-def _sum_closed(sums: Array, is_open: Array) -> None:
-    """Turn running tallies of all buckets into running tallies of the closed ones."""
-    previous = closed = 0
-    for bucket in range(len(sums)):
-        closed += (sums[bucket] - previous) & (signed(is_open[bucket]) - 1)
-        previous = sums[bucket]
-        sums[bucket] = closed
-
-
-@kernel
-def _sum_open(n_open: int, highest: int, space: CutSpace) -> None:
-    """Rank the open patterns by counting the codes below each, and sum their tallies by rank."""
-    padding = space.open_codes[n_open:]
+def _sum_by_rank(count: int, high: int, before: int, space: CutSpace) -> None:
+    """Rank the collected patterns by counting the codes below each, and sum their tallies."""
+    padding = space.range_codes[count:]
     for lane in range(LANES):
-        padding[lane] = highest
-    for rank in range(n_open):
-        space.open_sums[rank] = 0
-    for position in range(n_open):
-        code = space.open_codes[position]
-        rank = count_lanes(lanes_below(space.open_codes, 0, code))
-        for start in range(LANES, n_open, LANES):
-            rank += count_lanes(lanes_below(space.open_codes, start, code))
-        space.open_ranks[position] = rank
-        space.open_sums[rank] += space.open_tallies[position]
-    accumulate(space.open_sums[:n_open], space.open_sums)
+        padding[lane] = high
+    _clear(space.range_sums, count)
+    for position in range(count):
+        code = space.range_codes[position]
+        rank, start = 0, 0
+        while start < count:
+            rank += count_lanes(lanes_below(space.range_codes, start, code))
+            start += LANES
+        space.code_of_rank[np.uint64(rank)] = code
+        space.range_sums[np.uint64(rank)] += space.range_tallies[position]
+    _accumulate(space.range_sums, count, before, space.range_sums)
 
 
 @kernel
-def _best_open_cut(
-    n_open: int, origin: int, shift: int, node: int, min_leaf_rows: int, space: CutSpace
+def _best_in_range(
+    count: int, low: int, high: int, before: int, node: int, min_leaf_rows: int, space: CutSpace
 ) -> Cut:
-    lefts = space.open_tallies
-    for position in range(n_open):
-        closed = space.sums[_bucket(space.open_codes[position], origin, shift)]
-        lefts[position] = closed + space.open_sums[space.open_ranks[position]]
-    best = NO_KEY
-    for position in range(n_open):
-        gain = split_gain(lefts[position], node, min_leaf_rows)
-        best = max(best, make_key(gain, signed(space.open_codes[position])))
-    code = key_place(best)
-    start = 0
-    while not lanes_equal(space.open_codes, start, code):
-        start += LANES
-    winner = start + first_lane(lanes_equal(space.open_codes, start, code))
-    return Cut(key_gain(best), code, lefts[winner])
+    """The best cut among the collected patterns, to whose left lies the tally `before`."""
+    n_codes, sums = high - low + 1, space.range_sums
+    by_rank = count * (count // LANES + 4) < n_codes
+    if by_rank:
+        _sum_by_rank(count, high, before, space)
+    else:
+        _sum_buckets(space.range_codes[:count], space.range_tallies, low, 0, n_codes, before, sums)
+    cut = _best_boundary(sums, count if by_rank else n_codes, node, min_leaf_rows, space.gains)
+    code = signed(space.code_of_rank[cut.code]) if by_rank else low + cut.code
+    return Cut(cut.gain, code, cut.left)
 
 
 @stage
 def best_cut(
-    column: Array,
-    patterns: Array,
-    tallies: Array,
+    rows: Rows,
+    size: int,
+    column: int,
     node: int,
     min_leaf_rows: int,
     gain_to_beat: int,
     space: CutSpace,
 ) -> Cut:
     """The column's best cut if its gain is at least `gain_to_beat`, and otherwise a worse one."""
-    codes = space.codes[: len(patterns)]
-    lowest, highest = gather_codes(column, patterns, codes)
+    read_column(rows, size, column, space.codes)
+    lowest, highest = _code_range(space.codes[:size])
     if lowest == highest:
         return Cut(CONSTANT, 0, 0)
-    span = highest - lowest
-    bucket_bits = min(max(bit_length(len(patterns)) - 3, 4), _MOST_BUCKET_BITS)
-    shift = 0 if span <= len(patterns) + LANES else bit_length(span) - bucket_bits
-    while True:
-        # The lowest code has a bucket to itself: many columns are zero in a good share of rows.
-        origin = lowest - (1 << shift) + 1
-        sums = space.sums[: ((highest - origin) >> shift) + 1]
-        _fill_buckets(codes, tallies, origin, shift, sums)
-        boundary = best_boundary(sums, node, min_leaf_rows)
-        best = Cut(boundary.gain, lowest + (boundary.code << shift), boundary.left)
-        if shift == 0 or not _mark_open(sums, node, max(best.gain, gain_to_beat), space.is_open):
-            return best
-        n_open = _collect_open(codes, tallies, origin, shift, space)
-        if n_open * n_open <= LANES * span:
-            _sum_closed(sums, space.is_open)
-            _sum_open(n_open, highest, space)
-            inside = _best_open_cut(n_open, origin, shift, node, min_leaf_rows, space)
-            better = make_key(inside.gain, inside.code) > make_key(best.gain, best.code)
-            return inside if better else best
-        shift = 0  # Ranking so many would cost more than a bucket for every code.
+    span, bucket_bits = highest - lowest, min(max(bit_length(size) - 2, 5), _MOST_BUCKET_BITS)
+    shift = 0 if span <= size + LANES else bit_length(span) - bucket_bits
+    # The lowest code has a bucket to itself: many columns are zero in a good share of rows.
+    origin = lowest - (1 << shift) + 1
+    n_buckets = ((highest - origin) >> shift) + 1
+    _sum_buckets(space.codes[:size], rows.tags, origin, shift, n_buckets, 0, space.sums)
+    boundary = _best_boundary(space.sums, n_buckets, node, min_leaf_rows, space.gains)
+    best = Cut(boundary.gain, lowest + (boundary.code << shift), boundary.left)
+    n_open = _list_open(n_buckets, node, max(best.gain, gain_to_beat), space) if shift else 0
+    listed = 0
+    while listed < n_open:
+        first = last = space.open_buckets[listed]
+        while listed < n_open and space.open_buckets[listed] <= last + _WIDEST_GAP:
+            last = space.open_buckets[listed]
+            listed += 1
+        low, high = origin + (first << shift), min(lowest + (last << shift), highest)
+        count = _collect_range(size, rows.tags, low, high, space)
+        cut = _best_in_range(count, low, high, space.sums[first - 1], node, min_leaf_rows, space)
+        if cut.gain > best.gain or (cut.gain == best.gain and cut.code < best.code):
+            best = cut
+    return best
 
 
 @kernel

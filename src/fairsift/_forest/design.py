@@ -6,7 +6,7 @@ import numpy as np
 
 from fairsift._forest.compiling import allocating, kernel
 from fairsift._forest.lanes import bit_length
-from fairsift._forest.layout import ORDERED, Array, Design, RankedTable, signed
+from fairsift._forest.layout import CHUNK, ORDERED, Array, Design, RankedTable, signed
 
 _HASH = np.uint64(0x9E3779B97F4A7C15)
 # Ordered columns are tabled if they have few codes, and a node tries a fair share of them.
@@ -55,79 +55,84 @@ def _merge_rows(codes: Array, subset: Array) -> tuple[Array, Array]:
 
 
 @allocating
-def _list_features(one_hot: Array, subset: Array, n_codes: Array) -> tuple[Array, Array]:
+def _list_features(has_dummies: Array, n_codes: Array) -> tuple[Array, Array]:
     n_features = 0
-    for column in range(len(subset)):
-        n_features += n_codes[column] - 1 if one_hot[subset[column]] else 1
-    feature_column = np.empty(n_features, np.uint32)
-    feature_level = np.empty(n_features, np.int64)
+    for column in range(len(n_codes)):
+        n_features += n_codes[column] - 1 if has_dummies[column] else 1
+    feature_column, feature_level = np.empty(n_features, np.uint32), np.empty(n_features, np.int64)
     feature = 0
-    for column in range(len(subset)):
-        has_dummies = one_hot[subset[column]]
-        for level in range(n_codes[column] - 1 if has_dummies else 1):
+    for column in range(len(n_codes)):
+        for level in range(n_codes[column] - 1 if has_dummies[column] else 1):
             feature_column[feature] = column
-            feature_level[feature] = level if has_dummies else ORDERED
+            feature_level[feature] = level if has_dummies[column] else ORDERED
             feature += 1
     return feature_column, feature_level
 
 
 @allocating
-def _choose_tabled(
-    one_hot: Array, subset: Array, n_codes: Array, features_tried: int
-) -> tuple[Array, int, int]:
-    """Each column's first bin, the number of tabled columns, and the number of bins."""
+def _place_bins(
+    has_dummies: Array, n_codes: Array, n_features: int, features_tried: int
+) -> tuple[Array, int]:
+    """Each column's first bin, and the number of bins."""
     n_narrow = 0
-    for column in range(len(subset)):
-        n_narrow += n_codes[column] <= _MOST_TABLED_CODES and not one_hot[subset[column]]
+    for column in range(len(n_codes)):
+        n_narrow += n_codes[column] <= _MOST_TABLED_CODES and not has_dummies[column]
     table_narrow = n_narrow <= _MOST_TABLED_PER_TRIED * features_tried
-    bin_start = np.empty(len(subset), np.int64)
-    n_tabled = n_bins = 0
-    for column in range(len(subset)):
-        bin_start[column] = -1
-        if one_hot[subset[column]] or (table_narrow and n_codes[column] <= _MOST_TABLED_CODES):
+    bin_start = np.empty(len(n_codes), np.int64)
+    feature, n_bins = 0, n_features
+    for column in range(len(n_codes)):
+        bin_start[column] = feature if has_dummies[column] else -1
+        feature += n_codes[column] - 1 if has_dummies[column] else 1
+        if table_narrow and n_codes[column] <= _MOST_TABLED_CODES and not has_dummies[column]:
             bin_start[column] = n_bins
             n_bins += n_codes[column]
-            n_tabled += 1
-    return bin_start, n_tabled, n_bins
+    return bin_start, n_bins
+
+
+@allocating
+def _list_tabled(bin_start: Array) -> tuple[Array, Array]:
+    columns, starts = np.empty(len(bin_start), np.uint32), np.empty(len(bin_start), np.uint32)
+    count = 0
+    for column in range(len(bin_start)):
+        columns[count], starts[count] = column, max(bin_start[column], 0)
+        count += bin_start[column] >= 0
+    return columns[:count], starts[:count]
 
 
 @allocating
 def make_design(table: RankedTable, subset: Array, features_tried: int) -> Design:
-    n_columns = len(subset)
+    pattern_of_row, first_row = _merge_rows(table.codes, subset)
+    n_columns, n_patterns = len(subset), len(first_row)
     value_start, n_codes = np.empty(n_columns, np.int64), np.empty(n_columns, np.int64)
+    has_dummies = np.empty(n_columns, np.uint32)
     for column in range(n_columns):
+        has_dummies[column] = table.one_hot[subset[column]]
         value_start[column] = table.value_start[subset[column]]
         n_codes[column] = table.value_start[subset[column] + 1] - value_start[column]
-    feature_column, feature_level = _list_features(table.one_hot, subset, n_codes)
+    width = (n_columns + CHUNK - 1) & -CHUNK
+    codes = np.empty(n_patterns * width, table.codes.dtype)
+    for pattern in range(n_patterns):
+        for column in range(n_columns):
+            codes[pattern * width + column] = table.codes[subset[column], first_row[pattern]]
+    feature_column, feature_level = _list_features(has_dummies, n_codes)
     n_features = len(feature_column)
     tried = min(features_tried, n_features) if features_tried else int(math.sqrt(n_features))
-    bin_start, n_tabled, n_bins = _choose_tabled(table.one_hot, subset, n_codes, tried)
-
-    pattern_of_row, first_row = _merge_rows(table.codes, subset)
-    codes = np.empty((n_columns, len(first_row)), table.codes.dtype)
-    tabled_codes = np.empty((len(first_row), n_tabled), table.codes.dtype)
-    tabled_start = np.empty(n_tabled, np.uint32)
-    tabled = 0
-    for column in range(n_columns):
-        source = table.codes[subset[column]]
-        for pattern in range(len(first_row)):
-            codes[column, pattern] = source[first_row[pattern]]
-        if bin_start[column] >= 0:
-            for pattern in range(len(first_row)):
-                tabled_codes[pattern, tabled] = codes[column, pattern]
-            tabled_start[tabled] = bin_start[column]
-            tabled += 1
+    bin_start, n_bins = _place_bins(has_dummies, n_codes, n_features, tried)
+    tabled_columns, tabled_starts = _list_tabled(bin_start)
     return Design(
         pattern_of_row,
+        n_patterns,
         codes,
+        width,
         table.values,
         value_start,
         n_codes,
         feature_column,
         feature_level,
         tried,
+        has_dummies,
         bin_start,
-        tabled_codes,
-        tabled_start,
+        tabled_columns,
+        tabled_starts,
         n_bins,
     )

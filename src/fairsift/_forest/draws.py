@@ -4,18 +4,34 @@ As in scikit-learn, a node draws a fixed number of different features, constant 
 goes on drawing only while all of them were constant.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from fairsift._arrays import Floats
-from fairsift._forest.compiling import kernel
-from fairsift._forest.layout import Array, signed
+from fairsift._forest.compiling import allocating, kernel
+from fairsift._forest.layout import MAX_FEATURES, ORDERED, Array, Design, signed
 
-FEATURE_BITS = 22
-MAX_FEATURES = 1 << FEATURE_BITS
-
+_TIE_BITS = np.uint64(2**32 - MAX_FEATURES)
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _MIX_1, _MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _MULTIPLIER = np.uint64(0xD1342543DE82EF95)
+
+
+class Draws(NamedTuple):
+    """A node's features, as *places*: a random rank that settles ties, then the number."""
+
+    dummies: Array  # Those that are not constant in the node.
+    ordered: Array
+    last_drawn_by: Array  # [feature]; a node's state
+
+
+@allocating
+def make_draws(design: Design) -> Draws:
+    room = design.features_tried + 1
+    last_drawn_by = np.empty(len(design.feature_column), np.uint64)
+    last_drawn_by[:] = 0
+    return Draws(np.empty(room, np.int64), np.empty(room, np.int64), last_drawn_by)
 
 
 def draw_trees(seed: int, trees: range, n_rows: int, weights: Floats | None) -> tuple[Array, Array]:
@@ -46,28 +62,52 @@ def child_state(state: np.uint64, is_right: bool) -> np.uint64:
 
 
 @kernel
-def draw_feature(
-    state: np.uint64, node_state: np.uint64, n_left: int, last_drawn_by: Array
-) -> tuple[np.uint64, int]:
-    """The next state and feature of a node that has `n_left` different features still to draw.
-
-    This is Floyd's sampling. Past the last one, any feature is as likely as any other.
-    """
+def _random_below(state: np.uint64, limit: int) -> tuple[np.uint64, np.uint64]:
     state = state * _MULTIPLIER + _STEP
-    choices = len(last_drawn_by) - max(n_left - 1, 0)
-    feature = signed(((state >> np.uint64(32)) * np.uint64(choices)) >> np.uint64(32))
-    repeated = (last_drawn_by[feature] == node_state) & (n_left > 0)
-    feature += repeated * (choices - 1 - feature)
-    last_drawn_by[feature] = node_state
-    return state, feature
+    return state, ((state >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32)
 
 
 @kernel
-def tie_place(state: np.uint64, feature: int) -> int:
-    """A feature's place among those of equal gain: random, and ending in its number."""
-    return (signed((state >> np.uint64(22)) & np.uint64(1023)) << FEATURE_BITS) | feature
+def _place(state: np.uint64, feature: np.uint64) -> int:
+    return signed((state & _TIE_BITS) | feature)
 
 
 @kernel
 def feature_of(place: int) -> int:
     return place & (MAX_FEATURES - 1)
+
+
+@kernel
+def draw_features(
+    design: Design, draws: Draws, node_state: np.uint64, sides: Array, mask: Any, whole: Any
+) -> tuple[np.uint64, int, int]:
+    """Floyd's sampling. Give the next state, and how many dummies and ordered columns are listed.
+
+    `sides[feature] & mask` is the part of the node, `whole`, that has a dummy.
+    """
+    n_features, state = len(design.feature_level), node_state
+    n_dummies = n_ordered = np.uint64(0)
+    for last in range(n_features - design.features_tried, n_features):
+        state, feature = _random_below(state, last + 1)
+        feature = max(
+            feature, np.uint64(last) * np.uint64(draws.last_drawn_by[feature] == node_state)
+        )
+        draws.last_drawn_by[feature] = node_state
+        draws.dummies[n_dummies] = draws.ordered[n_ordered] = _place(state, feature)
+        side = sides[feature] & mask
+        n_dummies += np.uint64((side != 0) & (side != whole))
+        n_ordered += np.uint64(design.feature_level[feature] == ORDERED)
+    return state, signed(n_dummies), signed(n_ordered)
+
+
+@kernel
+def draw_another(
+    design: Design, draws: Draws, state: np.uint64, sides: Array, mask: Any, whole: Any
+) -> tuple[np.uint64, int, int]:
+    """Go on to the next feature that is not a constant dummy, and list it alone."""
+    while True:
+        state, feature = _random_below(state, len(design.feature_level))
+        side, is_ordered = sides[feature] & mask, design.feature_level[feature] == ORDERED
+        if is_ordered | ((side != 0) & (side != whole)):
+            draws.dummies[0] = draws.ordered[0] = _place(state, feature)
+            return state, signed(not is_ordered), signed(is_ordered)

@@ -14,28 +14,29 @@ NO_KEY = CONSTANT << 32
 
 
 @kernel
-def as_float(count: int) -> np.float64:
+def as_float(count: int) -> np.float32:
     # Through int32, which vector units convert and int64 they can't.
-    return np.float64(np.int32(count))
+    return np.float32(np.int32(count))
 
 
 @kernel
 def split_gain(left: int, node: int, min_leaf_rows: int) -> int:
     """The fall in Gini impurity, up to a factor that all splits of one node share."""
-    right = node - left
     left_negatives, left_positives = as_float(negatives(left)), as_float(positives(left))
-    right_negatives, right_positives = as_float(negatives(right)), as_float(positives(right))
+    right_negatives = as_float(negatives(node)) - left_negatives
+    right_positives = as_float(positives(node)) - left_positives
     contrast = left_positives * right_negatives - left_negatives * right_positives
     sizes = (left_negatives + left_positives) * (right_negatives + right_positives)
-    gain = np.float32(np.float32(contrast * contrast) / np.float32(sizes))
-    enough_rows = min(distinct_rows(left), distinct_rows(right)) >= min_leaf_rows
-    allowed = signed(gain.view(np.int32)) if enough_rows else TOO_SMALL
-    return allowed if sizes > 0 else CONSTANT
+    gain = signed(np.float32(contrast * contrast / sizes).view(np.int32))
+    if min_leaf_rows:
+        rows, most = as_float(distinct_rows(left)), as_float(distinct_rows(node) - min_leaf_rows)
+        gain = gain if (rows >= as_float(min_leaf_rows)) & (rows <= most) else TOO_SMALL
+    return gain if sizes > np.float32(0) else CONSTANT
 
 
 @kernel
-def gain_value(gain: int) -> float:
-    return float(np.int32(gain).view(np.float32))
+def gain_value(gain: int) -> np.float32:
+    return np.int32(gain).view(np.float32)
 
 
 @kernel

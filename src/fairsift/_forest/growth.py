@@ -5,33 +5,40 @@ from typing import NamedTuple
 import numpy as np
 
 from fairsift._forest.compiling import allocating, kernel
+from fairsift._forest.draws import Draws, make_draws
 from fairsift._forest.gini import midpoint
-from fairsift._forest.layout import LEAF, STORED_NODE, Array, Design, Split
+from fairsift._forest.layout import (
+    LEAF,
+    ORDERED,
+    STORED_NODE,
+    Array,
+    Design,
+    Split,
+    negatives,
+    positives,
+    signed,
+)
 
 
 class Growth(NamedTuple):
-    tallies: Array  # [pattern]
     votes: Array  # [pattern]; the sum of the leaves that each test pattern has reached
-    last_drawn_by: Array  # [feature]
+    draws: Draws
     # Empty unless the tree is kept.
     nodes: Array
-    node_tallies: Array
+    node_draws: Array  # [node, class]
     n_nodes: Array  # One number, in an array so that kernels can change it.
 
 
 @allocating
-def make_growth(design: Design, most_nodes: int) -> Growth:
-    n_patterns = design.codes.shape[1]
+def make_growth(design: Design, most_nodes: int, n_classes: int) -> Growth:
     growth = Growth(
-        np.empty(n_patterns, np.int64),
-        np.empty(n_patterns, np.float64),
-        np.empty(len(design.feature_column), np.uint64),
+        np.empty(design.n_patterns, np.float64),
+        make_draws(design),
         np.empty(most_nodes, STORED_NODE),
-        np.empty(most_nodes, np.int64),
+        np.empty((most_nodes, n_classes), np.int32),
         np.empty(1, np.int64),
     )
     growth.votes[:] = 0
-    growth.last_drawn_by[:] = 0
     growth.n_nodes[0] = 0
     return growth
 
@@ -42,32 +49,51 @@ def is_kept(growth: Growth) -> bool:
 
 
 @kernel
-def store_leaf(growth: Growth, tally: int) -> int:
+def add_leaf(growth: Growth) -> int:
     index = growth.n_nodes[0]
     growth.n_nodes[0] += 1
     node = growth.nodes[index]
     node["low"], node["high"], node["column"], node["child"] = -np.inf, np.inf, LEAF, index
-    growth.node_tallies[index] = tally
     return index
 
 
 @kernel
-def store_split(design: Design, growth: Growth, index: int, split: Split) -> int:
-    """Give a stored leaf two children, and return the left one's index."""
+def add_children(design: Design, growth: Growth, index: int, split: Split) -> int:
+    """Make a stored leaf split, and return its left child's index."""
     node = growth.nodes[index]
     node["column"] = split.column
     if np.isnan(split.threshold):
         node["low"] = node["high"] = design.values[design.value_start[split.column] + split.low]
     else:
         node["high"] = split.threshold
-    node["child"] = left = store_leaf(growth, split.left)
-    store_leaf(growth, growth.node_tallies[index] - split.left)
+    node["child"] = left = add_leaf(growth)
+    add_leaf(growth)
     return left
 
 
 @kernel
-def ordered_split(design: Design, column: int, below: int, above: int, left: int) -> Split:
-    """Cut midway between two codes of the node, which other rows' codes may lie between."""
+def store_root(growth: Growth, tally: int) -> int:
+    index = add_leaf(growth)
+    growth.node_draws[index, 0], growth.node_draws[index, 1] = negatives(tally), positives(tally)
+    return index
+
+
+@kernel
+def store_split(design: Design, growth: Growth, index: int, split: Split) -> int:
+    """`add_children`, with their draws of each of two classes."""
+    left, draws = add_children(design, growth, index, split), growth.node_draws
+    draws[left, 0], draws[left, 1] = negatives(split.left), positives(split.left)
+    for label in range(2):
+        draws[left + 1, label] = draws[index, label] - draws[left, label]
+    return left
+
+
+@kernel
+def split_on(design: Design, feature: int, below: int, above: int, left: int) -> Split:
+    """Split on a dummy, or midway between two codes, which other rows' codes may lie between."""
+    column, level = signed(design.feature_column[feature]), design.feature_level[feature]
+    if level != ORDERED:
+        return Split(column, level, level, np.nan, left)
     values = design.values[design.value_start[column] :]
     threshold = midpoint(values[below], values[above])
     last_left, n_between = below, above - below

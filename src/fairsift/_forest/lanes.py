@@ -1,4 +1,4 @@
-"""Operations on 64 lanes at once.
+"""Operations on many lanes at once.
 
 Each is written in plain Python, which is what runs with the JIT off, and again in LLVM's portable
 vector types, which LLVM turns into whatever instructions the processor has.
@@ -13,15 +13,17 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
-from fairsift._forest.layout import Array
+from fairsift._forest.compiling import kernel
+from fairsift._forest.layout import CHUNK, Array
 
 LANES = 64
 NO_LANES = np.uint64(0)
 FIRST_LANE = np.uint64(1)
-ALL_LANES = np.uint64(2**64 - 1)
+_ALL_LANES = np.uint64(2**64 - 1)
 
 _WORD = ir.IntType(64)
 _MASK = ir.VectorType(ir.IntType(1), LANES)
+_INLINED = {"strict": False, "jit_options": {"forceinline": True, "_nrt": False}}
 _Emit = Callable[..., Any]
 
 
@@ -45,21 +47,29 @@ def _splat(builder: Any, word: Any, like: Any) -> Any:
     return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
+def _vector_at(context: Any, builder: Any, kind: Any, array: Any, start: Any, size: int) -> Any:
+    """The address of `size` elements of an array, which bounds checks cover when they are on."""
+    parts = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        for index in (start, builder.add(start, _WORD(size - 1))):
+            cgutils.do_boundscheck(context, builder, index, parts.nitems)
+    vector = ir.VectorType(context.get_data_type(kind.dtype), size)
+    return builder.bitcast(builder.gep(parts.data, [start]), vector.as_pointer())
+
+
 def _on_lanes(returns: Any, emit: _Emit) -> Callable[[Any], Any]:
     """Compile f(values, start, word) as emit(builder, the 64 values from start, word)."""
 
     @intrinsic
     def lowered(_: Any, values: Any, start: Any, word: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            data = context.make_array(values)(context, builder, arguments[0]).data
-            vector = ir.VectorType(context.get_data_type(values.dtype), LANES)
-            address = builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
+            address = _vector_at(context, builder, values, arguments[0], arguments[1], LANES)
             return emit(builder, builder.load(address, align=1), arguments[2])
 
         return returns(values, types.int64, types.uint64), generate
 
     def register(function: Any) -> Any:
-        overload(function, strict=False, jit_options={"forceinline": True, "_nrt": False})(
+        overload(function, **_INLINED)(
             lambda values, start, word: lambda values, start, word: lowered(values, start, word)
         )
         return function
@@ -75,9 +85,7 @@ def _on_mask(emit: _Emit) -> Callable[[Any], Any]:
         return types.int64(types.uint64), lambda _, builder, __, words: emit(builder, words[0])
 
     def register(function: Any) -> Any:
-        overload(function, strict=False, jit_options={"forceinline": True})(
-            lambda mask: lambda mask: lowered(mask)
-        )
+        overload(function, **_INLINED)(lambda mask: lambda mask: lowered(mask))
         return function
 
     return register
@@ -148,3 +156,44 @@ def first_lane(mask: np.uint64) -> int:
 @_on_mask(lambda builder, mask: builder.sub(_WORD(64), builder.ctlz(mask, cgutils.false_bit)))
 def bit_length(number: int) -> int:
     return int(number).bit_length()
+
+
+@kernel
+def first_lanes(count: int) -> np.uint64:
+    return _ALL_LANES >> np.uint64(max(LANES - count, 0)) if count else NO_LANES
+
+
+def swap_chunks(codes: Array, first: int, second: int) -> None:
+    ours, theirs = slice(first, first + CHUNK), slice(second, second + CHUNK)
+    codes[ours], codes[theirs] = codes[theirs].copy(), codes[ours].copy()
+
+
+def copy_chunk(source: Array, start: int, target: Array, target_start: int) -> None:
+    target[target_start : target_start + CHUNK] = source[start : start + CHUNK]
+
+
+@intrinsic
+def _swap_chunks(_: Any, codes: Any, first: Any, second: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        places = [
+            _vector_at(context, builder, codes, arguments[0], i, CHUNK) for i in arguments[1:]
+        ]
+        chunks = [builder.load(place, align=1) for place in places]
+        for chunk, place in zip(chunks, reversed(places), strict=True):
+            builder.store(chunk, place, align=1)
+
+    return types.void(codes, types.int64, types.int64), generate
+
+
+@intrinsic
+def _copy_chunk(_: Any, source: Any, start: Any, target: Any, target_start: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        here = _vector_at(context, builder, source, arguments[0], arguments[1], CHUNK)
+        there = _vector_at(context, builder, target, arguments[2], arguments[3], CHUNK)
+        builder.store(builder.load(here, align=1), there, align=1)
+
+    return types.void(source, types.int64, target, types.int64), generate
+
+
+overload(swap_chunks, **_INLINED)(lambda a, i, j: lambda a, i, j: _swap_chunks(a, i, j))
+overload(copy_chunk, **_INLINED)(lambda a, i, b, j: lambda a, i, b, j: _copy_chunk(a, i, b, j))

@@ -1,28 +1,27 @@
 """Growing one two-class tree, from its root down to the blocks.
 
-A node is a stretch of a list of training patterns and a stretch of a list of test patterns. Each
-list exists twice, and a split copies a stretch from one copy to the other. A node also has a
-histogram of the tabled columns. Only the smaller child's is counted: the larger child's is what
-is left of the parent's.
+A node is a stretch of a list of training patterns and a stretch of a list of test patterns, which
+a split partitions in place. A node also has a histogram of the tabled columns. Only the smaller
+child's is counted: the larger child's is what is left of the parent's.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from fairsift._forest.blocks import BlockSpace, grow_block, make_block_space
+from fairsift._forest.blocks import Block, BlockSpace, grow_block, make_block_space
 from fairsift._forest.compiling import allocating, kernel, stage
 from fairsift._forest.cuts import (
     CutSpace,
-    accumulate,
-    best_boundary,
     best_cut,
+    best_of_bins,
     codes_around,
+    count_column,
     make_cut_space,
 )
-from fairsift._forest.draws import child_state, draw_feature, feature_of, tie_place
+from fairsift._forest.draws import child_state, draw_another, draw_features, feature_of
 from fairsift._forest.gini import CONSTANT, NO_KEY, key_gain, key_place, make_key, split_gain
-from fairsift._forest.growth import Growth, is_kept, ordered_split, store_leaf, store_split
+from fairsift._forest.growth import Growth, is_kept, split_on, store_root, store_split
 from fairsift._forest.lanes import LANES, bit_length
 from fairsift._forest.layout import (
     FIELD_BITS,
@@ -31,24 +30,28 @@ from fairsift._forest.layout import (
     ORDERED,
     Array,
     Design,
+    Rows,
     Rules,
     Split,
     may_split,
+    n_draws,
     positive_share,
     positives,
     signed,
 )
+from fairsift._forest.rows import code_at, make_rows, partition, put_row, rows_from
 
 
 class TreeSpace(NamedTuple):
     """Scratch arrays."""
 
-    patterns: Array  # [copy, position]; a node's copy is its depth modulo 2
-    test_patterns: Array
-    node_tallies: Array  # The tallies of the node at hand, side by side.
+    tallies: Array  # [pattern]
+    train: Rows
+    test: Rows
+    positions: Array
     stack: Array
     states: Array
-    histograms: Array  # [place on the stack, bin]
+    histograms: Array  # [height on the stack, bin]
     cuts: CutSpace
     block: BlockSpace
 
@@ -64,14 +67,17 @@ class _Node(NamedTuple):
 
 
 @allocating
-def make_tree_space(design: Design) -> TreeSpace:
-    n_patterns = design.codes.shape[1]
-    # The smaller child is grown first, so each place on the stack at least halves a node.
-    height = bit_length(n_patterns) + 2
+def make_tree_space(design: Design, n_train_rows: int) -> TreeSpace:
+    # Patterns are numbered in order of appearance, so those of training rows come first.
+    n_train = min(design.n_patterns, n_train_rows)
+    n_test = min(design.n_patterns, len(design.pattern_of_row) - n_train_rows)
+    # The smaller child is grown first, so each step up the stack at least halves a node.
+    height = bit_length(n_train) + 2
     return TreeSpace(
-        np.empty((2, n_patterns), np.uint32),
-        np.empty((2, n_patterns), np.uint32),
-        np.empty(n_patterns, np.int64),
+        np.empty(n_train, np.int64),
+        make_rows(design, n_train),
+        make_rows(design, n_test),
+        np.empty(design.n_patterns + 1, np.uint32),
         np.empty((height, 7), np.int64),
         np.empty(height, np.uint64),
         np.empty((height, design.n_bins), np.int64),
@@ -81,23 +87,16 @@ def make_tree_space(design: Design) -> TreeSpace:
 
 
 @kernel
-def _push(space: TreeSpace, place: int, node: _Node, state: np.uint64) -> None:
-    saved = space.stack[place]
+def _push(space: TreeSpace, height: int, node: _Node, state: np.uint64) -> None:
+    saved = space.stack[height]
     saved[0], saved[1], saved[2], saved[3], saved[4], saved[5], saved[6] = node
-    space.states[place] = state
+    space.states[height] = state
 
 
 @kernel
-def _pop(space: TreeSpace, place: int) -> _Node:
-    saved = space.stack[place]
+def _pop(space: TreeSpace, height: int) -> _Node:
+    saved = space.stack[height]
     return _Node(saved[0], saved[1], saved[2], saved[3], saved[4], saved[5], saved[6])
-
-
-@kernel
-def _stretches(space: TreeSpace, node: _Node) -> tuple[Array, Array]:
-    """The node's training patterns and its test patterns."""
-    patterns, tests = space.patterns[node.depth & 1], space.test_patterns[node.depth & 1]
-    return patterns[node.start : node.stop], tests[node.test_start : node.test_stop]
 
 
 @kernel
@@ -112,105 +111,109 @@ def _fits_block(node: _Node) -> bool:
 
 
 @kernel
-def _count(design: Design, patterns: Array, tallies: Array, sign: int, histogram: Array) -> None:
-    if len(design.tabled_start) == 0:
-        return
-    for position in range(len(patterns)):
-        pattern = patterns[position]
-        tally, codes = sign * tallies[pattern], design.tabled_codes[pattern]
-        for tabled in range(len(codes)):
-            histogram[design.tabled_start[tabled] + codes[tabled]] += tally
+def _count(design: Design, train: Rows, node: _Node, sign: int, histogram: Array) -> None:
+    rows, columns, starts = (
+        rows_from(train, node.start),
+        design.tabled_columns,
+        design.tabled_starts,
+    )
+    for position in range(node.stop - node.start if len(columns) else 0):
+        tally = sign * rows.tags[position]
+        for tabled in range(len(columns)):
+            histogram[starts[tabled] + code_at(rows, position, columns[tabled])] += tally
 
 
 @kernel
-def _count_afresh(design: Design, patterns: Array, tallies: Array, histogram: Array) -> None:
+def _count_afresh(design: Design, train: Rows, node: _Node, histogram: Array) -> None:
     for position in range(len(histogram)):
         histogram[position] = 0
-    _count(design, patterns, tallies, 1, histogram)
+    _count(design, train, node, 1, histogram)
+
+
+@kernel
+def _best_ordered(
+    design: Design,
+    min_leaf_rows: int,
+    space: TreeSpace,
+    node: _Node,
+    histogram: Array,
+    places: Array,
+    best: int,
+) -> tuple[int, int, int, int]:
+    """The best key so far; and if it is one of these, the codes beside its cut and its tally."""
+    rows, size, cuts = rows_from(space.train, node.start), node.stop - node.start, space.cuts
+    below = above = left = n_wide = 0
+    # Columns of few codes cost little and go first, so that the others have more to beat.
+    for drawn in range(len(places)):
+        place = places[drawn]
+        column = design.feature_column[feature_of(place)]
+        n_codes = design.n_codes[column]
+        if design.bin_start[column] >= 0:
+            bins = histogram[design.bin_start[column] :][:n_codes]
+        elif n_codes <= size + LANES:
+            bins = cuts.range_sums[:n_codes]
+            count_column(rows, size, column, bins)
+        else:
+            places[n_wide] = place
+            n_wide += 1
+            continue
+        cut, next_code = best_of_bins(bins, node.tally, min_leaf_rows, cuts)
+        if make_key(cut.gain, place) > best:
+            best, below, above, left = make_key(cut.gain, place), cut.code, next_code, cut.left
+    for drawn in range(n_wide):
+        place = places[drawn]
+        column = design.feature_column[feature_of(place)]
+        cut = best_cut(rows, size, column, node.tally, min_leaf_rows, key_gain(best), cuts)
+        if make_key(cut.gain, place) > best:
+            best, left = make_key(cut.gain, place), cut.left
+            below, above = codes_around(cuts.codes[:size], cut.code)
+    return best, below, above, left
 
 
 @kernel
 def _best_split(
-    design: Design, rules: Rules, growth: Growth, space: TreeSpace, node: _Node, place: int
+    design: Design, rules: Rules, growth: Growth, space: TreeSpace, node: _Node, height: int
 ) -> Split:
-    patterns, histogram = _stretches(space, node)[0], space.histograms[place]
-    has_tallies = False
-    best, below, above, left = NO_KEY, 0, 0, 0
-    state = node_state = space.states[place]
-    n_left = design.features_tried
-    while n_left > 0 or key_gain(best) == CONSTANT:
-        state, feature = draw_feature(state, node_state, n_left, growth.last_drawn_by)
-        n_left -= 1
-        column, level = design.feature_column[feature], design.feature_level[feature]
-        first_bin, tie = design.bin_start[column], tie_place(state, feature)
-        if level != ORDERED:
-            gain = split_gain(histogram[first_bin + level], node.tally, rules.min_leaf_rows)
-            best = max(best, make_key(gain, tie))
-            continue
-        if first_bin >= 0:
-            bins = histogram[first_bin : first_bin + design.n_codes[column]]
-            accumulate(bins, space.cuts.sums)
-            cut = best_boundary(space.cuts.sums[: len(bins)], node.tally, rules.min_leaf_rows)
-        else:
-            if not has_tallies:
-                has_tallies = True
-                for position in range(len(patterns)):
-                    space.node_tallies[position] = growth.tallies[patterns[position]]
-            cut = best_cut(
-                design.codes[column],
-                patterns,
-                space.node_tallies,
-                node.tally,
-                rules.min_leaf_rows,
-                key_gain(best),
-                space.cuts,
-            )
-        if make_key(cut.gain, tie) > best:
-            best, left = make_key(cut.gain, tie), cut.left
-            if cut.gain >= 0 and first_bin >= 0:
-                below, above = cut.code, cut.code + 1
-                while histogram[first_bin + above] == 0:
-                    above += 1
-            elif cut.gain >= 0:
-                below, above = codes_around(space.cuts.codes[: len(patterns)], cut.code)
+    histogram, draws, state = space.histograms[height], growth.draws, space.states[height]
+    state, n_dummies, n_ordered = draw_features(design, draws, state, histogram, -1, node.tally)
+    best = NO_KEY
+    while True:
+        for drawn in range(n_dummies):
+            place = draws.dummies[drawn]
+            gain = split_gain(histogram[feature_of(place)], node.tally, rules.min_leaf_rows)
+            best = max(best, make_key(gain, place))
+        places = draws.ordered[:n_ordered]
+        best, below, above, left = _best_ordered(
+            design, rules.min_leaf_rows, space, node, histogram, places, best
+        )
+        if key_gain(best) != CONSTANT:
+            break
+        state, n_dummies, n_ordered = draw_another(design, draws, state, histogram, -1, node.tally)
     if key_gain(best) < 0:
         return Split(LEAF, 0, 0, np.nan, 0)
     feature = feature_of(key_place(best))
-    winner, level = signed(design.feature_column[feature]), design.feature_level[feature]
-    if level == ORDERED:
-        return ordered_split(design, winner, below, above, left)
-    return Split(winner, level, level, np.nan, histogram[design.bin_start[winner] + level])
-
-
-@kernel
-def partition(column: Array, split: Split, source: Array, target: Array) -> int:
-    """Copy the left side to the front of `target` and the right to its back; count the left."""
-    n_left, last = np.uint64(0), np.uint64(len(source))
-    for position in range(len(source)):
-        pattern = source[position]
-        offset = (signed(column[pattern]) - split.low) & 0xFFFFFFFF
-        # Written to both ends, of which one is overwritten later, to save a branch.
-        last -= np.uint64(1)
-        target[n_left] = target[last + n_left] = pattern
-        n_left += np.uint64(offset <= split.high - split.low)
-    return signed(n_left)
+    left = left if design.feature_level[feature] == ORDERED else histogram[feature]
+    return split_on(design, feature, below, above, left)
 
 
 @kernel
 def _split_node(
     design: Design, growth: Growth, space: TreeSpace, node: _Node, split: Split
-) -> tuple[_Node, _Node]:
+) -> tuple[_Node, _Node, bool]:
+    """The child that is moved to the front, the other, and whether the first is the right one."""
     start, stop, test_start, test_stop, tally, depth, index = node
     if is_kept(growth):
         index = store_split(design, growth, index, split)
-    below = _Node(start, stop, test_start, test_stop, tally, depth + 1, index)
-    column = design.codes[split.column]
-    source, target = _stretches(space, node), _stretches(space, below)
-    middle = start + partition(column, split, source[0], target[0])
-    test_middle = test_start + partition(column, split, source[1], target[1])
+    is_right = 2 * n_draws(split.left) > n_draws(tally)
+    train, test = rows_from(space.train, start), rows_from(space.test, test_start)
+    n_tests = test_stop - test_start
+    middle = start + partition(train, stop - start, split, is_right, space.positions)
+    test_middle = test_start + partition(test, n_tests, split, is_right, space.positions)
+    front = tally - split.left if is_right else split.left
     return (
-        _Node(start, middle, test_start, test_middle, split.left, depth + 1, index),
-        _Node(middle, stop, test_middle, test_stop, tally - split.left, depth + 1, index + 1),
+        _Node(start, middle, test_start, test_middle, front, depth + 1, index + is_right),
+        _Node(middle, stop, test_middle, test_stop, tally - front, depth + 1, index + 1 - is_right),
+        is_right,
     )
 
 
@@ -220,28 +223,30 @@ def _push_children(
     rules: Rules,
     growth: Growth,
     space: TreeSpace,
-    place: int,
-    left: _Node,
-    right: _Node,
+    height: int,
+    front: _Node,
+    back: _Node,
+    front_is_right: bool,
 ) -> None:
     """The larger child takes its parent's place and histogram, and the smaller goes on top."""
-    right_is_smaller = right.stop - right.start < left.stop - left.start
-    small, large = (right, left) if right_is_smaller else (left, right)
-    state = space.states[place]
-    _push(space, place, large, child_state(state, not right_is_smaller))
-    _push(space, place + 1, small, child_state(state, right_is_smaller))
-    of_large, of_small = space.histograms[place], space.histograms[place + 1]
+    front_is_smaller = front.stop - front.start < back.stop - back.start
+    small, large = (front, back) if front_is_smaller else (back, front)
+    right_is_smaller = front_is_right == front_is_smaller
+    state = space.states[height]
+    _push(space, height, large, child_state(state, not right_is_smaller))
+    _push(space, height + 1, small, child_state(state, right_is_smaller))
+    of_large, of_small = space.histograms[height], space.histograms[height + 1]
     if _grows(small, rules, growth) and not _fits_block(small):
-        _count_afresh(design, _stretches(space, small)[0], growth.tallies, of_small)
+        _count_afresh(design, space.train, small, of_small)
         for position in range(len(of_large)):
             of_large[position] -= of_small[position]
     elif _grows(large, rules, growth) and not _fits_block(large):
-        _count(design, _stretches(space, small)[0], growth.tallies, -1, of_large)
+        _count(design, space.train, small, -1, of_large)
 
 
 @kernel
 def _tally_bootstrap(
-    design: Design, rules: Rules, outcome: Array, drawn: Array, tallies: Array, patterns: Array
+    design: Design, rules: Rules, outcome: Array, drawn: Array, tallies: Array, train: Rows
 ) -> tuple[int, int]:
     """Tally each pattern and list those that were drawn; give their number and their total."""
     for pattern in range(len(tallies)):
@@ -251,12 +256,12 @@ def _tally_bootstrap(
         count = signed(drawn[row])
         tally = (count << FIELD_BITS * signed(outcome[row])) + one_row * (count > 0)
         tallies[design.pattern_of_row[row]] += tally
-    n_drawn, total = np.uint64(0), 0
-    for pattern in range(min(len(tallies), len(drawn))):
-        patterns[n_drawn] = pattern
-        n_drawn += np.uint64(tallies[pattern] != 0)
+    n_drawn = total = 0
+    for pattern in range(len(tallies)):
+        put_row(design, pattern, tallies[pattern], train, n_drawn)
+        n_drawn += tallies[pattern] != 0
         total += tallies[pattern]
-    return signed(n_drawn), total
+    return n_drawn, total
 
 
 @stage
@@ -271,43 +276,41 @@ def grow_tree(
     test_patterns: Array,
 ) -> None:
     """Grow a tree on one bootstrap, and add its vote to each of `test_patterns`."""
-    n_drawn, total = _tally_bootstrap(
-        design, rules, outcome, drawn, growth.tallies, space.patterns[0]
-    )
+    n_drawn, total = _tally_bootstrap(design, rules, outcome, drawn, space.tallies, space.train)
     for position in range(len(test_patterns)):
-        space.test_patterns[0, position] = test_patterns[position]
-    index = store_leaf(growth, total) if is_kept(growth) else 0
+        put_row(design, test_patterns[position], test_patterns[position], space.test, position)
+    index = store_root(growth, total) if is_kept(growth) else 0
     root = _Node(0, n_drawn, 0, len(test_patterns), total, 0, index)
     _push(space, 0, root, root_state)
-    _count_afresh(design, _stretches(space, root)[0], growth.tallies, space.histograms[0])
-    place = 0
-    while place >= 0:
-        node = _pop(space, place)
-        patterns, tests = _stretches(space, node)
+    _count_afresh(design, space.train, root, space.histograms[0])
+    height = 0
+    while height >= 0:
+        node = _pop(space, height)
+        tests, n_tests = rows_from(space.test, node.test_start), node.test_stop - node.test_start
         if _grows(node, rules, growth):
             if _fits_block(node):
+                train = rows_from(space.train, node.start)
+                block = Block(train, node.stop - node.start, tests, n_tests, space.states[height])
                 grow_block(
                     design,
                     rules,
                     growth,
                     space.block,
-                    patterns,
-                    tests,
-                    space.states[place],
+                    block,
                     node.tally,
                     node.depth,
                     node.stored_at,
                 )
-                place -= 1
+                height -= 1
                 continue
-            split = _best_split(design, rules, growth, space, node, place)
+            split = _best_split(design, rules, growth, space, node, height)
             if split.column != LEAF:
-                left, right = _split_node(design, growth, space, node, split)
-                _push_children(design, rules, growth, space, place, left, right)
-                place += 1
+                front, back, is_right = _split_node(design, growth, space, node, split)
+                _push_children(design, rules, growth, space, height, front, back, is_right)
+                height += 1
                 continue
         if positives(node.tally):
             share = positive_share(node.tally)
-            for position in range(len(tests)):
-                growth.votes[tests[position]] += share
-        place -= 1
+            for position in range(n_tests):
+                growth.votes[tests.tags[position]] += share
+        height -= 1

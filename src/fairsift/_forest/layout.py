@@ -11,9 +11,10 @@ merged into one pattern, and trees are grown on patterns.
 with three fields: the draws of each class, and the number of different rows. Tallies add and
 subtract as plain integers.
 
-**Two sizes of node.** A large node is a stretch of a list of patterns (`large_nodes`). Once a
-node has at most 64 patterns it becomes a *block*, in which each pattern is a lane and each node
-below is a 64-bit mask of lanes (`blocks`).
+**Two sizes of node.** A tree copies its patterns into a list of `Rows`, in which a large node is
+one stretch, so that a subtree's data lie together in memory (`large_nodes`). Once a node has at
+most 64 patterns it becomes a *block*, in which each pattern is a lane and each node below is a
+64-bit mask of lanes (`blocks`).
 
 **Test rows** travel down the tree while it grows, so that no tree need be stored, and a branch
 that no test row reaches is never grown. A node's random draws depend on its path alone, so that
@@ -39,8 +40,10 @@ ENGINE_VERSION = 1
 FIELD_BITS = 21
 FIELD_MASK = (1 << FIELD_BITS) - 1
 MAX_TRAINING_ROWS = FIELD_MASK
+MAX_FEATURES = 1 << 22
 ONE_ROW = 1 << 2 * FIELD_BITS
 
+CHUNK = 8  # A pattern's codes are padded to a multiple of this, and moved so many at a time.
 ORDERED = -1  # The level of a feature that is a whole ordered column.
 LEAF = -1  # The column of a stored node that does not split.
 
@@ -58,18 +61,30 @@ class Design(NamedTuple):
     """One subset of columns, with equal rows merged."""
 
     pattern_of_row: Array
-    codes: Array  # [column, pattern]
+    n_patterns: int
+    codes: Array  # [pattern * width + column]
+    width: int
     values: Array
     value_start: Array  # [column]
     n_codes: Array  # [column]
     feature_column: Array
     feature_level: Array
     features_tried: int
-    # Columns of few codes are *tabled*: every large node has a histogram of them all.
+    has_dummies: Array  # [column]
+    # Columns of few codes are *tabled*: every large node has a histogram of them all. A dummy's
+    # bin is its feature number, and the bins of ordered columns follow.
     bin_start: Array  # [column]; -1 where it is not tabled
-    tabled_codes: Array  # [pattern, tabled column]
-    tabled_start: Array  # [tabled column]
+    tabled_columns: Array
+    tabled_starts: Array
     n_bins: int
+
+
+class Rows(NamedTuple):
+    """A list of patterns that a tree reorders as it grows."""
+
+    codes: Array  # [position * width + column]
+    width: int
+    tags: Array  # [position]; a training pattern's tally, or a test pattern's number
 
 
 class Rules(NamedTuple):
@@ -119,8 +134,13 @@ def distinct_rows(tally: int) -> int:
 
 
 @kernel
+def n_draws(tally: int) -> int:
+    return negatives(tally) + positives(tally)
+
+
+@kernel
 def positive_share(tally: int) -> float:
-    return positives(tally) / (negatives(tally) + positives(tally))
+    return positives(tally) / n_draws(tally)
 
 
 @kernel

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairsift._arrays import Floats
-from fairsift._forest.layout import Array, RankedTable
+from fairsift._errors import InputError
+from fairsift._forest.layout import MAX_FEATURES, MAX_TRAINING_ROWS, Array, RankedTable
 from fairsift._table.columns import Column
 
 _LARGEST = np.finfo(np.float64).max
@@ -31,6 +32,11 @@ def rank_columns(
 ) -> RankedTable:
     """Code the training rows, followed by the test rows. Without `one_hot`, levels are ordered."""
     n_train = len(train[0].values)
+    if n_train > MAX_TRAINING_ROWS:
+        raise InputError(
+            f"The forest trains on at most {MAX_TRAINING_ROWS:,} rows, and here are {n_train:,}. "
+            "Use a random sample of them."
+        )
     n_rows = n_train + (len(test[0].values) if test else 0)
     codes = np.empty((len(train), n_rows), np.uint16)
     has_dummies = np.array([one_hot and column.is_categorical for column in train])
@@ -47,7 +53,13 @@ def rank_columns(
         codes[position] = coded
         values.append(distinct)
     value_start = np.cumsum([0, *map(len, values)], dtype=np.int64)
-    return RankedTable(codes, np.concatenate(values), value_start, has_dummies)
+    table = RankedTable(codes, np.concatenate(values), value_start, has_dummies)
+    if count_features(table).sum() > MAX_FEATURES:
+        raise InputError(
+            f"The columns have more than {MAX_FEATURES:,} levels between them. "
+            "Leave out those with the most levels, or use integer coding."
+        )
+    return table
 
 
 def count_features(table: RankedTable) -> Array:

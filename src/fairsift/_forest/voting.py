@@ -52,7 +52,7 @@ def vote(
     cut-off it will end. Its share is then on the right side, and means nothing more.
     """
     design = make_design(table, subset, rules.features_tried)
-    growth, space = make_growth(design, 0), make_tree_space(design)
+    growth, space = make_growth(design, 0, 2), make_tree_space(design, len(outcome))
     pattern_of_test = design.pattern_of_row[len(outcome) :]
     waiting = _distinct_patterns(pattern_of_test, len(growth.votes))
     n_trees = len(drawn)

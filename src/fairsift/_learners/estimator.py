@@ -75,7 +75,7 @@ class EstimatorFold:
         self._outcome = train.outcome.astype(np.int64)
         self._weights = train.weights
         self._weight_name = None if train.weights is None else _weight_parameter(self._estimator)
-        self._blocks = [
+        self._blocks: list[Any] = [
             _dummies(column, other)
             if column.is_categorical and learner.coding == "one-hot"
             else _numbers(column, other, self._accepts.allow_nan)
