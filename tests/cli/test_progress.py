@@ -28,5 +28,5 @@ def test_a_terminal_sees_the_generation_the_best_scores_and_the_time_left():
 
 def test_a_pipe_hears_only_of_a_long_search_and_only_once():
     assert shown(io.StringIO(), 42) == ""
-    expected = "At this pace the search needs up to 2 h 5 min. Lower --generations.\n"
+    expected = "At this pace the search needs about 2 h 5 min. Lower --generations.\n"
     assert shown(io.StringIO(), 7500) == expected

@@ -52,7 +52,7 @@ class ProgressDisplay:
             self._announced = True
             say(
                 self._console,
-                f"At this pace the search needs up to {duration(left)}. {self._how_to_shorten}",
+                f"At this pace the search needs about {duration(left)}. {self._how_to_shorten}",
             )
         if (
             self._live
