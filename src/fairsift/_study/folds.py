@@ -1,0 +1,93 @@
+"""The work of one outer fold of one data set, which needs nothing from any other."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from time import monotonic, process_time
+
+from fairsift._run.driver import Controls, search
+from fairsift._run.progress import Progress
+from fairsift._run.score_log import ScoreLog
+from fairsift._run.settings import RunSettings, learner_of
+from fairsift._study.judging import judge_fold
+from fairsift._study.methods import Method
+from fairsift._study.pairs import OuterFold, Pair
+from fairsift._study.records import FoldRecord, Selection, judge_key
+from fairsift._study.sharing import SharedPredictions, SharingLearner
+
+
+@dataclass(frozen=True)
+class Unit:
+    """`selection` is a stored one, which then only needs judging."""
+
+    pair: Pair
+    method: Method
+    key: str
+    selection: Selection | None = None
+
+
+@dataclass(frozen=True)
+class FoldTask:
+    """Can be pickled. `logs` is a folder for the scores of unfinished searches."""
+
+    fold: int
+    units: tuple[Unit, ...]
+    jobs: int | None = None
+    logs: Path | None = None
+
+
+def run_fold(
+    task: FoldTask, watch: Callable[[Unit, Progress | None], None] = lambda unit, progress: None
+) -> Iterator[FoldRecord]:
+    """A record for each unit, as soon as it is known. `watch` gets None as a unit begins."""
+    shared = SharedPredictions()
+    for unit in task.units:
+        watch(unit, None)
+        pair, method, fold = unit.pair, unit.method, unit.pair.fold(task.fold)
+        folder = task.logs / f"{unit.key}-{task.fold}" if task.logs else None
+        selection = unit.selection
+        if selection is None and method.settings is not None:
+            with ScoreLog(folder) if folder else nullcontext() as log:
+                controls = Controls(task.jobs, log=log, on_progress=partial(watch, unit))
+                selection = select(fold, method.settings, controls, shared)
+        selection = selection or Selection(columns=None, candidates=len(fold.train.features.names))
+        yield FoldRecord(
+            format_version=1,
+            attribute=pair.attribute,
+            method=method.name,
+            key=unit.key,
+            judge=judge_key(method.judge),
+            rows=pair.rows_digest(),
+            fold=task.fold,
+            selection=selection,
+            held_out=judge_fold(pair, fold, selection.columns, method.judge),
+        )
+        if folder:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def select(
+    fold: OuterFold,
+    settings: RunSettings,
+    controls: Controls | None = None,
+    shared: SharedPredictions | None = None,
+) -> Selection:
+    """Search the fold's training rows, with the fold's seed."""
+    shared = shared or SharedPredictions(most_bytes=0)
+    learner = SharingLearner(learner_of(settings), shared)
+    fitted, began, cpu_began = shared.fitted, monotonic(), process_time()
+    result = search(fold.train, replace(settings, seed=fold.seed), controls, learner=learner)
+    if result.stopped == "interrupt":
+        raise KeyboardInterrupt
+    return Selection(
+        columns=result.selected,
+        candidates=len(result.names),
+        evaluations=result.evaluations,
+        fitted=shared.fitted - fitted,
+        replayed=result.reused,
+        seconds=round(monotonic() - began, 2),
+        cpu_seconds=round(process_time() - cpu_began, 2),
+    )

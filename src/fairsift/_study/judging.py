@@ -1,0 +1,61 @@
+"""How selected columns do on an outer fold's test rows, whoever selected them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from fairsift._arrays import Floats
+from fairsift._metrics.measures import Measures
+from fairsift._metrics.rates import group_rates
+from fairsift._metrics.scores import Scores
+from fairsift._problem.problem import Attribute, Problem
+from fairsift._problem.seeds import Stream, child_seed
+from fairsift._run.executors import interruptibly
+from fairsift._scoring.scorer import decide
+from fairsift._study.methods import Judge
+from fairsift._study.pairs import OuterFold, Pair
+from fairsift._study.records import Confusion, HeldOut, stored_score
+
+
+def held_out_decisions(fold: OuterFold, columns: Sequence[str] | None, judge: Judge) -> Floats:
+    """Train on these columns, or on all for None, and decide on the fold's test rows."""
+    names = fold.train.features.names
+    subset = tuple(sorted(map(names.index, columns or names)))
+
+    def work() -> Floats:
+        seed = child_seed(fold.seed, Stream.FINAL_LEARNER)
+        prepared = judge.learner.prepare(fold.train, fold.test.features, seed)
+        decisions = decide(prepared, subset, fold.train, judge.approval_rate, fold.test.weights)
+        return np.asarray(decisions, np.float64)
+
+    return interruptibly(work)
+
+
+def pooled_scores(pair: Pair, decisions: Mapping[int, Floats]) -> Scores:
+    """Of the decisions of some folds, by number. Neighbours are found among their test rows."""
+    rows = np.concatenate([pair.splits[number - 1].test for number in decisions])
+    order = np.argsort(rows)
+    measures = Measures(
+        pair.problem.take(rows[order]), scale_neighbours=pair.scale_neighbours, seed=pair.seed
+    )
+    return measures.scores(np.concatenate(list(decisions.values()))[order])
+
+
+def judge_fold(pair: Pair, fold: OuterFold, columns: Sequence[str] | None, judge: Judge) -> HeldOut:
+    decisions = held_out_decisions(fold, columns, judge)
+    attribute = fold.test.attributes[0]
+    unknown, *groups = _confusions(fold.test, decisions, attribute)
+    return HeldOut(
+        scores=tuple(map(stored_score, pooled_scores(pair, {fold.number: decisions}))),
+        groups=dict(zip(attribute.groups, groups, strict=True)),
+        unknown=unknown,
+    )
+
+
+def _confusions(test: Problem, decisions: Floats, attribute: Attribute) -> list[Confusion]:
+    """That of the rows without a group, and then each group's."""
+    with_unknown = Attribute(attribute.name, ("", *attribute.groups), attribute.codes + 1)
+    rates = group_rates(test.outcome, decisions, with_unknown, test.weights)
+    cells = rates.true_positives, rates.false_positives, rates.true_negatives, rates.false_negatives
+    counts = [[int(n) if n.is_integer() else n for n in cell.tolist()] for cell in cells]
+    return list(zip(*counts, strict=True))  # type: ignore[arg-type]

@@ -1,0 +1,131 @@
+"""A data set with one sensitive attribute, and its outer folds."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from fairsift._errors import InputError, Notice
+from fairsift._io.read import ReadOptions, read_table
+from fairsift._problem.build import Roles, build_problem
+from fairsift._problem.problem import Problem
+from fairsift._problem.rules import attribute_from, favourable_rows, parse_spec
+from fairsift._problem.seeds import Stream, child_seed
+from fairsift._problem.splits import Split, inner_folds
+from fairsift._scoring.fingerprint import digest, table_digest
+from fairsift._study.files import data_files
+from fairsift._study.schema import DataSet
+from fairsift._study.spec import Study
+from fairsift._table.columns import Table
+from fairsift._table.stack import stack
+
+
+@dataclass(frozen=True, eq=False)
+class OuterFold:
+    """`number` counts from 1. `seed` is that of every search and final learner in the fold."""
+
+    number: int
+    train: Problem
+    test: Problem
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """`attribute` is as the study file spells it. A test file's rows come last in `problem`.
+
+    All pairs of a data set have the same rows, splits and seeds.
+    """
+
+    dataset: str
+    attribute: str
+    problem: Problem
+    splits: tuple[Split, ...]
+    seed: int
+    scale_neighbours: bool
+    notices: tuple[Notice, ...] = ()
+
+    def fold(self, number: int) -> OuterFold:
+        train, test = map(self.problem.take, self.splits[number - 1])
+        return OuterFold(number, train, test, child_seed(self.seed, Stream.HOLDOUT, number))
+
+    def rows_digest(self) -> str:
+        """Changes if the same file comes to be read or split in another way."""
+        problem = self.problem
+        parts = [table_digest(problem.features), problem.outcome, problem.attributes[0].codes]
+        return digest([*parts, problem.weights, *(split.test for split in self.splits)])[:8]
+
+
+def load_pairs(study: Study, dataset: str, data_dir: Path | None = None) -> dict[str, Pair]:
+    """The data set's pairs, by attribute. Files are downloaded if need be."""
+    recipe, key = study.datasets[dataset], f"datasets.{dataset}"
+    paths = [file.path() for file in data_files(study, dataset, data_dir)]
+    options = ReadOptions(**dict(recipe.read) | {"missing": tuple(recipe.read.missing)})
+    with _under(f"{key}.file"):
+        loaded = read_table(paths[0], options)
+    table, notices = loaded.table, loaded.notices
+    if recipe.test:
+        with _under(f"{key}.test.file"):
+            test = read_table(paths[1], options, like=loaded)
+            table, notices = stack(table, test.table), notices + test.notices
+    _check_roles(key, recipe, table)
+    roles = Roles(
+        target=recipe.target,
+        favourable=recipe.favourable,
+        exclude=tuple(recipe.exclude),
+        require=tuple(recipe.require),
+        max_features=recipe.max_features,
+        keep_sensitive=study.keep_sensitive,
+        weight=recipe.weight,
+        person=recipe.person,
+    )
+    pairs = {}
+    for attribute in recipe.sensitive:
+        with _under(key):
+            built = build_problem(table, replace(roles, sensitive=(attribute,)))
+            if not built.problem.features.columns:
+                raise InputError("No candidate columns are left. Exclude fewer.")
+            if recipe.test:
+                splits = _given_split(built.problem, built.rows >= loaded.table.n_rows)
+            else:
+                splits = inner_folds(built.problem, study.outer_folds, study.seed)
+        pairs[attribute] = Pair(
+            dataset,
+            attribute,
+            built.problem,
+            splits,
+            study.seed,
+            study.scale_neighbours,
+            notices + built.notices,
+        )
+    return pairs
+
+
+def _given_split(problem: Problem, is_test: np.ndarray) -> tuple[Split, ...]:
+    for name, rows in ("file", ~is_test), ("test file", is_test):
+        if len(np.unique(problem.outcome[rows])) < 2:
+            raise InputError(f"The {name} needs rows of both outcomes. Check the target's labels.")
+    return (Split(np.flatnonzero(~is_test), np.flatnonzero(is_test)),)
+
+
+def _check_roles(key: str, recipe: DataSet, table: Table) -> None:
+    """Building the problem would find the same faults, but not say under which key."""
+    for role in "target", "weight", "person", "exclude", "require":
+        names = getattr(recipe, role) or []
+        with _under(f"{key}.{role}"):
+            table.select([names] if isinstance(names, str) else names)
+    with _under(f"{key}.favourable"):
+        favourable_rows(table.column(recipe.target), recipe.favourable)
+    with _under(f"{key}.sensitive"):
+        for attribute in recipe.sensitive:
+            attribute_from(*parse_spec(table, attribute))
+
+
+@contextmanager
+def _under(key: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from None
