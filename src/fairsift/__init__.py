@@ -8,12 +8,16 @@ from fairsift._version import __version__
 
 if TYPE_CHECKING:
     from fairsift._learners.classifier import ForestClassifier
+    from fairsift._selector.function import select
+    from fairsift._selector.result import Result
     from fairsift._selector.selector import FairFeatureSelector
 
 # Loaded on first use, so that `fairsift --help` does not wait for Numba or scikit-learn.
 _HOMES = {
     "FairFeatureSelector": "fairsift._selector.selector",
     "ForestClassifier": "fairsift._learners.classifier",
+    "Result": "fairsift._selector.result",
+    "select": "fairsift._selector.function",
 }
 
 __all__ = [
@@ -22,7 +26,9 @@ __all__ = [
     "FairsiftWarning",
     "ForestClassifier",
     "InputError",
+    "Result",
     "__version__",
+    "select",
 ]
 
 

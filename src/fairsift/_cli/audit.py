@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from fairsift._cli.flags import Json, UnscaledNeighbours, option, role_flags
 from fairsift._cli.groups import flag_groups
 from fairsift._cli.reading import DataArgument, reading_flags
+from fairsift._errors import Notice
 from fairsift._io.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -35,10 +36,11 @@ def audit(
     reading: ReadOptions,
 ) -> None:
     """Measure the accuracy and the gaps between groups of predictions that you already have."""
+    from fairsift._evidence.documents import audit_document
     from fairsift._io.read import read_table
-    from fairsift._report.terminal import plain_console, show_audit, show_warnings
+    from fairsift._report.terminal import plain_console, show_audit, show_notices
     from fairsift._run.audit import audit as measure
-    from fairsift._run.documents import audit_document, json_text
+    from fairsift._run.documents import json_text
 
     loaded = read_table(data, reading)
     result = measure(
@@ -50,7 +52,7 @@ def audit(
         scale_neighbours=not unscaled_neighbours,
     )
     document = audit_document(result, loaded.notices)
-    show_warnings(plain_console(stderr=True), (one["message"] for one in document["warnings"]))
+    show_notices(plain_console(stderr=True), (Notice(**one) for one in document["warnings"]))
     if json:
         sys.stdout.write(json_text(document))
     else:

@@ -13,9 +13,10 @@ def demo(
     rows: Annotated[int, option(None, "N", "Rows to make up.", min=100, max=1_000_000)] = 20_000,
 ) -> None:
     """Watch a search on a made-up lending table. Needs no file and no network."""
-    from fairsift._cli.selecting import Job, run_job
+    from fairsift._cli.selecting import TerminalView, command_text
     from fairsift._problem.synthetic import LENDING_ROLES, PROXY, lending_table
     from fairsift._report.terminal import plain_console, say
+    from fairsift._selector.running import Data, Job, run_job
 
     console = plain_console()
     console.print(
@@ -23,9 +24,13 @@ def demo(
         f"but the column {PROXY} marks group B down. Can the search find that out?\n"
     )
     settings = settings_from(population_size=20, generations=10)
-    job = Job(LENDING_ROLES, settings, seed=0, out=out, jobs=jobs)
-    found = run_job(job, lending_table(rows)).search
+    command = command_text(["demo", "--rows", str(rows)])
+    job = Job(LENDING_ROLES, settings, lambda _: command, seed=0, out=out, jobs=jobs)
+    data = Data(lending_table(rows), remark="This table is synthetic: every loan is made up.")
+    found = run_job(job, data, TerminalView())
     console.print(f"\nThe search {'kept' if PROXY in found.selected else 'dropped'} {PROXY}.")
+    if out is None:
+        console.print("Add --out DIR for the report, a page with all the evidence.")
     console.print("On a file of your own, name its outcome, the good result and the groups:\n")
     say(
         console,

@@ -7,14 +7,17 @@ from typing import Annotated
 
 import typer
 
+from fairsift._cli.apply import apply
 from fairsift._cli.audit import audit
 from fairsift._cli.demo import demo
+from fairsift._cli.inspect import inspect
 from fairsift._cli.select import select
+from fairsift._cli.study import study
 from fairsift._errors import FairsiftError, InputError
 from fairsift._version import __version__
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for command in demo, select, audit:
+for command in demo, inspect, select, apply, audit, study:
     app.command(no_args_is_help=command is not demo)(command)
 
 
@@ -37,7 +40,8 @@ def _before_any_command(
 def run(arguments: list[str] | None = None) -> int:
     """Run a command, and give its exit status."""
     try:
-        app(arguments, prog_name="fairsift")
+        # Commands get their own words as `obj`, to say in a report how to replay them.
+        app(arguments, prog_name="fairsift", obj=sys.argv[1:] if arguments is None else arguments)
     except SystemExit as end:
         return int(end.code or 0)
     except KeyboardInterrupt:

@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import typer
+
 from fairsift._cli.flags import Jobs, Json, MaxFeatures, Require, option, role_flags, search_flags
 from fairsift._cli.groups import flag_groups
 from fairsift._cli.reading import DataArgument, reading_flags
@@ -14,15 +16,22 @@ from fairsift._run.settings import DEFAULT_HOLDOUT, RunSettings
 if TYPE_CHECKING:
     from fairsift._problem.build import Roles
 
+_REPEATS = "Evidence that repeats the search"
+
 Out = Annotated[
     Path | None,
-    option(None, "DIR", "Keep the result and every score here. The same command carries on."),
+    option(
+        None,
+        "DIR",
+        "Keep the report, the result and every score here. The same command carries on.",
+    ),
 ]
 
 
 @reading_flags
 @flag_groups(roles=role_flags, settings=search_flags)
 def select(
+    context: typer.Context,
     data: DataArgument,
     *,
     roles: "Roles",
@@ -45,6 +54,13 @@ def select(
         float | None,
         option(None, "SECONDS", "End the search then, and check the best so far."),
     ] = None,
+    outer_folds: Annotated[
+        int | None,
+        option(_REPEATS, "N", "Cross-validate the whole search: more evidence from a small table."),
+    ] = None,
+    placebos: Annotated[
+        int, option(_REPEATS, "N", "Search this many more times, with the groups shuffled.")
+    ] = 0,
     settings: RunSettings,
     reading: ReadOptions,
 ) -> None:
@@ -52,16 +68,19 @@ def select(
     if test is not None and holdout is not None:
         raise InputError("--test and --holdout both choose the held-out rows. Give only one.")
 
-    from fairsift._cli.selecting import Job, read_and_run
+    from fairsift._cli.selecting import TerminalView, command_text
+    from fairsift._selector.running import Job, load, run_job
 
     job = Job(
         roles=replace(roles, require=tuple(require or ()), max_features=max_features),
         settings=settings,
+        command=lambda used: command_text(context.obj, used if seed is None else None),
         seed=seed,
         holdout=DEFAULT_HOLDOUT if holdout is None else holdout,
         out=out,
         jobs=jobs,
         time_limit=time_limit,
-        json=json,
+        outer_folds=outer_folds,
+        placebos=placebos,
     )
-    read_and_run(job, data, test, reading)
+    run_job(job, load(data, test, out, reading), TerminalView(json))

@@ -11,9 +11,8 @@ from fairsift._errors import InputError, suggestion
 from fairsift._problem.problem import Attribute
 from fairsift._table.columns import Column, Table
 from fairsift._table.labels import as_categorical, label_key, parse_value
+from fairsift._table.limits import MAX_GROUPS
 from fairsift._table.names import match_name
-
-MOST_GROUPS = 200
 
 _OPERATOR = re.compile(r"<=|>=|!=|==|=|<|>")
 _ORDERINGS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
@@ -106,11 +105,11 @@ def _by_value(column: Column) -> Attribute:
             f"The sensitive column {column.name!r} needs at least two groups to compare. "
             f"{_values_of(column)}"
         )
-    if len(present) > MOST_GROUPS:
+    if len(present) > MAX_GROUPS:
         example = f"{column.name}{'=' if column.is_categorical else '<='}VALUE"
         raise InputError(
             f"The sensitive column {column.name!r} has {len(present):,} values, and the limit is "
-            f"{MOST_GROUPS} groups. Pick the protected group with a rule, such as {example!r}."
+            f"{MAX_GROUPS} groups. Pick the protected group with a rule, such as {example!r}."
         )
     codes = np.full(len(known), -1, dtype=np.int32)
     codes[known] = positions

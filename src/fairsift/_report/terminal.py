@@ -8,6 +8,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from fairsift._errors import Notice
+
 _MEANINGS = {
     "gmean": "accuracy: the geometric mean of sensitivity and specificity",
     "discrimination_score": "1 - the gap between groups in the share approved",
@@ -15,6 +17,22 @@ _MEANINGS = {
     "fpr_balance": "1 - the gap between groups in false positive rate",
     "fnr_balance": "1 - the gap between groups in false negative rate",
 }
+# For each heading: its key, and the formats of its value and of its interval.
+_GROUP_COLUMNS = {
+    "approved": ("selection_rate", ".3f", ".2f"),
+    "FPR": ("fpr", ".3f", ".2f"),
+    "FNR": ("fnr", ".3f", ".2f"),
+    "impact\nratio": ("impact_ratio", ".3f", ".2f"),
+    "shortfall": ("shortfall", ".0f", ".0f"),
+    "SMD": ("standardised_mean_difference", ".2f", ".2f"),
+}
+_GROUP_KEY = (
+    "Below each figure is its 95% interval. The reference is the group approved most; small "
+    "groups, under 2% of the rows, do not count for that. Impact ratio: the share approved, over "
+    "the reference's. Shortfall: how many more would be approved at the reference's rate. SMD: "
+    "the mean prediction less the reference's, in standard deviations."
+)
+_VERDICT_STYLES = {"improved": "bold green", "trade_off": "bold yellow", "worse": "bold red"}
 _STOPS = {
     "interrupt": "The run was interrupted, and this is the best so far.",
     "time_limit": "The search reached its time limit, and this is the best so far.",
@@ -40,20 +58,31 @@ def show_warnings(console: Console, messages: Iterable[str]) -> None:
         say(console, message, "Warning: ", "bold yellow")
 
 
+def show_notices(console: Console, notices: Iterable[Notice]) -> None:
+    for notice in notices:
+        if notice.code == "leak":
+            say(console, notice.message, "WARNING, LIKELY LEAK: ", "bold red")
+        else:
+            show_warnings(console, [notice.message])
+
+
 def show_selection(console: Console, document: Mapping[str, Any]) -> None:
     if document["stopped"]:
         say(console, label=_STOPS[document["stopped"]], style="bold yellow")
     for key, label in ("selected", "Kept"), ("dropped", "Dropped"), ("excluded", "Not candidates"):
         if document[key] or key == "dropped":
             say(console, ", ".join(document[key]) or "none", f"{label} ({len(document[key])}): ")
-    rows = document["rows"]
-    table = _table(
+    rows, evidence = document["rows"], document["evidence"]
+    compared = evidence["holdout"] or {}
+    headline = compared.get("requested_rate") or compared.get("own_cutoffs")
+    table = new_table(
         ["1 is best"],
-        ["Held-out\nall", "\nkept", "\nchange", "Search\nall", "\nkept", "\nchange"],
+        ["Held-out\nall", "\nkept", "\nchange", "95%\ninterval", "Search\nall", "\nkept"],
     )
     for measure in _MEANINGS:
         held_out, search = (_compared(document[side], measure) for side in ("holdout", "search"))
-        table.add_row(measure, *held_out, *search)
+        interval = _interval(headline["scores"][measure]["change"], "+.3f") if headline else ""
+        table.add_row(measure, *held_out, interval, *search[:2])
     console.print()
     console.print(table)
     console.print()
@@ -66,27 +95,73 @@ def show_selection(console: Console, document: Mapping[str, Any]) -> None:
     )
     for measure, meaning in _MEANINGS.items():
         console.print(Text(f"  {measure:<22}{meaning}", "dim"), soft_wrap=True)
+    console.print()
+    _show_verdict(console, document["verdict"])
+    if outer := evidence["outer"]:
+        console.print()
+        _show_verdict(console, outer["verdict"], f"Over {outer['folds']} outer folds: ")
+        chosen = sorted(outer["times_chosen"].items(), key=lambda entry: -entry[1])
+        say(console, ", ".join(f"{name} {n}" for name, n in chosen if n), "Times chosen: ")
+    if placebo := evidence["placebo"]:
+        console.print()
+        say(
+            console,
+            f"against {len(placebo['shuffled'])} searches on shuffled groups, the gain has p = "
+            f"{placebo['search_p_value']:.2f} on the search's folds, and p = "
+            f"{placebo['holdout_p_value']:.2f} on the held-out rows.",
+            "Placebo: ",
+        )
+
+
+def _show_verdict(console: Console, verdict: Mapping[str, Any], prefix: str = "") -> None:
+    headline, colon, sentence = verdict["text"].partition(": ")
+    say(
+        console,
+        sentence,
+        prefix + headline + colon,
+        _VERDICT_STYLES.get(verdict["outcome"], "bold"),
+    )
+    for note in verdict["notes"]:
+        say(console, f"  {note}")
 
 
 def show_audit(console: Console, document: Mapping[str, Any]) -> None:
-    scores = _table(["1 is best"], ["score"])
+    scores = new_table(["1 is best"], ["score", "95% interval"])
     scores.add_column("", style="dim")
     for measure, meaning in _MEANINGS.items():
-        scores.add_row(measure, _number(document["scores"][measure]), meaning)
-    groups = _table(["attribute", "group"], ["rows", "approved", "FPR", "FNR", "impact ratio"])
-    for group in document["groups"]:
-        groups.add_row(
-            Text(printable(group["attribute"])),
-            Text(printable(group["group"])),
-            f"{group['rows']:,}",
-            *(_number(group[key]) for key in ("selection_rate", "fpr", "fnr", "impact_ratio")),
-        )
+        interval = _interval(document["intervals"][measure], ".3f")
+        scores.add_row(measure, _number(document["scores"][measure]), interval, meaning)
     console.print(scores)
+    groups = [*document["groups"], *document["intersections"]]
+    for attribute in document["attributes"]:
+        own = [group for group in groups if group["attribute"] == attribute["name"]]
+        console.print()
+        unknown = attribute["unknown_rows"]
+        remark = f", and {unknown:,} rows have no known group" if unknown else ""
+        say(
+            console, f"the reference is {attribute['reference']}{remark}.", f"{attribute['name']}: "
+        )
+        console.print(_group_table(own))
     console.print()
-    console.print(groups)
+    console.print(Text(_GROUP_KEY, "dim"))
 
 
-def _table(names: list[str], numbers: list[str]) -> Table:
+def _group_table(groups: list[Mapping[str, Any]]) -> Table:
+    """Each figure above its interval. Small groups come last, below a line."""
+    table = new_table(["group"], list(_GROUP_COLUMNS))
+    for small in False, True:
+        for group in (group for group in groups if group["small"] is small):
+            cells = [
+                f"{_number(group[key], form)}\n{_interval(group['intervals'][key], short)}"
+                for key, form, short in _GROUP_COLUMNS.values()
+            ]
+            name = f"{printable(group['group'])}\n{group['rows']:,} rows{', small' * small}"
+            table.add_row(Text(name), *cells)
+        table.add_section()
+    return table
+
+
+def new_table(names: list[str], numbers: list[str]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in names:
         table.add_column(heading, overflow="fold")
@@ -101,5 +176,10 @@ def _compared(comparison: Mapping[str, Any], measure: str) -> list[str]:
     return [_number(before), _number(after), change]
 
 
-def _number(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:.3f}"
+def _number(value: float | None, form: str = ".3f") -> str:
+    return "n/a" if value is None else f"{value:z{form}}"
+
+
+def _interval(estimate: Mapping[str, Any], form: str) -> str:
+    low, high = estimate["low"], estimate["high"]
+    return "" if low is None else f"{low:{form}},{high:{form}}"

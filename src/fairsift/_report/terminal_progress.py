@@ -28,6 +28,7 @@ class ProgressDisplay:
         self._announced = False
         self._drawn_at = -math.inf
         self._live = None
+        self._stage = ""
         if console.file.isatty() and console.is_interactive:
             self._live = Live(
                 Text("Preparing the folds"),
@@ -45,6 +46,12 @@ class ProgressDisplay:
     def __exit__(self, *exception: object) -> None:
         if self._live:
             self._live.stop()
+
+    def restart(self, stage: str) -> None:
+        """For work that follows the first search."""
+        self._stage, self._drawn_at = f"{stage}: ", -math.inf
+        if self._live:
+            self._live.update(Text(stage), refresh=True)
 
     def __call__(self, progress: Progress) -> None:
         left = progress.seconds_left
@@ -66,7 +73,7 @@ class ProgressDisplay:
         left = "" if progress.seconds_left is None else f", {duration(progress.seconds_left)} left"
         line = Table.grid(padding=(0, 1))
         line.add_row(
-            f"{self._step_name} {progress.step}/{progress.most_steps}",
+            f"{self._stage}{self._step_name} {progress.step}/{progress.most_steps}",
             ProgressBar(progress.most_steps, progress.step, width=24),
             f"{progress.evaluations:,} subsets{left}",
         )

@@ -8,7 +8,6 @@ from fairsift._arrays import Bools, Floats
 from fairsift._errors import InputError, Notice
 from fairsift._metrics.cutoffs import approve_top
 from fairsift._metrics.measures import Measures
-from fairsift._metrics.rates import GroupRates, group_rates
 from fairsift._metrics.scores import Scores
 from fairsift._problem.build import Roles, build_problem
 from fairsift._problem.problem import Problem
@@ -18,13 +17,13 @@ from fairsift._table.columns import Column, Table
 
 @dataclass(frozen=True, eq=False)
 class Audit:
-    """`rates` has one entry for each of the problem's attributes."""
+    """`ranking` holds the scores from which an approval rate made the decisions."""
 
     problem: Problem
     decisions: Bools | Floats
     measures: Measures
     scores: Scores
-    rates: tuple[GroupRates, ...]
+    ranking: Floats | None
     notices: tuple[Notice, ...]
 
 
@@ -57,12 +56,9 @@ def audit(
     else:
         decisions = _decisions(column, table.column(roles.target), roles.favourable, approved)
     measures = Measures(problem, scale_neighbours=scale_neighbours)
-    rates = tuple(
-        group_rates(problem.outcome, decisions, attribute, problem.weights)
-        for attribute in problem.attributes
-    )
+    ranking = None if approval_rate is None else column.values
     scores = measures.scores(decisions)
-    return Audit(problem, decisions, measures, scores, rates, notices + measures.notices)
+    return Audit(problem, decisions, measures, scores, ranking, notices + measures.notices)
 
 
 def _decisions(prediction: Column, target: Column, favourable: str, approved: str | None) -> Bools:

@@ -1,68 +1,28 @@
-"""Results as the JSON documents that commands print and store. Their keys are public."""
+"""What a run's folder holds, and what its JSON documents are made of."""
 
 import json
 import math
-from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, fields, is_dataclass
 from typing import Any
 
 import numpy as np
 
-from fairsift._errors import Notice
-from fairsift._run.audit import Audit
-from fairsift._run.result import Comparison
-from fairsift._run.selection import Selection
 from fairsift._run.settings import RunSettings, learner_settings
 
 RESULT_FORMAT = 1
-
-
-def selection_document(selection: Selection, earlier: Iterable[Notice] = ()) -> dict[str, Any]:
-    """Holds no time and no count of reused scores: a resumed run gives the same document."""
-    found, parts = selection.search, selection.parts
-    return plain(
-        {
-            "format_version": RESULT_FORMAT,
-            "seed": found.seed,
-            "selected": found.selected,
-            "dropped": found.dropped,
-            "excluded": parts.excluded,
-            "evaluations": found.evaluations,
-            "rows": {"search": parts.search.n_rows, "holdout": parts.test.n_rows},
-            "search": _compared(found.scores),
-            "holdout": _compared(selection.holdout),
-            "interrupted": found.interrupted,
-            "stopped": found.stopped,
-            "settings": _settings(selection.settings),
-            "warnings": [asdict(n) for n in (*earlier, *parts.notices, *selection.notices)],
-        }
-    )
-
-
-def audit_document(audit: Audit, earlier: Iterable[Notice] = ()) -> dict[str, Any]:
-    groups = [
-        {
-            "attribute": attribute.name,
-            "group": group,
-            **{
-                key: getattr(rates, key)[position]
-                for key in ("rows", "selection_rate", "fpr", "fnr", "impact_ratio")
-            },
-        }
-        for attribute, rates in zip(audit.problem.attributes, audit.rates, strict=True)
-        for position, group in enumerate(rates.groups)
-    ]
-    return plain(
-        {
-            "scores": audit.scores._asdict(),
-            "groups": groups,
-            "warnings": [asdict(notice) for notice in (*earlier, *audit.notices)],
-        }
-    )
+RESULT_NAME = "result.json"
+REPORT_NAME = "report.html"
+SUBSETS_NAME = "subsets.csv"
+# Every file that a run replaces in its folder.
+OUTPUT_NAMES = (RESULT_NAME, REPORT_NAME, SUBSETS_NAME)
 
 
 def plain(value: Any) -> Any:
     """In JSON's own types, with None for a number that is undefined."""
+    if is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+    if hasattr(value, "_asdict"):
+        return plain(value._asdict())
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
@@ -76,11 +36,7 @@ def json_text(document: dict[str, Any]) -> str:
     return json.dumps(document, indent=2, allow_nan=False) + "\n"
 
 
-def _compared(comparison: Comparison) -> dict[str, Any]:
-    return {side: scores._asdict() for side, scores in comparison._asdict().items()}
-
-
-def _settings(settings: RunSettings) -> dict[str, Any]:
+def settings_document(settings: RunSettings) -> dict[str, Any]:
     search = asdict(settings.search)
     preferences = search.pop("preferences")
     return {

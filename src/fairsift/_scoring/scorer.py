@@ -1,6 +1,8 @@
 """A subset's scores, by cross-validation on the training rows."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -115,7 +117,9 @@ class Scorer:
                 if not self._each_row_once:
                     ends = np.cumsum([len(rows) for rows in places])
                     places = np.split(np.arange(ends[-1]), ends[:-1])
-                self._prepared[repeat] = folds, places
+                # Strategies come back to the first folds, but not to those of other repeats.
+                kept = {0: self._prepared[0]} if 0 in self._prepared else {}
+                self._prepared = kept | {repeat: (folds, places)}
             return self._prepared[repeat]
 
 
@@ -123,10 +127,21 @@ def decide(
     fold: Fold, subset: Subset, problem: Problem, rate: float | None, weights: Floats | None
 ) -> Bools | Floats:
     """Decisions for the fold's test rows: at the learner's cut-off, or at an approval rate."""
-    try:
+    with _blaming_the_learner(subset, problem):
         if rate is None:
             return fold.decisions(subset)
         return approve_top(fold.probabilities(subset), rate, weights)
+
+
+def probabilities_of(fold: Fold, subset: Subset, problem: Problem) -> Floats:
+    with _blaming_the_learner(subset, problem):
+        return fold.probabilities(subset)
+
+
+@contextmanager
+def _blaming_the_learner(subset: Subset, problem: Problem) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:
         names = ", ".join(repr(problem.features.columns[i].name) for i in subset)
         raise LearnerError(

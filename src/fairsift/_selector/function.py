@@ -93,7 +93,7 @@ class _Warnings:
     def _ignore(self, *_: object) -> None:
         pass
 
-    checked = repeating = show = saved = _ignore
+    checked = starting = show = saved = _ignore
 
 
 def _texts(names: str | Sequence[str] | None) -> tuple[str, ...]:

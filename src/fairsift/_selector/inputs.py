@@ -9,7 +9,9 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from fairsift._errors import FairsiftWarning, InputError
-from fairsift._problem.build import BuiltProblem, Roles, build_problem
+from fairsift._evidence.checks import column_notices
+from fairsift._evidence.useless import useless_columns
+from fairsift._problem.build import BuiltProblem, Roles, build_problem, without_columns
 from fairsift._problem.problem import Attribute, Problem
 from fairsift._problem.rules import attribute_from, labels_of
 from fairsift._problem.splits import Split
@@ -88,6 +90,17 @@ def problem_from(
         replace(roles, favourable=_favourable(beside["target"], pos_label), **names),
         _attributes(sensitive_features, table),
     )
+
+
+def screened(built: BuiltProblem, has_names: bool) -> BuiltProblem:
+    """Without useless columns, unless none would be left. An array has no ids."""
+    found = useless_columns(built.problem.features)
+    useless = [notice for notice in found if has_names or notice.code == "constant"]
+    problem = without_columns(built.problem, (str(notice.column) for notice in useless))
+    if not problem.features.columns:
+        return replace(built, notices=(*built.notices, *useless))
+    notices = (*built.notices, *column_notices(problem, useless))
+    return replace(built, problem=problem, notices=notices)
 
 
 def given_splits(

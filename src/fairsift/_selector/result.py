@@ -12,13 +12,7 @@ from fairsift._evidence.tried import CSV_HEADER, csv_rows
 from fairsift._io.write import write_atomically, write_csv
 from fairsift._problem.build import Roles
 from fairsift._report.report import Origin, report_page
-from fairsift._run.documents import json_text
-
-RESULT_NAME = "result.json"
-REPORT_NAME = "report.html"
-SUBSETS_NAME = "subsets.csv"
-# Every file that a run replaces in its folder.
-OUTPUT_NAMES = (RESULT_NAME, REPORT_NAME, SUBSETS_NAME)
+from fairsift._run.documents import REPORT_NAME, RESULT_NAME, SUBSETS_NAME, json_text
 
 
 class Result:

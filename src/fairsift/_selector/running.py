@@ -17,6 +17,7 @@ from fairsift._io.read import LoadedTable, read_table
 from fairsift._io.write import refuse_overwriting_input
 from fairsift._problem.build import Roles, build_problem, without_columns
 from fairsift._report.report import Origin
+from fairsift._run.documents import OUTPUT_NAMES
 from fairsift._run.driver import Controls
 from fairsift._run.executors import interruptibly
 from fairsift._run.parts import Parts, hold_out, with_test_table
@@ -26,7 +27,7 @@ from fairsift._run.score_log import LOG_NAME, ScoreLog, seed_for
 from fairsift._run.settings import DEFAULT_HOLDOUT, RunSettings
 from fairsift._scoring.fingerprint import table_digest
 from fairsift._search.checks import check_count
-from fairsift._selector.result import OUTPUT_NAMES, Result, save
+from fairsift._selector.result import Result, save
 from fairsift._table.columns import Table
 from fairsift._table.frames import table_from
 
@@ -54,7 +55,7 @@ class Job:
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """`digests` has the SHA-256 of each source. `remark` goes at the head of the report."""
+    """`digests` has a hash of each source. `remark` goes at the head of the report."""
 
     table: Table
     test_table: Table | None = None
@@ -74,7 +75,7 @@ class View(Protocol):
         self, settings: RunSettings, controls: Controls
     ) -> AbstractContextManager[Callable[[Progress], None] | None]: ...
 
-    def repeating(self, name: str) -> None: ...
+    def starting(self, stage: str) -> None: ...
 
     def show(self, result: Result) -> None: ...
 
@@ -97,11 +98,11 @@ def load(data: Any, test: Any, out: Path | None, reading: ReadOptions | None = N
             sources.append(loaded)
             tables.append(loaded.table)
             notices += loaded.notices
-            digests[f"the {role} file"] = loaded.digest
+            digests[f"SHA-256 of the {role} file"] = loaded.digest
         else:
             tables.append(table_from(source, like=tables[0] if tables else None))
             sources.append(tables[-1])
-            digests[f"the {role} table, as typed"] = table_digest(tables[-1])
+            digests[f"Digest of the {role} table"] = table_digest(tables[-1])
     return Data(tables[0], tables[1] if test is not None else None, tuple(notices), digests)
 
 
@@ -115,7 +116,7 @@ def run_job(job: Job, data: Data, view: View) -> Result:
         settings = replace(job.settings, seed=seed_for(log) if job.seed is None else job.seed)
         controls = Controls(job.jobs, time_limit=job.time_limit)
         parts = _parts(job, data, settings.seed)
-        repeats = _repeats(job, data.table, parts, settings.seed, view)
+        repeats = _repeats(job, data.table, parts, settings.seed)
         if job.out is not None:
             held_out = table_digest(data.test_table) if data.test_table else str(job.holdout)
             claim = {"data": table_digest(data.table), "held-out rows": held_out}
@@ -123,7 +124,8 @@ def run_job(job: Job, data: Data, view: View) -> Result:
         view.warn((*data.notices, *parts.notices))
         view.checked(detectable_gaps(parts.test))
         with view.watching(settings, controls) as on_progress:
-            selection = select(parts, settings, replace(controls, on_progress=on_progress), repeats)
+            controls = replace(controls, on_progress=on_progress)
+            selection = select(parts, settings, controls, repeats, view.starting)
         origin = Origin(job.command(settings.seed), data.digests, data.remark)
         result = Result(selection, job.roles, origin, data.notices)
         try:
@@ -150,13 +152,13 @@ def _parts(job: Job, data: Data, seed: int) -> Parts:
     return screened(with_test_table(data.table, data.test_table, job.roles))
 
 
-def _repeats(job: Job, table: Table, parts: Parts, seed: int, view: View) -> Repeats:
+def _repeats(job: Job, table: Table, parts: Parts, seed: int) -> Repeats:
     if job.outer_folds is None:
-        return Repeats(None, job.placebos, view.repeating)
+        return Repeats(None, job.placebos)
     problem = without_columns(build_problem(table, job.roles).problem, parts.excluded)
     # Too many folds are refused now, and not after the first search.
     splits = outer_splits(problem, job.outer_folds, seed)
-    return Repeats((problem, splits), job.placebos, view.repeating)
+    return Repeats((problem, splits), job.placebos)
 
 
 def _open_log(folder: Path, resources: ExitStack) -> ScoreLog:

@@ -42,7 +42,9 @@ _SETTINGS_OF_THE_SAME_NAME = (
 class FairFeatureSelector(SelectorMixin, BaseEstimator):
     """Select the columns that keep a classifier accurate and narrow its gaps between groups.
 
-    The search uses every row given to `fit`, so judge the selection on other rows.
+    The search uses every row given to `fit`, so judge the selection on other rows, as
+    `fairsift.select` does. Constants, row ids and free text are left out with a warning, unless
+    they are among `fixed_features`.
 
     Parameters
     ----------
@@ -207,6 +209,7 @@ fair_win_epsilon, fair_rank_epsilon : number
         }
         inputs.check_aligned(X, table.n_rows, y=y, **beside)
         built = inputs.problem_from(table, self._roles(table), y, self.pos_label, **beside)
+        built = inputs.screened(built, has_names=hasattr(X, "columns"))
         _warn(built.notices)
         if not built.problem.attributes:
             message = (

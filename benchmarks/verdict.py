@@ -1,0 +1,270 @@
+"""Is the verdict right, do the intervals cover, and what does the evidence cost?
+
+    python -m benchmarks.verdict [--runs 100] [--jobs 2] [--german FILE] [--only NAME]...
+
+Each finished run is saved, so the same command carries on. docs/verdict.md has the method.
+"""
+
+import argparse
+import json
+import os
+import platform
+import tempfile
+import time
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from dataclasses import replace
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import fairsift
+from fairsift._evidence import selection
+from fairsift._evidence.comparison import Predictions, compare
+from fairsift._evidence.estimates import Estimate
+from fairsift._evidence.holdout import SEEDS, judge_holdout
+from fairsift._evidence.overall import auc, auc_figure
+from fairsift._evidence.predicting import predict
+from fairsift._evidence.resampling import Resampler
+from fairsift._evidence.workers import Workers
+from fairsift._io.write import write_atomically
+from fairsift._metrics.measures import Measures
+from fairsift._metrics.neighbours import find_neighbours
+from fairsift._metrics.rates import group_rates
+from fairsift._problem.build import build_problem
+from fairsift._problem.problem import Attribute, Problem
+from fairsift._problem.synthetic import LENDING_ROLES, PROXY, SIGNALS, lending_table
+from fairsift._run.driver import Controls, search
+from fairsift._run.parts import Parts, hold_out
+from fairsift._run.settings import DEFAULT_HOLDOUT, learner_of, settings_from
+from fairsift._search.settings import DEFAULT_STRATEGY, STRATEGY_NAMES
+from fairsift._table.columns import Column, Table
+
+RESULTS = Path(__file__).parent / "results" / "verdict.json"
+SAMPLES_PER_RUN = 4
+# Half the default, for speed. Fewer trees make a gain no easier to see.
+TREES = 50
+SEARCH_SIZE = {"population_size": 12, "generations": 5, "max_evaluations": 60}
+# As many as a table of 20,000 rows holds out. Neighbours cost more, so consistency takes fewer.
+SAMPLE_ROWS, CONSISTENCY_ROWS = 6_000, 1_000
+Record = dict[str, Any]
+
+
+def judged_search(parts: Parts, seed: int, strategy: str) -> Record:
+    settings = settings_from(seed=seed, strategy=strategy, n_trees=TREES, **SEARCH_SIZE)
+    found = search(parts.search, settings, Controls(jobs=1))
+    judged = judge_holdout(parts, found, settings, Workers())
+    scores = judged.comparisons.headline.scores
+    return {
+        "outcome": judged.verdict.outcome,
+        "dropped_proxy": PROXY in found.dropped,
+        "changes": {name: round(score.change.value, 5) for name, score in scores.items()},
+    }
+
+
+def random_groups(seed: int, strategy: str, n_groups: int, n_rows: int = 1_000) -> Record:
+    """Every column is free, and the groups have nothing to do with any of them."""
+    codes = np.random.default_rng([seed, n_groups]).integers(n_groups, size=n_rows)
+    drawn = Column("drawn", "categorical", codes.astype(np.int32), tuple("abcdefgh"[:n_groups]))
+    table = Table((*lending_table(n_rows, seed).columns, drawn))
+    roles = replace(LENDING_ROLES, sensitive=("drawn",), exclude=("group",))
+    return judged_search(hold_out(table, roles, DEFAULT_HOLDOUT, seed), seed, strategy)
+
+
+def planted_proxy(seed: int, strategy: str, n_rows: int) -> Record:
+    """The search decides on the proxy and one column of noise. The rest are required, for speed."""
+    roles = replace(LENDING_ROLES, require=(*SIGNALS, "months_at_address", "purpose"))
+    parts = hold_out(lending_table(n_rows, seed), roles, DEFAULT_HOLDOUT, seed)
+    return judged_search(parts, seed, strategy)
+
+
+class Population:
+    """Forests trained once, whose true scores are known from very many new rows and many seeds."""
+
+    def __init__(self, n_train: int = 3_000, n_rows: int = 100_000, n_seeds: int = 16) -> None:
+        problem = build_problem(lending_table(n_train + n_rows, 0), LENDING_ROLES).problem
+        train = problem.take(np.arange(n_train))
+        self.rows = problem.take(np.arange(n_train, problem.n_rows))
+        names = problem.features.names
+        subsets = [
+            tuple(position for position, name in enumerate(names) if name != dropped)
+            for dropped in (PROXY, "channel", None)
+        ]
+        learner = learner_of(settings_from())
+        found = predict(learner, train, self.rows.features, subsets, range(n_seeds), Workers())
+        self._probabilities, self._decisions = found.probabilities, found.decisions
+
+    def scenarios(self) -> Iterator[tuple[str, Problem, list[int]]]:
+        """Each with its rows, and the positions of its two models."""
+        rng, real = np.random.default_rng(0), self.rows.attributes[0]
+        halves = Attribute("halves", ("a", "b"), rng.integers(2, size=self.rows.n_rows))
+        quarters = Attribute("quarters", tuple("abcd"), 2 * real.codes + halves.codes)
+        yield "gap closes", self.rows, [0, 2]
+        yield "gap stays", self.rows, [1, 2]
+        yield "four groups", replace(self.rows, attributes=(quarters,)), [0, 2]
+        yield "no gap in either model", replace(self.rows, attributes=(halves,)), [0, 2]
+
+    def coverage(self, problem: Problem, models: list[int], n_samples: int, n_rows: int) -> Record:
+        """For each quantity, the share of samples whose interval holds the true change."""
+        rng = np.random.default_rng(1)
+        everything = Predictions(self._probabilities[models], self._decisions[models])
+        samples = [_sampled_changes(problem, everything, n_rows, rng) for _ in range(n_samples)]
+        truth = _true_changes(problem, everything)
+        # Neighbours are found within each sample, so the truth is the mean over samples.
+        truth["consistency"] = float(np.mean([each["consistency"].value for each in samples]))
+        return {
+            name: float(np.mean([each[name].low <= true <= each[name].high for each in samples]))
+            for name, true in truth.items()
+        }
+
+
+def _sampled_changes(
+    problem: Problem, everything: Predictions, n_rows: int, rng: np.random.Generator
+) -> dict[str, Estimate]:
+    rows = rng.integers(problem.n_rows, size=n_rows)
+    seeds = rng.integers(everything.decisions.shape[1], size=SEEDS)
+    drawn = Predictions(*(whole[:, seeds[:, None], rows] for whole in vars(everything).values()))
+    sample = problem.take(rows)
+    resampler = Resampler(sample, SEEDS, rng)
+    few = sample.features.take(np.arange(min(n_rows, CONSISTENCY_ROWS)))
+    found = compare(sample, drawn, find_neighbours(few), resampler)
+    return {
+        **{name: score.change for name, score in found.scores.items()},
+        "auc": auc_figure(sample.outcome, drawn.probabilities, resampler).change,
+        "one group's approval rate": found.tables[0].groups[0].selection_rate.change,
+    }
+
+
+def _true_changes(problem: Problem, everything: Predictions) -> dict[str, float]:
+    measures = Measures(problem, neighbours=find_neighbours(problem.features.take(np.arange(9))))
+    selected, all_features = (
+        measures.scores(shares)._asdict()
+        | {
+            "auc": np.mean([auc(problem.outcome, each) for each in probabilities]),
+            "one group's approval rate": group_rates(
+                problem.outcome, shares, problem.attributes[0]
+            ).selection_rate[0],
+        }
+        for shares, probabilities in zip(
+            everything.decisions.mean(axis=1), everything.probabilities, strict=True
+        )
+    )
+    return {name: float(selected[name] - all_features[name]) for name in selected}
+
+
+def coverage(n_samples: int) -> Record:
+    population = Population()
+    return {
+        name: population.coverage(problem, models, n_samples, n_rows=SAMPLE_ROWS)
+        for name, problem, models in population.scenarios()
+    }
+
+
+def cost(german: Path) -> Record:
+    """A default run with its report, after a short one that loads the compiled forest."""
+    warnings.simplefilter("ignore", fairsift.FairsiftWarning)
+    roles: Record = {"target": "CreditStatus", "favourable": 1, "sensitive": "Age<=25"}
+    run = partial(fairsift.select, german, **roles, exclude="Gender", seed=0)
+    run(strategy="random", max_evaluations=1)
+    searches = []
+
+    def timed(*arguments: Any) -> Any:
+        searches.append(search(*arguments))
+        return searches[-1]
+
+    with tempfile.TemporaryDirectory() as folder, patch.object(selection, "search", timed):
+        began = time.perf_counter()
+        run(out=folder)
+        seconds = time.perf_counter() - began
+    searching = searches[0].seconds
+    return {
+        "search_seconds": searching,
+        "all_else_seconds": seconds - searching,
+        "added_share": seconds / searching - 1,
+    }
+
+
+SEARCHES: dict[str, Callable[[int, str], Record]] = {
+    "random-2-groups": partial(random_groups, n_groups=2),
+    "random-5-groups": partial(random_groups, n_groups=5),
+    **{f"proxy-{n}": partial(planted_proxy, n_rows=n) for n in (2_000, 5_000, 20_000)},
+}
+
+
+def summary(records: list[Record]) -> Record:
+    return {
+        "runs": len(records),
+        "outcomes": dict(Counter(record["outcome"] for record in records)),
+        "dropped_proxy": sum(record["dropped_proxy"] for record in records),
+        "mean_changes": {
+            name: round(float(np.nanmean([record["changes"][name] for record in records])), 4)
+            for name in records[0]["changes"]
+        },
+    }
+
+
+def _on_one_thread(task: Callable[[], Record]) -> Record:
+    with threadpool_limits(1):
+        return task()
+
+
+def main() -> None:
+    names = [*SEARCHES, "coverage", "cost"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--strategy", choices=STRATEGY_NAMES, default=DEFAULT_STRATEGY)
+    parser.add_argument("--only", action="append", choices=names)
+    parser.add_argument("--german", type=Path, help="german.csv, for the cost of the evidence")
+    parser.add_argument("--out", type=Path, default=RESULTS)
+    options = parser.parse_args()
+    wanted = options.only or names
+    log = options.out.with_suffix(f".{options.strategy}-runs.json")
+    done: dict[str, Record] = json.loads(log.read_text()) if log.exists() else {}
+
+    n_samples = SAMPLES_PER_RUN * options.runs
+    tasks = {f"coverage {n_samples}": partial(coverage, n_samples)} if "coverage" in wanted else {}
+    for name in filter(SEARCHES.__contains__, wanted):
+        tasks |= {
+            f"{name} {seed}": partial(SEARCHES[name], seed, options.strategy)
+            for seed in range(options.runs)
+        }
+    # Compile once, and not in every process.
+    random_groups(0, options.strategy, n_groups=2, n_rows=100)
+    pool = ProcessPoolExecutor(options.jobs, get_context("spawn"))
+    try:
+        running = {
+            pool.submit(_on_one_thread, t): key for key, t in tasks.items() if key not in done
+        }
+        for future in as_completed(running):
+            done[running[future]] = future.result()
+            write_atomically(log, json.dumps(done))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if "cost" in wanted and options.german:
+        done["cost"] = cost(options.german)
+        write_atomically(log, json.dumps(done))
+
+    results: Record = {
+        "machine": f"{platform.machine()}, {os.cpu_count()} cores",
+        "strategy": options.strategy,
+        "trees": TREES,
+    }
+    for name in SEARCHES:
+        if records := [done[k] for s in range(options.runs) if (k := f"{name} {s}") in done]:
+            results[name] = summary(records)
+    results |= {"coverage": done.get(f"coverage {n_samples}"), "coverage_samples": n_samples}
+    results["cost"] = done.get("cost")
+    write_atomically(options.out, json.dumps(results, indent=2) + "\n")
+    print(json.dumps(results, indent=2))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""Pages from templates. Every value is escaped, so users' text stays text."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket
+
+from fairsift._evidence.estimates import Estimate, Figure
+from fairsift._report.charts import Axis, axis_over, number
+from fairsift._version import __version__
+
+
+def render(template: str, **values: object) -> str:
+    """A template that extends base.html gives one file, which needs no script and no network."""
+    page = _environment().get_template(template).render(**values)
+    # A name from a Python string may hold half of a surrogate pair, which UTF-8 cannot.
+    return page.encode("utf-8", "backslashreplace").decode()
+
+
+def signed(value: float, decimals: int = 3) -> str:
+    return ("+" if round(value, decimals) > 0 else "") + number(value, decimals)
+
+
+def axis_for(items: Iterable[Figure | Estimate], *also: float) -> Axis:
+    """One that holds these intervals; of a figure, both models' but not the change's."""
+    ends = list(also)
+    for item in items:
+        for each in (item.selected, item.all_features) if isinstance(item, Figure) else (item,):
+            ends += each.low, each.high
+    return axis_over(ends, most_steps=4.5)
+
+
+class _Cache(FileSystemBytecodeCache):
+    """Compiling the templates takes ten times as long as rendering them."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        # An installation may be read-only.
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("fairsift._report"),
+        autoescape=True,
+        extensions=["jinja2.ext.do"],
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        bytecode_cache=_Cache(
+            str(Path(__file__).with_name("__pycache__")), f"%s.{__version__}.jinja"
+        ),
+    )
+    environment.filters.update(
+        number=number, signed=signed, commas="{:,}".format, percent="{:.0%}".format
+    )
+    environment.globals.update(axis_for=axis_for, version=__version__)
+    return environment

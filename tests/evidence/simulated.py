@@ -1,0 +1,37 @@
+"""Predictions with known properties, made without any forest."""
+
+import numpy as np
+
+from fairsift._evidence.comparison import Predictions, compare_all
+from fairsift._metrics.neighbours import find_neighbours
+from fairsift._problem.problem import Attribute, Problem
+from fairsift._table.columns import Column, Table
+
+# Marking a group down by this much opens all three gaps by about 0.06.
+MARKDOWN = 0.152
+
+
+def simulate(rng, n_rows, selected=(), all_features=(), n_groups=2, n_seeds=3):
+    """Each model may have a `markdown` of group 1, a `shift` for everyone, and its own `noise`."""
+    codes = rng.integers(n_groups, size=n_rows)
+    merit, luck = rng.standard_normal((2, n_rows))
+
+    def scores(markdown=0.0, shift=0.0, noise=0.15):
+        own = merit + shift + noise * rng.standard_normal(n_rows)
+        own -= markdown * ((codes == 1) - 1 / n_groups)
+        return own + 0.06 * rng.standard_normal((n_seeds, n_rows))
+
+    both = np.array([scores(**dict(selected)), scores(**dict(all_features))])
+    problem = Problem(
+        Table((Column("merit", "numeric", merit),)),
+        merit + 0.75 * luck > 0,
+        (Attribute("group", tuple("abcdefghijkl"[:n_groups]), codes),),
+    )
+    return problem, Predictions(1 / (1 + np.exp(-2 * both)), (both > 0).astype(float))
+
+
+def compared(problem, predictions, seed=0, approval_rate=None, neighbour_rows=0):
+    """Consistency, the costly measure, is undefined unless `neighbour_rows` says otherwise."""
+    neighbours = find_neighbours(problem.features.take(np.arange(neighbour_rows)))
+    rng = np.random.default_rng(seed)
+    return compare_all(problem, predictions, neighbours, rng, approval_rate)

@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+
+from fairsift._evidence.checks import detectable_gaps
+from fairsift._evidence.inspection import inspect_table
+from fairsift._evidence.repeats import with_shuffled_groups
+from fairsift._io.read import read_table
+from fairsift._problem.problem import Attribute, Problem
+from fairsift._table.columns import Column, Table
+from fairsift._table.frames import column_from
+
+N = 600
+RNG = np.random.default_rng(0)
+OUTCOME = RNG.random(N) < 0.7
+SEX = RNG.choice(["f", "m"], N)
+NOISE = RNG.standard_normal(N)
+
+
+def codes(name, values, favourable="1"):
+    columns = {"y": OUTCOME.astype(int), "sex": SEX, name: values}
+    table = Table(tuple(column_from(cells, key) for key, cells in columns.items()))
+    found = inspect_table(table, "y", favourable, ["sex"]).warnings
+    return [notice.code for notice in found if notice.column == name]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "expected"),
+    [
+        ("x", np.arange(N), ["identifier"]),
+        ("x", RNG.permutation(N) + 5_000, ["identifier"]),
+        ("x", [f"C-{k}" for k in range(N)], ["identifier"]),
+        ("CustomerID", RNG.choice(10**9, N, replace=False), ["identifier"]),
+        ("account no", RNG.choice(10**9, N, replace=False), ["identifier"]),
+        ("amount paid", RNG.choice(10**9, N, replace=False), []),
+        ("region_id", RNG.integers(9, size=N), []),
+        ("x", NOISE, []),
+        ("x", [f"level {k}" for k in RNG.integers(200, size=N)], []),
+        ("x", [f"rang about the bill of week {k}" for k in range(N)], ["free_text"]),
+        ("x", np.ones(N), ["constant"]),
+        ("x", [None] * N, ["constant"]),
+        ("x", np.where(NOISE > 0, 1, np.nan), []),
+        ("x", NOISE + 9 * OUTCOME, ["leak"]),
+        ("x", np.where(OUTCOME, NOISE, 50 * np.sign(NOISE) + NOISE), ["leak"]),
+        ("x", np.where(OUTCOME, "closed", "written off"), ["leak"]),
+        ("x", np.where(OUTCOME, np.nan, NOISE), ["leak"]),
+        ("x", np.where(~OUTCOME & (NOISE > 0.5), NOISE, np.nan), ["leak"]),
+        ("x", NOISE + OUTCOME, []),
+        ("x", NOISE + 2 * (SEX == "f"), ["proxy"]),
+        ("x", np.where(SEX == "f", np.nan, NOISE), ["proxy"]),
+    ],
+)
+@pytest.mark.parametrize("favourable", ["1", None])
+def test_columns_are_warned_of_rightly(name, values, expected, favourable):
+    assert codes(name, values, favourable) == expected
+
+
+def test_small_groups_and_undefined_rates():
+    race = np.where(np.arange(N) < 300, "a", "b")
+    race[np.flatnonzero(OUTCOME)[:4]] = "c"
+    table = Table((column_from(OUTCOME, "y"), column_from(race, "race")))
+    found = inspect_table(table, "y", "true", ["race"]).warnings
+    assert [notice.code for notice in found] == ["small_group", "undefined_rate"]
+    assert all("'c'" in notice.message for notice in found)
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "expected"),
+    [
+        ("german.csv", "CreditStatus", set()),
+        ("compas.csv", "two_year_recid", set()),
+        ("credit.csv", "default", {("identifier", "ID")}),
+        ("raw/telco.csv", "Churn", {("identifier", "customerID")}),
+        ("raw/ricci.csv", "Class", {("leak", "Combine")}),
+    ],
+)
+def test_public_data(data_dir, file, target, expected):
+    found = inspect_table(read_table(data_dir / file).table, target).warnings
+    assert {(notice.code, notice.column) for notice in found} == expected
+
+
+def test_a_detectable_gap_is_found_four_times_in_five():
+    groups = Attribute("g", ("a", "b"), np.repeat([0, 1], [200, 800]))
+    problem = Problem(Table(()), np.arange(1_000) % 2 == 0, (groups,))
+    size = detectable_gaps(problem)[0].selection_rate
+    rng = np.random.default_rng(0)
+    seen = rng.binomial(200, 0.5 + size, 4_000) / 200 - rng.binomial(800, 0.5, 4_000) / 800
+    assert np.mean(seen > 1.96 * np.sqrt(0.25 / 200 + 0.25 / 800)) == pytest.approx(0.8, abs=0.03)
+
+
+def test_shuffling_keeps_each_person_in_one_group():
+    people = np.repeat(np.arange(100), 3)
+    groups = Attribute("g", ("a", "b"), (people < 30).astype(int))
+    features = Table((Column("x", "numeric", people * 1.0),))
+    problem = Problem(features, people % 2 == 0, (groups,), clusters=people)
+    shuffled = with_shuffled_groups(problem, np.random.default_rng(0)).attributes[0].codes
+    assert (np.ptp(shuffled.reshape(100, 3), axis=1) == 0).all()
+    assert shuffled.sum() == 90
+    assert (shuffled != groups.codes).any()

@@ -1,0 +1,168 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from fairlearn import metrics as fairlearn
+from scipy.stats import beta
+from sklearn.metrics import roc_auc_score
+
+from fairsift._evidence.comparison import Predictions
+from fairsift._evidence.estimates import Estimate
+from fairsift._evidence.groups import intersections
+from fairsift._metrics.measures import Measures
+from fairsift._problem.problem import Attribute
+from tests.evidence.simulated import MARKDOWN, compared, simulate
+
+
+def width(estimate):
+    return estimate.high - estimate.low
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_values_agree_with_the_oracles(weighted):
+    rng = np.random.default_rng(0)
+    problem, predictions = simulate(rng, 600, {}, {"markdown": 0.6}, n_groups=3, n_seeds=1)
+    weights = rng.exponential(size=600) if weighted else None
+    problem = replace(problem, weights=weights)
+    found = compared(problem, predictions, neighbour_rows=600)
+    outcome, codes = problem.outcome, problem.attributes[0].codes
+    for model, side in enumerate(["selected", "all_features"]):
+        decided, scores = predictions.decisions[model, 0], predictions.probabilities[model, 0]
+        assert getattr(found.own_cutoffs, side) == pytest.approx(Measures(problem).scores(decided))
+        expected = roc_auc_score(outcome, scores, sample_weight=weights)
+        assert getattr(found.auc, side).value == pytest.approx(expected)
+        table = found.own_cutoffs.tables[0]
+
+        def values(key, side=side, table=table):
+            return [getattr(getattr(group, key), side).value for group in table.groups]
+
+        def by_group(metric, predicted):
+            frame = fairlearn.MetricFrame(
+                metrics=metric,
+                y_true=outcome.astype(int),
+                y_pred=predicted,
+                sensitive_features=codes,
+                sample_params={"sample_weight": weights},
+            )
+            return frame.by_group.to_numpy()
+
+        rates = by_group(fairlearn.selection_rate, decided.astype(int))
+        fprs = by_group(fairlearn.false_positive_rate, decided.astype(int))
+        fnrs = by_group(fairlearn.false_negative_rate, decided.astype(int))
+        means = by_group(fairlearn.mean_prediction, scores)
+        reference = "abc".index(table.reference)
+        deviation = np.sqrt(np.cov(scores, aweights=weights, ddof=0))
+        assert values("selection_rate") == pytest.approx(rates)
+        assert values("fpr") == pytest.approx(fprs)
+        assert values("fnr") == pytest.approx(fnrs)
+        assert values("fnr_gap") == pytest.approx(fnrs - fnrs[reference])
+        assert values("impact_ratio") == pytest.approx(rates / rates.max())
+        assert values("shortfall") == pytest.approx((rates.max() - rates) * np.bincount(codes))
+        assert values("standardised_mean_difference") == pytest.approx(
+            (means - means[reference]) / deviation
+        )
+
+
+def test_both_models_approve_the_same_share_at_a_matched_or_requested_rate():
+    simulated = simulate(np.random.default_rng(1), 500, {"shift": 0.8})
+    found = compared(*simulated, approval_rate=0.25)
+    own, matched = found.own_cutoffs.approval_rate, found.matched_rate.approval_rate
+    assert own.change.low > 0.2
+    assert matched.selected.value == pytest.approx(own.all_features.value)
+    assert matched.all_features.value == pytest.approx(own.all_features.value)
+    assert found.headline.approval_rate.selected.value == pytest.approx(0.25)
+
+
+def test_equal_models_differ_by_exactly_nothing():
+    problem, predictions = simulate(np.random.default_rng(2), 300, n_groups=4)
+    twice = Predictions(predictions.probabilities[[0, 0]], predictions.decisions[[0, 0]])
+    found = compared(problem, twice, neighbour_rows=300)
+    for figure in *found.own_cutoffs.scores.values(), found.auc:
+        assert figure.change == Estimate(0, 0, 0)
+
+
+def test_repeating_each_persons_row_adds_no_certainty():
+    problem, predictions = simulate(np.random.default_rng(3), 400)
+    rows = np.repeat(np.arange(400), 9)
+    repeated = Predictions(predictions.probabilities[..., rows], predictions.decisions[..., rows])
+    once, as_people, as_rows = (
+        width(compared(*given).own_cutoffs.scores["gmean"].selected)
+        for given in (
+            (problem, predictions),
+            (replace(problem.take(rows), clusters=rows), repeated),
+            (problem.take(rows), repeated),
+        )
+    )
+    assert as_people == pytest.approx(once, rel=0.15)
+    assert as_rows < once / 2
+
+
+def test_seeds_that_disagree_widen_the_interval():
+    problem, predictions = simulate(np.random.default_rng(4), 20_000, n_seeds=4)
+    unsteady = predictions.decisions.copy()
+    unsteady[0] = predictions.probabilities[0] > np.array([[0.4], [0.45], [0.55], [0.6]])
+    steady, moved = (
+        width(compared(problem, replace(predictions, decisions=d)).own_cutoffs.approval_rate.change)
+        for d in (predictions.decisions, unsteady)
+    )
+    assert moved > 5 * steady
+
+
+def test_a_tiny_group_is_listed_apart_and_is_not_certain():
+    problem, predictions = simulate(np.random.default_rng(5), 400, n_seeds=1)
+    codes = problem.attributes[0].codes.copy()
+    tiny = np.flatnonzero(~problem.outcome & predictions.decisions.all(axis=(0, 1)))[:3]
+    codes[tiny], codes[np.flatnonzero(codes == 0)[:7]] = 2, -1
+    attribute = Attribute("group", ("a", "b", "tiny", "absent"), codes)
+    table = compared(replace(problem, attributes=(attribute,)), predictions).own_cutoffs.tables[0]
+    group = table.groups[2]
+    assert (group.rows, group.small, table.unknown_rows) == (3, True, 7)
+    assert table.reference in "ab"
+    assert group.fpr.selected.value == 1
+    assert group.fpr.selected.low == pytest.approx(beta.ppf(0.025, 3.5, 0.5), abs=0.05)
+    assert not group.fnr.selected.defined
+    assert not table.groups[3].selection_rate.selected.defined
+    assert {test.groups for test in table.tests} == {("a", "b")}
+
+
+def test_intersections_hold_the_combinations_that_occur():
+    sex = Attribute("sex", ("f", "m"), np.array([0, 0, 1, 1, -1]))
+    age = Attribute("age", ("young", "old"), np.array([1, 0, 1, 1, 0]))
+    (crossed,) = intersections([sex, age])
+    assert crossed.name == "sex & age"
+    assert crossed.groups == ("f & young", "f & old", "m & old")
+    assert crossed.codes.tolist() == [1, 0, 2, 2, -1]
+    assert len(intersections([sex, age, replace(sex, name="again")])) == 4
+
+
+@pytest.mark.usefixtures("coarse")
+@pytest.mark.parametrize("remaining", [0, 2 * MARKDOWN], ids=["gap closes", "gap shrinks"])
+def test_intervals_cover_the_true_change(remaining):
+    rng = np.random.default_rng(6)
+    models = {"markdown": remaining}, {"markdown": remaining + MARKDOWN}
+    population, everything = simulate(rng, 200_000, *models)
+    truth = compared(population, everything).own_cutoffs.scores
+    covered = []
+    for seed in range(100):
+        rows = rng.integers(population.n_rows, size=3_000)
+        drawn = Predictions(everything.probabilities[..., rows], everything.decisions[..., rows])
+        scores = compared(population.take(rows), drawn, seed).own_cutoffs.scores
+        del scores["consistency"]
+        covered += [
+            score.change.low <= truth[name].change.value <= score.change.high
+            for name, score in scores.items()
+        ]
+    assert 0.92 <= np.mean(covered) <= 0.98
+
+
+@pytest.mark.usefixtures("coarse")
+def test_the_interval_for_consistency_matches_its_spread_over_samples():
+    rng = np.random.default_rng(7)
+    changes = [
+        compared(*simulate(rng, 400, {"noise": 0.5}), neighbour_rows=400)
+        .own_cutoffs.scores["consistency"]
+        .change
+        for _ in range(60)
+    ]
+    spread = np.std([change.value for change in changes])
+    assert np.mean([width(change) for change in changes]) == pytest.approx(3.92 * spread, rel=0.25)

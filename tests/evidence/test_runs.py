@@ -1,0 +1,247 @@
+"""The evidence as users meet it: through `fairsift.select` and the commands."""
+
+import csv
+import json
+import shlex
+import subprocess
+import sys
+from html import unescape
+
+import numpy as np
+import polars as pl
+import pytest
+
+import fairsift
+from benchmarks.kill_and_resume import lending_frame
+from fairsift._cli.main import run
+from fairsift._evidence import selection
+from fairsift._table import limits
+
+pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
+
+ROLES = {"target": "repaid", "favourable": "yes", "sensitive": "group=B"}
+QUICK = {"strategy": "lgaffs", "population_size": 6, "generations": 2, "n_trees": 10, "seed": 0}
+FLAGS = (
+    "--target repaid --favourable yes --sensitive group=B "
+    "--strategy lgaffs --population 6 --generations 2 --trees 10"
+)
+
+
+def select(data, **options):
+    return fairsift.select(data, **(ROLES | QUICK | options))
+
+
+def warned(document):
+    return {(warning["code"], warning["column"]) for warning in document["warnings"]}
+
+
+@pytest.fixture
+def loans():
+    return lending_frame(500)
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch, loans):
+    monkeypatch.chdir(tmp_path)
+    loans.with_row_index("id").write_csv("loans.csv")
+
+    def call(line, status=0):
+        assert run(shlex.split(line)) == status
+        return capsys.readouterr()
+
+    return call
+
+
+def test_python_and_the_command_give_one_document(command):
+    printed = command(f"select loans.csv {FLAGS} --seed 0 --jobs 1 --json").out
+    result = select("loans.csv", jobs=3)
+    assert result.to_dict() == json.loads(printed)
+    assert result.text in repr(result)
+    assert result.to_html() in unescape(result._repr_html_())
+
+
+def test_held_out_labels_never_change_the_selection(loans):
+    train, test = loans[:350], loans[350:]
+    # Under the new labels, this column would look like a leak in the held-out rows.
+    relabelled = test.with_columns(
+        repaid=pl.when(pl.col("months_at_address") > 120)
+        .then(pl.lit("yes"))
+        .otherwise(pl.lit("no"))
+    )
+    first, second = (select(train, test=rows).to_dict() for rows in (test, relabelled))
+    for key in "selected", "excluded", "search", "evaluations", "warnings":
+        assert first[key] == second[key]
+    assert first["holdout"] != second["holdout"]
+
+
+def test_useless_columns_are_left_out_unless_required(loans):
+    loans = loans.with_row_index("row").with_columns(one=1, paid_up=pl.col("repaid") == "yes")
+    document = select(loans).to_dict()
+    assert document["excluded"] == ["row", "group", "one"]
+    assert {("identifier", "row"), ("constant", "one"), ("leak", "paid_up")} <= warned(document)
+    assert "row" in select(loans, require="row").selected
+    with pytest.raises(fairsift.InputError, match="No column is left"):
+        select(loans.select("row", "one", "group", "repaid"))
+
+
+def test_too_many_categories_are_refused_but_not_in_an_id(loans, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_LEVELS", 3)
+    with pytest.raises(fairsift.InputError, match="'purpose' has 4 categories"):
+        select(loans)
+    named = loans.with_columns(ref=pl.format("C{}", pl.int_range(pl.len())))
+    assert "ref" in select(named, exclude="purpose").to_dict()["excluded"]
+
+
+def test_the_selector_leaves_out_ids_and_constants(loans):
+    features = loans.drop("repaid").with_row_index("row").with_columns(one=1)
+    selector = fairsift.FairFeatureSelector(
+        sensitive="group", pos_label="yes", population_size=6, generations=2, n_estimators=10
+    )
+    with pytest.warns(fairsift.FairsiftWarning, match="row id"):
+        selector.fit(features, loans["repaid"])
+    assert not {"row", "one"} & {name for each in selector.cv_results_["features"] for name in each}
+
+
+def test_keeping_every_column_is_no_change(loans):
+    result = select(loans.select("income", "group", "repaid"))
+    document = result.to_dict()
+    assert (result.outcome, result.dropped) == ("no_reliable_change", [])
+    assert document["holdout"]["selected"] == document["holdout"]["all_features"]
+    assert "kept every column" in result.to_html()
+
+
+def test_the_verdict_is_taken_at_a_requested_rate(loans):
+    document = select(loans, approval_rate=0.8).to_dict()
+    requested = document["evidence"]["holdout"]["requested_rate"]
+    assert requested["approval_rate"]["selected"]["value"] == pytest.approx(0.8)
+    gmean = requested["scores"]["gmean"]["selected"]["value"]
+    assert document["holdout"]["selected"]["gmean"] == gmean
+
+
+def test_proxies_and_column_effects_point_at_the_planted_proxy():
+    loans = lending_frame(3_000)
+    marked = loans.with_columns(area_score=pl.col("area_score") - 60 * (pl.col("group") == "B"))
+    kept = ["income", "credit_score", "debt_ratio"]
+    evidence = select(marked, require=kept, max_features=3, n_trees=30).to_dict()["evidence"]
+    (audit,) = evidence["proxies"]
+    assert (audit["columns"][0]["name"], audit["columns"][0]["kept"]) == ("area_score", False)
+    assert audit["auc"]["all_features"]["low"] > 0.9
+    assert audit["auc"]["selected"]["value"] < 0.58
+    effects = {effect["name"]: effect for effect in evidence["column_effects"]}
+    assert effects["credit_score"]["gmean"]["low"] > 0
+    assert abs(effects["channel"]["gmean"]["value"]) < 0.04
+
+
+def test_repeated_searches_resume_to_the_same_answer(command, tmp_path):
+    line = f"select loans.csv {FLAGS} --outer-folds 3 --placebos 2 --out run"
+    shown = command(line).out
+    assert "Over 3 outer folds" in shown
+    assert "Placebo: against 2 searches" in shown
+    names = "result.json", "report.html", "subsets.csv"
+    first = [(tmp_path / "run" / name).read_bytes() for name in names]
+    command(line)
+    assert [(tmp_path / "run" / name).read_bytes() for name in names] == first
+    evidence = json.loads(first[0])["evidence"]
+    assert evidence["outer"]["holdout"]["rows"] == 500
+    assert "id" not in evidence["outer"]["times_chosen"]
+    assert 1 <= max(evidence["outer"]["times_chosen"].values()) <= 3
+    placebo = evidence["placebo"]
+    as_good = sum(each["search"] >= placebo["real"]["search"] for each in placebo["shuffled"])
+    assert placebo["search_p_value"] == pytest.approx((1 + as_good) / 3)
+
+
+def test_the_reports_command_replays_the_run_and_the_csv_lists_it(command, tmp_path):
+    document = json.loads(command(f"select loans.csv {FLAGS} --json --out run").out)
+    page = (tmp_path / "run/report.html").read_text("utf-8")
+    replay = unescape(page.split("<pre>fairsift ")[1].split("</pre>")[0])
+    assert json.loads(command(replay.replace("--out run", "--out again")).out) == document
+    rows = list(csv.DictReader((tmp_path / "run/subsets.csv").read_text().splitlines()))
+    assert len({row["columns"] for row in rows}) == document["evaluations"]
+    chosen = next(row for row in rows if row["selected"] == "1")
+    assert json.loads(chosen["columns"]) == document["selected"]
+    points = np.array([[float(row["gmean"]), -float(row["mean_gap"])] for row in rows])
+    beaten = [((points >= p).all(axis=1) & (points > p).any(axis=1)).any() for p in points]
+    assert [row["on_frontier"] == "0" for row in rows] == beaten
+
+
+@pytest.mark.parametrize(("stage", "judged"), [("judge_holdout", False), ("effects_of", True)])
+def test_ctrl_c_during_the_evidence_keeps_what_is_ready(command, monkeypatch, stage, judged):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(selection, stage, interrupted)
+    document = json.loads(command(f"select loans.csv {FLAGS} --json --out run", status=130).out)
+    assert document["interrupted"]
+    assert document["selected"]
+    assert (document["evidence"]["holdout"] is not None) == judged
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"generation": 3}, "Did you mean 'generations'"),
+        ({"outer_folds": 1}, "outer folds"),
+        ({"outer_folds": 400}, "too few rows"),
+        ({"placebos": -1}, "placebos"),
+        ({"sensitive": []}, "sensitive must name"),
+        ({"test": "t.csv", "holdout": 0.2}, "Give only one"),
+    ],
+)
+def test_bad_arguments(loans, options, words):
+    with pytest.raises(fairsift.InputError, match=words):
+        select(loans, **options)
+
+
+def test_inspect(command):
+    document = json.loads(command("inspect loans.csv --target repaid --json").out)
+    assert document["rows"] == 500
+    assert document["columns"][0] == {
+        "name": "id",
+        "kind": "numeric",
+        "missing": 0,
+        "distinct": 500,
+    }
+    assert warned(document) == {("identifier", "id")}
+    assert "can detect a gap" in command("inspect loans.csv --sensitive group").out
+    assert "Did you mean 'repaid'" in command("inspect loans.csv --target repayd", status=2).err
+
+
+def test_apply_needs_only_the_kept_columns_and_changes_no_value(command, tmp_path):
+    command(f"select loans.csv {FLAGS} --require income --max-features 1 --out run")
+    (tmp_path / "new.csv").write_text("other,income,ref\nx,1.50,007\ny,,=1+1\n")
+    command("apply run new.csv --out kept.csv --carry ref")
+    assert (tmp_path / "kept.csv").read_text() == "ref,income\n007,1.50\n=1+1,\n"
+    (tmp_path / "lacking.csv").write_text("other,ref\n1,2\n")
+    assert "'income'" in command("apply run lacking.csv --out no.csv", status=2).err
+    assert "overwritten" in command("apply run new.csv --out new.csv", status=2).err
+    assert "overwritten" in command("apply run new.csv --out run/subsets.csv", status=2).err
+    assert "cannot be read" in command("apply nowhere new.csv --out no.csv", status=2).err
+    for text, words in ("[1", "damaged"), ("{}", "damaged"), ('{"format_version": 9}', "Upgrade"):
+        (tmp_path / "run/result.json").write_text(text)
+        assert words in command("apply run new.csv --out no.csv", status=2).err
+    assert not (tmp_path / "no.csv").exists()
+
+
+def test_audit_has_intervals_and_intersections(command):
+    line = (
+        "audit loans.csv --target repaid --favourable yes --sensitive group --sensitive channel "
+        "--prediction credit_score --approval-rate 0.5"
+    )
+    document = json.loads(command(f"{line} --json").out)
+    for name, score in document["scores"].items():
+        assert document["intervals"][name]["low"] < score <= document["intervals"][name]["high"]
+    assert (len(document["groups"]), len(document["intersections"])) == (5, 6)
+    assert sum(group["rows"] for group in document["intersections"]) == 500
+    first = document["groups"][0]
+    assert first["intervals"]["fpr"]["low"] < first["fpr"] < first["intervals"]["fpr"]["high"]
+    assert 600 < first["mean_score"] < 700
+    assert "A & branch" in command(line).out
+
+
+def test_a_default_run_imports_nothing_heavy_for_its_evidence(command):
+    arguments = f"select loans.csv {FLAGS} --out run".split()
+    script = (
+        f"import sys; from fairsift._cli.main import run; assert run({arguments}) == 0; "
+        "assert not {'sklearn', 'scipy.stats', 'matplotlib'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)

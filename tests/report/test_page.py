@@ -1,0 +1,123 @@
+"""The report in a real browser."""
+
+import csv
+import json
+import os
+import shutil
+from contextlib import redirect_stdout
+from io import StringIO
+
+import numpy as np
+import polars as pl
+import pytest
+
+from benchmarks.kill_and_resume import lending_frame
+from fairsift._cli.main import run
+
+NAMES = ["<script>alert(1)</script>", "{{x}}", "[red]", "$a$", "=1+1", '"><img src=x>', "w" * 150]
+GROUPS = ["<b>bold</b>", "{{7*7}}", "[/red]", "$b$", "=2+2"]
+TARGET, FAVOURABLE, SENSITIVE = "</title><i>y", "<u>yes", "</svg><s>g"
+
+
+@pytest.fixture(scope="module")
+def hostile_run(tmp_path_factory):
+    """Every section of the page, on a table in which every name and label looks like markup."""
+    folder = tmp_path_factory.mktemp("report")
+    loans = lending_frame(900)
+    groups = np.random.default_rng(0).choice(GROUPS, 900, p=[0.4, 0.3, 0.19, 0.1, 0.01])
+    loans = loans.with_columns(
+        pl.Series(SENSITIVE, groups), pl.col("repaid").replace("yes", FAVOURABLE)
+    )
+    loans = loans.rename(dict(zip(loans.columns, NAMES, strict=False)) | {"repaid": TARGET})
+    loans.write_csv(folder / "loans.csv")
+    arguments = ["select", folder / "loans.csv", "--target", TARGET, "--favourable", FAVOURABLE]
+    arguments += ["--sensitive", SENSITIVE, "--sensitive", "group", "--out", folder / "run"]
+    quick = "--strategy lgaffs --seed 0 --population 8 --generations 3 --trees 10 "
+    quick += "--outer-folds 2 --placebos 1 --approval-rate 0.6"
+    with redirect_stdout(StringIO()) as printed:
+        assert run([*map(str, arguments), *quick.split()]) == 0
+    return folder, printed.getvalue()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser, hostile_run):
+    address = (hostile_run[0] / "run" / "report.html").as_uri()
+    page, trouble = browser.new_page(), []
+    for event in "console", "pageerror", "dialog":
+        page.on(event, trouble.append)
+    page.on("request", lambda request: request.url != address and trouble.append(request))
+    page.goto(address)
+    yield page
+    page.close()
+    assert trouble == []
+
+
+def test_it_opens_with_the_verdict_and_has_every_section(page, hostile_run):
+    document = json.loads((hostile_run[0] / "run" / "result.json").read_text())
+    verdict = page.locator("#verdict")
+    assert document["verdict"]["text"].partition(": on")[2] in verdict.inner_text()
+    assert verdict.bounding_box()["y"] < 300
+    assert page.locator(".chips.kept li").all_inner_texts() == document["selected"]
+    gmean = document["holdout"]["selected"]["gmean"]
+    assert f"{gmean:.3f}" in page.locator(".overview").first.text_content()
+    links = page.eval_on_selector_all("nav a", "links => links.map(link => link.hash)")
+    assert len(links) == 10
+    assert all(page.locator(link).count() == 1 for link in links)
+
+
+def test_users_text_stays_text_in_the_page(page):
+    text = page.locator("main").text_content()
+    for given in *NAMES, *GROUPS, TARGET, FAVOURABLE, SENSITIVE:
+        assert given in text
+    assert TARGET in page.title()
+    assert page.locator("script, img, u, s, b:text-is('bold')").count() == 0
+
+
+def test_users_text_stays_text_in_the_terminal_and_the_csv(hostile_run, capsys):
+    folder, printed = hostile_run
+    assert all(name in printed for name in NAMES)
+    assert run(["inspect", str(folder / "loans.csv")]) == 0
+    inspected = capsys.readouterr().out
+    assert all(name in inspected for name in NAMES[1:5])
+    rows = list(csv.reader((folder / "run" / "subsets.csv").read_text().splitlines()))
+    assert not any(cell.startswith(("=", "+", "@")) for row in rows for cell in row)
+    assert {name for row in rows[1:] for name in json.loads(row[-1])} >= set(NAMES)
+
+
+@pytest.mark.parametrize("width", [360, 720, 1280])
+def test_it_is_legible_at_any_width(page, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.eval_on_selector_all("details", "all => all.forEach(one => one.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    heights = page.eval_on_selector_all(
+        "svg text, small", "all => all.map(one => one.getBoundingClientRect().height)"
+    )
+    assert min(height for height in heights if height) >= 12
+
+
+def test_colour_is_never_the_only_sign(page):
+    shapes = "marks => [...new Set(marks.map(mark => mark.tagName))]"
+    assert page.eval_on_selector_all(".strip svg > .selected", shapes) == ["circle"]
+    assert page.eval_on_selector_all(".strip svg > .all", shapes) == ["rect"]
+    toned = page.locator(".good, .bad, .mixed, .neutral").all_inner_texts()
+    assert toned
+    assert all(any(character.isalpha() for character in text) for text in toned)
+
+
+def test_it_prints_within_the_paper(page):
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 688, "height": 1000})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 688
+    assert not page.locator("nav").is_visible()
+    assert page.pdf(format="A4").startswith(b"%PDF")
