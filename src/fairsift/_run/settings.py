@@ -16,7 +16,9 @@ DEFAULT_HOLDOUT = 0.3
 
 _PAPER_LEARNER = LearnerSettings(n_trees=100, min_samples_leaf=1, cutoff="half", coding="one-hot")
 # Strategies whose learner is not the paper's, unless the user says otherwise.
-_LEARNER_OF_STRATEGY: dict[str, LearnerSettings] = {}
+_LEARNER_OF_STRATEGY: dict[str, LearnerSettings] = {
+    "surrogate": replace(_PAPER_LEARNER, min_samples_leaf=5, cutoff="prior"),
+}
 
 
 @dataclass(frozen=True)

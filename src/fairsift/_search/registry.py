@@ -9,6 +9,7 @@ from fairsift._search.random_search import RandomSearch
 from fairsift._search.ranking import Ranking
 from fairsift._search.seam import Strategy
 from fairsift._search.settings import SearchSettings
+from fairsift._search.surrogate import Surrogate
 
 ACCURACY_ALONE = Ranking()
 
@@ -26,6 +27,7 @@ STRATEGIES: dict[str, Callable[[SearchSettings], Strategy]] = {
     "nsga2": _nsga2,
     "accuracy-ga": lambda settings: Genetic(settings, ACCURACY_ALONE),
     "random": RandomSearch,
+    "surrogate": Surrogate,
 }
 
 

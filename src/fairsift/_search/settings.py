@@ -7,7 +7,15 @@ from fairsift._errors import InputError
 from fairsift._search.checks import check_count, check_number
 from fairsift._search.preferences import Preferences
 
-STRATEGY_NAMES = ("lgaffs", "forward", "fair-forward", "nsga2", "accuracy-ga", "random")
+STRATEGY_NAMES = (
+    "lgaffs",
+    "forward",
+    "fair-forward",
+    "nsga2",
+    "accuracy-ga",
+    "random",
+    "surrogate",
+)
 DEFAULT_STRATEGY = "lgaffs"
 
 
@@ -15,7 +23,7 @@ DEFAULT_STRATEGY = "lgaffs"
 class SearchSettings:
     """The defaults are the paper's. `generations` counts the first population too.
 
-    `max_evaluations` is the budget of `random`; None means `population_size * generations`.
+    `max_evaluations` is the budget of `random` and `surrogate`; None leaves each its own.
     """
 
     population_size: int = 100
