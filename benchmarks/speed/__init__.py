@@ -1,0 +1,1 @@
+"""fairsift beside its peers. Run it with `python bootstrap.py benchmark` on an idle machine."""

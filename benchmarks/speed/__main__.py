@@ -1,0 +1,90 @@
+"""Measure whatever the results file lacks, then draw the docs' tables and plot from it."""
+
+import argparse
+import json
+import math
+import platform
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+from benchmarks.speed.accuracy import compare_accuracy
+from benchmarks.speed.cases import SETS
+from benchmarks.speed.growth import SHAPES, measure_growth
+from benchmarks.speed.measuring import in_new_process
+from benchmarks.speed.page import write_page
+from benchmarks.speed.peers import PEERS
+from benchmarks.speed.searches import time_search, time_start_up, time_threads
+from benchmarks.speed.subsets import time_classifier, time_subsets
+from fairsift._io.write import write_atomically
+from fairsift._run.executors import worker_count
+
+ROOT = Path(__file__).parents[2]
+# Population and generations, sized for some seconds of work.
+THREAD_CASES = {"german": (100, 6), "compas": (100, 3), "adult": (40, 2)}
+
+
+def _machine() -> dict[str, Any]:
+    versions = {}
+    for package in ("numba", *PEERS):
+        try:
+            versions[package] = version(package)
+        except PackageNotFoundError:
+            continue
+    processor, listing = platform.processor(), Path("/proc/cpuinfo")
+    if listing.exists() and "model name" in (text := listing.read_text()):
+        processor = text.split("model name")[1].splitlines()[0].strip("\t :")
+    return {"processor": processor, "cores": worker_count(None), "versions": versions}
+
+
+def _all_engines(name: str, data_dir: Path, results: dict[str, Any]) -> dict[str, Any]:
+    subsets = [tuple(subset) for subset in results[f"search/{name}"]["subsets"]]
+    measured: dict[str, Any] = {}
+    for engine in ("fairsift", *PEERS):
+        limit = sum(measured["scikit-learn"]["each"]) if "scikit-learn" in measured else math.inf
+        measured[engine] = in_new_process(time_subsets, engine, name, data_dir, subsets, limit)
+    return measured
+
+
+def _jobs(
+    data_dir: Path, limit: float | None, results: dict[str, Any]
+) -> Iterator[tuple[str, Callable[[], Any]]]:
+    yield "machine", _machine
+    for name in SETS:
+        yield f"search/{name}", partial(in_new_process, time_search, name, data_dir, limit)
+        yield f"subset/{name}", partial(_all_engines, name, data_dir, results)
+        yield f"classifier/{name}", partial(time_classifier, name, data_dir)
+        yield f"accuracy/{name}", partial(compare_accuracy, name, data_dir)
+    for name, size in THREAD_CASES.items():
+        yield f"threads/{name}", partial(time_threads, name, data_dir, *size)
+    yield "start-up", partial(time_start_up, data_dir)
+    for direction, shapes in SHAPES.items():
+        yield f"growth/{direction}", lambda shapes=shapes: [measure_growth(*s) for s in shapes]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data-dir", type=Path, default=ROOT.parent / "shared" / "data")
+    parser.add_argument("--results", type=Path, default=ROOT / "benchmarks/work/speed.json")
+    parser.add_argument("--only", nargs="+", default=[""], help="parts, such as subset/german")
+    parser.add_argument(
+        "--search-seconds", type=float, default=90, help="extrapolate longer searches; 0 for never"
+    )
+    options = parser.parse_args()
+    results = json.loads(options.results.read_text()) if options.results.exists() else {}
+    jobs = dict(_jobs(options.data_dir, options.search_seconds or None, results))
+    for key, job in jobs.items():
+        if key not in results and any(part in key for part in options.only):
+            print(key, file=sys.stderr)
+            results[key] = job()
+            write_atomically(options.results, json.dumps(results, indent=1) + "\n")
+    if results.keys() >= jobs.keys():
+        write_atomically(ROOT / "benchmarks/results/speed.json", options.results.read_text())
+        print(write_page(results, ROOT / "docs"))
+
+
+if __name__ == "__main__":
+    main()

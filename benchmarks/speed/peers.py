@@ -1,0 +1,47 @@
+"""Other forests, each on one thread and as near to scikit-learn's defaults as it goes."""
+
+from typing import Any
+
+
+def _scikit_learn(rows: int, features: int) -> Any:
+    from sklearn.ensemble import RandomForestClassifier
+
+    return RandomForestClassifier(random_state=0)
+
+
+def _intelex(rows: int, features: int) -> Any:
+    from sklearnex.ensemble import RandomForestClassifier
+
+    return RandomForestClassifier(n_jobs=1, random_state=0)
+
+
+def _snapml(rows: int, features: int) -> Any:
+    from snapml import RandomForestClassifier
+
+    tried = int(features**0.5)
+    return RandomForestClassifier(n_estimators=100, max_features=tried, n_jobs=1, random_state=0)
+
+
+def _lightgbm(rows: int, features: int) -> Any:
+    from lightgbm import LGBMClassifier
+
+    return LGBMClassifier(
+        boosting_type="rf",
+        n_estimators=100,
+        num_leaves=rows // 4,
+        min_child_samples=1,
+        subsample=0.632,
+        subsample_freq=1,
+        feature_fraction_bynode=int(features**0.5) / features,
+        n_jobs=1,
+        random_state=0,
+        verbose=-1,
+    )
+
+
+PEERS = {
+    "scikit-learn": _scikit_learn,
+    "scikit-learn-intelex": _intelex,
+    "snapml": _snapml,
+    "lightgbm": _lightgbm,
+}
