@@ -11,7 +11,7 @@ from fairsift._table.columns import Table
 
 NEIGHBOURHOOD = 5
 # Past this many pairs, only a sample of rows looks for its neighbours, among all rows.
-MOST_PAIRS = 300_000_000
+MOST_PAIRS = 100_000_000
 SMALLEST_SAMPLE = 2_000
 BLOCK_PAIRS = 2**18
 SMALLEST_BLOCK = 8
