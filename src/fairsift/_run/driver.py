@@ -13,6 +13,8 @@ from fairsift._metrics.scores import Scores
 from fairsift._problem.problem import Problem
 from fairsift._problem.seeds import Stream, generator
 from fairsift._problem.splits import Split
+from fairsift._run.dask_cluster import Cluster
+from fairsift._run.dask_executor import DaskExecutor
 from fairsift._run.evaluator import Evaluator
 from fairsift._run.executors import Executor, Task, ThreadExecutor, worker_count
 from fairsift._run.progress import Forecast, Progress
@@ -43,6 +45,7 @@ class Controls:
     time_limit: float | None = None
     on_progress: Callable[[Progress], None] | None = None
     on_step: Callable[[Progress], object] | None = None
+    cluster: Cluster | None = None
 
     def __post_init__(self) -> None:
         worker_count(self.jobs)
@@ -79,6 +82,12 @@ def search(
     return _Search(recipe, settings, controls or Controls()).run()
 
 
+def _new_executor(controls: Controls) -> Executor:
+    if controls.cluster is not None:
+        return DaskExecutor(controls.cluster)
+    return ThreadExecutor(worker_count(controls.jobs))
+
+
 class _OutOfTime(Exception):
     pass
 
@@ -94,7 +103,7 @@ class _Search:
         self._strategy = make_strategy(settings.strategy, settings.search)
         self._most_steps = self._strategy.most_steps(self._space)
         self._steps: list[Step] = []
-        self._executor = controls.executor or ThreadExecutor(worker_count(controls.jobs))
+        self._executor = controls.executor or _new_executor(controls)
         self._evaluator = Evaluator(self._executor, self._replay(), self._record, self._check_in)
         self._forecast = Forecast(
             self._evaluator,
