@@ -28,12 +28,10 @@ class DataFile:
         """A pinned one needs no file, so stored results can be shown without their data."""
         return (self.source.sha256 or _sha256(self.path())).lower()
 
-    def is_at_hand(self) -> bool:
-        return self._local() is not None
-
     def path(self) -> Path:
-        path, pinned = self._local(), self.source.sha256
-        if path is None:
+        path, pinned = self.local(), self.source.sha256
+        if path is None or (self._may_download and path == self._cached()):
+            # Pooch checks a cached copy, and replaces one that is damaged.
             return self._download()
         if pinned and (found := _sha256(path)) != pinned.lower():
             raise InputError(
@@ -42,7 +40,8 @@ class DataFile:
             )
         return path
 
-    def _local(self) -> Path | None:
+    def local(self) -> Path | None:
+        """Where the file is, if it needs no download."""
         folder = self.data_dir or self.study_dir
         if folder is not None and (path := folder / self.source.file).is_file():
             return path

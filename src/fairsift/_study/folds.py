@@ -1,10 +1,8 @@
 """The work of one outer fold of one data set, which needs nothing from any other."""
 
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from time import monotonic, process_time
 
@@ -39,19 +37,22 @@ class FoldTask:
     logs: Path | None = None
 
 
+def log_folder(logs: Path, key: str, fold: int) -> Path:
+    return logs / f"{key}-{fold}"
+
+
 def run_fold(
-    task: FoldTask, watch: Callable[[Unit, Progress | None], None] = lambda unit, progress: None
+    task: FoldTask, on_progress: Callable[[Progress], None] | None = None
 ) -> Iterator[FoldRecord]:
-    """A record for each unit, as soon as it is known. `watch` gets None as a unit begins."""
+    """A record for each unit in turn, as soon as it is known."""
     shared = SharedPredictions()
     for unit in task.units:
-        watch(unit, None)
         pair, method, fold = unit.pair, unit.method, unit.pair.fold(task.fold)
-        folder = task.logs / f"{unit.key}-{task.fold}" if task.logs else None
+        folder = log_folder(task.logs, unit.key, task.fold) if task.logs else None
         selection = unit.selection
         if selection is None and method.settings is not None:
             with ScoreLog(folder) if folder else nullcontext() as log:
-                controls = Controls(task.jobs, log=log, on_progress=partial(watch, unit))
+                controls = Controls(task.jobs, log=log, on_progress=on_progress)
                 selection = select(fold, method.settings, controls, shared)
         selection = selection or Selection(columns=None, candidates=len(fold.train.features.names))
         yield FoldRecord(
@@ -65,8 +66,6 @@ def run_fold(
             selection=selection,
             held_out=judge_fold(pair, fold, selection.columns, method.judge),
         )
-        if folder:
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 def select(

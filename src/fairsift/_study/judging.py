@@ -58,4 +58,4 @@ def _confusions(test: Problem, decisions: Floats, attribute: Attribute) -> list[
     rates = group_rates(test.outcome, decisions, with_unknown, test.weights)
     cells = rates.true_positives, rates.false_positives, rates.true_negatives, rates.false_negatives
     counts = [[int(n) if n.is_integer() else n for n in cell.tolist()] for cell in cells]
-    return list(zip(*counts, strict=True))  # type: ignore[arg-type]
+    return list(zip(*counts, strict=True))

@@ -1,6 +1,6 @@
 """A study's methods: how each selects columns, and how its selection is judged."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
@@ -46,15 +46,12 @@ class Method:
             return {"strategy": ALL_FEATURES}
         defaults = dict(_flat(RunSettings()))
         changed = {
-            key: float(value) if isinstance(value, int) else value
+            key: value
             for key, value in _flat(self.settings)
             if value != defaults[key] and key not in _LEARNER_KEYS
         }
         learner = learner_of(self.settings).identity
-        return dict(sorted(changed.items())) | {
-            "strategy": self.settings.strategy,
-            "learner": learner,
-        }
+        return {"strategy": self.settings.strategy, "learner": learner, **changed}
 
 
 def judge_from(table: Mapping[str, Any], key: str = "judge") -> Judge:
@@ -83,7 +80,7 @@ def method_from(
 
 
 def _settings(
-    key: str, table: Mapping[str, Any], allowed: Any, given: Mapping[str, Any]
+    key: str, table: Mapping[str, Any], allowed: Sequence[str], given: Mapping[str, Any]
 ) -> RunSettings:
     defaults = dict(_flat(RunSettings()))
     for name, value in table.items():

@@ -1,5 +1,6 @@
 """A data set with one sensitive attribute, and its outer folds."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fairsift._arrays import Bools
 from fairsift._errors import InputError, Notice
 from fairsift._io.read import ReadOptions, read_table
 from fairsift._problem.build import Roles, build_problem
@@ -20,6 +22,15 @@ from fairsift._study.schema import DataSet
 from fairsift._study.spec import Study
 from fairsift._table.columns import Table
 from fairsift._table.stack import stack
+
+_KEY_OF_FLAG = (
+    ("--day-first or --month-first", "read.day_first = true or false"),
+    ("--decimal point", 'read.decimal = "."'),
+    ("--decimal comma", 'read.decimal = ","'),
+    ("--missing '", "read.missing = '"),
+    (r"--(decimal|encoding|header|separator|sheet|skip)\b", r"read.\1"),
+    (r"\bpass read\.", "set read."),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +73,7 @@ def load_pairs(study: Study, dataset: str, data_dir: Path | None = None) -> dict
     """The data set's pairs, by attribute. Files are downloaded if need be."""
     recipe, key = study.datasets[dataset], f"datasets.{dataset}"
     paths = [file.path() for file in data_files(study, dataset, data_dir)]
-    options = ReadOptions(**dict(recipe.read) | {"missing": tuple(recipe.read.missing)})
+    options = replace(ReadOptions(**dict(recipe.read)), missing=tuple(recipe.read.missing))
     with _under(f"{key}.file"):
         loaded = read_table(paths[0], options)
     table, notices = loaded.table, loaded.notices
@@ -98,12 +109,21 @@ def load_pairs(study: Study, dataset: str, data_dir: Path | None = None) -> dict
             splits,
             study.seed,
             study.scale_neighbours,
-            notices + built.notices,
+            tuple(replace(n, message=_with_keys(n.message)) for n in notices + built.notices),
         )
+    _check_inner_folds(study, next(iter(pairs.values())))
     return pairs
 
 
-def _given_split(problem: Problem, is_test: np.ndarray) -> tuple[Split, ...]:
+def _check_inner_folds(study: Study, pair: Pair) -> None:
+    fold = pair.fold(1)
+    for name, method in study.methods.items():
+        if method.settings:
+            with _under(f"datasets.{pair.dataset}, with methods.{name}.folds"):
+                inner_folds(fold.train, method.settings.folds, fold.seed)
+
+
+def _given_split(problem: Problem, is_test: Bools) -> tuple[Split, ...]:
     for name, rows in ("file", ~is_test), ("test file", is_test):
         if len(np.unique(problem.outcome[rows])) < 2:
             raise InputError(f"The {name} needs rows of both outcomes. Check the target's labels.")
@@ -128,4 +148,11 @@ def _under(key: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{key}: {error}") from None
+        raise InputError(f"{key}: {_with_keys(str(error))}") from None
+
+
+def _with_keys(message: str) -> str:
+    """The reader's advice names flags, which a study file has as keys."""
+    for flag, key in _KEY_OF_FLAG:
+        message = re.sub(flag, key, message)
+    return message

@@ -103,7 +103,11 @@ def selection_key(
         "files": checksums,
         "recipe": recipe,
         "attribute": attribute,
-        "method": method.description(),
+        # 2 and 2.0 are one setting.
+        "method": {
+            key: float(value) if isinstance(value, int) else value
+            for key, value in method.description().items()
+        },
         "seed": study.seed,
         "folds": study.n_folds(dataset),
         "keep_sensitive": study.keep_sensitive,

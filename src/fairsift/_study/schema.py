@@ -39,7 +39,7 @@ class Reading(Section):
     encoding: str | None = None
     sheet: Label | None = None
     header: bool | None = None
-    skip: int | None = Field(None, ge=0)
+    skip: int | None = Field(default=None, ge=0)
     missing: Names = []
     kinds: dict[str, Literal["numeric", "categorical", "date"]] = {}
 
@@ -51,11 +51,11 @@ class DataSet(Source):
     sensitive: Names = Field(min_length=1)
     exclude: Names = []
     require: Names = []
-    max_features: int | None = Field(None, ge=1)
+    max_features: int | None = Field(default=None, ge=1)
     weight: str | None = None
     person: str | None = None
     read: Reading = Reading()
-    first_folds: int | None = Field(None, ge=1)
+    first_folds: int | None = Field(default=None, ge=1)
     note: str = ""
 
 
@@ -65,10 +65,10 @@ class Comparison(Section):
 
 
 class StudyFile(Section):
-    format_version: int = Field(STUDY_FORMAT, ge=1)
+    format_version: int = Field(default=STUDY_FORMAT, ge=1)
     title: str = ""
-    seed: int = Field(0, ge=0)
-    outer_folds: int = Field(10, ge=2)
+    seed: int = Field(default=0, ge=0)
+    outer_folds: int = Field(default=10, ge=2)
     keep_sensitive: bool = False
     scale_neighbours: bool = True
     judge: dict[str, Any] | None = None

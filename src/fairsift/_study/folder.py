@@ -1,0 +1,100 @@
+"""A study's output folder, and which of its stored results belong to the study as it is now."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from fairsift._errors import InputError
+from fairsift._study.files import data_files
+from fairsift._study.pairs import Pair
+from fairsift._study.records import FoldRecord, PooledRecord, Store, judge_key, selection_key
+from fairsift._study.spec import Study
+
+LOGS = "logs"
+
+
+class FolderInUse(InputError):
+    pass
+
+
+@contextmanager
+def locked(out: Path) -> Iterator[None]:
+    lock = FileLock(out / LOGS / "study.lock", timeout=0)
+    try:
+        (out / LOGS).mkdir(parents=True, exist_ok=True)
+        (out / LOGS / ".gitignore").write_text("*\n")
+        lock.acquire()
+    except Timeout:
+        raise FolderInUse(
+            f"Another fairsift process is using {out}. Wait for it to end, use another folder, "
+            "or pass --report-only to see its results so far."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"Cannot use {out} as the study's folder: {error.strerror}. Choose another --out."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def holds_a_study(out: Path) -> bool:
+    return os.path.exists(out / LOGS / "study.lock") or any(out.glob("results/*.jsonl"))
+
+
+class Results:
+    """One data set's stored results, by attribute and method. It needs no pinned data file."""
+
+    def __init__(self, study: Study, dataset: str, out: Path, data_dir: Path | None = None) -> None:
+        self.study, self.dataset = study, dataset
+        self.store = Store(out, dataset)
+        checksums = [file.checksum() for file in data_files(study, dataset, data_dir)]
+        self.keys = {
+            (attribute, name): selection_key(study, dataset, checksums, attribute, method)
+            for attribute in study.datasets[dataset].sensitive
+            for name, method in study.methods.items()
+        }
+        self._judges = {name: judge_key(method.judge) for name, method in study.methods.items()}
+
+    def selected(self, attribute: str, method: str) -> dict[int, FoldRecord]:
+        """By fold, whichever final learner judged them."""
+        return self.store.folds(self.keys[attribute, method])
+
+    def judged(self, attribute: str, method: str) -> dict[int, FoldRecord]:
+        """By fold, as the study's present judge found them."""
+        return self.store.folds(self.keys[attribute, method], self._judges[method])
+
+    def comparable(self, attribute: str) -> dict[str, list[FoldRecord]]:
+        """The methods that have begun on a pair, each on the folds that all of them have done."""
+        begun = {m: found for m in self.study.methods if (found := self.judged(attribute, m))}
+        folds = sorted(set.intersection(*map(set, begun.values()))) if begun else []
+        return {method: [found[n] for n in folds] for method, found in begun.items() if folds}
+
+    def pooled(self, records: list[FoldRecord]) -> PooledRecord | None:
+        folds = tuple(record.fold for record in records)
+        return self.store.pooled(records[0].key, records[0].judge, folds)
+
+    def count_foreign(self) -> int:
+        keys = set(self.keys.values())
+        return sum(isinstance(r, FoldRecord) and r.key not in keys for r in self.store.records)
+
+    def check_rows(self, pair: Pair) -> None:
+        keys = {self.keys[pair.attribute, method] for method in self.study.methods}
+        if {r.rows for r in self.store.records if r.key in keys} - {pair.rows_digest()}:
+            raise InputError(
+                f"The results in {self.store.path} come from a version of fairsift that read or "
+                "split the same file differently. Nothing was overwritten. Use another --out."
+            )
+
+
+def stored_selections(
+    study: Study, pair: Pair, method: str, out: Path, data_dir: Path | None = None
+) -> dict[int, FoldRecord]:
+    """By outer fold, ready to be judged again: `record.selection.columns` are the names."""
+    results = Results(study, pair.dataset, out, data_dir)
+    results.check_rows(pair)
+    return results.selected(pair.attribute, method)

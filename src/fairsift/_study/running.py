@@ -1,0 +1,94 @@
+"""One call of a study: run what is asked for, and sum up all that is stored."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from fairsift._errors import InputError, Notice
+from fairsift._study.files import data_files
+from fairsift._study.folder import FolderInUse, Results, holds_a_study, locked
+from fairsift._study.part import Part
+from fairsift._study.records import Store
+from fairsift._study.spec import Study
+from fairsift._study.summary import Entry, summarise
+from fairsift._study.work import (
+    RunTasks,
+    Work,
+    carry_out,
+    checked_pairs,
+    lacks_pooling,
+    plan,
+    pool,
+)
+
+
+def run_study(
+    study: Study,
+    out: Path,
+    run_tasks: RunTasks,
+    part: Part | None = None,
+    *,
+    data_dir: Path | None = None,
+    jobs: int | None = None,
+    on_plan: Callable[[Sequence[Work]], None] = lambda planned: None,
+) -> Entry:
+    """Ctrl-C gives the document of what is done, marked as interrupted."""
+    part = part or Part()
+    # A new folder is made only once the study has proved sound.
+    planned = None if out.exists() else plan(study, part, out, data_dir, jobs)
+    with locked(out):
+        if planned is None or any(out.glob("results/*")):
+            planned = plan(study, part, out, data_dir, jobs)
+        on_plan(planned)
+        try:
+            for work in planned:
+                carry_out(work, run_tasks)
+            interrupted = False
+        except KeyboardInterrupt:
+            interrupted = True
+        stored, notices = _gather(study, out, data_dir, may_pool=not interrupted, save=True)
+    notices += [notice for work in planned for notice in work.notices]
+    return summarise(study, stored, notices, interrupted=interrupted)
+
+
+def read_study(study: Study, out: Path, data_dir: Path | None = None) -> Entry:
+    """Searches and downloads nothing, and works while another process runs the study."""
+    if not holds_a_study(out):
+        raise InputError(f"{out} holds no results of a study. Name its folder with --out.")
+    with ExitStack() as resources:
+        try:
+            resources.enter_context(locked(out))
+            save = True
+        except FolderInUse:
+            save = False
+        return summarise(study, *_gather(study, out, data_dir, may_pool=True, save=save))
+
+
+def _gather(
+    study: Study, out: Path, data_dir: Path | None, *, may_pool: bool, save: bool
+) -> tuple[dict[str, Results], list[Notice]]:
+    stored, notices = {}, []
+    for dataset in study.datasets:
+        if not Store(out, dataset).records:
+            continue
+        files = data_files(study, dataset, data_dir)
+        absent = [file for file in files if file.local() is None]
+        if any(file.source.sha256 is None for file in absent):
+            message = (
+                f"{dataset}: its stored results are not shown, since there is neither a data file "
+                "nor a sha256 to recognise them by. Name the file's folder with --data-dir."
+            )
+            notices.append(Notice("missing_data", None, message))
+            continue
+        results = stored[dataset] = Results(study, dataset, out, data_dir)
+        if not lacks_pooling(results):
+            continue
+        if may_pool and not absent:
+            pool(results, checked_pairs(results, data_dir), save=save)
+        else:
+            message = (
+                f"{dataset}: pooled consistency has not been worked out for these folds. "
+                "Run the study again, with its data at hand."
+            )
+            notices.append(Notice("not_pooled", None, message))
+    return stored, notices

@@ -1,0 +1,144 @@
+"""Everything that is stored of a study, as the one document that all its outputs show.
+
+Its keys are public.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from itertools import combinations, product
+from typing import Any
+
+from fairsift._errors import Notice
+from fairsift._metrics.scores import FAIRNESS_MEASURES, Scores
+from fairsift._run.documents import plain
+from fairsift._study.averages import mean_scores, pooled_rates, scores_from_counts
+from fairsift._study.folder import Results
+from fairsift._study.part import Part
+from fairsift._study.records import FoldRecord, scores_of
+from fairsift._study.spec import Study
+from fairsift._study.statistics import correlation, tally
+
+SUMMARY_FORMAT = 1
+BASES = ("mean", "pooled")
+COSTS = ("evaluations", "fitted", "replayed", "seconds", "cpu_seconds")
+
+Entry = dict[str, Any]
+
+
+def summarise(
+    study: Study,
+    stored: Mapping[str, Results],
+    notices: Iterable[Notice] = (),
+    *,
+    interrupted: bool = False,
+) -> Entry:
+    """`stored` is by data set, and may lack those that have no results."""
+    pairs = [
+        _pair(study, dataset, attribute, stored.get(dataset))
+        for dataset, recipe in study.datasets.items()
+        for attribute in recipe.sensitive
+    ]
+    warnings = [*notices, *(n for results in stored.values() for n in _notices(results))]
+    document = {
+        "format_version": SUMMARY_FORMAT,
+        "title": study.title,
+        "complete": all(pair["complete"] for pair in pairs),
+        "interrupted": interrupted,
+        "settings": {
+            key: getattr(study, key)
+            for key in ("seed", "outer_folds", "keep_sensitive", "scale_neighbours")
+        },
+        "methods": [
+            {"name": name, "selection": method.description(), "judge": method.judge.identity}
+            for name, method in study.methods.items()
+        ],
+        "datasets": [
+            {"name": name, "note": recipe.note, "test_file": recipe.test and recipe.test.file}
+            for name, recipe in study.datasets.items()
+        ],
+        "pairs": pairs,
+        "comparisons": list(_comparisons(study, pairs)),
+        "correlations": list(_correlations(study, pairs)),
+        "warnings": [asdict(notice) for notice in warnings],
+    }
+    return plain(document)
+
+
+def _pair(study: Study, dataset: str, attribute: str, results: Results | None) -> Entry:
+    methods: dict[str, Entry] = {}
+    folds: list[int] = []
+    if results:
+        for name, records in results.comparable(attribute).items():
+            methods[name] = _method(records, results)
+            folds = [record.fold for record in records]
+    planned = Part().folds(study, dataset)
+    return {
+        "dataset": dataset,
+        "attribute": attribute,
+        "folds": folds,
+        "outer_folds": study.n_folds(dataset),
+        "complete": len(methods) == len(study.methods) and set(planned) <= set(folds),
+        "methods": methods,
+    }
+
+
+def _method(records: list[FoldRecord], results: Results) -> Entry:
+    selections = [record.selection for record in records]
+    sizes = [len(s.columns) if s.columns else s.candidates for s in selections]
+    rates = pooled_rates(records)
+    return {
+        "mean": mean_scores(records)._asdict(),
+        "pooled": scores_from_counts(records, results.pooled(records))._asdict(),
+        "columns": sum(sizes) / len(sizes),
+        "candidates": selections[0].candidates,
+        **{cost: round(sum(getattr(s, cost) for s in selections), 2) for cost in COSTS},
+        "groups": [
+            {"group": group}
+            | {key: getattr(rates, key)[i] for key in ("weight", "selection_rate", "fpr", "fnr")}
+            for i, group in enumerate(rates.groups)
+        ],
+        "folds": [
+            {
+                "fold": record.fold,
+                "selected": record.selection.columns,
+                "scores": scores_of(record.held_out.scores)._asdict(),
+                **{cost: getattr(record.selection, cost) for cost in COSTS},
+            }
+            for record in records
+        ],
+    }
+
+
+def _comparisons(study: Study, pairs: Sequence[Entry]) -> Iterator[Entry]:
+    for compared, basis, measure in product(study.comparisons, BASES, Scores._fields):
+        names = compared.method, compared.against
+        both = [pair["methods"] for pair in pairs if set(names) <= set(pair["methods"])]
+        sides = ([methods[name][basis][measure] for methods in both] for name in names)
+        yield {**dict(compared), "basis": basis, "measure": measure, **tally(*sides)._asdict()}
+
+
+def _correlations(study: Study, pairs: Sequence[Entry]) -> Iterator[Entry]:
+    for name, basis, measures in product(study.methods, BASES, combinations(FAIRNESS_MEASURES, 2)):
+        scores = [pair["methods"][name][basis] for pair in pairs if name in pair["methods"]]
+        found = correlation(*([each[measure] for each in scores] for measure in measures))
+        first, second = measures
+        yield {"method": name, "basis": basis, "first": first, "second": second, **found._asdict()}
+
+
+def _notices(results: Results) -> Iterator[Notice]:
+    dataset = results.dataset
+    if count := results.count_foreign():
+        message = (
+            f"{dataset}: results of other data, settings or versions are stored too ({count:,}). "
+            "They are kept, and not used."
+        )
+        yield Notice("other_results", None, message)
+    for attribute in results.study.datasets[dataset].sensitive:
+        records = next(iter(results.comparable(attribute).values()), [])
+        for position, measure in enumerate(Scores._fields):
+            if count := sum(record.held_out.scores[position] is None for record in records):
+                message = (
+                    f"{dataset}, {attribute}: {measure} is undefined in {count} of "
+                    f"{len(records)} folds, which its mean leaves out."
+                )
+                yield Notice("undefined_rate", None, message)

@@ -1,0 +1,116 @@
+"""Running what a study still lacks, and storing each result as it comes."""
+
+import shutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+from fairsift._errors import Notice
+from fairsift._run.executors import interruptibly
+from fairsift._study.folder import LOGS, Results
+from fairsift._study.folds import FoldTask, Unit, log_folder
+from fairsift._study.judging import held_out_decisions, pooled_scores
+from fairsift._study.pairs import Pair, load_pairs
+from fairsift._study.part import Part
+from fairsift._study.records import FoldRecord, PooledRecord, stored_score
+from fairsift._study.spec import Study
+
+# Gives the records of one data set's tasks, in any order, from wherever it runs them.
+RunTasks: TypeAlias = Callable[[Sequence[FoldTask]], Iterable[FoldRecord]]
+
+
+@dataclass(frozen=True)
+class Work:
+    """What one data set still lacks."""
+
+    results: Results
+    pairs: Mapping[str, Pair]
+    tasks: tuple[FoldTask, ...]
+    logs: Path
+
+    @property
+    def notices(self) -> list[Notice]:
+        every = (notice for pair in self.pairs.values() for notice in pair.notices)
+        name = self.results.dataset
+        return [Notice(n.code, n.column, f"{name}: {n.message}") for n in dict.fromkeys(every)]
+
+
+def plan(
+    study: Study, part: Part, out: Path, data_dir: Path | None = None, jobs: int | None = None
+) -> list[Work]:
+    """Reads all the data that is needed, so that a mistake shows now and not hours later."""
+    planned = []
+    for dataset, attributes in part.pairs(study).items():
+        results = Results(study, dataset, out, data_dir)
+        wanted = [(a, m) for a in attributes for m in part.method_names(study)]
+        lacking = {
+            fold: units
+            for fold in part.folds(study, dataset)
+            if (units := [unit for unit in wanted if fold not in results.judged(*unit)])
+        }
+        if lacking:
+            pairs = checked_pairs(results, data_dir)
+            tasks = [
+                FoldTask(fold, _units(results, pairs, fold, units), jobs, out / LOGS)
+                for fold, units in lacking.items()
+            ]
+            planned.append(Work(results, pairs, tuple(tasks), out / LOGS))
+    return planned
+
+
+def checked_pairs(results: Results, data_dir: Path | None) -> dict[str, Pair]:
+    pairs = load_pairs(results.study, results.dataset, data_dir)
+    for pair in pairs.values():
+        results.check_rows(pair)
+    return pairs
+
+
+def _units(
+    results: Results, pairs: Mapping[str, Pair], fold: int, wanted: Sequence[tuple[str, str]]
+) -> tuple[Unit, ...]:
+    """Methods that differ in name alone are run once."""
+    units: dict[tuple[str, str], Unit] = {}
+    for attribute, name in wanted:
+        key, method = results.keys[attribute, name], results.study.methods[name]
+        stored = results.selected(attribute, name).get(fold)
+        unit = Unit(pairs[attribute], method, key, stored.selection if stored else None)
+        units.setdefault((key, method.judge.identity), unit)
+    return tuple(units.values())
+
+
+def carry_out(work: Work, run_tasks: RunTasks) -> None:
+    for record in run_tasks(work.tasks):
+        work.results.store.add(record)
+        shutil.rmtree(log_folder(work.logs, record.key, record.fold), ignore_errors=True)
+    pool(work.results, work.pairs)
+
+
+def lacks_pooling(results: Results) -> list[tuple[str, str, list[FoldRecord]]]:
+    return [
+        (attribute, method, records)
+        for attribute in results.study.datasets[results.dataset].sensitive
+        for method, records in results.comparable(attribute).items()
+        if len(records) > 1 and results.pooled(records) is None
+    ]
+
+
+def pool(results: Results, pairs: Mapping[str, Pair], *, save: bool = True) -> None:
+    """No decision is stored, so pooled consistency has the final learners trained again."""
+    for attribute, method, records in lacks_pooling(results):
+        pair, judge, first = pairs[attribute], results.study.methods[method].judge, records[0]
+        decisions = {
+            record.fold: held_out_decisions(pair.fold(record.fold), record.selection.columns, judge)
+            for record in records
+        }
+        scores = interruptibly(partial(pooled_scores, pair, decisions))
+        pooled = PooledRecord(
+            **first.model_dump(exclude={"fold", "selection", "held_out"}),
+            folds=tuple(decisions),
+            consistency=stored_score(scores.consistency),
+        )
+        if save:
+            results.store.add(pooled)
+        else:
+            results.store.records.append(pooled)
