@@ -3,6 +3,7 @@ import datetime as dt
 import os
 import zipfile
 from decimal import Decimal
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -144,3 +145,19 @@ def test_names_that_polars_takes_for_patterns_stay_names(tmp_path, suffix):
     write_subset(tmp_path / "in.csv", ["*", "^a$", "a"], first)
     write_subset(first, ["^a$", "*"], second)
     assert plain(read_table(second)) == {"^a$": [1, 2], "*": ["x", "y"]}
+
+
+def test_a_file_that_is_held_open_is_waited_for_and_then_named(tmp_path, monkeypatch):
+    target, replace, refusals = tmp_path / "table.csv", Path.replace, [1, 1]
+
+    def as_on_windows(draft, onto):
+        if refusals and refusals.pop():
+            raise PermissionError
+        replace(draft, onto)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    write_atomically(target, "old")
+    refusals += [1] * 99
+    with pytest.raises(InputError, match="has it open"):
+        write_atomically(target, "new")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -7,6 +7,7 @@ import os
 import re
 import secrets
 import shutil
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from fairsift._io.options import STANDARD_INPUT
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff1d\uff0b\uff0d\uff20]")
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_RETRY_SECONDS = 0, 0.02, 0.1, 0.4
 
 
 def write_atomically(path: str | Path, content: bytes | str) -> None:
@@ -35,7 +37,7 @@ def write_atomically(path: str | Path, content: bytes | str) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        _replace(draft, target, path)
     except OSError as error:
         raise InputError(
             f"{path} cannot be written: {error.strerror or error}. Choose another place."
@@ -43,6 +45,19 @@ def write_atomically(path: str | Path, content: bytes | str) -> None:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _replace(draft: Path, target: Path, shown: str | Path) -> None:
+    """Windows refuses while the target is open: for a moment in a reader, or for good in Excel."""
+    for pause in _RETRY_SECONDS:
+        time.sleep(pause)
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+    raise InputError(
+        f"{shown} cannot be replaced: permission is denied. If another program has it open, "
+        "close it there. Otherwise choose another place."
+    )
 
 
 def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
