@@ -104,3 +104,14 @@ def test_the_folder_is_named_after_the_study(desk, monkeypatch):
     monkeypatch.chdir(desk.folder)
     assert run(["study", "study.toml", "--method", "all-features"]) == 0
     assert (desk.folder / "study-study" / "study.html").is_file()
+
+
+def test_warnings_are_given_once_and_stay_on_the_page(desk):
+    frame = pl.read_csv(desk.data).with_row_index("id")
+    frame.with_columns(settled=pl.col("repaid")).write_csv(desk.data)
+    desk.edit("n_trees = 5", "n_trees = 4")
+    for flags in ("--method", "all-features"), ("--report-only",):
+        found = {(w["code"], w["column"]) for w in desk.document(*flags)["warnings"]}
+        assert {("leak", "settled"), ("identifier", "id"), ("different_judges", None)} <= found
+        assert desk.stderr.count("'settled' alone predicts") == 1
+        assert "alone predicts" in (desk.out / "study.html").read_text(encoding="utf-8")

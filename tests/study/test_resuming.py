@@ -73,7 +73,7 @@ def test_results_of_other_settings_are_kept_and_not_used(desk, old, new):
     desk.edit(old, new)
     changed = desk.document("--report-only")
     assert not any(pair["methods"] for pair in changed["pairs"])
-    assert [warning["code"] for warning in changed["warnings"]] == ["other_results"]
+    assert "other_results" in [warning["code"] for warning in changed["warnings"]]
     desk.document("--method", "lgaffs", "--first-folds", 1)
     desk.file.write_text(original)
     assert desk.document("--report-only")["pairs"] == before["pairs"]

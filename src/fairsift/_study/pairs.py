@@ -74,11 +74,11 @@ def load_pairs(study: Study, dataset: str, data_dir: Path | None = None) -> dict
     recipe, key = study.datasets[dataset], f"datasets.{dataset}"
     paths = [file.path() for file in data_files(study, dataset, data_dir)]
     options = replace(ReadOptions(**dict(recipe.read)), missing=tuple(recipe.read.missing))
-    with _under(f"{key}.file"):
+    with under_key(f"{key}.file"):
         loaded = read_table(paths[0], options)
     table, notices = loaded.table, loaded.notices
     if recipe.test:
-        with _under(f"{key}.test.file"):
+        with under_key(f"{key}.test.file"):
             test = read_table(paths[1], options, like=loaded)
             table, notices = stack(table, test.table), notices + test.notices
     _check_roles(key, recipe, table)
@@ -94,7 +94,7 @@ def load_pairs(study: Study, dataset: str, data_dir: Path | None = None) -> dict
     )
     pairs = {}
     for attribute in recipe.sensitive:
-        with _under(key):
+        with under_key(key):
             built = build_problem(table, replace(roles, sensitive=(attribute,)))
             if not built.problem.features.columns:
                 raise InputError("No candidate columns are left. Exclude fewer.")
@@ -119,7 +119,7 @@ def _check_inner_folds(study: Study, pair: Pair) -> None:
     fold = pair.fold(1)
     for name, method in study.methods.items():
         if method.settings:
-            with _under(f"datasets.{pair.dataset}, with methods.{name}.folds"):
+            with under_key(f"datasets.{pair.dataset}, with methods.{name}.folds"):
                 inner_folds(fold.train, method.settings.folds, fold.seed)
 
 
@@ -134,17 +134,17 @@ def _check_roles(key: str, recipe: DataSet, table: Table) -> None:
     """Building the problem would find the same faults, but not say under which key."""
     for role in "target", "weight", "person", "exclude", "require":
         names = getattr(recipe, role) or []
-        with _under(f"{key}.{role}"):
+        with under_key(f"{key}.{role}"):
             table.select([names] if isinstance(names, str) else names)
-    with _under(f"{key}.favourable"):
+    with under_key(f"{key}.favourable"):
         favourable_rows(table.column(recipe.target), recipe.favourable)
-    with _under(f"{key}.sensitive"):
+    with under_key(f"{key}.sensitive"):
         for attribute in recipe.sensitive:
             attribute_from(*parse_spec(table, attribute))
 
 
 @contextmanager
-def _under(key: str) -> Iterator[None]:
+def under_key(key: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:

@@ -16,6 +16,7 @@ from fairsift._study.work import (
     Work,
     carry_out,
     checked_pairs,
+    data_notices,
     lacks_pooling,
     plan,
     pool,
@@ -46,9 +47,9 @@ def run_study(
             interrupted = False
         except KeyboardInterrupt:
             interrupted = True
-        stored, notices = _gather(study, out, data_dir, may_pool=not interrupted, save=True)
+        stored, notices = _gather(study, out, data_dir, may_read=not interrupted, save=True)
     notices += [notice for work in planned for notice in work.notices]
-    return summarise(study, stored, notices, interrupted=interrupted)
+    return summarise(study, stored, dict.fromkeys(notices), interrupted=interrupted)
 
 
 def read_study(study: Study, out: Path, data_dir: Path | None = None) -> Entry:
@@ -61,11 +62,11 @@ def read_study(study: Study, out: Path, data_dir: Path | None = None) -> Entry:
             save = True
         except FolderInUse:
             save = False
-        return summarise(study, *_gather(study, out, data_dir, may_pool=True, save=save))
+        return summarise(study, *_gather(study, out, data_dir, may_read=True, save=save))
 
 
 def _gather(
-    study: Study, out: Path, data_dir: Path | None, *, may_pool: bool, save: bool
+    study: Study, out: Path, data_dir: Path | None, *, may_read: bool, save: bool
 ) -> tuple[dict[str, Results], list[Notice]]:
     stored, notices = {}, []
     for dataset in study.datasets:
@@ -81,11 +82,11 @@ def _gather(
             notices.append(Notice("missing_data", None, message))
             continue
         results = stored[dataset] = Results(study, dataset, out, data_dir)
-        if not lacks_pooling(results):
-            continue
-        if may_pool and not absent:
-            pool(results, checked_pairs(results, data_dir), save=save)
-        else:
+        if may_read and not absent:
+            pairs = checked_pairs(results, data_dir)
+            pool(results, pairs, save=save)
+            notices += data_notices(pairs)
+        elif lacks_pooling(results):
             message = (
                 f"{dataset}: pooled consistency has not been worked out for these folds. "
                 "Run the study again, with its data at hand."

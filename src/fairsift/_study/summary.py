@@ -39,6 +39,12 @@ def summarise(
         for attribute in recipe.sensitive
     ]
     warnings = [*notices, *(n for results in stored.values() for n in _notices(results))]
+    if len({method.judge.identity for method in study.methods.values()}) > 1:
+        message = (
+            "The methods are judged with different learners, so their scores differ by more than "
+            "their columns. To compare the columns alone, give the study a [judge]."
+        )
+        warnings.append(Notice("different_judges", None, message))
     document = {
         "format_version": SUMMARY_FORMAT,
         "title": study.title,

@@ -2,20 +2,23 @@
 
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
 from fairsift._errors import Notice
+from fairsift._evidence.checks import column_notices
+from fairsift._evidence.useless import useless_columns
 from fairsift._run.executors import interruptibly
 from fairsift._study.folder import LOGS, Results
 from fairsift._study.folds import FoldTask, Unit, log_folder
 from fairsift._study.judging import held_out_decisions, pooled_scores
-from fairsift._study.pairs import Pair, load_pairs
+from fairsift._study.pairs import Pair, load_pairs, under_key
 from fairsift._study.part import Part
 from fairsift._study.records import FoldRecord, PooledRecord, stored_score
 from fairsift._study.spec import Study
+from fairsift._table.columns import Table
 
 # Gives the records of one data set's tasks, in any order, from wherever it runs them.
 RunTasks: TypeAlias = Callable[[Sequence[FoldTask]], Iterable[FoldRecord]]
@@ -29,12 +32,7 @@ class Work:
     pairs: Mapping[str, Pair]
     tasks: tuple[FoldTask, ...]
     logs: Path
-
-    @property
-    def notices(self) -> list[Notice]:
-        every = (notice for pair in self.pairs.values() for notice in pair.notices)
-        name = self.results.dataset
-        return [Notice(n.code, n.column, f"{name}: {n.message}") for n in dict.fromkeys(every)]
+    notices: Sequence[Notice]
 
 
 def plan(
@@ -56,7 +54,7 @@ def plan(
                 FoldTask(fold, _units(results, pairs, fold, units), jobs, out / LOGS)
                 for fold, units in lacking.items()
             ]
-            planned.append(Work(results, pairs, tuple(tasks), out / LOGS))
+            planned.append(Work(results, pairs, tuple(tasks), out / LOGS, data_notices(pairs)))
     return planned
 
 
@@ -65,6 +63,20 @@ def checked_pairs(results: Results, data_dir: Path | None) -> dict[str, Pair]:
     for pair in pairs.values():
         results.check_rows(pair)
     return pairs
+
+
+def data_notices(pairs: Mapping[str, Pair]) -> list[Notice]:
+    """The study file alone decides the candidates, so a useless one is named but stays."""
+    first = next(iter(pairs.values()))
+    columns = {c.name: c for pair in pairs.values() for c in pair.problem.features.columns}
+    problem = replace(first.problem, features=Table(tuple(columns.values())))
+    notices = [notice for pair in pairs.values() for notice in pair.notices]
+    for notice in useless_columns(problem.features):
+        advice = "It stays a candidate unless it is excluded."
+        notices.append(replace(notice, message=f"{notice.message} {advice}"))
+    with under_key(f"datasets.{first.dataset}.exclude"):
+        notices += column_notices(problem, ())
+    return [replace(n, message=f"{first.dataset}: {n.message}") for n in dict.fromkeys(notices)]
 
 
 def _units(
