@@ -40,7 +40,7 @@ from fairsift._metrics.neighbours import find_neighbours
 from fairsift._metrics.rates import group_rates
 from fairsift._problem.build import build_problem
 from fairsift._problem.problem import Attribute, Problem
-from fairsift._problem.synthetic import LENDING_ROLES, PROXY, SIGNALS, lending_table
+from fairsift._problem.synthetic import LENDING_ROLES, PROXY, lending_table
 from fairsift._run.driver import Controls, search
 from fairsift._run.parts import Parts, hold_out
 from fairsift._run.settings import DEFAULT_HOLDOUT, learner_of, settings_from
@@ -48,6 +48,7 @@ from fairsift._search.settings import DEFAULT_STRATEGY, STRATEGY_NAMES
 from fairsift._table.columns import Column, Table
 
 RESULTS = Path(__file__).parent / "results" / "verdict.json"
+NOISE = "channel"
 SAMPLES_PER_RUN = 4
 # Half the default, for speed. Fewer trees make a gain no easier to see.
 TREES = 50
@@ -80,8 +81,9 @@ def random_groups(seed: int, strategy: str, n_groups: int, n_rows: int = 1_000) 
 
 def planted_proxy(seed: int, strategy: str, n_rows: int) -> Record:
     """The search decides on the proxy and one column of noise. The rest are required, for speed."""
-    roles = replace(LENDING_ROLES, require=(*SIGNALS, "months_at_address", "purpose"))
-    parts = hold_out(lending_table(n_rows, seed), roles, DEFAULT_HOLDOUT, seed)
+    table = lending_table(n_rows, seed)
+    required = tuple(name for name in table.names if name not in (PROXY, NOISE, "group", "repaid"))
+    parts = hold_out(table, replace(LENDING_ROLES, require=required), DEFAULT_HOLDOUT, seed)
     return judged_search(parts, seed, strategy)
 
 
@@ -95,7 +97,7 @@ class Population:
         names = problem.features.names
         subsets = [
             tuple(position for position, name in enumerate(names) if name != dropped)
-            for dropped in (PROXY, "channel", None)
+            for dropped in (PROXY, NOISE, None)
         ]
         learner = learner_of(settings_from())
         found = predict(learner, train, self.rows.features, subsets, range(n_seeds), Workers())

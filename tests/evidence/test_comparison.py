@@ -123,6 +123,8 @@ def test_a_tiny_group_is_listed_apart_and_is_not_certain():
     assert not group.fnr.selected.defined
     assert not table.groups[3].selection_rate.selected.defined
     assert {test.groups for test in table.tests} == {("a", "b")}
+    assert table.has_untested_rates
+    assert table.judged_gap("fpr_balance").selected.value < table.gaps["fpr_balance"].selected.value
 
 
 def test_intersections_hold_the_combinations_that_occur():

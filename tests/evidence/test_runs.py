@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 from html import unescape
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -245,3 +246,9 @@ def test_a_default_run_imports_nothing_heavy_for_its_evidence(command):
         "assert not {'sklearn', 'scipy.stats', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+def test_apply_reads_the_stored_sample(command, tmp_path):
+    sample = Path(__file__).parents[1] / "samples" / "result-v1.json"
+    command(f"apply {shlex.quote(str(sample))} loans.csv --out kept.csv")
+    assert pl.read_csv(tmp_path / "kept.csv").columns == json.loads(sample.read_text())["selected"]

@@ -72,6 +72,10 @@ def test_consistency_can_spoil_a_gain_but_never_make_one(all_features, change, o
     assert "consistency" in " ".join([verdict.text, *verdict.notes]).lower()
 
 
+def test_one_decision_for_all_is_called_out():
+    assert "nearly everyone" in judge(comparisons({"shift": 3}, {"shift": 3})).notes[0]
+
+
 def test_a_gap_that_closes_by_refusing_the_other_group_is_called_out():
     found = comparisons({"shift": -0.3}, BIASED)
     assert any(

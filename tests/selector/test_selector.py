@@ -103,8 +103,9 @@ def test_awkward_columns_are_searched_and_come_back_unchanged(make, y, sex, esti
             "y": y,
         }
     )
-    with pytest.warns(FairsiftWarning, match="infinite in 96"):
+    with pytest.warns(FairsiftWarning, match="infinite in 96|'y' alone predicts") as caught:
         selector = make(estimator=estimator, fixed_features=list(X)).fit(X, y, sex)
+    assert len(caught.list) == 2
     pd.testing.assert_frame_equal(selector.transform(X), X)
     assert len(selector.cv_results_["gmean"]) == 1
     assert selector.cv_results_["gmean"][0] > 0.6
@@ -180,7 +181,8 @@ def test_sorted_rows_with_two_percent_positives(make):
     rng = np.random.default_rng(0)
     y = np.arange(600) >= 588
     X = np.column_stack([rng.random(600), y + 0.1 * rng.random(600)])
-    selector = make().fit(X, y, rng.integers(2, size=600))
+    with pytest.warns(FairsiftWarning, match="'x1' alone predicts the outcome"):
+        selector = make().fit(X, y, rng.integers(2, size=600))
     assert selector.get_support()[1]
     assert selector.cv_results_["gmean"].max() > 0.9
 

@@ -8,7 +8,7 @@ import numpy as np
 from fairsift._arrays import Floats, Subset
 from fairsift._evidence.comparison import Predictions
 from fairsift._evidence.estimates import Estimate
-from fairsift._evidence.gaps import gap_figure
+from fairsift._evidence.gaps import gap_change
 from fairsift._evidence.groups import GroupDraws
 from fairsift._evidence.overall import gmean_figure
 from fairsift._evidence.resampling import Resampler
@@ -60,5 +60,5 @@ def _changes(
 ) -> tuple[Estimate, dict[str, Estimate]]:
     by_outcome = resampler.shares(decisions, test.outcome.astype(np.intp), 2)
     draws = [GroupDraws(each, test.outcome, decisions, resampler) for each in test.attributes]
-    gaps = {m: gap_figure([each.rates[m] for each in draws]).change for m in GROUP_MEASURES}
+    gaps = {m: gap_change([each.rates[m] for each in draws]) for m in GROUP_MEASURES}
     return gmean_figure(by_outcome).change, gaps

@@ -63,15 +63,15 @@ def spread_of(rates: Floats) -> Spread:
 
 def gap_figure(rates_by_attribute: Sequence[Floats]) -> Figure:
     """The gap of the worst attribute, from each one's rates as (draw, model, group)."""
-    defined = [rates[:, :, ~np.isnan(rates[0, 0])] for rates in rates_by_attribute]
-    usable = [rates for rates in defined if rates.shape[2] > 1]
-    if not usable:
-        return Figure(UNDEFINED)
-    selected = _worst([spread_of(rates[:, 0]) for rates in usable])
-    if usable[0].shape[1] == 1:
-        return Figure(_size(selected))
-    everything = _worst([spread_of(rates[:, 1]) for rates in usable])
-    return Figure(_size(selected), _size(everything), _change(selected, everything))
+    spreads = _worst_spreads(rates_by_attribute)
+    changes = [_change(*spreads)] if len(spreads) == 2 else []
+    return Figure(*map(_size, spreads), *changes) if spreads else Figure(UNDEFINED)
+
+
+def gap_change(rates_by_attribute: Sequence[Floats]) -> Estimate:
+    """The change alone, for less work."""
+    spreads = _worst_spreads(rates_by_attribute)
+    return _change(*spreads) if spreads else UNDEFINED
 
 
 def narrowing(before: Floats, after: Floats) -> Narrowing:
@@ -90,6 +90,13 @@ def _extremes(rates: Floats) -> tuple[int, int]:
     """Two different groups, even when all rates are equal."""
     order = np.argsort(rates, kind="stable")
     return int(order[-1]), int(order[0])
+
+
+def _worst_spreads(rates_by_attribute: Sequence[Floats]) -> list[Spread]:
+    """One for each model, or none if no attribute has two groups with a rate."""
+    defined = [rates[:, :, ~np.isnan(rates[0, 0])] for rates in rates_by_attribute]
+    by_model = zip(*(rates.swapaxes(0, 1) for rates in defined if rates.shape[2] > 1), strict=True)
+    return [_worst([spread_of(rates) for rates in attributes]) for attributes in by_model]
 
 
 def _worst(spreads: Sequence[Spread]) -> Spread:

@@ -69,6 +69,20 @@ class GroupTable:
     gaps: dict[str, Figure]
     tests: tuple[GapTest, ...]
 
+    def judged_gap(self, measure: str) -> Figure:
+        """The gap between the groups that the verdict could test, or else between all."""
+        return next((t.gap for t in self.tests if t.measure == measure), self.gaps[measure])
+
+    @property
+    def has_untested_rates(self) -> bool:
+        """Whether a group has a rate that counts in the scores, on too few rows for the verdict."""
+        tested = {(test.measure, group) for test in self.tests for group in test.groups}
+        return not self.intersection and any(
+            getattr(group, rate).selected.defined and (measure, group.group) not in tested
+            for group in self.groups
+            for measure, rate in RATE_OF.items()
+        )
+
 
 class GroupDraws:
     """One attribute's resampled rates, as (draw, model, group) for each group measure."""

@@ -43,11 +43,16 @@ def mean_gap(scores: Scores) -> float:
 
 
 def tried_subsets(search: SearchResult) -> Tried:
-    """On the search's first folds, which all subsets share."""
-    by_subset = {t.subset: _point(t.subset, t.scores) for t in search.trials if t.repeat == 0}
+    """A subset that was scored on several sets of folds has the mean of its scores."""
+    scored: dict[Subset, list[Scores]] = {}
+    for trial in search.trials:
+        scored.setdefault(trial.subset, []).append(trial.scores)
+    by_subset = {subset: _point(subset, scores) for subset, scores in scored.items()}
     points = [point for point in by_subset.values() if not math.isnan(point.gmean + point.gap)]
-    selected = _point(search.best, search.scores.selected)
-    everything = _point(tuple(range(len(search.names))), search.scores.all_features)
+    selected, everything = (
+        by_subset.get(subset, Point(subset, math.nan, math.nan))
+        for subset in (search.best, tuple(range(len(search.names))))
+    )
     ordered = sorted(points, key=lambda point: (point.gap, -point.gmean, len(point.subset)))
     frontier: list[Point] = []
     for point in ordered:
@@ -73,5 +78,6 @@ def csv_rows(search: SearchResult) -> Iterator[tuple[object, ...]]:
         )
 
 
-def _point(subset: Subset, scores: Scores) -> Point:
-    return Point(subset, scores.gmean, mean_gap(scores))
+def _point(subset: Subset, repeats: list[Scores]) -> Point:
+    gmean = sum(scores.gmean for scores in repeats)
+    return Point(subset, gmean / len(repeats), sum(map(mean_gap, repeats)) / len(repeats))

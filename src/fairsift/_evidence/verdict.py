@@ -33,6 +33,7 @@ HEADLINES: dict[Outcome, str] = {
     "worse": "Worse",
 }
 MOST_NAMED = 3
+NEARLY_ALL = 0.98
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,12 @@ class Verdict:
     @property
     def headline(self) -> str:
         return HEADLINES[self.outcome]
+
+    def narrowed(self, measure: str, attribute: str) -> bool:
+        return any((each.measure, each.attribute) == (measure, attribute) for each in self.gains)
+
+    def widened(self, measure: str, attribute: str) -> bool:
+        return any((each.measure, each.attribute) == (measure, attribute) for each in self.losses)
 
     def tolerance_for(self, measure: str) -> float:
         return self.accuracy_tolerance if measure == "gmean" else CONSISTENCY_TOLERANCE
@@ -112,6 +119,12 @@ def _cautions(
     headline: Comparison, gains: list[Finding], unmatched: list[Finding], tolerance: float
 ) -> Iterator[str]:
     accuracy, consistency = headline.scores["gmean"].change, headline.scores["consistency"]
+    approved = headline.approval_rate.selected.value
+    if max(approved, 1 - approved) >= NEARLY_ALL:
+        yield (
+            f"The kept columns approve {approved:.1%} of rows. When nearly everyone gets the same "
+            "decision, every gap is small: set an approval rate, or the cut-off 'prior'."
+        )
     if unmatched:
         yield (
             f"At each model's own cut-off {_gap_clause(unmatched, 'narrowed')}, but not reliably "
@@ -134,6 +147,11 @@ def _cautions(
         yield f"Consistency fell {_from_to(consistency)}, within the {allowed} allowed."
     if not any(table.tests for table in headline.tables):
         yield f"No two groups have {FEWEST_ROWS} held-out rows each, so no gap could be tested."
+    elif partly := [repr(t.attribute) for t in headline.tables if t.has_untested_rates]:
+        yield (
+            f"In {_listed(partly)}, some groups' rates rest on fewer than {FEWEST_ROWS} rows. They "
+            "count in the five scores, but not in the verdict."
+        )
 
 
 def _findings(

@@ -30,15 +30,20 @@ def axis_for(items: Iterable[Figure | Estimate], *also: float) -> Axis:
     for item in items:
         for each in (item.selected, item.all_features) if isinstance(item, Figure) else (item,):
             ends += each.low, each.high
-    return axis_over(ends, most_steps=4.5)
+    return axis_over(ends, most_steps=5.5)
 
 
 class _Cache(FileSystemBytecodeCache):
     """Compiling the templates takes ten times as long as rendering them."""
 
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, EOFError):
+            super().load_bytecode(bucket)
+
     def dump_bytecode(self, bucket: Bucket) -> None:
         # An installation may be read-only.
         with suppress(OSError):
+            Path(self.directory).mkdir(exist_ok=True)
             super().dump_bytecode(bucket)
 
 
