@@ -9,6 +9,7 @@ from fairsift._version import __version__
 if TYPE_CHECKING:
     from fairsift._learners.classifier import ForestClassifier
     from fairsift._selector.function import select
+    from fairsift._selector.importance import ImportanceResult, feature_importance
     from fairsift._selector.result import Result
     from fairsift._selector.selector import FairFeatureSelector
 
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
 _HOMES = {
     "FairFeatureSelector": "fairsift._selector.selector",
     "ForestClassifier": "fairsift._learners.classifier",
+    "ImportanceResult": "fairsift._selector.importance",
     "Result": "fairsift._selector.result",
+    "feature_importance": "fairsift._selector.importance",
     "select": "fairsift._selector.function",
 }
 
@@ -25,9 +28,11 @@ __all__ = [
     "FairsiftError",
     "FairsiftWarning",
     "ForestClassifier",
+    "ImportanceResult",
     "InputError",
     "Result",
     "__version__",
+    "feature_importance",
     "select",
 ]
 

@@ -10,6 +10,7 @@ import typer
 from fairsift._cli.apply import apply
 from fairsift._cli.audit import audit
 from fairsift._cli.demo import demo
+from fairsift._cli.importance import importance
 from fairsift._cli.inspect import inspect
 from fairsift._cli.select import select
 from fairsift._cli.study import study
@@ -17,7 +18,7 @@ from fairsift._errors import FairsiftError, InputError
 from fairsift._version import __version__
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for command in demo, inspect, select, apply, audit, study:
+for command in demo, inspect, select, apply, audit, importance, study:
     app.command(no_args_is_help=command is not demo)(command)
 
 

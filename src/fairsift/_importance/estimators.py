@@ -1,0 +1,96 @@
+"""Shuffling for any scikit-learn estimator, which is given its rows as the user holds them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import clone, is_regressor
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted
+
+from fairsift._arrays import Floats, Ints
+from fairsift._errors import InputError
+from fairsift._importance.permutation import Predictor, as_outputs
+from fairsift._table.labels import label_key, label_text
+
+
+def is_fitted(estimator: Any) -> bool:
+    if isinstance(estimator, type) or not all(hasattr(estimator, m) for m in ("fit", "predict")):
+        raise InputError(
+            f"estimator must be a scikit-learn estimator or pipeline, not {estimator!r}."
+        )
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        return False
+    return True
+
+
+@dataclass(frozen=True, eq=False)
+class EstimatorModel:
+    """`classes` are the outcome's labels. `y` is read only if the estimator has to be fitted."""
+
+    estimator: Any
+    X: Any
+    y: Any
+    classes: tuple[str, ...]
+    units: tuple[tuple[int, ...], ...]
+    most_rows: int = 20_000
+
+    def fitted(self, rows: Ints, fold: int) -> Predictor:
+        """With no rows, the estimator is taken as it is."""
+        if len(rows) == 0:
+            return self._predict
+        estimator = clone(self.estimator).fit(take_rows(self.X, rows), self.y[rows])
+        return replace(self, estimator=estimator)._predict
+
+    def _predict(self, lenders: Ints) -> tuple[Floats, Floats]:
+        # All shuffles of a unit go in one call. The plain rows are repeated too, so that rounding
+        # which depends on a row's place in the call cannot look like an effect.
+        shape = len(lenders), lenders.shape[1] - 1, -1
+        own = take_rows(self.X, np.repeat(lenders[:, 0], shape[1]))
+        lent = take_rows(self.X, lenders[:, 1:].ravel())
+        repeated = self._outputs(own).reshape(shape)
+        changes = [
+            self._outputs(_with_columns(own, lent, unit)).reshape(shape) - repeated
+            for unit in self.units
+        ]
+        return repeated[:, 0], repeated[:, None, :1] + np.stack(changes, axis=1)
+
+    def _outputs(self, X: Any) -> Floats:
+        if is_regressor(self.estimator):
+            return np.asarray(self.estimator.predict(X), np.float64).reshape(-1, 1)
+        if hasattr(self.estimator, "predict_proba") and hasattr(self.estimator, "classes_"):
+            known, shares = self.estimator.classes_, self.estimator.predict_proba(X)
+        else:
+            known, decided = np.unique(self.estimator.predict(X), return_inverse=True)
+            shares = np.eye(len(known))[decided]
+        same = np.equal.outer(*(np.array([*map(label_key, c)]) for c in (known, self.classes)))
+        if not same.any():
+            raise InputError(
+                f"The estimator predicts labels such as {label_text(known[0])!r}, and y has labels "
+                f"such as {self.classes[0]!r}. Give y as it was given for fitting."
+            )
+        return as_outputs(shares @ same)
+
+
+def take_rows(X: Any, rows: Ints) -> Any:
+    if isinstance(X, list | tuple):
+        X = np.array(X, dtype=object)
+    return _safe_indexing(X, rows)
+
+
+def _with_columns(own: Any, lent: Any, columns: tuple[int, ...]) -> Any:
+    """A copy of `own` with these columns from `lent`, each keeping its type."""
+    if isinstance(own, pl.DataFrame):
+        return own.with_columns(lent.to_series(column) for column in columns)
+    if hasattr(own, "iloc"):
+        changed = own.reset_index(drop=True)
+        for column in columns:
+            changed.isetitem(column, lent.iloc[:, column].reset_index(drop=True))
+        return changed
+    changed = own.copy()
+    changed[:, list(columns)] = lent[:, list(columns)]
+    return changed

@@ -1,0 +1,108 @@
+"""The methods that read a forest's own splits."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from fairsift._arrays import Floats, Ints
+from fairsift._forest.draws import draw_trees
+from fairsift._forest.layout import RankedTable
+from fairsift._importance.oob_walk import add_oob_credits
+from fairsift._importance.settings import ImportanceSettings
+from fairsift._importance.subject import (
+    Draw,
+    Importances,
+    Subject,
+    forest_seed,
+    mean_of,
+    reach_of,
+    stream,
+)
+
+# Two rows that happen to look alike count twice: each is in the bag while the other is out.
+_BOTH_WAYS = 2.0
+
+
+def classic_impurity(subject: Subject, settings: ImportanceSettings) -> Importances:
+    """Shares of the fall in Gini impurity. Intervals cover only the randomness of the trees."""
+    seed = forest_seed(settings.seed, 0)
+    trees = subject.grow(subject.ranked(settings), subject.labels, settings, seed)
+    by_column = trees.impurity_decreases(len(subject.unit_of))
+    falls = np.column_stack([by_column[:, list(unit)].sum(axis=1) for unit in subject.units])
+    totals = falls.sum(axis=1, keepdims=True)
+    found = mean_of(falls / np.where(totals > 0, totals, 1))
+    # Trees that made no split have no shares to give.
+    splitting = float(found.values.sum()) or 1.0
+    return Importances(found.values / splitting, found.reach / splitting)
+
+
+def oob_impurity(subject: Subject, settings: ImportanceSettings) -> Importances:
+    """The fall in impurity that out-of-bag rows bear out (Zhou and Hooker, arXiv:1903.05179)."""
+    credits = oob_credits(subject, subject.ranked(settings), subject.labels, settings, 0)
+    return mean_of(credits, _BOTH_WAYS)
+
+
+def null_calibrated(
+    subject: Subject, settings: ImportanceSettings, on_refit: Callable[[int], None] | None = None
+) -> Importances:
+    """Out-of-bag impurity, against that of forests grown on shuffled outcomes.
+
+    Classic impurity would not do here. Its total is fixed, so what a strong column gains the
+    others lose, and real columns with many levels end far below their shuffled selves.
+    """
+    table = subject.ranked(settings)
+    observed = mean_of(oob_credits(subject, table, subject.labels, settings, 0), _BOTH_WAYS)
+    serial = replace(settings, n_threads=1)
+
+    def refit(number: int) -> Floats:
+        labels = stream(settings.seed, Draw.OUTCOME_SHUFFLES, number).permutation(subject.labels)
+        return oob_credits(subject, table, labels, serial, number).mean(axis=0)
+
+    refits = []
+    with ThreadPoolExecutor(settings.n_threads) as pool:
+        for values in pool.map(refit, range(1, settings.outcome_shuffles + 1)):
+            refits.append(values)
+            if on_refit:
+                on_refit(len(refits))
+    null = np.array(refits)
+    by_chance = reach_of(null.std(axis=0, ddof=1) * np.sqrt(1 + 1 / len(null)), len(null))
+    return Importances(
+        observed.values - null.mean(axis=0),
+        np.maximum(by_chance, observed.reach),
+        step_down_p_values(observed.values, null),
+    )
+
+
+def step_down_p_values(observed: Floats, null: Floats) -> Floats:
+    """Westfall and Young's p-values, which bound the chance of any false discovery.
+
+    Each column is put on its own scale first, or those with many levels would set the bar for
+    all. The observed row counts towards that scale, which keeps the rows exchangeable.
+    """
+    rows = np.vstack([observed, null])
+    spread = rows.std(axis=0)
+    scores = (rows - rows.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    weakest_first = np.argsort(scores[0], kind="stable")
+    highest_so_far = np.maximum.accumulate(scores[:, weakest_first], axis=1)
+    beaten = (highest_so_far >= scores[0, weakest_first]).mean(axis=0)
+    p_values = np.empty(len(observed))
+    p_values[weakest_first] = np.maximum.accumulate(beaten[::-1])[::-1]
+    return p_values
+
+
+def oob_credits(
+    subject: Subject, table: RankedTable, labels: Ints, settings: ImportanceSettings, number: int
+) -> Floats:
+    """[row, unit], from the forest of this number. The mean over the rows is the importance."""
+    seed = forest_seed(settings.seed, number)
+    trees = subject.grow(table, labels, settings, seed)
+    credits = np.zeros((len(labels), len(subject.units)))
+    classes, ends = labels.astype(np.uint32), [*trees.roots[1:], len(trees.nodes)]
+    nodes, draws, values, unit_of = trees.nodes, trees.node_draws, subject.values, subject.unit_of
+    for tree, (root, end) in enumerate(zip(trees.roots, ends, strict=True)):
+        drawn, _ = draw_trees(seed, range(tree, tree + 1), len(labels), None)
+        left_out = np.flatnonzero(drawn[0] == 0)
+        add_oob_credits(nodes, draws, root, end, values, classes, left_out, unit_of, credits)
+    return credits / len(trees.roots)

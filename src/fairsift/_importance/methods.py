@@ -1,0 +1,58 @@
+"""Each method by its name, and what its numbers mean."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fairsift._errors import Notice
+from fairsift._forest.compiling import needs_compiling
+from fairsift._forest.keeping import keep_multiclass_trees, keep_two_class_trees
+from fairsift._importance.forests import ForestModel
+from fairsift._importance.impurity import classic_impurity, null_calibrated, oob_impurity
+from fairsift._importance.permutation import class_targets, held_out_folds, shuffle_columns
+from fairsift._importance.settings import ImportanceSettings
+from fairsift._importance.subject import Importances, Subject
+from fairsift._table.columns import Table
+
+MEASURES = {
+    "permutation": "Rise in Brier score on held-out rows when the column is shuffled",
+    "oob-impurity": "Fall in Gini impurity that out-of-bag rows bear out",
+    "null": "Fall in out-of-bag impurity beyond that on shuffled outcomes",
+    "impurity": "Share of the fall in Gini impurity on the training rows",
+}
+REGRESSION_MEASURE = "Rise in squared error on held-out rows when the column is shuffled"
+# Levels differ widely when one column has this many times as many as another.
+WIDELY = 4
+
+
+def forest_importances(
+    subject: Subject, settings: ImportanceSettings, on_refit: Callable[[int], None] | None = None
+) -> Importances:
+    if settings.method == "impurity":
+        return classic_impurity(subject, settings)
+    if settings.method == "oob-impurity":
+        return oob_impurity(subject, settings)
+    if settings.method == "null":
+        return null_calibrated(subject, settings, on_refit)
+    model, folds = ForestModel(subject, settings), held_out_folds(subject.labels, settings.seed)
+    targets = class_targets(subject.labels, subject.n_classes)
+    return shuffle_columns(model, targets, len(subject.units), folds, settings).importances
+
+
+def will_compile(n_classes: int) -> bool:
+    return needs_compiling(keep_two_class_trees if n_classes == 2 else keep_multiclass_trees)
+
+
+def level_bias_notices(table: Table) -> list[Notice]:
+    """For the classic method. Each different number is a level, and so is being missing."""
+    counts = {column.name: len(np.unique(column.values)) for column in table.columns}
+    varying = sorted((name for name in counts if counts[name] > 1), key=counts.__getitem__)
+    if not varying or counts[varying[-1]] < WIDELY * counts[varying[0]]:
+        return []
+    fewest, most = varying[0], varying[-1]
+    message = (
+        f"Impurity favours columns with many levels, even pure noise, and these run from "
+        f"{counts[fewest]:,} ({fewest!r}) to {counts[most]:,} ({most!r}). Use the permutation "
+        "method to compare them."
+    )
+    return [Notice("level_bias", most, message)]

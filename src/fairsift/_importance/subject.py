@@ -1,0 +1,92 @@
+"""What importances are measured on, and the form in which every method gives them."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from fairsift._arrays import Floats, Ints
+from fairsift._forest.layout import RankedTable, make_rules
+from fairsift._forest.ranks import rank_columns
+from fairsift._forest.trees import Trees, grow_trees, value_matrix
+from fairsift._importance.settings import ImportanceSettings
+from fairsift._table.columns import Table
+
+
+class Draw(IntEnum):
+    """Random streams below a seed. Changing a number changes every seeded answer."""
+
+    FOLDS = 1
+    FORESTS = 2
+    COLUMN_SHUFFLES = 3
+    OUTCOME_SHUFFLES = 4
+    RESAMPLING = 5
+    SAMPLE = 6
+
+
+def stream(seed: int, draw: Draw, *path: int) -> np.random.Generator:
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(draw, *path)))
+
+
+def forest_seed(seed: int, number: int) -> int:
+    return int(stream(seed, Draw.FORESTS, number).integers(2**31))
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """Columns and each row's class. `units` lists the columns that share each importance."""
+
+    features: Table
+    labels: Ints
+    n_classes: int
+    units: tuple[tuple[int, ...], ...]
+
+    @cached_property
+    def values(self) -> Floats:
+        return value_matrix(self.features.columns)
+
+    @cached_property
+    def unit_of(self) -> Ints:
+        unit_of = np.empty(len(self.features.columns), np.uint32)
+        for unit, columns in enumerate(self.units):
+            unit_of[list(columns)] = unit
+        return unit_of
+
+    def ranked(self, settings: ImportanceSettings, rows: Ints | None = None) -> RankedTable:
+        table = self.features if rows is None else self.features.take(rows)
+        return rank_columns(table.columns, one_hot=settings.forest.coding == "one-hot")
+
+    def grow(
+        self, table: RankedTable, labels: Ints, settings: ImportanceSettings, seed: int
+    ) -> Trees:
+        return grow_trees(
+            table,
+            labels,
+            self.n_classes,
+            make_rules(min_samples_leaf=settings.forest.min_samples_leaf),
+            n_trees=settings.forest.n_trees,
+            seed=seed,
+            n_threads=settings.n_threads,
+        )
+
+
+class Importances(NamedTuple):
+    """One entry for each unit. `reach` is half the width of its 95% interval."""
+
+    values: Floats
+    reach: Floats
+    p_values: Floats | None = None
+
+
+def reach_of(spread: Floats, n_observations: int) -> Floats:
+    """From a standard error, by Student's t."""
+    return stdtrit(n_observations - 1, 0.975) * spread
+
+
+def mean_of(parts: Floats, variance_factor: float = 1.0) -> Importances:
+    """The mean of [observation, unit]."""
+    spread = parts.std(axis=0, ddof=1) * np.sqrt(variance_factor / len(parts))
+    return Importances(parts.mean(axis=0), reach_of(spread, len(parts)))
