@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairsift._forest.compiling import allocating, kernel, stage
-from fairsift._forest.gini import CONSTANT, as_float, gain_value, split_gain
+from fairsift._forest.gini import CONSTANT, VECTOR, as_float, best_gain, gain_value, padded
 from fairsift._forest.lanes import (
     FIRST_LANE,
     LANES,
@@ -28,7 +28,6 @@ from fairsift._forest.rows import code_at, read_column
 
 _MOST_BUCKET_BITS = 10
 _WIDEST_GAP = 4  # Open buckets this close together are opened as one range.
-_VECTOR = 8  # Loops over a multiple of this need no scalar remainder.
 _ROUNDING_MARGIN = np.float32(0.999)
 
 
@@ -70,11 +69,6 @@ def make_cut_space(design: Design) -> CutSpace:
 
 
 @kernel
-def _padded(count: int) -> int:
-    return (count + _VECTOR - 1) & -_VECTOR
-
-
-@kernel
 def _clear(sums: Array, count: int) -> None:
     for position in range(count):
         sums[position] = 0
@@ -87,22 +81,19 @@ def _accumulate(tallies: Array, count: int, start: int, sums: Array) -> None:
         start += tallies[position]
         sums[position] = start
     padding = sums[count:]
-    for position in range(_VECTOR):
+    for position in range(VECTOR):
         padding[position] = start
 
 
 @stage
 def _best_boundary(sums: Array, count: int, node: int, min_leaf_rows: int, gains: Array) -> Cut:
     """The best cut after one of the first `count` bins, given their running sums."""
-    best = np.int32(CONSTANT)
-    for position in range(_padded(count)):
-        gain = gains[position] = np.int32(split_gain(sums[position], node, min_leaf_rows))
-        best = max(best, gain)
+    best = best_gain(sums, count, node, min_leaf_rows, gains)
     start = 0
     while not lanes_equal(gains, start, best):
         start += LANES
     winner = start + first_lane(lanes_equal(gains, start, best))
-    return Cut(signed(best), winner, sums[winner])
+    return Cut(best, winner, sums[winner])
 
 
 @kernel
@@ -148,7 +139,7 @@ def _list_open(count: int, node: int, gain_to_beat: int, space: CutSpace) -> int
     all_negatives, all_positives = as_float(negatives(node)), as_float(positives(node))
     size = all_negatives + all_positives
     ends, is_open = space.sums[1:], space.gains
-    for bucket in range(_padded(count - 1)):
+    for bucket in range(padded(count - 1)):
         before, after = space.sums[bucket], ends[bucket]
         few_negatives, few_positives = as_float(negatives(before)), as_float(positives(before))
         many_negatives, many_positives = as_float(negatives(after)), as_float(positives(after))

@@ -3,11 +3,13 @@
 import numpy as np
 
 from fairsift._forest.compiling import kernel
-from fairsift._forest.layout import distinct_rows, negatives, positives, signed
+from fairsift._forest.layout import Array, distinct_rows, negatives, positives, signed
 
 # A gain is the bit pattern of a float32, which orders as the number does, or one of these.
 CONSTANT = -2  # One side is empty.
 TOO_SMALL = -1  # One side has too few rows.
+
+VECTOR = 8  # Loops over a multiple of this need no scalar remainder.
 
 _LOW_WORD = (1 << 32) - 1
 NO_KEY = CONSTANT << 32
@@ -32,6 +34,21 @@ def split_gain(left: int, node: int, min_leaf_rows: int) -> int:
         rows, most = as_float(distinct_rows(left)), as_float(distinct_rows(node) - min_leaf_rows)
         gain = gain if (rows >= as_float(min_leaf_rows)) & (rows <= most) else TOO_SMALL
     return gain if sizes > np.float32(0) else CONSTANT
+
+
+@kernel
+def padded(count: int) -> int:
+    return (count + VECTOR - 1) & -VECTOR
+
+
+@kernel
+def best_gain(lefts: Array, count: int, node: int, min_leaf_rows: int, gains: Array) -> int:
+    """Fill in each left side's gain, and give the highest. `lefts` must be padded."""
+    best = np.int32(CONSTANT)
+    for position in range(padded(count)):
+        gain = gains[position] = np.int32(split_gain(lefts[position], node, min_leaf_rows))
+        best = max(best, gain)
+    return signed(best)
 
 
 @kernel

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairsift._forest.blocks import Block, BlockSpace, grow_block, make_block_space
+from fairsift._forest.block_lanes import Block, BlockSpace, make_block_space
+from fairsift._forest.blocks import grow_block
 from fairsift._forest.compiling import allocating, kernel, stage
 from fairsift._forest.cuts import (
     CutSpace,
