@@ -1,7 +1,6 @@
 """Measure whatever the results file lacks, then draw the docs' tables and plot from it."""
 
 import argparse
-import json
 import math
 import platform
 import sys
@@ -11,6 +10,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
+from benchmarks.pages import DATA_DIR, RESULTS, ROOT, read_results, write_results
 from benchmarks.speed.accuracy import compare_accuracy
 from benchmarks.speed.cases import SETS
 from benchmarks.speed.growth import SHAPES, measure_growth
@@ -19,10 +19,8 @@ from benchmarks.speed.page import write_page
 from benchmarks.speed.peers import PEERS
 from benchmarks.speed.searches import time_search, time_start_up, time_threads
 from benchmarks.speed.subsets import time_classifier, time_subsets
-from fairsift._io.write import write_atomically
 from fairsift._run.executors import worker_count
 
-ROOT = Path(__file__).parents[2]
 # Population and generations, sized for some seconds of work.
 THREAD_CASES = {"german": (100, 6), "compas": (100, 3), "adult": (40, 2)}
 
@@ -67,23 +65,23 @@ def _jobs(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-dir", type=Path, default=ROOT.parent / "shared" / "data")
+    parser.add_argument("--data-dir", type=Path, default=DATA_DIR)
     parser.add_argument("--results", type=Path, default=ROOT / "benchmarks/work/speed.json")
     parser.add_argument("--only", nargs="+", default=[""], help="parts, such as subset/german")
     parser.add_argument(
         "--search-seconds", type=float, default=90, help="extrapolate longer searches; 0 for never"
     )
     options = parser.parse_args()
-    results = json.loads(options.results.read_text()) if options.results.exists() else {}
+    results = read_results(options.results)
     jobs = dict(_jobs(options.data_dir, options.search_seconds or None, results))
     for key, job in jobs.items():
         if key not in results and any(part in key for part in options.only):
             print(key, file=sys.stderr)
             results[key] = job()
-            write_atomically(options.results, json.dumps(results, indent=1) + "\n")
+            write_results(options.results, results)
     if results.keys() >= jobs.keys():
-        write_atomically(ROOT / "benchmarks/results/speed.json", options.results.read_text())
-        print(write_page(results, ROOT / "docs"))
+        write_results(RESULTS / "speed.json", results)
+        print(write_page(results))
 
 
 if __name__ == "__main__":

@@ -1,21 +1,15 @@
 """The tables and the plot of docs/speed.md."""
 
-import re
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
+from benchmarks.pages import DOCS, fill_page, markdown_table
 from benchmarks.speed.cases import SETS
 
 # A peer counts if its G-mean is no further than this below scikit-learn's.
 EQUAL_ACCURACY = 0.01
 N_FOLDS = 3
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
 def _duration(seconds: float) -> str:
@@ -83,7 +77,7 @@ def _main_table(results: dict[str, Any]) -> str:
     ratios = zip(*(_ratios(results, name) for name in SETS), strict=True)
     means = [""] * 8 + [f"**{geometric_mean(row):.1f}×**" for row in ratios]  # noqa: RUF001
     rows = zip(labels, *map(column, SETS), means, strict=True)
-    return _table(["", *SETS.values(), "Geometric mean"], rows)
+    return markdown_table(["", *SETS.values(), "Geometric mean"], rows)
 
 
 def _accuracy_table(results: dict[str, Any]) -> str:
@@ -101,7 +95,7 @@ def _accuracy_table(results: dict[str, Any]) -> str:
         ]
 
     header = ["", "We agree with it", "Its seeds agree", "Our G-mean", "Its range", "In its range"]
-    return _table(header, map(row, SETS))
+    return markdown_table(header, map(row, SETS))
 
 
 def _overhead_table(results: dict[str, Any]) -> str:
@@ -117,7 +111,7 @@ def _overhead_table(results: dict[str, Any]) -> str:
             for name in ("german", "adult", "credit")
         ),
     ]
-    return _table(["", "Measured"], rows)
+    return markdown_table(["", "Measured"], rows)
 
 
 def _growth_table(results: dict[str, Any]) -> str:
@@ -132,7 +126,7 @@ def _growth_table(results: dict[str, Any]) -> str:
         for one in pair
     )
     header = ["Rows", "Columns", "Most levels", "One tree", "Neighbours", "Command", "Peak MiB"]
-    return _table(header, rows)
+    return markdown_table(header, rows)
 
 
 def _machine_line(results: dict[str, Any]) -> str:
@@ -171,19 +165,15 @@ def _plot(results: dict[str, Any], path: Path) -> None:
     figure.savefig(path, dpi=120)
 
 
-def write_page(results: dict[str, Any], docs: Path) -> str:
-    """Replace what stands between each pair of markers in the page, and give the main table."""
-    _plot(results, docs / "images" / "speed.png")
-    page = (docs / "speed.md").read_text(encoding="utf-8")
+def write_page(results: dict[str, Any]) -> str:
+    """Write the plot and the tables, and give the main one."""
+    _plot(results, DOCS / "images" / "speed.png")
     parts = {
-        "machine": _machine_line,
-        "peers": _main_table,
-        "accuracy": _accuracy_table,
-        "overhead": _overhead_table,
-        "growth": _growth_table,
+        "machine": _machine_line(results),
+        "peers": _main_table(results),
+        "accuracy": _accuracy_table(results),
+        "overhead": _overhead_table(results),
+        "growth": _growth_table(results),
     }
-    for name, render in parts.items():
-        new = f"<!-- {name} -->\n{render(results)}\n<!-- end -->"
-        page = re.sub(f"<!-- {name} -->.*?<!-- end -->", new, page, count=1, flags=re.DOTALL)
-    (docs / "speed.md").write_text(page, encoding="utf-8")
-    return _main_table(results)
+    fill_page("speed.md", parts)
+    return parts["peers"]

@@ -22,7 +22,7 @@ _ROUND_SIZE = 32
 _USUAL_ROUNDS = 12
 _MOST_REMEMBERED = 800  # A regression's cost is cubic in its scores.
 _HOPELESS = 0.08  # A loss of gmean beyond this counts as this, or it would drown the small ones.
-_PRICE_OF_ACCURACY = 0.5  # In disparity, for each unit of gmean that a subset loses.
+_PRICE_OF_ACCURACY = 1.5  # In disparity, for each unit of gmean that a subset loses.
 _PRICE_BELOW_FLOOR = 5.0
 _N_PARENTS, _N_CHILDREN, _N_BROODS = 16, 200, 3
 

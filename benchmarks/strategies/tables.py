@@ -1,0 +1,57 @@
+"""The tables of docs/comparison.md."""
+
+from typing import Any
+
+import numpy as np
+
+from benchmarks.pages import markdown_table
+from fairsift._metrics.scores import GROUP_MEASURES, Scores
+from fairsift._study.statistics import tally
+
+OURS = "surrogate"
+EQUAL_ACCURACY = 0.01
+
+Pairs = dict[str, dict[str, Any]]
+
+
+def _gap(result: dict[str, Any]) -> float:
+    return float(np.mean([1 - result[measure] for measure in GROUP_MEASURES]))
+
+
+def _methods(pairs: Pairs) -> list[str]:
+    return list(dict.fromkeys([OURS, *(method for pair in pairs.values() for method in pair)]))
+
+
+def _record(ours: list[float], theirs: list[float]) -> str:
+    found = tally(ours, theirs)
+    return f"{found.wins}:{found.losses} ({found.p:.2g})"
+
+
+def against_each(pairs: Pairs) -> str:
+    def row(method: str) -> list[Any]:
+        both = [(p[OURS], p[method]) for p in pairs.values() if OURS in p and method in p]
+        ours, theirs = zip(*both, strict=True)
+        level = [(a, b) for a, b in both if abs(a["gmean"] - b["gmean"]) <= EQUAL_ACCURACY]
+        seconds = [sum(result.get("cpu_seconds", 0) for result in side) for side in (ours, theirs)]
+        return [
+            method,
+            len(both),
+            f"{np.mean([a['gmean'] - b['gmean'] for a, b in both]):+.4f}",
+            f"{np.mean(list(map(_gap, ours))):.3f} / {np.mean(list(map(_gap, theirs))):.3f}",
+            *(_record([a[m] for a in ours], [b[m] for b in theirs]) for m in Scores._fields),
+            _record([-_gap(a) for a, _ in level], [-_gap(b) for _, b in level]),
+            f"{seconds[0] / seconds[1]:.2f}" if seconds[1] else "",
+        ]
+
+    header = ["Against", "Pairs", "Change in `gmean`", "Gap, ours / theirs"]
+    header += [*(f"`{name}`" for name in Scores._fields), "Gap at equal accuracy", "Time ratio"]
+    return markdown_table(header, map(row, _methods(pairs)[1:]))
+
+
+def by_pair(pairs: Pairs) -> str:
+    def cell(result: dict[str, Any] | None) -> str:
+        return f"{result['gmean']:.3f} / {_gap(result):.3f}" if result else "not run"
+
+    methods = _methods(pairs)
+    rows = ([f"`{name}`", *(cell(pair.get(m)) for m in methods)] for name, pair in pairs.items())
+    return markdown_table(["Pair", *methods], rows)
