@@ -6,10 +6,13 @@ from fairlearn import metrics as fairlearn
 from scipy.stats import beta
 from sklearn.metrics import roc_auc_score
 
-from fairsift._evidence.comparison import Predictions
+from fairsift._evidence.comparison import Predictions, compare
 from fairsift._evidence.estimates import Estimate
 from fairsift._evidence.groups import intersections
+from fairsift._evidence.overall import consistency_figure
+from fairsift._evidence.resampling import Resampler
 from fairsift._metrics.measures import Measures
+from fairsift._metrics.neighbours import find_neighbours
 from fairsift._problem.problem import Attribute
 from tests.evidence.simulated import MARKDOWN, compared, simulate
 
@@ -144,11 +147,13 @@ def test_intervals_cover_the_true_change(remaining):
     models = {"markdown": remaining}, {"markdown": remaining + MARKDOWN}
     population, everything = simulate(rng, 200_000, *models)
     truth = compared(population, everything).own_cutoffs.scores
+    no_neighbours = find_neighbours(population.features.take(np.arange(0)))
     covered = []
-    for seed in range(100):
+    for _ in range(100):
         rows = rng.integers(population.n_rows, size=3_000)
         drawn = Predictions(everything.probabilities[..., rows], everything.decisions[..., rows])
-        scores = compared(population.take(rows), drawn, seed).own_cutoffs.scores
+        sample = population.take(rows)
+        scores = compare(sample, drawn, no_neighbours, Resampler(sample, 3, rng)).scores
         del scores["consistency"]
         covered += [
             score.change.low <= truth[name].change.value <= score.change.high
@@ -160,11 +165,10 @@ def test_intervals_cover_the_true_change(remaining):
 @pytest.mark.usefixtures("coarse")
 def test_the_interval_for_consistency_matches_its_spread_over_samples():
     rng = np.random.default_rng(7)
-    changes = [
-        compared(*simulate(rng, 400, {"noise": 0.5}), neighbour_rows=400)
-        .own_cutoffs.scores["consistency"]
-        .change
-        for _ in range(60)
-    ]
+    changes = []
+    for _ in range(250):
+        problem, predictions = simulate(rng, 300, {"noise": 0.5})
+        neighbours, resampler = find_neighbours(problem.features), Resampler(problem, 3, rng)
+        changes.append(consistency_figure(predictions.decisions, neighbours, resampler).change)
     spread = np.std([change.value for change in changes])
-    assert np.mean([width(change) for change in changes]) == pytest.approx(3.92 * spread, rel=0.25)
+    assert np.mean([width(change) for change in changes]) == pytest.approx(3.92 * spread, rel=0.2)
