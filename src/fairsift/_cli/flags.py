@@ -39,6 +39,10 @@ _genetic = partial(option, "Genetic algorithm")
 
 Json = Annotated[bool, option(None, None, "Print one JSON document, and nothing else.", "--json")]
 Jobs = Annotated[int | None, option(None, "N", "Threads to use.", show_default="all cores")]
+Dask = Annotated[
+    str | None,
+    option(None, "ADDRESS", "Work on the cluster of this Dask scheduler. The data goes to it."),
+]
 UnscaledNeighbours = Annotated[
     bool,
     option(

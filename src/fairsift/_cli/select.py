@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fairsift._cli.flags import Jobs, Json, MaxFeatures, Require, option, role_flags, search_flags
+from fairsift._cli.flags import (
+    Dask,
+    Jobs,
+    Json,
+    MaxFeatures,
+    Require,
+    option,
+    role_flags,
+    search_flags,
+)
 from fairsift._cli.groups import flag_groups
 from fairsift._cli.reading import DataArgument, reading_flags
 from fairsift._errors import InputError
@@ -43,6 +52,7 @@ def select(
         int | None, option(None, "N", "One seed gives one answer.", show_default="drawn and shown")
     ] = None,
     jobs: Jobs = None,
+    dask: Dask = None,
     holdout: Annotated[
         float | None,
         option(None, "SHARE", "Rows to keep from the search.", show_default=str(DEFAULT_HOLDOUT)),
@@ -79,6 +89,7 @@ def select(
         holdout=DEFAULT_HOLDOUT if holdout is None else holdout,
         out=out,
         jobs=jobs,
+        client=dask,
         time_limit=time_limit,
         outer_folds=outer_folds,
         placebos=placebos,

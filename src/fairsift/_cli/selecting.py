@@ -35,8 +35,7 @@ class TerminalView:
 
     def watching(self, settings: RunSettings, controls: Controls) -> ProgressDisplay:
         if settings.learner == "forest" and needs_compiling():
-            message = "Compiling the forest. This is done once, and later runs start at once."
-            say(self._messages, message)
+            say(self._messages, compiling_message())
         step_name = "Generation" if settings.strategy in _GENETIC else "Step"
         advice = _how_to_shorten(settings, controls)
         self._display = ProgressDisplay(self._messages, step_name, advice)
@@ -56,6 +55,14 @@ class TerminalView:
         carry_on = " Run the same command to carry on." if found.interrupted else ""
         say(self._messages, f"Saved in {folder}.{reused}{carry_on}")
         say(self._messages, str(folder / REPORT_NAME), "Report: ")
+
+
+def compiling_message() -> str:
+    from fairsift._forest.voting import vote
+
+    if vote.stats.cache_path is None:
+        return "Compiling the forest. To do so only once, set NUMBA_CACHE_DIR to a writable place."
+    return "Compiling the forest. This is done once, and later runs start at once."
 
 
 def command_text(arguments: Sequence[str] | None, drawn_seed: int | None = None) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from fairsift._cli.flags import Jobs, Json, option
+from fairsift._cli.flags import Dask, Jobs, Json, option
 
 _part = partial(option, "Run a part (the tables still show all that is stored)")
 
@@ -25,6 +25,7 @@ def study(
         option(None, "DIR", "Store the results here, and carry on.", show_default="STUDY-study"),
     ] = None,
     jobs: Jobs = None,
+    dask: Dask = None,
     json: Json = False,
     pooled: Annotated[
         bool,
@@ -46,14 +47,17 @@ def study(
 ) -> None:
     """Compare methods on several data sets, with the whole search inside each outer fold."""
     from fairsift._report.terminal import plain_console, say, show_warnings
+    from fairsift._run.dask_cluster import connected
     from fairsift._run.documents import json_text
     from fairsift._run.executors import worker_count
+    from fairsift._study.cluster import carry_out_on
     from fairsift._study.outputs import PAGE_NAME, refuse_overwriting, write_outputs
     from fairsift._study.part import Part
     from fairsift._study.progress import StudyDisplay
     from fairsift._study.running import read_study, run_study
     from fairsift._study.spec import load_study
     from fairsift._study.terminal import show_study
+    from fairsift._study.work import carry_out
 
     loaded, messages = load_study(file), plain_console(stderr=True)
     out = out or Path(f"{Path(file).stem}-study")
@@ -62,15 +66,18 @@ def study(
     if report_only:
         document = read_study(loaded, out, data_dir)
     else:
-        document = run_study(
-            loaded,
-            out,
-            display.run_here,
-            Part(dataset or (), attribute or (), method or (), first_folds),
-            data_dir=data_dir,
-            jobs=worker_count(jobs),
-            on_plan=display.announce,
-        )
+        with connected(dask) as cluster:
+            document = run_study(
+                loaded,
+                out,
+                partial(carry_out_on, cluster, finished=display.finished)
+                if cluster
+                else partial(carry_out, run_tasks=display.run_here),
+                Part(dataset or (), attribute or (), method or (), first_folds),
+                data_dir=data_dir,
+                jobs=worker_count(jobs),
+                on_plan=display.announce,
+            )
     warnings = (warning["message"] for warning in document["warnings"])
     show_warnings(messages, (message for message in warnings if message not in display.shown))
     try:

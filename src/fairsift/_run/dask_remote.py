@@ -22,7 +22,7 @@ class Work(Protocol):
     def begin(self, n_threads: int) -> Any:
         """Do the slow preparations, before the worker is given any item."""
 
-    def __call__(self, item: Any) -> Any: ...
+    def __call__(self, item: Any, /) -> Any: ...
 
 
 class Reply(NamedTuple):

@@ -42,6 +42,7 @@ def select(
     out: str | os.PathLike[str] | None = None,
     seed: int | None = None,
     jobs: int | None = None,
+    client: Any = None,
     time_limit: float | None = None,
     **settings: Any,
 ) -> Result:
@@ -50,7 +51,7 @@ def select(
     `data` and `test` are pandas or Polars frames, or paths of files. Each other argument does
     what the flag of that name does for `fairsift select`. `settings` takes the names under
     "settings" in a result, such as `strategy`, `generations`, `approval_rate` or `learner`,
-    which may be a scikit-learn classifier.
+    which may be a scikit-learn classifier. `client` is a Dask client or a scheduler's address.
     """
     given = {name: value for name, value in locals().items() if name not in ("data", "settings")}
     for name in settings.keys() - _SETTINGS:
@@ -73,6 +74,7 @@ def select(
         holdout=DEFAULT_HOLDOUT if holdout is None else holdout,
         out=None if out is None else Path(out),
         jobs=jobs,
+        client=client,
         time_limit=time_limit,
         outer_folds=outer_folds,
         placebos=placebos,
@@ -103,13 +105,13 @@ def _texts(names: str | Sequence[str] | None) -> tuple[str, ...]:
 
 
 def _call_text(data: Any, arguments: dict[str, Any]) -> str:
-    """The arguments that were given. A frame is written as the name of its argument."""
+    """The arguments that were given. A frame or a client is written as its argument's name."""
     defaults = select.__kwdefaults__ or {}
 
     def written(name: str, value: Any) -> str:
         if isinstance(value, str | os.PathLike):
             return repr(os.fspath(value))
-        return name if name in ("data", "test") else repr(value)
+        return name if name in ("data", "test", "client") else repr(value)
 
     changed = [
         f"{name}={written(name, value)}"

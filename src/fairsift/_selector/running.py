@@ -17,6 +17,7 @@ from fairsift._io.read import LoadedTable, read_table
 from fairsift._io.write import refuse_overwriting_input
 from fairsift._problem.build import Roles, build_problem, without_columns
 from fairsift._report.report import Origin
+from fairsift._run.dask_cluster import connected
 from fairsift._run.documents import OUTPUT_NAMES
 from fairsift._run.driver import Controls
 from fairsift._run.executors import interruptibly
@@ -43,6 +44,7 @@ class Job:
     holdout: float = DEFAULT_HOLDOUT
     out: Path | None = None
     jobs: int | None = None
+    client: Any = None
     time_limit: float | None = None
     outer_folds: int | None = None
     placebos: int = 0
@@ -117,6 +119,7 @@ def run_job(job: Job, data: Data, view: View) -> Result:
         controls = Controls(job.jobs, time_limit=job.time_limit)
         parts = _parts(job, data, settings.seed)
         repeats = _repeats(job, data.table, parts, settings.seed)
+        controls = replace(controls, cluster=resources.enter_context(connected(job.client)))
         if job.out is not None:
             held_out = table_digest(data.test_table) if data.test_table else str(job.holdout)
             claim = {"data": table_digest(data.table), "held-out rows": held_out}

@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
+from copy import copy
+from dataclasses import replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -20,6 +22,7 @@ from fairsift._errors import FairsiftWarning, InputError, Notice
 from fairsift._metrics.scores import Scores
 from fairsift._problem.build import BuiltProblem, Roles
 from fairsift._problem.splits import Split
+from fairsift._run.dask_cluster import address_of, connected
 from fairsift._run.driver import Controls, search
 from fairsift._run.progress import Progress
 from fairsift._run.result import SearchResult
@@ -92,6 +95,9 @@ fair_win_epsilon, fair_rank_epsilon : number
     callback : callable, optional
         Called after each step with an object that has `step`, `most_steps`, `evaluations`,
         `selected`, `scores`, `seconds` and `seconds_left`. Return True to end the search.
+    client : distributed.Client or str, optional
+        Score subsets on this Dask cluster, or on that of the scheduler at this address. The data
+        travels to its workers. A clone shares the client, and a pickle keeps only its address.
 
     Attributes
     ----------
@@ -145,6 +151,7 @@ fair_win_epsilon, fair_rank_epsilon : number
         time_limit: float | None = None,
         checkpoint: str | PathLike[str] | None = None,
         callback: Callable[[Progress], object] | None = None,
+        client: Any = None,
     ) -> None:
         self.estimator = estimator
         self.sensitive = sensitive
@@ -180,6 +187,7 @@ fair_win_epsilon, fair_rank_epsilon : number
         self.time_limit = time_limit
         self.checkpoint = checkpoint
         self.callback = callback
+        self.client = client
 
     def fit(
         self,
@@ -236,6 +244,15 @@ fair_win_epsilon, fair_rank_epsilon : number
         check_is_fitted(self)
         return self.support_
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "client": address_of(self.client)}
+
+    def __sklearn_clone__(self) -> Self:
+        # `copy` goes through `__getstate__`, and leaves an address that can be cloned.
+        twin = BaseEstimator.__sklearn_clone__(copy(self))
+        twin.client = self.client
+        return twin
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
@@ -286,7 +303,9 @@ fair_win_epsilon, fair_rank_epsilon : number
             controls = Controls(
                 self.n_jobs, log=log, claim={}, time_limit=self.time_limit, on_step=self.callback
             )
-            return search(built.problem, settings, controls, splits=splits)
+            with connected(self.client) as cluster:
+                controls = replace(controls, cluster=cluster)
+                return search(built.problem, settings, controls, splits=splits)
 
     def _seed(self, log: ScoreLog | None) -> Any:
         state = self.random_state

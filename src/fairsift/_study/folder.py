@@ -25,7 +25,7 @@ def locked(out: Path) -> Iterator[None]:
     lock = FileLock(out / LOGS / "study.lock", timeout=0)
     try:
         (out / LOGS).mkdir(parents=True, exist_ok=True)
-        (out / LOGS / ".gitignore").write_text("*\n")
+        (out / LOGS / ".gitignore").write_bytes(b"*\n")
         lock.acquire()
     except Timeout:
         raise FolderInUse(

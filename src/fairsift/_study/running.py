@@ -12,9 +12,7 @@ from fairsift._study.records import Store
 from fairsift._study.spec import Study
 from fairsift._study.summary import Entry, summarise
 from fairsift._study.work import (
-    RunTasks,
     Work,
-    carry_out,
     checked_pairs,
     data_notices,
     lacks_pooling,
@@ -26,7 +24,7 @@ from fairsift._study.work import (
 def run_study(
     study: Study,
     out: Path,
-    run_tasks: RunTasks,
+    carry_out: Callable[[Sequence[Work]], None],
     part: Part | None = None,
     *,
     data_dir: Path | None = None,
@@ -42,8 +40,7 @@ def run_study(
             planned = plan(study, part, out, data_dir, jobs)
         on_plan(planned)
         try:
-            for work in planned:
-                carry_out(work, run_tasks)
+            carry_out(planned)
             interrupted = False
         except KeyboardInterrupt:
             interrupted = True

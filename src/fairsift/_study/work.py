@@ -92,11 +92,16 @@ def _units(
     return tuple(units.values())
 
 
-def carry_out(work: Work, run_tasks: RunTasks) -> None:
-    for record in run_tasks(work.tasks):
-        work.results.store.add(record)
-        shutil.rmtree(log_folder(work.logs, record.key, record.fold), ignore_errors=True)
-    pool(work.results, work.pairs)
+def carry_out(planned: Sequence[Work], run_tasks: RunTasks) -> None:
+    for work in planned:
+        for record in run_tasks(work.tasks):
+            store(work, record)
+        pool(work.results, work.pairs)
+
+
+def store(work: Work, record: FoldRecord) -> None:
+    work.results.store.add(record)
+    shutil.rmtree(log_folder(work.logs, record.key, record.fold), ignore_errors=True)
 
 
 def lacks_pooling(results: Results) -> list[tuple[str, str, list[FoldRecord]]]:
