@@ -4,6 +4,8 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from benchmarks.kill_and_resume import lending_frame
+from fairsift import feature_importance
 from fairsift._report.importance_plots import BLUE, GREY, INK, STYLE
 
 ORANGE = "#c96a12"
@@ -15,6 +17,15 @@ def draw(found, levels, folder):
     with rc_context(STYLE):
         for name, plot in ("classic", classic), ("unbiased", unbiased), ("signal", signal):
             plot(found, levels).savefig(folder / f"importance-{name}.png", dpi=110)
+    draw_disparity(folder)
+
+
+def draw_disparity(folder):
+    loans = lending_frame(8_000)
+    found = feature_importance(
+        loans.drop("repaid"), loans["repaid"], sensitive="group=B", pos_label="yes", random_state=0
+    )
+    found.plot(folder / "importance-disparity.png")
 
 
 def panels(n_panels, **sharing):

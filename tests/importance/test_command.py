@@ -74,6 +74,13 @@ def test_plots(command, tmp_path):
     assert "<b>[red]" not in page
 
 
+def test_a_plot_that_cannot_be_saved_does_not_cost_the_figures(command, tmp_path):
+    status, out, err = command("--json", "--plot", tmp_path / "data.csv" / "plot.svg")
+    assert status == 2
+    assert "cannot be written" in err
+    assert json.loads(out)["importances"]
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

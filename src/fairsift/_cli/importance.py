@@ -83,7 +83,7 @@ def importance(
     from fairsift._problem.build import Roles, build_problem
     from fairsift._problem.seeds import draw_seed
     from fairsift._report.importance_plots import plot_file, plot_format
-    from fairsift._report.terminal import plain_console, say
+    from fairsift._report.terminal import plain_console, say, show_warnings
     from fairsift._report.terminal_importance import show_importance
     from fairsift._run.documents import json_text
     from fairsift._run.executors import interruptibly, worker_count
@@ -112,14 +112,17 @@ def importance(
         say(messages, "Compiling the forest. This is done once, and later runs start at once.")
     on_refit = _announcer(messages, settings)
     document = interruptibly(lambda: importance_document(job, loaded.notices, on_refit))
-    if json:
-        sys.stdout.write(json_text(document))
-    else:
-        show_importance(plain_console(), document)
-    for notice in document["warnings"]:
-        say(messages, notice["message"], "Warning: ", "bold yellow")
+    try:
+        if plot is not None:
+            write_atomically(plot, plot_file(document, plot_format(plot)))
+    finally:
+        # Neither a full disk nor a closed pipe may cost the user the other copy.
+        if json:
+            sys.stdout.write(json_text(document))
+        else:
+            show_importance(plain_console(), document)
+        show_warnings(messages, (notice["message"] for notice in document["warnings"]))
     if plot is not None:
-        write_atomically(plot, plot_file(document, plot_format(plot)))
         say(messages, f"Saved the plot as {plot}.")
 
 

@@ -10,7 +10,7 @@ from fairsift._evidence.association import group_targets, strengths
 from fairsift._evidence.checks import MOST_PROXY_GROUPS
 from fairsift._evidence.effects import DRAWS
 from fairsift._evidence.estimates import Estimate
-from fairsift._evidence.gaps import gap_figure
+from fairsift._evidence.gaps import gap_change
 from fairsift._evidence.groups import RATE_OF, GroupDraws
 from fairsift._evidence.resampling import Resampler
 from fairsift._importance.permutation import Shuffled
@@ -49,7 +49,7 @@ def disparities(
             for output, outcome in enumerate(outcomes)
         ]
         return {
-            rate: gap_figure([each.rates[measure] for each in draws]).change
+            rate: gap_change([each.rates[measure] for each in draws])
             for measure, rate in RATE_OF.items()
         }
 

@@ -77,8 +77,11 @@ class EstimatorModel:
 
 
 def take_rows(X: Any, rows: Ints) -> Any:
-    if isinstance(X, list | tuple):
-        X = np.array(X, dtype=object)
+    """Of a pandas or Polars frame, or an array. Other tables become the nearest of those."""
+    if hasattr(X, "column_names"):
+        X = pl.DataFrame(X)
+    elif not hasattr(X, "columns"):
+        X = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
     return _safe_indexing(X, rows)
 
 
@@ -92,5 +95,6 @@ def _with_columns(own: Any, lent: Any, columns: tuple[int, ...]) -> Any:
             changed.isetitem(column, lent.iloc[:, column].reset_index(drop=True))
         return changed
     changed = own.copy()
-    changed[:, list(columns)] = lent[:, list(columns)]
+    place = [own.dtype.names[c] for c in columns] if own.dtype.names else (..., list(columns))
+    changed[place] = lent[place]
     return changed

@@ -50,7 +50,7 @@ def null_calibrated(
     """Out-of-bag impurity, against that of forests grown on shuffled outcomes.
 
     Classic impurity would not do here. Its total is fixed, so what a strong column gains the
-    others lose, and real columns with many levels end far below their shuffled selves.
+    others lose, and real columns with many levels can end below their shuffled selves.
     """
     table = subject.ranked(settings)
     observed = mean_of(oob_credits(subject, table, subject.labels, settings, 0), _BOTH_WAYS)

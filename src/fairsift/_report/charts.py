@@ -68,7 +68,7 @@ class Mark:
 
 @dataclass(frozen=True)
 class Plot:
-    """A `cloud` of small dots, a `line`, a dashed horizontal `level` and some `marks`."""
+    """A `cloud` of small dots, a `line`, dashed rules (`level`, `upright`) and some `marks`."""
 
     x: Axis
     y: Axis
@@ -78,6 +78,7 @@ class Plot:
     line: Sequence[XY] = ()
     level: float | None = None
     marks: Sequence[Mark] = ()
+    upright: float | None = None
 
     @property
     def cloud_path(self) -> str:
@@ -99,6 +100,7 @@ def plot(
     cloud: Sequence[XY] = (),
     line: Sequence[XY] = (),
     level: float | None = None,
+    upright: float | None = None,
     marks: Sequence[Mark] = (),
     whole_x: bool = False,
 ) -> Plot:
@@ -107,9 +109,10 @@ def plot(
     marks = [mark for mark in marks if math.isfinite(mark.x + mark.y)]
     level = level if level is not None and math.isfinite(level) else None
     points = [*cloud, *line, *((mark.x, mark.y) for mark in marks)]
-    x = axis_over((x for x, _ in points), 6, 1 if whole_x else 0.001, margin=0.04)
+    across = [*(x for x, _ in points), math.nan if upright is None else upright]
+    x = axis_over(across, 6, 1 if whole_x else 0.001, margin=0.04)
     y = axis_over([*(y for _, y in points), math.nan if level is None else level], 7, margin=0.06)
-    return Plot(x, y, x_label, y_label, cloud, line, level, marks)
+    return Plot(x, y, x_label, y_label, cloud, line, level, marks, upright)
 
 
 def stairs(points: Sequence[XY]) -> list[XY]:

@@ -14,6 +14,7 @@ from fairsift._evidence.selection import Selection
 from fairsift._evidence.tried import NEAR, Point, Tried, mean_gap, tried_subsets
 from fairsift._problem.build import Roles
 from fairsift._report.charts import Mark, Plot, plot, stairs
+from fairsift._report.column_reasons import column_reasons
 from fairsift._report.pages import render
 from fairsift._run.documents import settings_document
 from fairsift._run.result import SearchResult
@@ -58,6 +59,7 @@ def report_page(
         alternatives=alternatives,
         subsets_plots=_subsets_plots(tried, alternatives),
         progress_plots=_progress_plots(found),
+        reasons=column_reasons(selection.effects),
         settings=settings_document(selection.settings),
         versions=_versions(selection),
         rule=verdict,

@@ -2,7 +2,6 @@
 
 import io
 
-from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -16,7 +15,7 @@ from fairsift._report.importance import (
     excludes_zero,
     stands_out,
 )
-from fairsift._report.terminal import printable, say
+from fairsift._report.terminal import new_table, printable, say
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
@@ -53,19 +52,13 @@ def importance_text(document: Document) -> str:
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
-def _table(*numbers: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column("column", overflow="fold", max_width=40)
-    for heading in numbers:
-        table.add_column(heading, justify="right", no_wrap=True)
-    return table
-
-
 def _chart(document: Document, console: Console) -> Table:
     entries, decimals = document["importances"], decimals_for(document)
     has_p = "p_value" in entries[0]
-    table = _table("importance", "low", "high", *["p"] * has_p)
-    table.add_column("", no_wrap=True, overflow="crop")
+    table = new_table(["column"], ["importance", "low", "high", *["p"] * has_p])
+    table.add_column("", overflow="crop")
+    for column in table.columns[1:]:
+        column.no_wrap = True
     values = [0.0, *(entry["value"] for entry in entries)]
     width = min(30, max(8, console.width - 60))
     scale = width / ((max(values) - min(values)) or 1)
@@ -89,7 +82,8 @@ def _bar(length: float, zero: int, ascii_only: bool) -> str:
 
 
 def _gaps(document: Document, position: int) -> Table:
-    table = _table("importance", *(f"{name} gap" for name in GAP_NAMES.values()), "reveals")
+    gap_names = [f"{name} gap" for name in GAP_NAMES.values()]
+    table = new_table(["column"], ["importance", *gap_names, "reveals"])
     decimals = decimals_for(document)
     for entry in document["importances"]:
         disparity = entry["sensitive"][position]

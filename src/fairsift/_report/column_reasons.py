@@ -1,0 +1,79 @@
+"""Each column's predictive value against its disparity, as the case for keeping or dropping it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fairsift._evidence.effects import ColumnEffect
+from fairsift._evidence.estimates import Estimate
+from fairsift._metrics.scores import GROUP_MEASURES
+from fairsift._report.charts import Mark, Plot, plot
+
+FEWEST_REASONS, MOST_REASONS = 3, 8
+_GAPS = dict(zip(GROUP_MEASURES, ("approval rate", "FPR", "FNR"), strict=True))
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """`named` are the columns that the plot numbers, each with a sentence.
+
+    `unclear` counts those with no interval that excludes zero.
+    """
+
+    plot: Plot
+    named: list[tuple[ColumnEffect, str]]
+    unclear: int
+
+
+def column_reasons(effects: Sequence[ColumnEffect]) -> Reasons:
+    placed = [each for each in effects if math.isfinite(_mean_gap(each) + each.gmean.value)]
+    # Clear effects come first, and then large ones.
+    placed.sort(key=lambda e: (not _is_clear(e), -math.hypot(_mean_gap(e), e.gmean.value)))
+    n_named = min(MOST_REASONS, max(FEWEST_REASONS, sum(map(_is_clear, placed))))
+    marks = [
+        Mark(
+            _mean_gap(each),
+            each.gmean.value,
+            "selected" if each.kept else "all",
+            str(number) if number <= n_named else "",
+            each.name,
+        )
+        for number, each in enumerate(placed, start=1)
+    ]
+    return Reasons(
+        plot(
+            "Adds to the mean of the three gaps",
+            "Adds to accuracy (G-mean)",
+            level=0,
+            upright=0,
+            marks=marks[::-1],
+        ),
+        [(each, reason(each)) for each in placed[:n_named]],
+        sum(not _is_clear(each) for each in effects),
+    )
+
+
+def reason(effect: ColumnEffect) -> str:
+    """What having the column does, as far as the intervals bear it out."""
+    if not _is_clear(effect):
+        return "No clear effect."
+    accuracy = {1: "Adds accuracy", 0: "No clear effect on accuracy", -1: "Costs accuracy"}
+    clauses = [accuracy[_direction(effect.gmean)]]
+    for direction, verb in (1, "widens"), (-1, "narrows"):
+        if gaps := [_GAPS[m] for m, gap in effect.gaps.items() if _direction(gap) == direction]:
+            listed = " and ".join(filter(None, (", ".join(gaps[:-1]), gaps[-1])))
+            clauses.append(f"{verb} the {listed} gap{'s' * (len(gaps) > 1)}")
+    return "; ".join(clauses if len(clauses) > 1 else [*clauses, "no clear effect on a gap"]) + "."
+
+
+def _direction(estimate: Estimate) -> int:
+    return (estimate.low > 0) - (estimate.high < 0)
+
+
+def _is_clear(effect: ColumnEffect) -> bool:
+    return any(each.excludes_zero for each in (effect.gmean, *effect.gaps.values()))
+
+
+def _mean_gap(effect: ColumnEffect) -> float:
+    defined = [gap.value for gap in effect.gaps.values() if gap.defined]
+    return sum(defined) / len(defined) if defined else math.nan
