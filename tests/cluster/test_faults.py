@@ -4,6 +4,7 @@ import socket
 import sys
 
 import pytest
+from distributed import Client
 
 from benchmarks.loopback import wait_until
 from fairsift import FairsiftError, InputError, __version__
@@ -53,6 +54,15 @@ def test_a_scheduler_that_is_absent_or_silent(impatient, listening):
             reserved.listen()
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         assert f"No Dask scheduler could be reached at {address}" in refusal(address)
+
+
+def test_a_client_that_fails_to_start_is_closed(impatient, monkeypatch):
+    closed, close = [], Client.close
+    monkeypatch.setattr(Client, "close", lambda self: (closed.append(self), close(self)))
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        assert "your certificate" in refusal(f"tls://127.0.0.1:{reserved.getsockname()[1]}")
+    wait_until(lambda: any(client.status == "closed" for client in closed), 10)
 
 
 @pytest.mark.parametrize("address", ["", " ", "tcp://", "8786", "tcp://:"])

@@ -60,7 +60,7 @@ class TerminalView:
 def compiling_message() -> str:
     from fairsift._forest.voting import vote
 
-    if vote.stats.cache_path is None:
+    if vote.stats.cache_path is None:  # type: ignore[attr-defined]
         return "Compiling the forest. To do so only once, set NUMBA_CACHE_DIR to a writable place."
     return "Compiling the forest. This is done once, and later runs start at once."
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 # How long a scheduler has to answer, and then to find its first worker.
 PATIENCE_SECONDS = 5.0
 
+_TLS_ADVICE = "Dask's settings under distributed.comm.tls must name your certificate and key."
+
 
 @dataclass(frozen=True)
 class Cluster:
@@ -100,28 +102,32 @@ def _connect(address: str, resources: ExitStack) -> "Client":
     if not address.startswith("inproc://") and not (host and port[:1].isdecimal()):
         raise InputError(f"{address!r} is not the address of a Dask scheduler. {example}")
     # Dask would log a traceback for each fault that gets a message of ours.
-    for logger in map(logging.getLogger, ("distributed", "tornado.application")):
+    for logger in map(
+        logging.getLogger, ("distributed", "distributed.client", "tornado.application")
+    ):
         resources.callback(logger.setLevel, logger.level)
         logger.setLevel(logging.CRITICAL)
+    # Made in two steps, since a client that failed to start and was not closed hangs at exit.
+    client = client_class.__new__(client_class)
+    resources.callback(_close, client)
+    options: dict[str, Any] = {"timeout": PATIENCE_SECONDS, "set_as_default": False}
     try:
-        client = interruptibly(
-            lambda: client_class(address, timeout=PATIENCE_SECONDS, set_as_default=False),
-            2 * PATIENCE_SECONDS,
+        interruptibly(
+            lambda: client_class.__init__(client, address, **options), 2 * PATIENCE_SECONDS
         )
     except Exception as error:
         cause = error.__cause__ if isinstance(error, OSError) and error.__cause__ else error
         reason = str(cause).rpartition(">: ")[2].rstrip(".") or "no answer"
         raise InputError(
             f"No Dask scheduler could be reached at {address} ({reason}). "
-            f"Check that it is running. {example}"
+            f"Check that it is running. {_TLS_ADVICE if address.startswith('tls') else example}"
         ) from None
-    resources.callback(_close, client)
     return client
 
 
 def _close(client: "Client") -> None:
-    # A scheduler that no longer answers must not hold up the result.
-    with suppress(OSError):
+    # Neither a silent scheduler nor a half-made client may hold up the result.
+    with suppress(OSError, AttributeError):
         interruptibly(client.close, 0.5)
 
 

@@ -47,7 +47,9 @@ class WorkerPool:
 
     def __init__(self, cluster: Cluster, work: Work, *, whole_workers: bool = False) -> None:
         self.greeting: Any = None
-        self._cluster, self._client = cluster, cluster.client
+        self._cluster = cluster
+        # On its own loop the client's methods give coroutines, which its annotations do not say.
+        self._client: Any = cluster.client
         self._pickled_work = _pickled(work)
         self._whole_workers = whole_workers
 
@@ -261,7 +263,7 @@ async def _cancel(tasks: Sequence[asyncio.Task[None]]) -> None:
 
 
 def _pickled(work: Work) -> bytes:
-    import cloudpickle
+    import cloudpickle  # type: ignore[import-untyped]
 
     try:
         return cloudpickle.dumps(work)
