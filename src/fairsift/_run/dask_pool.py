@@ -48,8 +48,7 @@ class WorkerPool:
     def __init__(self, cluster: Cluster, work: Work, *, whole_workers: bool = False) -> None:
         self.greeting: Any = None
         self._cluster = cluster
-        # On its own loop the client's methods give coroutines, which its annotations do not say.
-        self._client: Any = cluster.client
+        self._client = cluster.client
         self._pickled_work = _pickled(work)
         self._whole_workers = whole_workers
 
@@ -69,7 +68,7 @@ class WorkerPool:
         self._n_lanes = 0
         self._pace: float | None = None
 
-        self._loop = self._client.loop.asyncio_loop
+        self._loop = cluster.client.loop.asyncio_loop  # type: ignore[union-attr]
         self._running = asyncio.run_coroutine_threadsafe(self._supervise(), self._loop)
 
     def submit(self, items: Sequence[Hashable]) -> None:
