@@ -121,7 +121,7 @@ def search_flags(
         _search("X", "The gmean that may be given up for fairness.", show_default="--epsilon"),
     ] = None,
     max_evaluations: Annotated[
-        int | None, _search("N", "Subsets that the random strategy tries.")
+        int | None, _search("N", "The budget of the surrogate and random strategies.")
     ] = None,
     unscaled_neighbours: UnscaledNeighbours = False,
     learner: Annotated[

@@ -76,7 +76,7 @@ def importance(
     if group and group_related:
         raise InputError("--group and --group-related both choose the groups. Give only one.")
 
-    from fairsift._importance.methods import will_compile
+    from fairsift._cli.compiling import announcing_compilation
     from fairsift._importance.outcome import any_split, outcome_from, rows_with_outcome
     from fairsift._io.read import read_table
     from fairsift._io.write import refuse_overwriting_input, write_atomically
@@ -108,10 +108,9 @@ def importance(
         "To measure each set as one, add --group-related.",
     )
     messages = plain_console(stderr=True)
-    if will_compile(len(outcome.classes)):
-        say(messages, "Compiling the forest. This is done once, and later runs start at once.")
     on_refit = _announcer(messages, settings)
-    document = interruptibly(lambda: importance_document(job, loaded.notices, on_refit))
+    with announcing_compilation(messages):
+        document = interruptibly(lambda: importance_document(job, loaded.notices, on_refit))
     try:
         if plot is not None:
             write_atomically(plot, plot_file(document, plot_format(plot)))

@@ -2,12 +2,13 @@
 
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
+from fairsift._cli.compiling import announcing_compilation
 from fairsift._errors import Notice
 from fairsift._evidence.checks import Detectable
-from fairsift._forest.compiling import needs_compiling
 from fairsift._report.terminal import plain_console, say, show_notices, show_selection
 from fairsift._report.terminal_progress import ProgressDisplay
 from fairsift._run.documents import REPORT_NAME, json_text
@@ -33,13 +34,13 @@ class TerminalView:
         for each in detectable:
             say(self._messages, each.text)
 
-    def watching(self, settings: RunSettings, controls: Controls) -> ProgressDisplay:
-        if settings.learner == "forest" and needs_compiling():
-            say(self._messages, compiling_message())
+    @contextmanager
+    def watching(self, settings: RunSettings, controls: Controls) -> Iterator[ProgressDisplay]:
         step_name = "Generation" if settings.strategy in _GENETIC else "Step"
         advice = _how_to_shorten(settings, controls)
         self._display = ProgressDisplay(self._messages, step_name, advice)
-        return self._display
+        with announcing_compilation(self._messages), self._display:
+            yield self._display
 
     def starting(self, stage: str) -> None:
         self._display.restart(stage)
@@ -57,14 +58,6 @@ class TerminalView:
         say(self._messages, str(folder / REPORT_NAME), "Report: ")
 
 
-def compiling_message() -> str:
-    from fairsift._forest.voting import vote
-
-    if vote.stats.cache_path is None:  # type: ignore[attr-defined]
-        return "Compiling the forest. To do so only once, set NUMBA_CACHE_DIR to a writable place."
-    return "Compiling the forest. This is done once, and later runs start at once."
-
-
 def command_text(arguments: Sequence[str] | None, drawn_seed: int | None = None) -> str:
     """Quoted for a POSIX shell."""
     words = ["fairsift", *map(str, arguments or ())]
@@ -80,9 +73,11 @@ def _how_to_shorten(settings: RunSettings, controls: Controls) -> str:
         if settings.strategy.endswith("forward")
         else "--generations or --population"
     )
-    if settings.strategy == "random":
+    if settings.strategy in ("random", "surrogate"):
         sizes = "--max-evaluations"
     advice = f"To shorten it, lower {sizes}, or set --time-limit."
+    if settings.strategy in _GENETIC:
+        advice += " --strategy surrogate scores about a tenth as many subsets."
     if settings.learner == "forest":
         advice += " Fewer --trees or a larger --leaf-size make each subset quicker."
     else:

@@ -46,6 +46,7 @@ def study(
     ] = False,
 ) -> None:
     """Compare methods on several data sets, with the whole search inside each outer fold."""
+    from fairsift._cli.compiling import announcing_compilation
     from fairsift._report.terminal import plain_console, say, show_warnings
     from fairsift._run.dask_cluster import connected
     from fairsift._run.documents import json_text
@@ -66,7 +67,7 @@ def study(
     if report_only:
         document = read_study(loaded, out, data_dir)
     else:
-        with connected(dask) as cluster:
+        with connected(dask) as cluster, announcing_compilation(messages):
             document = run_study(
                 loaded,
                 out,

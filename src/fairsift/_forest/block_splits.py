@@ -106,8 +106,8 @@ def best_listed(
 ) -> int:
     """Which of the listed splits is best, or -1 if none is allowed."""
     padding = space.lefts[count:]
-    for split in range(VECTOR):
-        padding[split] = NO_LANES
+    for spare in range(VECTOR):
+        padding[spare] = NO_LANES
     tally_lefts(padded(count), planes, space)
     gain = best_gain(space.tallies, count, node, min_leaf_rows, space.gains)
     # Ties go to the feature of the lowest place, and then to its lowest cut.

@@ -49,13 +49,3 @@ def entry(function: Function) -> Function:
         with suppress(RuntimeError):
             compiled.enable_caching()
     return compiled
-
-
-def needs_compiling(compiled: Any = None) -> bool:
-    """Whether the first call of an entry kernel (by default, the search's) has to compile it."""
-    if compiled is None:
-        from fairsift._forest.voting import vote as compiled
-    if numba.config.DISABLE_JIT or compiled.signatures:
-        return False
-    folder = compiled.stats.cache_path
-    return folder is None or not any(Path(folder).glob(f"*{compiled.py_func.__qualname__}*.nbc"))

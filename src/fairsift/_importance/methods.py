@@ -5,8 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from fairsift._errors import Notice
-from fairsift._forest.compiling import needs_compiling
-from fairsift._forest.keeping import keep_multiclass_trees, keep_two_class_trees
 from fairsift._importance.forests import ForestModel
 from fairsift._importance.impurity import classic_impurity, null_calibrated, oob_impurity
 from fairsift._importance.permutation import class_targets, held_out_folds, shuffle_columns
@@ -37,10 +35,6 @@ def forest_importances(
     model, folds = ForestModel(subject, settings), held_out_folds(subject.labels, settings.seed)
     targets = class_targets(subject.labels, subject.n_classes)
     return shuffle_columns(model, targets, len(subject.units), folds, settings).importances
-
-
-def will_compile(n_classes: int) -> bool:
-    return needs_compiling(keep_two_class_trees if n_classes == 2 else keep_multiclass_trees)
 
 
 def level_bias_notices(table: Table) -> list[Notice]:

@@ -59,7 +59,7 @@ class FairFeatureSelector(SelectorMixin, BaseEstimator):
     pos_label : label or str, optional
         The favourable label of y, or a rule such as ">=10". Not needed for 0/1 and booleans.
     strategy : str
-        "lgaffs", "forward", "fair-forward", "nsga2", "accuracy-ga" or "random".
+        "lgaffs", "surrogate", "forward", "fair-forward", "nsga2", "accuracy-ga" or "random".
     population_size, generations : int
         The size of a genetic search.
     cv : int, splitter or iterable of (train, test)
@@ -87,7 +87,7 @@ class FairFeatureSelector(SelectorMixin, BaseEstimator):
 fair_win_epsilon, fair_rank_epsilon : number
         The parameters of LGAFFS, with the paper's values.
     max_evaluations : int, optional
-        The subsets that "random" tries.
+        The most subsets that "surrogate" or "random" scores.
     time_limit : float, optional
         End the search after this many seconds, with the best so far.
     checkpoint : path, optional
