@@ -17,7 +17,12 @@ from benchmarks.speed.growth import SHAPES, measure_growth
 from benchmarks.speed.measuring import in_new_process
 from benchmarks.speed.page import write_page
 from benchmarks.speed.peers import PEERS
-from benchmarks.speed.searches import time_search, time_start_up, time_threads
+from benchmarks.speed.searches import (
+    time_scikit_learn_loop,
+    time_search,
+    time_start_up,
+    time_threads,
+)
 from benchmarks.speed.subsets import time_classifier, time_subsets
 from fairsift._run.executors import worker_count
 
@@ -47,6 +52,10 @@ def _all_engines(name: str, data_dir: Path, results: dict[str, Any]) -> dict[str
     return measured
 
 
+def _loop(name: str, data_dir: Path, results: dict[str, Any]) -> float:
+    return time_scikit_learn_loop(name, data_dir, results[f"search/{name}"]["subsets"])
+
+
 def _jobs(
     data_dir: Path, limit: float | None, results: dict[str, Any]
 ) -> Iterator[tuple[str, Callable[[], Any]]]:
@@ -54,6 +63,7 @@ def _jobs(
     for name in SETS:
         yield f"search/{name}", partial(in_new_process, time_search, name, data_dir, limit)
         yield f"subset/{name}", partial(_all_engines, name, data_dir, results)
+        yield f"loop/{name}", partial(_loop, name, data_dir, results)
         yield f"classifier/{name}", partial(time_classifier, name, data_dir)
         yield f"accuracy/{name}", partial(compare_accuracy, name, data_dir)
     for name, size in THREAD_CASES.items():

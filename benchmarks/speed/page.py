@@ -28,10 +28,14 @@ def _fastest_peer(engines: dict[str, Any]) -> str:
     return min(peers, key=lambda name: engines[name]["seconds"])
 
 
-def _peer_search(results: dict[str, Any], name: str, peer: str) -> float:
-    """Its time for the sampled subsets, on every fold of every subset, spread over all cores."""
+def _loop_search(results: dict[str, Any], name: str) -> float:
+    return results[f"search/{name}"]["evaluations"] * results[f"loop/{name}"]
+
+
+def _ideal_search(results: dict[str, Any], name: str) -> float:
+    """As if scikit-learn's time on one thread were shared perfectly between the cores."""
     fits = N_FOLDS * results[f"search/{name}"]["evaluations"]
-    return fits * results[f"subset/{name}"][peer]["seconds"] / results["machine"]["cores"]
+    return fits * results[f"subset/{name}"]["scikit-learn"]["seconds"] / results["machine"]["cores"]
 
 
 def _ratios(results: dict[str, Any], name: str) -> list[float]:
@@ -39,7 +43,8 @@ def _ratios(results: dict[str, Any], name: str) -> list[float]:
     return [
         engines["scikit-learn"]["seconds"] / engines["fairsift"]["seconds"],
         engines[_fastest_peer(engines)]["seconds"] / engines["fairsift"]["seconds"],
-        _peer_search(results, name, "scikit-learn") / results[f"search/{name}"]["seconds"],
+        _loop_search(results, name) / results[f"search/{name}"]["seconds"],
+        _ideal_search(results, name) / results[f"search/{name}"]["seconds"],
         classifier["scikit-learn"] / classifier["fairsift"],
     ]
 
@@ -56,7 +61,7 @@ def _main_table(results: dict[str, Any]) -> str:
             peer.removeprefix("scikit-learn-"),
             " / ".join(f"{one['peak_mib']:.0f}" for one in shown),
             _duration(search["seconds"]) + (f" (from {search['generations_run']})" * cut_short),
-            _duration(_peer_search(results, name, "scikit-learn")),
+            _duration(_loop_search(results, name)),
             *(f"**{ratio:.1f}×**" for ratio in _ratios(results, name)),  # noqa: RUF001
         ]
 
@@ -72,6 +77,7 @@ def _main_table(results: dict[str, Any]) -> str:
         "One subset, over scikit-learn",
         "One subset, over the fastest peer",
         "Whole search, over scikit-learn",
+        "The same, if scikit-learn scaled perfectly",
         "`ForestClassifier`, over scikit-learn",
     ]
     ratios = zip(*(_ratios(results, name) for name in SETS), strict=True)

@@ -4,17 +4,26 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from operator import call
 from pathlib import Path
 from time import perf_counter, process_time, thread_time
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks.speed.cases import parts, select_arguments
 from benchmarks.speed.measuring import peak_mebibytes, timed
+from fairsift._arrays import Subset
 from fairsift._learners import forest
+from fairsift._learners.registry import make_learner
+from fairsift._learners.settings import LearnerSettings
+from fairsift._problem.splits import inner_folds
 from fairsift._run.driver import Controls, search
+from fairsift._run.executors import worker_count
 from fairsift._run.settings import settings_from
 
 N_SAMPLED = 6
@@ -68,6 +77,19 @@ def time_search(name: str, data_dir: Path, limit: float | None) -> dict[str, Any
         "peak_mib": peak_mebibytes(),
         "subsets": [by_size[int(place)] for place in places],
     }
+
+
+def time_scikit_learn_loop(name: str, data_dir: Path, subsets: list[Subset]) -> float:
+    """Seconds for each subset when scikit-learn's forest scores them on all cores' threads."""
+    problem, learner = parts(name, data_dir)[0], make_learner("sklearn-forest", LearnerSettings())
+    folds = [
+        learner.prepare(problem.take(train), problem.features.take(test), 0)
+        for train, test in inner_folds(problem, 3, seed=0)
+    ]
+    # Largest first, so that no thread waits long for the last fit.
+    fits = [partial(fold.decisions, tuple(subset)) for subset in subsets[::-1] for fold in folds]
+    with ThreadPoolExecutor(worker_count(None)) as pool, threadpool_limits(1):
+        return timed(lambda: list(pool.map(call, fits)))[0] / len(subsets)
 
 
 def time_threads(name: str, data_dir: Path, population: int, generations: int) -> dict[str, float]:

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from fairsift._forest.bundles import Bundles
 from fairsift._forest.layout import make_rules
 from fairsift._forest.ranks import rank_columns
 from fairsift._forest.trees import grow_trees, value_matrix
 from fairsift._learners.forest import ForestLearner
+from fairsift._table.columns import Column, Table
 from tests.forest import naive
 from tests.forest.tables import KINDS, random_fold, random_table
 
@@ -95,4 +97,29 @@ def test_kept_trees(n_classes, options):
         rank_columns(train.columns), labels[:500], n_classes, rules, n_trees=2, seed=9, n_threads=2
     )
     expected = naive.forest(train, labels[:500], test, seed=9, n_trees=2, **options)
+    assert_allclose(trees.probabilities(value_matrix(test.columns)), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_bundled_dummies_stay_features_of_their_own(n_classes):
+    rng = np.random.default_rng(10)
+    table, labels = random_table(rng, 600, ["rare levels", "continuous", "few values"], n_classes)
+    rare, number, few = (column.values for column in table.columns)
+    # A whole set of dummies, some never 1; a set that lacks its first; and a lone flag.
+    dummies = [*(rare == level for level in range(150)), *(few == v for v in range(1, 6))]
+    dummies = np.array([*dummies, rng.random(600) < 0.5], float)
+    dummies[:, 400:] = np.maximum(dummies[:, 400:], rng.random((156, 200)) < 0.02)
+
+    def parts(flags):
+        whole = Table(tuple(Column("", "numeric", v) for v in [*flags[:150], number, *flags[150:]]))
+        return whole.take(np.arange(400)), whole.take(np.arange(400, 600))
+
+    train, test = parts(dummies)
+    bundles = Bundles(train.columns)
+    assert len(bundles.table.codes) == 4
+    trees = grow_trees(bundles.table, labels[:400], n_classes, make_rules(), n_trees=2, seed=1)
+    bundles.unpack(trees.nodes)
+    # Rows that have a dummy go left, which is where the naive forest sends lower values.
+    flipped_train, flipped_test = parts(1 - dummies)
+    expected = naive.forest(flipped_train, labels[:400], flipped_test, seed=1, n_trees=2)
     assert_allclose(trees.probabilities(value_matrix(test.columns)), expected, atol=1e-12)

@@ -84,7 +84,7 @@ def make_block_space(design: Design) -> BlockSpace:
         np.empty(n_columns, np.uint64),
         np.empty(n_columns, np.uint64),
         np.empty(64, np.uint64),
-        np.empty(len(design.feature_column), np.uint64),
+        np.empty(len(design.feature_column) + 1, np.uint64),
         np.empty(most_splits, np.uint64),
         np.empty(most_splits, np.int64),
         np.empty(most_splits, np.int64),

@@ -5,7 +5,7 @@ import numpy as np
 from fairsift._forest.compiling import entry, kernel
 from fairsift._forest.layout import LEAF, Array, signed
 
-_BATCH = 512  # Rows whose values stay in the processor's cache while a tree is walked.
+_FEW_ROWS = 2  # So few walk down alone; more are parted at each node, with no branch for each row.
 
 
 @kernel
@@ -15,37 +15,64 @@ def next_node(node: Array, value: float) -> int:
 
 
 @kernel
-def find_leaves(nodes: Array, root: int, values: Array, leaves: Array, moving: Array) -> None:
-    """Fill in the leaf of each row of `values`.
+def _add_leaf_shares(
+    nodes: Array, node_draws: Array, start: int, values: Array, row: int, sums: Array
+) -> None:
+    leaf, size = start, 0
+    while nodes[leaf]["column"] != LEAF:
+        leaf = next_node(nodes[leaf], values[nodes[leaf]["column"], row])
+    for label in range(sums.shape[1]):
+        size += node_draws[leaf, label]
+    for label in range(sums.shape[1]):
+        sums[row, label] += node_draws[leaf, label] / size
 
-    All rows take a step before any takes the next, since the processor can overlap those.
-    """
-    n_moving = 0 if nodes[root]["column"] == LEAF else len(values)
-    for row in range(len(values)):
-        leaves[row], moving[row] = root, row
-    while n_moving:
-        still = np.uint64(0)
-        for position in range(n_moving):
-            row = moving[still] = moving[position]
-            node = nodes[leaves[row]]
-            leaves[row] = next_node(node, values[row, np.uint32(node["column"])])
-            still += np.uint64(nodes[leaves[row]]["column"] != LEAF)
-        n_moving = signed(still)
+
+@kernel
+def _part(column: Array, low: float, high: float, source: Array, target: Array) -> int:
+    """Copy the rows that go left to the front of `target`, and the others to its back."""
+    n_left, last = np.uint64(0), np.uint64(len(source))
+    for position in range(len(source)):
+        row = source[position]
+        last -= np.uint64(1)
+        target[n_left] = target[last + n_left] = row  # One of the two is overwritten later.
+        n_left += np.uint64((column[row] >= low) & (column[row] <= high))
+    return signed(n_left)
+
+
+@kernel
+def _push(stack: Array, height: int, index: int, start: int, stop: int, copy: int) -> int:
+    stack[height, 0], stack[height, 1], stack[height, 2], stack[height, 3] = (
+        index,
+        start,
+        stop,
+        copy,
+    )
+    return height + (start < stop)
 
 
 @entry
 def sum_leaf_shares(
     nodes: Array, node_draws: Array, roots: Array, values: Array, sums: Array
 ) -> None:
-    """Add to `sums[row, class]` the class's share of the row's leaf in every tree."""
-    leaves, moving = np.empty(_BATCH, np.uint32), np.empty(_BATCH, np.uint32)
+    """Add to `sums[row, class]` the class's share of the row's leaf in every tree.
+
+    `values` is [column, row].
+    """
+    n_rows = len(sums)
+    rows, stack = np.empty((2, n_rows), np.uint32), np.empty((n_rows + 1, 4), np.int64)
     for tree in range(len(roots)):
-        for start in range(0, len(values), _BATCH):
-            batch, batch_sums = values[start : start + _BATCH], sums[start:]
-            find_leaves(nodes, roots[tree], batch, leaves, moving)
-            for row in range(len(batch)):
-                leaf, size = leaves[row], 0
-                for label in range(sums.shape[1]):
-                    size += node_draws[leaf, label]
-                for label in range(sums.shape[1]):
-                    batch_sums[row, label] += node_draws[leaf, label] / size
+        for row in range(n_rows):
+            rows[0, row] = row
+        height = _push(stack, 0, roots[tree], 0, n_rows, 0)
+        while height:
+            height -= 1
+            index, start, stop, copy = stack[height]
+            node, here = nodes[index], rows[copy, start:stop]
+            if node["column"] == LEAF or len(here) <= _FEW_ROWS:
+                for position in range(len(here)):
+                    _add_leaf_shares(nodes, node_draws, index, values, here[position], sums)
+                continue
+            column, target = values[node["column"]], rows[1 - copy, start:stop]
+            middle = start + _part(column, node["low"], node["high"], here, target)
+            height = _push(stack, height, node["child"] + 1, middle, stop, 1 - copy)
+            height = _push(stack, height, node["child"], start, middle, 1 - copy)

@@ -79,7 +79,7 @@ def _place_bins(
         n_narrow += n_codes[column] <= _MOST_TABLED_CODES and not has_dummies[column]
     table_narrow = n_narrow <= _MOST_TABLED_PER_TRIED * features_tried
     bin_start = np.empty(len(n_codes), np.int64)
-    feature, n_bins = 0, n_features
+    feature, n_bins = 0, n_features + 1
     for column in range(len(n_codes)):
         bin_start[column] = feature if has_dummies[column] else -1
         feature += n_codes[column] - 1 if has_dummies[column] else 1
@@ -109,16 +109,18 @@ def make_design(table: RankedTable, subset: Array, features_tried: int) -> Desig
         has_dummies[column] = table.one_hot[subset[column]]
         value_start[column] = table.value_start[subset[column]]
         n_codes[column] = table.value_start[subset[column] + 1] - value_start[column]
-    width = (n_columns + CHUNK - 1) & -CHUNK
-    codes = np.empty(n_patterns * width, table.codes.dtype)
-    for pattern in range(n_patterns):
-        for column in range(n_columns):
-            codes[pattern * width + column] = table.codes[subset[column], first_row[pattern]]
     feature_column, feature_level = _list_features(has_dummies, n_codes)
     n_features = len(feature_column)
     tried = min(features_tried, n_features) if features_tried else int(math.sqrt(n_features))
     bin_start, n_bins = _place_bins(has_dummies, n_codes, n_features, tried)
     tabled_columns, tabled_starts = _list_tabled(bin_start)
+    width = (n_columns + CHUNK - 1) & -CHUNK
+    codes = np.empty(n_patterns * width, table.codes.dtype)
+    for pattern in range(n_patterns):
+        for column in range(n_columns):
+            code = signed(table.codes[subset[column], first_row[pattern]])
+            has_none = has_dummies[column] and code == n_codes[column] - 1
+            codes[pattern * width + column] = n_features - bin_start[column] if has_none else code
     return Design(
         pattern_of_row,
         n_patterns,

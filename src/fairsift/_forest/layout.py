@@ -51,10 +51,10 @@ LEAF = -1  # The column of a stored node that does not split.
 class RankedTable(NamedTuple):
     """Training rows, then test rows, as codes."""
 
-    codes: Array  # [column, row]; uint16 while every code is below 2**15, and uint32 beyond
+    codes: Array  # [column, row]; uint16 while codes and features are below 2**15, then uint32
     values: Array  # What each code stands for, one column after another.
     value_start: Array  # [column + 1]
-    one_hot: Array  # [column]; such a column's last code is for levels that training never saw
+    one_hot: Array  # [column]; such a column's last code is for rows that have none of its dummies
 
 
 class Design(NamedTuple):
@@ -72,7 +72,8 @@ class Design(NamedTuple):
     features_tried: int
     has_dummies: Array  # [column]
     # Columns of few codes are *tabled*: every large node has a histogram of them all. A dummy's
-    # bin is its feature number, and the bins of ordered columns follow.
+    # bin is its feature number. Then comes a spare bin, to which the code of a row without a dummy
+    # is made to lead, and then the bins of ordered columns.
     bin_start: Array  # [column]; -1 where it is not tabled
     tabled_columns: Array
     tabled_starts: Array

@@ -46,7 +46,7 @@ def make_multiclass_space(design: Design, n_classes: int) -> MulticlassSpace:
         np.empty(most_codes // LANES + 1, np.uint64),
         np.empty(most_codes // LANES**2 + 1, np.uint64),
         np.empty(n_classes, np.int64),
-        np.empty(len(design.feature_level), np.int64),
+        np.empty(len(design.feature_level) + 1, np.int64),
         np.empty((bit_length(n_rows) + 2, 4), np.int64),
         np.empty(bit_length(n_rows) + 2, np.uint64),
     )

@@ -1,6 +1,7 @@
 """From typed columns to codes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,12 @@ from fairsift._forest.layout import MAX_FEATURES, MAX_TRAINING_ROWS, Array, Rank
 from fairsift._table.columns import Column
 
 _LARGEST = np.finfo(np.float64).max
+
+
+class Coded(NamedTuple):
+    values: Array  # What each code stands for.
+    codes: Array
+    one_hot: bool
 
 
 def comparable_values(column: Column) -> Floats:
@@ -27,39 +34,46 @@ def _level_codes(levels: Array, n_train: int) -> tuple[Array, Array]:
     return np.append(seen - 1.0, np.nan), code_of[levels + 1]
 
 
-def rank_columns(
-    train: Sequence[Column], test: Sequence[Column] | None = None, *, one_hot: bool = True
+def code_column(train: Column, test: Column | None = None, one_hot: bool = True) -> Coded:
+    """The training rows, followed by the test rows. Without `one_hot`, levels are ordered."""
+    parts = [train, test] if test else [train]
+    if one_hot and train.is_categorical:
+        levels = np.concatenate([part.values for part in parts])
+        return Coded(*_level_codes(levels, len(train.values)), True)
+    numbers = np.concatenate([comparable_values(part) for part in parts])
+    return Coded(*np.unique(numbers, return_inverse=True), False)
+
+
+def table_of(
+    columns: Iterable[Coded], n_columns: int, n_train: int, n_test: int = 0
 ) -> RankedTable:
-    """Code the training rows, followed by the test rows. Without `one_hot`, levels are ordered."""
-    n_train = len(train[0].values)
     if n_train > MAX_TRAINING_ROWS:
         raise InputError(
             f"The forest trains on at most {MAX_TRAINING_ROWS:,} rows, and here are {n_train:,}. "
             "Use a random sample of them."
         )
-    n_rows = n_train + (len(test[0].values) if test else 0)
-    codes = np.empty((len(train), n_rows), np.uint16)
-    has_dummies = np.array([one_hot and column.is_categorical for column in train])
-    values = []
-    for position, column in enumerate(train):
-        parts = [column, test[position]] if test else [column]
-        if has_dummies[position]:
-            distinct, coded = _level_codes(np.concatenate([p.values for p in parts]), n_train)
-        else:
-            numbers = np.concatenate([comparable_values(part) for part in parts])
-            distinct, coded = np.unique(numbers, return_inverse=True)
-        if len(distinct) >= 2**15:
+    codes = np.empty((n_columns, n_train + n_test), np.uint16)
+    one_hot, values, n_features = np.empty(n_columns, bool), [], 0
+    for position, column in enumerate(columns):
+        n_features += len(column.values) - 1 if column.one_hot else 1
+        if max(len(column.values), n_features) >= 2**15:
             codes = codes.astype(np.uint32, copy=False)
-        codes[position] = coded
-        values.append(distinct)
-    value_start = np.cumsum([0, *map(len, values)], dtype=np.int64)
-    table = RankedTable(codes, np.concatenate(values), value_start, has_dummies)
-    if count_features(table).sum() > MAX_FEATURES:
+        codes[position], one_hot[position] = column.codes, column.one_hot
+        values.append(column.values)
+    if n_features > MAX_FEATURES:
         raise InputError(
             f"The columns have more than {MAX_FEATURES:,} levels between them. "
             "Leave out those with the most levels, or use integer coding."
         )
-    return table
+    value_start = np.cumsum([0, *map(len, values)], dtype=np.int64)
+    return RankedTable(codes, np.concatenate(values), value_start, one_hot)
+
+
+def rank_columns(
+    train: Sequence[Column], test: Sequence[Column] | None = None, *, one_hot: bool = True
+) -> RankedTable:
+    coded = (code_column(c, test[i] if test else None, one_hot) for i, c in enumerate(train))
+    return table_of(coded, len(train), len(train[0].values), len(test[0].values) if test else 0)
 
 
 def count_features(table: RankedTable) -> Array:

@@ -36,10 +36,12 @@ class Trees:
         )
         step = max(-(-len(values) // n_threads), _FEWEST_ROWS_PER_THREAD)
         parts = [slice(start, start + step) for start in range(0, len(values), step)]
+
+        def descend(rows: slice) -> None:
+            sum_leaf_shares(nodes, draws, roots, np.ascontiguousarray(values[rows].T), sums[rows])
+
         with ThreadPoolExecutor(n_threads) as pool:
-            list(
-                pool.map(lambda i: sum_leaf_shares(nodes, draws, roots, values[i], sums[i]), parts)
-            )
+            list(pool.map(descend, parts))
         return sums / len(self.roots)
 
     def impurity_decreases(self, n_columns: int) -> Floats:

@@ -14,8 +14,9 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from fairsift._arrays import Floats
 from fairsift._errors import InputError
+from fairsift._forest.bundles import Bundles
 from fairsift._forest.layout import Rules, make_rules
-from fairsift._forest.ranks import count_features, rank_columns
+from fairsift._forest.ranks import count_features
 from fairsift._forest.trees import grow_trees, value_matrix
 from fairsift._table.columns import Column, Table
 from fairsift._table.frames import table_from
@@ -73,17 +74,18 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         check_consistent_length(columns[0].values, y)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        table = rank_columns(columns)
+        bundles = Bundles(columns)
         self._trees = grow_trees(
-            table,
+            bundles.table,
             labels,
             len(self.classes_),
-            self._rules(len(y), int(count_features(table).sum())),
+            self._rules(len(y), int(count_features(bundles.table).sum())),
             n_trees=_count("n_estimators", self.n_estimators),
             seed=int(check_random_state(self.random_state).randint(2**31)),
             weights=_weights(sample_weight, len(y)),
             n_threads=effective_n_jobs(self.n_jobs),
         )
+        bundles.unpack(self._trees.nodes)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -114,7 +116,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
     def _read(self, X: Any, *, fitting: bool) -> tuple[Column, ...]:
         """Typed columns; after fitting, with the kinds and level numbers that training had."""
         if isinstance(X, np.ndarray) and X.dtype.kind in "biuf" and not np.ma.is_masked(X):
-            X = check_array(X, dtype=np.float64, ensure_all_finite=False, estimator=self)
+            X = check_array(X, dtype=np.float64, order="F", ensure_all_finite=False, estimator=self)
             table = Table(tuple(Column(f"x{i}", "numeric", c) for i, c in enumerate(X.T)))
         else:
             table = table_from(X, like=None if fitting else self._columns)
