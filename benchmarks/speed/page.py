@@ -167,7 +167,7 @@ def _plot(results: dict[str, Any], path: Path) -> None:
     axes.invert_yaxis()
     axes.grid(axis="y", color="#e4e4e4")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="upper right")
+    figure.legend(frameon=False, loc="outside upper center", ncols=3)
     figure.savefig(path, dpi=120)
 
 
