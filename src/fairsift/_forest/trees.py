@@ -10,7 +10,7 @@ from fairsift._arrays import Floats, Ints
 from fairsift._forest.descent import sum_leaf_shares
 from fairsift._forest.draws import draw_trees
 from fairsift._forest.keeping import keep_multiclass_trees, keep_two_class_trees
-from fairsift._forest.layout import LEAF, Array, RankedTable, Rules
+from fairsift._forest.layout import LEAF, STORED_NODE, Array, RankedTable, Rules
 from fairsift._forest.ranks import comparable_values
 from fairsift._table.columns import Column
 
@@ -64,13 +64,20 @@ def value_matrix(columns: Sequence[Column]) -> Floats:
     return np.ascontiguousarray(np.column_stack([comparable_values(c) for c in columns]))
 
 
+def _copied(parts: Sequence[Array]) -> Array:
+    """Nodes end to end. As bytes, since NumPy copies records a field at a time."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(STORED_NODE)
+
+
 def _join(batches: Sequence[Trees]) -> Trees:
+    if len(batches) == 1:
+        return batches[0]
     offsets = np.cumsum([0, *(len(batch.nodes) for batch in batches[:-1])])
     for batch, offset in zip(batches, offsets, strict=True):
         batch.nodes["child"] += offset
         batch.roots[:] += offset
     return Trees(
-        np.concatenate([batch.nodes for batch in batches]),
+        _copied([batch.nodes for batch in batches]),
         np.concatenate([batch.node_draws for batch in batches]),
         np.concatenate([batch.roots for batch in batches]),
     )
@@ -97,8 +104,8 @@ def grow_trees(
             nodes, draws, ends = keep_two_class_trees(*arguments)
         else:
             nodes, draws, ends = keep_multiclass_trees(*arguments, n_classes)
-        used = ends[-1]
-        return Trees(nodes[:used].copy(), draws[:used, :n_classes].copy(), np.append(0, ends[:-1]))
+        used, roots = ends[-1], np.append(0, ends[:-1])
+        return Trees(_copied([nodes[:used]]), draws[:used, :n_classes].copy(), roots)
 
     size = max(1, min(-(-n_trees // n_threads), _MOST_ROWS_TIMES_TREES // len(labels)))
     batches = [range(start, min(start + size, n_trees)) for start in range(0, n_trees, size)]

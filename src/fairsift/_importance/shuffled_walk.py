@@ -18,7 +18,7 @@ _ONE = _U(1)
 CODED_NODE = np.dtype(
     [("low", "u4"), ("span", "u4"), ("child", "u4"), ("column", "u2"), ("unit", "u2")], align=True
 )
-_STEPS_UNSEEN = 4
+_STEPS_UNSEEN = 6
 
 # From the low bits up, a walker holds its node, its row in the batch, its shuffle counted from 1,
 # and its unit.
