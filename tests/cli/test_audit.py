@@ -50,3 +50,19 @@ def test_missing_predictions_and_undefined_rates_are_said(audit):
     assert document["groups"][0]["fpr"] is None
     assert {"missing_prediction", "undefined_rate"} <= {w["code"] for w in document["warnings"]}
     assert "n/a" in audit(predictions).out
+
+
+@pytest.mark.parametrize(("number", "word"), [(1, "True"), (0, "False")])
+def test_true_and_false_are_1_and_0(audit, number, word):
+    expected = audit(DECISIONS, "--json", favourable=number).document["scores"]
+    as_booleans = audit([*map(bool, DECISIONS)], "--json", favourable=number)
+    of_booleans = audit(DECISIONS, "--json", outcomes=[*map(bool, OUTCOMES)], favourable=word)
+    assert as_booleans.document["scores"] == of_booleans.document["scores"] == expected
+
+
+def test_a_rule_on_a_share_does_not_read_decisions_backwards(audit):
+    shares = {"outcomes": [0.9, 0.6, 0.1, 0.05] * 3, "favourable": "<0.2"}
+    refused = audit(DECISIONS, **shares)
+    assert (refused.status, "--approved" in refused.err) == (2, True)
+    told = audit(DECISIONS, "--json", "--approved", 1, **shares)
+    assert told.document["scores"] == audit(DECISIONS, "--json").document["scores"]

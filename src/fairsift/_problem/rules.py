@@ -17,6 +17,7 @@ from fairsift._table.names import match_name
 _OPERATOR = re.compile(r"<=|>=|!=|==|=|<|>")
 _ORDERINGS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _OPPOSITES = {"<=": ">", ">=": "<", "<": ">=", ">": "<=", "=": "!=", "!=": "="}
+_OTHER_SPELLING = {"1": "true", "0": "false", "true": "1", "false": "0"}
 
 
 class Rule(NamedTuple):
@@ -67,12 +68,19 @@ def predicted_favourable(prediction: Column, target: Column, favourable: str) ->
     is_label = _rows_labelled(target, favourable).any()
     match = None if is_label else _OPERATOR.match(favourable.strip())
     rule = _rule_at(match) if match else Rule("=", favourable)
+    predicted, actual = ({*map(label_key, labels_of(column))} for column in (prediction, target))
     if rule.operator in _ORDERINGS:
         if prediction.kind != target.kind or _within_unit(prediction) != _within_unit(target):
             return None
+        # Beside a measured outcome, 0 and 1 are decisions, which its rule could read backwards.
+        if predicted <= {"0", "1"} and not actual <= {"0", "1"}:
+            return None
         return _picked_rows(prediction, rule)
-    if not {*map(label_key, labels_of(prediction))} <= {*map(label_key, labels_of(target))}:
-        return None
+    if not predicted <= actual:
+        twins = {_OTHER_SPELLING.get(key) for key in predicted}
+        if len(actual) != 2 or not twins <= actual or label_key(rule.value) not in _OTHER_SPELLING:
+            return None
+        rule = Rule(rule.operator, _OTHER_SPELLING[label_key(rule.value)])
     return _rows_labelled(prediction, rule.value) == (rule.operator == "=")
 
 
