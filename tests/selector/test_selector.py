@@ -225,3 +225,15 @@ def test_ctrl_c_is_raised_and_leaves_the_best_so_far(make, X, y, sex):
         selector.fit(X, y, sex)
     assert selector.interrupted_
     assert selector.get_support().any()
+
+
+def test_cv_results_hold_every_subset_of_every_repeat(make, X, y, sex):
+    seen = []
+    selector = make(strategy="surrogate", generations=4, callback=seen.append).fit(X, y, sex)
+    tried = pd.DataFrame(selector.cv_results_)
+    assert tried["features"].is_unique
+    assert tried["n_repeats"].sum() == seen[-1].evaluations
+    # All the columns take part in each round, and the first round is the same in a shorter search.
+    first_round = make(strategy="surrogate", generations=1).fit(X, y, sex).cv_results_
+    assert (tried["n_repeats"][0], first_round["n_repeats"][0]) == (4, 1)
+    assert tried["gmean"][0] != first_round["gmean"][0]

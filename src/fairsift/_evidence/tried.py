@@ -44,10 +44,10 @@ def mean_gap(scores: Scores) -> float:
 
 def tried_subsets(search: SearchResult) -> Tried:
     """A subset that was scored on several sets of folds has the mean of its scores."""
-    scored: dict[Subset, list[Scores]] = {}
-    for trial in search.trials:
-        scored.setdefault(trial.subset, []).append(trial.scores)
-    by_subset = {subset: _point(subset, scores) for subset, scores in scored.items()}
+    by_subset = {
+        subset: _point(subset, [trial.scores for trial in trials])
+        for subset, trials in search.trials_by_subset().items()
+    }
     points = [point for point in by_subset.values() if not math.isnan(point.gmean + point.gap)]
     selected, everything = (
         by_subset.get(subset, Point(subset, math.nan, math.nan))
@@ -71,7 +71,7 @@ def csv_rows(search: SearchResult) -> Iterator[tuple[object, ...]]:
     for trial in search.trials:
         numbers = (*trial.scores, mean_gap(trial.scores))
         yield (
-            *(trial.step, trial.repeat, int(trial.subset == search.best)),
+            *(trial.step + 1, trial.repeat, int(trial.subset == search.best)),
             *(int(trial.subset in frontier), len(trial.subset)),
             *(None if math.isnan(number) else number for number in numbers),
             f"[{', '.join(names[position] for position in trial.subset)}]",

@@ -64,3 +64,10 @@ class SearchResult:
     @property
     def interrupted(self) -> bool:
         return self.stopped is not None
+
+    def trials_by_subset(self) -> dict[Subset, list[Trial]]:
+        """A subset has several trials if it was scored on several sets of folds."""
+        grouped: dict[Subset, list[Trial]] = {}
+        for trial in self.trials:
+            grouped.setdefault(trial.subset, []).append(trial)
+        return grouped

@@ -105,6 +105,7 @@ fair_win_epsilon, fair_rank_epsilon : number
         Which columns are kept.
     cv_results_ : dict of columns
         One row for each subset scored: `features`, `n_features`, `step` and the five scores.
+        These are means over `n_repeats` sets of folds, of which only "surrogate" uses several.
     seed_ : int
         Give it as `random_state` to repeat the search.
     interrupted_ : bool
@@ -320,11 +321,13 @@ def _warn(notices: Sequence[Notice]) -> None:
 
 
 def _cv_results(result: SearchResult) -> dict[str, Any]:
-    trials = [trial for trial in result.trials if not trial.repeat]
-    scores = np.array([trial.scores for trial in trials]).reshape(-1, len(Scores._fields))
+    scored = result.trials_by_subset()
+    means = [np.mean([trial.scores for trial in trials], axis=0) for trials in scored.values()]
+    scores = np.array(means).reshape(-1, len(Scores._fields))
     return {
-        "features": [tuple(result.names[i] for i in trial.subset) for trial in trials],
-        "n_features": np.array([len(trial.subset) for trial in trials]),
-        "step": np.array([trial.step + 1 for trial in trials]),
+        "features": [tuple(result.names[i] for i in subset) for subset in scored],
+        "n_features": np.array([len(subset) for subset in scored]),
+        "step": np.array([trials[0].step + 1 for trials in scored.values()]),
+        "n_repeats": np.array([len(trials) for trials in scored.values()]),
         **dict(zip(Scores._fields, scores.T, strict=True)),
     }
