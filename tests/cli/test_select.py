@@ -257,3 +257,27 @@ sys.exit(run(sys.argv[1:]))
 """
     command = [sys.executable, "-c", script, "select", saved(loans), *ROLES]
     assert subprocess.run(command, capture_output=True).returncode == 77
+
+
+def test_test_rows_that_were_searched_are_reported(select, saved, loans):
+    def codes(train, test):
+        document = select("--json", "--test", saved(test, "test.csv"), frame=train).document
+        return [warning["code"] for warning in document["warnings"]]
+
+    assert "shared_rows" in codes(loans, loans[:100])
+    assert "shared_rows" not in codes(loans[:300], loans[300:])
+    # Few different rows repeat by their nature.
+    coarse = loans.select("repaid", "group", "purpose", pl.col("income") > loans["income"].median())
+    assert "shared_rows" not in codes(coarse[:300], coarse[300:])
+
+
+def test_standard_input_is_not_read_twice(fairsift):
+    roles = "--target", "y", "--favourable", 1, "--sensitive", "g"
+    refused = fairsift("select", "-", *roles, "--test", "-")
+    assert (refused.status, "only once" in refused.err) == (2, True)
+
+
+def test_the_table_of_subsets_counts_steps_from_1_as_the_report_does(select, tmp_path):
+    select("--strategy", "surrogate", "--generations", 3, "--out", tmp_path / "run")
+    tried = pl.read_csv(tmp_path / "run" / "subsets.csv")
+    assert (set(tried["step"]), set(tried["repeat"])) == ({1, 2, 3}, {0, 1, 2})

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
+from fairsift._arrays import Bools
 from fairsift._errors import InputError, Notice
 from fairsift._problem.build import Roles, build_problem, person_ids, without_columns
 from fairsift._problem.problem import Problem
@@ -69,11 +71,29 @@ def with_test_table(table: Table, test_table: Table, roles: Roles) -> Parts:
             "Check their labels, or bring more rows."
         )
     train = replace(built.problem.take(np.flatnonzero(~in_test)), clusters=own.problem.clusters)
-    notices = built.notices
+    notices = (*built.notices, *_repeated_rows(built.problem.features, in_test))
     if roles.person is not None:
         test, shared = _with_people(test, table, test_table, roles, built.rows[in_test])
         notices += shared
     return Parts(own.problem, train, test, own.excluded, notices, table.names)
+
+
+def _repeated_rows(features: Table, in_test: Bools) -> tuple[Notice, ...]:
+    """A notice if test rows are training rows, far more often than those repeat each other."""
+    if not features.columns:
+        return ()
+    keys = pl.DataFrame([column.values for column in features.columns], orient="col").hash_rows()
+    known, new = keys.filter(~in_test), keys.filter(in_test)
+    count = int(np.isin(new, known).sum())
+    excess = count / len(new) - known.is_duplicated().sum() / len(known)
+    # The second bound is at least four standard errors of a share.
+    if excess <= max(0.05, 2 / len(new) ** 0.5):
+        return ()
+    message = (
+        f"{count:,} of the {len(new):,} test rows are among the training rows too, so the held-out "
+        "scores and the verdict may be too good. Test on other rows."
+    )
+    return (Notice("shared_rows", None, message),)
 
 
 def _with_people(

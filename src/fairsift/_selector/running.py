@@ -86,6 +86,8 @@ class View(Protocol):
 
 def load(data: Any, test: Any, out: Path | None, reading: ReadOptions | None = None) -> Data:
     """From paths, frames or arrays."""
+    if _is_path(data) and _is_path(test) and data == test == "-":
+        raise InputError("Standard input can be read only once. Give --test a file.")
     if out is not None:
         for name in (*OUTPUT_NAMES, LOG_NAME):
             refuse_overwriting_input(out / name, filter(_is_path, [data, test]))
