@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fairsift._evidence.checks import detectable_gaps
+from fairsift._evidence.checks import Detectable, detectable_gaps
 from fairsift._evidence.inspection import inspect_table
 from fairsift._evidence.repeats import with_shuffled_groups
 from fairsift._io.read import read_table
@@ -96,3 +96,15 @@ def test_shuffling_keeps_each_person_in_one_group():
     assert (np.ptp(shuffled.reshape(100, 3), axis=1) == 0).all()
     assert shuffled.sum() == 90
     assert (shuffled != groups.codes).any()
+
+
+@pytest.mark.parametrize(
+    ("sizes", "ending"),
+    [
+        ((0.2, 0.3, 0.4), "rate, 0.30 in false positive rate and 0.40 in false negative rate."),
+        ((0.2, 0.3, 1.4), "false positive rate. They are too few for the false negative rate."),
+        ((1.2, np.inf, np.nan), "rows are too few to detect any gap."),
+    ],
+)
+def test_gaps_that_cannot_be_detected_are_said_plainly(sizes, ending):
+    assert Detectable("sex", 9, *sizes).text.endswith(ending)

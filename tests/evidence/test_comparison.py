@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from fairsift._evidence.comparison import Predictions, compare
 from fairsift._evidence.estimates import Estimate
+from fairsift._evidence.gaps import gap_change
 from fairsift._evidence.groups import intersections
 from fairsift._evidence.overall import consistency_figure
 from fairsift._evidence.resampling import Resampler
@@ -172,3 +173,9 @@ def test_the_interval_for_consistency_matches_its_spread_over_samples():
         changes.append(consistency_figure(predictions.decisions, neighbours, resampler).change)
     spread = np.std([change.value for change in changes])
     assert np.mean([width(change) for change in changes]) == pytest.approx(3.92 * spread, rel=0.2)
+
+
+def test_the_change_in_a_gap_stays_within_what_is_possible():
+    rates_on_a_few_rows = np.random.default_rng(0).beta(0.5, 0.5, size=(500, 2, 3))
+    change = gap_change([rates_on_a_few_rows])
+    assert (change.low, change.high) == (-1, 1)

@@ -41,18 +41,19 @@ class Detectable:
 
     @property
     def text(self) -> str:
-        sizes = [
-            f"{size:.2f} in {name}" if size < 1 else f"none in {name}"
-            for size, name in (
-                (self.selection_rate, "approval rate"),
-                (self.fpr, "false positive rate"),
-                (self.fnr, "false negative rate"),
-            )
-        ]
-        return (
-            f"For {self.attribute!r}, {self.rows:,} held-out rows can detect a gap of about "
-            f"{sizes[0]}, {sizes[1]} and {sizes[2]}."
-        )
+        sizes = {
+            "approval rate": self.selection_rate,
+            "false positive rate": self.fpr,
+            "false negative rate": self.fnr,
+        }
+        seen = [f"{size:.2f} in {name}" for name, size in sizes.items() if size < 1]
+        unseen = [name for name, size in sizes.items() if not size < 1]
+        rows = f"For {self.attribute!r}, {self.rows:,} held-out rows"
+        if not seen:
+            return f"{rows} are too few to detect any gap."
+        listed = " and ".join(filter(None, [", ".join(seen[:-1]), seen[-1]]))
+        rest = f" They are too few for the {' or the '.join(unseen)}." if unseen else ""
+        return f"{rows} can detect a gap of about {listed}.{rest}"
 
 
 def screened(parts: Parts) -> Parts:

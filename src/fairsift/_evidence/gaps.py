@@ -116,4 +116,5 @@ def _change(after: Spread, before: Spread) -> Estimate:
         return Estimate(0.0, 0.0, 0.0)
     low = np.quantile((after.pair - before.whole)[1:], after.tail)
     high = np.quantile((after.whole - before.pair)[1:], 1 - before.tail)
-    return around(after.value - before.value, float(low), float(high))
+    # On a few rows these cautious bounds can pass what two gaps can differ by.
+    return around(after.value - before.value, max(-1.0, float(low)), min(1.0, float(high)))
