@@ -19,8 +19,7 @@ _PAPER = SearchSettings()
 
 
 def option(panel: str | None, metavar: str | None, text: str, *names: str, **more: Any) -> Any:
-    # Without a blank, the help shows a switch as if it took a value.
-    return typer.Option(*names, metavar=metavar or " ", help=text, rich_help_panel=panel, **more)
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, **more)
 
 
 def _one_of(panel: str, text: str, names: Iterable[str], metavar: str = "NAME") -> Any:
@@ -38,7 +37,10 @@ _learner = partial(option, "Learner (the strategy sets what is not given)")
 _genetic = partial(option, "Genetic algorithm")
 
 Json = Annotated[bool, option(None, None, "Print one JSON document, and nothing else.", "--json")]
-Jobs = Annotated[int | None, option(None, "N", "Threads to use.", show_default="all cores")]
+Jobs = Annotated[int | None, option(None, "N", "Threads to use; by default, one for each core.")]
+Seed = Annotated[
+    int | None, option(None, "N", "One seed gives one answer. By default, one is drawn and shown.")
+]
 Dask = Annotated[
     str | None,
     option(None, "ADDRESS", "Work on the cluster of this Dask scheduler. The data goes to it."),
@@ -118,7 +120,11 @@ def search_flags(
     ] = None,
     accuracy_tolerance: Annotated[
         float | None,
-        _search("X", "The gmean that may be given up for fairness.", show_default="--epsilon"),
+        _search(
+            "X",
+            "The gmean that may be given up for fairness; by default, --epsilon in the search "
+            "and 0.02 in the verdict.",
+        ),
     ] = None,
     max_evaluations: Annotated[
         int | None, _search("N", "The budget of the surrogate and random strategies.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Annotated, cast
 
-from fairsift._cli.flags import Jobs, Json, option
+from fairsift._cli.flags import Jobs, Json, Seed, option
 from fairsift._cli.reading import DataArgument, reading_flags
 from fairsift._errors import InputError
 from fairsift._importance.settings import METHODS, ImportanceSettings
@@ -59,9 +59,7 @@ def importance(
         Path | None, option(None, "FILE", "Save a plot: .png, .svg, .pdf or .html.")
     ] = None,
     json: Json = False,
-    seed: Annotated[
-        int | None, option(None, "N", "One seed gives one answer.", show_default="drawn and shown")
-    ] = None,
+    seed: Seed = None,
     jobs: Jobs = None,
     trees: Annotated[int, option("Forest", "N", "Trees in the forest.")] = LearnerSettings.n_trees,
     leaf_size: Annotated[

@@ -10,6 +10,7 @@ import typer
 from fairsift._cli.apply import apply
 from fairsift._cli.audit import audit
 from fairsift._cli.demo import demo
+from fairsift._cli.help import Command, Group
 from fairsift._cli.importance import importance
 from fairsift._cli.inspect import inspect
 from fairsift._cli.select import select
@@ -17,9 +18,9 @@ from fairsift._cli.study import study
 from fairsift._errors import FairsiftError, InputError
 from fairsift._version import __version__
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(cls=Group, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in demo, inspect, select, apply, audit, importance, study:
-    app.command(no_args_is_help=command is not demo)(command)
+    app.command(cls=Command, no_args_is_help=command is not demo)(command)
 
 
 def _show_version(wanted: bool) -> None:

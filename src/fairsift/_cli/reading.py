@@ -27,7 +27,7 @@ _DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 _KINDS = ("numeric", "categorical", "date")
 
 
-def _flag(name: str, metavar: str, text: str, **settings: Any) -> Any:
+def _flag(name: str, metavar: str | None, text: str, **settings: Any) -> Any:
     return typer.Option(
         name,
         metavar=metavar,
@@ -55,7 +55,7 @@ def _read_options(
         str | None, _flag("--decimal", "MARK", "The decimal mark: point or comma.")
     ] = None,
     day_first: Annotated[
-        bool | None, _flag("--day-first/--month-first", " ", "How to read 01/02/2024.")
+        bool | None, _flag("--day-first/--month-first", None, "How to read 01/02/2024.")
     ] = None,
     encoding: Annotated[
         str | None, _flag("--encoding", "NAME", "Such as utf-8, utf-16 or cp1252.")
@@ -65,7 +65,7 @@ def _read_options(
     ] = None,
     header: Annotated[
         bool | None,
-        _flag("--header/--no-header", " ", "Whether the table's first line names the columns."),
+        _flag("--header/--no-header", None, "Whether the table's first line names the columns."),
     ] = None,
     skip: Annotated[
         int | None, _flag("--skip", "N", "How many lines stand above the table.", min=0)

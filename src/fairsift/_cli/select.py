@@ -12,6 +12,7 @@ from fairsift._cli.flags import (
     Json,
     MaxFeatures,
     Require,
+    Seed,
     option,
     role_flags,
     search_flags,
@@ -48,14 +49,12 @@ def select(
     max_features: MaxFeatures = None,
     out: Out = None,
     json: Json = False,
-    seed: Annotated[
-        int | None, option(None, "N", "One seed gives one answer.", show_default="drawn and shown")
-    ] = None,
+    seed: Seed = None,
     jobs: Jobs = None,
     dask: Dask = None,
     holdout: Annotated[
         float | None,
-        option(None, "SHARE", "Rows to keep from the search.", show_default=str(DEFAULT_HOLDOUT)),
+        option(None, "SHARE", f"Rows to keep from the search; by default, {DEFAULT_HOLDOUT}."),
     ] = None,
     test: Annotated[
         str | None, option(None, "FILE", "Search all of DATA, and hold out this file instead.")

@@ -22,7 +22,7 @@ def study(
     ] = None,
     out: Annotated[
         Path | None,
-        option(None, "DIR", "Store the results here, and carry on.", show_default="STUDY-study"),
+        option(None, "DIR", "Store the results here, and carry on; by default, STUDY-study."),
     ] = None,
     jobs: Jobs = None,
     dask: Dask = None,
