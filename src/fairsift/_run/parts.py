@@ -85,7 +85,7 @@ def _repeated_rows(features: Table, in_test: Bools) -> tuple[Notice, ...]:
     keys = pl.DataFrame([column.values for column in features.columns], orient="col").hash_rows()
     known, new = keys.filter(~in_test), keys.filter(in_test)
     count = int(np.isin(new, known).sum())
-    excess = count / len(new) - known.is_duplicated().sum() / len(known)
+    excess = count / len(new) - int(known.is_duplicated().sum()) / len(known)
     # The second bound is at least four standard errors of a share.
     if excess <= max(0.05, 2 / len(new) ** 0.5):
         return ()
