@@ -281,3 +281,23 @@ def test_the_table_of_subsets_counts_steps_from_1_as_the_report_does(select, tmp
     select("--strategy", "surrogate", "--generations", 3, "--out", tmp_path / "run")
     tried = pl.read_csv(tmp_path / "run" / "subsets.csv")
     assert (set(tried["step"]), set(tried["repeat"])) == ({1, 2, 3}, {0, 1, 2})
+
+
+def test_a_refused_change_of_strategy_is_explained(select, tmp_path):
+    assert select("--out", tmp_path / "run").status == 0
+    refused = select("--out", tmp_path / "run", "--strategy", "surrogate")
+    assert (refused.status, "a strategy sets" in refused.err) == (2, True)
+
+
+def test_requiring_a_sensitive_column_names_the_flag_that_allows_it(select):
+    assert "--keep-sensitive" in select("--require", "group").err
+    assert (
+        "group" in select("--require", "group", "--keep-sensitive", "--json").document["selected"]
+    )
+
+
+def test_unseen_characters_in_a_name_are_spelt_out_in_the_page(select, loans, tmp_path):
+    select("--out", tmp_path / "run", frame=loans.rename({"income": "in\x1b[0m\u202ecome"}))
+    page = (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
+    assert r"in\x1b[0m\u202ecome" in page
+    assert not {"\x1b", "\u202e"} & set(page)

@@ -97,7 +97,8 @@ def _candidates(table: Table, roles: Roles, attributes: Sequence[Attribute]) -> 
     reasons = {}
     if not roles.keep_sensitive:
         reasons = {
-            a.column: "it is sensitive; keep sensitive columns to allow it" for a in attributes
+            a.column: "it is sensitive; allow that with --keep-sensitive (keep_sensitive)"
+            for a in attributes
         }
     reasons |= {table.column(name).name: "it is also excluded" for name in roles.exclude}
     for name, role in (roles.weight, "weight"), (roles.person, "person"), (roles.target, "outcome"):

@@ -1,5 +1,6 @@
 """Pages from templates. Every value is escaped, so users' text stays text."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
@@ -12,10 +13,14 @@ from fairsift._evidence.estimates import Estimate, Figure
 from fairsift._report.charts import Axis, axis_over, number
 from fairsift._version import __version__
 
+# Control characters are not valid in a page, and overrides of direction would reorder its figures.
+_UNSEEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
 
 def render(template: str, **values: object) -> str:
     """A template that extends base.html gives one file, which needs no script and no network."""
     page = _environment().get_template(template).render(**values)
+    page = _UNSEEN.sub(lambda match: match.group().encode("unicode_escape").decode(), page)
     # A name from a Python string may hold half of a surrogate pair, which UTF-8 cannot.
     return page.encode("utf-8", "backslashreplace").decode()
 

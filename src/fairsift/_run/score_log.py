@@ -84,6 +84,8 @@ class ScoreLog:
             parts = {**description, **self._claim}
             changed = next(p for p in parts if description.get(p) != self._claim.get(p))
             was = f", which was {self.seed}" if changed == "seed" else ""
+            if changed.startswith("learner"):
+                was = "; a strategy sets the learner's settings that you do not give"
             raise InputError(
                 f"{self.folder} holds a run of a different problem (changed: {changed}{was}). "
                 "Nothing was overwritten. Repeat that run to carry it on, or use another folder."
