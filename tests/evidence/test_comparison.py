@@ -179,3 +179,12 @@ def test_the_change_in_a_gap_stays_within_what_is_possible():
     rates_on_a_few_rows = np.random.default_rng(0).beta(0.5, 0.5, size=(500, 2, 3))
     change = gap_change([rates_on_a_few_rows])
     assert (change.low, change.high) == (-1, 1)
+
+
+def test_a_gap_changes_by_no_more_than_its_groups_moved():
+    rng = np.random.default_rng(0)
+    shared_noise = rng.normal(0.5, 0.1, (2001, 1, 2))
+    shared_noise[0] = 0.5
+    rates = shared_noise + rng.normal(0, 0.005, (2001, 2, 2))
+    change = gap_change([rates])
+    assert -0.03 < change.low < 0 < change.high < 0.03

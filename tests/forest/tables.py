@@ -17,7 +17,7 @@ NUMBERS = {
 LEVELS = {
     "two levels": lambda rng, n: rng.integers(2, size=n),
     "levels with missing": lambda rng, n: rng.integers(-1, 5, size=n),
-    "rare levels": lambda rng, n: rng.zipf(1.4, size=n) % 150,
+    "rare levels": lambda rng, n: np.floor((1 - rng.random(n)) ** -2.5 % 150),
 }
 KINDS = (*NUMBERS, *LEVELS)
 

@@ -41,5 +41,5 @@ def test_votes_are_those_of_this_engine_version():
     sums = [round(float(np.dot(v, np.arange(len(v)))), 3) for v in votes()]
     assert (ForestLearner().identity.split(":")[0], sums) == (
         "forest 1",
-        [20944.0, 21494.421, 64617.5, 280.75],
+        [20102.5, 19624.353, 64617.5, 418.5],
     )

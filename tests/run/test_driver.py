@@ -11,7 +11,8 @@ from fairsift._problem.build import build_problem
 from fairsift._problem.synthetic import LENDING_ROLES, PROXY, SIGNALS, lending_table
 from fairsift._run import progress
 from fairsift._run.driver import Controls, search
-from fairsift._run.executors import worker_count
+from fairsift._run.evaluator import Evaluator
+from fairsift._run.executors import ThreadExecutor, worker_count
 from fairsift._run.score_log import ScoreLog
 from fairsift._run.settings import learner_of, learner_settings, settings_from
 from fairsift._search.settings import STRATEGY_NAMES
@@ -111,6 +112,17 @@ def test_a_search_out_of_time_still_honours_its_limits(problem):
     assert (result.stopped, result.best) == ("time_limit", (0, 4))
     assert np.isnan(result.scores).all()
     assert "no_search" in [notice.code for notice in result.notices]
+
+
+def test_a_time_limit_holds_when_every_batch_is_done_within_one_wait(problem, monkeypatch):
+    monkeypatch.setattr(Evaluator.gather, "__defaults__", (60,))
+    monkeypatch.setattr(ThreadExecutor, "start", started_with_notices)
+    assert search(problem, SETTINGS, Controls(time_limit=0)).stopped == "time_limit"
+
+
+def started_with_notices(executor, recipe, start=ThreadExecutor.start):
+    start(executor, recipe)
+    executor._notices.result()
 
 
 def test_more_generations_reuse_the_scores_and_another_engine_does_not(problem, tmp_path):

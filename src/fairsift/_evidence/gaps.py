@@ -64,14 +64,14 @@ def spread_of(rates: Floats) -> Spread:
 def gap_figure(rates_by_attribute: Sequence[Floats]) -> Figure:
     """The gap of the worst attribute, from each one's rates as (draw, model, group)."""
     spreads = _worst_spreads(rates_by_attribute)
-    changes = [_change(*spreads)] if len(spreads) == 2 else []
+    changes = [_change(spreads, rates_by_attribute)] if len(spreads) == 2 else []
     return Figure(*map(_size, spreads), *changes) if spreads else Figure(UNDEFINED)
 
 
 def gap_change(rates_by_attribute: Sequence[Floats]) -> Estimate:
     """The change alone, for less work."""
     spreads = _worst_spreads(rates_by_attribute)
-    return _change(*spreads) if spreads else UNDEFINED
+    return _change(spreads, rates_by_attribute) if spreads else UNDEFINED
 
 
 def narrowing(before: Floats, after: Floats) -> Narrowing:
@@ -92,10 +92,15 @@ def _extremes(rates: Floats) -> tuple[int, int]:
     return int(order[-1]), int(order[0])
 
 
+def _defined(rates_by_attribute: Sequence[Floats]) -> list[Floats]:
+    """The groups that have a rate, in the attributes that have two such groups."""
+    defined = [rates[:, :, ~np.isnan(rates[0, 0])] for rates in rates_by_attribute]
+    return [rates for rates in defined if rates.shape[2] > 1]
+
+
 def _worst_spreads(rates_by_attribute: Sequence[Floats]) -> list[Spread]:
     """One for each model, or none if no attribute has two groups with a rate."""
-    defined = [rates[:, :, ~np.isnan(rates[0, 0])] for rates in rates_by_attribute]
-    by_model = zip(*(rates.swapaxes(0, 1) for rates in defined if rates.shape[2] > 1), strict=True)
+    by_model = zip(*(rates.swapaxes(0, 1) for rates in _defined(rates_by_attribute)), strict=True)
     return [_worst([spread_of(rates) for rates in attributes]) for attributes in by_model]
 
 
@@ -111,10 +116,15 @@ def _size(gap: Spread) -> Estimate:
     return around(gap.value, low, float(np.quantile(gap.whole[1:], 1 - TAIL)))
 
 
-def _change(after: Spread, before: Spread) -> Estimate:
+def _change(spreads: Sequence[Spread], rates_by_attribute: Sequence[Floats]) -> Estimate:
+    after, before = spreads
     if np.array_equal(after.whole, before.whole):
         return Estimate(0.0, 0.0, 0.0)
     low = np.quantile((after.pair - before.whole)[1:], after.tail)
     high = np.quantile((after.whole - before.pair)[1:], 1 - before.tail)
-    # On a few rows these cautious bounds can pass what two gaps can differ by.
-    return around(after.value - before.value, max(-1.0, float(low)), min(1.0, float(high)))
+    # A gap changes by no more than the groups moved against each other. That is measured finely,
+    # on the same rows, even where the gap itself is lost in noise.
+    moves = [rates[1:, 0] - rates[1:, 1] for rates in _defined(rates_by_attribute)]
+    moved = np.max([np.ptp(move, axis=1) for move in moves], axis=0)
+    most = min(1.0, float(np.quantile(moved, 1 - TAIL)))
+    return around(after.value - before.value, max(-most, float(low)), min(most, float(high)))

@@ -164,10 +164,11 @@ class _Search:
         return None
 
     def _check_in(self) -> None:
-        """Time runs out only while scores are awaited, so a replay always gets to its end."""
+        """Time runs out only once new scores are needed, so a replay always gets to its end."""
         self._report()
         limit = self._controls.time_limit
-        if limit is not None and self._evaluator.is_waiting and monotonic() - self._began > limit:
+        is_scoring = self._evaluator.is_waiting or self._evaluator.n_scored
+        if limit is not None and is_scoring and monotonic() - self._began > limit:
             raise _OutOfTime
 
     def _report(self) -> None:
