@@ -19,7 +19,7 @@ import distributed
 import psutil
 
 from benchmarks.loopback import LoopbackCluster
-from fairsift._io.write import write_atomically
+from benchmarks.pages import RESULTS, write_results
 from fairsift._run.dask_cluster import connected
 from fairsift._run.dask_pool import BATCH_SECONDS, WorkerPool
 from fairsift._run.driver import Controls, search
@@ -28,7 +28,6 @@ from fairsift._study.pairs import load_pairs
 from fairsift._study.records import FoldRecord, Store
 from fairsift._study.spec import load_study
 
-RESULT = Path(__file__).parent / "results" / "cluster.json"
 THREADS = 2, 8, 32, 100
 SUBSET_SECONDS = 0.1, 1.0
 
@@ -111,7 +110,7 @@ def main():
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--budget", type=float, default=60, help="seconds for all the repeats")
     parser.add_argument("--batches", type=int, default=200)
-    parser.add_argument("--out", type=Path, default=RESULT)
+    parser.add_argument("--out", type=Path, default=RESULTS / "cluster.json")
     options = parser.parse_args()
     pair = next(iter(load_pairs(load_study("paper"), "compas", options.data_dir).values()))
     size = {"population_size": options.population, "generations": options.generations}
@@ -167,7 +166,7 @@ def main():
     }
     if options.study:
         result["study"] = study_estimate(options.study, overhead)
-    write_atomically(options.out, json.dumps(result, indent=2) + "\n")
+    write_results(options.out, result)
     print(json.dumps(result, indent=2))
     sys.exit(not result["identical"])
 

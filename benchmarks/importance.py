@@ -16,6 +16,7 @@ from sklearn.ensemble import RandomForestClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks import importance_plots, importance_speed
+from benchmarks.pages import DATA_DIR, DOCS, RESULTS, ROOT
 from fairsift import FairsiftWarning
 from fairsift._importance.methods import forest_importances
 from fairsift._importance.settings import FEWEST_OUTCOME_SHUFFLES, METHODS, ImportanceSettings
@@ -24,7 +25,6 @@ from fairsift._io.write import write_atomically
 from fairsift._learners.settings import LearnerSettings
 from fairsift._table.columns import Column, Table
 
-ROOT = Path(__file__).resolve().parents[1]
 ROWS = 1_000
 LEVELS = np.arange(2, 33)
 AGREEMENT = 0.6
@@ -174,9 +174,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=("levels", "speed"), default="levels")
     parser.add_argument("--runs", type=int, help="100 for levels, and 3 for speed")
-    parser.add_argument("--out", type=Path, default=ROOT / "benchmarks" / "results")
-    parser.add_argument("--images", type=Path, default=ROOT / "docs" / "images")
-    parser.add_argument("--data-dir", type=Path, default=ROOT.parent / "shared" / "data")
+    parser.add_argument("--out", type=Path, default=RESULTS)
+    parser.add_argument("--images", type=Path, default=DOCS / "images")
+    parser.add_argument("--data-dir", type=Path, default=DATA_DIR)
     parser.add_argument("--log", type=Path, default=ROOT / "benchmarks/work/importance.jsonl")
     parser.add_argument("--keep-log", action="store_true", help="keep every run's figures")
     options = parser.parse_args()

@@ -4,7 +4,6 @@ python -m benchmarks.kill_and_resume [--kills 100]
 """
 
 import argparse
-import json
 import random
 import subprocess
 import sys
@@ -15,11 +14,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from fairsift._io.write import write_atomically
+from benchmarks.pages import RESULTS, write_results
 from fairsift._problem.synthetic import lending_table
 from fairsift._run.score_log import LOG_NAME
-
-RESULT = Path(__file__).parent / "results" / "kill_and_resume.json"
 
 # More than the log's empty tables take up.
 _EMPTY_LOG_BYTES = 30_000
@@ -87,7 +84,7 @@ def main():
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--kills-per-run", type=int, default=4)
     parser.add_argument("--rows", type=int, default=1000)
-    parser.add_argument("--out", type=Path, default=RESULT)
+    parser.add_argument("--out", type=Path, default=RESULTS / "kill_and_resume.json")
     options = parser.parse_args()
     moments = random.Random(0)
     counts = {"kills": 0, "runs": 0, "runs_identical": 0, "failed_restarts": 0}
@@ -110,7 +107,7 @@ def main():
                 counts["failed_restarts"] += status > 0 and sys.platform != "win32"
             counts["runs"] += 1
             counts["runs_identical"] += finish(command, out) == expected
-            write_atomically(options.out, json.dumps(counts, indent=2) + "\n")
+            write_results(options.out, counts)
     print(counts)
     sys.exit(counts["runs_identical"] < counts["runs"] or counts["failed_restarts"] > 0)
 

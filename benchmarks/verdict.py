@@ -26,6 +26,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import fairsift
+from benchmarks.pages import RESULTS, read_results, write_results
 from fairsift._evidence import selection
 from fairsift._evidence.comparison import Predictions, compare
 from fairsift._evidence.estimates import Estimate
@@ -47,7 +48,6 @@ from fairsift._run.settings import DEFAULT_HOLDOUT, learner_of, settings_from
 from fairsift._search.settings import DEFAULT_STRATEGY, STRATEGY_NAMES
 from fairsift._table.columns import Column, Table
 
-RESULTS = Path(__file__).parent / "results" / "verdict.json"
 NOISE = "channel"
 SAMPLES_PER_RUN = 4
 # Half the default, for speed. Fewer trees make a gain no easier to see.
@@ -225,11 +225,11 @@ def main() -> None:
     parser.add_argument("--strategy", choices=STRATEGY_NAMES, default=DEFAULT_STRATEGY)
     parser.add_argument("--only", action="append", choices=names)
     parser.add_argument("--german", type=Path, help="german.csv, for the cost of the evidence")
-    parser.add_argument("--out", type=Path, default=RESULTS)
+    parser.add_argument("--out", type=Path, default=RESULTS / "verdict.json")
     options = parser.parse_args()
     wanted = options.only or names
     log = options.out.with_suffix(f".{options.strategy}-runs.json")
-    done: dict[str, Record] = json.loads(log.read_text()) if log.exists() else {}
+    done: dict[str, Record] = read_results(log)
 
     n_samples = SAMPLES_PER_RUN * options.runs
     tasks = {f"coverage {n_samples}": partial(coverage, n_samples)} if "coverage" in wanted else {}
@@ -264,7 +264,7 @@ def main() -> None:
             results[name] = summary(records)
     results |= {"coverage": done.get(f"coverage {n_samples}"), "coverage_samples": n_samples}
     results["cost"] = done.get("cost")
-    write_atomically(options.out, json.dumps(results, indent=2) + "\n")
+    write_results(options.out, results)
     print(json.dumps(results, indent=2))
 
 
