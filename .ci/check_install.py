@@ -26,7 +26,7 @@ NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 STUDY_PART = "--dataset maths --attribute sex=F --method all-features --method forward"
 
 # One process runs the commands that need the forest, since without a cache each would compile it.
-SESSION = """
+COMMANDS_IN_ONE_PROCESS = """
 import json, sys, warnings
 
 def refuse_the_network(event, arguments):
@@ -154,7 +154,7 @@ def check_results(install, data_dir):
             f"study paper {STUDY_PART} --first-folds 2 --data-dir . --out study".split()
         )
     output = install.run(
-        "python", "-X", "warn_default_encoding", "-c", SESSION, json.dumps(commands)
+        "python", "-X", "warn_default_encoding", "-c", COMMANDS_IN_ONE_PROCESS, json.dumps(commands)
     )
     check("Traceback" not in output, output)
     check_run_folder(install.work / "demo")

@@ -16,7 +16,7 @@ from sklearn.ensemble import RandomForestClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks import importance_plots, importance_speed
-from benchmarks.pages import DATA_DIR, DOCS, RESULTS, ROOT
+from benchmarks.pages import DATA_DIR, DOCS, RESULTS, WORK
 from fairsift import FairsiftWarning
 from fairsift._importance.methods import forest_importances
 from fairsift._importance.settings import FEWEST_OUTCOME_SHUFFLES, METHODS, ImportanceSettings
@@ -177,7 +177,7 @@ def main():
     parser.add_argument("--out", type=Path, default=RESULTS)
     parser.add_argument("--images", type=Path, default=DOCS / "images")
     parser.add_argument("--data-dir", type=Path, default=DATA_DIR)
-    parser.add_argument("--log", type=Path, default=ROOT / "benchmarks/work/importance.jsonl")
+    parser.add_argument("--log", type=Path, default=WORK / "importance.jsonl")
     parser.add_argument("--keep-log", action="store_true", help="keep every run's figures")
     options = parser.parse_args()
     warnings.simplefilter("ignore", FairsiftWarning)

@@ -10,6 +10,7 @@ from fairsift._io.write import write_atomically
 
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "benchmarks" / "results"
+WORK = ROOT / "benchmarks" / "work"  # Unfinished runs, which git ignores.
 DOCS = ROOT / "docs"
 DATA_DIR = ROOT.parent / "shared" / "data"
 

@@ -26,7 +26,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import fairsift
-from benchmarks.pages import RESULTS, read_results, write_results
+from benchmarks.pages import RESULTS, WORK, read_results, write_results
 from fairsift._evidence import selection
 from fairsift._evidence.comparison import Predictions, compare
 from fairsift._evidence.estimates import Estimate
@@ -228,7 +228,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=RESULTS / "verdict.json")
     options = parser.parse_args()
     wanted = options.only or names
-    log = options.out.with_suffix(f".{options.strategy}-runs.json")
+    log = WORK / f"{options.out.stem}.{options.strategy}-runs.json"
     done: dict[str, Record] = read_results(log)
 
     n_samples = SAMPLES_PER_RUN * options.runs

@@ -10,7 +10,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
-from benchmarks.pages import DATA_DIR, RESULTS, ROOT, read_results, write_results
+from benchmarks.pages import DATA_DIR, RESULTS, WORK, read_results, write_results
 from benchmarks.speed.accuracy import compare_accuracy
 from benchmarks.speed.cases import SETS
 from benchmarks.speed.growth import SHAPES, measure_growth
@@ -76,7 +76,7 @@ def _jobs(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, default=DATA_DIR)
-    parser.add_argument("--results", type=Path, default=ROOT / "benchmarks/work/speed.json")
+    parser.add_argument("--results", type=Path, default=WORK / "speed.json")
     parser.add_argument("--only", nargs="+", default=[""], help="parts, such as subset/german")
     parser.add_argument(
         "--search-seconds", type=float, default=90, help="extrapolate longer searches; 0 for never"
