@@ -55,7 +55,7 @@ def page(browser, hostile_run):
     address = (hostile_run[0] / "run" / "report.html").as_uri()
     page, trouble = browser.new_page(), []
     for event in "console", "pageerror", "dialog":
-        page.on(event, trouble.append)
+        page.on(event, lambda happening: trouble.append(happening))
     page.on("request", lambda request: request.url != address and trouble.append(request))
     page.goto(address)
     yield page
