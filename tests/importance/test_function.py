@@ -109,6 +109,9 @@ def test_copies_are_reported_and_can_be_measured_together(frame, measured, metho
 @pytest.mark.parametrize("to_frame", [pd.DataFrame, pl.from_pandas])
 @pytest.mark.parametrize("last", [LogisticRegression(), RidgeClassifier(), LinearRegression()])
 def test_pipelines_get_whole_columns_fitted_or_not(frame, measured, to_frame, last):
+    if to_frame is pl.from_pandas:
+        reason = "before 1.8, ColumnTransformer fails on Polars frames with sparse dummies"
+        pytest.importorskip("sklearn", minversion="1.8", reason=reason)
     X, y = frame
     X = X.assign(kind=X["kind"].astype("category")).set_axis(np.arange(len(X))[::-1] // 2)
     y = y if isinstance(last, LinearRegression) else np.array(["yes", "no"])[y]
