@@ -24,7 +24,7 @@ def _methods(pairs: Pairs) -> list[str]:
 
 def _record(ours: list[float], theirs: list[float]) -> str:
     found = tally(ours, theirs)
-    return f"{found.wins}:{found.losses} ({found.p:.2g})"
+    return f"{found.wins}:{found.losses} ({found.p:.2g})" if found.pairs else "no pairs"
 
 
 def against_each(pairs: Pairs) -> str:
