@@ -18,8 +18,8 @@ from fairsift._importance.subject import (
     forest_seed,
     mean_of,
     reach_of,
-    stream,
 )
+from fairsift._problem.seeds import generator
 
 # Two rows that happen to look alike count twice: each is in the bag while the other is out.
 _BOTH_WAYS = 2.0
@@ -57,7 +57,7 @@ def null_calibrated(
     serial = replace(settings, n_threads=1)
 
     def refit(number: int) -> Floats:
-        labels = stream(settings.seed, Draw.OUTCOME_SHUFFLES, number).permutation(subject.labels)
+        labels = generator(settings.seed, Draw.OUTCOME_SHUFFLES, number).permutation(subject.labels)
         return oob_credits(subject, table, labels, serial, number).mean(axis=0)
 
     refits = []

@@ -10,7 +10,8 @@ import numpy as np
 
 from fairsift._arrays import Floats, Ints
 from fairsift._importance.settings import ImportanceSettings
-from fairsift._importance.subject import Draw, Importances, mean_of, stream
+from fairsift._importance.subject import Draw, Importances, mean_of
+from fairsift._problem.seeds import generator
 from fairsift._problem.splits import Split
 
 FOLDS = 5
@@ -58,7 +59,7 @@ def class_targets(labels: Ints, n_classes: int) -> Floats:
 
 
 def held_out_folds(strata: Ints, seed: int, enough_rows: int = ENOUGH_ROWS) -> list[Split]:
-    order = np.lexsort((stream(seed, Draw.FOLDS).random(len(strata)), strata))
+    order = np.lexsort((generator(seed, Draw.FOLDS).random(len(strata)), strata))
     fold_of = np.empty(len(strata), np.intp)
     fold_of[order] = np.arange(len(strata)) % FOLDS
     n_folds = min(FOLDS, -(-enough_rows * FOLDS // len(strata)))
@@ -90,7 +91,7 @@ def shuffle_columns(
         return rises, _decided(plain), _decided(shuffled).mean(axis=2, dtype=np.float32)
 
     def batches(fold: int, rows: Ints) -> Iterator[Ints]:
-        rng = stream(settings.seed, Draw.COLUMN_SHUFFLES, fold)
+        rng = generator(settings.seed, Draw.COLUMN_SHUFFLES, fold)
         shuffles = [rng.permutation(rows) for _ in range(settings.column_shuffles)]
         lenders = np.column_stack([rows, *shuffles])
         return (lenders[start : start + step] for start in range(0, len(rows), step))

@@ -13,6 +13,7 @@ from fairsift._forest.layout import RankedTable, make_rules
 from fairsift._forest.ranks import rank_columns
 from fairsift._forest.trees import Trees, grow_trees, value_matrix
 from fairsift._importance.settings import ImportanceSettings
+from fairsift._problem.seeds import child_seed
 from fairsift._table.columns import Table
 
 
@@ -24,15 +25,10 @@ class Draw(IntEnum):
     COLUMN_SHUFFLES = 3
     OUTCOME_SHUFFLES = 4
     RESAMPLING = 5
-    SAMPLE = 6
-
-
-def stream(seed: int, draw: Draw, *path: int) -> np.random.Generator:
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(draw, *path)))
 
 
 def forest_seed(seed: int, number: int) -> int:
-    return int(stream(seed, Draw.FORESTS, number).integers(2**31))
+    return child_seed(seed, Draw.FORESTS, number)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 import secrets
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +22,16 @@ def draw_seed() -> int:
     return secrets.randbelow(1_000_000)
 
 
-def generator(seed: int, stream: Stream, *path: int) -> np.random.Generator:
+def plain_seed(random_state: Any) -> Any:
+    """A seed drawn from a `RandomState` or a `Generator`. Anything else is given back."""
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(4))
+    return random_state
+
+
+def generator(seed: int, stream: IntEnum, *path: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, *path)))
 
 
-def child_seed(seed: int, stream: Stream, *path: int) -> int:
+def child_seed(seed: int, stream: IntEnum, *path: int) -> int:
     return int(generator(seed, stream, *path).integers(2**31))

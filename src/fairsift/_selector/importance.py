@@ -18,7 +18,7 @@ from fairsift._importance.settings import METHODS, ImportanceSettings
 from fairsift._io.write import write_atomically
 from fairsift._learners.settings import Coding, LearnerSettings
 from fairsift._problem.build import Roles
-from fairsift._problem.seeds import draw_seed
+from fairsift._problem.seeds import draw_seed, plain_seed
 from fairsift._report.importance_plots import importance_figure, plot_file, plot_format
 from fairsift._report.terminal_importance import importance_text
 from fairsift._run.executors import worker_count
@@ -103,11 +103,9 @@ def feature_importance(
     n_jobs : threads; None is one and -1 is all cores. The answer does not depend on it.
     random_state : a seed, a `RandomState` or a `Generator`. Without one, a seed is drawn.
     """
-    if isinstance(random_state, np.random.RandomState | np.random.Generator):
-        random_state = int.from_bytes(random_state.bytes(4))
     settings = ImportanceSettings(
         method,
-        draw_seed() if random_state is None else random_state,
+        draw_seed() if random_state is None else plain_seed(random_state),
         n_repeats,
         LearnerSettings(n_estimators, min_samples_leaf, coding=coding),
         worker_count(1 if n_jobs is None else n_jobs),

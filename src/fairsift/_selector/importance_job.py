@@ -16,9 +16,10 @@ from fairsift._importance.forests import ForestModel
 from fairsift._importance.outcome import Outcome
 from fairsift._importance.related import related_notices, related_sets, units_of
 from fairsift._importance.settings import ImportanceSettings
-from fairsift._importance.subject import Draw, Importances, Subject, stream
+from fairsift._importance.subject import Draw, Importances, Subject
 from fairsift._problem.build import BuiltProblem, without_columns
 from fairsift._problem.problem import Problem
+from fairsift._problem.seeds import generator
 from fairsift._problem.splits import Split
 from fairsift._run.documents import plain
 from fairsift._table.columns import Table
@@ -73,7 +74,7 @@ def importance_document(
     if settings.method == "permutation" or problem.attributes:
         shuffled, targets = _shuffled(job, subject, with_gaps=bool(problem.attributes))
         if problem.attributes:
-            rng = stream(settings.seed, Draw.RESAMPLING)
+            rng = generator(settings.seed, Draw.RESAMPLING)
             gaps = disparities(problem, units, shuffled, targets, rng)
             notices += _group_notices(problem.take(shuffled.rows), outcome)
     if shuffled and settings.method == "permutation":

@@ -21,6 +21,7 @@ from fairsift._arrays import Bools
 from fairsift._errors import FairsiftWarning, InputError, Notice
 from fairsift._metrics.scores import Scores
 from fairsift._problem.build import BuiltProblem, Roles
+from fairsift._problem.seeds import plain_seed
 from fairsift._problem.splits import Split
 from fairsift._run.dask_cluster import address_of, connected
 from fairsift._run.driver import Controls, search
@@ -309,10 +310,7 @@ fair_win_epsilon, fair_rank_epsilon : number
                 return search(built.problem, settings, controls, splits=splits)
 
     def _seed(self, log: ScoreLog | None) -> Any:
-        state = self.random_state
-        if isinstance(state, np.random.RandomState | np.random.Generator):
-            return int.from_bytes(state.bytes(4))
-        return seed_for(log) if state is None else state
+        return seed_for(log) if self.random_state is None else plain_seed(self.random_state)
 
 
 def _warn(notices: Sequence[Notice]) -> None:
