@@ -2,22 +2,24 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from benchmarks.pages import DATA_DIR, RESULTS, fill_page, read_results, write_results
+from benchmarks.strategies.generated import GENERATED, SEEDS, generated_pair
 from benchmarks.strategies.methods import WITHOUT_SEARCH, searched, with_columns
-from benchmarks.strategies.tables import OURS, against_each, by_pair
+from benchmarks.strategies.tables import OURS, Pairs, against_each, by_pair
 from fairsift._study.folder import stored_selections
 from fairsift._study.judging import pooled_scores
 from fairsift._study.pairs import OuterFold, Pair, load_pairs
+from fairsift._study.part import Part
 from fairsift._study.records import Selection
-from fairsift._study.spec import load_study
+from fairsift._study.spec import Study, load_study
 
-DEVELOPED_ON = ("german", "maths", "compas")
-FIRST_FOLDS = {"credit": 2}
+DEVELOPED_ON = ("german", "maths", "portuguese", "compas")
 INNER_FOLDS = 3
+ON_GENERATED = (OURS, "random", "all features", "sensitive column dropped")
 
 
 def _scores(pair: Pair, decisions: Sequence[Any]) -> dict[str, Any]:
@@ -30,20 +32,23 @@ def _judged(pair: Pair, folds: list[OuterFold], selections: list[Selection]) -> 
     seconds = sum(s.cpu_seconds for s in selections) / max(1, sum(s.fitted for s in selections))
     evaluations = [selection.evaluations for selection in selections]
     return _scores(pair, decisions) | {
+        "kept": [len(selection.columns or ()) for selection in selections],
         "evaluations": evaluations,
         "cpu_seconds": round(seconds * INNER_FOLDS * sum(evaluations), 1),
     }
 
 
 def _measure(
-    method: str, pair: Pair, known: dict[str, Any], options: argparse.Namespace
+    study: Study, method: str, pair: Pair, known: dict[str, Any], options: argparse.Namespace
 ) -> dict[str, Any] | None:
-    numbers = range(1, FIRST_FOLDS.get(pair.dataset, len(pair.splits)) + 1)
+    is_real = pair.dataset != GENERATED
+    if not is_real and method not in ON_GENERATED:
+        return None
+    numbers = Part().folds(study, pair.dataset) if is_real else [1]
     folds = [pair.fold(number) for number in numbers]
     if method in WITHOUT_SEARCH:
         return _scores(pair, [WITHOUT_SEARCH[method](fold) for fold in folds])
     if method == "lgaffs":
-        study = load_study("paper")
         stored = stored_selections(study, pair, method, options.paper_study, options.data_dir)
         if not stored.keys() >= set(numbers):
             return None
@@ -53,31 +58,42 @@ def _measure(
     return _judged(pair, folds, selections)
 
 
+def _pairs(study: Study, dataset: str, data_dir: Path) -> Iterable[Pair]:
+    if dataset == GENERATED:
+        return map(generated_pair, SEEDS)
+    return load_pairs(study, dataset, data_dir).values()
+
+
 def main() -> None:
     study = load_study("paper")
+    datasets = [*study.datasets, GENERATED]
     methods = [OURS, "lgaffs", "random", *WITHOUT_SEARCH]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, default=DATA_DIR)
     parser.add_argument("--results", type=Path, default=RESULTS / "strategies.json")
     parser.add_argument("--paper-study", type=Path, default=RESULTS / "paper-study")
-    parser.add_argument("--datasets", nargs="*", choices=study.datasets, default=study.datasets)
+    parser.add_argument("--datasets", nargs="*", choices=datasets, default=datasets)
     parser.add_argument("--methods", nargs="+", choices=methods, default=methods)
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     results = read_results(options.results)
     for dataset in options.datasets:
-        for attribute, pair in load_pairs(study, dataset, options.data_dir).items():
-            known = results.setdefault(f"{dataset} {attribute}", {})
+        for pair in _pairs(study, dataset, options.data_dir):
+            known = results.setdefault(f"{dataset} {pair.attribute}", {})
             for method in options.methods:
-                if method not in known and (found := _measure(method, pair, known, options)):
-                    print(dataset, attribute, method, file=sys.stderr)
+                if method not in known and (found := _measure(study, method, pair, known, options)):
+                    print(dataset, pair.attribute, method, file=sys.stderr)
                     known[method] = found
                     write_results(options.results, results)
-    unseen = {name: pair for name, pair in results.items() if name.split()[0] not in DEVELOPED_ON}
+
+    def of(wanted: Iterable[str]) -> Pairs:
+        return {k: v for each in wanted for k, v in results.items() if k.split()[0] == each and v}
+
     tables = {
-        "all": against_each(results),
-        "unseen": against_each(unseen),
-        "pairs": by_pair(results),
+        "all": against_each(of(study.datasets)),
+        "unseen": against_each(of(name for name in study.datasets if name not in DEVELOPED_ON)),
+        "pairs": by_pair(of(study.datasets)),
+        "generated": against_each(of([GENERATED])),
     }
     fill_page("comparison.md", tables)
     print(tables["all"])

@@ -45,7 +45,8 @@ def against_each(pairs: Pairs) -> str:
 
     header = ["Against", "Pairs", "Change in `gmean`", "Gap, ours / theirs"]
     header += [*(f"`{name}`" for name in Scores._fields), "Gap at equal accuracy", "Time ratio"]
-    return markdown_table(header, map(row, _methods(pairs)[1:]))
+    ran = {name: pair for name, pair in pairs.items() if OURS in pair}
+    return markdown_table(header, map(row, _methods(ran)[1:]))
 
 
 def by_pair(pairs: Pairs) -> str:

@@ -23,7 +23,11 @@ _USUAL_ROUNDS = 12
 _MOST_REMEMBERED = 800  # A regression's cost is cubic in its scores.
 _HOPELESS = 0.08  # A loss of gmean beyond this counts as this, or it would drown the small ones.
 _PRICE_OF_ACCURACY = 1.5  # In disparity, for each unit of gmean that a subset loses.
-_PRICE_BELOW_FLOOR = 5.0
+_USUAL_TOLERANCE = 0.01  # A user who will give up more than this prices accuracy lower.
+_PRICE_BELOW_FLOOR = 20.0
+# Fresh folds cannot show that a drop is lucky in these very rows. On generated tables, k drops
+# from p columns flattered a score by this many times k / sqrt(p) times its noise.
+_LUCK_IN_ACCURACY, _LUCK_IN_DISPARITY = 0.9, 0.25
 _N_PARENTS, _N_CHILDREN, _N_BROODS = 16, 200, 3
 
 
@@ -104,37 +108,41 @@ class _Belief:
         # The one to beat is all the columns or, where a limit rules that out, the most accurate.
         most_accurate = self._tried[self._accuracy.mean(self._tried).argmax()]
         self._incumbent = (tried[is_whole][0] if is_whole.any() else most_accurate)[None]
-        # The best of many subsets is partly lucky in these rows, so the floor has a margin.
-        self._baseline = self._accuracy.mean(self._incumbent)[0]
-        self._floor = self._baseline - tolerance + self._accuracy.noise
+        self._floor = self._accuracy.mean(self._incumbent)[0] - tolerance
+        self._price = _PRICE_OF_ACCURACY * _USUAL_TOLERANCE / max(tolerance, _USUAL_TOLERANCE)
+        luck = _LUCK_IN_DISPARITY * self._disparity.noise
+        luck += _LUCK_IN_ACCURACY * self._accuracy.noise * self._price
+        self._luck_of_a_drop = luck / np.sqrt(tried.shape[1])
 
     def answer(self) -> Bools:
         """The cheapest subset tried that clears the floor, if it clearly beats the incumbent."""
-        accuracy, disparity = self._accuracy.mean(self._tried), self._disparity.mean(self._tried)
-        clears = accuracy - self._accuracy.doubt(self._tried) >= self._floor
-        costs = self._cost(accuracy, disparity + self._disparity.doubt(self._tried))
-        best = np.where(clears, costs, np.inf).argmin()
-        to_beat = self._disparity.mean(self._incumbent)[0]
-        return self._tried[best] if clears[best] and costs[best] < to_beat else self._incumbent[0]
+        tried = self._tried
+        costs = self._expected_cost(tried) + self._disparity.doubt(tried)
+        costs[self._accuracy.mean(tried) < self._floor] = np.inf
+        to_beat = self._expected_cost(self._incumbent)[0] - self._disparity.noise
+        return tried[costs.argmin()] if costs.min() < to_beat else self._incumbent[0]
 
     def next_round(self, space: Space, size: int, rng: Generator) -> Bools:
         """The incumbent, the answer so far, and the subsets that may well be better."""
         pool = self._tried
         for _ in range(_N_BROODS):
-            costs = self._cost(self._accuracy.mean(pool), self._disparity.mean(pool))
-            parents = pool[np.argsort(costs, kind="stable")[:_N_PARENTS]]
+            parents = pool[np.argsort(self._expected_cost(pool), kind="stable")[:_N_PARENTS]]
             pool = _different(np.vstack([parents, _children(parents, space, rng)]))
         # Each subset is given a draw from what it might be, so that doubtful ones get a chance.
         accuracy, disparity = (
             model.mean(pool) + model.doubt(pool) * rng.standard_normal(len(pool))
             for model in (self._accuracy, self._disparity)
         )
-        promising = pool[np.argsort(self._cost(accuracy, disparity), kind="stable")]
+        promising = pool[np.argsort(self._cost(pool, accuracy, disparity), kind="stable")]
         return _different(np.vstack([self._incumbent, self.answer(), promising]))[:size]
 
-    def _cost(self, accuracy: Floats, disparity: Floats) -> Floats:
-        lost, shortfall = self._baseline - accuracy, np.maximum(self._floor - accuracy, 0)
-        return disparity + _PRICE_OF_ACCURACY * lost + _PRICE_BELOW_FLOOR * shortfall
+    def _expected_cost(self, subsets: Bools) -> Floats:
+        return self._cost(subsets, self._accuracy.mean(subsets), self._disparity.mean(subsets))
+
+    def _cost(self, subsets: Bools, accuracy: Floats, disparity: Floats) -> Floats:
+        luck = self._luck_of_a_drop * (~subsets).sum(axis=1)
+        shortfall = np.maximum(self._floor - accuracy, 0)
+        return disparity - self._price * accuracy + luck + _PRICE_BELOW_FLOOR * shortfall
 
 
 def _children(parents: Bools, space: Space, rng: Generator) -> Bools:
