@@ -31,13 +31,14 @@ def lending_frame(n_rows):
     )
 
 
-def select_command(folder, n_rows):
+def select_command(folder, n_rows, strategy):
     """A search of several hundred subsets, on a table that is written to this folder."""
     noise = np.random.default_rng(0).integers(50, size=(6, n_rows))
     frame = lending_frame(n_rows).with_columns(**{f"noise_{i}": n for i, n in enumerate(noise)})
     frame.write_csv(folder / "loans.csv")
     flags = "--target repaid --favourable yes --sensitive group --seed 0 --json"
-    size = "--population 20 --generations 40 --trees 40"
+    steps = 10 if strategy == "surrogate" else 40
+    size = f"--strategy {strategy} --population 20 --generations {steps} --trees 40"
     program = [sys.executable, "-m", "fairsift", "select", str(folder / "loans.csv")]
     return [*program, *flags.split(), *size.split()]
 
@@ -84,13 +85,14 @@ def main():
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--kills-per-run", type=int, default=4)
     parser.add_argument("--rows", type=int, default=1000)
+    parser.add_argument("--strategy", default="lgaffs")
     parser.add_argument("--out", type=Path, default=RESULTS / "kill_and_resume.json")
     options = parser.parse_args()
     moments = random.Random(0)
     counts = {"kills": 0, "runs": 0, "runs_identical": 0, "failed_restarts": 0}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        command = select_command(folder, options.rows)
+        command = select_command(folder, options.rows, options.strategy)
         expected = finish(command, folder / "compiling")
         began = time.monotonic()
         if expected is None or finish(command, folder / "unbroken") != expected:

@@ -9,7 +9,7 @@ from typing import Any
 from benchmarks.pages import DATA_DIR, RESULTS, fill_page, read_results, write_results
 from benchmarks.strategies.generated import GENERATED, SEEDS, generated_pair
 from benchmarks.strategies.methods import WITHOUT_SEARCH, searched, with_columns
-from benchmarks.strategies.tables import OURS, Pairs, against_each, by_pair
+from benchmarks.strategies.tables import INNER_FOLDS, OURS, Pairs, against_each, by_pair, by_time
 from fairsift._study.folder import stored_selections
 from fairsift._study.judging import pooled_scores
 from fairsift._study.pairs import OuterFold, Pair, load_pairs
@@ -18,7 +18,6 @@ from fairsift._study.records import Selection
 from fairsift._study.spec import Study, load_study
 
 DEVELOPED_ON = ("german", "maths", "portuguese", "compas")
-INNER_FOLDS = 3
 ON_GENERATED = (OURS, "random", "all features", "sensitive column dropped")
 
 
@@ -28,13 +27,12 @@ def _scores(pair: Pair, decisions: Sequence[Any]) -> dict[str, Any]:
 
 def _judged(pair: Pair, folds: list[OuterFold], selections: list[Selection]) -> dict[str, Any]:
     decisions = [with_columns(f, s.columns) for f, s in zip(folds, selections, strict=True)]
-    # The study's searches share forests, so their time is scaled to that of fitting them all.
-    seconds = sum(s.cpu_seconds for s in selections) / max(1, sum(s.fitted for s in selections))
-    evaluations = [selection.evaluations for selection in selections]
     return _scores(pair, decisions) | {
         "kept": [len(selection.columns or ()) for selection in selections],
-        "evaluations": evaluations,
-        "cpu_seconds": round(seconds * INNER_FOLDS * sum(evaluations), 1),
+        # A subset counts again each time that it is scored on fresh folds.
+        "evaluations": [max(s.evaluations, s.fitted // INNER_FOLDS) for s in selections],
+        "fitted": sum(selection.fitted for selection in selections),
+        "cpu_seconds": round(sum(selection.cpu_seconds for selection in selections), 1),
     }
 
 
@@ -93,6 +91,7 @@ def main() -> None:
         "all": against_each(of(study.datasets)),
         "unseen": against_each(of(name for name in study.datasets if name not in DEVELOPED_ON)),
         "pairs": by_pair(of(study.datasets)),
+        "times": by_time(of(study.datasets)),
         "generated": against_each(of([GENERATED])),
     }
     fill_page("comparison.md", tables)

@@ -16,8 +16,11 @@ from fairsift._study.judging import held_out_decisions
 from fairsift._study.methods import judge_from
 from fairsift._study.pairs import OuterFold
 from fairsift._study.records import Selection
+from fairsift._study.sharing import SharedPredictions
 
 FINAL_LEARNER: dict[str, Any] = {"min_samples_leaf": 5, "cutoff": "prior"}
+# `random` draws the same subsets for every pair of a data set.
+_BLIND_DRAWS = SharedPredictions()
 
 
 def with_columns(fold: OuterFold, columns: Sequence[str] | None) -> Floats:
@@ -28,7 +31,7 @@ def searched(fold: OuterFold, strategy: str, budget: int | None, jobs: int | Non
     settings = settings_from(
         strategy=strategy, max_evaluations=budget, scale_neighbours=False, **FINAL_LEARNER
     )
-    return select(fold, settings, Controls(jobs))
+    return select(fold, settings, Controls(jobs), _BLIND_DRAWS if strategy == "random" else None)
 
 
 def _other_columns(fold: OuterFold) -> list[str]:

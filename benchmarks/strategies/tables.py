@@ -1,5 +1,6 @@
 """The tables of docs/comparison.md."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from fairsift._study.statistics import tally
 
 OURS = "surrogate"
 EQUAL_ACCURACY = 0.01
+INNER_FOLDS = 3
 
 Pairs = dict[str, dict[str, Any]]
 
@@ -27,12 +29,27 @@ def _record(ours: list[float], theirs: list[float]) -> str:
     return f"{found.wins}:{found.losses} ({found.p:.2g})" if found.pairs else "no pairs"
 
 
+def _seconds_alone(pairs: Pairs, method: str) -> float:
+    """The CPU time of its searches, had the pairs of a data set shared no forests."""
+    by_dataset = defaultdict(list)
+    for name, pair in pairs.items():
+        if "fitted" in pair[method]:
+            by_dataset[name.split()[0]].append(pair[method])
+    return sum(
+        sum(result["cpu_seconds"] for result in results)
+        / sum(result["fitted"] for result in results)
+        * sum(INNER_FOLDS * sum(result["evaluations"]) for result in results)
+        for results in by_dataset.values()
+    )
+
+
 def against_each(pairs: Pairs) -> str:
     def row(method: str) -> list[Any]:
-        both = [(p[OURS], p[method]) for p in pairs.values() if OURS in p and method in p]
+        compared = {name: pair for name, pair in pairs.items() if OURS in pair and method in pair}
+        both = [(pair[OURS], pair[method]) for pair in compared.values()]
         ours, theirs = zip(*both, strict=True)
         level = [(a, b) for a, b in both if abs(a["gmean"] - b["gmean"]) <= EQUAL_ACCURACY]
-        seconds = [sum(result.get("cpu_seconds", 0) for result in side) for side in (ours, theirs)]
+        seconds = [_seconds_alone(compared, side) for side in (OURS, method)]
         return [
             method,
             len(both),
@@ -56,3 +73,14 @@ def by_pair(pairs: Pairs) -> str:
     methods = _methods(pairs)
     rows = ([f"`{name}`", *(cell(pair.get(m)) for m in methods)] for name, pair in pairs.items())
     return markdown_table(["Pair", *methods], rows)
+
+
+def by_time(pairs: Pairs) -> str:
+    def seconds(dataset: str, method: str) -> str:
+        ran = {k: pair for k, pair in pairs.items() if k.split()[0] == dataset and method in pair}
+        searches = sum(len(pair[method]["evaluations"]) for pair in ran.values())
+        return f"{_seconds_alone(ran, method) / searches:,.0f}" if searches else "not run"
+
+    datasets = list(dict.fromkeys(name.split()[0] for name in pairs))
+    rows = ([m, *(seconds(dataset, m) for dataset in datasets)] for m in (OURS, "lgaffs"))
+    return markdown_table(["CPU seconds", *datasets], rows)

@@ -182,7 +182,10 @@ def test_bad_tables_get_one_message_and_status_2(select, loans, change, message)
 def test_a_drawn_seed_is_recorded_and_the_same_command_replays(select, tmp_path):
     first, second = (select("--json", "--out", tmp_path / "run", seed=()) for _ in range(2))
     assert first.document == second.document
-    assert f"{first.document['evaluations']} scores came from its log" in second.err
+    assert (
+        f"{pl.read_csv(tmp_path / 'run' / 'subsets.csv').height} scores came from its log"
+        in second.err
+    )
     assert select("--json", seed=("--seed", first.document["seed"])).document == first.document
 
 
@@ -283,9 +286,18 @@ def test_the_table_of_subsets_counts_steps_from_1_as_the_report_does(select, tmp
     assert (set(tried["step"]), set(tried["repeat"])) == ({1, 2, 3}, {0, 1, 2})
 
 
+def test_the_page_and_the_document_agree_on_scores_that_are_means(select, tmp_path):
+    flags = "--generations", 4, "--json", "--out", tmp_path / "run"
+    scores = select(*flags).document["search"]
+    page = (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
+    for row, key in ("All columns", "all_features"), ("Kept", "selected"):
+        assert f'{row}</th><td data-label="G-mean">{scores[key]["gmean"]:.3f}<' in page
+    assert 'data-label="Times scored">4<' in page
+
+
 def test_a_refused_change_of_strategy_is_explained(select, tmp_path):
     assert select("--out", tmp_path / "run").status == 0
-    refused = select("--out", tmp_path / "run", "--strategy", "surrogate")
+    refused = select("--out", tmp_path / "run", "--strategy", "lgaffs")
     assert (refused.status, "a strategy sets" in refused.err) == (2, True)
 
 

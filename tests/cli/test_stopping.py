@@ -13,9 +13,9 @@ from benchmarks.kill_and_resume import kill_once, select_command, start, wait_fo
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits")
 
 
-@pytest.fixture(scope="module")
-def command(tmp_path_factory):
-    return select_command(tmp_path_factory.mktemp("data"), n_rows=600)
+@pytest.fixture(scope="module", params=["surrogate", "lgaffs"])
+def command(tmp_path_factory, request):
+    return select_command(tmp_path_factory.mktemp("data"), 600, request.param)
 
 
 @pytest.fixture(scope="module")

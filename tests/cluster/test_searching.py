@@ -13,7 +13,7 @@ from fairsift._run.dask_cluster import connected
 from fairsift._run.dask_pool import BATCH_SECONDS, batch_size
 from fairsift._run.driver import Controls, search
 from fairsift._run.score_log import ScoreLog
-from fairsift._run.settings import settings_from
+from fairsift._run.settings import learner_of, settings_from
 from tests.cluster.spying import SETTINGS, Spy, answer
 
 
@@ -31,15 +31,17 @@ def controls(loopback, workers):
 
 
 def test_the_data_arrives_once_is_prepared_once_and_is_freed(
-    problem, expected, controls, loopback, workers, tmp_path
+    problem, controls, loopback, workers, tmp_path
 ):
-    spy = Spy(tmp_path)
+    spy, on_one_set_of_folds = Spy(tmp_path), replace(SETTINGS, strategy="lgaffs")
 
     def wait_for_both(_):
         wait_until(lambda: all(spy.trail(worker)["prepared"] for worker in workers))
 
-    result = search(problem, SETTINGS, replace(controls, on_step=wait_for_both), learner=spy)
-    assert answer(result) == expected
+    controls = replace(controls, on_step=wait_for_both)
+    result = search(problem, on_one_set_of_folds, controls, learner=spy)
+    here = search(problem, on_one_set_of_folds, learner=learner_of(SETTINGS))
+    assert answer(result) == answer(here)
     wait_until(lambda: not any(loopback.client.has_what().values()))
     for worker in workers:
         wait_until(lambda worker=worker: spy.trail(worker)["freed"] == SETTINGS.folds, 20)
@@ -52,6 +54,7 @@ def test_the_data_arrives_once_is_prepared_once_and_is_freed(
 @pytest.mark.parametrize(
     "choices",
     [
+        {"strategy": "surrogate", "n_trees": 3},
         {"strategy": "fair-forward", "approval_rate": 0.6, "n_trees": 5},
         {"strategy": "random", "max_evaluations": 4, "learner": "logistic"},
     ],
@@ -68,7 +71,7 @@ def test_a_log_written_here_is_replayed_there_with_its_notices(problem, controls
     with ScoreLog(tmp_path) as log:
         first = search(problem, SETTINGS, Controls(log=log))
         again = search(problem, SETTINGS, replace(controls, log=log))
-    assert again.reused == first.evaluations
+    assert again.reused == len(first.trials)
     assert again.notices == first.notices != ()
 
 

@@ -49,9 +49,12 @@ def test_one_seed_gives_one_answer_on_any_number_of_threads(problem, strategy):
 def test_every_subset_is_scored_once_and_kept(problem):
     asked = []
     result = search(problem, SETTINGS, Controls(jobs=2), learner=Watched(asked.append))
-    assert Counter(asked) == {trial.subset: SETTINGS.folds for trial in result.trials}
-    scores = {trial.subset: trial.scores for trial in result.trials}
-    assert result.scores == (scores[result.best], scores[tuple(range(9))])
+    assert Counter(asked) == Counter([trial.subset for trial in result.trials] * SETTINGS.folds)
+    assert len({trial[:2] for trial in result.trials}) == len(result.trials)
+    for subset, reported in zip((result.best, tuple(range(9))), result.scores, strict=True):
+        repeats = [trial.scores for trial in result.trials if trial.subset == subset]
+        assert len(repeats) > 1
+        assert reported == pytest.approx(np.mean(repeats, axis=0))
     assert len(result.steps) == 4
 
 
@@ -131,7 +134,7 @@ def test_more_generations_reuse_the_scores_and_another_engine_does_not(problem, 
         first = search(problem, SETTINGS, Controls(log=log))
         second = search(problem, longer, Controls(log=log))
         other = search(problem, longer, Controls(log=log), learner=Watched(len, "forest 2"))
-    assert second.reused == first.evaluations < second.evaluations
+    assert second.reused == len(first.trials) < len(second.trials)
     assert answer(second) == answer(search(problem, longer))
     assert other.reused == 0
 
@@ -143,7 +146,7 @@ def test_a_replay_gives_the_notices_of_the_first_run(problem, tmp_path):
         first, again = (search(problem, SETTINGS, Controls(log=log)) for _ in range(2))
     assert "undefined_rate" in [notice.code for notice in first.notices]
     assert again.notices == first.notices
-    assert again.reused == first.evaluations
+    assert again.reused == len(first.trials)
     assert repr(answer(again)) == repr(answer(first))
 
 
@@ -164,6 +167,42 @@ def test_the_forecast_follows_the_pace_after_the_first_scores(monkeypatch):
 def test_learner_settings_come_from_the_user_and_then_the_strategy():
     resolved = learner_settings(settings_from(strategy="lgaffs", min_samples_leaf=5))
     assert (resolved.n_trees, resolved.min_samples_leaf, resolved.cutoff) == (100, 5, "half")
+
+
+@pytest.mark.parametrize(
+    ("choices", "expected"),
+    [
+        ({}, ("surrogate", 32, 12, 5, "prior")),
+        ({"population_size": 100, "generations": 50}, ("surrogate", 100, 50, 5, "prior")),
+        ({"strategy": "lgaffs"}, ("lgaffs", 100, 50, 1, "half")),
+    ],
+)
+def test_each_strategy_has_its_own_size_and_learner(choices, expected):
+    found = settings_from(**choices)
+    size, learner = found.search, learner_settings(found)
+    assert (found.strategy, size.population_size, size.generations) == expected[:3]
+    assert (learner.min_samples_leaf, learner.cutoff) == expected[3:]
+
+
+@pytest.mark.parametrize(
+    ("choices", "n_steps", "round_size"),
+    [
+        ({"generations": 15, "population_size": 3}, 15, 3),
+        ({"generations": 2, "population_size": 60}, 2, 60),
+        ({"max_evaluations": 80, "population_size": 4}, 16, 4),
+    ],
+)
+def test_the_default_search_is_as_large_as_was_asked(problem, choices, n_steps, round_size):
+    result = search(problem, settings_from(n_trees=3, **choices))
+    assert len(result.steps) == n_steps
+    assert sum(trial.repeat == n_steps - 1 for trial in result.trials) == round_size
+
+
+@pytest.mark.parametrize(("strategy", "is_unused"), [("surrogate", True), ("lgaffs", False)])
+def test_a_setting_that_the_strategy_ignores_is_named(problem, strategy, is_unused):
+    settings = settings_from(**SMALL, strategy=strategy, mutation_probability=0.2)
+    found = [n.message for n in search(problem, settings).notices if n.code == "unused_setting"]
+    assert ["mutation_probability" in message for message in found] == [True] * is_unused
 
 
 def test_jobs_count_as_in_scikit_learn():

@@ -26,7 +26,7 @@ def dropped_by_search(truth, noise, seed=0, **preferences):
             for subset in subsets
         ]
 
-    settings = SearchSettings(generations=8, preferences=Preferences(**preferences))
+    settings = SearchSettings(32, generations=8, preferences=Preferences(**preferences))
     *_, last = Surrogate(settings).search(Space(WIDTH), evaluate, np.random.default_rng(seed))
     return set(EVERYTHING) - set(last.best)
 

@@ -7,7 +7,7 @@ import pytest
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 
-from fairsift import FairsiftError, FairsiftWarning, InputError
+from fairsift import FairFeatureSelector, FairsiftError, FairsiftWarning, InputError
 
 pytestmark = pytest.mark.filterwarnings("error::fairsift.FairsiftWarning")
 
@@ -225,6 +225,16 @@ def test_ctrl_c_is_raised_and_leaves_the_best_so_far(make, X, y, sex):
         selector.fit(X, y, sex)
     assert selector.interrupted_
     assert selector.get_support().any()
+
+
+@pytest.mark.parametrize(("choices", "n_steps"), [({}, 50), ({"strategy": "surrogate"}, 12)])
+def test_a_size_that_is_left_alone_is_the_strategys_own(X, y, sex, choices, n_steps):
+    seen = []
+    selector = FairFeatureSelector(
+        n_estimators=2, callback=lambda step: seen.append(step) or True, **choices
+    )
+    selector.fit(X, y, sex)
+    assert seen[0].most_steps == n_steps
 
 
 def test_cv_results_hold_every_subset_of_every_repeat(make, X, y, sex):

@@ -29,7 +29,7 @@ def demo(
         f"This table is synthetic: {rows:,} made-up loans. Groups A and B repay equally often, "
         f"but the column {PROXY} marks group B down. Can the search find that out?\n"
     )
-    settings = settings_from(population_size=20, generations=10)
+    settings = settings_from(population_size=20, generations=6)
     command = command_text(["demo", "--rows", str(rows)])
     job = Job(LENDING_ROLES, settings, lambda _: command, seed=0, out=out, jobs=jobs)
     table = lending_table(rows)

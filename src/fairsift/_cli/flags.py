@@ -34,7 +34,7 @@ def _one_of(panel: str, text: str, names: Iterable[str], metavar: str = "NAME") 
 _role = partial(option, "Columns")
 _search = partial(option, "Search")
 _learner = partial(option, "Learner (the strategy sets what is not given)")
-_genetic = partial(option, "Genetic algorithm")
+_genetic = partial(option, "Genetic algorithm (--strategy lgaffs)")
 
 Json = Annotated[bool, option(None, None, "Print one JSON document, and nothing else.", "--json")]
 Jobs = Annotated[int | None, option(None, "N", "Threads to use; by default, one for each core.")]
@@ -107,6 +107,12 @@ MaxFeatures = Annotated[int | None, _role("N", "Keep at most this many columns."
 
 def search_flags(
     strategy: Annotated[str, _one_of("Search", "How to search", STRATEGY_NAMES)] = DEFAULT_STRATEGY,
+    population: Annotated[
+        int | None, _search("N", "Subsets in a step; by default 32 for surrogate, or else 100.")
+    ] = None,
+    generations: Annotated[
+        int | None, _search("N", "Steps of the search; by default 12 for surrogate, or else 50.")
+    ] = None,
     folds: Annotated[int, _search("N", "Folds that each subset is scored on.")] = RunSettings.folds,
     approval_rate: Annotated[
         float | None, _search("R", "Approve this share of the rows, in place of a cut-off.")
@@ -143,8 +149,6 @@ def search_flags(
         str | None,
         _one_of(_learner.args[0], "How categories become numbers", ("one-hot", "integer")),
     ] = None,
-    population: Annotated[int, _genetic("N", "Subsets in a generation.")] = _PAPER.population_size,
-    generations: Annotated[int, _genetic("N", "Generations, with the first.")] = _PAPER.generations,
     tournament_size: Annotated[
         int, _genetic("N", "Subsets that compete to be a parent.")
     ] = _PAPER.tournament_size,

@@ -15,9 +15,8 @@ from fairsift._run.documents import REPORT_NAME, json_text
 from fairsift._run.driver import Controls
 from fairsift._run.result import SearchResult
 from fairsift._run.settings import RunSettings
+from fairsift._search.settings import GENETIC_STRATEGIES
 from fairsift._selector.result import Result
-
-_GENETIC = ("lgaffs", "nsga2", "accuracy-ga")
 
 
 class TerminalView:
@@ -36,7 +35,7 @@ class TerminalView:
 
     @contextmanager
     def watching(self, settings: RunSettings, controls: Controls) -> Iterator[ProgressDisplay]:
-        step_name = "Generation" if settings.strategy in _GENETIC else "Step"
+        step_name = "Generation" if settings.strategy in GENETIC_STRATEGIES else "Step"
         advice = _how_to_shorten(settings, controls)
         self._display = ProgressDisplay(self._messages, step_name, advice)
         with announcing_compilation(self._messages), self._display:
@@ -73,11 +72,11 @@ def _how_to_shorten(settings: RunSettings, controls: Controls) -> str:
         if settings.strategy.endswith("forward")
         else "--generations or --population"
     )
-    if settings.strategy in ("random", "surrogate"):
+    if settings.strategy == "random":
         sizes = "--max-evaluations"
     advice = f"To shorten it, lower {sizes}, or set --time-limit."
-    if settings.strategy in _GENETIC:
-        advice += " --strategy surrogate scores about a tenth as many subsets."
+    if settings.strategy in GENETIC_STRATEGIES:
+        advice += " The default strategy scores about a tenth as many subsets."
     if settings.learner == "forest":
         advice += " Fewer --trees or a larger --leaf-size make each subset quicker."
     else:

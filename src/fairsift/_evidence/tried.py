@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from fairsift._arrays import Subset
 from fairsift._metrics.scores import GROUP_MEASURES, Scores
-from fairsift._run.result import SearchResult
+from fairsift._run.result import SearchResult, Trial, mean_scores
 
 MOST_ALTERNATIVES = 5
 # An alternative may have this much less G-mean than the selection.
@@ -23,6 +23,7 @@ class Point:
     subset: Subset
     gmean: float
     gap: float
+    n_repeats: int
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,11 @@ def mean_gap(scores: Scores) -> float:
 def tried_subsets(search: SearchResult) -> Tried:
     """A subset that was scored on several sets of folds has the mean of its scores."""
     by_subset = {
-        subset: _point(subset, [trial.scores for trial in trials])
-        for subset, trials in search.trials_by_subset().items()
+        subset: _point(subset, trials) for subset, trials in search.trials_by_subset().items()
     }
     points = [point for point in by_subset.values() if not math.isnan(point.gmean + point.gap)]
     selected, everything = (
-        by_subset.get(subset, Point(subset, math.nan, math.nan))
+        by_subset.get(subset, _point(subset, []))
         for subset in (search.best, tuple(range(len(search.names))))
     )
     ordered = sorted(points, key=lambda point: (point.gap, -point.gmean, len(point.subset)))
@@ -78,6 +78,6 @@ def csv_rows(search: SearchResult) -> Iterator[tuple[object, ...]]:
         )
 
 
-def _point(subset: Subset, repeats: list[Scores]) -> Point:
-    gmean = sum(scores.gmean for scores in repeats)
-    return Point(subset, gmean / len(repeats), sum(map(mean_gap, repeats)) / len(repeats))
+def _point(subset: Subset, trials: list[Trial]) -> Point:
+    scores = mean_scores(trials)
+    return Point(subset, scores.gmean, mean_gap(scores), len(trials))

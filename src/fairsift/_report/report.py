@@ -107,15 +107,16 @@ def _subsets_plots(tried: Tried, alternatives: Sequence[Alternative]) -> list[Pl
 
 
 def _progress_plots(found: SearchResult) -> list[Plot]:
-    """The best subset after each step, against all features."""
+    """The best subset after each step, against all features, on the first set of folds."""
     if len(found.steps) < 2:
         return []
+    all_features = found.trials_by_subset()[tuple(range(len(found.names)))][0].scores
     return [
         plot(
             "Step of the search",
             label,
             line=[(step, measure(each.scores)) for step, each in enumerate(found.steps, start=1)],
-            level=measure(found.scores.all_features),
+            level=measure(all_features),
             whole_x=True,
         )
         for label, measure in ((GMEAN_LABEL, attrgetter("gmean")), (GAP_LABEL, mean_gap))

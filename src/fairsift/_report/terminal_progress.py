@@ -75,7 +75,7 @@ class ProgressDisplay:
         line.add_row(
             f"{self._stage}{self._step_name} {progress.step}/{progress.most_steps}",
             ProgressBar(progress.most_steps, progress.step, width=24),
-            f"{progress.evaluations:,} subsets{left}",
+            f"{progress.evaluations:,} scored{left}",
         )
         if progress.scores is None:
             return Group(line)

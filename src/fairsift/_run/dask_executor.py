@@ -2,9 +2,9 @@
 
 import weakref
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from fairsift._errors import Notice
 from fairsift._metrics.scores import Scores
@@ -19,12 +19,15 @@ class DaskExecutor:
         self.n_workers = cluster.n_threads
         self._cluster = cluster
         self._pool: WorkerPool | None = None
+        self._limits = ExitStack()
 
     @property
     def notices(self) -> tuple[Notice, ...] | None:
         return self._pool.greeting if self._pool else None
 
     def start(self, recipe: ScorerRecipe) -> None:
+        # A strategy's own algebra must round as it does beside local threads.
+        self._limits.enter_context(threadpool_limits(1, user_api="blas"))
         self._pool = WorkerPool(self._cluster, _Scoring(recipe))
 
     def submit(self, tasks: Sequence[Task]) -> None:
@@ -35,6 +38,7 @@ class DaskExecutor:
         return self._pool.collect(timeout) if self._pool else []
 
     def close(self) -> None:
+        self._limits.close()
         if self._pool:
             self._pool.close()
 

@@ -18,7 +18,7 @@ from fairsift._run.dask_executor import DaskExecutor
 from fairsift._run.evaluator import Evaluator
 from fairsift._run.executors import Executor, Task, ThreadExecutor, worker_count
 from fairsift._run.progress import Forecast, Progress
-from fairsift._run.result import UNSCORED, Comparison, SearchResult, StopReason, Trial
+from fairsift._run.result import UNSCORED, Comparison, SearchResult, StopReason, Trial, mean_scores
 from fairsift._run.score_log import ScoreLog
 from fairsift._run.settings import RunSettings, learner_of
 from fairsift._scoring.fingerprint import digest
@@ -27,6 +27,7 @@ from fairsift._search.checks import check_number
 from fairsift._search.ranking import Ranking, score_matrix
 from fairsift._search.registry import make_strategy
 from fairsift._search.seam import Space, Step
+from fairsift._search.settings import unused_settings
 
 
 @dataclass(frozen=True)
@@ -189,17 +190,21 @@ class _Search:
 
     def _result(self, stopped: StopReason | None) -> SearchResult:
         trials = self._evaluator.trials()
-        notices = self._executor.notices or ()
+        notices = unused_settings(self._settings.strategy, self._settings.search)
+        notices += self._executor.notices or ()
         answer = self._steps[-1] if self._steps else self._best_of(trials)
         if answer.scores is UNSCORED:
             message = "The search stopped before it had scored a subset, so it has chosen nothing."
             notices += (Notice("no_search", None, message),)
-        baseline = (t.scores for t in trials if t.subset == self._everything and not t.repeat)
+        selected, all_features = (
+            mean_scores(trial for trial in trials if trial.subset == subset)
+            for subset in (answer.best, self._everything)
+        )
         return SearchResult(
             names=self._names,
             seed=self._recipe.seed,
             best=answer.best,
-            scores=Comparison(answer.scores, next(baseline, UNSCORED)),
+            scores=Comparison(selected, all_features),
             trials=trials,
             steps=tuple(self._steps),
             notices=notices,

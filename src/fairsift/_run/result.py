@@ -1,6 +1,7 @@
 """What a search found, as plain data."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -23,7 +24,14 @@ class Trial(NamedTuple):
     scores: Scores
 
 
+def mean_scores(trials: Iterable[Trial]) -> Scores:
+    by_measure = list(zip(*(trial.scores for trial in trials), strict=True))
+    return Scores(*(sum(each) / len(each) for each in by_measure)) if by_measure else UNSCORED
+
+
 class Comparison(NamedTuple):
+    """Each is the mean over all the sets of folds that it was scored on."""
+
     selected: Scores
     all_features: Scores
 

@@ -7,7 +7,7 @@ from fairsift._errors import InputError
 from fairsift._learners.settings import LearnerSettings
 from fairsift._search.checks import check_count, check_number
 from fairsift._search.preferences import Preferences
-from fairsift._search.settings import DEFAULT_STRATEGY, SearchSettings
+from fairsift._search.settings import DEFAULT_STRATEGY, PAPER_STRATEGY, SearchSettings, own_size
 
 if TYPE_CHECKING:
     from fairsift._learners.seam import Learner
@@ -23,13 +23,14 @@ _LEARNER_OF_STRATEGY: dict[str, LearnerSettings] = {
 
 @dataclass(frozen=True)
 class RunSettings:
-    """`learner` is a name or a scikit-learn classifier.
+    """The defaults here are the paper's; those that users get come from `settings_from`.
 
-    Its four settings are None until `learner_settings` takes them from the strategy.
+    `learner` is a name or a scikit-learn classifier. Its four settings are None until
+    `learner_settings` takes them from the strategy.
     """
 
     seed: int = 0
-    strategy: str = DEFAULT_STRATEGY
+    strategy: str = PAPER_STRATEGY
     search: SearchSettings = field(default_factory=SearchSettings)
     folds: int = 3
     learner: Any = "forest"
@@ -52,9 +53,11 @@ class RunSettings:
 def settings_from(**choices: Any) -> RunSettings:
     """From the fields of `RunSettings`, `SearchSettings` and `Preferences`, side by side.
 
-    None stands for the default.
+    None stands for the default, which may depend on the strategy.
     """
     given = {name: value for name, value in choices.items() if value is not None}
+    strategy = given.setdefault("strategy", DEFAULT_STRATEGY)
+    given = own_size(strategy, given.get("max_evaluations")) | given
 
     def take(kind: type) -> dict[str, Any]:
         return {f.name: given.pop(f.name) for f in fields(kind) if f.name in given}

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from fairsift._errors import InputError
+from fairsift._errors import InputError, Notice
 from fairsift._search.checks import check_count, check_number
 from fairsift._search.preferences import Preferences
 
@@ -16,14 +16,19 @@ STRATEGY_NAMES = (
     "random",
     "surrogate",
 )
-DEFAULT_STRATEGY = "lgaffs"
+DEFAULT_STRATEGY = "surrogate"
+PAPER_STRATEGY = "lgaffs"
+GENETIC_STRATEGIES = ("lgaffs", "nsga2", "accuracy-ga")
+SURROGATE_ROUNDS, SURROGATE_ROUND_SIZE = 12, 32
+
+_BREEDING = ("tournament_size", "min_p", "max_p", "crossover_probability", "mutation_probability")
 
 
 @dataclass(frozen=True)
 class SearchSettings:
     """The defaults are the paper's. `generations` counts the first population too.
 
-    `max_evaluations` is the budget of `random` and `surrogate`; None leaves each its own.
+    `max_evaluations` is the budget of `random` and `surrogate`.
     """
 
     population_size: int = 100
@@ -61,3 +66,23 @@ class SearchSettings:
         """The `gmean` that may be given up for fairness."""
         wanted = self.preferences.accuracy_tolerance
         return self.epsilon if wanted is None else wanted
+
+
+def own_size(strategy: str, max_evaluations: int | None) -> dict[str, int]:
+    """The strategy's defaults, where they are not the paper's."""
+    if strategy != "surrogate":
+        return {}
+    rounds = {} if max_evaluations else {"generations": SURROGATE_ROUNDS}
+    return {"population_size": SURROGATE_ROUND_SIZE, **rounds}
+
+
+def unused_settings(strategy: str, settings: SearchSettings) -> tuple[Notice, ...]:
+    """A warning for each setting of the genetic algorithm that was changed to no effect."""
+    if strategy in GENETIC_STRATEGIES:
+        return ()
+    advice = f"has no effect on the strategy {strategy!r}. Choose {PAPER_STRATEGY!r} to use it."
+    return tuple(
+        Notice("unused_setting", None, f"The setting {name} {advice}")
+        for name in _BREEDING
+        if getattr(settings, name) != getattr(SearchSettings, name)
+    )

@@ -18,8 +18,6 @@ from fairsift._search.regression import Regression
 from fairsift._search.seam import Evaluate, Space, Step
 from fairsift._search.settings import SearchSettings
 
-_ROUND_SIZE = 32
-_USUAL_ROUNDS = 12
 _MOST_REMEMBERED = 800  # A regression's cost is cubic in its scores.
 _HOPELESS = 0.08  # A loss of gmean beyond this counts as this, or it would drown the small ones.
 _PRICE_OF_ACCURACY = 1.5  # In disparity, for each unit of gmean that a subset loses.
@@ -28,19 +26,20 @@ _PRICE_BELOW_FLOOR = 20.0
 # Fresh folds cannot show that a drop is lucky in these very rows. On generated tables, k drops
 # from p columns flattered a score by this many times k / sqrt(p) times its noise.
 _LUCK_IN_ACCURACY, _LUCK_IN_DISPARITY = 0.9, 0.25
-_N_PARENTS, _N_CHILDREN, _N_BROODS = 16, 200, 3
+_N_PARENTS, _FEWEST_CHILDREN, _N_BROODS = 16, 200, 3
 
 
 @dataclass(frozen=True)
 class Surrogate:
-    """A step is a round."""
+    """A step is a round: `generations` of them, of `population_size` subsets each."""
 
     settings: SearchSettings
 
     def most_steps(self, space: Space) -> int:
-        budget = self.settings.max_evaluations
-        rounds = max(1, budget // (self._round_size + 1)) if budget else _USUAL_ROUNDS
-        return min(rounds, self.settings.generations) if space.count(2) > 1 else 1
+        rounds, budget = self.settings.generations, self.settings.max_evaluations
+        if budget:
+            rounds = min(rounds, max(1, budget // (self._round_size + 1)))
+        return rounds if space.count(2) > 1 else 1
 
     def most_evaluations(self, space: Space) -> int:
         # A round's answer is scored on the first folds too, where it is reported.
@@ -48,14 +47,14 @@ class Surrogate:
 
     @property
     def _round_size(self) -> int:
-        budget = self.settings.max_evaluations or _ROUND_SIZE + 1
-        return max(1, min(_ROUND_SIZE, self.settings.population_size, budget - 1))
+        size, budget = self.settings.population_size, self.settings.max_evaluations
+        return max(1, min(size, budget - 1)) if budget else size
 
     def search(self, space: Space, evaluate: Evaluate, rng: Generator) -> Iterator[Step]:
         batch = _first_round(space, self._round_size, rng)
         tried, repeats, scores = batch[:0], np.empty(0, int), np.empty((0, len(Scores._fields)))
         for repeat in range(self.most_steps(space)):
-            recent = slice(-_MOST_REMEMBERED, None)
+            recent = slice(-max(_MOST_REMEMBERED, len(batch)), None)
             tried = np.vstack([tried, batch])[recent]
             repeats = np.append(repeats, [repeat] * len(batch))[recent]
             scores = np.vstack([scores, evaluate(subsets_of(batch), repeat)])[recent]
@@ -124,10 +123,10 @@ class _Belief:
 
     def next_round(self, space: Space, size: int, rng: Generator) -> Bools:
         """The incumbent, the answer so far, and the subsets that may well be better."""
-        pool = self._tried
+        pool, n_children = self._tried, max(_FEWEST_CHILDREN, 6 * size)
         for _ in range(_N_BROODS):
             parents = pool[np.argsort(self._expected_cost(pool), kind="stable")[:_N_PARENTS]]
-            pool = _different(np.vstack([parents, _children(parents, space, rng)]))
+            pool = _different(np.vstack([parents, _children(parents, n_children, space, rng)]))
         # Each subset is given a draw from what it might be, so that doubtful ones get a chance.
         accuracy, disparity = (
             model.mean(pool) + model.doubt(pool) * rng.standard_normal(len(pool))
@@ -145,8 +144,8 @@ class _Belief:
         return disparity - self._price * accuracy + luck + _PRICE_BELOW_FLOOR * shortfall
 
 
-def _children(parents: Bools, space: Space, rng: Generator) -> Bools:
-    mothers, fathers = parents[rng.integers(len(parents), size=(2, _N_CHILDREN))]
+def _children(parents: Bools, count: int, space: Space, rng: Generator) -> Bools:
+    mothers, fathers = parents[rng.integers(len(parents), size=(2, count))]
     inherited = np.where(rng.random(mothers.shape) < 0.5, mothers, fathers)
     flipped = rng.random(mothers.shape) < max(1.5 / space.n_features, 0.03)
     return repair(inherited ^ flipped, space, rng, inherited)

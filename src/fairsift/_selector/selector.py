@@ -26,10 +26,10 @@ from fairsift._problem.splits import Split
 from fairsift._run.dask_cluster import address_of, connected
 from fairsift._run.driver import Controls, search
 from fairsift._run.progress import Progress
-from fairsift._run.result import SearchResult
+from fairsift._run.result import SearchResult, mean_scores
 from fairsift._run.score_log import ScoreLog, seed_for
 from fairsift._run.settings import RunSettings, settings_from
-from fairsift._search.settings import DEFAULT_STRATEGY, SearchSettings
+from fairsift._search.settings import PAPER_STRATEGY, SearchSettings
 from fairsift._selector import inputs
 from fairsift._selector.transforming import kept_columns
 from fairsift._table.columns import Table
@@ -61,8 +61,10 @@ class FairFeatureSelector(SelectorMixin, BaseEstimator):
         The favourable label of y, or a rule such as ">=10". Not needed for 0/1 and booleans.
     strategy : str
         "lgaffs", "surrogate", "forward", "fair-forward", "nsga2", "accuracy-ga" or "random".
+        "surrogate", the default of `fairsift.select`, is quicker and does better on new rows.
     population_size, generations : int
-        The size of a genetic search.
+        The subsets in a step, and the steps. Where these are left at 100 and 50, "surrogate" takes
+        its own 32 and 12.
     cv : int, splitter or iterable of (train, test)
         The folds that each subset is scored on. A number gives shuffled, stratified folds.
     fixed_features, exclude : list of names or positions, optional
@@ -122,7 +124,7 @@ fair_win_epsilon, fair_rank_epsilon : number
         *,
         sensitive: str | Sequence[str] | None = None,
         pos_label: Any = None,
-        strategy: str = DEFAULT_STRATEGY,
+        strategy: str = PAPER_STRATEGY,
         population_size: int = _PAPER.population_size,
         generations: int = _PAPER.generations,
         cv: Any = RunSettings.folds,
@@ -294,13 +296,17 @@ fair_win_epsilon, fair_rank_epsilon : number
         return inputs.given_splits(cv, X, groups, built, n_rows)
 
     def _search(self, built: BuiltProblem, splits: tuple[Split, ...] | None) -> SearchResult:
+        choices = {name: getattr(self, name) for name in _SETTINGS_OF_THE_SAME_NAME.split()}
+        for name in ("population_size", "generations"):
+            if isinstance(choices[name], Integral) and choices[name] == getattr(_PAPER, name):
+                del choices[name]  # Left to the strategy.
         with nullcontext() if self.checkpoint is None else ScoreLog(Path(self.checkpoint)) as log:
             settings = settings_from(
                 seed=self._seed(log),
                 folds=self.cv if splits is None else None,
                 learner=self.estimator,
                 n_trees=self.n_estimators,
-                **{name: getattr(self, name) for name in _SETTINGS_OF_THE_SAME_NAME.split()},
+                **choices,
             )
             controls = Controls(
                 self.n_jobs, log=log, claim={}, time_limit=self.time_limit, on_step=self.callback
@@ -320,7 +326,7 @@ def _warn(notices: Sequence[Notice]) -> None:
 
 def _cv_results(result: SearchResult) -> dict[str, Any]:
     scored = result.trials_by_subset()
-    means = [np.mean([trial.scores for trial in trials], axis=0) for trials in scored.values()]
+    means = [mean_scores(trials) for trials in scored.values()]
     scores = np.array(means).reshape(-1, len(Scores._fields))
     return {
         "features": [tuple(result.names[i] for i in subset) for subset in scored],
