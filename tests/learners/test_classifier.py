@@ -92,7 +92,13 @@ def test_more_values_than_sixteen_bits_hold():
 
 @pytest.mark.parametrize(
     "options",
-    [{"n_estimators": 0}, {"max_depth": 0}, {"min_samples_leaf": 1.5}, {"max_features": "auto"}],
+    [
+        {"n_estimators": 0},
+        {"n_estimators": True},
+        {"max_depth": 0},
+        {"min_samples_leaf": 1.5},
+        {"max_features": "auto"},
+    ],
     ids=str,
 )
 def test_a_bad_setting_is_named(options):

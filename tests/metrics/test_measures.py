@@ -115,20 +115,19 @@ def test_consistency_agrees_with_scikit_learns_neighbours(scaled, weighted):
     nearest = NearestNeighbors(n_neighbors=5).fit(points).kneighbors(points, return_distance=False)
     terms = 1 - np.abs(decisions - decisions[nearest].mean(axis=1))
     measures = Measures(rows, scale_neighbours=scaled)
-    np.testing.assert_allclose(measures.consistency_terms(decisions), terms)
+    np.testing.assert_allclose(1 - measures.neighbours.disagreement(decisions * 1.0), terms)
     expected = np.average(terms, weights=rows.weights)
     assert measures.scores(decisions).consistency == pytest.approx(expected)
 
 
-def test_rows_outside_the_sample_have_no_consistency_term(monkeypatch):
+def test_consistency_is_the_weighted_mean_over_the_sampled_rows(monkeypatch):
     monkeypatch.setattr(neighbours, "MOST_PAIRS", 0)
     monkeypatch.setattr(neighbours, "SMALLEST_SAMPLE", 40)
     rows, decisions = generated(0, weighted=True)
     measures = Measures(rows)
-    terms = measures.consistency_terms(decisions)
-    sampled = ~np.isnan(terms)
-    assert sampled.sum() == 40
-    expected = np.average(terms[sampled], weights=rows.weights[sampled])
+    terms, sampled = 1 - measures.neighbours.disagreement(decisions * 1.0), measures.neighbours.rows
+    assert len(set(sampled)) == 40
+    expected = np.average(terms, weights=rows.weights[sampled])
     assert measures.scores(decisions).consistency == pytest.approx(expected)
 
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from fairsift._checks import check_count
 from fairsift._errors import InputError, suggestion
 from fairsift._learners.settings import LearnerSettings
-from fairsift._search.checks import check_count
 
 METHODS = ("permutation", "oob-impurity", "null", "impurity")
 COLUMN_SHUFFLES = 5

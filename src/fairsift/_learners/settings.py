@@ -1,9 +1,9 @@
 """The settings of a learner. Light to import, for the command line's sake."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Literal, TypeAlias, get_args
 
+from fairsift._checks import check_count
 from fairsift._errors import InputError, suggestion
 
 Cutoff: TypeAlias = Literal["half", "prior"]
@@ -22,10 +22,8 @@ class LearnerSettings:
     coding: Coding = "one-hot"
 
     def __post_init__(self) -> None:
-        counts = {"number of trees": self.n_trees, "least leaf size": self.min_samples_leaf}
-        for name, count in counts.items():
-            if not isinstance(count, Integral) or count < 1:
-                raise InputError(f"The {name} must be a whole number from 1 up, not {count!r}.")
+        check_count("The number of trees", self.n_trees)
+        check_count("The least leaf size", self.min_samples_leaf)
         choices = (("cut-off", self.cutoff, Cutoff), ("coding", self.coding, Coding))
         for name, choice, allowed in choices:
             if choice not in get_args(allowed):

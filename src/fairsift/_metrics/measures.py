@@ -65,13 +65,6 @@ class Measures:
             fnr_balance=1.0 - worst[2],
         )
 
-    def consistency_terms(self, decisions: Bools | Floats) -> Floats:
-        """Each row's own consistency, whose weighted mean is the score; NaN if not sampled."""
-        terms = np.full(len(self._outcome), np.nan)
-        shares = np.asarray(decisions, dtype=np.float64)
-        terms[self.neighbours.rows] = 1.0 - self.neighbours.disagreement(shares)
-        return terms
-
     def _consistency(self, shares: Floats) -> float:
         if self._term_total <= 0:
             return math.nan

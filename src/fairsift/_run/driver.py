@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pickle import PicklingError
 from time import monotonic
 
+from fairsift._checks import check_number
 from fairsift._errors import InputError, Notice
 from fairsift._learners.seam import Learner
 from fairsift._metrics.scores import Scores
@@ -23,7 +24,6 @@ from fairsift._run.score_log import ScoreLog
 from fairsift._run.settings import RunSettings, learner_of
 from fairsift._scoring.fingerprint import digest
 from fairsift._scoring.scorer import ScorerRecipe
-from fairsift._search.checks import check_number
 from fairsift._search.ranking import Ranking, score_matrix
 from fairsift._search.registry import make_strategy
 from fairsift._search.seam import Space, Step

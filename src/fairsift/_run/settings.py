@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
+from fairsift._checks import check_count, check_number
 from fairsift._errors import InputError
 from fairsift._learners.settings import LearnerSettings
-from fairsift._search.checks import check_count, check_number
 from fairsift._search.preferences import Preferences
 from fairsift._search.settings import DEFAULT_STRATEGY, PAPER_STRATEGY, SearchSettings, own_size
 

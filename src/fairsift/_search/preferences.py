@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from fairsift._checks import check_number
 from fairsift._errors import InputError, suggestion
 from fairsift._metrics.scores import FAIRNESS_MEASURES
-from fairsift._search.checks import check_number
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass, field
 
+from fairsift._checks import check_count, check_number
 from fairsift._errors import InputError, Notice
-from fairsift._search.checks import check_count, check_number
 from fairsift._search.preferences import Preferences
 
 STRATEGY_NAMES = (

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
+from fairsift._checks import check_count
 from fairsift._errors import InputError, Notice
 from fairsift._evidence.checks import Detectable, detectable_gaps, screened
 from fairsift._evidence.repeats import outer_splits
@@ -27,7 +28,6 @@ from fairsift._run.result import SearchResult
 from fairsift._run.score_log import LOG_NAME, ScoreLog, seed_for
 from fairsift._run.settings import DEFAULT_HOLDOUT, RunSettings
 from fairsift._scoring.fingerprint import table_digest
-from fairsift._search.checks import check_count
 from fairsift._selector.result import Result, save
 from fairsift._table.columns import Table
 from fairsift._table.frames import table_from

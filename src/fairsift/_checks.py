@@ -6,9 +6,10 @@ from numbers import Integral, Real
 from fairsift._errors import InputError
 
 
-def check_count(name: str, value: object, least: int) -> None:
+def check_count(name: str, value: object, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, but it is {value!r}.")
+    return int(value)
 
 
 def check_number(name: str, value: object, most: float = 1) -> None:
