@@ -46,6 +46,7 @@ from fairsift._run.driver import Controls, search
 from fairsift._run.parts import Parts, hold_out
 from fairsift._run.settings import DEFAULT_HOLDOUT, learner_of, settings_from
 from fairsift._search.settings import DEFAULT_STRATEGY, STRATEGY_NAMES
+from fairsift._selector import function
 from fairsift._table.columns import Column, Table
 
 NOISE = "channel"
@@ -169,27 +170,37 @@ def coverage(n_samples: int) -> Record:
     }
 
 
-def cost(german: Path) -> Record:
-    """A default run with its report, after a short one that loads the compiled forest."""
+def cost(german: Path, n_runs: int = 5) -> Record:
+    """Medians of default runs with their reports, after one that loads the compiled forest."""
     warnings.simplefilter("ignore", fairsift.FairsiftWarning)
     roles: Record = {"target": "CreditStatus", "favourable": 1, "sensitive": "Age<=25"}
     run = partial(fairsift.select, german, **roles, exclude="Gender", seed=0)
     run(strategy="random", max_evaluations=1)
-    searches = []
+    seconds: dict[str, list[float]] = {"reading": [], "search": [], "whole": []}
 
-    def timed(*arguments: Any) -> Any:
-        searches.append(search(*arguments))
-        return searches[-1]
+    def timed(part: str, work: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            began = time.perf_counter()
+            result = work(*arguments, **keywords)
+            seconds[part].append(time.perf_counter() - began)
+            return result
 
-    with tempfile.TemporaryDirectory() as folder, patch.object(selection, "search", timed):
-        began = time.perf_counter()
-        run(out=folder)
-        seconds = time.perf_counter() - began
-    searching = searches[0].seconds
+        return call
+
+    with (
+        patch.object(selection, "search", timed("search", search)),
+        patch.object(function, "load", timed("reading", function.load)),
+    ):
+        for _ in range(n_runs):
+            with tempfile.TemporaryDirectory() as folder:
+                timed("whole", run)(out=folder)
+    reading, searching, whole = map(np.array, seconds.values())
+    evidence = whole - searching - reading
     return {
-        "search_seconds": searching,
-        "all_else_seconds": seconds - searching,
-        "added_share": seconds / searching - 1,
+        "reading_seconds": np.median(reading),
+        "search_seconds": np.median(searching),
+        "evidence_seconds": np.median(evidence),
+        "added_share": np.median(evidence / searching),
     }
 
 

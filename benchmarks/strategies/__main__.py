@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.pages import DATA_DIR, RESULTS, fill_page, read_results, write_results
-from benchmarks.strategies.generated import GENERATED, SEEDS, generated_pair
+from benchmarks.strategies.generated import GENERATED, SEEDS, generated_pair, offers_the_group
 from benchmarks.strategies.methods import WITHOUT_SEARCH, searched, with_columns
 from benchmarks.strategies.tables import INNER_FOLDS, OURS, Pairs, against_each, by_pair, by_time
 from fairsift._study.folder import stored_selections
@@ -85,14 +85,22 @@ def main() -> None:
                     write_results(options.results, results)
 
     def of(wanted: Iterable[str]) -> Pairs:
-        return {k: v for each in wanted for k, v in results.items() if k.split()[0] == each and v}
+        return {
+            name: {method: known[method] for method in methods if method in known}
+            for dataset in wanted
+            for name, known in results.items()
+            if name.split()[0] == dataset
+        }
 
+    generated = of([GENERATED])
+    blind = {k: v for k, v in generated.items() if not offers_the_group(int(k.split()[1]))}
     tables = {
         "all": against_each(of(study.datasets)),
         "unseen": against_each(of(name for name in study.datasets if name not in DEVELOPED_ON)),
         "pairs": by_pair(of(study.datasets)),
         "times": by_time(of(study.datasets)),
-        "generated": against_each(of([GENERATED])),
+        "generated": against_each(generated),
+        "blind": against_each(blind, without="sensitive column dropped"),
     }
     fill_page("comparison.md", tables)
     print(tables["all"])

@@ -17,11 +17,13 @@ TEST_ROWS = 10_000
 _N_TRAITS = 4
 
 
-def generated_pair(seed: int) -> Pair:
-    """A table with one split. Some columns measure hidden traits, and some differ by group.
+def offers_the_group(seed: int) -> bool:
+    """The group is itself a candidate in half of the tables of each size."""
+    return seed // len(TRAINING_ROWS) % 2 == 1
 
-    The group is itself a candidate in half of the tables of each size.
-    """
+
+def generated_pair(seed: int) -> Pair:
+    """A table with one split. Some columns measure hidden traits, and some differ by group."""
     rng = np.random.default_rng(seed)
     n_train = TRAINING_ROWS[seed % len(TRAINING_ROWS)]
     n_rows, n_columns = n_train + TEST_ROWS, int(rng.integers(8, 41))
@@ -40,7 +42,7 @@ def generated_pair(seed: int) -> Pair:
     values -= np.outer(group, rng.normal(0.3, 0.7, n_columns) * (rng.random(n_columns) < 0.2))
     columns = [_column(f"x{place}", each, rng) for place, each in enumerate(values.T)]
     codes = group.astype(np.int32)
-    if seed // len(TRAINING_ROWS) % 2:
+    if offers_the_group(seed):
         columns.append(Column("group", "categorical", codes, ("a", "b")))
     attribute = Attribute("group", ("a", "b"), codes, column="group")
     problem = Problem(Table(tuple(columns)), outcome, (attribute,))

@@ -43,7 +43,7 @@ def _seconds_alone(pairs: Pairs, method: str) -> float:
     )
 
 
-def against_each(pairs: Pairs) -> str:
+def against_each(pairs: Pairs, without: str = "") -> str:
     def row(method: str) -> list[Any]:
         compared = {name: pair for name, pair in pairs.items() if OURS in pair and method in pair}
         both = [(pair[OURS], pair[method]) for pair in compared.values()]
@@ -63,7 +63,9 @@ def against_each(pairs: Pairs) -> str:
     header = ["Against", "Pairs", "Change in `gmean`", "Gap, ours / theirs"]
     header += [*(f"`{name}`" for name in Scores._fields), "Gap at equal accuracy", "Time ratio"]
     ran = {name: pair for name, pair in pairs.items() if OURS in pair}
-    return markdown_table(header, map(row, _methods(ran)[1:]))
+    return markdown_table(
+        header, (row(method) for method in _methods(ran)[1:] if method != without)
+    )
 
 
 def by_pair(pairs: Pairs) -> str:
