@@ -7,11 +7,12 @@ import numpy as np
 
 from benchmarks.pages import markdown_table
 from fairsift._metrics.scores import GROUP_MEASURES, Scores
+from fairsift._run.settings import RunSettings
 from fairsift._study.statistics import tally
 
 OURS = "surrogate"
 EQUAL_ACCURACY = 0.01
-INNER_FOLDS = 3
+INNER_FOLDS = RunSettings.folds
 
 Pairs = dict[str, dict[str, Any]]
 
@@ -44,8 +45,10 @@ def _seconds_alone(pairs: Pairs, method: str) -> float:
 
 
 def against_each(pairs: Pairs, without: str = "") -> str:
+    ran = {name: pair for name, pair in pairs.items() if OURS in pair}
+
     def row(method: str) -> list[Any]:
-        compared = {name: pair for name, pair in pairs.items() if OURS in pair and method in pair}
+        compared = {name: pair for name, pair in ran.items() if method in pair}
         both = [(pair[OURS], pair[method]) for pair in compared.values()]
         ours, theirs = zip(*both, strict=True)
         level = [(a, b) for a, b in both if abs(a["gmean"] - b["gmean"]) <= EQUAL_ACCURACY]
@@ -62,7 +65,6 @@ def against_each(pairs: Pairs, without: str = "") -> str:
 
     header = ["Against", "Pairs", "Change in `gmean`", "Gap, ours / theirs"]
     header += [*(f"`{name}`" for name in Scores._fields), "Gap at equal accuracy", "Time ratio"]
-    ran = {name: pair for name, pair in pairs.items() if OURS in pair}
     return markdown_table(
         header, (row(method) for method in _methods(ran)[1:] if method != without)
     )

@@ -10,7 +10,13 @@ import typer
 from fairsift._learners.settings import LEARNER_NAMES
 from fairsift._metrics.scores import FAIRNESS_MEASURES
 from fairsift._run.settings import RunSettings, settings_from
-from fairsift._search.settings import DEFAULT_STRATEGY, STRATEGY_NAMES, SearchSettings
+from fairsift._search.settings import (
+    DEFAULT_STRATEGY,
+    STRATEGY_NAMES,
+    SURROGATE_ROUND_SIZE,
+    SURROGATE_ROUNDS,
+    SearchSettings,
+)
 
 if TYPE_CHECKING:
     from fairsift._problem.build import Roles
@@ -105,13 +111,17 @@ Require = Annotated[list[str] | None, _role("COL", "Always keep this column. Rep
 MaxFeatures = Annotated[int | None, _role("N", "Keep at most this many columns.")]
 
 
+def _size(text: str, for_surrogate: int, otherwise: int) -> Any:
+    return _search("N", f"{text}; by default {for_surrogate} for surrogate, or else {otherwise}.")
+
+
 def search_flags(
     strategy: Annotated[str, _one_of("Search", "How to search", STRATEGY_NAMES)] = DEFAULT_STRATEGY,
     population: Annotated[
-        int | None, _search("N", "Subsets in a step; by default 32 for surrogate, or else 100.")
+        int | None, _size("Subsets in a step", SURROGATE_ROUND_SIZE, _PAPER.population_size)
     ] = None,
     generations: Annotated[
-        int | None, _search("N", "Steps of the search; by default 12 for surrogate, or else 50.")
+        int | None, _size("Steps of the search", SURROGATE_ROUNDS, _PAPER.generations)
     ] = None,
     folds: Annotated[int, _search("N", "Folds that each subset is scored on.")] = RunSettings.folds,
     approval_rate: Annotated[

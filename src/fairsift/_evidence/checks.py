@@ -16,6 +16,7 @@ from fairsift._problem.problem import Attribute, Problem
 from fairsift._run.parts import Parts
 from fairsift._table.columns import Column, Table
 from fairsift._table.limits import check_levels
+from fairsift._wording import with_and
 
 LEAK_AUC = 0.95
 PROXY_AUC = 0.7
@@ -51,9 +52,8 @@ class Detectable:
         rows = f"For {self.attribute!r}, {self.rows:,} held-out rows"
         if not seen:
             return f"{rows} are too few to detect any gap."
-        listed = " and ".join(filter(None, [", ".join(seen[:-1]), seen[-1]]))
         rest = f" They are too few for the {' or the '.join(unseen)}." if unseen else ""
-        return f"{rows} can detect a gap of about {listed}.{rest}"
+        return f"{rows} can detect a gap of about {with_and(seen)}.{rest}"
 
 
 def screened(parts: Parts) -> Parts:

@@ -9,6 +9,7 @@ from fairsift._evidence.estimates import Figure
 from fairsift._evidence.gaps import Narrowing
 from fairsift._evidence.groups import FEWEST_ROWS, RATE_OF, GapTest, GroupTable
 from fairsift._metrics.scores import FAIRNESS_MEASURES
+from fairsift._wording import with_and
 
 Outcome: TypeAlias = Literal["improved", "trade_off", "no_reliable_change", "worse"]
 
@@ -149,8 +150,8 @@ def _cautions(
         yield f"No two groups have {FEWEST_ROWS} held-out rows each, so no gap could be tested."
     elif partly := [repr(t.attribute) for t in headline.tables if t.has_untested_rates]:
         yield (
-            f"In {_listed(partly)}, some groups' rates rest on fewer than {FEWEST_ROWS} rows. They "
-            "count in the five scores, but not in the verdict."
+            f"In {with_and(partly)}, some groups' rates rest on fewer than {FEWEST_ROWS} rows. "
+            "They count in the five scores, but not in the verdict."
         )
 
 
@@ -217,14 +218,10 @@ def _gap_clause(findings: list[Finding], verb: str) -> str:
         by_attribute.setdefault(each.attribute, []).append(
             f"{RATE_NAMES[each.measure]} ({before:.3f} to {after:.3f}{where})"
         )
-    parts = [f"for {name!r} in {_listed(rates)}" for name, rates in by_attribute.items()]
+    parts = [f"for {name!r} in {with_and(rates)}" for name, rates in by_attribute.items()]
     if len(parts) > MOST_NAMED:
         parts[MOST_NAMED - 1 :] = [f"for {len(parts) - MOST_NAMED + 1} more attributes"]
     return f"the gap {verb} {', and '.join(parts)}"
-
-
-def _listed(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def _accuracy_clause(accuracy: Figure, tolerance: float) -> str:

@@ -8,6 +8,7 @@ from fairsift._evidence.effects import ColumnEffect
 from fairsift._evidence.estimates import Estimate
 from fairsift._metrics.scores import GROUP_MEASURES
 from fairsift._report.charts import Mark, Plot, plot
+from fairsift._wording import with_and
 
 FEWEST_REASONS, MOST_REASONS = 3, 8
 _GAPS = dict(zip(GROUP_MEASURES, ("approval rate", "FPR", "FNR"), strict=True))
@@ -61,7 +62,7 @@ def reason(effect: ColumnEffect) -> str:
     clauses = [accuracy[_direction(effect.gmean)]]
     for direction, verb in (1, "widens"), (-1, "narrows"):
         if gaps := [_GAPS[m] for m, gap in effect.gaps.items() if _direction(gap) == direction]:
-            listed = " and ".join(filter(None, (", ".join(gaps[:-1]), gaps[-1])))
+            listed = with_and(gaps)
             clauses.append(f"{verb} the {listed} gap{'s' * (len(gaps) > 1)}")
     return "; ".join(clauses if len(clauses) > 1 else [*clauses, "no clear effect on a gap"]) + "."
 

@@ -53,15 +53,18 @@ class Surrogate:
     def search(self, space: Space, evaluate: Evaluate, rng: Generator) -> Iterator[Step]:
         batch = _first_round(space, self._round_size, rng)
         tried, repeats, scores = batch[:0], np.empty(0, int), np.empty((0, len(Scores._fields)))
-        for repeat in range(self.most_steps(space)):
+        n_rounds = self.most_steps(space)
+        for repeat in range(n_rounds):
             recent = slice(-max(_MOST_REMEMBERED, len(batch)), None)
             tried = np.vstack([tried, batch])[recent]
             repeats = np.append(repeats, [repeat] * len(batch))[recent]
             scores = np.vstack([scores, evaluate(subsets_of(batch), repeat)])[recent]
             belief = _Belief(tried, repeats, scores, self.settings)
-            (best,) = subsets_of([belief.answer()])
+            answer = belief.answer()
+            (best,) = subsets_of([answer])
             yield Step(best, evaluate([best])[0])
-            batch = belief.next_round(space, self._round_size, rng)
+            if repeat + 1 < n_rounds:
+                batch = belief.next_round(answer, space, self._round_size, rng)
 
 
 def _first_round(space: Space, size: int, rng: Generator) -> Bools:
@@ -121,7 +124,7 @@ class _Belief:
         to_beat = self._expected_cost(self._incumbent)[0] - self._disparity.noise
         return tried[costs.argmin()] if costs.min() < to_beat else self._incumbent[0]
 
-    def next_round(self, space: Space, size: int, rng: Generator) -> Bools:
+    def next_round(self, answer: Bools, space: Space, size: int, rng: Generator) -> Bools:
         """The incumbent, the answer so far, and the subsets that may well be better."""
         pool, n_children = self._tried, max(_FEWEST_CHILDREN, 6 * size)
         for _ in range(_N_BROODS):
@@ -133,7 +136,7 @@ class _Belief:
             for model in (self._accuracy, self._disparity)
         )
         promising = pool[np.argsort(self._cost(pool, accuracy, disparity), kind="stable")]
-        return _different(np.vstack([self._incumbent, self.answer(), promising]))[:size]
+        return _different(np.vstack([self._incumbent, answer, promising]))[:size]
 
     def _expected_cost(self, subsets: Bools) -> Floats:
         return self._cost(subsets, self._accuracy.mean(subsets), self._disparity.mean(subsets))
