@@ -20,10 +20,10 @@ import psutil
 
 from benchmarks.loopback import LoopbackCluster
 from benchmarks.pages import RESULTS, write_results
-from fairsift._run.dask_cluster import connected
-from fairsift._run.dask_pool import BATCH_SECONDS, WorkerPool
-from fairsift._run.driver import Controls, search
-from fairsift._run.settings import settings_from
+from fairsift._config.settings import settings_from
+from fairsift._parallel.cluster import connected
+from fairsift._parallel.dask_pool import BATCH_SECONDS, WorkerPool
+from fairsift._search.driver import Controls, search
 from fairsift._study.pairs import load_pairs
 from fairsift._study.records import FoldRecord, Store
 from fairsift._study.spec import load_study

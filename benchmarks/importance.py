@@ -18,12 +18,12 @@ from threadpoolctl import threadpool_limits
 from benchmarks import importance_plots, importance_speed
 from benchmarks.pages import DATA_DIR, DOCS, RESULTS, WORK
 from fairsift import FairsiftWarning
+from fairsift._data.files.write import write_atomically
+from fairsift._data.table.columns import Column, Table
 from fairsift._importance.methods import forest_importances
 from fairsift._importance.settings import FEWEST_OUTCOME_SHUFFLES, METHODS, ImportanceSettings
 from fairsift._importance.subject import Subject
-from fairsift._io.write import write_atomically
-from fairsift._learners.settings import LearnerSettings
-from fairsift._table.columns import Column, Table
+from fairsift._models.settings import LearnerSettings
 
 ROWS = 1_000
 LEVELS = np.arange(2, 33)

@@ -15,8 +15,8 @@ import numpy as np
 import polars as pl
 
 from benchmarks.pages import RESULTS, write_results
-from fairsift._problem.synthetic import lending_table
-from fairsift._run.score_log import LOG_NAME
+from fairsift._data.synthetic import lending_table
+from fairsift._search.score_log import LOG_NAME
 
 # More than the log's empty tables take up.
 _EMPTY_LOG_BYTES = 30_000

@@ -27,27 +27,27 @@ from threadpoolctl import threadpool_limits
 
 import fairsift
 from benchmarks.pages import RESULTS, WORK, read_results, write_results
-from fairsift._evidence import selection
-from fairsift._evidence.comparison import Predictions, compare
-from fairsift._evidence.estimates import Estimate
-from fairsift._evidence.holdout import SEEDS, judge_holdout
-from fairsift._evidence.overall import auc, auc_figure
-from fairsift._evidence.predicting import predict
-from fairsift._evidence.resampling import Resampler
-from fairsift._evidence.workers import Workers
-from fairsift._io.write import write_atomically
+from fairsift._api import select as function
+from fairsift._config.settings import DEFAULT_HOLDOUT, learner_of, settings_from
+from fairsift._data.files.write import write_atomically
+from fairsift._data.holdout import Parts, hold_out
+from fairsift._data.problem import Attribute, Problem
+from fairsift._data.roles import build_problem
+from fairsift._data.synthetic import LENDING_ROLES, PROXY, lending_table
+from fairsift._data.table.columns import Column, Table
+from fairsift._evaluation import selection
+from fairsift._evaluation.comparison import Predictions, compare
+from fairsift._evaluation.estimates import Estimate
+from fairsift._evaluation.holdout import SEEDS, judge_holdout
+from fairsift._evaluation.overall import auc, auc_figure
+from fairsift._evaluation.predicting import predict
+from fairsift._evaluation.resampling import Resampler
+from fairsift._evaluation.workers import Workers
 from fairsift._metrics.measures import Measures
 from fairsift._metrics.neighbours import find_neighbours
 from fairsift._metrics.rates import group_rates
-from fairsift._problem.build import build_problem
-from fairsift._problem.problem import Attribute, Problem
-from fairsift._problem.synthetic import LENDING_ROLES, PROXY, lending_table
-from fairsift._run.driver import Controls, search
-from fairsift._run.parts import Parts, hold_out
-from fairsift._run.settings import DEFAULT_HOLDOUT, learner_of, settings_from
+from fairsift._search.driver import Controls, search
 from fairsift._search.settings import DEFAULT_STRATEGY, STRATEGY_NAMES
-from fairsift._selector import function
-from fairsift._table.columns import Column, Table
 
 NOISE = "channel"
 SAMPLES_PER_RUN = 4

@@ -24,7 +24,7 @@ from benchmarks.speed.searches import (
     time_threads,
 )
 from benchmarks.speed.subsets import time_classifier, time_subsets
-from fairsift._run.executors import worker_count
+from fairsift._parallel.threads import worker_count
 
 # Population and generations, sized for some seconds of work.
 THREAD_CASES = {"german": (100, 6), "compas": (100, 3), "adult": (40, 2)}

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.speed.cases import parts
-from fairsift._learners.registry import make_learner
-from fairsift._learners.settings import LearnerSettings
 from fairsift._metrics.measures import gmean
 from fairsift._metrics.rates import group_rates
+from fairsift._models.registry import make_learner
+from fairsift._models.settings import LearnerSettings
 
 N_SEEDS = 8
 

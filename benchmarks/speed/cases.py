@@ -3,9 +3,9 @@
 from functools import cache
 from pathlib import Path
 
-from fairsift._problem.problem import Problem
-from fairsift._problem.splits import holdout_split, inner_folds
-from fairsift._run.settings import DEFAULT_HOLDOUT
+from fairsift._config.settings import DEFAULT_HOLDOUT
+from fairsift._data.problem import Problem
+from fairsift._data.splits import holdout_split, inner_folds
 from fairsift._study.pairs import load_pairs
 from fairsift._study.spec import load_study
 

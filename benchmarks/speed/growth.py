@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 
 from benchmarks.speed.measuring import in_new_process, peak_mebibytes, timed
-from fairsift._learners.forest import ForestLearner
+from fairsift._data.roles import Roles, build_problem
+from fairsift._data.splits import inner_folds
+from fairsift._data.table.frames import table_from
 from fairsift._metrics.measures import Measures
-from fairsift._problem.build import Roles, build_problem
-from fairsift._problem.splits import inner_folds
-from fairsift._table.frames import table_from
+from fairsift._models.forest import ForestLearner
 
 N_TREES = 10
 # Rows, columns, and the levels of the widest column.

@@ -18,19 +18,19 @@ from threadpoolctl import threadpool_limits
 from benchmarks.speed.cases import parts, select_arguments
 from benchmarks.speed.measuring import peak_mebibytes, timed
 from fairsift._arrays import Subset
-from fairsift._learners import forest
-from fairsift._learners.registry import make_learner
-from fairsift._learners.settings import LearnerSettings
-from fairsift._problem.splits import inner_folds
-from fairsift._run.driver import Controls, search
-from fairsift._run.executors import worker_count
-from fairsift._run.settings import settings_from
+from fairsift._config.settings import settings_from
+from fairsift._data.splits import inner_folds
+from fairsift._models import forest
+from fairsift._models.registry import make_learner
+from fairsift._models.settings import LearnerSettings
+from fairsift._parallel.threads import worker_count
+from fairsift._search.driver import Controls, search
 
 N_SAMPLED = 6
 
 _UNTIL_FIRST_SCORE = """
 import os
-from fairsift._scoring.scorer import Scorer
+from fairsift._search.scorer import Scorer
 score = Scorer.score
 Scorer.score = lambda *task: (score(*task), os._exit(0))
 from fairsift._cli.main import main

@@ -12,9 +12,9 @@ from benchmarks.speed.cases import inner_fold, parts
 from benchmarks.speed.measuring import peak_mebibytes, timed
 from benchmarks.speed.peers import PEERS
 from fairsift._arrays import Subset
-from fairsift._learners.registry import make_learner
-from fairsift._learners.settings import LearnerSettings
 from fairsift._metrics.measures import gmean
+from fairsift._models.registry import make_learner
+from fairsift._models.settings import LearnerSettings
 
 
 def _fit_and_predict(model: Any, train: Any, outcome: Any, test: Any) -> Any:

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.random import Generator
 
 from fairsift._arrays import Floats
-from fairsift._problem.problem import Attribute, Problem
-from fairsift._problem.splits import Split
+from fairsift._data.problem import Attribute, Problem
+from fairsift._data.splits import Split
+from fairsift._data.table.columns import Column, Table
 from fairsift._study.pairs import Pair
-from fairsift._table.columns import Column, Table
 
 GENERATED = "generated"
 # The strategy was developed on the seeds 0 to 39.

@@ -7,10 +7,10 @@ import numpy as np
 
 from fairsift import ForestClassifier
 from fairsift._arrays import Floats
-from fairsift._learners.registry import make_learner
-from fairsift._learners.settings import LearnerSettings
-from fairsift._run.driver import Controls
-from fairsift._run.settings import settings_from
+from fairsift._config.settings import settings_from
+from fairsift._models.registry import make_learner
+from fairsift._models.settings import LearnerSettings
+from fairsift._search.driver import Controls
 from fairsift._study.folds import select
 from fairsift._study.judging import held_out_decisions
 from fairsift._study.methods import judge_from

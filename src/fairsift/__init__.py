@@ -7,20 +7,20 @@ from fairsift._errors import FairsiftError, FairsiftWarning, InputError
 from fairsift._version import __version__
 
 if TYPE_CHECKING:
-    from fairsift._learners.classifier import ForestClassifier
-    from fairsift._selector.function import select
-    from fairsift._selector.importance import ImportanceResult, feature_importance
-    from fairsift._selector.result import Result
-    from fairsift._selector.selector import FairFeatureSelector
+    from fairsift._api.forest_classifier import ForestClassifier
+    from fairsift._api.importance import ImportanceResult, feature_importance
+    from fairsift._api.result import Result
+    from fairsift._api.select import select
+    from fairsift._api.selector import FairFeatureSelector
 
 # Loaded on first use, so that `fairsift --help` does not wait for Numba or scikit-learn.
 _HOMES = {
-    "FairFeatureSelector": "fairsift._selector.selector",
-    "ForestClassifier": "fairsift._learners.classifier",
-    "ImportanceResult": "fairsift._selector.importance",
-    "Result": "fairsift._selector.result",
-    "feature_importance": "fairsift._selector.importance",
-    "select": "fairsift._selector.function",
+    "FairFeatureSelector": "fairsift._api.selector",
+    "ForestClassifier": "fairsift._api.forest_classifier",
+    "ImportanceResult": "fairsift._api.importance",
+    "Result": "fairsift._api.result",
+    "feature_importance": "fairsift._api.importance",
+    "select": "fairsift._api.select",
 }
 
 __all__ = [

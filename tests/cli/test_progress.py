@@ -4,7 +4,7 @@ from rich.console import Console
 
 from fairsift._metrics.scores import Scores
 from fairsift._report.terminal_progress import ProgressDisplay
-from fairsift._run.progress import Progress
+from fairsift._search.progress import Progress
 
 
 class Terminal(io.StringIO):

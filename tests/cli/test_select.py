@@ -252,7 +252,7 @@ import sys
 from fairsift._cli.main import run
 assert run(["select", "--help"]) == 0
 assert not {"numpy", "polars", "numba"} & set(sys.modules)
-from fairsift._run import driver
+from fairsift._search import driver
 def stop(self):
     sys.exit(len({"sklearn", "pandas", "matplotlib", "scipy.stats"} & set(sys.modules)) or 77)
 driver._Search.run = stop

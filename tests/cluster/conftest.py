@@ -1,9 +1,9 @@
 import pytest
 
 from benchmarks.loopback import LoopbackCluster
-from fairsift._problem.build import build_problem
-from fairsift._problem.synthetic import LENDING_ROLES, lending_table
-from fairsift._run.driver import search
+from fairsift._data.roles import build_problem
+from fairsift._data.synthetic import LENDING_ROLES, lending_table
+from fairsift._search.driver import search
 from tests.cluster.spying import SETTINGS, answer
 
 WITHOUT_FAIRSIFT = """

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from fairsift._run.settings import learner_of, settings_from
+from fairsift._config.settings import learner_of, settings_from
 
 SETTINGS = settings_from(population_size=10, generations=4, n_trees=5)
 

@@ -8,11 +8,12 @@ from distributed import Client
 
 from benchmarks.loopback import wait_until
 from fairsift import FairsiftError, InputError, __version__
-from fairsift._run import dask_cluster, dask_pool
-from fairsift._run.dask_cluster import connected, mismatch
-from fairsift._run.dask_remote import software
-from fairsift._run.driver import Controls, search
-from fairsift._run.executors import in_background
+from fairsift._parallel import cluster as dask_cluster
+from fairsift._parallel import dask_pool
+from fairsift._parallel.cluster import connected, mismatch
+from fairsift._parallel.dask_remote import software
+from fairsift._parallel.threads import in_background
+from fairsift._search.driver import Controls, search
 from tests.cluster.spying import SETTINGS, Spy, answer
 
 OTHER_VERSION = "import fairsift._version; fairsift._version.__version__ = '0.0.1'"

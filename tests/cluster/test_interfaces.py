@@ -13,8 +13,8 @@ from benchmarks.kill_and_resume import lending_frame
 from benchmarks.loopback import wait_until
 from fairsift import FairFeatureSelector, InputError
 from fairsift._cli.main import run
-from fairsift._run.dask_cluster import connected
-from fairsift._run.executors import ThreadExecutor
+from fairsift._parallel.cluster import connected
+from fairsift._parallel.threads import ThreadExecutor
 from fairsift._study.cluster import carry_out_on
 from fairsift._study.part import Part
 from fairsift._study.spec import load_study

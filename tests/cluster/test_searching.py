@@ -9,11 +9,11 @@ import pytest
 
 from benchmarks.loopback import wait_until
 from fairsift import FairsiftError, InputError
-from fairsift._run.dask_cluster import connected
-from fairsift._run.dask_pool import BATCH_SECONDS, batch_size
-from fairsift._run.driver import Controls, search
-from fairsift._run.score_log import ScoreLog
-from fairsift._run.settings import learner_of, settings_from
+from fairsift._config.settings import learner_of, settings_from
+from fairsift._parallel.cluster import connected
+from fairsift._parallel.dask_pool import BATCH_SECONDS, batch_size
+from fairsift._search.driver import Controls, search
+from fairsift._search.score_log import ScoreLog
 from tests.cluster.spying import SETTINGS, Spy, answer
 
 

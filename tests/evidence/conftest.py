@@ -1,7 +1,7 @@
 import pytest
 from threadpoolctl import threadpool_limits
 
-from fairsift._evidence import resampling
+from fairsift._evaluation import resampling
 
 
 @pytest.fixture(autouse=True)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fairsift._evidence.comparison import Predictions, compare_all
+from fairsift._data.problem import Attribute, Problem
+from fairsift._data.table.columns import Column, Table
+from fairsift._evaluation.comparison import Predictions, compare_all
 from fairsift._metrics.neighbours import find_neighbours
-from fairsift._problem.problem import Attribute, Problem
-from fairsift._table.columns import Column, Table
 
 # Marking a group down by this much opens all three gaps by about 0.06.
 MARKDOWN = 0.152

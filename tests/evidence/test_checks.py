@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from fairsift._evidence.checks import Detectable, detectable_gaps
-from fairsift._evidence.inspection import inspect_table
-from fairsift._evidence.repeats import with_shuffled_groups
-from fairsift._io.read import read_table
-from fairsift._problem.problem import Attribute, Problem
-from fairsift._table.columns import Column, Table
-from fairsift._table.frames import column_from
+from fairsift._data.files.read import read_table
+from fairsift._data.problem import Attribute, Problem
+from fairsift._data.table.columns import Column, Table
+from fairsift._data.table.frames import column_from
+from fairsift._evaluation.checks import Detectable, detectable_gaps
+from fairsift._evaluation.inspection import inspect_table
+from fairsift._evaluation.repeats import with_shuffled_groups
 
 N = 600
 RNG = np.random.default_rng(0)

@@ -6,15 +6,15 @@ from fairlearn import metrics as fairlearn
 from scipy.stats import beta
 from sklearn.metrics import roc_auc_score
 
-from fairsift._evidence.comparison import Predictions, compare
-from fairsift._evidence.estimates import Estimate
-from fairsift._evidence.gaps import gap_change
-from fairsift._evidence.groups import intersections
-from fairsift._evidence.overall import consistency_figure
-from fairsift._evidence.resampling import Resampler
+from fairsift._data.problem import Attribute
+from fairsift._evaluation.comparison import Predictions, compare
+from fairsift._evaluation.estimates import Estimate
+from fairsift._evaluation.gaps import gap_change
+from fairsift._evaluation.groups import intersections
+from fairsift._evaluation.overall import consistency_figure
+from fairsift._evaluation.resampling import Resampler
 from fairsift._metrics.measures import Measures
 from fairsift._metrics.neighbours import find_neighbours
-from fairsift._problem.problem import Attribute
 from tests.evidence.simulated import MARKDOWN, compared, simulate
 
 

@@ -15,8 +15,8 @@ import pytest
 import fairsift
 from benchmarks.kill_and_resume import lending_frame
 from fairsift._cli.main import run
-from fairsift._evidence import selection
-from fairsift._table import limits
+from fairsift._data.table import limits
+from fairsift._evaluation import selection
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from benchmarks.verdict import planted_proxy, random_groups
-from fairsift._evidence.comparison import Predictions
-from fairsift._evidence.estimates import Estimate, Figure
-from fairsift._evidence.verdict import judge
-from fairsift._problem.problem import Attribute
+from fairsift._data.problem import Attribute
+from fairsift._evaluation.comparison import Predictions
+from fairsift._evaluation.estimates import Estimate, Figure
+from fairsift._evaluation.verdict import judge
 from tests.evidence.simulated import MARKDOWN, compared, simulate
 
 BIASED = {"markdown": 0.5}

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fairsift._problem.problem import Problem
-from fairsift._table.columns import Column, Table
+from fairsift._data.problem import Problem
+from fairsift._data.table.columns import Column, Table
 
 NUMBERS = {
     "continuous": lambda rng, n: rng.normal(size=n),

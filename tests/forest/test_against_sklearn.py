@@ -5,12 +5,12 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from fairsift._io.read import read_table
-from fairsift._learners.registry import make_learner
-from fairsift._learners.settings import LearnerSettings
+from fairsift._data.files.read import read_table
+from fairsift._data.roles import Roles, build_problem
 from fairsift._metrics.measures import gmean
 from fairsift._metrics.rates import group_rates
-from fairsift._problem.build import Roles, build_problem
+from fairsift._models.registry import make_learner
+from fairsift._models.settings import LearnerSettings
 from tests.forest.tables import KINDS, random_fold
 
 # Our seeds cost little, so it is they that measure the spread.

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fairsift._learners.forest import ForestLearner
+from fairsift._models.forest import ForestLearner
 from tests.forest.tables import KINDS, random_fold
 
 

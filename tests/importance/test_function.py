@@ -9,8 +9,8 @@ from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks.kill_and_resume import lending_frame
 from fairsift import FairsiftWarning, ForestClassifier, InputError, feature_importance
+from fairsift._data.synthetic import PROXY
 from fairsift._importance.settings import METHODS
-from fairsift._problem.synthetic import PROXY
 
 UNBIASED = METHODS[:3]
 

@@ -8,6 +8,7 @@ from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.importance import peer_impurity
+from fairsift._data.table.frames import table_from
 from fairsift._forest.draws import draw_trees
 from fairsift._forest.layout import LEAF
 from fairsift._importance.forests import ForestModel
@@ -16,8 +17,7 @@ from fairsift._importance.permutation import ENOUGH_ROWS, as_outputs, held_out_f
 from fairsift._importance.related import associations
 from fairsift._importance.settings import ImportanceSettings
 from fairsift._importance.subject import Subject, forest_seed
-from fairsift._learners.settings import LearnerSettings
-from fairsift._table.frames import table_from
+from fairsift._models.settings import LearnerSettings
 
 ALONE = ((0,), (1,), (2,), (3,))
 

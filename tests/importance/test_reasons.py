@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks.kill_and_resume import lending_frame
 from fairsift import select
-from fairsift._evidence.effects import ColumnEffect
-from fairsift._evidence.estimates import UNDEFINED, Estimate
+from fairsift._evaluation.effects import ColumnEffect
+from fairsift._evaluation.estimates import UNDEFINED, Estimate
 from fairsift._metrics.scores import GROUP_MEASURES
 from fairsift._report.column_reasons import column_reasons, reason
 

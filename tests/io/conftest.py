@@ -1,6 +1,6 @@
 import pytest
 
-from fairsift._io.read import ReadOptions, read_table
+from fairsift._data.files.read import ReadOptions, read_table
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import typer
 from typer.testing import CliRunner
 
 from fairsift._cli.reading import DataArgument, reading_flags
-from fairsift._io.options import ReadOptions
+from fairsift._data.files.options import ReadOptions
 
 
 def invoke(*arguments):

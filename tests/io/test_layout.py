@@ -8,8 +8,8 @@ import zipfile
 
 import pytest
 
+from fairsift._data.files.read import read_table
 from fairsift._errors import InputError
-from fairsift._io.read import read_table
 from tests.io.helpers import codes, plain
 
 HEADER = "sex,age,city\n"

@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+from fairsift._data.table import limits
 from fairsift._errors import InputError
-from fairsift._table import limits
 from tests.io.helpers import parquet, workbook
 
 READ_UNDER_CAPS = """
@@ -19,7 +19,7 @@ import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 resource.setrlimit(resource.RLIMIT_CPU, (40, 40))
 from fairsift._errors import InputError
-from fairsift._io.read import read_table
+from fairsift._data.files.read import read_table
 for path in sys.argv[1:]:
     try:
         print(read_table(path).table.n_rows)

@@ -8,10 +8,10 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from fairsift._data.files.read import read_cells, read_table
+from fairsift._data.files.subset import SUFFIXES, write_subset
+from fairsift._data.files.write import refuse_overwriting_input, write_atomically, write_csv
 from fairsift._errors import InputError
-from fairsift._io.read import read_cells, read_table
-from fairsift._io.subset import SUFFIXES, write_subset
-from fairsift._io.write import refuse_overwriting_input, write_atomically, write_csv
 from tests.io.helpers import parquet, plain, workbook
 
 TEXT = "zip;pay;day;n;note\n007;1,50;01/02/2024;1;=1+1\n010;1.234;02/03/2024;;NA \n"

@@ -8,11 +8,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
 from fairsift import InputError
-from fairsift._learners import estimator
-from fairsift._learners.registry import make_learner
-from fairsift._learners.settings import LEARNER_NAMES, LearnerSettings
-from fairsift._problem.problem import Problem
-from fairsift._table.columns import Column, Table
+from fairsift._data.problem import Problem
+from fairsift._data.table.columns import Column, Table
+from fairsift._models import estimator
+from fairsift._models.registry import make_learner
+from fairsift._models.settings import LEARNER_NAMES, LearnerSettings
 
 SETTINGS = LearnerSettings(n_trees=20)
 

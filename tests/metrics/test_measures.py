@@ -9,11 +9,11 @@ from imblearn.metrics import geometric_mean_score
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import scale
 
+from fairsift._data.problem import Attribute, Problem
+from fairsift._data.table.columns import Column, Table
 from fairsift._metrics import neighbours
 from fairsift._metrics.measures import Measures, gmean
 from fairsift._metrics.rates import gap, group_rates
-from fairsift._problem.problem import Attribute, Problem
-from fairsift._table.columns import Column, Table
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

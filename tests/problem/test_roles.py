@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from fairsift import InputError
-from fairsift._problem.build import Roles, build_problem, without_columns
-from fairsift._problem.rules import predicted_favourable
-from fairsift._table.frames import column_from, table_from
+from fairsift._data.roles import Roles, build_problem, without_columns
+from fairsift._data.rules import predicted_favourable
+from fairsift._data.table.frames import column_from, table_from
 
 COLUMNS = {
     "age": [20, 25, 26, 40, 50, 60],

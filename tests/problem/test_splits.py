@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from fairsift import InputError
-from fairsift._problem.build import build_problem
-from fairsift._problem.splits import holdout_split, inner_folds
-from fairsift._problem.synthetic import LENDING_ROLES, lending_table
+from fairsift._data.roles import build_problem
+from fairsift._data.splits import holdout_split, inner_folds
+from fairsift._data.synthetic import LENDING_ROLES, lending_table
 
 
 def problem_of(n_rows, seed=0, **changes):

@@ -1,7 +1,7 @@
 import pytest
 
-from fairsift._problem.build import build_problem
-from fairsift._problem.synthetic import LENDING_ROLES, lending_table
+from fairsift._data.roles import build_problem
+from fairsift._data.synthetic import LENDING_ROLES, lending_table
 
 
 @pytest.fixture(scope="module")

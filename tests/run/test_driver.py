@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from fairsift import FairsiftError, InputError
-from fairsift._problem.build import build_problem
-from fairsift._problem.synthetic import LENDING_ROLES, PROXY, SIGNALS, lending_table
-from fairsift._run import progress
-from fairsift._run.driver import Controls, search
-from fairsift._run.evaluator import Evaluator
-from fairsift._run.executors import ThreadExecutor, worker_count
-from fairsift._run.score_log import ScoreLog
-from fairsift._run.settings import learner_of, learner_settings, settings_from
+from fairsift._config.settings import learner_of, learner_settings, settings_from
+from fairsift._data.roles import build_problem
+from fairsift._data.synthetic import LENDING_ROLES, PROXY, SIGNALS, lending_table
+from fairsift._parallel.threads import ThreadExecutor, worker_count
+from fairsift._search import progress
+from fairsift._search.driver import Controls, search
+from fairsift._search.evaluator import Evaluator
+from fairsift._search.score_log import ScoreLog
 from fairsift._search.settings import STRATEGY_NAMES
 
 SMALL = {"population_size": 8, "generations": 4, "n_trees": 5}

@@ -8,7 +8,7 @@ import pytest
 
 from fairsift import FairsiftError, InputError
 from fairsift._metrics.scores import Scores
-from fairsift._run.score_log import LOG_NAME, ScoreLog
+from fairsift._search.score_log import LOG_NAME, ScoreLog
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 RESULTS = [(((0, n), n % 2), Scores(1 / n, 0.5, 1.0, math.nan, 0.0)) for n in range(1, 400)]

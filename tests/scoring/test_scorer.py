@@ -8,12 +8,12 @@ from sklearn.metrics import recall_score
 from sklearn.model_selection import ShuffleSplit
 from sklearn.naive_bayes import GaussianNB
 
-from fairsift._learners.registry import make_learner
-from fairsift._learners.settings import LearnerSettings
-from fairsift._problem.build import build_problem
-from fairsift._problem.splits import Split
-from fairsift._problem.synthetic import LENDING_ROLES, lending_table
-from fairsift._scoring.scorer import Scorer, ScorerRecipe
+from fairsift._data.roles import build_problem
+from fairsift._data.splits import Split
+from fairsift._data.synthetic import LENDING_ROLES, lending_table
+from fairsift._models.registry import make_learner
+from fairsift._models.settings import LearnerSettings
+from fairsift._search.scorer import Scorer, ScorerRecipe
 
 PROBLEM = build_problem(lending_table(300), LENDING_ROLES).problem
 RECIPE = ScorerRecipe(PROBLEM, make_learner(GaussianNB(), LearnerSettings()), seed=0)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from fairsift._metrics.scores import Scores
-from fairsift._search.registry import make_strategy
 from fairsift._search.settings import SearchSettings
+from fairsift._strategies.registry import make_strategy
 
 
 def noise(subset, repeat=0):

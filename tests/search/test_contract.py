@@ -9,8 +9,8 @@ import pytest
 
 from fairsift._metrics.scores import Scores
 from fairsift._search.preferences import Preferences
-from fairsift._search.seam import Space
 from fairsift._search.settings import STRATEGY_NAMES
+from fairsift._strategies.strategy import Space
 
 pytestmark = [
     pytest.mark.parametrize("name", STRATEGY_NAMES),

@@ -3,16 +3,16 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from fairsift._search.operators import (
+from fairsift._search.settings import SearchSettings
+from fairsift._strategies.operators import (
     breed,
     draw_entrants,
     ramped_start,
     repair,
     tournament_winners,
 )
-from fairsift._search.ranking import Ranking, score_matrix
-from fairsift._search.seam import Space
-from fairsift._search.settings import SearchSettings
+from fairsift._strategies.ranking import Ranking, score_matrix
+from fairsift._strategies.strategy import Space
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from fairsift._metrics.scores import FAIRNESS_MEASURES, Scores
-from fairsift._search import ranking as ranking_module
 from fairsift._search.preferences import Preferences
-from fairsift._search.ranking import Ranking, score_matrix
 from fairsift._search.settings import SearchSettings
+from fairsift._strategies import ranking as ranking_module
+from fairsift._strategies.ranking import Ranking, score_matrix
 
 PREFERENCES = [
     Preferences(),

@@ -7,9 +7,9 @@ import pytest
 
 from fairsift._errors import InputError
 from fairsift._search.preferences import Preferences
-from fairsift._search.registry import STRATEGIES, make_strategy
-from fairsift._search.seam import Space
 from fairsift._search.settings import DEFAULT_STRATEGY, STRATEGY_NAMES, SearchSettings
+from fairsift._strategies.registry import STRATEGIES, make_strategy
+from fairsift._strategies.strategy import Space
 
 
 def test_the_defaults_are_the_papers():

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from fairsift._metrics.scores import Scores
-from fairsift._search.pareto import pareto_front
 from fairsift._search.preferences import Preferences
-from fairsift._search.ranking import Ranking, score_matrix
-from fairsift._search.seam import Space
 from fairsift._search.settings import SearchSettings
+from fairsift._strategies.pareto import pareto_front
+from fairsift._strategies.ranking import Ranking, score_matrix
+from fairsift._strategies.strategy import Space
 
 PAPER = Ranking.lexicographic(SearchSettings())
 

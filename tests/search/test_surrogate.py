@@ -5,10 +5,10 @@ import pytest
 
 from fairsift._metrics.scores import Scores
 from fairsift._search.preferences import Preferences
-from fairsift._search.regression import Regression
-from fairsift._search.seam import Space
 from fairsift._search.settings import SearchSettings
-from fairsift._search.surrogate import Surrogate
+from fairsift._strategies.gaussian_process import Regression
+from fairsift._strategies.strategy import Space
+from fairsift._strategies.surrogate import Surrogate
 
 WIDTH = 16
 EVERYTHING = tuple(range(WIDTH))

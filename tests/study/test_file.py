@@ -2,7 +2,7 @@ import hashlib
 
 import pytest
 
-from fairsift._learners.forest import ForestLearner
+from fairsift._models.forest import ForestLearner
 from fairsift._search.settings import STRATEGY_NAMES, SearchSettings
 from fairsift._study.files import data_files
 from fairsift._study.pairs import load_pairs

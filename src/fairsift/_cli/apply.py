@@ -7,7 +7,7 @@ import typer
 
 from fairsift._cli.flags import option
 from fairsift._cli.reading import reading_flags
-from fairsift._io.options import ReadOptions
+from fairsift._data.files.options import ReadOptions
 
 
 @reading_flags
@@ -25,11 +25,11 @@ def apply(
     reading: ReadOptions,
 ) -> None:
     """Write new data with the kept columns only, their values unchanged."""
-    from fairsift._io.stored import read_result
-    from fairsift._io.subset import write_subset
-    from fairsift._io.write import refuse_overwriting_input
+    from fairsift._data.files.stored import read_result
+    from fairsift._data.files.subset import write_subset
+    from fairsift._data.files.write import refuse_overwriting_input
+    from fairsift._documents.plain import RESULT_FORMAT, RESULT_NAME, SUBSETS_NAME
     from fairsift._report.terminal import plain_console, say, show_notices
-    from fairsift._run.documents import RESULT_FORMAT, RESULT_NAME, SUBSETS_NAME
 
     refuse_overwriting_input(out, [run / SUBSETS_NAME])
     stored = read_result(run if run.is_file() else run / RESULT_NAME, RESULT_FORMAT)

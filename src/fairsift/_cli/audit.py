@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 from fairsift._cli.flags import Json, UnscaledNeighbours, option, role_flags
 from fairsift._cli.groups import flag_groups
 from fairsift._cli.reading import DataArgument, reading_flags
+from fairsift._data.files.options import ReadOptions
 from fairsift._errors import Notice
-from fairsift._io.options import ReadOptions
 
 if TYPE_CHECKING:
-    from fairsift._problem.build import Roles
+    from fairsift._data.roles import Roles
 
 
 @reading_flags
@@ -36,11 +36,11 @@ def audit(
     reading: ReadOptions,
 ) -> None:
     """Measure the accuracy and the gaps between groups of predictions that you already have."""
-    from fairsift._evidence.documents import audit_document
-    from fairsift._io.read import read_table
+    from fairsift._data.files.read import read_table
+    from fairsift._documents.plain import json_text
+    from fairsift._evaluation.documents import audit_document
     from fairsift._report.terminal import plain_console, show_audit, show_notices
-    from fairsift._run.audit import audit as measure
-    from fairsift._run.documents import json_text
+    from fairsift._workflow.audit import audit as measure
 
     loaded = read_table(data, reading)
     result = measure(

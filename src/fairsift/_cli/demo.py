@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fairsift._cli.flags import Jobs, option
 from fairsift._cli.select import Out
-from fairsift._run.settings import settings_from
+from fairsift._config.settings import settings_from
 
 TABLE_NAME = "loans.csv"
 
@@ -19,10 +19,10 @@ def demo(
     import numpy as np
 
     from fairsift._cli.selecting import TerminalView, command_text
-    from fairsift._io.write import write_csv
-    from fairsift._problem.synthetic import LENDING_ROLES, PROXY, lending_table
+    from fairsift._data.files.write import write_csv
+    from fairsift._data.synthetic import LENDING_ROLES, PROXY, lending_table
     from fairsift._report.terminal import plain_console, say
-    from fairsift._selector.running import Data, Job, run_job
+    from fairsift._workflow.select import Data, Job, run_job
 
     console = plain_console()
     console.print(

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fairsift._learners.settings import LEARNER_NAMES
+from fairsift._config.settings import RunSettings, settings_from
 from fairsift._metrics.scores import FAIRNESS_MEASURES
-from fairsift._run.settings import RunSettings, settings_from
+from fairsift._models.settings import LEARNER_NAMES
 from fairsift._search.settings import (
     DEFAULT_STRATEGY,
     STRATEGY_NAMES,
@@ -19,7 +19,7 @@ from fairsift._search.settings import (
 )
 
 if TYPE_CHECKING:
-    from fairsift._problem.build import Roles
+    from fairsift._data.roles import Roles
 
 _PAPER = SearchSettings()
 
@@ -94,7 +94,7 @@ def role_flags(
         str | None, _role("COL", "An id: one person's rows stay on one side of every split.")
     ] = None,
 ) -> "Roles":
-    from fairsift._problem.build import Roles
+    from fairsift._data.roles import Roles
 
     return Roles(
         target,

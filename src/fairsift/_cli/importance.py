@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 from fairsift._cli.flags import Jobs, Json, Seed, option
 from fairsift._cli.reading import DataArgument, reading_flags
+from fairsift._data.files.options import ReadOptions
 from fairsift._errors import InputError
 from fairsift._importance.settings import METHODS, ImportanceSettings
-from fairsift._io.options import ReadOptions
-from fairsift._learners.settings import Coding, LearnerSettings
+from fairsift._models.settings import Coding, LearnerSettings
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -75,17 +75,17 @@ def importance(
         raise InputError("--group and --group-related both choose the groups. Give only one.")
 
     from fairsift._cli.compiling import announcing_compilation
+    from fairsift._data.files.read import read_table
+    from fairsift._data.files.write import refuse_overwriting_input, write_atomically
+    from fairsift._data.roles import Roles, build_problem
+    from fairsift._data.seeds import draw_seed
+    from fairsift._documents.plain import json_text
     from fairsift._importance.outcome import any_split, outcome_from, rows_with_outcome
-    from fairsift._io.read import read_table
-    from fairsift._io.write import refuse_overwriting_input, write_atomically
-    from fairsift._problem.build import Roles, build_problem
-    from fairsift._problem.seeds import draw_seed
+    from fairsift._parallel.threads import interruptibly, worker_count
     from fairsift._report.importance_plots import plot_file, plot_format
     from fairsift._report.terminal import plain_console, say, show_warnings
     from fairsift._report.terminal_importance import show_importance
-    from fairsift._run.documents import json_text
-    from fairsift._run.executors import interruptibly, worker_count
-    from fairsift._selector.importance_job import ImportanceJob, importance_document
+    from fairsift._workflow.importance import ImportanceJob, importance_document
 
     forest = LearnerSettings(trees, leaf_size, coding=cast(Coding, coding))
     seed = draw_seed() if seed is None else seed

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fairsift._cli.flags import Json, option
 from fairsift._cli.reading import DataArgument, reading_flags
-from fairsift._io.options import ReadOptions
+from fairsift._data.files.options import ReadOptions
 
 
 @reading_flags
@@ -33,12 +33,12 @@ def inspect(
     reading: ReadOptions,
 ) -> None:
     """Describe a file's columns, and warn of what would mislead a search."""
-    from fairsift._evidence.documents import inspection_document
-    from fairsift._evidence.inspection import inspect_table
-    from fairsift._io.read import read_table
+    from fairsift._data.files.read import read_table
+    from fairsift._documents.plain import json_text
+    from fairsift._evaluation.documents import inspection_document
+    from fairsift._evaluation.inspection import inspect_table
     from fairsift._report.terminal import plain_console, show_notices
     from fairsift._report.terminal_inspection import show_inspection
-    from fairsift._run.documents import json_text
 
     loaded = read_table(data, reading)
     inspection = inspect_table(loaded.table, target, favourable, sensitive or ())

@@ -61,7 +61,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     status = run()
-    executors = sys.modules.get("fairsift._run.executors")
+    executors = sys.modules.get("fairsift._parallel.threads")
     if executors and executors.work_is_still_running():
         # A kernel cannot be stopped, and an orderly exit would free memory that it is using.
         try:

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 
 import typer
 
-from fairsift._io.options import ReadOptions
+from fairsift._data.files.options import ReadOptions
 
 DataArgument = Annotated[
     str,

@@ -19,12 +19,12 @@ from fairsift._cli.flags import (
 )
 from fairsift._cli.groups import flag_groups
 from fairsift._cli.reading import DataArgument, reading_flags
+from fairsift._config.settings import DEFAULT_HOLDOUT, RunSettings
+from fairsift._data.files.options import ReadOptions
 from fairsift._errors import InputError
-from fairsift._io.options import ReadOptions
-from fairsift._run.settings import DEFAULT_HOLDOUT, RunSettings
 
 if TYPE_CHECKING:
-    from fairsift._problem.build import Roles
+    from fairsift._data.roles import Roles
 
 _REPEATS = "Evidence that repeats the search"
 
@@ -78,7 +78,7 @@ def select(
         raise InputError("--test and --holdout both choose the held-out rows. Give only one.")
 
     from fairsift._cli.selecting import TerminalView, command_text
-    from fairsift._selector.running import Job, load, run_job
+    from fairsift._workflow.select import Job, load, run_job
 
     job = Job(
         roles=replace(roles, require=tuple(require or ()), max_features=max_features),

@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from fairsift._api.result import Result
 from fairsift._cli.compiling import announcing_compilation
+from fairsift._config.settings import RunSettings
+from fairsift._documents.plain import REPORT_NAME, json_text
 from fairsift._errors import Notice
-from fairsift._evidence.checks import Detectable
+from fairsift._evaluation.checks import Detectable
 from fairsift._report.terminal import plain_console, say, show_notices, show_selection
 from fairsift._report.terminal_progress import ProgressDisplay
-from fairsift._run.documents import REPORT_NAME, json_text
-from fairsift._run.driver import Controls
-from fairsift._run.result import SearchResult
-from fairsift._run.settings import RunSettings
+from fairsift._search.driver import Controls
+from fairsift._search.result import SearchResult
 from fairsift._search.settings import GENETIC_STRATEGIES
-from fairsift._selector.result import Result
 
 
 class TerminalView:

@@ -47,10 +47,10 @@ def study(
 ) -> None:
     """Compare methods on several data sets, with the whole search inside each outer fold."""
     from fairsift._cli.compiling import announcing_compilation
+    from fairsift._documents.plain import json_text
+    from fairsift._parallel.cluster import connected
+    from fairsift._parallel.threads import worker_count
     from fairsift._report.terminal import plain_console, say, show_warnings
-    from fairsift._run.dask_cluster import connected
-    from fairsift._run.documents import json_text
-    from fairsift._run.executors import worker_count
     from fairsift._study.cluster import carry_out_on
     from fairsift._study.outputs import PAGE_NAME, refuse_overwriting, write_outputs
     from fairsift._study.part import Part

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fairsift._data.table.columns import Column
 from fairsift._forest.layout import LEAF, Array, RankedTable
 from fairsift._forest.ranks import Coded, code_column, table_of
-from fairsift._table.columns import Column
 
 _ABOVE_HALF = np.nextafter(0.5, 1)
 

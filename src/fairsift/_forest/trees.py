@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairsift._arrays import Floats, Ints
+from fairsift._data.table.columns import Column
 from fairsift._forest.descent import sum_leaf_shares
 from fairsift._forest.draws import draw_trees
 from fairsift._forest.keeping import keep_multiclass_trees, keep_two_class_trees
 from fairsift._forest.layout import LEAF, STORED_NODE, Array, RankedTable, Rules
 from fairsift._forest.ranks import comparable_values
-from fairsift._table.columns import Column
 
 # A batch of trees shares one design, and reserves room for as many nodes as it could have.
 _MOST_ROWS_TIMES_TREES = 2_000_000

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fairsift._arrays import Floats, Ints
+from fairsift._data.table.limits import check_shape
 from fairsift._forest.ranks import rank_columns
 from fairsift._importance.permutation import Predictor, as_outputs
 from fairsift._importance.settings import ImportanceSettings
@@ -13,7 +14,6 @@ from fairsift._importance.shuffled_walk import (
     sum_shuffled_shares,
 )
 from fairsift._importance.subject import Subject, forest_seed
-from fairsift._table.limits import check_shape
 
 
 class ForestModel:

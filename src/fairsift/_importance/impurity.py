@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairsift._arrays import Floats, Ints
+from fairsift._data.seeds import generator
 from fairsift._forest.draws import draw_trees
 from fairsift._forest.layout import RankedTable
 from fairsift._importance.oob_walk import add_oob_credits
@@ -19,7 +20,6 @@ from fairsift._importance.subject import (
     mean_of,
     reach_of,
 )
-from fairsift._problem.seeds import generator
 
 # Two rows that happen to look alike count twice: each is in the bag while the other is out.
 _BOTH_WAYS = 2.0

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairsift._arrays import Ints
+from fairsift._data.rules import favourable_rows, labels_of
+from fairsift._data.table.columns import Column
+from fairsift._data.table.labels import as_categorical
 from fairsift._errors import InputError
-from fairsift._problem.rules import favourable_rows, labels_of
-from fairsift._table.columns import Column
-from fairsift._table.labels import as_categorical
 
 MOST_CLASSES = 100
 FEWEST_ROWS = 10

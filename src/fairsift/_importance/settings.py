@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from fairsift._checks import check_count
 from fairsift._errors import InputError, suggestion
-from fairsift._learners.settings import LearnerSettings
+from fairsift._models.settings import LearnerSettings
 
 METHODS = ("permutation", "oob-impurity", "null", "impurity")
 COLUMN_SHUFFLES = 5

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from fairsift._arrays import Bools, Floats
+from fairsift._data.problem import Attribute
 from fairsift._errors import Notice
 from fairsift._metrics.rates import outcome_cells
 from fairsift._metrics.scores import GROUP_MEASURES
-from fairsift._problem.problem import Attribute
 
 # For each group measure: its rate, and the rows that the rate is a share of.
 RATES = (

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairsift._arrays import Bools, Floats, Ints
+from fairsift._data.problem import Problem
 from fairsift._errors import Notice
 from fairsift._metrics.balance import Balance
 from fairsift._metrics.neighbours import Neighbours, find_neighbours
 from fairsift._metrics.rates import weighted
 from fairsift._metrics.scores import Scores
-from fairsift._problem.problem import Problem
 
 
 def gmean(outcome: Bools, decisions: Bools | Floats, weights: Floats | None = None) -> float:

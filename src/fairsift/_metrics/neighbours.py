@@ -6,8 +6,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fairsift._arrays import Floats, Ints
+from fairsift._data.table.columns import Table
 from fairsift._metrics.distances import Points, points_from
-from fairsift._table.columns import Table
 
 NEIGHBOURHOOD = 5
 # Past this many pairs, only a sample of rows looks for its neighbours, among all rows.

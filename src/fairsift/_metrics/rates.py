@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairsift._arrays import Bools, Floats, Ints
-from fairsift._problem.problem import Attribute
+from fairsift._data.problem import Attribute
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fairsift._evidence.effects import ColumnEffect
-from fairsift._evidence.estimates import Estimate
+from fairsift._evaluation.effects import ColumnEffect
+from fairsift._evaluation.estimates import Estimate
 from fairsift._metrics.scores import GROUP_MEASURES
 from fairsift._report.charts import Mark, Plot, plot
 from fairsift._wording import with_and

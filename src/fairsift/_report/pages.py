@@ -9,7 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from jinja2.bccache import Bucket
 
-from fairsift._evidence.estimates import Estimate, Figure
+from fairsift._evaluation.estimates import Estimate, Figure
 from fairsift._report.charts import Axis, axis_over, number
 from fairsift._version import __version__
 

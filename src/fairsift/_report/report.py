@@ -7,17 +7,17 @@ from importlib import import_module
 from operator import attrgetter
 from string import ascii_uppercase
 
+from fairsift._data.roles import Roles
+from fairsift._documents.plain import settings_document
 from fairsift._errors import Notice
-from fairsift._evidence import groups, verdict
-from fairsift._evidence.inspection import column_facts
-from fairsift._evidence.selection import Selection
-from fairsift._evidence.tried import NEAR, Point, Tried, mean_gap, tried_subsets
-from fairsift._problem.build import Roles
+from fairsift._evaluation import groups, verdict
+from fairsift._evaluation.inspection import column_facts
+from fairsift._evaluation.selection import Selection
+from fairsift._evaluation.trials import NEAR, Point, Tried, mean_gap, tried_subsets
 from fairsift._report.charts import Mark, Plot, plot, stairs
 from fairsift._report.column_reasons import column_reasons
 from fairsift._report.pages import render
-from fairsift._run.documents import settings_document
-from fairsift._run.result import SearchResult
+from fairsift._search.result import SearchResult
 from fairsift._version import __version__
 
 GAP_LABEL = "Mean of the three gaps (smaller is better)"

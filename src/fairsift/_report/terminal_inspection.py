@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from fairsift._evidence.inspection import Inspection
+from fairsift._evaluation.inspection import Inspection
 from fairsift._report.terminal import new_table, printable, say
 
 

@@ -1,1 +1,1 @@
-"""Strategies, which see only subsets and their scores."""
+"""One search: the scorer, the cache and log of its scores, and the loop that runs a strategy."""

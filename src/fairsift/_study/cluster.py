@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from fairsift._run.dask_cluster import Cluster
-from fairsift._run.dask_pool import WorkerPool
-from fairsift._run.dask_remote import is_abandoned
-from fairsift._run.executors import POLL_SECONDS
-from fairsift._run.progress import Progress
+from fairsift._parallel.cluster import Cluster
+from fairsift._parallel.dask_pool import WorkerPool
+from fairsift._parallel.dask_remote import is_abandoned
+from fairsift._parallel.threads import POLL_SECONDS
+from fairsift._search.progress import Progress
 from fairsift._study.folds import FoldTask, run_fold
 from fairsift._study.records import FoldRecord
 from fairsift._study.work import Work, pool, store

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from time import monotonic, process_time
 
-from fairsift._run.driver import Controls, search
-from fairsift._run.progress import Progress
-from fairsift._run.score_log import ScoreLog
-from fairsift._run.settings import RunSettings, learner_of
+from fairsift._config.settings import RunSettings, learner_of
+from fairsift._search.driver import Controls, search
+from fairsift._search.progress import Progress
+from fairsift._search.score_log import ScoreLog
 from fairsift._study.judging import judge_fold
 from fairsift._study.methods import Method
 from fairsift._study.pairs import OuterFold, Pair

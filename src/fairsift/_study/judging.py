@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from fairsift._arrays import Floats
+from fairsift._data.problem import Attribute, Problem
+from fairsift._data.seeds import Stream, child_seed
 from fairsift._metrics.measures import Measures
 from fairsift._metrics.rates import group_rates
 from fairsift._metrics.scores import Scores
-from fairsift._problem.problem import Attribute, Problem
-from fairsift._problem.seeds import Stream, child_seed
-from fairsift._run.executors import interruptibly
-from fairsift._scoring.scorer import decide
+from fairsift._parallel.threads import interruptibly
+from fairsift._search.scorer import decide
 from fairsift._study.methods import Judge
 from fairsift._study.pairs import OuterFold, Pair
 from fairsift._study.records import Confusion, HeldOut, stored_score

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
+from fairsift._config.settings import RunSettings, learner_of, settings_from
 from fairsift._errors import InputError, suggestion
-from fairsift._learners.seam import Learner
-from fairsift._learners.settings import LearnerSettings
-from fairsift._run.settings import RunSettings, learner_of, settings_from
+from fairsift._models.learner import Learner
+from fairsift._models.settings import LearnerSettings
 from fairsift._search.settings import STRATEGY_NAMES
 
 ALL_FEATURES = "all-features"

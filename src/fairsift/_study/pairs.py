@@ -9,19 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from fairsift._arrays import Bools
+from fairsift._data.files.read import ReadOptions, read_table
+from fairsift._data.fingerprint import digest, table_digest
+from fairsift._data.problem import Problem
+from fairsift._data.roles import Roles, build_problem
+from fairsift._data.rules import attribute_from, favourable_rows, parse_spec
+from fairsift._data.seeds import Stream, child_seed
+from fairsift._data.splits import Split, inner_folds
+from fairsift._data.table.columns import Table
+from fairsift._data.table.stack import stack
 from fairsift._errors import InputError, Notice
-from fairsift._io.read import ReadOptions, read_table
-from fairsift._problem.build import Roles, build_problem
-from fairsift._problem.problem import Problem
-from fairsift._problem.rules import attribute_from, favourable_rows, parse_spec
-from fairsift._problem.seeds import Stream, child_seed
-from fairsift._problem.splits import Split, inner_folds
-from fairsift._scoring.fingerprint import digest, table_digest
 from fairsift._study.files import data_files
 from fairsift._study.schema import DataSet
 from fairsift._study.spec import Study
-from fairsift._table.columns import Table
-from fairsift._table.stack import stack
 
 _KEY_OF_FLAG = (
     ("--day-first or --month-first", "read.day_first = true or false"),

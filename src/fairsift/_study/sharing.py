@@ -11,10 +11,10 @@ from typing import TypeAlias
 import numpy as np
 
 from fairsift._arrays import Bools, Floats, Subset
-from fairsift._learners.seam import Fold, Learner
-from fairsift._problem.problem import Problem
-from fairsift._scoring.fingerprint import digest, table_digest
-from fairsift._table.columns import Table
+from fairsift._data.fingerprint import digest, table_digest
+from fairsift._data.problem import Problem
+from fairsift._data.table.columns import Table
+from fairsift._models.learner import Fold, Learner
 
 MOST_BYTES = 256 * 2**20
 

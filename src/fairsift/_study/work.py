@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
+from fairsift._data.table.columns import Table
+from fairsift._data.uninformative import useless_columns
 from fairsift._errors import Notice
-from fairsift._evidence.checks import column_notices
-from fairsift._evidence.useless import useless_columns
-from fairsift._run.executors import interruptibly
+from fairsift._evaluation.checks import column_notices
+from fairsift._parallel.threads import interruptibly
 from fairsift._study.folder import LOGS, Results
 from fairsift._study.folds import FoldTask, Unit, log_folder
 from fairsift._study.judging import held_out_decisions, pooled_scores
@@ -18,7 +19,6 @@ from fairsift._study.pairs import Pair, load_pairs, under_key
 from fairsift._study.part import Part
 from fairsift._study.records import FoldRecord, PooledRecord, stored_score
 from fairsift._study.spec import Study
-from fairsift._table.columns import Table
 
 # Gives the records of one data set's tasks, in any order, from wherever it runs them.
 RunTasks: TypeAlias = Callable[[Sequence[FoldTask]], Iterable[FoldRecord]]

@@ -1,0 +1,175 @@
+"""Our forest as an ordinary scikit-learn estimator."""
+
+import math
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_array, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from fairsift._arrays import Floats
+from fairsift._checks import check_count
+from fairsift._data.table.columns import Column, Table
+from fairsift._data.table.frames import table_from
+from fairsift._data.table.stack import stack
+from fairsift._errors import InputError
+from fairsift._forest.bundles import Bundles
+from fairsift._forest.layout import Rules, make_rules
+from fairsift._forest.ranks import count_features
+from fairsift._forest.trees import grow_trees, value_matrix
+
+
+class ForestClassifier(ClassifierMixin, BaseEstimator):
+    """A random forest with the statistics of scikit-learn's, on fairsift's compiled engine.
+
+    `X` may hold text, which is coded one-hot, and missing values: a missing number sorts below
+    all others, and a missing text is a level of its own.
+
+    Parameters
+    ----------
+    n_estimators : the number of trees.
+    max_depth : the most splits from the root to a leaf, or None for no limit.
+    min_samples_leaf : the fewest different training rows in a leaf, or their share of all rows.
+    max_features : the features (numeric columns and dummies) that a node tries: "sqrt", "log2",
+        a number, a share, or None for all.
+    n_jobs : threads; None is one and -1 is all cores. The forest does not depend on it.
+    random_state : a seed, a `RandomState`, or None.
+
+    Attributes
+    ----------
+    classes_ : the labels, sorted.
+    feature_importances_ : each column's share of the fall in impurity, its dummies summed. This
+        favours columns with many levels; `fairsift.feature_importance` does not.
+    """
+
+    _columns: Table
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        max_depth: int | None = None,
+        min_samples_leaf: float = 1,
+        max_features: str | float | None = "sqrt",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the trees. Bootstraps draw rows in proportion to `sample_weight`."""
+        columns = self._read(X, fitting=True)
+        if y is None:
+            raise InputError("ForestClassifier requires y to be passed, but the target y is None.")
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+        check_consistent_length(columns[0].values, y)
+        check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        bundles = Bundles(columns)
+        self._trees = grow_trees(
+            bundles.table,
+            labels,
+            len(self.classes_),
+            self._rules(len(y), int(count_features(bundles.table).sum())),
+            n_trees=check_count("n_estimators", self.n_estimators),
+            seed=int(check_random_state(self.random_state).randint(2**31)),
+            weights=_weights(sample_weight, len(y)),
+            n_threads=effective_n_jobs(self.n_jobs),
+        )
+        bundles.unpack(self._trees.nodes)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's probability of each of `classes_`."""
+        check_is_fitted(self, "_trees")
+        values = value_matrix(self._read(X, fitting=False))
+        return self._trees.probabilities(values, effective_n_jobs(self.n_jobs))
+
+    def predict(self, X: Any) -> Any:
+        """Each row's most probable class."""
+        most_probable = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[most_probable]
+
+    @property
+    def feature_importances_(self) -> Floats:
+        check_is_fitted(self, "_trees")
+        decreases = self._trees.impurity_decreases(self.n_features_in_)
+        totals = decreases.sum(axis=1, keepdims=True)
+        shares = (decreases / np.where(totals > 0, totals, 1)).sum(axis=0)
+        return shares / shares.sum() if shares.any() else shares
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
+
+    def _read(self, X: Any, *, fitting: bool) -> tuple[Column, ...]:
+        """Typed columns; after fitting, with the kinds and level numbers that training had."""
+        if isinstance(X, np.ndarray) and X.dtype.kind in "biuf" and not np.ma.is_masked(X):
+            X = check_array(X, dtype=np.float64, order="F", ensure_all_finite=False, estimator=self)
+            table = Table(tuple(Column(f"x{i}", "numeric", c) for i, c in enumerate(X.T)))
+        else:
+            table = table_from(X, like=None if fitting else self._columns)
+        shape_only = X if hasattr(X, "shape") else np.empty((0, len(table.columns)))
+        validate_data(self, shape_only, reset=fitting, skip_check_array=True)
+        if fitting:
+            self._columns = table.take(np.arange(0))
+            return table.columns
+        named = zip(table.columns, self._columns.names, strict=True)
+        united = stack(self._columns, Table(tuple(replace(c, name=name) for c, name in named)))
+        return tuple(map(_coded_like, united.columns, self._columns.columns))
+
+    def _rules(self, n_rows: int, n_features: int) -> Rules:
+        named = {"sqrt": math.sqrt(n_features), "log2": math.log2(n_features), None: n_features}
+        if self.max_features is None or isinstance(self.max_features, str):
+            if self.max_features not in named:
+                raise InputError(
+                    'max_features must be "sqrt", "log2", a number, a share or None, '
+                    f"not {self.max_features!r}."
+                )
+            tried = named[self.max_features]
+        else:
+            tried = _count_or_share("max_features", self.max_features, n_features)
+        leaf = _count_or_share("min_samples_leaf", self.min_samples_leaf, n_rows)
+        depth = None if self.max_depth is None else check_count("max_depth", self.max_depth)
+        return make_rules(max(1, int(tried)), math.ceil(leaf), depth)
+
+
+def _coded_like(column: Column, trained: Column) -> Column:
+    if not trained.is_categorical:
+        return column
+    known = {level: code for code, level in enumerate(trained.levels)}
+    codes = np.array([*(known.get(level, len(known)) for level in column.levels), -1], np.int32)
+    return replace(column, values=codes[column.values])
+
+
+def _count_or_share(name: str, value: Any, whole: int) -> float:
+    if isinstance(value, Integral) or not isinstance(value, Real):
+        return check_count(name, value)
+    if not 0 < float(value) <= 1:
+        raise InputError(f"{name} must be a whole number, or a share up to 1.0, not {value!r}.")
+    return float(value) * whole
+
+
+def _weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.shape != (n_rows,):
+        raise InputError(f"sample_weight needs {n_rows} numbers, but has shape {weights.shape}.")
+    if not np.isfinite(weights).all() or weights.min() < 0:
+        raise InputError("Each sample_weight must be a finite number, and not negative.")
+    if not weights.any():
+        raise InputError("Every sample weight is zero. Give at least one row a positive weight.")
+    return weights

@@ -1,0 +1,173 @@
+"""`fairsift.feature_importance`: the `importance` command, for Python."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from copy import deepcopy
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import is_regressor
+
+from fairsift._api.inputs import check_aligned, column_names, listed, problem_from
+from fairsift._data.files.write import write_atomically
+from fairsift._data.roles import Roles
+from fairsift._data.seeds import draw_seed, plain_seed
+from fairsift._data.table.columns import Column, Table
+from fairsift._data.table.frames import column_from, table_from
+from fairsift._data.table.labels import label_text
+from fairsift._errors import FairsiftWarning, InputError
+from fairsift._importance.estimators import EstimatorModel, is_fitted, take_rows
+from fairsift._importance.outcome import Outcome, any_split, outcome_from, rows_with_outcome
+from fairsift._importance.settings import METHODS, ImportanceSettings
+from fairsift._models.settings import Coding, LearnerSettings
+from fairsift._parallel.threads import worker_count
+from fairsift._report.importance_plots import importance_figure, plot_file, plot_format
+from fairsift._report.terminal_importance import importance_text
+from fairsift._workflow.importance import Grouping, ImportanceJob, OwnModel, importance_document
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class ImportanceResult:
+    """The answer of `fairsift.feature_importance`. Printing it draws a bar chart."""
+
+    def __init__(self, document: dict[str, Any]) -> None:
+        self._document = document
+
+    @property
+    def method(self) -> str:
+        return str(self._document["method"])
+
+    @property
+    def importances(self) -> list[dict[str, Any]]:
+        """Highest first, each with `column`, `value`, `low` and `high`: ready for a data frame."""
+        return deepcopy(self._document["importances"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as the document that `fairsift importance --json` prints."""
+        return deepcopy(self._document)
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
+        """A Matplotlib figure, also saved if `path` is given: .png, .svg, .pdf or .html."""
+        if path is not None:
+            write_atomically(os.fspath(path), plot_file(self._document, plot_format(path)))
+        return importance_figure(self._document)
+
+    def __repr__(self) -> str:
+        return importance_text(self._document)
+
+    def _repr_png_(self) -> bytes:
+        return plot_file(self._document, "png")
+
+
+def feature_importance(
+    X: Any,
+    y: Any,
+    *,
+    method: str = METHODS[0],
+    estimator: Any = None,
+    sensitive: Any = None,
+    sensitive_features: Any = None,
+    pos_label: Any = None,
+    keep_sensitive: bool = False,
+    column_groups: Any = None,
+    coding: Coding = "one-hot",
+    n_estimators: int = 100,
+    min_samples_leaf: int = 1,
+    n_repeats: int | None = None,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+) -> ImportanceResult:
+    """How much each original column of `X` matters for predicting `y`, with 95% intervals.
+
+    Parameters
+    ----------
+    X, y : a pandas or Polars frame or an array, and each row's class.
+    method : "permutation", "oob-impurity", "null" or "impurity". Only the last favours columns
+        with many levels.
+    estimator : None for our forest or, for "permutation", a scikit-learn classifier, regressor or
+        pipeline. If it is fitted, `X` and `y` should be rows that it has not seen; if not, copies
+        of it are fitted fold by fold.
+    sensitive, sensitive_features : groups, as rules on columns of `X` (`"age<=25"`) or as values
+        beside it. Each column then also gets what it adds to the gaps between the groups.
+    pos_label : the favourable label, or a rule that splits `y` in two, such as `">=10"`.
+    keep_sensitive : whether our forest may use sensitive columns. An estimator gets all of `X`.
+    column_groups : columns to measure together: "related" to have them found, a list of lists of
+        columns, or a dict from a name to such a list.
+    coding, n_estimators, min_samples_leaf : of our forest; coding is "one-hot" or "integer".
+    n_repeats : shuffles of each column (5) or, for "null", of the outcome (99).
+    n_jobs : threads; None is one and -1 is all cores. The answer does not depend on it.
+    random_state : a seed, a `RandomState` or a `Generator`. Without one, a seed is drawn.
+    """
+    settings = ImportanceSettings(
+        method,
+        draw_seed() if random_state is None else plain_seed(random_state),
+        n_repeats,
+        LearnerSettings(n_estimators, min_samples_leaf, coding=coding),
+        worker_count(1 if n_jobs is None else n_jobs),
+    )
+    if y is None:
+        raise InputError("feature_importance needs y, the outcome of each row of X.")
+    X = X.collect() if isinstance(X, pl.LazyFrame) else X
+    table, target = table_from(X), column_from(y, "y")
+    check_aligned(X, table.n_rows, y=y, sensitive_features=sensitive_features)
+    rows = rows_with_outcome(target)
+    favourable = None if pos_label is None else label_text(pos_label)
+    own = None
+    if estimator is None:
+        outcome = outcome_from(target.take(rows), favourable)
+    elif method != "permutation":
+        raise InputError(f'Only "permutation" takes an estimator: {method!r} reads our own forest.')
+    else:
+        known = take_rows(X, rows), np.asarray(y).ravel()[rows]
+        outcome, own = _own_model(estimator, *known, target.take(rows), favourable)
+
+    specs = tuple(map(str, listed(sensitive)))
+    roles = Roles("", "", specs, keep_sensitive=keep_sensitive or own is not None)
+    built = problem_from(table, roles, y, any_split(target), sensitive_features, None, None)
+    if built.problem.attributes and not outcome.classes:
+        raise InputError("Gaps between groups need decisions, so they need a classifier.")
+    how_to_group = 'To measure each set as one, pass column_groups="related".'
+    job = ImportanceJob(
+        built, outcome, settings, _grouping(table, column_groups), how_to_group, own
+    )
+    document = importance_document(job)
+    for notice in document["warnings"]:
+        warnings.warn(notice["message"], FairsiftWarning, stacklevel=2)
+    return ImportanceResult(document)
+
+
+def _own_model(
+    estimator: Any, X: Any, y: Any, target: Column, favourable: str | None
+) -> tuple[Outcome, OwnModel]:
+    fitted, numbers = is_fitted(estimator), None
+    if is_regressor(estimator):
+        if target.kind != "numeric" or not np.isfinite(target.values).all():
+            raise InputError("The estimator is a regressor, so y must hold finite numbers.")
+        outcome, numbers = Outcome((), np.zeros(len(y), np.intp)), target.values
+    else:
+        outcome = outcome_from(target, favourable)
+    if outcome.merged:
+        raise InputError(
+            "With an estimator, pos_label cannot merge classes. Turn y into the two classes that "
+            "the estimator predicts, or leave pos_label out."
+        )
+    make = partial(EstimatorModel, estimator, X, y, outcome.classes)
+    return outcome, OwnModel(make, fitted, numbers)
+
+
+def _grouping(table: Table, groups: Any) -> Grouping:
+    if isinstance(groups, Mapping):
+        return {str(name): column_names(table, each) for name, each in groups.items()}
+    if isinstance(groups, str) and groups == "related":
+        return "related"
+    if any(np.isscalar(each) for each in listed(groups)):
+        raise InputError(
+            f'column_groups must be "related", a list of lists of columns or a dict of such lists, '
+            f"not {groups!r}."
+        )
+    return [column_names(table, each) for each in listed(groups)]

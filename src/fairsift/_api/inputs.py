@@ -1,0 +1,185 @@
+"""The arguments of `fit`, as a problem and its folds."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import check_cv
+
+from fairsift._data.problem import Attribute, Problem
+from fairsift._data.roles import BuiltProblem, Roles, build_problem, without_columns
+from fairsift._data.rules import attribute_from, labels_of
+from fairsift._data.splits import Split
+from fairsift._data.table.columns import Column, Table
+from fairsift._data.table.frames import column_from, table_from
+from fairsift._data.table.labels import label_key, label_text
+from fairsift._data.table.names import match_name
+from fairsift._data.uninformative import useless_columns
+from fairsift._errors import FairsiftWarning, InputError
+from fairsift._evaluation.checks import column_notices
+
+_OBVIOUS_FAVOURABLE = {frozenset({"0", "1"}): "1", frozenset({"false", "true"}): "true"}
+
+
+def listed(value: Any) -> list[Any]:
+    """None, one thing or several, as a list."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def column_names(table: Table, wanted: Any) -> tuple[str, ...]:
+    """From names or positions."""
+    names = []
+    for column in listed(wanted):
+        if isinstance(column, str):
+            names.append(table.column(column).name)
+        elif np.asarray(column).dtype.kind in "iu" and 0 <= column < len(table.columns):
+            names.append(table.names[column])
+        else:
+            raise InputError(
+                f"{column!r} is neither a column's name nor a position from 0 to "
+                f"{len(table.columns) - 1}."
+            )
+    return tuple(names)
+
+
+def check_aligned(X: Any, n_rows: int, **others: Any) -> None:
+    """Rows are matched by position, as everywhere in scikit-learn. Say so if an index disagrees."""
+    for name, values in others.items():
+        if values is None:
+            continue
+        length = len(values) if hasattr(values, "__len__") else np.asarray(values).size
+        if length != n_rows:
+            raise InputError(
+                f"X has {n_rows:,} rows and {name} has {length:,}. They need the same number."
+            )
+        if hasattr(X, "iloc") and hasattr(values, "iloc") and not X.index.equals(values.index):
+            warnings.warn(
+                f"X and {name} have different indexes, and their rows are matched by position. "
+                f"To match them by index, pass {name}.loc[X.index].",
+                FairsiftWarning,
+                stacklevel=4,
+            )
+
+
+def problem_from(
+    table: Table,
+    roles: Roles,
+    y: Any,
+    pos_label: Any,
+    sensitive_features: Any,
+    sample_weight: Any,
+    groups: Any,
+) -> BuiltProblem:
+    """`roles` names columns of the table, and the other arguments fill its remaining fields."""
+    beside = {
+        role: column_from(values, _unused(name, table))
+        for role, name, values in (
+            ("target", "y", y),
+            ("weight", "sample_weight", sample_weight),
+            ("person", "groups", groups),
+        )
+        if values is not None
+    }
+    names: dict[str, Any] = {role: column.name for role, column in beside.items()}
+    return build_problem(
+        Table((*table.columns, *beside.values())),
+        replace(roles, favourable=_favourable(beside["target"], pos_label), **names),
+        _attributes(sensitive_features, table),
+    )
+
+
+def screened(built: BuiltProblem, has_names: bool) -> BuiltProblem:
+    """Without useless columns, unless none would be left. An array has no ids."""
+    found = useless_columns(built.problem.features)
+    useless = [notice for notice in found if has_names or notice.code == "constant"]
+    problem = without_columns(built.problem, (str(notice.column) for notice in useless))
+    if not problem.features.columns:
+        return replace(built, notices=(*built.notices, *useless))
+    notices = (*built.notices, *column_notices(problem, useless))
+    return replace(built, problem=problem, notices=notices)
+
+
+def given_splits(
+    cv: Any, X: Any, groups: Any, built: BuiltProblem, n_rows: int
+) -> tuple[Split, ...]:
+    """A splitter's or a list's folds, as positions among the problem's rows."""
+    outcome = np.zeros(n_rows, dtype=bool)
+    outcome[built.rows] = built.problem.outcome
+    place = np.full(n_rows, -1)
+    place[built.rows] = np.arange(len(built.rows))
+    splits = []
+    for pair in check_cv(cv).split(X, outcome, groups):
+        try:
+            train, test = (place[np.asarray(rows)] for rows in pair)
+        except (IndexError, TypeError, ValueError):
+            raise InputError(
+                f"cv must give (train, test) pairs of row positions below {n_rows:,}, none empty."
+            ) from None
+        splits.append(_checked(Split(train[train >= 0], test[test >= 0]), built.problem))
+    if not splits:
+        raise InputError("cv gave no folds. If it is a generator, it has been read: pass a list.")
+    return tuple(splits)
+
+
+def _checked(split: Split, problem: Problem) -> Split:
+    if len(np.unique(problem.outcome[split.train])) < 2 or not len(split.test):
+        raise InputError(
+            "A fold of cv has no test rows, or only one outcome to train on. Shuffle or stratify."
+        )
+    people = problem.clusters
+    if people is not None and np.isin(people[split.test], people[split.train]).any():
+        raise InputError(
+            "cv puts rows with one value of groups on both sides of a fold. Pass cv as a number, "
+            "or use a splitter that takes groups, such as StratifiedGroupKFold."
+        )
+    return split
+
+
+def _unused(name: str, table: Table) -> str:
+    while match_name(name, table.names) is not None:
+        name += "_"
+    return name
+
+
+def _favourable(target: Column, pos_label: Any) -> str:
+    labels = labels_of(target)
+    if len(labels) == 1:
+        raise InputError(f"y has only one class, {labels[0]!r}. It needs two.")
+    if pos_label is not None:
+        return label_text(pos_label)
+    if len(labels) > 2:
+        raise InputError(
+            f"Only binary classification is supported, and y has {len(labels):,} values. To split "
+            'it in two, give pos_label as a rule, such as ">=10" or "=good".'
+        )
+    if obvious := _OBVIOUS_FAVOURABLE.get(frozenset(map(label_key, labels))):
+        return obvious
+    raise InputError(
+        f"Set pos_label to the label of y that a person would want, one of {labels}. "
+        "It may be left out only for 0/1 and booleans."
+    )
+
+
+def _attributes(values: Any, table: Table) -> list[Attribute]:
+    """Each value of each column is a group. One named as a column of X stands for that column."""
+    if values is None:
+        return []
+    name = getattr(values, "name", None)
+    is_named = hasattr(values, "columns") or (isinstance(name, str) and name != "")
+    if hasattr(values, "columns"):
+        columns = table_from(values).columns
+    elif hasattr(values, "dtype") and len(values.shape) == 1:
+        columns = (column_from(values, str(name) if is_named else "sensitive_features"),)
+    elif (array := np.array(values, dtype=object)).ndim == 1:
+        columns = (column_from(array, "sensitive_features"),)
+    else:
+        unnamed = enumerate(table_from(array).columns)
+        columns = tuple(replace(c, name=f"sensitive_features[{i}]") for i, c in unnamed)
+    return [
+        replace(attribute_from(c), column=match_name(c.name, table.names) if is_named else None)
+        for c in columns
+    ]

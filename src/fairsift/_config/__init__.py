@@ -1,0 +1,1 @@
+"""Every setting, declared once. Light to import, for the command line's sake."""

@@ -1,0 +1,1 @@
+"""Files, typed columns, the roles of columns, and splits."""

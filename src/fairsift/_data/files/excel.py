@@ -1,0 +1,121 @@
+"""One sheet of a workbook."""
+
+import io
+import logging
+import re
+import zipfile
+from collections.abc import Sequence
+from dataclasses import replace
+
+import fastexcel
+import numpy as np
+import polars as pl
+
+from fairsift._data.files.cells import Cells, tidy_cells
+from fairsift._data.files.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from fairsift._data.files.options import ReadOptions
+from fairsift._data.files.source import DAMAGED_ARCHIVE
+from fairsift._data.files.workbook_size import check_workbook
+from fairsift._data.table.limits import check_shape
+from fairsift._data.table.names import match_name
+from fairsift._errors import InputError, Notice, suggestion
+
+_MIDNIGHT = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$"
+
+# It would print a warning for each empty column.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
+
+
+def read_excel(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> Cells:
+    try:
+        if zipfile.is_zipfile(io.BytesIO(data)):
+            check_workbook(zipfile.ZipFile(io.BytesIO(data)))
+        return _read(fastexcel.read_excel(data), options, known)
+    except InputError:
+        raise
+    except (fastexcel.FastExcelError, *DAMAGED_ARCHIVE) as error:
+        raise InputError(
+            f"The workbook cannot be read ({str(error).partition(chr(10))[0]}). It may be damaged "
+            "or protected by a password: save it again, without one."
+        ) from None
+
+
+def _read(book: fastexcel.ExcelReader, options: ReadOptions, known: Sequence[str]) -> Cells:
+    sheet, notices = _choose_sheet(book, options.sheet)
+    texts = _load(book, sheet, 0, "string")
+    check_shape(*texts.shape)
+    skip = options.skip or 0
+    filled = np.logical_or.reduce([column.is_not_null().to_numpy() for column in texts])
+    positions = [i for i in np.flatnonzero(filled).tolist() if i >= skip][:SAMPLE_ROWS]
+    sample = [Row(i + 1, [cell or "" for cell in texts.row(i)]) for i in positions]
+    layout = find_layout(sample, options.header, options.skip is not None, known)
+
+    above = layout.first_line - 1
+    columns = texts.slice(above).get_columns()
+    spelt_by_us = []
+    if above < texts.height:
+        typed = _load(book, sheet, above, None)
+        # Only a cell that holds a number or a truth value can be loaded as a boolean.
+        numbers, truths = (_load(book, sheet, above, dtype) for dtype in ("float", "boolean"))
+        for position, text in enumerate(columns):
+            is_number = truths[text.name].is_not_null()
+            columns[position] = _best_of(text, typed[text.name], numbers[text.name])
+            if is_number.any() and not text.filter(~is_number).str.contains(r"\d[.,]\d").any():
+                spelt_by_us.append(position)
+    lines = np.arange(above, texts.height) + 1
+    inferred = {"format": "excel", "sheet": sheet}
+    cells = tidy_cells(columns, lines, _without_midnight(layout), inferred, known, spelt_by_us)
+    return replace(cells, notices=notices + cells.notices)
+
+
+def _load(
+    book: fastexcel.ExcelReader, sheet: str, skip: int, dtype: fastexcel.DType | None
+) -> pl.DataFrame:
+    loaded = book.load_sheet(
+        sheet, header_row=None, skip_rows=skip, schema_sample_rows=None, dtypes=dtype
+    )
+    return pl.DataFrame(loaded) if loaded.width else pl.DataFrame()
+
+
+def _best_of(text: pl.Series, own: pl.Series, exact: pl.Series) -> pl.Series:
+    """A column in its own type if all its cells share one, and otherwise as text."""
+    if own.dtype != pl.String and own.null_count() == text.null_count():
+        return own
+    # As text, a number has been cut to nine decimals.
+    cut = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
+    text = exact.cast(pl.String).zip_with(cut, text)
+    return text.str.replace(_MIDNIGHT, "${1}")
+
+
+def _without_midnight(layout: Layout) -> Layout:
+    if layout.header is None:
+        return layout
+    names = [re.sub(_MIDNIGHT, r"\1", name) for name in layout.header.fields]
+    return replace(layout, header=Row(layout.header.line, names))
+
+
+def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str, list[Notice]]:
+    """Without a choice, the visible sheet with the most cells: a first one is often a cover."""
+    names = book.sheet_names
+    if wanted is not None:
+        name = match_name(wanted, names)
+        by_position = {str(position): name for position, name in enumerate(names, start=1)}
+        if name is None and wanted not in by_position:
+            raise InputError(f"There is no sheet {wanted!r}. {suggestion(wanted, names)}")
+        return name or by_position[wanted], []
+    if len(names) == 1:
+        return names[0], []
+    sizes = {}
+    for name in names:
+        try:
+            sheet = book.load_sheet(name, header_row=None, dtypes="string")
+        except fastexcel.FastExcelError:
+            continue  # A chart has a sheet but no cells.
+        if sheet.width:
+            sizes[name] = (sheet.visible == "visible", sheet.total_height * sheet.width)
+    if not sizes:
+        raise InputError("The workbook is empty. Check that it was saved in full.")
+    chosen = max(sizes, key=sizes.__getitem__)
+    others = ", ".join(repr(name) for name in sizes if name != chosen)
+    message = f"The largest sheet, {chosen!r}, is read, and not {others}. Choose with --sheet."
+    return chosen, [Notice("several_sheets", None, message)] if others else []

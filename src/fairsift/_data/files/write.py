@@ -1,0 +1,91 @@
+"""Writing files so that nothing is lost and nobody's text becomes a formula."""
+
+import csv
+import io
+import math
+import os
+import re
+import secrets
+import shutil
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from fairsift._data.files.options import STANDARD_INPUT
+from fairsift._errors import InputError
+
+_FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff1d\uff0b\uff0d\uff20]")
+_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_RETRY_SECONDS = 0, 0.02, 0.1, 0.4
+
+
+def write_atomically(path: str | Path, content: bytes | str) -> None:
+    """Afterwards the file is whole, old or new, whatever happens on the way."""
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".{secrets.token_hex(8)}.part"
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            # A pipe or a device must be written to, never replaced.
+            Path(path).write_bytes(data)
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        _replace(draft, target, path)
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be written: {error.strerror or error}. Choose another place."
+        ) from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _replace(draft: Path, target: Path, shown: str | Path) -> None:
+    """Windows refuses while the target is open: for a moment in a reader, or for good in Excel."""
+    for pause in _RETRY_SECONDS:
+        time.sleep(pause)
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+    raise InputError(
+        f"{shown} cannot be replaced: permission is denied. If another program has it open, "
+        "close it there. Otherwise choose another place."
+    )
+
+
+def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A table of our own making. None and NaN are left empty."""
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    writer.writerow(map(_safe_cell, header))
+    writer.writerows(map(_safe_cell, row) for row in rows)
+    write_atomically(path, buffer.getvalue())
+
+
+def refuse_overwriting_input(out: str | Path, inputs: Iterable[str | Path | None]) -> None:
+    """Whatever the spelling of the paths, and through links too."""
+    for source in inputs:
+        if source is None:
+            continue
+        with suppress(OSError):
+            read = os.fstat(0) if str(source) == STANDARD_INPUT else os.stat(source)
+            target = os.path.realpath(out)
+            if os.path.isfile(target) and os.path.samestat(os.stat(target), read):
+                raise InputError(
+                    f"{out} is also an input, and would be overwritten. Choose another --out."
+                )
+
+
+def _safe_cell(value: object) -> object:
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
+        return f"'{value}"
+    return value

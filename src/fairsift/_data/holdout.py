@@ -1,0 +1,111 @@
+"""The rows that a search may see, and the rows kept from it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from fairsift._arrays import Bools
+from fairsift._data.problem import Problem
+from fairsift._data.roles import Roles, build_problem, person_ids, without_columns
+from fairsift._data.splits import holdout_split
+from fairsift._data.table.columns import Table
+from fairsift._data.table.stack import stack
+from fairsift._errors import InputError, Notice
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """`search` and `train` hold the same rows and columns.
+
+    `train` shares its levels and groups with `test`, as a learner needs. `search` knows nothing
+    of a test file, not even which levels occur in it.
+    """
+
+    search: Problem
+    train: Problem
+    test: Problem
+    excluded: tuple[str, ...]
+    notices: tuple[Notice, ...]
+    column_order: tuple[str, ...]
+
+    def without(self, names: Iterable[str]) -> "Parts":
+        """With these candidates excluded too, unless they are required."""
+        names = tuple(names)
+        search = without_columns(self.search, names)
+        gone = {*self.excluded, *self.search.features.names} - {*search.features.names}
+        return replace(
+            self,
+            search=search,
+            train=without_columns(self.train, names),
+            test=without_columns(self.test, names),
+            excluded=tuple(name for name in self.column_order if name in gone),
+        )
+
+
+def hold_out(table: Table, roles: Roles, share: float, seed: int) -> Parts:
+    built = build_problem(table, roles)
+    split = holdout_split(built.problem, share, seed)
+    train, test = built.problem.take(split.train), built.problem.take(split.test)
+    return Parts(train, train, test, built.excluded, built.notices, table.names)
+
+
+def with_test_table(table: Table, test_table: Table, roles: Roles) -> Parts:
+    """The test table may order its columns differently, and lack those that play no part."""
+    own = build_problem(table, roles)
+    used = {table.column(n).name for n in (roles.target, roles.weight) if n is not None}
+    used |= {*own.problem.features.names, *(a.column for a in own.problem.attributes if a.column)}
+    names = [name for name in table.names if name in used]
+    exclude = tuple(name for name in own.excluded if name in used)
+    try:
+        both = stack(table.select(names), test_table.select(names))
+        built = build_problem(both, replace(roles, exclude=exclude, person=None))
+    except InputError as error:
+        raise InputError(f"The test rows do not fit the training rows. {error}") from None
+    in_test = built.rows >= table.n_rows
+    test = built.problem.take(np.flatnonzero(in_test))
+    if len(np.unique(test.outcome)) < 2:
+        raise InputError(
+            f"The test rows need both outcomes of {roles.target!r}, and they lack one. "
+            "Check their labels, or bring more rows."
+        )
+    train = replace(built.problem.take(np.flatnonzero(~in_test)), clusters=own.problem.clusters)
+    notices = (*built.notices, *_repeated_rows(built.problem.features, in_test))
+    if roles.person is not None:
+        test, shared = _with_people(test, table, test_table, roles, built.rows[in_test])
+        notices += shared
+    return Parts(own.problem, train, test, own.excluded, notices, table.names)
+
+
+def _repeated_rows(features: Table, in_test: Bools) -> tuple[Notice, ...]:
+    """A notice if test rows are training rows, far more often than those repeat each other."""
+    if not features.columns:
+        return ()
+    keys = pl.DataFrame([column.values for column in features.columns], orient="col").hash_rows()
+    known, new = keys.filter(~in_test), keys.filter(in_test)
+    count = int(np.isin(new, known).sum())
+    excess = count / len(new) - int(known.is_duplicated().sum()) / len(known)
+    # The second bound is at least four standard errors of a share.
+    if excess <= max(0.05, 2 / len(new) ** 0.5):
+        return ()
+    message = (
+        f"{count:,} of the {len(new):,} test rows are among the training rows too, so the held-out "
+        "scores and the verdict may be too good. Test on other rows."
+    )
+    return (Notice("shared_rows", None, message),)
+
+
+def _with_people(
+    test: Problem, table: Table, test_table: Table, roles: Roles, rows: np.ndarray
+) -> tuple[Problem, tuple[Notice, ...]]:
+    """The test rows with their person ids, and a notice if a person is in both files."""
+    name = table.column(str(roles.person)).name
+    ids = person_ids(stack(table.select([name]), test_table.select([name])).column(name))
+    count = len(np.intersect1d(ids[: table.n_rows], ids[rows]))
+    message = (
+        f"{count:,} of the ids in {name!r} occur in both files, so the held-out scores may be "
+        "too good."
+    )
+    notices = (Notice("shared_person", name, message),) if count else ()
+    return replace(test, clusters=ids[rows]), notices

@@ -1,0 +1,205 @@
+"""What users write to pick rows: a favourable label, and the groups of a sensitive attribute."""
+
+import operator
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from fairsift._arrays import Bools
+from fairsift._data.problem import Attribute
+from fairsift._data.table.columns import Column, Table
+from fairsift._data.table.labels import as_categorical, label_key, parse_value
+from fairsift._data.table.limits import MAX_GROUPS
+from fairsift._data.table.names import match_name
+from fairsift._errors import InputError, suggestion
+
+_OPERATOR = re.compile(r"<=|>=|!=|==|=|<|>")
+_ORDERINGS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+_OPPOSITES = {"<=": ">", ">=": "<", "<": ">=", ">": "<=", "=": "!=", "!=": "="}
+_OTHER_SPELLING = {"1": "true", "0": "false", "true": "1", "false": "0"}
+
+
+class Rule(NamedTuple):
+    operator: str
+    value: str
+
+
+def favourable_rows(target: Column, favourable: str) -> Bools:
+    """True where the outcome is favourable. A value that occurs is a label before it is a rule."""
+    labels = labels_of(target)
+    if len(labels) < 2:
+        found = f"only the value {labels[0]!r}" if labels else "no values"
+        raise InputError(
+            f"The outcome {target.name!r} has {found}. It needs a favourable and an unfavourable "
+            "one: check that this is the right column."
+        )
+    rows = _rows_labelled(target, favourable)
+    if rows.any():
+        if len(labels) > 2:
+            raise InputError(_too_many_outcomes(target, favourable, labels))
+        return rows
+    match = _OPERATOR.match(favourable.strip())
+    if match is None:
+        raise InputError(
+            f"The favourable label {favourable!r} does not occur in {target.name!r}. "
+            f"{suggestion(favourable, labels)}"
+        )
+    rows = _picked_rows(target, _rule_at(match))
+    if not rows.any() or rows[~target.missing].all():
+        raise InputError(
+            f"The favourable rule {favourable!r} picks {'every' if rows.any() else 'no'} row. "
+            f"{_values_of(target)}"
+        )
+    return rows
+
+
+def approving_rows(prediction: Column, approved: str) -> Bools:
+    """True where a prediction is this label or meets this rule."""
+    rows = _rows_labelled(prediction, approved)
+    if rows.any():
+        return rows
+    match = _OPERATOR.match(approved.strip())
+    return _picked_rows(prediction, _rule_at(match) if match else Rule("=", approved))
+
+
+def predicted_favourable(prediction: Column, target: Column, favourable: str) -> Bools | None:
+    """Read predictions as the outcome is read, or give None if they are in other terms."""
+    is_label = _rows_labelled(target, favourable).any()
+    match = None if is_label else _OPERATOR.match(favourable.strip())
+    rule = _rule_at(match) if match else Rule("=", favourable)
+    predicted, actual = ({*map(label_key, labels_of(column))} for column in (prediction, target))
+    if rule.operator in _ORDERINGS:
+        if prediction.kind != target.kind or _within_unit(prediction) != _within_unit(target):
+            return None
+        # Beside a measured outcome, 0 and 1 are decisions, which its rule could read backwards.
+        if predicted <= {"0", "1"} and not actual <= {"0", "1"}:
+            return None
+        return _picked_rows(prediction, rule)
+    if not predicted <= actual:
+        twins = {_OTHER_SPELLING.get(key) for key in predicted}
+        if len(actual) != 2 or not twins <= actual or label_key(rule.value) not in _OTHER_SPELLING:
+            return None
+        rule = Rule(rule.operator, _OTHER_SPELLING[label_key(rule.value)])
+    return _rows_labelled(prediction, rule.value) == (rule.operator == "=")
+
+
+def parse_spec(table: Table, spec: str) -> tuple[Column, Rule | None]:
+    """The column that a sensitive SPEC names, and its rule if it has one.
+
+    Names may hold `=` or `<` themselves, so the longest name that the table has wins.
+    """
+    if name := match_name(spec, table.names):
+        return table.column(name), None
+    matches = list(_OPERATOR.finditer(spec))
+    for match in reversed(matches):
+        if name := match_name(spec[: match.start()], table.names):
+            return table.column(name), _rule_at(match)
+    # Raises, with the nearest name.
+    return table.column(spec[: matches[0].start()].strip() if matches else spec), None
+
+
+def attribute_from(column: Column, rule: Rule | None = None) -> Attribute:
+    """Two groups for a rule, the one that it picks first; otherwise one for each value."""
+    return _by_value(column) if rule is None else _by_rule(column, rule)
+
+
+def _by_value(column: Column) -> Attribute:
+    labelled = as_categorical(column)
+    known = ~labelled.missing
+    present, positions = np.unique(labelled.values[known], return_inverse=True)
+    if len(present) < 2:
+        raise InputError(
+            f"The sensitive column {column.name!r} needs at least two groups to compare. "
+            f"{_values_of(column)}"
+        )
+    if len(present) > MAX_GROUPS:
+        example = f"{column.name}{'=' if column.is_categorical else '<='}VALUE"
+        raise InputError(
+            f"The sensitive column {column.name!r} has {len(present):,} values, and the limit is "
+            f"{MAX_GROUPS} groups. Pick the protected group with a rule, such as {example!r}."
+        )
+    codes = np.full(len(known), -1, dtype=np.int32)
+    codes[known] = positions
+    groups = tuple(labelled.levels[level] for level in present)
+    return Attribute(column.name, groups, codes, column.name)
+
+
+def _by_rule(column: Column, rule: Rule) -> Attribute:
+    name = f"{column.name}{rule.operator}{rule.value}"
+    rest = f"{column.name}{_OPPOSITES[rule.operator]}{rule.value}"
+    picked = _picked_rows(column, rule)
+    codes = np.where(column.missing, -1, np.where(picked, 0, 1)).astype(np.int32)
+    for code, group in enumerate((name, rest)):
+        if not (codes == code).any():
+            raise InputError(
+                f"The group {group!r} is empty, so {name!r} compares nothing. {_values_of(column)}"
+            )
+    return Attribute(name, (name, rest), codes, column.name)
+
+
+def _rule_at(match: re.Match[str]) -> Rule:
+    return Rule(match.group().replace("==", "="), match.string[match.end() :].strip())
+
+
+def _picked_rows(column: Column, rule: Rule) -> Bools:
+    """Rows that meet the rule. A missing value meets none."""
+    if rule.operator not in _ORDERINGS:
+        equal = _rows_labelled(column, rule.value)
+        if not equal.any():
+            raise InputError(
+                f"The value {rule.value!r} does not occur in {column.name!r}, which leaves a group "
+                f"empty. {suggestion(rule.value, labels_of(column))}"
+            )
+        return equal if rule.operator == "=" else ~equal & ~column.missing
+    if column.is_categorical:
+        raise InputError(
+            f"{column.name!r} holds categories, which {rule.operator!r} cannot compare. "
+            f"Pick one with '=' or '!='. {_values_of(column)}"
+        )
+    threshold = parse_value(rule.value, column)
+    if threshold is None:
+        expected = "a date" if column.kind == "date" else "a number"
+        raise InputError(f"The rule on {column.name!r} needs {expected}, not {rule.value!r}.")
+    return _ORDERINGS[rule.operator](column.values, threshold)
+
+
+def _rows_labelled(column: Column, label: str) -> Bools:
+    labelled = as_categorical(column)
+    key = label_key(label)
+    levels = [i for i, level in enumerate(labelled.levels) if label_key(level) == key]
+    if levels or column.is_categorical:
+        return np.isin(labelled.values, levels)
+    value = parse_value(label, column)
+    return column.values == (np.nan if value is None else value)
+
+
+def _within_unit(column: Column) -> bool:
+    return not ((column.values < 0) | (column.values > 1)).any()
+
+
+def labels_of(column: Column) -> list[str]:
+    labelled = as_categorical(column)
+    return [labelled.levels[level] for level in np.unique(labelled.values[~labelled.missing])]
+
+
+def _values_of(column: Column) -> str:
+    if column.missing.all():
+        return f"Every value of {column.name!r} is missing."
+    if column.is_categorical or column.distinct == 1:
+        return f"{column.name!r} holds {_some(labels_of(column))}."
+    ends = np.array([np.nanargmin(column.values), np.nanargmax(column.values)])
+    low, high = (labels_of(column.take(end[None]))[0] for end in ends)
+    return f"{column.name!r} runs from {low} to {high}."
+
+
+def _some(labels: list[str], most: int = 6) -> str:
+    return ", ".join(map(repr, labels[:most])) + (", ..." if len(labels) > most else "")
+
+
+def _too_many_outcomes(target: Column, favourable: str, labels: list[str]) -> str:
+    rule = ("=" if target.is_categorical else ">=") + favourable.strip()
+    return (
+        f"The outcome {target.name!r} has {len(labels):,} values ({_some(labels)}), and it needs "
+        f"exactly two. To split it in two, give the favourable value as a rule, such as {rule!r}."
+    )

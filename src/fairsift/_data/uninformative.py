@@ -1,0 +1,52 @@
+"""Columns that can teach a model nothing: constants, row ids and free text. No label is read."""
+
+import re
+
+import numpy as np
+
+from fairsift._data.table.columns import Column, Table
+from fairsift._data.table.free_text import is_free_text
+from fairsift._errors import Notice
+
+# With fewer rows, any column may have a different value in each.
+FEWEST_ROWS = 20
+NEARLY_ALL = 0.9
+# Whole numbers count rows when they fill at least this much of their range.
+DENSE = 0.4
+ID_WORDS = frozenset({"id", "uid", "uuid", "guid", "index", "key", "ref", "identifier", "unnamed"})
+NUMBER_WORDS = frozenset({"no", "nr", "num", "number", "code"})
+
+
+def useless_columns(table: Table) -> list[Notice]:
+    return [notice for notice in map(_useless, table.columns) if notice]
+
+
+def _useless(column: Column) -> Notice | None:
+    name, values = column.name, column.values[~column.missing]
+    if len(values) == 0:
+        return Notice("constant", name, f"{name!r} is empty.")
+    # One value among missing ones still says whether it is there.
+    if len(values) == len(column.values) and (values == values[0]).all():
+        return Notice("constant", name, f"{name!r} has the same value in every row.")
+    if is_free_text(column):
+        return Notice("free_text", name, f"{name!r} looks like free text: few rows share a value.")
+    if len(values) >= FEWEST_ROWS and _is_identifier(column, values):
+        message = f"{name!r} looks like a row id: few rows, if any, share a value."
+        return Notice("identifier", name, message)
+    return None
+
+
+def _is_identifier(column: Column, values: np.ndarray) -> bool:
+    if column.kind == "date" or (column.kind == "numeric" and (values != values.round()).any()):
+        return False
+    share = len(np.unique(values)) / len(values)
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name).casefold())
+    if column.is_categorical:
+        return share >= (0.5 if ID_WORDS.intersection(words[-1:]) else NEARLY_ALL)
+    # Amounts are often all different too, so a number needs a telling name, or to be a counter.
+    if words[-1:] == ["id"]:
+        return share >= 0.5
+    if share < 1:
+        return False
+    named = bool((ID_WORDS | NUMBER_WORDS).intersection(words[-1:]))
+    return named or len(values) >= DENSE * (np.ptp(values) + 1)

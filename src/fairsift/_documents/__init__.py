@@ -1,0 +1,1 @@
+"""The documents that jobs give and store. Their keys are public."""

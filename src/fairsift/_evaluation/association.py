@@ -1,0 +1,105 @@
+"""How well one column alone tells two kinds of row apart, without fitting a forest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairsift._arrays import Bools, Ints
+from fairsift._data.problem import Attribute
+from fairsift._data.table.columns import Column, Table
+from fairsift._evaluation.overall import auc
+
+MOST_ROWS = 20_000
+MOST_BINS = 32
+ROWS_PER_BIN = 40
+# A kind of row that is rarer than this cannot be predicted in any way worth reporting.
+FEWEST_OF_A_KIND = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """Rows to tell from the rest, among those that are `known`."""
+
+    name: str
+    members: Bools
+    known: Bools
+
+    @property
+    def fewest(self) -> int:
+        """The size of the smaller side."""
+        members = int(self.members[self.known].sum())
+        return min(members, int(self.known.sum()) - members)
+
+    def take(self, rows: Ints) -> "Target":
+        return Target(self.name, self.members[rows], self.known[rows])
+
+
+@dataclass(frozen=True)
+class Strength:
+    """A column's AUC for the target that it predicts best. `error` is the noise in that."""
+
+    column: str
+    target: str
+    auc: float
+    error: float
+
+
+def group_targets(attribute: Attribute, most: int) -> list[Target]:
+    """The largest groups, each against the rest. Of two groups, one says it all."""
+    known = attribute.codes >= 0
+    sizes = np.bincount(attribute.codes[known], minlength=len(attribute.groups))
+    largest = [0] if len(sizes) == 2 else np.argsort(-sizes, kind="stable")[:most]
+    targets = [Target(attribute.groups[g], attribute.codes == g, known) for g in largest]
+    return [target for target in targets if target.fewest >= FEWEST_OF_A_KIND]
+
+
+def sample_rows(n_rows: int, most: int = MOST_ROWS) -> Ints:
+    """The same shuffled rows on every call."""
+    return np.random.default_rng(0).permutation(n_rows)[:most]
+
+
+def strengths(table: Table, targets: Sequence[Target]) -> list[Strength]:
+    """For each column, strongest first."""
+    rows = sample_rows(table.n_rows)
+    sampled = [target.take(rows) for target in targets]
+    usable = [target for target in sampled if target.fewest >= FEWEST_OF_A_KIND]
+    errors = [float(np.sqrt(1 / (6 * target.fewest))) for target in usable]
+    found = []
+    for column in table.columns if usable else ():
+        values = _aucs(column.take(rows), usable)
+        best = int(np.argmax(np.subtract(values, errors)))
+        found.append(Strength(column.name, usable[best].name, values[best], errors[best]))
+    return sorted(found, key=lambda strength: -strength.auc)
+
+
+def _aucs(column: Column, targets: Sequence[Target]) -> list[float]:
+    if column.is_categorical:
+        return [_binned_auc(column.values + 1, target) for target in targets]
+    _, level, counts = np.unique(column.values, return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(counts) - counts / 2)[level]
+    n_bins = int(np.clip(len(ranks) // ROWS_PER_BIN, 2, MOST_BINS))
+    bins = level if len(counts) <= n_bins else (ranks * n_bins / len(ranks)).astype(np.intp)
+    bins = np.where(column.missing, 0, bins + 1)
+    aucs = []
+    for target in targets:
+        # Bins see any shape, and ranks see a sharp threshold that falls inside a bin.
+        inside, outside = (ranks[target.known & (target.members == side)] for side in (True, False))
+        ordered = (
+            0.5 + abs(inside.mean() - outside.mean()) / len(ranks) if target.known.all() else 0.5
+        )
+        aucs.append(max(float(ordered), _binned_auc(bins, target)))
+    return aucs
+
+
+def _binned_auc(bins: Ints, target: Target) -> float:
+    """Each half of the rows is ranked by the other's rates, so many levels win nothing."""
+    bins, members = bins[target.known].astype(np.intp), target.members[target.known]
+    half = np.empty(len(bins), dtype=np.intp)
+    half[np.argsort(members, kind="stable")] = np.arange(len(bins)) % 2
+    n_bins = int(bins.max()) + 1
+    places = (half * 2 + members) * n_bins + bins
+    counts = np.bincount(places, minlength=4 * n_bins).reshape(2, 2, n_bins).astype(np.float64)
+    rates = (counts[:, 1] + members.mean()) / (counts.sum(axis=1) + 1)
+    kinds = np.repeat([False, True], n_bins)
+    return float(np.mean([auc(kinds, np.tile(rates[1 - h], 2), counts[h].ravel()) for h in (0, 1)]))

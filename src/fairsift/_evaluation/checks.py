@@ -1,0 +1,195 @@
+"""What is worth knowing before a search: leaks, proxies, small groups, and what rows can show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fairsift._arrays import Floats
+from fairsift._data.holdout import Parts
+from fairsift._data.problem import Attribute, Problem
+from fairsift._data.table.columns import Column, Table
+from fairsift._data.table.limits import check_levels
+from fairsift._data.uninformative import useless_columns
+from fairsift._errors import InputError, Notice
+from fairsift._evaluation.association import Target, group_targets, strengths
+from fairsift._evaluation.estimates import ratio
+from fairsift._evaluation.groups import FEWEST_ROWS, SMALL_SHARE
+from fairsift._metrics.rates import outcome_cells
+from fairsift._wording import with_and
+
+LEAK_AUC = 0.95
+PROXY_AUC = 0.7
+MOST_PROXY_WARNINGS = 5
+MOST_PROXY_GROUPS = 8
+# Missingness leaks when one side of it is this pure, and holds this much of that outcome's rows.
+PURE, COVERING = 0.98, 0.1
+BY_CHANCE = 1e-6
+SMALL_GROUP = 30
+# A test at 5% finds a true difference of this many standard errors four times in five.
+DETECTABLE_ERRORS = 2.8
+
+
+@dataclass(frozen=True)
+class Detectable:
+    """The smallest gaps between an attribute's two largest groups that some rows would reveal."""
+
+    attribute: str
+    rows: int
+    selection_rate: float
+    fpr: float
+    fnr: float
+
+    @property
+    def text(self) -> str:
+        sizes = {
+            "approval rate": self.selection_rate,
+            "false positive rate": self.fpr,
+            "false negative rate": self.fnr,
+        }
+        seen = [f"{size:.2f} in {name}" for name, size in sizes.items() if size < 1]
+        unseen = [name for name, size in sizes.items() if not size < 1]
+        rows = f"For {self.attribute!r}, {self.rows:,} held-out rows"
+        if not seen:
+            return f"{rows} are too few to detect any gap."
+        rest = f" They are too few for the {' or the '.join(unseen)}." if unseen else ""
+        return f"{rows} can detect a gap of about {with_and(seen)}.{rest}"
+
+
+def screened(parts: Parts) -> Parts:
+    """Without useless columns, and with every warning. No held-out row plays a part in which."""
+    useless = useless_columns(parts.search.features)
+    parts = parts.without(str(notice.column) for notice in useless)
+    problem = parts.search
+    if useless and not problem.features.columns:
+        reasons = " ".join(notice.message for notice in useless[:5])
+        raise InputError(
+            f"No column is left to choose from. {reasons} Bring other columns, or require one."
+        )
+    notices = (
+        *column_notices(problem, useless),
+        *proxy_notices(problem.features, problem.attributes),
+        *small_group_notices(parts.test.attributes, "held-out rows"),
+    )
+    return replace(parts, notices=(*parts.notices, *notices))
+
+
+def column_notices(problem: Problem, useless: Sequence[Notice]) -> list[Notice]:
+    """Leaks among the remaining candidates, and what became of each useless column.
+
+    A candidate with too many categories is refused here, once ids are out of the way.
+    """
+    for column in problem.features.columns:
+        check_levels(column.name, len(column.levels))
+    fates = {True: "It is kept, because it is required.", False: "It is left out."}
+    remaining = set(problem.features.names)
+    outcome = Target("the outcome", problem.outcome, np.ones_like(problem.outcome))
+    return leak_notices(problem.features, [outcome]) + [
+        replace(notice, message=f"{notice.message} {fates[notice.column in remaining]}")
+        for notice in useless
+    ]
+
+
+def leak_notices(table: Table, targets: Sequence[Target]) -> list[Notice]:
+    found = {
+        each.column: f"{each.column!r} alone predicts the outcome almost perfectly "
+        f"(AUC {each.auc:.2f})."
+        for each in strengths(table, targets)
+        if each.auc >= LEAK_AUC
+    }
+    for column in table.columns:
+        for target in targets:
+            if reason := _missingness_leak(column, target):
+                found[column.name] = reason
+    advice = "If it is recorded after the decision, every score is too good: exclude it."
+    return [Notice("leak", name, f"{reason} {advice}") for name, reason in found.items()]
+
+
+def proxy_notices(table: Table, attributes: Sequence[Attribute]) -> list[Notice]:
+    notices = []
+    for attribute in attributes:
+        strong = [
+            each
+            for each in strengths(table, group_targets(attribute, MOST_PROXY_GROUPS))
+            if each.column != attribute.column and each.auc >= max(PROXY_AUC, 0.5 + 3 * each.error)
+        ]
+        for each in strong[:MOST_PROXY_WARNINGS]:
+            message = (
+                f"{each.column!r} can stand in for {attribute.name!r}: alone, it picks out "
+                f"{each.target!r} with an AUC of {each.auc:.2f}."
+            )
+            notices.append(Notice("proxy", each.column, message))
+        if rest := [each.column for each in strong[MOST_PROXY_WARNINGS:]]:
+            message = f"Weaker stand-ins for {attribute.name!r}: {_some(rest)}."
+            notices.append(Notice("proxy", None, message))
+    return notices
+
+
+def small_group_notices(attributes: Sequence[Attribute], rows: str = "rows") -> list[Notice]:
+    notices = []
+    for attribute in attributes:
+        sizes = np.bincount(attribute.codes + 1, minlength=len(attribute.groups) + 1)[1:]
+        small = np.flatnonzero((sizes < SMALL_GROUP) | (sizes < SMALL_SHARE * sizes.sum()))
+        if len(small):
+            message = (
+                f"In {attribute.name!r}, these groups have under {SMALL_GROUP} {rows}, or under "
+                f"{SMALL_SHARE:.0%} of them: {_some([attribute.groups[g] for g in small])}. Their "
+                "rates are noisy, and noise widens every gap. Merge groups with a rule, or bring "
+                "more rows."
+            )
+            notices.append(Notice("small_group", attribute.column or attribute.name, message))
+    return notices
+
+
+def detectable_gaps(problem: Problem, share: float = 1.0) -> list[Detectable]:
+    """On `share` of these rows, for rates near one half, where noise is greatest."""
+    weights = np.ones(problem.n_rows) if problem.weights is None else problem.weights
+    people = np.arange(problem.n_rows)
+    if problem.clusters is not None:
+        people = np.unique(problem.clusters, return_inverse=True)[1]
+
+    def smallest(cells: np.ndarray, wanted: slice, n_cells: int) -> float:
+        # One person's rows in a cell count as a single, heavier row.
+        units, unit_of_row = np.unique(people * n_cells + cells, return_inverse=True)
+        totals = np.bincount(unit_of_row, weights)
+        sums, squares = np.array([np.bincount(units % n_cells, totals**p, n_cells) for p in (1, 2)])
+        sizes: Floats = np.sort(share * np.nan_to_num(ratio(sums**2, squares))[wanted])[-2:]
+        if len(sizes) < 2 or sizes[0] < FEWEST_ROWS / 2:
+            return np.nan
+        return DETECTABLE_ERRORS * float(np.sqrt(np.sum(0.25 / sizes)))
+
+    found = []
+    for attribute in problem.attributes:
+        cells, n_cells = outcome_cells(problem.outcome, attribute), 2 * len(attribute.groups) + 2
+        found.append(
+            Detectable(
+                attribute.name,
+                round(share * problem.n_rows),
+                smallest(cells // 2, slice(1, None), n_cells // 2),
+                smallest(cells, slice(2, None, 2), n_cells),
+                smallest(cells, slice(3, None, 2), n_cells),
+            )
+        )
+    return found
+
+
+def _missingness_leak(column: Column, target: Target) -> str | None:
+    missing, members = column.missing[target.known], target.members[target.known]
+    if not missing.any():
+        return None
+    for side, state in (missing, "missing"), (~missing, "filled in"):
+        for outcome in members, ~members:
+            rows, hits, usual = int(side.sum()), int((side & outcome).sum()), outcome.mean()
+            if hits < max(PURE * rows, COVERING * outcome.sum(), 1):
+                continue
+            # The other outcome must be far rarer here than elsewhere, and not by luck.
+            if 1 - hits / rows <= (1 - usual) / 10 and usual**hits < BY_CHANCE:
+                return (
+                    f"Whether {column.name!r} is missing gives the outcome away: {hits:,} of the "
+                    f"{rows:,} rows where it is {state} have the same outcome."
+                )
+    return None
+
+
+def _some(names: list[str], most: int = 8) -> str:
+    return ", ".join([*map(repr, names[:most]), *["..."] * (len(names) > most)])

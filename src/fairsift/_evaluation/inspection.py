@@ -1,0 +1,103 @@
+"""A table's columns, and every check that the given roles allow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairsift._arrays import Bools
+from fairsift._config.settings import DEFAULT_HOLDOUT
+from fairsift._data.problem import Attribute, Problem
+from fairsift._data.rules import attribute_from, favourable_rows, parse_spec
+from fairsift._data.table.columns import Column, Table
+from fairsift._data.uninformative import useless_columns
+from fairsift._errors import InputError, Notice
+from fairsift._evaluation.association import Target, group_targets
+from fairsift._evaluation.checks import (
+    Detectable,
+    detectable_gaps,
+    leak_notices,
+    proxy_notices,
+    small_group_notices,
+)
+from fairsift._metrics.balance import Balance
+
+MOST_OUTCOMES = 5
+
+
+@dataclass(frozen=True)
+class ColumnFacts:
+    name: str
+    kind: str
+    missing: int
+    distinct: int
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """`detectable` is for the share of rows that `select` holds out by default."""
+
+    rows: int
+    columns: tuple[ColumnFacts, ...]
+    detectable: tuple[Detectable, ...]
+    warnings: tuple[Notice, ...]
+
+
+def column_facts(table: Table) -> tuple[ColumnFacts, ...]:
+    return tuple(
+        ColumnFacts(column.name, column.kind, int(column.missing.sum()), column.distinct)
+        for column in table.columns
+    )
+
+
+def inspect_table(
+    table: Table,
+    target: str | None = None,
+    favourable: str | None = None,
+    sensitive: Sequence[str] = (),
+) -> Inspection:
+    if favourable is not None and target is None:
+        raise InputError("--favourable is a value of the outcome. Name that with --target.")
+    outcome = None if target is None else table.column(target)
+    attributes = tuple(attribute_from(*parse_spec(table, spec)) for spec in sensitive)
+    others = Table(tuple(column for column in table.columns if column is not outcome))
+    useless = useless_columns(table)
+    unwanted = {notice.column for notice in useless}
+    features = Table(tuple(column for column in others.columns if column.name not in unwanted))
+    notices = [*useless, *proxy_notices(features, attributes), *small_group_notices(attributes)]
+    detectable: list[Detectable] = []
+    if outcome is not None:
+        favoured = None if favourable is None else favourable_rows(outcome, favourable)
+        notices[:0] = leak_notices(features, _outcome_targets(outcome, favoured))
+        if favoured is not None:
+            # Without a sensitive attribute, the best case: two groups of equal size.
+            groups = attributes or (_halves(table.n_rows),)
+            known = np.flatnonzero(~outcome.missing)
+            problem = Problem(Table(()), favoured, groups).take(known)
+            detectable = detectable_gaps(problem, DEFAULT_HOLDOUT)
+            for attribute in problem.attributes if attributes else ():
+                notices += Balance(problem.outcome, attribute, None).notices()
+    if not detectable:
+        # Nothing says which outcome is favourable, so the two are taken to be equally common.
+        evenly = np.arange(table.n_rows) % 4 < 2
+        problem = Problem(Table(()), evenly, attributes or (_halves(table.n_rows),))
+        detectable = detectable_gaps(problem, DEFAULT_HOLDOUT)
+    return Inspection(table.n_rows, column_facts(table), tuple(detectable), tuple(notices))
+
+
+def _halves(n_rows: int) -> Attribute:
+    return Attribute("two equal groups", ("one", "other"), np.arange(n_rows) % 2)
+
+
+def _outcome_targets(outcome: Column, favoured: Bools | None) -> list[Target]:
+    """Without a favourable label: the commonest categories, or numbers split at their median."""
+    known = ~outcome.missing
+    if favoured is not None:
+        return [Target(outcome.name, favoured, known)]
+    if outcome.is_categorical:
+        return group_targets(Attribute(outcome.name, outcome.levels, outcome.values), MOST_OUTCOMES)
+    if not known.any():
+        return []
+    middle = np.median(outcome.values[known])
+    above = outcome.values > middle
+    return [Target(outcome.name, above if above.any() else outcome.values >= middle, known)]

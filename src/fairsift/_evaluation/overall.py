@@ -1,0 +1,92 @@
+"""The figures that take no notice of groups: accuracy, AUC and consistency."""
+
+import numpy as np
+
+from fairsift._arrays import Bools, Floats, Ints
+from fairsift._evaluation.estimates import UNDEFINED, Estimate, Figure, Z, figure, ratio
+from fairsift._evaluation.resampling import Resampler, Shares
+from fairsift._metrics.neighbours import Neighbours
+
+
+def gmean_figure(by_outcome: Shares) -> Figure:
+    """From approvals among the unfavourable rows and among the favourable ones."""
+    rates = by_outcome.rates
+    return figure(np.sqrt((1 - rates[:, :, 0]) * rates[:, :, 1]))
+
+
+def auc(outcome: Bools, scores: Floats, weights: Floats | None = None) -> float:
+    """The chance that a favourable row outscores an unfavourable one; ties count half."""
+    weights = np.ones(len(outcome)) if weights is None else weights
+    if weights[outcome].sum() <= 0:
+        return np.nan
+    placed = _placements(outcome, scores, weights)
+    return float(np.average(placed[outcome], weights=weights[outcome]))
+
+
+def auc_figure(outcome: Bools, probabilities: Floats, resampler: Resampler) -> Figure:
+    """From (model, seed, row). AUC is the mean placement of either outcome's rows (DeLong)."""
+    placed = np.apply_along_axis(
+        lambda scores: _placements(outcome, scores, resampler.weights), 2, probabilities
+    )
+    cells = outcome.astype(np.intp)
+    means = ratio(resampler.totals(placed, cells, 2), resampler.whole(cells, 2))
+    return figure(np.clip(means.sum(axis=2) - means[0, :, 1], 0, 1))
+
+
+def consistency_figure(decisions: Floats, neighbours: Neighbours, resampler: Resampler) -> Figure:
+    """From (model, seed, row).
+
+    Consistency is a mean over pairs of rows, and pairs that share a person are not independent.
+    Resampling rows would miss that, so the interval comes from the variance of a sum over pairs.
+    """
+    weights = resampler.weights[neighbours.rows]
+    if weights.sum() <= 0:
+        return Figure(UNDEFINED)
+    weights = weights / weights.sum() / (len(neighbours.others) + 1)
+    pairs = _Pairs(resampler.people[neighbours.rows], resampler.people[neighbours.others])
+
+    def estimate(apart: Floats, lowest: float) -> Estimate:
+        """From (seed, neighbour, row)."""
+        by_seed, by_pair = (apart * weights).sum(axis=(1, 2)), apart.mean(axis=0)
+        centred = (by_pair - np.average(by_pair.mean(axis=0), weights=weights)) * weights
+        # As in resampling, the seeds add only the noise that moves many pairs together.
+        together = np.square(by_seed - by_seed.mean()).sum()
+        separately = sum(pairs.variance((each - by_pair) * weights) for each in apart)
+        seeds = max(0.0, together - separately) / max(1, len(apart) * (len(apart) - 1))
+        value, reach = float(by_seed.mean()), Z * float(np.sqrt(pairs.variance(centred) + seeds))
+        return Estimate(value, max(lowest, value - reach), min(1.0, value + reach))
+
+    apart = np.abs(decisions[:, :, neighbours.others] - decisions[:, :, None, neighbours.rows])
+    sizes = [estimate(model, 0.0) for model in apart]
+    changes = [estimate(apart[0] - other, -1.0) for other in apart[1:]]
+    return Figure(*sizes, *changes).complement()
+
+
+class _Pairs:
+    """Which two people each pair of neighbouring rows joins."""
+
+    def __init__(self, owners: Ints, others: Ints) -> None:
+        first = np.minimum(owners, others).ravel().astype(np.int64)
+        second = np.maximum(owners, others).ravel()
+        self._n_people = int(second.max()) + 1
+        links, self._link = np.unique(first * self._n_people + second, return_inverse=True)
+        self._first, self._second = np.divmod(links, self._n_people)
+
+    def variance(self, centred: Floats) -> float:
+        """The sum of products of all terms that share a person, each counted once."""
+        links = np.bincount(self._link, centred.ravel())
+        between = links * (self._first != self._second)
+        people = np.bincount(self._first, links, self._n_people)
+        people += np.bincount(self._second, between, self._n_people)
+        return max(float(people @ people - between @ between), float(links @ links))
+
+
+def _placements(outcome: Bools, scores: Floats, weights: Floats) -> Floats:
+    """For each row, the share of the other outcome's weight against which it is ranked rightly."""
+    level = np.unique(scores, return_inverse=True)[1]
+
+    def below(rows: Bools) -> Floats:
+        tied = np.bincount(level, weights * rows)
+        return ratio(np.cumsum(tied) - tied / 2, tied.sum(keepdims=True))[level]
+
+    return np.where(outcome, below(~outcome), 1 - below(outcome))

@@ -1,0 +1,114 @@
+"""A paired bootstrap of weighted totals, over people and over the learner's seeds.
+
+Every statistic here is a function of totals, so no row is ever copied: a draw gives each block of
+rows a random weight (the Bayesian bootstrap), and one matrix product yields all draws. Both models
+see the same weights, which pairs them. In every array of draws, draw 0 is what was observed.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairsift._arrays import Floats, Ints
+from fairsift._data.problem import Problem
+from fairsift._evaluation.estimates import ratio
+
+DRAWS = 2_000
+FEWEST_DRAWS = 400
+# Draws times groups: with very many groups, there are fewer draws.
+MOST_GROUP_DRAWS = 200_000
+# People are dealt at random into this many blocks, so the cost does not grow with the rows.
+MOST_BLOCKS = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class Shares:
+    """Approved weight as (draw, model, cell), and all weight as (draw, 1, cell)."""
+
+    approved: Floats
+    whole: Floats
+
+    @property
+    def rates(self) -> Floats:
+        return np.clip(ratio(self.approved, self.whole), 0, 1)
+
+    def pairs_merged(self) -> "Shares":
+        """Each two neighbouring cells as one."""
+        return Shares(pair_sums(self.approved), pair_sums(self.whole))
+
+
+def pair_sums(cells: Floats) -> Floats:
+    return cells[..., ::2] + cells[..., 1::2]
+
+
+class Resampler:
+    """One set of random weights, for all statistics about a problem's rows."""
+
+    def __init__(
+        self, problem: Problem, n_seeds: int, rng: np.random.Generator, most_draws: int = DRAWS
+    ) -> None:
+        self._rng = rng
+        self.weights = np.ones(problem.n_rows) if problem.weights is None else problem.weights
+        self.people = np.arange(problem.n_rows)
+        if problem.clusters is not None:
+            self.people = np.unique(problem.clusters, return_inverse=True)[1]
+        n_people = int(self.people.max()) + 1
+        self._n_blocks = min(n_people, MOST_BLOCKS)
+        self._blocks = (rng.permutation(n_people) % self._n_blocks)[self.people]
+
+        n_groups = max((len(attribute.groups) for attribute in problem.attributes), default=1)
+        n_draws = int(np.clip(MOST_GROUP_DRAWS // n_groups, FEWEST_DRAWS, most_draws))
+        self._block_weights = rng.standard_exponential((1 + n_draws, self._n_blocks))
+        self._block_weights[0] = 1
+        self._seed_weights = rng.standard_normal((1 + n_draws, n_seeds))
+        self._seed_weights /= np.sqrt(n_seeds * max(1, n_seeds - 1))
+        self._seed_weights[0] = 0
+
+    def whole(self, cells: Ints, n_cells: int) -> Floats:
+        """The weight in each cell, as (draw, 1, cell)."""
+        return (self._block_weights @ self._by_block(1.0, cells, n_cells))[:, None]
+
+    def totals(self, values: Floats, cells: Ints, n_cells: int) -> Floats:
+        """Weighted totals of (model, seed, row), averaged over seeds, as (draw, model, cell)."""
+        draws = []
+        for by_seed in values:
+            over_rows = self._block_weights @ self._by_block(by_seed.mean(axis=0), cells, n_cells)
+            draws.append(over_rows + self._seed_weights @ self._by_seed(by_seed, cells, n_cells))
+        return np.stack(draws, axis=1)
+
+    def shares(self, decisions: Floats, cells: Ints, n_cells: int) -> Shares:
+        """Approvals in each cell, with one imagined row in every draw but the observed one.
+
+        That row is split evenly over the ways in which the models could decide. It gives a single
+        rate Jeffreys's interval, and keeps a tiny group that was all approved from looking certain.
+        """
+        approved, whole = self.totals(decisions, cells, n_cells), self.whole(cells, n_cells)
+        ways = np.array([[0.0, 1.0]] * len(decisions))
+        if not np.array_equal(decisions[0], decisions[-1]):
+            ways = np.array([[0.0, 1.0, 0.0, 1.0], [0.0, 1.0, 1.0, 0.0]])
+        rows = np.bincount(cells, self.weights > 0, n_cells)
+        imagined = self._rng.standard_gamma(1 / ways.shape[1], (len(whole), ways.shape[1], n_cells))
+        imagined *= whole[0, 0] / np.maximum(rows, 1)
+        imagined[0] = 0
+        return Shares(approved + ways @ imagined, whole + imagined.sum(axis=1, keepdims=True))
+
+    def effective_rows(self, cells: Ints, n_cells: int) -> Floats:
+        """How many equal, independent rows each cell is worth (Kish), up to the block count."""
+        blocks = self._by_block(1.0, cells, n_cells)
+        return np.nan_to_num(ratio(blocks.sum(axis=0) ** 2, (blocks**2).sum(axis=0)))
+
+    def _by_seed(self, values: Floats, cells: Ints, n_cells: int) -> Floats:
+        """How far each seed moves each cell's total, as (seed, cell).
+
+        Noise that a seed adds to each row separately is resampled with the rows, so it is taken
+        out here, and only what moves rows together is left.
+        """
+        noise = (values - values.mean(axis=0)) * self.weights
+        moves = np.array([np.bincount(cells, by_row, n_cells) for by_row in noise])
+        together, separately = np.square(moves).sum(), np.square(noise).sum()
+        return moves * (np.sqrt(1 - separately / together) if together > separately else 0)
+
+    def _by_block(self, values: Floats | float, cells: Ints, n_cells: int) -> Floats:
+        places = self._blocks * n_cells + cells
+        sums = np.bincount(places, values * self.weights, self._n_blocks * n_cells)
+        return sums.astype(np.float64, copy=False).reshape(self._n_blocks, n_cells)

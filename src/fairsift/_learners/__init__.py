@@ -1,1 +1,0 @@
-"""Our forest and any scikit-learn classifier behind one seam."""

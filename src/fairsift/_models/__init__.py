@@ -1,0 +1,1 @@
+"""Candidates, the learners that fit them, and the models that result."""

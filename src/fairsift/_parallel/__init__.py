@@ -1,0 +1,1 @@
+"""Work shared among threads, or among the workers of a Dask cluster."""

@@ -1,0 +1,165 @@
+"""Reaching a Dask cluster, and making sure that it can do the work."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from time import monotonic, sleep
+from typing import TYPE_CHECKING, Any
+
+from fairsift._errors import FairsiftError, InputError
+from fairsift._parallel.dask_remote import software
+from fairsift._parallel.threads import POLL_SECONDS, interruptibly
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+# How long a scheduler has to answer, and then to find its first worker.
+PATIENCE_SECONDS = 5.0
+
+_TLS_ADVICE = "Dask's settings under distributed.comm.tls must name your certificate and key."
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """`n_threads` is what its workers had when it was reached."""
+
+    client: "Client"
+    address: str
+    n_threads: int
+
+    def check_connection(self) -> None:
+        if self.client.status != "running":
+            raise _lost(self.address)
+
+
+@contextmanager
+def connected(where: Any) -> Iterator[Cluster | None]:
+    """From a scheduler's address, or from a `Client`, which stays open. None gives None."""
+    if where is None:
+        yield None
+        return
+    with ExitStack() as resources:
+        if isinstance(where, str):
+            client = _connect(where.strip(), resources)
+        else:
+            client = _users_client(where)
+        yield interruptibly(lambda: _checked(client))
+
+
+def address_of(client: Any) -> Any:
+    """What stands for a `Client` in a pickle: its scheduler's address, or None if it is closed."""
+    if not hasattr(client, "scheduler_info"):
+        return client
+    return getattr(client.scheduler, "address", None)
+
+
+def mismatch(found: Mapping[str, str] | BaseException) -> str | None:
+    """From a worker's answer to `software`: what it has, if that is not what we have."""
+    ours = software()
+    # The scheduler passes on only the text of this error.
+    if "No module named 'fairsift'" in str(found):
+        return f"no fairsift, but this machine has fairsift {ours['fairsift']}"
+    if isinstance(found, BaseException):
+        return (
+            f"a fairsift that is broken or of another version ({found}), "
+            f"but this machine has fairsift {ours['fairsift']}"
+        )
+    for name, version in ours.items():
+        if found.get(name) != version:
+            return f"{name} {found.get(name)}, but this machine has {name} {version}"
+    return None
+
+
+def _client_class() -> "type[Client]":
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "A cluster needs Dask, which is not installed. Run `pip install distributed`, "
+            'or install fairsift with its extra, as "fairsift[dask]".'
+        ) from None
+    return Client
+
+
+def _users_client(client: Any) -> "Client":
+    if not isinstance(client, _client_class()):
+        raise InputError(
+            f"client must be a distributed.Client or a scheduler's address, not {client!r}. "
+            "For a cluster object, pass Client(cluster)."
+        )
+    if client.asynchronous:
+        raise InputError("The Dask client is asynchronous. Pass an ordinary one, or its address.")
+    if client.status != "running":
+        raise InputError("The Dask client is closed. Pass one that is connected.")
+    return client
+
+
+def _connect(address: str, resources: ExitStack) -> "Client":
+    client_class = _client_class()
+    example = "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
+    host, _, port = address.rpartition("://")[2].rpartition(":")
+    if not address.startswith("inproc://") and not (host and port[:1].isdecimal()):
+        raise InputError(f"{address!r} is not the address of a Dask scheduler. {example}")
+    # Dask would log a traceback for each fault that gets a message of ours.
+    for logger in map(
+        logging.getLogger, ("distributed", "distributed.client", "tornado.application")
+    ):
+        resources.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.CRITICAL)
+    # Made in two steps, since a client that failed to start and was not closed hangs at exit.
+    client = client_class.__new__(client_class)
+    resources.callback(_close, client)
+    options: dict[str, Any] = {"timeout": PATIENCE_SECONDS, "set_as_default": False}
+    try:
+        interruptibly(
+            lambda: client_class.__init__(client, address, **options), 2 * PATIENCE_SECONDS
+        )
+    except Exception as error:
+        cause = error.__cause__ if isinstance(error, OSError) and error.__cause__ else error
+        reason = str(cause).rpartition(">: ")[2].rstrip(".") or "no answer"
+        raise InputError(
+            f"No Dask scheduler could be reached at {address} ({reason}). "
+            f"Check that it is running. {_TLS_ADVICE if address.startswith('tls') else example}"
+        ) from None
+    return client
+
+
+def _close(client: "Client") -> None:
+    # Neither a silent scheduler nor a half-made client may hold up the result.
+    with suppress(OSError, AttributeError):
+        interruptibly(client.close, 0.5)
+
+
+def _checked(client: "Client") -> Cluster:
+    address, deadline = address_of(client), monotonic() + PATIENCE_SECONDS
+    try:
+        while not (threads := client.nthreads()) and monotonic() < deadline:
+            sleep(2 * POLL_SECONDS)
+        answers = client.run(software, on_error="return", callback_timeout=6 * PATIENCE_SECONDS)
+    except OSError:
+        raise _lost(address) from None
+    if not threads:
+        raise InputError(
+            f"The Dask scheduler at {address} has no workers. Start some with "
+            f"`dask worker {address}`, or wait until the queued ones have started."
+        )
+    faults = {
+        worker: fault
+        for worker, found in sorted(answers.items())
+        # One that cannot be reached has probably just died, and the others will do.
+        if not isinstance(found, OSError) and (fault := mismatch(found))
+    }
+    for worker, fault in faults.items():
+        raise InputError(
+            f"The Dask worker {worker} has {fault}. {len(faults)} of {len(answers)} workers "
+            "cannot be used. Install the same packages on every machine, and restart the workers."
+        )
+    return Cluster(client, address, sum(threads.values()))
+
+
+def _lost(address: str) -> FairsiftError:
+    return FairsiftError(
+        f"The Dask scheduler at {address}, or a worker of it, stopped answering. "
+        "Start it again and repeat the run. A run with a folder carries on where it stopped."
+    )

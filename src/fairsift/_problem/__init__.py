@@ -1,1 +1,0 @@
-"""The outcome, the groups and the roles of the columns."""

@@ -1,1 +1,0 @@
-"""One search from start to end: cache, executors, score log and driver."""

@@ -1,1 +1,0 @@
-"""From a subset of columns to its cross-validated scores."""

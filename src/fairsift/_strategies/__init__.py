@@ -1,0 +1,1 @@
+"""Strategies, which see only candidates and their scores."""

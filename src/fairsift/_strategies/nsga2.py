@@ -1,0 +1,87 @@
+"""Pareto search: pymoo's NSGA-II, with the same start and breeding as LGAFFS."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pymoo.algorithms.moo.nsga2 import NSGA2, binary_tournament
+from pymoo.config import Config
+from pymoo.core.duplicate import DefaultDuplicateElimination
+from pymoo.core.infill import InfillCriterion
+from pymoo.core.population import Population
+from pymoo.core.problem import Problem
+from pymoo.core.termination import NoTermination
+from pymoo.problems.static import StaticProblem
+
+from fairsift._arrays import Subset
+from fairsift._metrics.scores import Scores
+from fairsift._search.settings import SearchSettings
+from fairsift._strategies.operators import breed, draw_entrants, ramped_start, subsets_of
+from fairsift._strategies.pareto import pareto_front
+from fairsift._strategies.ranking import Ranking, score_matrix
+from fairsift._strategies.strategy import Evaluate, Space, Step
+
+# Rounds of breeding to replace children that repeat an individual.
+BREEDING_ROUNDS = 10
+
+# Where pymoo lacks its compiled parts it says so on stdout, which may hold a JSON document.
+Config.warnings["not_compiled"] = False
+
+
+@dataclass(frozen=True)
+class Nsga2:
+    """A step is a generation: the front of all subsets scored so far, and the best on it."""
+
+    settings: SearchSettings
+
+    def most_steps(self, space: Space) -> int:
+        return self.settings.generations
+
+    def most_evaluations(self, space: Space) -> int:
+        return space.count(self.settings.population_size * self.settings.generations)
+
+    def search(self, space: Space, evaluate: Evaluate, rng: np.random.Generator) -> Iterator[Step]:
+        ranking = Ranking.lexicographic(self.settings)
+        objectives = ("gmean", *self.settings.preferences.measures)
+        columns = [Scores._fields.index(name) for name in objectives]
+        problem = Problem(n_var=space.n_features, n_obj=len(objectives), vtype=bool)
+        algorithm = NSGA2(
+            pop_size=self.settings.population_size,
+            sampling=ramped_start(space, self.settings, rng),
+            mating=_Mating(space, self.settings, rng),
+        ).setup(problem, termination=NoTermination(), seed=int(rng.integers(2**32)))
+
+        front: dict[Subset, Scores] = {}
+        for _ in range(self.settings.generations):
+            children = algorithm.ask()
+            if children is None:  # Breeding finds nothing new.
+                return
+            subsets = subsets_of(children.get("X"))
+            scores = evaluate(subsets)
+            losses = -score_matrix(scores)[:, columns]
+            algorithm.evaluator.eval(StaticProblem(problem, F=losses), children)
+            algorithm.tell(infills=children)
+
+            front.update(zip(subsets, scores, strict=True))
+            known = sorted(front.items(), key=lambda item: item[0])
+            members = [known[i] for i in pareto_front((s for _, s in known), objectives)]
+            front = dict(members)
+            best = ranking.best(score_matrix(front.values()), list(front))
+            yield Step(*members[best], front=tuple(members))
+
+
+class _Mating(InfillCriterion):
+    def __init__(self, space: Space, settings: SearchSettings, rng: np.random.Generator) -> None:
+        super().__init__(
+            eliminate_duplicates=DefaultDuplicateElimination(), n_max_iterations=BREEDING_ROUNDS
+        )
+        self._space, self._settings, self._rng = space, settings, rng
+
+    def _do(self, problem: Any, pop: Any, n_offsprings: int, **context: Any) -> Any:
+        parents = np.zeros(n_offsprings + n_offsprings % 2, dtype=np.intp)
+        if len(pop) > 1:
+            entrants = draw_entrants(len(pop), len(parents), 2, self._rng)
+            parents = binary_tournament(pop, entrants, context["algorithm"]).ravel()
+        children = breed(pop.get("X")[parents], self._space, self._settings, self._rng)
+        return Population.new(X=children)
