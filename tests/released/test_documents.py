@@ -4,6 +4,7 @@ import gzip
 import json
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from tests.released import cases
@@ -46,3 +47,11 @@ def test_a_study_writes_what_it_did():
     for method in "all-features", "lgaffs":
         now, then = (cases.study_answer(each, method) for each in (printed, released))
         assert cases.differences(now, then) == {}
+
+
+def test_inspect_keeps_the_keys_that_only_some_files_have():
+    table = pl.DataFrame({"rate": ["1,5", "2,25", "3,75"], "age": [20, 30, 40]})
+    table.write_excel("rates.xlsx", worksheet="rates")
+    table.write_csv("rates.csv", separator=";")
+    assert cases.document("inspect rates.xlsx")["inferred"]["sheet"] == "rates"
+    assert cases.document("inspect rates.csv")["inferred"]["columns"]["rate"] == ["decimal comma"]
