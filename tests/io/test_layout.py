@@ -199,3 +199,10 @@ def test_standard_input(monkeypatch):
     loaded = read_table("-")
     assert plain(loaded) == TABLE
     assert loaded.digest == hashlib.sha256(data).hexdigest()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("label", ["Peña", "Peñas", "§§ °°", "€ ± ½", "Ærø ÿ", "€€€€€€€€€€€€"])
+def test_small_files_are_not_garbled(read, label, encoding):
+    loaded = read(f"k;n\n{label};1\n".encode(encoding))
+    assert plain(loaded) == {"k": [label], "n": [1]}

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import subprocess
 import sys
 import zipfile
@@ -81,7 +82,7 @@ def test_refusals_fit_under_a_cap_on_memory_and_time(tmp_path):
         [sys.executable, "-c", READ_UNDER_CAPS, *paths],
         capture_output=True,
         text=True,
-        env={"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"},
+        env=os.environ | {"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"},
         timeout=300,
     )
     assert done.returncode == 0, done.stderr

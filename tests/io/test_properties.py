@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairsift._data.files.regular import split_regular
+from fairsift._data.files.delimited import split_regular
 from fairsift._data.table.frames import table_from
 from fairsift._errors import InputError
 from tests.io.helpers import parquet, seeded, workbook

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from fairsift._data.files.read import read_table
+from fairsift._data.table.columns import is_free_text
 from fairsift._data.table.frames import table_from
-from fairsift._data.table.free_text import is_free_text
 from tests.io.helpers import plain
 
 

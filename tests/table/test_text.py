@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fairsift._data.table.columns import is_free_text
 from fairsift._data.table.dates import read_dates
 from fairsift._data.table.frames import column_from, table_from
-from fairsift._data.table.free_text import is_free_text
 from fairsift._data.table.labels import as_categorical, categorical, label_key, parse_value
 from fairsift._data.table.numbers import read_numbers
 from fairsift._data.table.stack import stack

@@ -4,8 +4,7 @@ import re
 
 import numpy as np
 
-from fairsift._data.table.columns import Column, Table
-from fairsift._data.table.free_text import is_free_text
+from fairsift._data.table.columns import Column, Table, is_free_text
 from fairsift._errors import Notice
 
 # With fewer rows, any column may have a different value in each.

@@ -10,11 +10,19 @@ import numpy as np
 import polars as pl
 
 from fairsift._arrays import Ints
-from fairsift._data.files.cells import Cells, lines_text, tidy_cells
-from fairsift._data.files.decoding import choose_encoding, lines_of
-from fairsift._data.files.layout import SAMPLE_ROWS, Layout, Row, commonest, find_layout, is_blank
+from fairsift._data.files.layout import (
+    SAMPLE_ROWS,
+    Cells,
+    Layout,
+    Row,
+    commonest,
+    find_layout,
+    is_blank,
+    lines_text,
+    tidy_cells,
+)
 from fairsift._data.files.options import ReadOptions
-from fairsift._data.files.regular import append_rows, split_regular
+from fairsift._data.files.source import check_text, detect_encoding, lines_of
 from fairsift._data.table.limits import MAX_FIELD_LENGTH, MAX_LINE_LENGTH, MAX_ROWS, check_shape
 from fairsift._errors import InputError, Notice
 
@@ -26,6 +34,9 @@ _NO_SEPARATOR = "\x1f"
 # A last line of our own, which comes back as a row unless a quote was left open.
 _END = "\uffffend"
 _CELLS_A_BATCH = 200_000
+_BYTES_A_BATCH = 1 << 23
+# Each field is either bare, or quoted with no quote, separator or line break inside.
+_SIMPLE_FIELD = r'^(?:"[^"]*"|[^"]*)$'
 
 
 @dataclass(frozen=True)
@@ -64,7 +75,8 @@ class _Dialect:
 
 def read_delimited(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> Cells:
     check_shape(data.count(b"\n") // 5, 1)  # Before any work; not every line is a row.
-    encoding = choose_encoding(data, options.encoding)
+    encoding = options.encoding or detect_encoding(data)
+    check_text(data, encoding)
     separator, skip = options.separator, options.skip or 0
     if declared := _SEP_LINE.fullmatch(next(lines_of(data, encoding), "")):
         separator, skip = separator or declared[1], max(skip, 1)
@@ -168,6 +180,54 @@ def _fit_header(layout: Layout, sample: list[Row], notices: list[Notice]) -> tup
     return layout, len(names)
 
 
+def split_regular(
+    data: bytes, encoding: str, above: int, separator: str, width: int
+) -> list[pl.Series] | None:
+    """A fast way to split the lines under the first `above`; None unless each is a plain row."""
+    if not encoding.startswith("utf-8") or separator == " " or width == 1:
+        return None
+    if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
+        return None
+    start = 0
+    for _ in range(above):
+        start = data.find(b"\n", start) + 1
+        if not start:
+            return None
+
+    columns = [pl.Series(dtype=pl.String) for _ in range(width)]
+    while start < len(data):
+        end = data.find(b"\n", start + _BYTES_A_BATCH) + 1 or len(data)
+        if end - start > _BYTES_A_BATCH + MAX_LINE_LENGTH:
+            return None
+        cells = _regular_cells(data[start:end].decode(), separator, width)
+        if cells is None:
+            return None
+        _append_rows(columns, cells)
+        check_shape(len(columns[0]), width)
+        start = end
+    return columns
+
+
+def _append_rows(columns: list[pl.Series], cells: pl.Series) -> None:
+    """`cells` holds whole rows, one after another."""
+    for position, column in enumerate(columns):
+        column.append(cells.gather_every(len(columns), position))
+
+
+def _regular_cells(text: str, separator: str, width: int) -> pl.Series | None:
+    if "\ufeff" in text or "\x1a" in text:
+        return None
+    text = text.replace("\r\n", "\n").removesuffix("\n")
+    lines = pl.Series([text]).str.split("\n")[0]
+    regular = lines.str.count_matches(separator, literal=True) == width - 1
+    if not (regular & (lines.str.len_bytes() <= MAX_FIELD_LENGTH)).all():
+        return None
+    cells: pl.Series = pl.Series([text.replace("\n", separator)]).str.split(separator)[0]
+    if '"' not in text:
+        return cells
+    return cells.str.strip_chars('"') if cells.str.contains(_SIMPLE_FIELD).all() else None
+
+
 def _split(
     rows: Iterator[Row], layout: Layout, width: int, separator: str, notices: list[Notice]
 ) -> tuple[list[pl.Series], Ints]:
@@ -187,7 +247,7 @@ def _split(
         broken = cells.str.contains("\n", literal=True).arg_true()
         crowded = cells[broken].str.count_matches(separator, literal=True) >= max(width - 1, 2) * 2
         suspects.extend(lines[first_row + i // width] for i in broken.filter(crowded))
-        append_rows(columns, cells)
+        _append_rows(columns, cells)
 
     first_line = layout.first_line
     after_gap = False

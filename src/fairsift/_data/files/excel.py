@@ -1,26 +1,28 @@
-"""One sheet of a workbook."""
+"""One sheet of a workbook, which is measured first, since a small one can ask for all memory."""
 
 import io
 import logging
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import fastexcel
 import numpy as np
 import polars as pl
 
-from fairsift._data.files.cells import Cells, tidy_cells
-from fairsift._data.files.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from fairsift._arrays import Ints
+from fairsift._data.files.layout import SAMPLE_ROWS, Cells, Layout, Row, find_layout, tidy_cells
 from fairsift._data.files.options import ReadOptions
-from fairsift._data.files.source import DAMAGED_ARCHIVE
-from fairsift._data.files.workbook_size import check_workbook
-from fairsift._data.table.limits import check_shape
+from fairsift._data.files.source import BLOCK, DAMAGED_ARCHIVE
+from fairsift._data.table.limits import MAX_LINE_LENGTH, check_shape, check_size
 from fairsift._data.table.names import match_name
 from fairsift._errors import InputError, Notice, suggestion
 
 _MIDNIGHT = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$"
+_FILLED_CELL = re.compile(rb'[<:]c [^<>]{0,80}?\br="([A-Z]{1,4})([0-9]{1,9})"[^<>/]{0,200}>')
+_SHARED_CELL = re.compile(rb' t="s"[^<>]{0,200}>\s*<(?:\w+:)?v>([0-9]{1,9})')
+_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si>")
 
 # It would print a warning for each empty column.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
@@ -29,7 +31,7 @@ logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 def read_excel(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> Cells:
     try:
         if zipfile.is_zipfile(io.BytesIO(data)):
-            check_workbook(zipfile.ZipFile(io.BytesIO(data)))
+            _check_size_of(zipfile.ZipFile(io.BytesIO(data)))
         return _read(fastexcel.read_excel(data), options, known)
     except InputError:
         raise
@@ -119,3 +121,50 @@ def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str,
     others = ", ".join(repr(name) for name in sizes if name != chosen)
     message = f"The largest sheet, {chosen!r}, is read, and not {others}. Choose with --sheet."
     return chosen, [Notice("several_sheets", None, message)] if others else []
+
+
+def _check_size_of(archive: zipfile.ZipFile) -> None:
+    """A sheet is loaded as a full rectangle, and a shared text is copied to each of its cells."""
+    check_size(sum(part.file_size for part in archive.infolist()))
+    lengths = _shared_lengths(archive)
+    for part in archive.namelist():
+        n_rows = n_columns = n_bytes = 0
+        for block in _blocks(archive, part):
+            found = _FILLED_CELL.findall(block) if "sheets/" in part else []
+            if found:
+                letters, rows = zip(*found, strict=True)
+                n_rows = max(n_rows, *map(int, set(rows)))
+                n_columns = max(n_columns, *map(_column_number, set(letters)))
+                check_shape(n_rows, n_columns)
+                used = np.array([int(index) for index in _SHARED_CELL.findall(block)], dtype=int)
+                n_bytes += int(lengths.take(used, mode="clip").sum())
+                check_size(n_bytes)
+
+
+def _shared_lengths(archive: zipfile.ZipFile) -> Ints:
+    """Roughly, in bytes."""
+    starts = [0]
+    offset = 0
+    for part in archive.namelist():
+        if part.lower().endswith("sharedstrings.xml"):
+            for block in _blocks(archive, part):
+                starts += [offset + found.start() for found in _SHARED_TEXT.finditer(block)]
+                offset += len(block)
+                check_shape(len(starts) // 10, 1)
+    return np.diff([*(starts[1:] or starts), offset])
+
+
+def _blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
+    """Cut after a cell where there is one. Reading to the end shows a false size as damage."""
+    rest = b""
+    with archive.open(part) as stream:
+        while block := stream.read(BLOCK):
+            block = rest + block
+            cut = block.rfind(b"c>", max(0, len(block) - MAX_LINE_LENGTH)) + 1 or len(block)
+            rest = block[cut:]
+            yield block[:cut]
+    yield rest
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))

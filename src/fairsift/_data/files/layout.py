@@ -1,23 +1,27 @@
-"""Finding the table among the first rows of a file or sheet: its header, and what stands above."""
+"""Finding the table in a file or sheet: its header, its names, and the lines that are not data."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fairsift._data.table.names import fold
+import numpy as np
+import polars as pl
+
+from fairsift._arrays import Ints
+from fairsift._data.table.names import distinct_names, fold
 from fairsift._data.table.text import ALWAYS_MISSING, PLACEHOLDERS
-from fairsift._errors import InputError
+from fairsift._errors import InputError, Notice
 
 SAMPLE_ROWS = 300
+NO_ROWS = "The table has no rows of data. Check that it was saved in full."
 # Of spaces, a ruled line, or the fence round a table copied from Markdown.
-BLANK = r"^\s*(?:[-=_`]{3,})?\s*$"
-
-_BLANK = re.compile(BLANK)
+_BLANK = re.compile(r"^\s*(?:[-=_`]{3,})?\s*$")
 _VALUE = re.compile(r"[^\w<>]{0,3}\d[-+\d.,:/'\sTZe]*[^\w+]{0,3}")
 _NO_VALUE = {*PLACEHOLDERS, *map(str.lower, ALWAYS_MISSING)}
 _MOST_TITLE_ROWS = 50
+_TOTAL = r"(?i)^\s*(?:grand |overall )?(?:totals?|sum|summe|gesamt):?\s*$"
 
 
 class Row(NamedTuple):
@@ -32,6 +36,20 @@ class Layout:
     header: Row | None
     first_line: int
     skipped: list[int]
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """`lines` holds each row's line in the file, and `inferred` how the file was understood.
+
+    `spelt_by_us` names text columns whose numbers the file held as numbers, and not as text.
+    """
+
+    frame: pl.DataFrame
+    lines: Ints
+    inferred: dict[str, Any]
+    notices: list[Notice]
+    spelt_by_us: frozenset[str] = frozenset()
 
 
 def is_blank(fields: Sequence[str]) -> bool:
@@ -61,6 +79,110 @@ def find_layout(
     if len(body) > 3 and _holds_units(body[1], body[2:]):
         return Layout(body[0], body[1].line + 1, [*skipped, body[1].line])
     return Layout(body[0], body[0].line + 1, skipped)
+
+
+def tidy_cells(
+    columns: Sequence[pl.Series],
+    lines: Ints,
+    layout: Layout,
+    inferred: dict[str, Any],
+    known: Sequence[str] = (),
+    spelt_by_us: Container[int] = (),
+) -> Cells:
+    """Name the columns, and drop empty rows and columns, repeated headers and a row of totals.
+
+    A table without a header takes the `known` names, if it has as many columns.
+    """
+    fields = layout.header.fields if layout.header else []
+    titles = [*fields, *[""] * len(columns)][: len(columns)]
+    blanks = [_blank(column) for column in columns]
+    kept = [i for i, title in enumerate(titles) if title.strip() or not blanks[i].all()]
+    notices = []
+    if layout.skipped:
+        message = (
+            f"Left out as a title, a note or units: {lines_text(layout.skipped)}. "
+            "If that is wrong, say how many lines stand above the table with --skip."
+        )
+        notices.append(Notice("skipped_lines", None, message))
+
+    # In a table of one column, an empty cell is a missing value and not an empty row.
+    dropped = np.logical_and.reduce(blanks) if len(kept) > 1 else np.zeros(len(lines), dtype=bool)
+    if layout.header and len(kept) > 1:
+        repeats = _header_repeats([(columns[i], titles[i]) for i in kept], len(lines))
+        if repeats.any():
+            message = f"Left out as a repeat of the header: {lines_text(lines[repeats].tolist())}."
+            notices.append(Notice("skipped_lines", None, message))
+            dropped |= repeats
+    rows = np.flatnonzero(~dropped)
+    if not kept or not len(rows):
+        raise InputError(NO_ROWS)
+    if len(kept) > 1 and _is_total([columns[i] for i in kept], int(rows[-1])):
+        message = f"Left out as a row of totals: line {lines[rows[-1]]}."
+        notices.append(Notice("skipped_lines", None, message))
+        dropped[rows[-1]] = True
+
+    names = _names([titles[i] for i in kept], layout, known, notices)
+    frame = pl.DataFrame([columns[i].alias(name) for i, name in zip(kept, names, strict=True)])
+    inferred = {**inferred, "header_line": layout.header.line if layout.header else None}
+    if dropped.any():
+        frame = frame.filter(pl.Series(~dropped))
+    ours = frozenset(name for i, name in zip(kept, names, strict=True) if i in spelt_by_us)
+    return Cells(frame, lines[~dropped], inferred, notices, ours)
+
+
+def tidy_titles(titles: Sequence[str]) -> list[str]:
+    return [" ".join(title.split()) or f"unnamed_{i + 1}" for i, title in enumerate(titles)]
+
+
+def lines_text(lines: Sequence[int], most: int = 5) -> str:
+    rest = f" and {len(lines) - most:,} more" if len(lines) > most else ""
+    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:most]))}{rest}"
+
+
+def _blank(column: pl.Series) -> np.ndarray:
+    if column.dtype != pl.String:
+        return column.is_null().to_numpy()
+    return column.str.contains(_BLANK.pattern).fill_null(True).to_numpy()
+
+
+def _header_repeats(titled: list[tuple[pl.Series, str]], n_rows: int) -> np.ndarray:
+    repeats = np.ones(n_rows, dtype=bool)
+    for column, title in titled:
+        if column.dtype != pl.String or not repeats.any():
+            return np.zeros(n_rows, dtype=bool)
+        repeats &= (column.fill_null("") == title).to_numpy()
+    return repeats
+
+
+def _is_total(columns: list[pl.Series], row: int) -> bool:
+    """Whether the row's only word is "Total", which no other row has in that column."""
+    texts = [column for column in columns if column.dtype == pl.String]
+    words = [column for column in texts if column.slice(row, 1).str.contains(r"\p{L}").any()]
+    if row == 0 or len(words) != 1:
+        return False
+    totals = words[0].str.contains(_TOTAL)
+    return bool(totals[row]) and totals.sum() == 1
+
+
+def _names(
+    titles: list[str], layout: Layout, known: Sequence[str], notices: list[Notice]
+) -> list[str]:
+    if layout.header is None:
+        borrowed = len(known) == len(titles)
+        names = list(known) if borrowed else [f"column_{i + 1}" for i in range(len(titles))]
+        message = (
+            f"Line {layout.first_line} is read as data, not as a header, so the columns are "
+            f"named {names[0]!r} to {names[-1]!r}. If it is the header, pass --header."
+        )
+        notices.append(Notice("no_header", None, message))
+        return names
+    wanted = tidy_titles(titles)
+    names = distinct_names(wanted)
+    for before, after in zip(wanted, names, strict=True):
+        if before != after:
+            message = f"The name {before!r} is repeated, so a later column is called {after!r}."
+            notices.append(Notice("repeated_name", after, message))
+    return names
 
 
 def _filled(row: Row) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairsift._data.files.cells import Cells, unnamed
+from fairsift._data.files.layout import NO_ROWS, Cells, tidy_titles
 from fairsift._data.table.limits import check_shape, check_size
 from fairsift._data.table.names import distinct_names
 from fairsift._errors import InputError
@@ -32,14 +32,13 @@ def read_parquet(data: bytes) -> Cells:
             "The Parquet file is damaged, cut short or encrypted. Save or copy it again."
         ) from None
     if not frame.height:
-        raise InputError("The table has no rows of data. Check that it was saved in full.")
+        raise InputError(NO_ROWS)
     # pandas puts an unnamed index last here, and first in every other format.
     indexes = [name for name in frame.columns if _PANDAS_INDEX.fullmatch(name)]
     columns = [frame[name] for name in indexes] + frame.drop(indexes).get_columns()
-    titles = ["" if c.name in indexes else " ".join(c.name.split()) for c in columns]
-    names = distinct_names([title or unnamed(i) for i, title in enumerate(titles)])
+    names = distinct_names(tidy_titles(["" if c.name in indexes else c.name for c in columns]))
     frame = pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
-    return Cells(frame, np.arange(frame.height) + 1, {"format": "parquet"})
+    return Cells(frame, np.arange(frame.height) + 1, {"format": "parquet"}, [])
 
 
 def _check_limits(data: bytes) -> None:

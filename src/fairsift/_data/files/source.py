@@ -1,18 +1,28 @@
-"""A file's bytes: fetched, unpacked within the limit, and recognised by what they hold."""
+"""A file's bytes: fetched, unpacked within the limit, recognised, and decoded if they are text."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
+import math
+import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any, Literal
 
+import charset_normalizer
+
 from fairsift._data.files.options import STANDARD_INPUT
-from fairsift._data.table.limits import MAX_UNPACKED_BYTES, check_size
+from fairsift._data.table.limits import (
+    MAX_FIELD_LENGTH,
+    MAX_LINE_LENGTH,
+    MAX_UNPACKED_BYTES,
+    check_size,
+)
 from fairsift._errors import InputError, suggestion
 
 BLOCK = 1 << 22
@@ -24,6 +34,10 @@ DAMAGED_ARCHIVE = (
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
+# Given more code pages to choose from, the library garbles small files.
+_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1e]")
+_FORMATS = "Save the table as CSV, TSV, Parquet or Excel."
 
 
 def fetch(source: str | Path) -> bytes:
@@ -72,6 +86,55 @@ def format_of(data: bytes) -> Literal["parquet", "excel", "text"]:
     if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:4096]):
         return "parquet"
     return "excel" if data.startswith((_ZIP, _OLD_EXCEL)) else "text"
+
+
+def detect_encoding(data: bytes) -> str:
+    """Where nothing fits, cp1252, in which `check_text` then finds the line at fault."""
+    # A table is messier than the prose that the library expects, so mess only ranks the matches.
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    names = [name for match in matches for name in match.could_be_from_charset]
+    # Nearly any bytes are valid UTF-16, but a table in it has zeros in its separators.
+    name = names[0] if names and b"\0" in data else "utf_8" if "utf_8" in names else "cp1252"
+    return "utf-8-sig" if name == "utf_8" and matches[name].bom else name.replace("_", "-")
+
+
+def check_text(data: bytes, encoding: str) -> None:
+    """Refuse what is not valid in this encoding, or is plainly no table."""
+    try:
+        "a".encode(encoding)
+        sample = data[:4096].decode(encoding, errors="ignore")
+        if len(_CONTROL.findall(sample)) > 2 + len(sample) / 50:
+            raise InputError(f"This is not a text file in {encoding}. {_FORMATS}")
+        codecs.getincrementaldecoder(encoding)().decode(data, final=True)
+    except LookupError:
+        raise InputError(
+            f"--encoding {encoding!r} is unknown. Try utf-8, utf-16, cp1252 or latin-1."
+        ) from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(
+            f"Line {line} is not valid {encoding}. Name the file's encoding with --encoding, "
+            "or save it as UTF-8."
+        ) from None
+    if re.match(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:', sample):
+        raise InputError(f"This looks like JSON. {_FORMATS}")
+    if re.match(r"\s*(<\?xml|<!doctype|<html|<table|%PDF)", sample, re.IGNORECASE):
+        raise InputError(f"This looks like a web page or a document. {_FORMATS}")
+
+
+def lines_of(data: bytes, encoding: str) -> Iterator[str]:
+    """With their endings, of whatever kind."""
+    stream = io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
+    number = 0
+    while line := stream.readline(MAX_LINE_LENGTH + 1):
+        number += 1
+        if len(line) > MAX_LINE_LENGTH:
+            raise InputError(
+                f"Line {number} is longer than the limit of {MAX_LINE_LENGTH:,} characters "
+                f"({MAX_FIELD_LENGTH:,} for one field). Shorten or remove long columns."
+            )
+        # Joined files repeat the byte-order mark, and old ones end in Ctrl-Z.
+        yield line.strip("\ufeff\x1a")
 
 
 def _opener(data: bytes) -> Callable[[], Any] | None:

@@ -13,6 +13,10 @@ from fairsift._data.table.names import find_name
 Kind: TypeAlias = Literal["numeric", "categorical", "date"]
 KINDS: tuple[Kind, ...] = ("numeric", "categorical", "date")
 
+# Free text has this many cells that occur once, with this many words on average.
+_FEWEST_LEVELS, _FEWEST_WORDS = 20, 3
+_SAMPLE = 1000
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -72,3 +76,21 @@ class Table:
 
     def take(self, rows: Ints) -> "Table":
         return Table(tuple(column.take(rows) for column in self.columns))
+
+
+def is_free_text(column: Column) -> bool:
+    """Whether most cells are different from all others, and run to several words.
+
+    A list of long descriptions that rows share, such as offences or job titles, is not free text.
+    """
+    if not column.is_categorical:
+        return False
+    counts = np.bincount(column.values[~column.missing], minlength=len(column.levels))
+    once = np.flatnonzero(counts == 1)
+    # The commonest level may be a stock answer such as "no comment".
+    if len(once) < _FEWEST_LEVELS or len(once) < (counts.sum() - counts.max()) / 2:
+        return False
+    texts = [column.levels[code] for code in once[:: max(1, len(once) // _SAMPLE)]]
+    # Scripts without spaces show by their length.
+    words = [len(text.split()) if text.isascii() else len(text) / 6 for text in texts]
+    return bool(np.mean(words) >= _FEWEST_WORDS)

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from fairsift._arrays import Floats
+from fairsift._data.table.numbers import as_floats
 
 # A year of two digits below this is in the 2000s, and any other in the 1900s.
 CENTURY_PIVOT = 40
@@ -106,10 +107,6 @@ def _field(texts: pl.Series) -> Floats:
 
 
 def _days(year: Floats, month: Floats, day: Floats) -> Floats:
-    valid = (month >= 1) & (month <= 12) & (day >= 1) & (year >= 1)
-    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64)
-    first, following = (
-        start.astype("datetime64[M]").astype("datetime64[D]").astype(np.float64)
-        for start in (months, months + 1)
-    )
-    return np.where(valid & (day <= following - first), first + day - 1, np.nan)
+    digits = pl.Series(year * 10_000 + month * 100 + day).cast(pl.Int64).cast(pl.String)
+    dates = digits.str.zfill(8).str.to_date("%Y%m%d", strict=False)
+    return np.where(year >= 1, as_floats(dates.to_physical()), np.nan)

@@ -11,6 +11,7 @@ from fairsift._data.table.columns import KINDS, Column, Kind, Table
 from fairsift._data.table.dates import MICROSECONDS_A_DAY, days_from
 from fairsift._data.table.labels import label_text, spelt_like
 from fairsift._data.table.names import find_name, match_name
+from fairsift._data.table.numbers import as_floats
 from fairsift._data.table.text import AmbiguousError, Hints, Inferred, infer_text
 from fairsift._errors import InputError, Notice
 
@@ -63,9 +64,9 @@ def infer_column(name: str, series: pl.Series, hints: Hints) -> Inferred:
         if column is not None:
             hints = replace(hints, spelt_by_us=frozenset({name}))
         return without_infinities(infer_text(name, as_text(series), hints))
-    markers = pl.Series(hints.missing, dtype=pl.String).cast(pl.Float64, strict=False)
+    markers = as_floats(pl.Series(hints.missing, dtype=pl.String))
     if column.kind == "numeric" and len(markers):
-        column.values[np.isin(column.values, markers.to_numpy())] = np.nan
+        column.values[np.isin(column.values, markers)] = np.nan
     return without_infinities(Inferred(column))
 
 
@@ -105,27 +106,25 @@ def _typed(name: str, series: pl.Series) -> Column | None:
     """The column of a series whose own type says what it holds."""
     dtype = series.dtype
     if dtype == pl.Date:
-        return Column(name, "date", _floats(series.to_physical()))
+        return Column(name, "date", as_floats(series.to_physical()))
     if dtype == pl.Datetime:
         ticks = series.dt.epoch("us")
         days, rest = ticks // MICROSECONDS_A_DAY, ticks % MICROSECONDS_A_DAY
-        return Column(name, "date", days_from(_floats(days), _floats(rest)))
+        return Column(name, "date", days_from(as_floats(days), as_floats(rest)))
     if dtype == pl.Duration:
-        return Column(name, "numeric", _floats(series.dt.total_microseconds()) / MICROSECONDS_A_DAY)
+        return Column(
+            name, "numeric", as_floats(series.dt.total_microseconds()) / MICROSECONDS_A_DAY
+        )
     if not dtype.is_numeric():
         return None
     if dtype in (pl.Float32, pl.Decimal):
         # Through text, 0.1 stays the 0.1 that a rule or a CSV file means.
         series = series.cast(pl.String)
-    values = _floats(series)
+    values = as_floats(series)
     too_long = dtype.is_integer() and bool((np.abs(values) >= 2.0**53).any())
     if too_long and series.cast(pl.Float64).n_unique() < series.n_unique():
         return None
     return Column(name, "numeric", values)
-
-
-def _floats(series: pl.Series) -> np.ndarray:
-    return np.array(series.cast(pl.Float64).to_numpy(), dtype=np.float64)
 
 
 def _agreed(columns: Sequence[Column], about: str) -> str | bool | None:

@@ -31,7 +31,7 @@ class Numbers:
 def read_numbers(texts: pl.Series) -> Numbers:
     plain = texts.cast(pl.Float64, strict=False)
     if not plain.has_nulls():
-        with_point = _floats(plain)
+        with_point = as_floats(plain)
         pointless = ~texts.str.contains(".", literal=True).to_numpy()
         grouped = texts.str.contains(MAYBE_THOUSANDS).to_numpy()
         with_comma = np.where(pointless, with_point, np.nan)
@@ -67,7 +67,7 @@ def _read_with(texts: pl.Series, decimal: str) -> Floats:
     valid = texts.str.contains(rf"^[-+]?(?:{number}(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity)|∞)$")
     digits = texts.filter(valid).str.replace_all(gap, "").str.replace(",", ".", literal=True)
     values = np.full(len(texts), np.nan)
-    values[valid.to_numpy()] = _floats(digits.str.replace("∞", "inf").cast(float, strict=False))
+    values[valid.to_numpy()] = as_floats(digits.str.replace("∞", "inf"))
     return values
 
 
@@ -75,5 +75,6 @@ def _found(texts: pl.Series, pattern: str) -> set[str]:
     return set(texts.str.extract(pattern).drop_nulls().unique())
 
 
-def _floats(series: pl.Series) -> Floats:
-    return np.array(series.to_numpy(), dtype=np.float64)
+def as_floats(series: pl.Series) -> Floats:
+    """A copy, with NaN for whatever is missing or no number."""
+    return np.array(series.cast(pl.Float64, strict=False).to_numpy())

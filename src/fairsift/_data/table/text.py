@@ -11,7 +11,7 @@ from fairsift._arrays import Bools, Floats
 from fairsift._data.table.columns import Column, Kind
 from fairsift._data.table.dates import CENTURY_PIVOT, read_dates
 from fairsift._data.table.labels import categorical
-from fairsift._data.table.numbers import MAYBE_THOUSANDS, read_numbers
+from fairsift._data.table.numbers import MAYBE_THOUSANDS, as_floats, read_numbers
 from fairsift._errors import InputError, Notice
 
 # What programs write for a missing value. These are never a category.
@@ -135,7 +135,7 @@ def _as_plain_numbers(name: str, series: pl.Series, hints: Hints) -> Inferred | 
     """A short cut for the commonest column: numbers as programs write them, and blanks."""
     if hints.kind not in (None, "numeric") or hints.missing or hints.decimal == ",":
         return None
-    values = np.array(series.cast(pl.Float64, strict=False).to_numpy())
+    values = as_floats(series)
     unread = np.isnan(values)
     if (unread.any() and (series.filter(unread) != "").any()) or series.str.contains(_CODE).any():
         return None
