@@ -172,3 +172,8 @@ def test_the_fast_splitter_agrees_with_the_csv_module_or_declines(rows):
     if columns is not None:
         expected = list(csv.reader(io.StringIO(text, newline="")))
         assert [list(row) for row in zip(*columns, strict=True)] == expected
+
+
+@pytest.mark.parametrize("text", ["a,b\na\na,b,", "a,b\n\n,,\n", "a,b,c\na\n", "a\na,b,\n"])
+def test_a_long_row_cannot_hide_a_short_one_from_the_fast_splitter(text):
+    assert split_regular(text.encode(), "utf-8", 0, ",", 2) is None

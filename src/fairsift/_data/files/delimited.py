@@ -1,5 +1,6 @@
 """CSV and its kin: choosing the separator, and splitting every line with its number kept."""
 
+import codecs
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -34,7 +35,6 @@ _NO_SEPARATOR = "\x1f"
 # A last line of our own, which comes back as a row unless a quote was left open.
 _END = "\uffffend"
 _CELLS_A_BATCH = 200_000
-_BYTES_A_BATCH = 1 << 23
 # Each field is either bare, or quoted with no quote, separator or line break inside.
 _SIMPLE_FIELD = r'^(?:"[^"]*"|[^"]*)$'
 
@@ -183,49 +183,35 @@ def _fit_header(layout: Layout, sample: list[Row], notices: list[Notice]) -> tup
 def split_regular(
     data: bytes, encoding: str, above: int, separator: str, width: int
 ) -> list[pl.Series] | None:
-    """A fast way to split the lines under the first `above`; None unless each is a plain row."""
-    if not encoding.startswith("utf-8") or separator == " " or width == 1:
+    """The lines under the first `above`, split by Polars; None unless each is a plain row.
+
+    Polars is fast, but fills a short row with blanks and names no line when it fails.
+    """
+    if not encoding.startswith("utf-8") or separator == " " or not separator.isascii() or width < 2:
         return None
-    if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
+    body = b"".join(data.split(b"\n", above)[above:])
+    body += b"" if body.endswith(b"\n") else b"\n"  # Or Polars overlooks a last empty field.
+    n_rows = body.count(b"\n")
+    if (
+        body.count(separator.encode()) != n_rows * (width - 1)
+        or (b"\r" in data and data.count(b"\r") != data.count(b"\r\n"))
+        or (not body.isascii() and codecs.BOM_UTF8 in body)
+        or b"\x1a" in body
+    ):
         return None
-    start = 0
-    for _ in range(above):
-        start = data.find(b"\n", start) + 1
-        if not start:
-            return None
-
-    columns = [pl.Series(dtype=pl.String) for _ in range(width)]
-    while start < len(data):
-        end = data.find(b"\n", start + _BYTES_A_BATCH) + 1 or len(data)
-        if end - start > _BYTES_A_BATCH + MAX_LINE_LENGTH:
-            return None
-        cells = _regular_cells(data[start:end].decode(), separator, width)
-        if cells is None:
-            return None
-        _append_rows(columns, cells)
-        check_shape(len(columns[0]), width)
-        start = end
-    return columns
-
-
-def _append_rows(columns: list[pl.Series], cells: pl.Series) -> None:
-    """`cells` holds whole rows, one after another."""
-    for position, column in enumerate(columns):
-        column.append(cells.gather_every(len(columns), position))
-
-
-def _regular_cells(text: str, separator: str, width: int) -> pl.Series | None:
-    if "\ufeff" in text or "\x1a" in text:
+    check_shape(n_rows, width)
+    try:
+        frame = pl.read_csv(
+            body, has_header=False, separator=separator, quote_char=None, infer_schema=False
+        ).fill_null("")
+    except pl.exceptions.PolarsError:
         return None
-    text = text.replace("\r\n", "\n").removesuffix("\n")
-    lines = pl.Series([text]).str.split("\n")[0]
-    regular = lines.str.count_matches(separator, literal=True) == width - 1
-    if not (regular & (lines.str.len_bytes() <= MAX_FIELD_LENGTH)).all():
+    plain = pl.sum_horizontal(pl.all().str.len_bytes()) <= MAX_FIELD_LENGTH
+    if quoted := b'"' in body:
+        plain &= pl.all_horizontal(pl.all().str.contains(_SIMPLE_FIELD))
+    if frame.shape != (n_rows, width) or not frame.select(plain.all()).item():
         return None
-    cells: pl.Series = pl.Series([text.replace("\n", separator)]).str.split(separator)[0]
-    if '"' not in text:
-        return cells
-    return cells.str.strip_chars('"') if cells.str.contains(_SIMPLE_FIELD).all() else None
+    return (frame.select(pl.all().str.strip_chars('"')) if quoted else frame).get_columns()
 
 
 def _split(
@@ -247,7 +233,8 @@ def _split(
         broken = cells.str.contains("\n", literal=True).arg_true()
         crowded = cells[broken].str.count_matches(separator, literal=True) >= max(width - 1, 2) * 2
         suspects.extend(lines[first_row + i // width] for i in broken.filter(crowded))
-        _append_rows(columns, cells)
+        for position, column in enumerate(columns):
+            column.append(cells.gather_every(width, position))
 
     first_line = layout.first_line
     after_gap = False
