@@ -1,5 +1,6 @@
 """CSV and its kin: choosing the separator, and splitting every line with its number kept."""
 
+import codecs
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,11 +11,19 @@ import numpy as np
 import polars as pl
 
 from fairsift._arrays import Ints
-from fairsift._data.files.cells import Cells, lines_text, tidy_cells
-from fairsift._data.files.decoding import choose_encoding, lines_of
-from fairsift._data.files.layout import SAMPLE_ROWS, Layout, Row, commonest, find_layout, is_blank
+from fairsift._data.files.layout import (
+    SAMPLE_ROWS,
+    Cells,
+    Layout,
+    Row,
+    commonest,
+    find_layout,
+    is_blank,
+    lines_text,
+    tidy_cells,
+)
 from fairsift._data.files.options import ReadOptions
-from fairsift._data.files.regular import append_rows, split_regular
+from fairsift._data.files.source import check_text, detect_encoding, lines_of
 from fairsift._data.table.limits import MAX_FIELD_LENGTH, MAX_LINE_LENGTH, MAX_ROWS, check_shape
 from fairsift._errors import InputError, Notice
 
@@ -26,6 +35,8 @@ _NO_SEPARATOR = "\x1f"
 # A last line of our own, which comes back as a row unless a quote was left open.
 _END = "\uffffend"
 _CELLS_A_BATCH = 200_000
+# Each field is either bare, or quoted with no quote, separator or line break inside.
+_SIMPLE_FIELD = r'^(?:"[^"]*"|[^"]*)$'
 
 
 @dataclass(frozen=True)
@@ -64,7 +75,8 @@ class _Dialect:
 
 def read_delimited(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> Cells:
     check_shape(data.count(b"\n") // 5, 1)  # Before any work; not every line is a row.
-    encoding = choose_encoding(data, options.encoding)
+    encoding = options.encoding or detect_encoding(data)
+    check_text(data, encoding)
     separator, skip = options.separator, options.skip or 0
     if declared := _SEP_LINE.fullmatch(next(lines_of(data, encoding), "")):
         separator, skip = separator or declared[1], max(skip, 1)
@@ -168,6 +180,40 @@ def _fit_header(layout: Layout, sample: list[Row], notices: list[Notice]) -> tup
     return layout, len(names)
 
 
+def split_regular(
+    data: bytes, encoding: str, above: int, separator: str, width: int
+) -> list[pl.Series] | None:
+    """The lines under the first `above`, split by Polars; None unless each is a plain row.
+
+    Polars is fast, but fills a short row with blanks and names no line when it fails.
+    """
+    if not encoding.startswith("utf-8") or separator == " " or not separator.isascii() or width < 2:
+        return None
+    body = b"".join(data.split(b"\n", above)[above:])
+    body += b"" if body.endswith(b"\n") else b"\n"  # Or Polars overlooks a last empty field.
+    n_rows = body.count(b"\n")
+    if (
+        body.count(separator.encode()) != n_rows * (width - 1)
+        or (b"\r" in data and data.count(b"\r") != data.count(b"\r\n"))
+        or (not body.isascii() and codecs.BOM_UTF8 in body)
+        or b"\x1a" in body
+    ):
+        return None
+    check_shape(n_rows, width)
+    try:
+        frame = pl.read_csv(
+            body, has_header=False, separator=separator, quote_char=None, infer_schema=False
+        ).fill_null("")
+    except pl.exceptions.PolarsError:
+        return None
+    plain = pl.sum_horizontal(pl.all().str.len_bytes()) <= MAX_FIELD_LENGTH
+    if quoted := b'"' in body:
+        plain &= pl.all_horizontal(pl.all().str.contains(_SIMPLE_FIELD))
+    if frame.shape != (n_rows, width) or not frame.select(plain.all()).item():
+        return None
+    return (frame.select(pl.all().str.strip_chars('"')) if quoted else frame).get_columns()
+
+
 def _split(
     rows: Iterator[Row], layout: Layout, width: int, separator: str, notices: list[Notice]
 ) -> tuple[list[pl.Series], Ints]:
@@ -187,7 +233,8 @@ def _split(
         broken = cells.str.contains("\n", literal=True).arg_true()
         crowded = cells[broken].str.count_matches(separator, literal=True) >= max(width - 1, 2) * 2
         suspects.extend(lines[first_row + i // width] for i in broken.filter(crowded))
-        append_rows(columns, cells)
+        for position, column in enumerate(columns):
+            column.append(cells.gather_every(width, position))
 
     first_line = layout.first_line
     after_gap = False
