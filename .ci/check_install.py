@@ -38,7 +38,7 @@ warnings.filterwarnings("error", category=EncodingWarning, module="fairsift")
 
 import fairsift
 from fairsift._cli.main import run
-from fairsift._forest.voting import vote
+from fairsift._forest.ensemble import vote
 
 assert fairsift.__file__.startswith(sys.prefix), f"fairsift came from {fairsift.__file__}"
 assert vote.stats.cache_path is None, f"Numba can still write to {vote.stats.cache_path}"

@@ -7,10 +7,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fairsift._data.table.columns import Column, Table
-from fairsift._forest.bundles import Bundles
+from fairsift._forest.binning import Bundles, rank_columns
+from fairsift._forest.ensemble import grow_trees
 from fairsift._forest.layout import make_rules
-from fairsift._forest.ranks import rank_columns
-from fairsift._forest.trees import grow_trees, value_matrix
+from fairsift._forest.predictor import value_matrix
 from fairsift._models.forest import ForestLearner
 from tests.forest import naive
 from tests.forest.tables import KINDS, random_fold, random_table

@@ -9,8 +9,8 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.importance import peer_impurity
 from fairsift._data.table.frames import table_from
-from fairsift._forest.draws import draw_trees
 from fairsift._forest.layout import LEAF
+from fairsift._forest.sampling import draw_trees
 from fairsift._importance.forests import ForestModel
 from fairsift._importance.impurity import oob_credits, step_down_p_values
 from fairsift._importance.permutation import ENOUGH_ROWS, as_outputs, held_out_folds

@@ -18,10 +18,10 @@ from fairsift._data.table.columns import Column, Table
 from fairsift._data.table.frames import table_from
 from fairsift._data.table.stack import stack
 from fairsift._errors import InputError
-from fairsift._forest.bundles import Bundles
+from fairsift._forest.binning import Bundles, count_features
+from fairsift._forest.ensemble import grow_trees
 from fairsift._forest.layout import Rules, make_rules
-from fairsift._forest.ranks import count_features
-from fairsift._forest.trees import grow_trees, value_matrix
+from fairsift._forest.predictor import value_matrix
 
 
 class ForestClassifier(ClassifierMixin, BaseEstimator):
@@ -32,19 +32,41 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_estimators : the number of trees.
-    max_depth : the most splits from the root to a leaf, or None for no limit.
-    min_samples_leaf : the fewest different training rows in a leaf, or their share of all rows.
-    max_features : the features (numeric columns and dummies) that a node tries: "sqrt", "log2",
-        a number, a share, or None for all.
-    n_jobs : threads; None is one and -1 is all cores. The forest does not depend on it.
-    random_state : a seed, a `RandomState`, or None.
+    n_estimators : int, default=100
+        The number of trees.
+    max_depth : int, default=None
+        The most splits from the root to a leaf, or None for no limit.
+    min_samples_leaf : int or float, default=1
+        The fewest different training rows in a leaf, or their share of all rows.
+    max_features : {"sqrt", "log2"}, int, float or None, default="sqrt"
+        How many features (numeric columns and dummies) a node tries. A float is a share of
+        them, and None is all.
+    n_jobs : int, default=None
+        The number of threads: None is one, and -1 is all cores. The forest does not depend on it.
+    random_state : int, RandomState or None, default=None
+        The seed of the bootstraps and of the features that each node tries.
 
     Attributes
     ----------
-    classes_ : the labels, sorted.
-    feature_importances_ : each column's share of the fall in impurity, its dummies summed. This
-        favours columns with many levels; `fairsift.feature_importance` does not.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of the fall in impurity, its dummies summed. This favours columns with
+        many levels; `fairsift.feature_importance` does not.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` was a frame whose names are all text.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from fairsift import ForestClassifier
+    >>> X = pl.DataFrame({"income": [20, None, 60, 80] * 10, "home": ["rent", "own"] * 20})
+    >>> y = ["no", "no", "yes", "yes"] * 10
+    >>> forest = ForestClassifier(random_state=0).fit(X, y)
+    >>> forest.predict(pl.DataFrame({"income": [15, 90], "home": ["rent", "own"]})).tolist()
+    ['no', 'yes']
     """
 
     _columns: Table
@@ -67,7 +89,28 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the trees. Bootstraps draw rows in proportion to `sample_weight`."""
+        """Grow the trees.
+
+        Parameters
+        ----------
+        X : frame or array-like of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,)
+            Each row's class.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Bootstraps draw rows in proportion to these weights.
+
+        Returns
+        -------
+        self : ForestClassifier
+            The fitted forest.
+
+        Examples
+        --------
+        >>> from fairsift import ForestClassifier
+        >>> ForestClassifier().fit([[1], [2], [8], [9]], ["no", "no", "yes", "yes"]).classes_.size
+        2
+        """
         columns = self._read(X, fitting=True)
         if y is None:
             raise InputError("ForestClassifier requires y to be passed, but the target y is None.")
@@ -90,18 +133,69 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """Each row's probability of each of `classes_`."""
+        """Estimate each row's probability of each class.
+
+        Parameters
+        ----------
+        X : frame or array-like of shape (n_samples, n_features)
+            Rows with the columns that `fit` had.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_classes)
+            The mean over the trees of the classes' shares in the row's leaf, in the order of
+            `classes_`.
+
+        Examples
+        --------
+        >>> from fairsift import ForestClassifier
+        >>> forest = ForestClassifier(random_state=0).fit([[1], [9]] * 20, ["no", "yes"] * 20)
+        >>> forest.predict_proba([[2], [8]]).tolist()
+        [[1.0, 0.0], [0.0, 1.0]]
+        """
         check_is_fitted(self, "_trees")
         values = value_matrix(self._read(X, fitting=False))
         return self._trees.probabilities(values, effective_n_jobs(self.n_jobs))
 
     def predict(self, X: Any) -> Any:
-        """Each row's most probable class."""
+        """Give each row's most probable class.
+
+        Parameters
+        ----------
+        X : frame or array-like of shape (n_samples, n_features)
+            Rows with the columns that `fit` had.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,)
+            One of `classes_` for each row.
+
+        Examples
+        --------
+        >>> from fairsift import ForestClassifier
+        >>> forest = ForestClassifier(random_state=0).fit([[1], [9]] * 20, ["no", "yes"] * 20)
+        >>> forest.predict([[2], [8]]).tolist()
+        ['no', 'yes']
+        """
         most_probable = self.predict_proba(X).argmax(axis=1)
         return self.classes_[most_probable]
 
     @property
     def feature_importances_(self) -> Floats:
+        """Each column's share of the fall in Gini impurity on the training rows.
+
+        Returns
+        -------
+        importances : ndarray of shape (n_features_in_,)
+            Shares that sum to 1, or zeros if no tree made a split.
+
+        Examples
+        --------
+        >>> from fairsift import ForestClassifier
+        >>> forest = ForestClassifier(random_state=0).fit([[1, 5], [9, 5]] * 20, [0, 1] * 20)
+        >>> forest.feature_importances_.tolist()
+        [1.0, 0.0]
+        """
         check_is_fitted(self, "_trees")
         decreases = self._trees.impurity_decreases(self.n_features_in_)
         totals = decreases.sum(axis=1, keepdims=True)

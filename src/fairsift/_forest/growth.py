@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairsift._forest.compiling import allocating, kernel
-from fairsift._forest.draws import Draws, make_draws
-from fairsift._forest.gini import midpoint
+from fairsift._forest.criterion import midpoint
 from fairsift._forest.layout import (
     LEAF,
     ORDERED,
@@ -18,6 +17,7 @@ from fairsift._forest.layout import (
     positives,
     signed,
 )
+from fairsift._forest.sampling import Draws, make_draws
 
 
 class Growth(NamedTuple):

@@ -12,9 +12,9 @@ with three fields: the draws of each class, and the number of different rows. Ta
 subtract as plain integers.
 
 **Two sizes of node.** A tree copies its patterns into a list of `Rows`, in which a large node is
-one stretch, so that a subtree's data lie together in memory (`large_nodes`). Once a node has at
+one stretch, so that a subtree's data lie together in memory (`grower`). Once a node has at
 most 64 patterns it becomes a *block*, in which each pattern is a lane and each node below is a
-64-bit mask of lanes (`blocks`).
+64-bit mask of lanes (`block_grower`).
 
 **Test rows** travel down the tree while it grows, so that no tree need be stored, and a branch
 that no test row reaches is never grown. A node's random draws depend on its path alone, so that

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fairsift._forest.compiling import allocating, kernel, stage
-from fairsift._forest.draws import child_state, draw_another, draw_features, feature_of
-from fairsift._forest.gini import CONSTANT, NO_KEY, TOO_SMALL, key_gain, key_place, make_key
+from fairsift._forest.criterion import CONSTANT, NO_KEY, TOO_SMALL, key_gain, key_place, make_key
 from fairsift._forest.growth import Growth, add_children, add_leaf, split_on
 from fairsift._forest.lanes import FIRST_LANE, LANES, NO_LANES, bit_length, first_lane
 from fairsift._forest.layout import LEAF, ORDERED, Array, Design, Rows, Rules, Split, signed
-from fairsift._forest.rows import code_at, make_rows, partition, put_row, rows_from
+from fairsift._forest.partitioning import code_at, make_rows, partition, put_row, rows_from
+from fairsift._forest.sampling import child_state, draw_another, draw_features, feature_of
 
 _LABEL_SHIFT = 32  # A row's tag is its class, and below that how often it was drawn.
 _DRAWS_MASK = (1 << _LABEL_SHIFT) - 1
@@ -59,7 +59,7 @@ def make_multiclass_space(design: Design, n_classes: int) -> MulticlassSpace:
 
 @kernel
 def _gain(left: Array, node: Array, size: int, left_size: int, rows_allowed: bool) -> int:
-    """`gini.split_gain` for any number of classes."""
+    """`criterion.split_gain` for any number of classes."""
     contrasts = 0.0
     for label in range(len(node)):
         contrast = float(left[label] * size - node[label] * left_size)

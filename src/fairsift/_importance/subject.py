@@ -11,9 +11,10 @@ from scipy.special import stdtrit
 from fairsift._arrays import Floats, Ints
 from fairsift._data.seeds import child_seed
 from fairsift._data.table.columns import Table
+from fairsift._forest.binning import rank_columns
+from fairsift._forest.ensemble import grow_trees
 from fairsift._forest.layout import RankedTable, make_rules
-from fairsift._forest.ranks import rank_columns
-from fairsift._forest.trees import Trees, grow_trees, value_matrix
+from fairsift._forest.predictor import Trees, value_matrix
 from fairsift._importance.settings import ImportanceSettings
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from fairsift._arrays import Bools, Floats, Subset
 from fairsift._data.problem import Problem
 from fairsift._data.table.columns import Table
-from fairsift._forest.draws import draw_trees
+from fairsift._forest.binning import rank_columns
+from fairsift._forest.ensemble import vote
 from fairsift._forest.layout import ENGINE_VERSION, make_rules
-from fairsift._forest.ranks import rank_columns
-from fairsift._forest.voting import vote
+from fairsift._forest.sampling import draw_trees
 from fairsift._models.cutoff import cutoff_value
 from fairsift._models.settings import LearnerSettings
 

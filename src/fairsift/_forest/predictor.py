@@ -1,11 +1,19 @@
-"""Sending rows down stored trees."""
+"""Stored trees, and sending rows down them."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import numpy as np
 
+from fairsift._arrays import Floats
+from fairsift._data.table.columns import Column
+from fairsift._forest.binning import comparable_values
 from fairsift._forest.compiling import entry, kernel
 from fairsift._forest.layout import LEAF, Array, signed
 
 _FEW_ROWS = 2  # So few walk down alone; more are parted at each node, with no branch for each row.
+_FEWEST_ROWS_PER_THREAD = 512
 
 
 @kernel
@@ -76,3 +84,48 @@ def sum_leaf_shares(
             middle = start + _part(column, node["low"], node["high"], here, target)
             height = _push(stack, height, node["child"] + 1, middle, stop, 1 - copy)
             height = _push(stack, height, node["child"], start, middle, 1 - copy)
+
+
+@dataclass(frozen=True)
+class Trees:
+    """The nodes of all trees, one tree after another."""
+
+    nodes: Array  # Of `STORED_NODE`.
+    node_draws: Array  # [node, class]
+    roots: Array
+
+    def probabilities(self, values: Floats, n_threads: int = 1) -> Floats:
+        """The mean of the leaves' class shares, for rows of a `value_matrix`."""
+        sums = np.zeros((len(values), self.node_draws.shape[1]))
+        # Unpickled arrays can be read-only, for which Numba would compile again.
+        nodes, draws, roots = (
+            np.require(part, None, ["C", "W"]) for part in (self.nodes, self.node_draws, self.roots)
+        )
+        step = max(-(-len(values) // n_threads), _FEWEST_ROWS_PER_THREAD)
+        parts = [slice(start, start + step) for start in range(0, len(values), step)]
+
+        def descend(rows: slice) -> None:
+            sum_leaf_shares(nodes, draws, roots, np.ascontiguousarray(values[rows].T), sums[rows])
+
+        with ThreadPoolExecutor(n_threads) as pool:
+            list(pool.map(descend, parts))
+        return sums / len(self.roots)
+
+    def impurity_decreases(self, n_columns: int) -> Floats:
+        """[tree, column]: the fall in Gini impurity from splits on the column, times the draws."""
+        draws = self.node_draws.astype(np.float64)
+        purity = (draws**2).sum(axis=1) / draws.sum(axis=1)
+        splits = np.flatnonzero(self.nodes["column"] != LEAF)
+        left = self.nodes["child"][splits]
+        tree = np.searchsorted(self.roots, splits, side="right") - 1
+        totals = np.bincount(
+            tree * n_columns + self.nodes["column"][splits],
+            weights=purity[left] + purity[left + 1] - purity[splits],
+            minlength=len(self.roots) * n_columns,
+        )
+        return totals.astype(np.float64).reshape(-1, n_columns)
+
+
+def value_matrix(columns: Sequence[Column]) -> Floats:
+    """[row, column]: what stored nodes compare."""
+    return np.ascontiguousarray(np.column_stack([comparable_values(c) for c in columns]))

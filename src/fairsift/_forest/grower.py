@@ -9,19 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairsift._forest.block_lanes import Block, BlockSpace, make_block_space
-from fairsift._forest.blocks import grow_block
+from fairsift._forest.block_grower import grow_block
+from fairsift._forest.block_splitting import Block, BlockSpace, make_block_space
 from fairsift._forest.compiling import allocating, kernel, stage
-from fairsift._forest.cuts import (
-    CutSpace,
-    best_cut,
-    best_of_bins,
-    codes_around,
-    count_column,
-    make_cut_space,
-)
-from fairsift._forest.draws import child_state, draw_another, draw_features, feature_of
-from fairsift._forest.gini import CONSTANT, NO_KEY, key_gain, key_place, make_key, split_gain
+from fairsift._forest.criterion import CONSTANT, NO_KEY, key_gain, key_place, make_key, split_gain
 from fairsift._forest.growth import Growth, is_kept, split_on, store_root, store_split
 from fairsift._forest.lanes import LANES, bit_length
 from fairsift._forest.layout import (
@@ -40,7 +31,16 @@ from fairsift._forest.layout import (
     positives,
     signed,
 )
-from fairsift._forest.rows import code_at, make_rows, partition, put_row, rows_from
+from fairsift._forest.partitioning import code_at, make_rows, partition, put_row, rows_from
+from fairsift._forest.sampling import child_state, draw_another, draw_features, feature_of
+from fairsift._forest.splitting import (
+    CutSpace,
+    best_cut,
+    best_of_bins,
+    codes_around,
+    count_column,
+    make_cut_space,
+)
 
 
 class TreeSpace(NamedTuple):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairsift._forest.compiling import allocating, kernel, stage
-from fairsift._forest.gini import CONSTANT, VECTOR, as_float, best_gain, gain_value, padded
+from fairsift._forest.criterion import CONSTANT, VECTOR, as_float, best_gain, gain_value, padded
 from fairsift._forest.lanes import (
     FIRST_LANE,
     LANES,
@@ -24,7 +24,7 @@ from fairsift._forest.lanes import (
     lanes_equal,
 )
 from fairsift._forest.layout import Array, Design, Rows, negatives, positives, signed
-from fairsift._forest.rows import code_at, read_column
+from fairsift._forest.partitioning import code_at, read_column
 
 _MOST_BUCKET_BITS = 10
 _WIDEST_GAP = 4  # Open buckets this close together are opened as one range.

@@ -6,20 +6,18 @@ and population counts against the bit planes of the lanes' tallies give that sid
 
 import numpy as np
 
-from fairsift._forest.block_lanes import (
+from fairsift._forest.block_splitting import (
     Block,
     BlockSpace,
     Mask,
+    best_listed,
     fetch_test,
     find_dummies,
+    list_splits,
     make_planes,
 )
-from fairsift._forest.block_splits import best_listed, list_splits
 from fairsift._forest.compiling import kernel, stage
-from fairsift._forest.draws import child_state, feature_of
-from fairsift._forest.gini import (
-    midpoint,
-)
+from fairsift._forest.criterion import midpoint
 from fairsift._forest.growth import Growth, is_kept, store_split
 from fairsift._forest.lanes import (
     FIRST_LANE,
@@ -46,6 +44,7 @@ from fairsift._forest.layout import (
     positives,
     signed,
 )
+from fairsift._forest.sampling import child_state, feature_of
 
 
 @kernel
