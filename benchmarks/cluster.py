@@ -23,7 +23,7 @@ from benchmarks.pages import RESULTS, write_results
 from fairsift._config.settings import settings_from
 from fairsift._parallel.cluster import connected
 from fairsift._parallel.dask_pool import BATCH_SECONDS, WorkerPool
-from fairsift._search.driver import Controls, search
+from fairsift._search.run import Controls, search
 from fairsift._study.pairs import load_pairs
 from fairsift._study.records import FoldRecord, Store
 from fairsift._study.spec import load_study

@@ -21,7 +21,9 @@ from fairsift import FairsiftWarning
 from fairsift._data.files.write import write_atomically
 from fairsift._data.table.columns import Column, Table
 from fairsift._importance.methods import forest_importances
-from fairsift._importance.settings import FEWEST_OUTCOME_SHUFFLES, METHODS, ImportanceSettings
+from fairsift._config.options import FEWEST_OUTCOME_SHUFFLES
+from fairsift._importance.settings import METHODS
+from fairsift._importance.subject import ImportanceSettings
 from fairsift._importance.subject import Subject
 from fairsift._models.settings import LearnerSettings
 

@@ -20,7 +20,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 from fairsift import feature_importance
 from fairsift._importance.permutation import held_out_folds
-from fairsift._importance.settings import COLUMN_SHUFFLES
+from fairsift._config.options import COLUMN_SHUFFLES
 
 TARGETS = {"german": "CreditStatus", "adult": "Income"}
 TREES = 100

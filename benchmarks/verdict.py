@@ -28,7 +28,9 @@ from threadpoolctl import threadpool_limits
 import fairsift
 from benchmarks.pages import RESULTS, WORK, read_results, write_results
 from fairsift._api import select as function
-from fairsift._config.settings import DEFAULT_HOLDOUT, learner_of, settings_from
+from fairsift._config.options import DEFAULT_HOLDOUT
+from fairsift._config.settings import learner_of
+from fairsift._config.settings import settings_from
 from fairsift._data.files.write import write_atomically
 from fairsift._data.holdout import Parts, hold_out
 from fairsift._data.problem import Attribute, Problem
@@ -37,7 +39,7 @@ from fairsift._data.synthetic import LENDING_ROLES, PROXY, lending_table
 from fairsift._data.table.columns import Column, Table
 from fairsift._evaluation import selection
 from fairsift._evaluation.comparison import Predictions, compare
-from fairsift._evaluation.estimates import Estimate
+from fairsift._documents.figures import Estimate
 from fairsift._evaluation.holdout import SEEDS, judge_holdout
 from fairsift._evaluation.overall import auc, auc_figure
 from fairsift._evaluation.predicting import predict
@@ -46,8 +48,9 @@ from fairsift._evaluation.workers import Workers
 from fairsift._metrics.measures import Measures
 from fairsift._metrics.neighbours import find_neighbours
 from fairsift._metrics.rates import group_rates
-from fairsift._search.driver import Controls, search
-from fairsift._search.settings import DEFAULT_STRATEGY, STRATEGY_NAMES
+from fairsift._search.run import Controls, search
+from fairsift._config.settings import DEFAULT_STRATEGY
+from fairsift._search.settings import STRATEGY_NAMES
 
 NOISE = "channel"
 SAMPLES_PER_RUN = 4

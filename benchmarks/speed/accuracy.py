@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.speed.cases import parts
 from fairsift._metrics.measures import gmean
 from fairsift._metrics.rates import group_rates
-from fairsift._models.registry import make_learner
+from fairsift._models.learner import make_learner
 from fairsift._models.settings import LearnerSettings
 
 N_SEEDS = 8

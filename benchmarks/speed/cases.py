@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from fairsift._config.settings import DEFAULT_HOLDOUT
+from fairsift._config.options import DEFAULT_HOLDOUT
 from fairsift._data.problem import Problem
 from fairsift._data.splits import holdout_split, inner_folds
 from fairsift._study.pairs import load_pairs

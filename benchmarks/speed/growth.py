@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 
 from benchmarks.speed.measuring import in_new_process, peak_mebibytes, timed
-from fairsift._data.roles import Roles, build_problem
+from fairsift._config.options import Roles
+from fairsift._data.roles import build_problem
 from fairsift._data.splits import inner_folds
 from fairsift._data.table.frames import table_from
 from fairsift._metrics.measures import Measures

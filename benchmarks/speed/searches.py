@@ -17,14 +17,14 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.speed.cases import parts, select_arguments
 from benchmarks.speed.measuring import peak_mebibytes, timed
-from fairsift._arrays import Subset
+from fairsift._strategies.strategy import Subset
 from fairsift._config.settings import settings_from
 from fairsift._data.splits import inner_folds
 from fairsift._models import forest
-from fairsift._models.registry import make_learner
+from fairsift._models.learner import make_learner
 from fairsift._models.settings import LearnerSettings
 from fairsift._parallel.threads import worker_count
-from fairsift._search.driver import Controls, search
+from fairsift._search.run import Controls, search
 
 N_SAMPLED = 6
 

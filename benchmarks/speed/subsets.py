@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.speed.cases import inner_fold, parts
 from benchmarks.speed.measuring import peak_mebibytes, timed
 from benchmarks.speed.peers import PEERS
-from fairsift._arrays import Subset
+from fairsift._strategies.strategy import Subset
 from fairsift._metrics.measures import gmean
-from fairsift._models.registry import make_learner
+from fairsift._models.learner import make_learner
 from fairsift._models.settings import LearnerSettings
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from fairsift import ForestClassifier
 from fairsift._arrays import Floats
 from fairsift._config.settings import settings_from
-from fairsift._models.registry import make_learner
+from fairsift._models.learner import make_learner
 from fairsift._models.settings import LearnerSettings
-from fairsift._search.driver import Controls
+from fairsift._search.run import Controls
 from fairsift._study.folds import select
 from fairsift._study.judging import held_out_decisions
 from fairsift._study.methods import judge_from

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.pages import markdown_table
 from fairsift._config.settings import RunSettings
-from fairsift._metrics.scores import GROUP_MEASURES, Scores
+from fairsift._scores import GROUP_MEASURES, Scores
 from fairsift._study.statistics import tally
 
 OURS = "surrogate"

@@ -9,8 +9,7 @@ from fairsift._version import __version__
 if TYPE_CHECKING:
     from fairsift._api.forest_classifier import ForestClassifier
     from fairsift._api.importance import ImportanceResult, feature_importance
-    from fairsift._api.result import Result
-    from fairsift._api.select import select
+    from fairsift._api.select import Result, load_result, select
     from fairsift._api.selector import FairFeatureSelector
 
 # Loaded on first use, so that `fairsift --help` does not wait for Numba or scikit-learn.
@@ -18,8 +17,9 @@ _HOMES = {
     "FairFeatureSelector": "fairsift._api.selector",
     "ForestClassifier": "fairsift._api.forest_classifier",
     "ImportanceResult": "fairsift._api.importance",
-    "Result": "fairsift._api.result",
+    "Result": "fairsift._api.select",
     "feature_importance": "fairsift._api.importance",
+    "load_result": "fairsift._api.select",
     "select": "fairsift._api.select",
 }
 
@@ -33,6 +33,7 @@ __all__ = [
     "Result",
     "__version__",
     "feature_importance",
+    "load_result",
     "select",
 ]
 

@@ -8,6 +8,3 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Bools: TypeAlias = NDArray[np.bool_]
 Ints: TypeAlias = NDArray[np.integer[Any]]
-
-# Positions among the candidate columns: ascending, without repeats, never empty.
-Subset: TypeAlias = tuple[int, ...]

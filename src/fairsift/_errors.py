@@ -1,20 +1,39 @@
 """What we tell users when something is wrong, or worth knowing."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
 
 class FairsiftError(Exception):
-    """Any failure whose message names the cause and the fix."""
+    """Any failure whose message names the cause and the fix.
+
+    Examples
+    --------
+    >>> issubclass(InputError, FairsiftError)
+    True
+    """
 
 
 class InputError(FairsiftError, ValueError):
-    """The data or the settings cannot be used as they are."""
+    """The data or the settings cannot be used as they are.
+
+    Examples
+    --------
+    >>> fairsift.select(loans, target="repayd", favourable="yes", sensitive="group")
+    Traceback (most recent call last):
+    fairsift._errors.InputError: There is no column 'repayd'. Did you mean 'repaid'?
+    """
 
 
 class FairsiftWarning(UserWarning):
-    """Something about the data that may change how a result should be read."""
+    """Something about the data that may change how a result should be read.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> warnings.simplefilter("ignore", FairsiftWarning)
+    """
 
 
 @dataclass(frozen=True)
@@ -33,5 +52,15 @@ def suggestion(wanted: str, known: Iterable[str], most: int = 12) -> str:
     nearest = get_close_matches(wanted.casefold(), by_folded, n=1)
     if nearest:
         return f"Did you mean {by_folded[nearest[0]]!r}?"
+    return f"Choose from {quoted(names, most)}."
+
+
+def quoted(names: Sequence[str], most: int = 8) -> str:
+    """As in "'a', 'b' and 3 more"."""
     rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return f"Choose from {', '.join(map(repr, names[:most]))}{rest}."
+    return ", ".join(map(repr, names[:most])) + rest
+
+
+def with_and(items: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -2,9 +2,9 @@ import io
 
 from rich.console import Console
 
-from fairsift._metrics.scores import Scores
+from fairsift._scores import Scores
 from fairsift._report.terminal_progress import ProgressDisplay
-from fairsift._search.progress import Progress
+from fairsift._search.result import Progress
 
 
 class Terminal(io.StringIO):

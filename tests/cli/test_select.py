@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fairsift._metrics.scores import Scores
+from fairsift._scores import Scores
 
 ROLES = ("--target", "repaid", "--favourable", "yes", "--sensitive", "group=B")
 SMALL = ("--population", 6, "--generations", 2, "--trees", 5)
@@ -252,7 +252,7 @@ import sys
 from fairsift._cli.main import run
 assert run(["select", "--help"]) == 0
 assert not {"numpy", "polars", "numba"} & set(sys.modules)
-from fairsift._search import driver
+from fairsift._search import run as driver
 def stop(self):
     sys.exit(len({"sklearn", "pandas", "matplotlib", "scipy.stats"} & set(sys.modules)) or 77)
 driver._Search.run = stop

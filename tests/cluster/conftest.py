@@ -3,7 +3,7 @@ import pytest
 from benchmarks.loopback import LoopbackCluster
 from fairsift._data.roles import build_problem
 from fairsift._data.synthetic import LENDING_ROLES, lending_table
-from fairsift._search.driver import search
+from fairsift._search.run import search
 from tests.cluster.spying import SETTINGS, answer
 
 WITHOUT_FAIRSIFT = """

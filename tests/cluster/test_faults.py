@@ -11,9 +11,9 @@ from fairsift import FairsiftError, InputError, __version__
 from fairsift._parallel import cluster as dask_cluster
 from fairsift._parallel import dask_pool
 from fairsift._parallel.cluster import connected, mismatch
-from fairsift._parallel.dask_remote import software
+from fairsift._parallel.cluster import software
 from fairsift._parallel.threads import in_background
-from fairsift._search.driver import Controls, search
+from fairsift._search.run import Controls, search
 from tests.cluster.spying import SETTINGS, Spy, answer
 
 OTHER_VERSION = "import fairsift._version; fairsift._version.__version__ = '0.0.1'"

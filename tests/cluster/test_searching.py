@@ -12,7 +12,7 @@ from fairsift import FairsiftError, InputError
 from fairsift._config.settings import learner_of, settings_from
 from fairsift._parallel.cluster import connected
 from fairsift._parallel.dask_pool import BATCH_SECONDS, batch_size
-from fairsift._search.driver import Controls, search
+from fairsift._search.run import Controls, search
 from fairsift._search.score_log import ScoreLog
 from tests.cluster.spying import SETTINGS, Spy, answer
 

@@ -5,8 +5,9 @@ from fairsift._data.files.read import read_table
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.table.columns import Column, Table
 from fairsift._data.table.frames import column_from
-from fairsift._evaluation.checks import Detectable, detectable_gaps
-from fairsift._evaluation.inspection import inspect_table
+from fairsift._documents.selection import Detectable
+from fairsift._evaluation.checks import detectable_gaps
+from fairsift._workflow.inspect import inspect_table
 from fairsift._evaluation.repeats import with_shuffled_groups
 
 N = 600

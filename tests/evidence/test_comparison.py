@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from fairsift._data.problem import Attribute
 from fairsift._evaluation.comparison import Predictions, compare
-from fairsift._evaluation.estimates import Estimate
+from fairsift._documents.figures import Estimate
 from fairsift._evaluation.gaps import gap_change
 from fairsift._evaluation.groups import intersections
 from fairsift._evaluation.overall import consistency_figure

@@ -6,7 +6,8 @@ import pytest
 from benchmarks.verdict import planted_proxy, random_groups
 from fairsift._data.problem import Attribute
 from fairsift._evaluation.comparison import Predictions
-from fairsift._evaluation.estimates import Estimate, Figure
+from fairsift._documents.figures import Estimate
+from fairsift._documents.figures import Figure
 from fairsift._evaluation.verdict import judge
 from tests.evidence.simulated import MARKDOWN, compared, simulate
 

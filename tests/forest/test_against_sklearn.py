@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from fairsift._data.files.read import read_table
-from fairsift._data.roles import Roles, build_problem
+from fairsift._config.options import Roles
+from fairsift._data.roles import build_problem
 from fairsift._metrics.measures import gmean
 from fairsift._metrics.rates import group_rates
-from fairsift._models.registry import make_learner
+from fairsift._models.learner import make_learner
 from fairsift._models.settings import LearnerSettings
 from tests.forest.tables import KINDS, random_fold
 

@@ -15,7 +15,7 @@ from fairsift._importance.forests import ForestModel
 from fairsift._importance.impurity import oob_credits, step_down_p_values
 from fairsift._importance.permutation import ENOUGH_ROWS, as_outputs, held_out_folds
 from fairsift._importance.related import associations
-from fairsift._importance.settings import ImportanceSettings
+from fairsift._importance.subject import ImportanceSettings
 from fairsift._importance.subject import Subject, forest_seed
 from fairsift._models.settings import LearnerSettings
 

@@ -4,9 +4,10 @@ import pytest
 
 from benchmarks.kill_and_resume import lending_frame
 from fairsift import select
-from fairsift._evaluation.effects import ColumnEffect
-from fairsift._evaluation.estimates import UNDEFINED, Estimate
-from fairsift._metrics.scores import GROUP_MEASURES
+from fairsift._documents.selection import ColumnEffect
+from fairsift._evaluation.resampling import UNDEFINED
+from fairsift._documents.figures import Estimate
+from fairsift._scores import GROUP_MEASURES
 from fairsift._report.column_reasons import column_reasons, reason
 
 UP, FLAT, DOWN = (

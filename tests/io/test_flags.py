@@ -5,8 +5,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from fairsift._cli.reading import DataArgument, reading_flags
-from fairsift._data.files.options import ReadOptions
+from fairsift._cli.flags import DataArgument
+from fairsift._cli.reading import reading_flags
+from fairsift._config.options import ReadOptions
 
 
 def invoke(*arguments):

@@ -11,8 +11,9 @@ from fairsift import InputError
 from fairsift._data.problem import Problem
 from fairsift._data.table.columns import Column, Table
 from fairsift._models import estimator
-from fairsift._models.registry import make_learner
-from fairsift._models.settings import LEARNER_NAMES, LearnerSettings
+from fairsift._models.learner import make_learner
+from fairsift._config.settings import LEARNER_NAMES
+from fairsift._models.settings import LearnerSettings
 
 SETTINGS = LearnerSettings(n_trees=20)
 

@@ -12,7 +12,7 @@ from fairsift._data.roles import build_problem
 from fairsift._data.synthetic import LENDING_ROLES, PROXY, SIGNALS, lending_table
 from fairsift._parallel.threads import ThreadExecutor, worker_count
 from fairsift._search import progress
-from fairsift._search.driver import Controls, search
+from fairsift._search.run import Controls, search
 from fairsift._search.evaluator import Evaluator
 from fairsift._search.score_log import ScoreLog
 from fairsift._search.settings import STRATEGY_NAMES

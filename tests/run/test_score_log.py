@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from fairsift import FairsiftError, InputError
-from fairsift._metrics.scores import Scores
+from fairsift._scores import Scores
 from fairsift._search.score_log import LOG_NAME, ScoreLog
 
 SAMPLES = Path(__file__).parents[1] / "samples"

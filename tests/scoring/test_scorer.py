@@ -11,7 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 from fairsift._data.roles import build_problem
 from fairsift._data.splits import Split
 from fairsift._data.synthetic import LENDING_ROLES, lending_table
-from fairsift._models.registry import make_learner
+from fairsift._models.learner import make_learner
 from fairsift._models.settings import LearnerSettings
 from fairsift._search.scorer import Scorer, ScorerRecipe
 

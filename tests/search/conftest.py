@@ -3,9 +3,9 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from fairsift._metrics.scores import Scores
+from fairsift._scores import Scores
 from fairsift._search.settings import SearchSettings
-from fairsift._strategies.registry import make_strategy
+from fairsift._strategies.strategy import make_strategy
 
 
 def noise(subset, repeat=0):

@@ -7,7 +7,7 @@ from math import nan
 import numpy as np
 import pytest
 
-from fairsift._metrics.scores import Scores
+from fairsift._scores import Scores
 from fairsift._search.preferences import Preferences
 from fairsift._search.settings import STRATEGY_NAMES
 from fairsift._strategies.strategy import Space

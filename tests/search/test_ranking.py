@@ -4,7 +4,7 @@ from math import nan
 import numpy as np
 import pytest
 
-from fairsift._metrics.scores import FAIRNESS_MEASURES, Scores
+from fairsift._scores import FAIRNESS_MEASURES, Scores
 from fairsift._search.preferences import Preferences
 from fairsift._search.settings import SearchSettings
 from fairsift._strategies import ranking as ranking_module

@@ -7,8 +7,11 @@ import pytest
 
 from fairsift._errors import InputError
 from fairsift._search.preferences import Preferences
-from fairsift._search.settings import DEFAULT_STRATEGY, STRATEGY_NAMES, SearchSettings
-from fairsift._strategies.registry import STRATEGIES, make_strategy
+from fairsift._config.settings import DEFAULT_STRATEGY
+from fairsift._search.settings import STRATEGY_NAMES
+from fairsift._search.settings import SearchSettings
+from fairsift._config.settings import STRATEGIES
+from fairsift._strategies.strategy import make_strategy
 from fairsift._strategies.strategy import Space
 
 

@@ -7,10 +7,10 @@ from math import nan
 import numpy as np
 import pytest
 
-from fairsift._metrics.scores import Scores
+from fairsift._scores import Scores
 from fairsift._search.preferences import Preferences
 from fairsift._search.settings import SearchSettings
-from fairsift._strategies.pareto import pareto_front
+from fairsift._strategies.ranking import pareto_front
 from fairsift._strategies.ranking import Ranking, score_matrix
 from fairsift._strategies.strategy import Space
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fairsift._metrics.scores import Scores
+from fairsift._scores import Scores
 from fairsift._search.preferences import Preferences
 from fairsift._search.settings import SearchSettings
 from fairsift._strategies.gaussian_process import Regression

@@ -9,7 +9,7 @@ from imblearn.metrics import geometric_mean_score
 
 from fairsift._metrics.measures import Measures
 from fairsift._models.forest import ForestLearner
-from fairsift._search.driver import Controls, search
+from fairsift._search.run import Controls, search
 from fairsift._study.folder import stored_selections
 from fairsift._study.folds import run_fold
 from fairsift._study.judging import held_out_decisions

@@ -13,7 +13,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from fairsift._arrays import Floats
-from fairsift._checks import check_count
 from fairsift._data.table.columns import Column, Table
 from fairsift._data.table.frames import table_from
 from fairsift._data.table.stack import stack
@@ -124,7 +123,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
             labels,
             len(self.classes_),
             self._rules(len(y), int(count_features(bundles.table).sum())),
-            n_trees=check_count("n_estimators", self.n_estimators),
+            n_trees=_count("n_estimators", self.n_estimators),
             seed=int(check_random_state(self.random_state).randint(2**31)),
             weights=_weights(sample_weight, len(y)),
             n_threads=effective_n_jobs(self.n_jobs),
@@ -236,7 +235,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         else:
             tried = _count_or_share("max_features", self.max_features, n_features)
         leaf = _count_or_share("min_samples_leaf", self.min_samples_leaf, n_rows)
-        depth = None if self.max_depth is None else check_count("max_depth", self.max_depth)
+        depth = None if self.max_depth is None else _count("max_depth", self.max_depth)
         return make_rules(max(1, int(tried)), math.ceil(leaf), depth)
 
 
@@ -248,9 +247,15 @@ def _coded_like(column: Column, trained: Column) -> Column:
     return replace(column, values=codes[column.values])
 
 
+def _count(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise InputError(f"{name} must be a whole number of at least 1, but it is {value!r}.")
+    return int(value)
+
+
 def _count_or_share(name: str, value: Any, whole: int) -> float:
     if isinstance(value, Integral) or not isinstance(value, Real):
-        return check_count(name, value)
+        return _count(name, value)
     if not 0 < float(value) <= 1:
         raise InputError(f"{name} must be a whole number, or a share up to 1.0, not {value!r}.")
     return float(value) * whole

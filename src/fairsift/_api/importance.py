@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Mapping
-from copy import deepcopy
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,48 +10,78 @@ import numpy as np
 import polars as pl
 from sklearn.base import is_regressor
 
-from fairsift._api.inputs import check_aligned, column_names, listed, problem_from
+from fairsift._api.inputs import check_aligned, column_names, problem_from
+from fairsift._config.declaration import build, listed
+from fairsift._config.options import Design, Execution, ImportanceOptions, Roles
+from fairsift._config.settings import PAPER_STRATEGY, Settings, settings_from
 from fairsift._data.files.write import write_atomically
-from fairsift._data.roles import Roles
-from fairsift._data.seeds import draw_seed, plain_seed
+from fairsift._data.seeds import plain_seed
 from fairsift._data.table.columns import Column, Table
 from fairsift._data.table.frames import column_from, table_from
 from fairsift._data.table.labels import label_text
+from fairsift._documents.importance import ImportanceDocument
+from fairsift._documents.storage import plain
 from fairsift._errors import FairsiftWarning, InputError
 from fairsift._importance.estimators import EstimatorModel, is_fitted, take_rows
 from fairsift._importance.outcome import Outcome, any_split, outcome_from, rows_with_outcome
-from fairsift._importance.settings import METHODS, ImportanceSettings
-from fairsift._models.settings import Coding, LearnerSettings
-from fairsift._parallel.threads import worker_count
 from fairsift._report.importance_plots import importance_figure, plot_file, plot_format
 from fairsift._report.terminal_importance import importance_text
-from fairsift._workflow.importance import Grouping, ImportanceJob, OwnModel, importance_document
+from fairsift._workflow.importance import (
+    Grouping,
+    ImportanceJob,
+    OwnModel,
+    importance_document,
+    importance_settings,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
 class ImportanceResult:
-    """The answer of `fairsift.feature_importance`. Printing it draws a bar chart."""
+    """The answer of `fairsift.feature_importance`. Printing it draws a bar chart.
 
-    def __init__(self, document: dict[str, Any]) -> None:
+    Examples
+    --------
+    >>> result = fairsift.feature_importance(X, y, n_estimators=20, random_state=0)
+    >>> result.method, sorted(result.importances[0])
+    ('permutation', ['column', 'columns', 'high', 'low', 'value'])
+    """
+
+    def __init__(self, document: ImportanceDocument) -> None:
         self._document = document
 
     @property
     def method(self) -> str:
-        return str(self._document["method"])
+        return self._document["method"]
 
     @property
     def importances(self) -> list[dict[str, Any]]:
         """Highest first, each with `column`, `value`, `low` and `high`: ready for a data frame."""
-        return deepcopy(self._document["importances"])
+        return self.to_dict()["importances"]
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything, as the document that `fairsift importance --json` prints."""
-        return deepcopy(self._document)
+        """Give everything.
+
+        Returns
+        -------
+        dict
+            The document that `fairsift importance --json` prints.
+        """
+        return plain(self._document)
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
-        """A Matplotlib figure, also saved if `path` is given: .png, .svg, .pdf or .html."""
+        """Draw the importances.
+
+        Parameters
+        ----------
+        path : path, optional
+            Also save the picture there, as .png, .svg, .pdf or .html.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
         if path is not None:
             write_atomically(os.fspath(path), plot_file(self._document, plot_format(path)))
         return importance_figure(self._document)
@@ -68,16 +97,16 @@ def feature_importance(
     X: Any,
     y: Any,
     *,
-    method: str = METHODS[0],
+    method: str = ImportanceOptions.method,
     estimator: Any = None,
     sensitive: Any = None,
     sensitive_features: Any = None,
     pos_label: Any = None,
     keep_sensitive: bool = False,
     column_groups: Any = None,
-    coding: Coding = "one-hot",
-    n_estimators: int = 100,
-    min_samples_leaf: int = 1,
+    coding: str = Settings.coding,
+    n_estimators: int = Settings.n_trees,
+    min_samples_leaf: int = Settings.min_samples_leaf,
     n_repeats: int | None = None,
     n_jobs: int | None = None,
     random_state: Any = None,
@@ -86,29 +115,53 @@ def feature_importance(
 
     Parameters
     ----------
-    X, y : a pandas or Polars frame or an array, and each row's class.
-    method : "permutation", "oob-impurity", "null" or "impurity". Only the last favours columns
-        with many levels.
-    estimator : None for our forest or, for "permutation", a scikit-learn classifier, regressor or
-        pipeline. If it is fitted, `X` and `y` should be rows that it has not seen; if not, copies
-        of it are fitted fold by fold.
-    sensitive, sensitive_features : groups, as rules on columns of `X` (`"age<=25"`) or as values
-        beside it. Each column then also gets what it adds to the gaps between the groups.
-    pos_label : the favourable label, or a rule that splits `y` in two, such as `">=10"`.
-    keep_sensitive : whether our forest may use sensitive columns. An estimator gets all of `X`.
-    column_groups : columns to measure together: "related" to have them found, a list of lists of
-        columns, or a dict from a name to such a list.
-    coding, n_estimators, min_samples_leaf : of our forest; coding is "one-hot" or "integer".
-    n_repeats : shuffles of each column (5) or, for "null", of the outcome (99).
-    n_jobs : threads; None is one and -1 is all cores. The answer does not depend on it.
-    random_state : a seed, a `RandomState` or a `Generator`. Without one, a seed is drawn.
+    X : frame or array
+        A pandas or Polars frame, or an array.
+    y : array-like
+        Each row's class.
+    method : {"permutation", "oob-impurity", "null", "impurity"}
+        Only the last favours columns with many levels.
+    estimator : estimator, optional
+        For "permutation", a scikit-learn model in place of our forest. If it is fitted, `X` and
+        `y` should be rows that it has not seen. If not, copies of it are fitted fold by fold.
+    sensitive, sensitive_features : optional
+        Groups, as rules on columns of `X` (`"age<=25"`) or as values beside it. Each column then
+        also gets what it adds to the gaps between the groups.
+    pos_label : label or str, optional
+        The favourable label, or a rule that splits `y` in two, such as `">=10"`.
+    keep_sensitive : bool
+        Whether our forest may use sensitive columns. An estimator gets all of `X`.
+    column_groups : "related", list of lists or dict of lists, optional
+        Columns to measure together. With "related" they are found for you.
+    coding, n_estimators, min_samples_leaf
+        The settings of our forest. The coding is "one-hot" or "integer".
+    n_repeats : int, optional
+        Shuffles of each column (5) or, for "null", of the outcome (99).
+    n_jobs : int, optional
+        Threads; None is one and -1 is all cores. The answer does not depend on it.
+    random_state : int, RandomState or Generator, optional
+        Without one, a seed is drawn.
+
+    Returns
+    -------
+    ImportanceResult
+
+    Examples
+    --------
+    >>> result = fairsift.feature_importance(X, y, n_estimators=20, random_state=0)
+    >>> result.importances[0]["column"] in {"income", "credit_score", "debt_ratio", "savings"}
+    True
     """
-    settings = ImportanceSettings(
-        method,
-        draw_seed() if random_state is None else plain_seed(random_state),
-        n_repeats,
-        LearnerSettings(n_estimators, min_samples_leaf, coding=coding),
-        worker_count(1 if n_jobs is None else n_jobs),
+    settings = importance_settings(
+        build(ImportanceOptions, method=method, repeats=n_repeats),
+        settings_from(
+            strategy=PAPER_STRATEGY,
+            n_trees=n_estimators,
+            min_samples_leaf=min_samples_leaf,
+            coding=coding,
+        ),
+        build(Design, seed=plain_seed(random_state)).seed,
+        build(Execution, jobs=1 if n_jobs is None else n_jobs),
     )
     if y is None:
         raise InputError("feature_importance needs y, the outcome of each row of X.")

@@ -2,12 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from copy import copy
-from dataclasses import replace
 from numbers import Integral
 from os import PathLike
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,29 +15,30 @@ from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fairsift._api import inputs
-from fairsift._api.transforming import kept_columns
 from fairsift._arrays import Bools
-from fairsift._config.settings import RunSettings, settings_from
-from fairsift._data.roles import BuiltProblem, Roles
+from fairsift._config.declaration import build, listed, spellings
+from fairsift._config.options import Design, Execution, Roles
+from fairsift._config.settings import PAPER_STRATEGY, Settings
+from fairsift._data.roles import BuiltProblem
 from fairsift._data.seeds import plain_seed
 from fairsift._data.splits import Split
 from fairsift._data.table.columns import Table
 from fairsift._data.table.frames import table_from
 from fairsift._errors import FairsiftWarning, InputError, Notice
-from fairsift._metrics.scores import Scores
-from fairsift._parallel.cluster import address_of, connected
-from fairsift._search.driver import Controls, search
-from fairsift._search.progress import Progress
-from fairsift._search.result import SearchResult, mean_scores
-from fairsift._search.score_log import ScoreLog, seed_for
-from fairsift._search.settings import PAPER_STRATEGY, SearchSettings
+from fairsift._parallel.cluster import address_of
+from fairsift._scores import Scores
+from fairsift._search.result import Progress, SearchResult
+from fairsift._workflow.workspace import search_only
 
-_PAPER = SearchSettings()
-_SETTINGS_OF_THE_SAME_NAME = (
-    "strategy population_size generations tournament_size min_p max_p crossover_probability "
-    "mutation_probability epsilon fair_win_epsilon fair_rank_epsilon max_evaluations priority "
-    "measures accuracy_tolerance approval_rate scale_neighbours min_samples_leaf cutoff coding"
-)
+
+class _NotGiven(int):
+    """Reads as the paper's value, as `get_params` always did, and yet is told from a user's."""
+
+    # scikit-learn's checks take a default of a type that they do not know only if it is callable.
+    __call__ = int.__int__
+
+
+_POPULATION_SIZE, _GENERATIONS = map(_NotGiven, (Settings.population_size, Settings.generations))
 
 
 class FairFeatureSelector(SelectorMixin, BaseEstimator):
@@ -63,8 +61,8 @@ class FairFeatureSelector(SelectorMixin, BaseEstimator):
         "lgaffs", "surrogate", "forward", "fair-forward", "nsga2", "accuracy-ga" or "random".
         "surrogate", the default of `fairsift.select`, is quicker and does better on new rows.
     population_size, generations : int
-        The subsets in a step, and the steps. Where these are left at 100 and 50, "surrogate" takes
-        its own 32 and 12.
+        The subsets in a step, and the steps. Unless they are given, "surrogate" takes its own
+        32 and 12.
     cv : int, splitter or iterable of (train, test)
         The folds that each subset is scored on. A number gives shuffled, stratified folds.
     fixed_features, exclude : list of names or positions, optional
@@ -113,6 +111,14 @@ fair_win_epsilon, fair_rank_epsilon : number
         Give it as `random_state` to repeat the search.
     interrupted_ : bool
         Whether the search ended early.
+
+    Examples
+    --------
+    >>> selector = fairsift.FairFeatureSelector(
+    ...     pos_label="yes", population_size=8, generations=2, max_features=4, random_state=0
+    ... )
+    >>> selector.fit(X, y, sensitive_features=loans["group"]).transform(X).shape[1] <= 4
+    True
     """
 
     # With routing on, the groups arrive without a call to set_fit_request.
@@ -125,9 +131,9 @@ fair_win_epsilon, fair_rank_epsilon : number
         sensitive: str | Sequence[str] | None = None,
         pos_label: Any = None,
         strategy: str = PAPER_STRATEGY,
-        population_size: int = _PAPER.population_size,
-        generations: int = _PAPER.generations,
-        cv: Any = RunSettings.folds,
+        population_size: int = _POPULATION_SIZE,
+        generations: int = _GENERATIONS,
+        cv: Any = Settings.folds,
         fixed_features: Sequence[str | int] | None = None,
         max_features: int | None = None,
         n_jobs: int | None = None,
@@ -143,14 +149,14 @@ fair_win_epsilon, fair_rank_epsilon : number
         min_samples_leaf: int | None = None,
         cutoff: str | None = None,
         coding: str | None = None,
-        tournament_size: int = _PAPER.tournament_size,
-        min_p: float = _PAPER.min_p,
-        max_p: float = _PAPER.max_p,
-        crossover_probability: float = _PAPER.crossover_probability,
-        mutation_probability: float = _PAPER.mutation_probability,
-        epsilon: float = _PAPER.epsilon,
-        fair_win_epsilon: float = _PAPER.fair_win_epsilon,
-        fair_rank_epsilon: float = _PAPER.fair_rank_epsilon,
+        tournament_size: int = Settings.tournament_size,
+        min_p: float = Settings.min_p,
+        max_p: float = Settings.max_p,
+        crossover_probability: float = Settings.crossover_probability,
+        mutation_probability: float = Settings.mutation_probability,
+        epsilon: float = Settings.epsilon,
+        fair_win_epsilon: float = Settings.fair_win_epsilon,
+        fair_rank_epsilon: float = Settings.fair_rank_epsilon,
         max_evaluations: int | None = None,
         time_limit: float | None = None,
         checkpoint: str | PathLike[str] | None = None,
@@ -206,6 +212,10 @@ fair_win_epsilon, fair_rank_epsilon : number
         Each value of `sensitive_features`, which may have several columns, is a group. Rows that
         share a value of `groups`, such as one person's, stay in one fold. After Ctrl-C the
         selector holds the best so far, and KeyboardInterrupt is raised.
+
+        Returns
+        -------
+        self
         """
         if isinstance(X, pl.LazyFrame):
             X = X.collect()
@@ -230,19 +240,25 @@ fair_win_epsilon, fair_rank_epsilon : number
             warnings.warn(message, FairsiftWarning, stacklevel=2)
         result = self._search(built, self._splits(X, groups, built, table.n_rows))
         validate_data(self, X, skip_check_array=True)
-        self.support_ = np.isin(table.names, result.selected)
+        self.support_ = np.isin(table.names, result.best.columns)
         self.cv_results_ = _cv_results(result)
         self.seed_ = result.seed
-        self.interrupted_ = result.interrupted
+        self.interrupted_ = result.stopped is not None
         if result.stopped == "interrupt":
             raise KeyboardInterrupt
         _warn(result.notices)
         return self
 
     def transform(self, X: Any) -> Any:
-        """The kept columns, unchanged, in the same kind of table. A frame needs only those."""
+        """Keep the selected columns. A frame needs only those.
+
+        Returns
+        -------
+        frame or array
+            The same kind of table as X, with the values unchanged.
+        """
         check_is_fitted(self)
-        return kept_columns(X, self.support_, getattr(self, "feature_names_in_", None))
+        return inputs.kept_columns(X, self.support_, getattr(self, "feature_names_in_", None))
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)
@@ -266,16 +282,15 @@ fair_win_epsilon, fair_rank_epsilon : number
         return tags
 
     def _roles(self, table: Table) -> Roles:
-        specs = inputs.listed(self.sensitive)
+        specs = listed(self.sensitive)
         if not all(isinstance(spec, str) for spec in specs):
             raise InputError(
                 "sensitive names columns of X, as text; an array's are x0, x1 and so on. "
                 "Pass the groups themselves to fit, as sensitive_features."
             )
-        return Roles(
-            target="",
-            favourable="",
-            sensitive=tuple(specs),
+        return build(
+            Roles,
+            sensitive=specs,
             exclude=inputs.column_names(table, self.exclude),
             require=inputs.column_names(table, self.fixed_features),
             max_features=self.max_features,
@@ -296,27 +311,17 @@ fair_win_epsilon, fair_rank_epsilon : number
         return inputs.given_splits(cv, X, groups, built, n_rows)
 
     def _search(self, built: BuiltProblem, splits: tuple[Split, ...] | None) -> SearchResult:
-        choices = {name: getattr(self, name) for name in _SETTINGS_OF_THE_SAME_NAME.split()}
-        for name in ("population_size", "generations"):
-            if isinstance(choices[name], Integral) and choices[name] == getattr(_PAPER, name):
-                del choices[name]  # Left to the strategy.
-        with nullcontext() if self.checkpoint is None else ScoreLog(Path(self.checkpoint)) as log:
-            settings = settings_from(
-                seed=self._seed(log),
-                folds=self.cv if splits is None else None,
-                learner=self.estimator,
-                n_trees=self.n_estimators,
-                **choices,
-            )
-            controls = Controls(
-                self.n_jobs, log=log, claim={}, time_limit=self.time_limit, on_step=self.callback
-            )
-            with connected(self.client) as cluster:
-                controls = replace(controls, cluster=cluster)
-                return search(built.problem, settings, controls, splits=splits)
-
-    def _seed(self, log: ScoreLog | None) -> Any:
-        return seed_for(log) if self.random_state is None else plain_seed(self.random_state)
+        known, parameters = spellings(Settings), self.get_params(deep=False).items()
+        given = {k: v for k, v in parameters if k in known and not isinstance(v, _NotGiven)}
+        execution = {"jobs": self.n_jobs, "client": self.client, "time_limit": self.time_limit}
+        return search_only(
+            built.problem,
+            build(Settings, **given, folds=self.cv if splits is None else None),
+            build(Design, seed=plain_seed(self.random_state)).seed,
+            build(Execution, out=self.checkpoint, **execution),
+            splits,
+            self.callback,
+        )
 
 
 def _warn(notices: Sequence[Notice]) -> None:
@@ -325,12 +330,11 @@ def _warn(notices: Sequence[Notice]) -> None:
 
 
 def _cv_results(result: SearchResult) -> dict[str, Any]:
-    scored = result.trials_by_subset()
-    means = [mean_scores(trials) for trials in scored.values()]
-    scores = np.array(means).reshape(-1, len(Scores._fields))
+    scored = result.by_candidate
+    scores = np.array([*map(result.scores_of, scored)]).reshape(-1, len(Scores._fields))
     return {
-        "features": [tuple(result.names[i] for i in subset) for subset in scored],
-        "n_features": np.array([len(subset) for subset in scored]),
+        "features": [candidate.columns for candidate in scored],
+        "n_features": np.array([len(candidate.columns) for candidate in scored]),
         "step": np.array([trials[0].step + 1 for trials in scored.values()]),
         "n_repeats": np.array([len(trials) for trials in scored.values()]),
         **dict(zip(Scores._fields, scores.T, strict=True)),

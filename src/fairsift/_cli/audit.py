@@ -1,59 +1,65 @@
-"""`fairsift audit`."""
+"""The commands that look at a table as it is."""
 
-import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from fairsift._cli.flags import Json, UnscaledNeighbours, option, role_flags
-from fairsift._cli.groups import flag_groups
-from fairsift._cli.reading import DataArgument, reading_flags
-from fairsift._data.files.options import ReadOptions
-from fairsift._errors import Notice
-
-if TYPE_CHECKING:
-    from fairsift._data.roles import Roles
+from fairsift._cli.flags import DataArgument, Json, Only, option
+from fairsift._config.options import ReadOptions, Roles
+from fairsift._config.settings import Settings
 
 
-@reading_flags
-@flag_groups(roles=role_flags)
+def inspect(
+    data: DataArgument,
+    *,
+    roles: Annotated[Roles, Only("target favourable sensitive")],
+    json: Json = False,
+    reading: ReadOptions,
+) -> None:
+    """Describe a file's columns, and warn of leaks, proxies and small groups."""
+    from fairsift._data.files.read import read_table
+    from fairsift._report.terminal import present, show_inspection
+    from fairsift._workflow.inspect import inspect_table
+
+    document = inspect_table(read_table(data, reading), roles)
+    present(document, show_inspection, json, document.warnings)
+
+
 def audit(
     data: DataArgument,
     *,
-    roles: "Roles",
-    prediction: Annotated[str, option("Columns", "COL", "The predictions to measure.")],
+    roles: Annotated[
+        Roles,
+        Only(
+            "target favourable sensitive exclude keep_sensitive weight person",
+            required="target favourable sensitive",
+        ),
+    ],
+    prediction: Annotated[str, option("COL", "The predictions to measure.", panel="Columns")],
     approved: Annotated[
         str | None,
         option(
-            "Columns",
             "VALUE",
             'The favourable predictions, if not written as the outcome is: 1, or ">=0.5".',
+            panel="Columns",
         ),
     ] = None,
     approval_rate: Annotated[
-        float | None, option(None, "R", "Approve this share of the rows, highest score first.")
+        float | None, option("R", "Approve this share of the rows, highest score first.")
     ] = None,
-    unscaled_neighbours: UnscaledNeighbours = False,
+    settings: Annotated[Settings, Only("scale_neighbours")],
     json: Json = False,
     reading: ReadOptions,
 ) -> None:
     """Measure the accuracy and the gaps between groups of predictions that you already have."""
-    from fairsift._data.files.read import read_table
-    from fairsift._documents.plain import json_text
-    from fairsift._evaluation.documents import audit_document
-    from fairsift._report.terminal import plain_console, show_audit, show_notices
-    from fairsift._workflow.audit import audit as measure
+    from fairsift._report.terminal import present, show_audit
+    from fairsift._workflow import audit as workflow
+    from fairsift._workflow.loading import load
 
-    loaded = read_table(data, reading)
-    result = measure(
-        loaded.table,
+    document = workflow.audit(
+        load(data, reading),
         roles,
         prediction,
         approved=approved,
         approval_rate=approval_rate,
-        scale_neighbours=not unscaled_neighbours,
+        scale_neighbours=settings.scale_neighbours,
     )
-    document = audit_document(result, loaded.notices)
-    show_notices(plain_console(stderr=True), (Notice(**one) for one in document["warnings"]))
-    if json:
-        sys.stdout.write(json_text(document))
-    else:
-        show_audit(plain_console(), document)
+    present(document, show_audit, json, document.warnings)

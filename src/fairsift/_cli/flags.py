@@ -1,213 +1,110 @@
-"""The flags for the roles of columns, and for a search."""
+"""A command's flags, made from the declarations of its settings."""
 
-from collections.abc import Iterable
-from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+import inspect
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
-from fairsift._config.settings import RunSettings, settings_from
-from fairsift._metrics.scores import FAIRNESS_MEASURES
-from fairsift._models.settings import LEARNER_NAMES
-from fairsift._search.settings import (
-    DEFAULT_STRATEGY,
-    STRATEGY_NAMES,
-    SURROGATE_ROUND_SIZE,
-    SURROGATE_ROUNDS,
-    SearchSettings,
-)
+from fairsift._config.declaration import Declared, build, declared
+from fairsift._config.settings import STRATEGIES, Settings
 
-if TYPE_CHECKING:
-    from fairsift._data.roles import Roles
-
-_PAPER = SearchSettings()
+_Command = Callable[..., None]
 
 
-def option(panel: str | None, metavar: str | None, text: str, *names: str, **more: Any) -> Any:
+@dataclass(frozen=True)
+class Only:
+    """Limits a class of settings to those in `names`, if any. `fixed` gives values to others."""
+
+    names: str = ""
+    required: str = ""
+    fixed: tuple[tuple[str, Any], ...] = ()
+
+
+def option(
+    metavar: str | None, text: str, *names: str, panel: str | None = None, **more: Any
+) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, **more)
 
 
-def _one_of(panel: str, text: str, names: Iterable[str], metavar: str = "NAME") -> Any:
-    choices = list(names)
-
-    def complete(incomplete: str) -> list[str]:
-        return [name for name in choices if name.startswith(incomplete)]
-
-    return option(panel, metavar, f"{text}: {', '.join(choices)}.", autocompletion=complete)
-
-
-_role = partial(option, "Columns")
-_search = partial(option, "Search")
-_learner = partial(option, "Learner (the strategy sets what is not given)")
-_genetic = partial(option, "Genetic algorithm (--strategy lgaffs)")
-
-Json = Annotated[bool, option(None, None, "Print one JSON document, and nothing else.", "--json")]
-Jobs = Annotated[int | None, option(None, "N", "Threads to use; by default, one for each core.")]
-Seed = Annotated[
-    int | None, option(None, "N", "One seed gives one answer. By default, one is drawn and shown.")
-]
-Dask = Annotated[
-    str | None,
-    option(None, "ADDRESS", "Work on the cluster of this Dask scheduler. The data goes to it."),
-]
-UnscaledNeighbours = Annotated[
-    bool,
-    option(
-        None,
-        None,
-        "For consistency, compare rows on raw numbers, as the paper does.",
-        "--unscaled-neighbours",
+DataArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATA", help="A CSV, TSV, Parquet or Excel file, or - for standard input."
     ),
 ]
+RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of a select.")]
+Json = Annotated[bool, option(None, "Print one JSON document, and nothing else.", "--json")]
 
 
-def role_flags(
-    target: Annotated[str, _role("COL", "The outcome to predict.")],
-    favourable: Annotated[
-        str,
-        _role(
-            "VALUE",
-            'The outcome that a person would want: a label, or a rule such as ">=10".',
-            "--favourable",
-            "--favorable",
-        ),
-    ],
-    sensitive: Annotated[
-        list[str],
-        _role(
-            "SPEC",
-            "A column of groups (race), or a rule for the protected group (sex=Female, "
-            '"age<=25"). Repeat for several.',
-        ),
-    ],
-    exclude: Annotated[
-        list[str] | None, _role("COL", "Leave this column out. Repeat for several.")
-    ] = None,
-    keep_sensitive: Annotated[
-        bool, _role(None, "Treat sensitive columns as inputs too.", "--keep-sensitive")
-    ] = False,
-    weight: Annotated[
-        str | None, _role("COL", "Each row's weight, in training and in the measures.")
-    ] = None,
-    person: Annotated[
-        str | None, _role("COL", "An id: one person's rows stay on one side of every split.")
-    ] = None,
-) -> "Roles":
-    from fairsift._data.roles import Roles
+def with_settings(command: _Command) -> _Command:
+    """Show Typer a flag for each setting, in place of a parameter whose type declares settings."""
+    groups: dict[str, tuple[type, Only, list[Declared]]] = {}
+    parameters = []
+    for name, own in inspect.signature(command).parameters.items():
+        owner, only = own.annotation, Only()
+        if get_origin(owner) is Annotated:
+            owner, only = get_args(owner)
+        if not (isinstance(owner, type) and is_dataclass(owner)):
+            parameters.append(own.replace(kind=own.KEYWORD_ONLY))
+            continue
+        wanted = [declared(owner)[each] for each in only.names.split() or declared(owner)]
+        groups[name] = owner, only, wanted
+        parameters += [_parameter(each, owner, only) for each in wanted]
 
-    return Roles(
-        target,
-        favourable,
-        tuple(sensitive),
-        tuple(exclude or ()),
-        keep_sensitive=keep_sensitive,
-        weight=weight,
-        person=person,
+    @wraps(command)
+    def gathered(**values: Any) -> None:
+        built: dict[str, Any] = {
+            name: build(owner, **dict(only.fixed), **dict(_given(wanted, values)))
+            for name, (owner, only, wanted) in groups.items()
+        }
+        command(**values, **built)
+
+    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {each.name: each.annotation for each in parameters}
+    return gathered
+
+
+def _given(wanted: list[Declared], values: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for each in wanted:
+        value = values.pop(each.name)
+        yield each.name, not value if each.negates else value
+
+
+def _parameter(each: Declared, owner: type, only: Only) -> inspect.Parameter:
+    kind = get_args(each.kind)[0] if get_origin(each.kind) is Annotated else each.kind
+    kind = list[str] if each.is_repeated else kind if kind in (int, float, bool, Path) else str
+    more: dict[str, Any] = {"panel": each.panel, "show_default": False}
+    if each.choices:
+        more["autocompletion"] = lambda incomplete: [
+            choice for choice in each.choices if choice.startswith(incomplete)
+        ]
+    flag = option(
+        each.metavar, _help(each, owner is Settings and not only.fixed), *each.flags, **more
+    )
+    default = inspect.Parameter.empty if each.name in only.required.split() else None
+    return inspect.Parameter(
+        each.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=default,
+        annotation=Annotated[kind | None, flag],
     )
 
 
-Require = Annotated[list[str] | None, _role("COL", "Always keep this column. Repeat for several.")]
-MaxFeatures = Annotated[int | None, _role("N", "Keep at most this many columns.")]
-
-
-def _size(text: str, for_surrogate: int, otherwise: int) -> Any:
-    return _search("N", f"{text}; by default {for_surrogate} for surrogate, or else {otherwise}.")
-
-
-def search_flags(
-    strategy: Annotated[str, _one_of("Search", "How to search", STRATEGY_NAMES)] = DEFAULT_STRATEGY,
-    population: Annotated[
-        int | None, _size("Subsets in a step", SURROGATE_ROUND_SIZE, _PAPER.population_size)
-    ] = None,
-    generations: Annotated[
-        int | None, _size("Steps of the search", SURROGATE_ROUNDS, _PAPER.generations)
-    ] = None,
-    folds: Annotated[int, _search("N", "Folds that each subset is scored on.")] = RunSettings.folds,
-    approval_rate: Annotated[
-        float | None, _search("R", "Approve this share of the rows, in place of a cut-off.")
-    ] = None,
-    measures: Annotated[
-        list[str] | None,
-        _one_of("Search", "Count only these, separated by commas", FAIRNESS_MEASURES, "NAMES"),
-    ] = None,
-    priority: Annotated[
-        list[str] | None, _search("NAMES", "Measures that decide first, in this order.")
-    ] = None,
-    accuracy_tolerance: Annotated[
-        float | None,
-        _search(
-            "X",
-            "The gmean that may be given up for fairness; by default, --epsilon in the search "
-            "and 0.02 in the verdict.",
-        ),
-    ] = None,
-    max_evaluations: Annotated[
-        int | None, _search("N", "The budget of the surrogate and random strategies.")
-    ] = None,
-    unscaled_neighbours: UnscaledNeighbours = False,
-    learner: Annotated[
-        str, _one_of(_learner.args[0], "What scores a subset", LEARNER_NAMES)
-    ] = RunSettings.learner,
-    trees: Annotated[int | None, _learner("N", "Trees in a forest.")] = None,
-    leaf_size: Annotated[int | None, _learner("N", "The fewest rows in a leaf.")] = None,
-    cutoff: Annotated[
-        str | None,
-        _one_of(_learner.args[0], "Approve above 0.5, or above the base rate", ("half", "prior")),
-    ] = None,
-    coding: Annotated[
-        str | None,
-        _one_of(_learner.args[0], "How categories become numbers", ("one-hot", "integer")),
-    ] = None,
-    tournament_size: Annotated[
-        int, _genetic("N", "Subsets that compete to be a parent.")
-    ] = _PAPER.tournament_size,
-    min_p: Annotated[
-        float, _genetic("P", "Share of the columns in the smallest first subset.")
-    ] = _PAPER.min_p,
-    max_p: Annotated[
-        float, _genetic("P", "Share of the columns in the largest first subset.")
-    ] = _PAPER.max_p,
-    crossover_probability: Annotated[
-        float, _genetic("P", "Chance that two parents are crossed.")
-    ] = _PAPER.crossover_probability,
-    mutation_probability: Annotated[
-        float, _genetic("P", "Chance that a child's column flips.")
-    ] = _PAPER.mutation_probability,
-    epsilon: Annotated[float, _genetic("X", "Scores this close count as equal.")] = _PAPER.epsilon,
-    fair_win_epsilon: Annotated[
-        float, _genetic("X", "Lead, of 24 orders, beyond which the fairer wins a tournament.")
-    ] = _PAPER.fair_win_epsilon,
-    fair_rank_epsilon: Annotated[
-        float, _genetic("X", "Lead in average rank beyond which the fairest is best.")
-    ] = _PAPER.fair_rank_epsilon,
-) -> RunSettings:
-    settings = settings_from(
-        strategy=strategy,
-        folds=folds,
-        approval_rate=approval_rate,
-        measures=_split_commas(measures),
-        priority=_split_commas(priority),
-        accuracy_tolerance=accuracy_tolerance,
-        max_evaluations=max_evaluations,
-        learner=learner,
-        n_trees=trees,
-        min_samples_leaf=leaf_size,
-        cutoff=cutoff,
-        coding=coding,
-        population_size=population,
-        generations=generations,
-        tournament_size=tournament_size,
-        min_p=min_p,
-        max_p=max_p,
-        crossover_probability=crossover_probability,
-        mutation_probability=mutation_probability,
-        epsilon=epsilon,
-        fair_win_epsilon=fair_win_epsilon,
-        fair_rank_epsilon=fair_rank_epsilon,
-    )
-    return replace(settings, scale_neighbours=not unscaled_neighbours)
-
-
-def _split_commas(values: list[str] | None) -> list[str]:
-    return [name for value in values or () for name in value.split(",") if name.strip()]
+def _help(each: Declared, follows_strategy: bool) -> str:
+    text = each.help
+    if each.choices:
+        text += f" One of {', '.join(each.choices)}."
+    if each.is_repeated:
+        return f"{text} Repeatable."
+    if not each.default or each.kind is bool:
+        return text
+    own = [
+        f"{entry.defaults[each.name]} for {name}, or else "
+        for name, entry in STRATEGIES.items()
+        if follows_strategy and each.name in entry.defaults
+    ]
+    return f"{text} Default: {''.join(own)}{each.default}."

@@ -3,24 +3,40 @@
 import io
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
-from fairsift._cli.apply import apply
-from fairsift._cli.audit import audit
-from fairsift._cli.demo import demo
-from fairsift._cli.help import Command, Group
+from fairsift._cli.audit import audit, inspect
+from fairsift._cli.flags import with_settings
 from fairsift._cli.importance import importance
-from fairsift._cli.inspect import inspect
-from fairsift._cli.select import select
+from fairsift._cli.select import apply, demo, report, select
 from fairsift._cli.study import study
 from fairsift._errors import FairsiftError, InputError
 from fairsift._version import __version__
 
-app = typer.Typer(cls=Group, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in demo, inspect, select, apply, audit, importance, study:
-    app.command(cls=Command, no_args_is_help=command is not demo)(command)
+
+class _BareSwitches:
+    """Help that shows a switch without a value. Typer would write `--json <bool>`."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        parameters = super().get_params(ctx)  # type: ignore[misc]
+        for parameter in parameters:
+            if getattr(parameter, "is_flag", False):
+                parameter.metavar = " "
+        return parameters
+
+
+class _Command(_BareSwitches, TyperCommand): ...
+
+
+class _Group(_BareSwitches, TyperGroup): ...
+
+
+app = typer.Typer(cls=_Group, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in demo, inspect, select, report, apply, audit, importance, study:
+    app.command(cls=_Command, no_args_is_help=command is not demo)(with_settings(command))
 
 
 def _show_version(wanted: bool) -> None:
@@ -42,8 +58,7 @@ def _before_any_command(
 def run(arguments: list[str] | None = None) -> int:
     """Run a command, and give its exit status."""
     try:
-        # Commands get their own words as `obj`, to say in a report how to replay them.
-        app(arguments, prog_name="fairsift", obj=sys.argv[1:] if arguments is None else arguments)
+        app(arguments, prog_name="fairsift")
     except SystemExit as end:
         return int(end.code or 0)
     except KeyboardInterrupt:
@@ -61,8 +76,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     status = run()
-    executors = sys.modules.get("fairsift._parallel.threads")
-    if executors and executors.work_is_still_running():
+    threads = sys.modules.get("fairsift._parallel.threads")
+    if threads and threads.work_is_still_running():
         # A kernel cannot be stopped, and an orderly exit would free memory that it is using.
         try:
             sys.stdout.flush()

@@ -1,96 +1,116 @@
-"""`fairsift select`."""
+"""The commands that make a run's folder, and those that read one."""
 
-from dataclasses import replace
+import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from fairsift._cli.flags import (
-    Dask,
-    Jobs,
-    Json,
-    MaxFeatures,
-    Require,
-    Seed,
-    option,
-    role_flags,
-    search_flags,
-)
-from fairsift._cli.groups import flag_groups
-from fairsift._cli.reading import DataArgument, reading_flags
-from fairsift._config.settings import DEFAULT_HOLDOUT, RunSettings
-from fairsift._data.files.options import ReadOptions
-from fairsift._errors import InputError
+from fairsift._cli.flags import DataArgument, Json, Only, RunArgument, option
+from fairsift._config.options import Design, Execution, ReadOptions, Roles
+from fairsift._config.settings import Settings, settings_from
+from fairsift._errors import Notice
 
-if TYPE_CHECKING:
-    from fairsift._data.roles import Roles
-
-_REPEATS = "Evidence that repeats the search"
-
-Out = Annotated[
-    Path | None,
-    option(
-        None,
-        "DIR",
-        "Keep the report, the result and every score here. The same command carries on.",
-    ),
-]
+TABLE_NAME = "loans.csv"
 
 
-@reading_flags
-@flag_groups(roles=role_flags, settings=search_flags)
 def select(
-    context: typer.Context,
     data: DataArgument,
     *,
-    roles: "Roles",
-    require: Require = None,
-    max_features: MaxFeatures = None,
-    out: Out = None,
+    roles: Annotated[Roles, Only(required="target favourable sensitive")],
+    execution: Execution,
     json: Json = False,
-    seed: Seed = None,
-    jobs: Jobs = None,
-    dask: Dask = None,
-    holdout: Annotated[
-        float | None,
-        option(None, "SHARE", f"Rows to keep from the search; by default, {DEFAULT_HOLDOUT}."),
-    ] = None,
-    test: Annotated[
-        str | None, option(None, "FILE", "Search all of DATA, and hold out this file instead.")
-    ] = None,
-    time_limit: Annotated[
-        float | None,
-        option(None, "SECONDS", "End the search then, and check the best so far."),
-    ] = None,
-    outer_folds: Annotated[
-        int | None,
-        option(_REPEATS, "N", "Cross-validate the whole search: more evidence from a small table."),
-    ] = None,
-    placebos: Annotated[
-        int, option(_REPEATS, "N", "Search this many more times, with the groups shuffled.")
-    ] = 0,
-    settings: RunSettings,
+    design: Design,
+    settings: Settings,
     reading: ReadOptions,
 ) -> None:
     """Search for the columns to keep, and check them on rows that the search never saw."""
-    if test is not None and holdout is not None:
-        raise InputError("--test and --holdout both choose the held-out rows. Give only one.")
+    from fairsift._cli.view import TerminalView
+    from fairsift._workflow import select as workflow
 
-    from fairsift._cli.selecting import TerminalView, command_text
-    from fairsift._workflow.select import Job, load, run_job
+    request = workflow.Request(roles, settings, design, execution, reading)
+    workflow.select(data, request, TerminalView(json))
 
-    job = Job(
-        roles=replace(roles, require=tuple(require or ()), max_features=max_features),
-        settings=settings,
-        command=lambda used: command_text(context.obj, used if seed is None else None),
-        seed=seed,
-        holdout=DEFAULT_HOLDOUT if holdout is None else holdout,
-        out=out,
-        jobs=jobs,
-        client=dask,
-        time_limit=time_limit,
-        outer_folds=outer_folds,
-        placebos=placebos,
+
+def demo(
+    *,
+    execution: Annotated[Execution, Only("out jobs")],
+    rows: Annotated[int, option("N", "Rows to make up.", min=100, max=1_000_000)] = 20_000,
+) -> None:
+    """Watch a search on a made-up lending table. Needs no file and no network."""
+    import numpy as np
+
+    from fairsift._cli.view import TerminalView
+    from fairsift._data.files.write import write_csv
+    from fairsift._data.synthetic import LENDING_ROLES, PROXY, lending_table
+    from fairsift._report.terminal import plain_console, say
+    from fairsift._workflow import select as workflow
+    from fairsift._workflow.loading import Data
+
+    console, out, table = plain_console(), execution.out, lending_table(rows)
+    console.print(
+        f"This table is synthetic: {rows:,} made-up loans. Groups A and B repay equally often, "
+        f"but the column {PROXY} marks group B down. Can the search find that out?\n"
     )
-    run_job(job, load(data, test, out, reading), TerminalView(json))
+    settings = settings_from(population_size=20, generations=6)
+    request = workflow.Request(LENDING_ROLES, settings, Design(seed=0), execution, ReadOptions())
+    remark = "This table is synthetic: every loan is made up."
+    data = Data(None, table, remark=remark, command=f"fairsift demo --rows {rows}")
+    found = workflow.select(data, request, TerminalView())
+    console.print(f"\nThe search {'kept' if PROXY in found.selected else 'dropped'} {PROXY}.")
+    if out is None:
+        console.print("Add --out DIR for the report, a page with all the evidence.")
+    elif not os.path.lexists(out / TABLE_NAME):
+        cells = (np.array(c.levels)[c.values] if c.levels else c.values for c in table.columns)
+        write_csv(out / TABLE_NAME, table.names, zip(*(c.tolist() for c in cells), strict=True))
+        say(console, f"The table is {out / TABLE_NAME}, for you to try the other commands on.")
+    console.print("On a file of your own, name its outcome, the good result and the groups:\n")
+    example = 'loans.csv --target repaid --favourable yes --sensitive "age<=25" --out run'
+    say(console, label=f"  fairsift select {example}")
+
+
+def report(run: RunArgument, *, json: Json = False) -> None:
+    """Show a stored result, and draw its report.html again from result.json alone."""
+    from fairsift._cli.view import TerminalView
+    from fairsift._data.files.write import write_atomically
+    from fairsift._documents.storage import REPORT_NAME, read_result
+    from fairsift._report.selection import report_page
+    from fairsift._workflow.workspace import keep_earlier
+
+    document, view = read_result(run), TerminalView(json)
+    page = (run.parent if run.is_file() else run) / REPORT_NAME
+    if document.origin is None and page.is_file():
+        keep_earlier(page.parent, [REPORT_NAME])  # It says more than its result.json does.
+    write_atomically(page, report_page(document))
+    view.warn(document.warnings)
+    view.show(document)
+    view.drawn(page)
+
+
+def apply(
+    run: RunArgument,
+    data: Annotated[
+        str, typer.Argument(metavar="NEWDATA", help="A file with at least the kept columns.")
+    ],
+    *,
+    out: Annotated[Path, option("FILE", "The file to write: .csv, .tsv, .parquet or .xlsx.")],
+    carry: Annotated[
+        list[str] | None,
+        option("COL", "Write this column too, such as an id. Repeatable.", "--carry", "--id"),
+    ] = None,
+    reading: ReadOptions,
+) -> None:
+    """Write new data with the kept columns only, their values unchanged."""
+    from fairsift._data.files.subset import write_subset
+    from fairsift._data.files.write import refuse_overwriting_input
+    from fairsift._documents.storage import SUBSETS_NAME, read_result
+    from fairsift._report.terminal import plain_console, say, show_notices
+
+    refuse_overwriting_input(out, [run / SUBSETS_NAME])
+    stored, messages = read_result(run), plain_console(stderr=True)
+    written = write_subset(data, [*(carry or ()), *stored.selected], out, reading, stored.columns)
+    if stored.interrupted:
+        message = "That run was stopped early, so these columns are only its best so far."
+        show_notices(messages, [Notice("interrupted", None, message)])
+    show_notices(messages, written.notices)
+    say(messages, f"Wrote {written.n_rows:,} rows of {', '.join(written.names)} to {out}.")

@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-from fairsift._cli.flags import Dask, Jobs, Json, option
+from fairsift._cli.flags import Json, Only, option
+from fairsift._config.options import Execution
 
-_part = partial(option, "Run a part (the tables still show all that is stored)")
+_part = partial(option, panel="Run a part (the tables still show all that is stored)")
 
 
 def study(
@@ -17,19 +18,19 @@ def study(
         str,
         typer.Argument(metavar="STUDY.toml", help="A study file, or 'paper' for the shipped one."),
     ],
+    *,
     data_dir: Annotated[
-        Path | None, option(None, "DIR", "Take the data files from here, and download nothing.")
+        Path | None, option("DIR", "Take the data files from here, and download nothing.")
     ] = None,
     out: Annotated[
         Path | None,
-        option(None, "DIR", "Store the results here, and carry on; by default, STUDY-study."),
+        option("DIR", "Store the results here, and carry on; by default, STUDY-study."),
     ] = None,
-    jobs: Jobs = None,
-    dask: Dask = None,
+    execution: Annotated[Execution, Only("jobs client")],
     json: Json = False,
     pooled: Annotated[
         bool,
-        option(None, None, "Show scores of pooled predictions, not means over folds.", "--pooled"),
+        option(None, "Show scores of pooled predictions, not means over folds.", "--pooled"),
     ] = False,
     dataset: Annotated[
         list[str] | None, _part("NAME", "Only this data set. Repeat for several.")
@@ -46,10 +47,9 @@ def study(
     ] = False,
 ) -> None:
     """Compare methods on several data sets, with the whole search inside each outer fold."""
-    from fairsift._cli.compiling import announcing_compilation
-    from fairsift._documents.plain import json_text
+    from fairsift._cli.view import announcing_compilation
+    from fairsift._documents.storage import json_text
     from fairsift._parallel.cluster import connected
-    from fairsift._parallel.threads import worker_count
     from fairsift._report.terminal import plain_console, say, show_warnings
     from fairsift._study.cluster import carry_out_on
     from fairsift._study.outputs import PAGE_NAME, refuse_overwriting, write_outputs
@@ -67,7 +67,7 @@ def study(
     if report_only:
         document = read_study(loaded, out, data_dir)
     else:
-        with connected(dask) as cluster, announcing_compilation(messages):
+        with connected(execution.client) as cluster, announcing_compilation(messages):
             document = run_study(
                 loaded,
                 out,
@@ -76,7 +76,7 @@ def study(
                 else partial(carry_out, run_tasks=display.run_here),
                 Part(dataset or (), attribute or (), method or (), first_folds),
                 data_dir=data_dir,
-                jobs=worker_count(jobs),
+                jobs=execution.n_threads,
                 on_plan=display.announce,
             )
     warnings = (warning["message"] for warning in document["warnings"])

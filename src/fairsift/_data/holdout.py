@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from fairsift._arrays import Bools
+from fairsift._config.options import Roles
 from fairsift._data.problem import Problem
-from fairsift._data.roles import Roles, build_problem, person_ids, without_columns
+from fairsift._data.roles import build_problem, person_ids, without_columns
 from fairsift._data.splits import holdout_split
 from fairsift._data.table.columns import Table
 from fairsift._data.table.stack import stack
@@ -16,7 +17,7 @@ from fairsift._errors import InputError, Notice
 
 
 @dataclass(frozen=True, eq=False)
-class Parts:
+class HoldoutSplit:
     """`search` and `train` hold the same rows and columns.
 
     `train` shares its levels and groups with `test`, as a learner needs. `search` knows nothing
@@ -30,7 +31,7 @@ class Parts:
     notices: tuple[Notice, ...]
     column_order: tuple[str, ...]
 
-    def without(self, names: Iterable[str]) -> "Parts":
+    def without(self, names: Iterable[str]) -> "HoldoutSplit":
         """With these candidates excluded too, unless they are required."""
         names = tuple(names)
         search = without_columns(self.search, names)
@@ -44,14 +45,14 @@ class Parts:
         )
 
 
-def hold_out(table: Table, roles: Roles, share: float, seed: int) -> Parts:
+def hold_out(table: Table, roles: Roles, share: float, seed: int) -> HoldoutSplit:
     built = build_problem(table, roles)
     split = holdout_split(built.problem, share, seed)
     train, test = built.problem.take(split.train), built.problem.take(split.test)
-    return Parts(train, train, test, built.excluded, built.notices, table.names)
+    return HoldoutSplit(train, train, test, built.excluded, built.notices, table.names)
 
 
-def with_test_table(table: Table, test_table: Table, roles: Roles) -> Parts:
+def with_test_table(table: Table, test_table: Table, roles: Roles) -> HoldoutSplit:
     """The test table may order its columns differently, and lack those that play no part."""
     own = build_problem(table, roles)
     used = {table.column(n).name for n in (roles.target, roles.weight) if n is not None}
@@ -75,7 +76,7 @@ def with_test_table(table: Table, test_table: Table, roles: Roles) -> Parts:
     if roles.person is not None:
         test, shared = _with_people(test, table, test_table, roles, built.rows[in_test])
         notices += shared
-    return Parts(own.problem, train, test, own.excluded, notices, table.names)
+    return HoldoutSplit(own.problem, train, test, own.excluded, notices, table.names)
 
 
 def _repeated_rows(features: Table, in_test: Bools) -> tuple[Notice, ...]:

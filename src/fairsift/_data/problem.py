@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._data.table.columns import Table
 
@@ -43,6 +45,17 @@ class Problem:
     @property
     def n_rows(self) -> int:
         return len(self.outcome)
+
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(self.n_rows) if self.weights is None else self.weights
+
+    @property
+    def people(self) -> Ints:
+        """A number for each row's person, counted from 0."""
+        if self.clusters is None:
+            return np.arange(self.n_rows)
+        return np.unique(self.clusters, return_inverse=True)[1]
 
     def take(self, rows: Ints) -> Self:
         return replace(

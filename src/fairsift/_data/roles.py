@@ -6,25 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fairsift._arrays import Floats, Ints
+from fairsift._config.options import Roles
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.rules import attribute_from, favourable_rows, parse_spec
 from fairsift._data.table.columns import Column, Table
 from fairsift._errors import InputError, Notice
-
-
-@dataclass(frozen=True)
-class Roles:
-    """What each column is for, as the user wrote it. `person` names a column of ids."""
-
-    target: str
-    favourable: str
-    sensitive: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    require: tuple[str, ...] = ()
-    max_features: int | None = None
-    keep_sensitive: bool = False
-    weight: str | None = None
-    person: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,11 +97,7 @@ def _candidates(table: Table, roles: Roles, attributes: Sequence[Attribute]) -> 
 
 
 def _check_limit(max_features: int | None, n_required: int) -> None:
-    if max_features is None:
-        return
-    if not isinstance(max_features, int | np.integer) or max_features < 1:
-        raise InputError(f"The most columns to keep must be 1 or more, not {max_features!r}.")
-    if n_required > max_features:
+    if max_features is not None and n_required > max_features:
         raise InputError(
             f"{n_required} columns are required, but at most {max_features} may be kept. "
             "Require fewer, or allow more."

@@ -17,6 +17,17 @@ class Stream(IntEnum):
     FINAL_LEARNER = 5
 
 
+class Purpose(IntEnum):
+    """The evidence's streams, which lie below `Stream.FINAL_LEARNER`."""
+
+    MODELS = 1
+    COMPARISON = 2
+    PROXIES = 3
+    EFFECTS = 4
+    OUTER = 5
+    PLACEBO = 6
+
+
 def draw_seed() -> int:
     """A seed for a run that was given none: short enough to type again."""
     return secrets.randbelow(1_000_000)

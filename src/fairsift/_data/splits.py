@@ -18,8 +18,6 @@ class Split(NamedTuple):
 
 def holdout_split(problem: Problem, share: float, seed: int) -> Split:
     """Set aside `share` of the rows, in proportion for each outcome and each group."""
-    if not 0 < share < 1:
-        raise InputError(f"The held-out share must lie between 0 and 1, not {share}.")
     groups = [attribute.codes for attribute in problem.attributes]
     held_out = _positions(problem, groups, generator(seed, Stream.HOLDOUT), share) < share
     return _checked(problem, held_out, f"to hold out {share:.0%} of them")
@@ -30,8 +28,6 @@ def inner_folds(problem: Problem, n_folds: int, seed: int, repeat: int = 0) -> t
 
     They do not depend on the groups, so problems that differ only in those share their folds.
     """
-    if n_folds < 2:
-        raise InputError(f"Cross-validation needs at least 2 folds, not {n_folds}.")
     positions = _positions(problem, [], generator(seed, Stream.FOLDS, repeat), 1 / n_folds)
     folds = (positions * n_folds).astype(int)
     return tuple(_checked(problem, folds == k, f"for {n_folds} folds") for k in range(n_folds))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fairsift._arrays import Floats, Ints
-from fairsift._data.roles import Roles
+from fairsift._config.options import Roles
 from fairsift._data.table.columns import Column, Table
 
 PROXY = "area_score"

@@ -1,22 +1,22 @@
 """What is worth knowing before a search: leaks, proxies, small groups, and what rows can show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from fairsift._arrays import Floats
-from fairsift._data.holdout import Parts
+from fairsift._data.holdout import HoldoutSplit
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.table.columns import Column, Table
 from fairsift._data.table.limits import check_levels
 from fairsift._data.uninformative import useless_columns
-from fairsift._errors import InputError, Notice
+from fairsift._documents.selection import ColumnFacts, Detectable
+from fairsift._errors import InputError, Notice, quoted
 from fairsift._evaluation.association import Target, group_targets, strengths
-from fairsift._evaluation.estimates import ratio
 from fairsift._evaluation.groups import FEWEST_ROWS, SMALL_SHARE
+from fairsift._evaluation.resampling import ratio
 from fairsift._metrics.rates import outcome_cells
-from fairsift._wording import with_and
 
 LEAK_AUC = 0.95
 PROXY_AUC = 0.7
@@ -30,37 +30,18 @@ SMALL_GROUP = 30
 DETECTABLE_ERRORS = 2.8
 
 
-@dataclass(frozen=True)
-class Detectable:
-    """The smallest gaps between an attribute's two largest groups that some rows would reveal."""
-
-    attribute: str
-    rows: int
-    selection_rate: float
-    fpr: float
-    fnr: float
-
-    @property
-    def text(self) -> str:
-        sizes = {
-            "approval rate": self.selection_rate,
-            "false positive rate": self.fpr,
-            "false negative rate": self.fnr,
-        }
-        seen = [f"{size:.2f} in {name}" for name, size in sizes.items() if size < 1]
-        unseen = [name for name, size in sizes.items() if not size < 1]
-        rows = f"For {self.attribute!r}, {self.rows:,} held-out rows"
-        if not seen:
-            return f"{rows} are too few to detect any gap."
-        rest = f" They are too few for the {' or the '.join(unseen)}." if unseen else ""
-        return f"{rows} can detect a gap of about {with_and(seen)}.{rest}"
+def column_facts(table: Table) -> tuple[ColumnFacts, ...]:
+    return tuple(
+        ColumnFacts(column.name, column.kind, int(column.missing.sum()), column.distinct)
+        for column in table.columns
+    )
 
 
-def screened(parts: Parts) -> Parts:
+def screened(split: HoldoutSplit) -> HoldoutSplit:
     """Without useless columns, and with every warning. No held-out row plays a part in which."""
-    useless = useless_columns(parts.search.features)
-    parts = parts.without(str(notice.column) for notice in useless)
-    problem = parts.search
+    useless = useless_columns(split.search.features)
+    split = split.without(str(notice.column) for notice in useless)
+    problem = split.search
     if useless and not problem.features.columns:
         reasons = " ".join(notice.message for notice in useless[:5])
         raise InputError(
@@ -69,9 +50,9 @@ def screened(parts: Parts) -> Parts:
     notices = (
         *column_notices(problem, useless),
         *proxy_notices(problem.features, problem.attributes),
-        *small_group_notices(parts.test.attributes, "held-out rows"),
+        *small_group_notices(split.test.attributes, "held-out rows"),
     )
-    return replace(parts, notices=(*parts.notices, *notices))
+    return replace(split, notices=(*split.notices, *notices))
 
 
 def column_notices(problem: Problem, useless: Sequence[Notice]) -> list[Notice]:
@@ -120,7 +101,7 @@ def proxy_notices(table: Table, attributes: Sequence[Attribute]) -> list[Notice]
             )
             notices.append(Notice("proxy", each.column, message))
         if rest := [each.column for each in strong[MOST_PROXY_WARNINGS:]]:
-            message = f"Weaker stand-ins for {attribute.name!r}: {_some(rest)}."
+            message = f"Weaker stand-ins for {attribute.name!r}: {quoted(rest)}."
             notices.append(Notice("proxy", None, message))
     return notices
 
@@ -133,7 +114,7 @@ def small_group_notices(attributes: Sequence[Attribute], rows: str = "rows") -> 
         if len(small):
             message = (
                 f"In {attribute.name!r}, these groups have under {SMALL_GROUP} {rows}, or under "
-                f"{SMALL_SHARE:.0%} of them: {_some([attribute.groups[g] for g in small])}. Their "
+                f"{SMALL_SHARE:.0%} of them: {quoted([attribute.groups[g] for g in small])}. Their "
                 "rates are noisy, and noise widens every gap. Merge groups with a rule, or bring "
                 "more rows."
             )
@@ -141,12 +122,9 @@ def small_group_notices(attributes: Sequence[Attribute], rows: str = "rows") -> 
     return notices
 
 
-def detectable_gaps(problem: Problem, share: float = 1.0) -> list[Detectable]:
+def detectable_gaps(problem: Problem, share: float = 1.0) -> tuple[Detectable, ...]:
     """On `share` of these rows, for rates near one half, where noise is greatest."""
-    weights = np.ones(problem.n_rows) if problem.weights is None else problem.weights
-    people = np.arange(problem.n_rows)
-    if problem.clusters is not None:
-        people = np.unique(problem.clusters, return_inverse=True)[1]
+    weights, people = problem.row_weights, problem.people
 
     def smallest(cells: np.ndarray, wanted: slice, n_cells: int) -> float:
         # One person's rows in a cell count as a single, heavier row.
@@ -170,7 +148,7 @@ def detectable_gaps(problem: Problem, share: float = 1.0) -> list[Detectable]:
                 smallest(cells, slice(3, None, 2), n_cells),
             )
         )
-    return found
+    return tuple(found)
 
 
 def _missingness_leak(column: Column, target: Target) -> str | None:
@@ -189,7 +167,3 @@ def _missingness_leak(column: Column, target: Target) -> str | None:
                     f"{rows:,} rows where it is {state} have the same outcome."
                 )
     return None
-
-
-def _some(names: list[str], most: int = 8) -> str:
-    return ", ".join([*map(repr, names[:most]), *["..."] * (len(names) > most)])

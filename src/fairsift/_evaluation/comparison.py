@@ -1,71 +1,34 @@
-"""The selection beside all features, on the same rows, with an interval for every difference."""
+"""The selection beside the baseline, on the same rows, with an interval for every difference."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from fairsift._arrays import Floats
 from fairsift._data.problem import Problem
-from fairsift._evaluation.estimates import Figure, figure
+from fairsift._documents.figures import Comparison, Comparisons
 from fairsift._evaluation.gaps import gap_figure
-from fairsift._evaluation.groups import GroupDraws, GroupTable, intersections
+from fairsift._evaluation.groups import GroupDraws, intersections
 from fairsift._evaluation.overall import auc_figure, consistency_figure, gmean_figure
-from fairsift._evaluation.resampling import Resampler
+from fairsift._evaluation.resampling import Resampler, figure
 from fairsift._metrics.cutoffs import approve_top
 from fairsift._metrics.neighbours import Neighbours
-from fairsift._metrics.scores import GROUP_MEASURES, Scores
+from fairsift._scores import GROUP_MEASURES, Scores
 
 
-@dataclass(frozen=True, eq=False)
-class Predictions:
-    """Both arrays are (model, seed, row). The selection comes first, then all features."""
+class Predictions(NamedTuple):
+    """Both arrays are (model, seed, row). The selection comes first, then the baseline."""
 
-    probabilities: Floats
+    scores: Floats
     decisions: Floats
 
-    def at_rate(self, rate: float, weights: Floats | None) -> "Predictions":
-        """Every model and seed approves this share of the rows."""
-        decisions = np.apply_along_axis(approve_top, 2, self.probabilities, rate, weights)
-        return Predictions(self.probabilities, decisions)
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """`scores` has the five measures by name. Rates are averaged over seeds, then compared."""
-
-    approval_rate: Figure
-    scores: dict[str, Figure]
-    tables: tuple[GroupTable, ...]
-
-    @property
-    def selected(self) -> Scores:
-        return Scores(**{name: score.selected.value for name, score in self.scores.items()})
-
-    @property
-    def all_features(self) -> Scores:
-        return Scores(**{name: score.all_features.value for name, score in self.scores.items()})
-
-
-@dataclass(frozen=True)
-class Comparisons:
-    """At each model's own cut-off; at all features' approval rate; and at the user's, if any."""
-
-    rows: int
-    seeds: int
-    auc: Figure
-    own_cutoffs: Comparison
-    matched_rate: Comparison
-    requested_rate: Comparison | None = None
-
-    @property
-    def headline(self) -> Comparison:
-        """The decisions that the user would make."""
-        return self.requested_rate or self.own_cutoffs
-
-    @property
-    def control(self) -> Comparison:
-        """The one in which a gain must hold too, since both models approve equally many."""
-        return self.requested_rate or self.matched_rate
+    def at_rate(self, rate: float | None, weights: Floats | None) -> "Predictions":
+        """Every model and seed approves this share of the rows, if one is given."""
+        if rate is None:
+            return self
+        return Predictions(
+            self.scores, np.apply_along_axis(approve_top, 2, self.scores, rate, weights)
+        )
 
 
 def compare_all(
@@ -85,9 +48,9 @@ def compare_all(
     return Comparisons(
         rows=problem.n_rows,
         seeds=n_seeds,
-        auc=auc_figure(problem.outcome, predictions.probabilities, resampler),
+        auc=auc_figure(problem.outcome, predictions.scores, resampler),
         own_cutoffs=own,
-        matched_rate=at_rate(own.approval_rate.all_features.value),
+        matched_rate=at_rate(own.approval_rate.baseline.value),
         requested_rate=None if approval_rate is None else at_rate(approval_rate),
     )
 
@@ -105,10 +68,10 @@ def compare(
     }
     for measure in GROUP_MEASURES:
         scores[measure] = gap_figure([each.rates[measure] for each in draws]).complement()
-    tables = [each.table(predictions.probabilities, intersection=False) for each in draws]
+    tables = [each.table(predictions.scores, intersection=False) for each in draws]
     for crossed in intersections(problem.attributes):
         crossed_draws = GroupDraws(crossed, outcome, decisions, resampler)
-        tables.append(crossed_draws.table(predictions.probabilities, intersection=True))
+        tables.append(crossed_draws.table(predictions.scores, intersection=True))
     return Comparison(
         approval_rate=figure(by_outcome.pairs_merged().rates[:, :, 0]),
         scores={name: scores[name] for name in Scores._fields},

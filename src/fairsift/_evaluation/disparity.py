@@ -1,32 +1,20 @@
 """What each column adds to the gaps between groups, and how much it reveals of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from fairsift._arrays import Floats
 from fairsift._data.problem import Attribute, Problem
+from fairsift._documents.importance import Disparity, Gap
 from fairsift._evaluation.association import group_targets, strengths
 from fairsift._evaluation.checks import MOST_PROXY_GROUPS
 from fairsift._evaluation.effects import DRAWS
-from fairsift._evaluation.estimates import Estimate
 from fairsift._evaluation.gaps import gap_change
-from fairsift._evaluation.groups import RATE_OF, GroupDraws
+from fairsift._evaluation.groups import GroupDraws
 from fairsift._evaluation.resampling import Resampler
 from fairsift._importance.permutation import Shuffled
-
-
-@dataclass(frozen=True)
-class Disparity:
-    """`gaps` are those with the column as it is, less those with it shuffled.
-
-    `reveals` is the AUC with which the column alone picks out a group; of a set, the highest.
-    """
-
-    attribute: str
-    gaps: dict[str, Estimate]
-    reveals: float
+from fairsift._scores import RATE_OF
 
 
 def disparities(
@@ -42,20 +30,25 @@ def disparities(
     resampler = Resampler(held_out, 1, rng, most_draws=DRAWS)
     revealed = [_revealed(problem, attribute) for attribute in problem.attributes]
 
-    def gaps(unit: int, attribute: Attribute) -> dict[str, Estimate]:
+    def gaps(unit: int, attribute: Attribute) -> dict[str, Gap]:
         both = np.array([shuffled.decisions.T, shuffled.shuffled_decisions[:, unit].T])
         draws = [
             GroupDraws(attribute, outcome, both[:, output, None], resampler)
             for output, outcome in enumerate(outcomes)
         ]
         return {
-            rate: gap_change([each.rates[measure] for each in draws])
+            rate: Gap(value=change.value, low=change.low, high=change.high)
             for measure, rate in RATE_OF.items()
+            for change in [gap_change([each.rates[measure] for each in draws])]
         }
 
     return [
         [
-            Disparity(attribute.name, gaps(position, attribute), float(aucs[list(unit)].max()))
+            Disparity(
+                attribute=attribute.name,
+                gaps=gaps(position, attribute),
+                reveals=float(aucs[list(unit)].max()),
+            )
             for attribute, aucs in zip(held_out.attributes, revealed, strict=True)
         ]
         for position, unit in enumerate(units)

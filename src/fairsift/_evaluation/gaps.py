@@ -14,7 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairsift._arrays import Floats, Ints
-from fairsift._evaluation.estimates import TAIL, UNDEFINED, Estimate, Figure, around
+from fairsift._documents.figures import UNDEFINED, Estimate, Figure, Narrowing
+from fairsift._evaluation.resampling import TAIL, around
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,21 +39,6 @@ class Spread:
         return TAIL * float(shares @ shares)
 
 
-@dataclass(frozen=True)
-class Narrowing:
-    """The evidence that one model's gap is smaller than another's.
-
-    `p_value` tests that the groups at positions `top` and `bottom`, which were furthest apart,
-    came closer, and allows for their choice among all pairs. `share` is the part of the draws in
-    which the new gap is the smaller, rather than the old one turned round or moved elsewhere.
-    """
-
-    top: int
-    bottom: int
-    p_value: float
-    share: float
-
-
 def spread_of(rates: Floats) -> Spread:
     """From (draw, group), where every rate is defined."""
     top, bottom = rates.argmax(axis=1), rates.argmin(axis=1)
@@ -64,8 +50,10 @@ def spread_of(rates: Floats) -> Spread:
 def gap_figure(rates_by_attribute: Sequence[Floats]) -> Figure:
     """The gap of the worst attribute, from each one's rates as (draw, model, group)."""
     spreads = _worst_spreads(rates_by_attribute)
-    changes = [_change(spreads, rates_by_attribute)] if len(spreads) == 2 else []
-    return Figure(*map(_size, spreads), *changes) if spreads else Figure(UNDEFINED)
+    selected, *others = [*map(_size, spreads)] or [UNDEFINED]
+    if not others:
+        return Figure(selected)
+    return Figure(selected, others[0], _change(spreads, rates_by_attribute), others[-1])
 
 
 def gap_change(rates_by_attribute: Sequence[Floats]) -> Estimate:
@@ -117,7 +105,7 @@ def _size(gap: Spread) -> Estimate:
 
 
 def _change(spreads: Sequence[Spread], rates_by_attribute: Sequence[Floats]) -> Estimate:
-    after, before = spreads
+    after, before = spreads[:2]
     if np.array_equal(after.whole, before.whole):
         return Estimate(0.0, 0.0, 0.0)
     low = np.quantile((after.pair - before.whole)[1:], after.tail)

@@ -1,7 +1,6 @@
 """Each group's own figures, for one attribute or for the intersection of several."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -9,79 +8,17 @@ import numpy as np
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._data.problem import Attribute
 from fairsift._data.table.limits import MAX_GROUPS
-from fairsift._evaluation.estimates import Figure, figures, ratio
-from fairsift._evaluation.gaps import Narrowing, gap_figure, narrowing
-from fairsift._evaluation.resampling import Resampler, pair_sums
+from fairsift._documents.figures import GapTest, GroupFigures, GroupTable
+from fairsift._evaluation.gaps import gap_figure, narrowing
+from fairsift._evaluation.resampling import Resampler, figures, pair_sums, ratio
 from fairsift._metrics.rates import outcome_cells
-from fairsift._metrics.scores import GROUP_MEASURES
+from fairsift._scores import GROUP_MEASURES
 
 # Groups with less of the rows than this are listed apart, and are never the reference.
 SMALL_SHARE = 0.02
 # A rate on fewer effective rows than this takes no part in the verdict.
 FEWEST_ROWS = 10
 MOST_INTERSECTIONS = 7
-RATE_OF = dict(zip(GROUP_MEASURES, ("selection_rate", "fpr", "fnr"), strict=True))
-
-
-@dataclass(frozen=True)
-class GroupFigures:
-    """Signed gaps and the standardised mean difference are against the table's `reference`.
-
-    The impact ratio and the shortfall are against whichever group each model approves most.
-    """
-
-    group: str
-    rows: int
-    small: bool
-    outcome_rate: float
-    selection_rate: Figure
-    fpr: Figure
-    fnr: Figure
-    selection_gap: Figure
-    fpr_gap: Figure
-    fnr_gap: Figure
-    impact_ratio: Figure
-    shortfall: Figure
-    mean_score: Figure
-    standardised_mean_difference: Figure
-
-
-@dataclass(frozen=True)
-class GapTest:
-    """Whether a gap narrowed or widened, among the `groups` that are large enough to tell."""
-
-    measure: str
-    groups: tuple[str, ...]
-    gap: Figure
-    narrowed: Narrowing
-    widened: Narrowing
-
-
-@dataclass(frozen=True)
-class GroupTable:
-    """`reference` is the group that is approved most: with all features, in a comparison."""
-
-    attribute: str
-    intersection: bool
-    unknown_rows: int
-    reference: str
-    groups: tuple[GroupFigures, ...]
-    gaps: dict[str, Figure]
-    tests: tuple[GapTest, ...]
-
-    def judged_gap(self, measure: str) -> Figure:
-        """The gap between the groups that the verdict could test, or else between all."""
-        return next((t.gap for t in self.tests if t.measure == measure), self.gaps[measure])
-
-    @property
-    def has_untested_rates(self) -> bool:
-        """Whether a group has a rate that counts in the scores, on too few rows for the verdict."""
-        tested = {(test.measure, group) for test in self.tests for group in test.groups}
-        return not self.intersection and any(
-            getattr(group, rate).selected.defined and (measure, group.group) not in tested
-            for group in self.groups
-            for measure, rate in RATE_OF.items()
-        )
 
 
 class GroupDraws:
@@ -112,7 +49,7 @@ class GroupDraws:
         if len(leading) == 0:
             leading = np.arange(len(names))
         selection, fpr, fnr = self.rates.values()
-        reference = leading[np.argmax(selection[0, -1, leading])]
+        reference = leading[np.argmax(selection[0, min(1, len(scores) - 1), leading])]
         highest = selection[:, :, leading].max(axis=2, keepdims=True)
         means, deviation = self._score_moments(scores)
 
@@ -166,14 +103,14 @@ class GroupDraws:
             large = np.flatnonzero(rows.round(6) >= FEWEST_ROWS)
             if len(large) > 1:
                 rates = self.rates[measure][:, :, large]
-                selected, everything = rates[:, 0], rates[:, 1]
+                selected, baseline = rates[:, 0], rates[:, 1]
                 tests.append(
                     GapTest(
                         measure,
                         tuple(names[group] for group in large),
                         gap_figure([rates]),
-                        narrowed=narrowing(everything, selected),
-                        widened=narrowing(selected, everything),
+                        narrowed=narrowing(baseline, selected),
+                        widened=narrowing(selected, baseline),
                     )
                 )
         return tests

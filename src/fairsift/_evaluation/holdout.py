@@ -1,83 +1,72 @@
-"""The evidence from the held-out rows, about a search that has ended."""
+"""Candidates trained on the search's rows, and tried on rows that the search never saw."""
 
+from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import product
 
-from fairsift._config.settings import RunSettings, learner_of
-from fairsift._data.holdout import Parts
+import numpy as np
+
+from fairsift._config.settings import Settings
 from fairsift._data.problem import Problem
+from fairsift._data.seeds import Purpose, Stream, generator
+from fairsift._documents.figures import Comparisons, Verdict
 from fairsift._errors import Notice
-from fairsift._evaluation.comparison import Comparisons, Predictions, compare_all
-from fairsift._evaluation.effects import ColumnEffect, column_effects
-from fairsift._evaluation.predicting import predict
-from fairsift._evaluation.proxies import ProxyAudit, audit_proxies
-from fairsift._evaluation.streams import Purpose, model_seeds, stream
-from fairsift._evaluation.verdict import Verdict, judge
-from fairsift._evaluation.workers import Workers
-from fairsift._metrics.measures import Measures
-from fairsift._search.result import SearchResult
+from fairsift._evaluation.comparison import Predictions, compare_all
+from fairsift._evaluation.verdict import judge
+from fairsift._metrics.measures import Measures, undefined_measures
+from fairsift._models.candidate import Candidate
+from fairsift._models.learner import Fold, Learner, Prediction, blaming_the_learner
 
 SEEDS = 8
 # After Ctrl-C, and for column effects, which take a fit for each column.
 FEWEST_SEEDS = 2
-MOST_EFFECTS = 30
 
 
-@dataclass(frozen=True)
-class Judged:
-    comparisons: Comparisons
-    verdict: Verdict
-    notices: tuple[Notice, ...] = ()
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    train: Problem
+    test: Problem
+    learner: Learner
+    settings: Settings
+    seed: int
+    threads: Executor
 
+    def rng(self, purpose: Purpose, *path: int) -> np.random.Generator:
+        return generator(self.seed, Stream.FINAL_LEARNER, purpose, *path)
 
-def judge_holdout(
-    parts: Parts, found: SearchResult, settings: RunSettings, workers: Workers, n_seeds: int = SEEDS
-) -> Judged:
-    models = found.best, tuple(range(len(found.names)))
-    seeds = model_seeds(settings.seed, n_seeds)
-    learner = learner_of(settings)
-    predictions = predict(learner, parts.train, parts.test.features, models, seeds, workers)
-    return judge_predictions(parts.test, predictions, settings, kept_everything=not found.dropped)
+    def seeds(self, count: int, *path: int) -> list[int]:
+        """A shorter list is the start of a longer one."""
+        return [int(self.rng(Purpose.MODELS, *path, k).integers(2**31)) for k in range(count)]
 
+    def predict(self, candidates: Sequence[Candidate], seeds: Sequence[int]) -> Predictions:
+        def prepare(seed: int) -> Fold:
+            return self.learner.prepare(self.train, self.test.features, seed)
 
-def judge_predictions(
-    problem: Problem, predictions: Predictions, settings: RunSettings, kept_everything: bool
-) -> Judged:
-    measures = Measures(problem, scale_neighbours=settings.scale_neighbours, seed=settings.seed)
-    rng = stream(settings.seed, Purpose.COMPARISON)
-    compared = compare_all(problem, predictions, measures.neighbours, rng, settings.approval_rate)
-    verdict = judge(compared, settings.search.preferences.accuracy_tolerance, kept_everything)
-    notices = (
-        replace(notice, message=f"On the held-out rows: {notice.message}")
-        for notice in measures.notices
-    )
-    return Judged(compared, verdict, tuple(notices))
+        def predict(task: tuple[Candidate, Fold]) -> Prediction:
+            with blaming_the_learner(task[0]):
+                return task[1].predict(task[0])
 
+        folds = list(self.threads.map(prepare, seeds))
+        tasks = list(product(dict.fromkeys(candidates), folds))
+        found = dict(zip(tasks, self.threads.map(predict, tasks), strict=True))
+        grid = [[found[candidate, fold] for fold in folds] for candidate in candidates]
+        return Predictions(
+            np.array([[each.scores for each in by_seed] for by_seed in grid]),
+            np.array([[each.decisions for each in by_seed] for by_seed in grid], np.float64),
+        )
 
-def proxies_of(
-    parts: Parts, found: SearchResult, settings: RunSettings, workers: Workers
-) -> tuple[ProxyAudit, ...]:
-    rng = stream(settings.seed, Purpose.PROXIES)
-    return audit_proxies(parts.train, parts.test, found.best, learner_of(settings), rng, workers)
+    def measures(self) -> Measures:
+        return Measures(self.test, scale_neighbours=self.settings.scale_neighbours, seed=self.seed)
 
+    def judge(self, predictions: Predictions, unchanged: bool) -> tuple[Comparisons, Verdict]:
+        """From the predictions of the selected candidate and of the baseline."""
+        rng, rate = self.rng(Purpose.COMPARISON), self.settings.approval_rate
+        compared = compare_all(self.test, predictions, self.measures().neighbours, rng, rate)
+        return compared, judge(compared, self.settings.accuracy_tolerance, unchanged)
 
-def effects_of(
-    parts: Parts, found: SearchResult, settings: RunSettings, workers: Workers
-) -> tuple[ColumnEffect, ...]:
-    """Of a wide table: columns that were warned of, then kept ones, then dropped ones."""
-    warned = {notice.column for notice in parts.notices if notice.code in ("leak", "proxy")}
-    kept = set(found.best)
-    by_interest = sorted(
-        range(len(found.names)), key=lambda c: (found.names[c] not in warned, c not in kept)
-    )
-    columns = sorted(by_interest[:MOST_EFFECTS])
-    predicted = partial(
-        predict,
-        learner_of(settings),
-        parts.train,
-        parts.test.features,
-        seeds=model_seeds(settings.seed, FEWEST_SEEDS),
-        workers=workers,
-    )
-    rng = stream(settings.seed, Purpose.EFFECTS)
-    return column_effects(parts.test, found.best, columns, predicted, settings.approval_rate, rng)
+    def notices(self) -> list[Notice]:
+        return [
+            replace(notice, message=f"On the held-out rows: {notice.message}")
+            for notice in undefined_measures(self.test)
+        ]

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fairsift._arrays import Bools, Floats, Ints
-from fairsift._evaluation.estimates import UNDEFINED, Estimate, Figure, Z, figure, ratio
-from fairsift._evaluation.resampling import Resampler, Shares
+from fairsift._documents.figures import UNDEFINED, Estimate, Figure
+from fairsift._evaluation.resampling import Resampler, Shares, Z, figure, ratio
 from fairsift._metrics.neighbours import Neighbours
 
 
@@ -23,10 +23,10 @@ def auc(outcome: Bools, scores: Floats, weights: Floats | None = None) -> float:
     return float(np.average(placed[outcome], weights=weights[outcome]))
 
 
-def auc_figure(outcome: Bools, probabilities: Floats, resampler: Resampler) -> Figure:
+def auc_figure(outcome: Bools, scores: Floats, resampler: Resampler) -> Figure:
     """From (model, seed, row). AUC is the mean placement of either outcome's rows (DeLong)."""
     placed = np.apply_along_axis(
-        lambda scores: _placements(outcome, scores, resampler.weights), 2, probabilities
+        lambda each: _placements(outcome, each, resampler.weights), 2, scores
     )
     cells = outcome.astype(np.intp)
     means = ratio(resampler.totals(placed, cells, 2), resampler.whole(cells, 2))
@@ -57,9 +57,10 @@ def consistency_figure(decisions: Floats, neighbours: Neighbours, resampler: Res
         return Estimate(value, max(lowest, value - reach), min(1.0, value + reach))
 
     apart = np.abs(decisions[:, :, neighbours.others] - decisions[:, :, None, neighbours.rows])
-    sizes = [estimate(model, 0.0) for model in apart]
-    changes = [estimate(apart[0] - other, -1.0) for other in apart[1:]]
-    return Figure(*sizes, *changes).complement()
+    selected, *others = (estimate(model, 0.0) for model in apart)
+    if not others:
+        return Figure(selected).complement()
+    return Figure(selected, others[0], estimate(apart[0] - apart[1], -1.0), others[-1]).complement()
 
 
 class _Pairs:

@@ -5,13 +5,14 @@ rows a random weight (the Bayesian bootstrap), and one matrix product yields all
 see the same weights, which pairs them. In every array of draws, draw 0 is what was observed.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from fairsift._arrays import Floats, Ints
 from fairsift._data.problem import Problem
-from fairsift._evaluation.estimates import ratio
+from fairsift._documents.figures import UNDEFINED, Estimate, Figure
 
 DRAWS = 2_000
 FEWEST_DRAWS = 400
@@ -48,10 +49,7 @@ class Resampler:
         self, problem: Problem, n_seeds: int, rng: np.random.Generator, most_draws: int = DRAWS
     ) -> None:
         self._rng = rng
-        self.weights = np.ones(problem.n_rows) if problem.weights is None else problem.weights
-        self.people = np.arange(problem.n_rows)
-        if problem.clusters is not None:
-            self.people = np.unique(problem.clusters, return_inverse=True)[1]
+        self.weights, self.people = problem.row_weights, problem.people
         n_people = int(self.people.max()) + 1
         self._n_blocks = min(n_people, MOST_BLOCKS)
         self._blocks = (rng.permutation(n_people) % self._n_blocks)[self.people]
@@ -112,3 +110,39 @@ class Resampler:
         places = self._blocks * n_cells + cells
         sums = np.bincount(places, values * self.weights, self._n_blocks * n_cells)
         return sums.astype(np.float64, copy=False).reshape(self._n_blocks, n_cells)
+
+
+TAIL = 0.025
+Z = 1.959964
+
+
+def around(value: float, low: float, high: float) -> Estimate:
+    """An estimate whose interval is widened, if need be, to hold its own value."""
+    if math.isnan(value):
+        return UNDEFINED
+    return Estimate(float(value), float(min(low, value)), float(max(high, value)))
+
+
+def estimates(draws: Floats) -> list[Estimate]:
+    """Percentile intervals for each column of (draw, item). Draw 0 is what was observed."""
+    lows, highs = np.quantile(draws[1:], [TAIL, 1 - TAIL], axis=0)
+    return list(map(around, draws[0], lows, highs))
+
+
+def figures(draws: Floats) -> list[Figure]:
+    """A figure for each item of (draw, model, item). The selection is model 0."""
+    selected, *others = (estimates(model) for model in draws.swapaxes(0, 1))
+    if not others:
+        return list(map(Figure, selected))
+    return list(map(Figure, selected, others[0], estimates(draws[:, 0] - draws[:, 1]), others[-1]))
+
+
+def figure(draws: Floats) -> Figure:
+    """The figure of (draw, model)."""
+    return figures(draws[:, :, None])[0]
+
+
+def ratio(part: Floats, whole: Floats) -> Floats:
+    """NaN where the denominator is empty."""
+    undefined = np.full(np.broadcast_shapes(part.shape, whole.shape), np.nan)
+    return np.divide(part, whole, out=undefined, where=whole > 0)

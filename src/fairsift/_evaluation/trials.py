@@ -1,13 +1,13 @@
-"""Every subset that a search scored, as accuracy against one figure for the group gaps."""
+"""Every candidate that a search scored, as accuracy against one figure for the group gaps."""
 
 import json
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 
-from fairsift._arrays import Subset
-from fairsift._metrics.scores import GROUP_MEASURES, Scores
-from fairsift._search.result import SearchResult, Trial, mean_scores
+from fairsift._documents.selection import Alternative, Points, Trials
+from fairsift._models.candidate import Candidate
+from fairsift._scores import Scores
+from fairsift._search.result import SearchResult
 
 MOST_ALTERNATIVES = 5
 # An alternative may have this much less G-mean than the selection.
@@ -18,66 +18,58 @@ CSV_HEADER = (
 )
 
 
-@dataclass(frozen=True)
-class Point:
-    subset: Subset
-    gmean: float
-    gap: float
-    n_repeats: int
+def alternatives(found: SearchResult) -> tuple[Alternative, ...]:
+    least = found.scores_of(found.best).gmean - NEAR
+    near = [c for c, scores in _by_gap(found).items() if scores.gmean >= least and c != found.best]
+    return tuple(_alternative(found, candidate) for candidate in near[:MOST_ALTERNATIVES])
 
 
-@dataclass(frozen=True)
-class Tried:
-    """No subset is both more accurate than one on the `frontier` and has a smaller gap."""
-
-    points: tuple[Point, ...]
-    frontier: tuple[Point, ...]
-    alternatives: tuple[Point, ...]
-    selected: Point
-    all_features: Point
-
-
-def mean_gap(scores: Scores) -> float:
-    """The mean of the three group gaps, or of those that are defined."""
-    gaps = [1 - score for name in GROUP_MEASURES if not math.isnan(score := getattr(scores, name))]
-    return sum(gaps) / len(gaps) if gaps else math.nan
-
-
-def tried_subsets(search: SearchResult) -> Tried:
-    """A subset that was scored on several sets of folds has the mean of its scores."""
-    by_subset = {
-        subset: _point(subset, trials) for subset, trials in search.trials_by_subset().items()
-    }
-    points = [point for point in by_subset.values() if not math.isnan(point.gmean + point.gap)]
-    selected, everything = (
-        by_subset.get(subset, _point(subset, []))
-        for subset in (search.best, tuple(range(len(search.names))))
-    )
-    ordered = sorted(points, key=lambda point: (point.gap, -point.gmean, len(point.subset)))
-    frontier: list[Point] = []
-    for point in ordered:
-        if not frontier or point.gmean > frontier[-1].gmean:
-            frontier.append(point)
-    near = [p for p in ordered if p.gmean >= selected.gmean - NEAR and p.subset != search.best]
-    return Tried(
-        tuple(points), tuple(frontier), tuple(near[:MOST_ALTERNATIVES]), selected, everything
+def summarise_trials(found: SearchResult) -> Trials:
+    scored = _by_gap(found)
+    first = [trial.scores for trial in found.by_candidate.get(found.baseline, ())[:1]]
+    return Trials(
+        selected=_alternative(found, found.best),
+        baseline=_alternative(found, found.baseline),
+        points=_points(scored.values()),
+        pareto_front=_points(scored[candidate] for candidate in _pareto_front(scored)),
+        steps=_points([*first, *(step.scores for step in found.steps)] if first else []),
+        near=NEAR,
     )
 
 
-def csv_rows(search: SearchResult) -> Iterator[tuple[object, ...]]:
+def csv_rows(found: SearchResult) -> Iterator[tuple[object, ...]]:
     """One for each trial. The columns are a JSON list, since a name may hold any separator."""
-    frontier = {point.subset for point in tried_subsets(search).frontier}
-    names = [json.dumps(name, ensure_ascii=False) for name in search.names]
-    for trial in search.trials:
-        numbers = (*trial.scores, mean_gap(trial.scores))
+    front = set(_pareto_front(_by_gap(found)))
+    for trial in found.trials:
+        candidate, scores = trial.candidate, trial.scores
         yield (
-            *(trial.step + 1, trial.repeat, int(trial.subset == search.best)),
-            *(int(trial.subset in frontier), len(trial.subset)),
-            *(None if math.isnan(number) else number for number in numbers),
-            f"[{', '.join(names[position] for position in trial.subset)}]",
+            *(trial.step + 1, trial.budget.repeat, int(candidate == found.best)),
+            *(int(candidate in front), len(candidate.columns), *scores, scores.mean_gap),
+            json.dumps(candidate.columns, ensure_ascii=False),
         )
 
 
-def _point(subset: Subset, trials: list[Trial]) -> Point:
-    scores = mean_scores(trials)
-    return Point(subset, scores.gmean, mean_gap(scores), len(trials))
+def _by_gap(found: SearchResult) -> dict[Candidate, Scores]:
+    """The mean scores of the candidates that have them, the smallest gap first."""
+    means = [(candidate, found.scores_of(candidate)) for candidate in found.by_candidate]
+    defined = [(c, scores) for c, scores in means if not math.isnan(scores.gmean + scores.mean_gap)]
+    return dict(sorted(defined, key=lambda e: (e[1].mean_gap, -e[1].gmean, len(e[0].columns))))
+
+
+def _pareto_front(by_gap: dict[Candidate, Scores]) -> list[Candidate]:
+    front: list[Candidate] = []
+    for candidate, scores in by_gap.items():
+        if not front or scores.gmean > by_gap[front[-1]].gmean:
+            front.append(candidate)
+    return front
+
+
+def _alternative(found: SearchResult, candidate: Candidate) -> Alternative:
+    scores, times = found.scores_of(candidate), len(found.by_candidate.get(candidate, ()))
+    return Alternative(candidate.columns, scores.gmean, scores.mean_gap, times)
+
+
+def _points(scores: Iterable[Scores]) -> Points:
+    """No finer than a picture needs."""
+    pairs = [(round(each.gmean, 5), round(each.mean_gap, 5)) for each in scores]
+    return Points(tuple(gmean for gmean, _ in pairs), tuple(gap for _, gap in pairs))

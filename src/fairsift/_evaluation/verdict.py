@@ -1,17 +1,23 @@
 """One of four outcomes, and a plain sentence. docs/verdict.md states the rule."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
-from fairsift._evaluation.comparison import Comparison, Comparisons
-from fairsift._evaluation.estimates import Figure
-from fairsift._evaluation.gaps import Narrowing
-from fairsift._evaluation.groups import FEWEST_ROWS, RATE_OF, GapTest, GroupTable
-from fairsift._metrics.scores import FAIRNESS_MEASURES
-from fairsift._wording import with_and
-
-Outcome: TypeAlias = Literal["improved", "trade_off", "no_reliable_change", "worse"]
+from fairsift._documents.figures import (
+    HEADLINES,
+    Comparison,
+    Comparisons,
+    Figure,
+    Finding,
+    GapTest,
+    GroupTable,
+    Narrowing,
+    Outcome,
+    Rule,
+    Verdict,
+)
+from fairsift._errors import with_and
+from fairsift._evaluation.groups import FEWEST_ROWS
+from fairsift._scores import FAIRNESS_MEASURES, RATE_OF
 
 # The chance of a false claim, shared between the four measures and between the attributes.
 ERROR_RATE = 0.05
@@ -27,51 +33,11 @@ RATE_NAMES = {
     "fpr_balance": "false positive rate",
     "fnr_balance": "false negative rate",
 }
-HEADLINES: dict[Outcome, str] = {
-    "improved": "Improved",
-    "trade_off": "Trade-off",
-    "no_reliable_change": "No reliable change",
-    "worse": "Worse",
-}
 MOST_NAMED = 3
 NEARLY_ALL = 0.98
 
 
-@dataclass(frozen=True)
-class Finding:
-    """A gap that reliably narrowed or widened. `matched`: seen only at equal approval rates."""
-
-    measure: str
-    attribute: str
-    gap: Figure
-    matched: bool = False
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """`notes` say what a reader could otherwise miss, such as a group that got worse."""
-
-    outcome: Outcome
-    text: str
-    accuracy_tolerance: float
-    notes: tuple[str, ...] = ()
-    gains: tuple[Finding, ...] = ()
-    losses: tuple[Finding, ...] = ()
-
-    @property
-    def headline(self) -> str:
-        return HEADLINES[self.outcome]
-
-    def narrowed(self, measure: str, attribute: str) -> bool:
-        return any((each.measure, each.attribute) == (measure, attribute) for each in self.gains)
-
-    def widened(self, measure: str, attribute: str) -> bool:
-        return any((each.measure, each.attribute) == (measure, attribute) for each in self.losses)
-
-    def tolerance_for(self, measure: str) -> float:
-        return self.accuracy_tolerance if measure == "gmean" else CONSISTENCY_TOLERANCE
-
-
+RULE = Rule(ERROR_RATE, SMALLER_IN, CONSISTENCY_TOLERANCE, FEWEST_ROWS)
 UNJUDGED = Verdict(
     "no_reliable_change",
     "No reliable change: the run was interrupted before the held-out rows could show one.",
@@ -80,13 +46,13 @@ UNJUDGED = Verdict(
 
 
 def judge(
-    comparisons: Comparisons, tolerance: float | None = None, kept_everything: bool = False
+    comparisons: Comparisons, tolerance: float | None = None, unchanged: bool = False
 ) -> Verdict:
     """`tolerance` is the G-mean that the user will give up, if they have said."""
     tolerance = ACCURACY_TOLERANCE if tolerance is None else tolerance
-    if kept_everything:
+    if unchanged:
         text = "No reliable change: the search kept every column, so the model is the same."
-        return Verdict("no_reliable_change", text, tolerance)
+        return Verdict("no_reliable_change", text, tolerance, rule=RULE)
     gains, unmatched, losses, notes = _findings(comparisons)
     accuracy, consistency = (comparisons.headline.scores[name] for name in ("gmean", "consistency"))
     harmed = bool(losses) or _reliably_fell(consistency)
@@ -113,7 +79,7 @@ def judge(
     text = f"{HEADLINES[outcome]}: on {comparisons.rows:,} held-out rows, {'; '.join(clauses)}."
 
     notes += _cautions(comparisons.headline, gains, unmatched, tolerance)
-    return Verdict(outcome, text, tolerance, tuple(notes), tuple(gains), tuple(losses))
+    return Verdict(outcome, text, tolerance, tuple(notes), tuple(gains), tuple(losses), RULE)
 
 
 def _cautions(
@@ -214,7 +180,7 @@ def _gap_clause(findings: list[Finding], verb: str) -> str:
     by_attribute: dict[str, list[str]] = {}
     for each in findings:
         where = " at a matched approval rate" if each.matched else ""
-        before, after = each.gap.all_features.value, each.gap.selected.value
+        before, after = each.gap.baseline.value, each.gap.selected.value
         by_attribute.setdefault(each.attribute, []).append(
             f"{RATE_NAMES[each.measure]} ({before:.3f} to {after:.3f}{where})"
         )
@@ -236,4 +202,4 @@ def _accuracy_clause(accuracy: Figure, tolerance: float) -> str:
 
 
 def _from_to(figure: Figure) -> str:
-    return f"from {figure.all_features.value:.3f} to {figure.selected.value:.3f}"
+    return f"from {figure.baseline.value:.3f} to {figure.selected.value:.3f}"

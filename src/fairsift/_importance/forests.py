@@ -13,8 +13,7 @@ from fairsift._forest.binning import rank_columns
 from fairsift._forest.compiling import entry, kernel
 from fairsift._forest.layout import LEAF, Array
 from fairsift._importance.permutation import Predictor, as_outputs
-from fairsift._importance.settings import ImportanceSettings
-from fairsift._importance.subject import Subject, forest_seed
+from fairsift._importance.subject import ImportanceSettings, Subject, forest_seed
 
 _U = np.uint64
 _ONE = _U(1)

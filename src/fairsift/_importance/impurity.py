@@ -12,8 +12,15 @@ from fairsift._forest.compiling import entry, kernel
 from fairsift._forest.layout import LEAF, Array, RankedTable
 from fairsift._forest.predictor import next_node
 from fairsift._forest.sampling import draw_trees
-from fairsift._importance.settings import ImportanceSettings
-from fairsift._importance.subject import Draw, Importances, Subject, forest_seed, mean_of, reach_of
+from fairsift._importance.subject import (
+    Draw,
+    Importances,
+    ImportanceSettings,
+    Subject,
+    forest_seed,
+    mean_of,
+    reach_of,
+)
 
 # Two rows that happen to look alike count twice: each is in the bag while the other is out.
 _BOTH_WAYS = 2.0

@@ -9,8 +9,7 @@ from fairsift._errors import Notice
 from fairsift._importance.forests import ForestModel
 from fairsift._importance.impurity import classic_impurity, null_calibrated, oob_impurity
 from fairsift._importance.permutation import class_targets, held_out_folds, shuffle_columns
-from fairsift._importance.settings import ImportanceSettings
-from fairsift._importance.subject import Importances, Subject
+from fairsift._importance.subject import Importances, ImportanceSettings, Subject
 
 MEASURES = {
     "permutation": "Rise in Brier score on held-out rows when the column is shuffled",

@@ -11,8 +11,7 @@ import numpy as np
 from fairsift._arrays import Floats, Ints
 from fairsift._data.seeds import generator
 from fairsift._data.splits import Split
-from fairsift._importance.settings import ImportanceSettings
-from fairsift._importance.subject import Draw, Importances, mean_of
+from fairsift._importance.subject import Draw, Importances, ImportanceSettings, mean_of
 
 FOLDS = 5
 # Folds are added until this many rows have been held out. Gaps between groups need more.

@@ -1,6 +1,6 @@
 """What importances are measured on, and the form in which every method gives them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
@@ -9,13 +9,14 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fairsift._arrays import Floats, Ints
+from fairsift._config.options import ImportanceOptions
+from fairsift._config.settings import Settings
 from fairsift._data.seeds import child_seed
 from fairsift._data.table.columns import Table
 from fairsift._forest.binning import rank_columns
 from fairsift._forest.ensemble import grow_trees
 from fairsift._forest.layout import RankedTable, make_rules
 from fairsift._forest.predictor import Trees, value_matrix
-from fairsift._importance.settings import ImportanceSettings
 
 
 class Draw(IntEnum):
@@ -26,6 +27,15 @@ class Draw(IntEnum):
     COLUMN_SHUFFLES = 3
     OUTCOME_SHUFFLES = 4
     RESAMPLING = 5
+
+
+@dataclass(frozen=True)
+class ImportanceSettings(ImportanceOptions):
+    """Of `forest`, only the trees, the leaves and the coding are read."""
+
+    seed: int = 0
+    forest: Settings = field(default_factory=Settings)
+    n_threads: int = 1
 
 
 def forest_seed(seed: int, number: int) -> int:

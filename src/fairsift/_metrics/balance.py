@@ -6,9 +6,9 @@ import numpy as np
 
 from fairsift._arrays import Bools, Floats
 from fairsift._data.problem import Attribute
-from fairsift._errors import Notice
+from fairsift._errors import Notice, quoted
 from fairsift._metrics.rates import outcome_cells
-from fairsift._metrics.scores import GROUP_MEASURES
+from fairsift._scores import GROUP_MEASURES
 
 # For each group measure: its rate, and the rows that the rate is a share of.
 RATES = (
@@ -16,7 +16,6 @@ RATES = (
     ("false positive rate", "rows with the unfavourable outcome"),
     ("false negative rate", "rows with the favourable outcome"),
 )
-MOST_NAMED = 8
 
 
 class Balance:
@@ -46,7 +45,7 @@ class Balance:
             sentences = []
             if empty:
                 sentences.append(
-                    f"In {name!r}, the {rate} is undefined for {_listed(empty)}, "
+                    f"In {name!r}, the {rate} is undefined for {quoted(empty)}, "
                     f"where there are no {rows}{self._rows}."
                 )
             if len(groups) - len(empty) < 2:
@@ -65,8 +64,3 @@ class Balance:
         sums = np.bincount(self._cells, values, 2 * len(self._attribute.groups) + 2).tolist()
         negatives, positives = sums[2::2], sums[3::2]
         return [n + p for n, p in zip(negatives, positives, strict=True)], negatives, positives
-
-
-def _listed(groups: list[str]) -> str:
-    rest = f" and {len(groups) - MOST_NAMED} more" if len(groups) > MOST_NAMED else ""
-    return ", ".join(map(repr, groups[:MOST_NAMED])) + rest

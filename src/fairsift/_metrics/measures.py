@@ -12,7 +12,7 @@ from fairsift._errors import Notice
 from fairsift._metrics.balance import Balance
 from fairsift._metrics.neighbours import Neighbours, find_neighbours
 from fairsift._metrics.rates import weighted
-from fairsift._metrics.scores import Scores
+from fairsift._scores import Scores
 
 
 def gmean(outcome: Bools, decisions: Bools | Floats, weights: Floats | None = None) -> float:
@@ -46,7 +46,6 @@ class Measures:
         self._balances = [Balance(self._outcome, a, self._weights) for a in problem.attributes]
         self._pooled = _Accuracy(self._outcome, self._weights, [np.arange(problem.n_rows)])
         self._latest = self._pooled
-        self.notices: tuple[Notice, ...] = tuple(self._undefined())
 
     def scores(self, decisions: Bools | Floats, folds: Sequence[Ints] | None = None) -> Scores:
         """All on the pooled rows, but `gmean` averaged over `folds` (each one's rows), if given."""
@@ -80,16 +79,20 @@ class Measures:
             accuracy = self._latest = _Accuracy(self._outcome, self._weights, folds)
         return accuracy if accuracy.defined else self._pooled
 
-    def _undefined(self) -> list[Notice]:
-        messages = []
-        if not self._pooled.defined:
-            messages.append("gmean is undefined, because these rows do not have both outcomes.")
-        if self._term_total <= 0:
-            messages.append(
-                "consistency is undefined: it needs two rows, and a column to compare them on."
-            )
-        notices = [Notice("undefined_rate", None, message) for message in messages]
-        return notices + [notice for balance in self._balances for notice in balance.notices()]
+
+def undefined_measures(problem: Problem) -> tuple[Notice, ...]:
+    """Whether a measure is defined depends on the rows alone, and not on any decision."""
+    outcome, weights, messages = problem.outcome, problem.weights, []
+    if math.isnan(gmean(outcome, outcome, weights)):
+        messages.append("gmean is undefined, because these rows do not have both outcomes.")
+    if problem.features.n_rows < 2 or (weights is not None and not weights.any()):
+        messages.append(
+            "consistency is undefined: it needs two rows, and a column to compare them on."
+        )
+    return (
+        *(Notice("undefined_rate", None, message) for message in messages),
+        *(n for each in problem.attributes for n in Balance(outcome, each, weights).notices()),
+    )
 
 
 class _Accuracy:

@@ -1,15 +1,19 @@
 """Reaching a Dask cluster, and making sure that it can do the work."""
 
+import hashlib
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
 from time import monotonic, sleep
 from typing import TYPE_CHECKING, Any
 
 from fairsift._errors import FairsiftError, InputError
-from fairsift._parallel.dask_remote import software
 from fairsift._parallel.threads import POLL_SECONDS, interruptibly
+from fairsift._version import __version__
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -54,6 +58,20 @@ def address_of(client: Any) -> Any:
     return getattr(client.scheduler, "address", None)
 
 
+@cache
+def software() -> dict[str, str]:
+    """What must be alike on all machines."""
+    root, code = Path(__file__).parents[1], hashlib.sha256()
+    for path in sorted(root.rglob("*.py"), key=lambda path: path.parts):
+        code.update(path.read_text(encoding="utf-8").encode())
+    return {
+        "fairsift": __version__,
+        # Two installs from a repository can differ under one version number.
+        "fairsift build": code.hexdigest()[:8],
+        "scikit-learn": version("scikit-learn"),
+    }
+
+
 def mismatch(found: Mapping[str, str] | BaseException) -> str | None:
     """From a worker's answer to `software`: what it has, if that is not what we have."""
     ours = software()
@@ -65,9 +83,9 @@ def mismatch(found: Mapping[str, str] | BaseException) -> str | None:
             f"a fairsift that is broken or of another version ({found}), "
             f"but this machine has fairsift {ours['fairsift']}"
         )
-    for name, version in ours.items():
-        if found.get(name) != version:
-            return f"{name} {found.get(name)}, but this machine has {name} {version}"
+    for name, own in ours.items():
+        if found.get(name) != own:
+            return f"{name} {found.get(name)}, but this machine has {name} {own}"
     return None
 
 

@@ -1,24 +1,14 @@
-"""Where subsets are scored. Nothing here waits for a running kernel once it is told to stop."""
+"""Work on this machine. Nothing here waits for a running kernel once it is told to stop."""
 
-import os
 import threading
-from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, wait
-from contextlib import ExitStack
-from queue import SimpleQueue
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import partial
 from time import monotonic
-from typing import Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
-
-from fairsift._arrays import Subset
-from fairsift._errors import InputError, Notice
-from fairsift._metrics.scores import Scores
-from fairsift._search.scorer import Scorer, ScorerRecipe
-
-# A subset, and the repeat of the folds to score it on.
-Task: TypeAlias = tuple[Subset, int]
 
 # Every wait is this short, since a long one is deaf to Ctrl-C on Windows.
 POLL_SECONDS = 0.05
@@ -27,107 +17,49 @@ _THREAD_NAME = "fairsift-worker"
 _T = TypeVar("_T")
 
 
-class Executor(Protocol):
-    """Used by one search, from one thread. No call but `collect` takes long."""
+class Pool(Protocol):
+    """Applies one function to items. Used from one thread, and no call but `collect` takes long."""
 
-    @property
-    def n_workers(self) -> int: ...
+    n_workers: int
 
-    @property
-    def notices(self) -> tuple[Notice, ...] | None:
-        """The scorer's notices, or None until they are known."""
+    def submit(self, items: Sequence[Hashable]) -> None: ...
 
-    def start(self, recipe: ScorerRecipe) -> None:
-        """Begin to build a scorer wherever one is needed."""
+    def collect(self, timeout: float) -> list[Any]:
+        """Wait until all that was submitted is done, or time is up, and give the new values.
 
-    def submit(self, tasks: Sequence[Task]) -> None: ...
-
-    def collect(self, timeout: float) -> list[tuple[Task, Scores]]:
-        """Wait until all that was submitted is done, or time is up, and give what is new.
-
-        A worker's error is raised here, after the scores that came before it have been given.
+        An error is raised here, after the values that came before it have been given.
         """
 
-    def close(self) -> None:
-        """Drop the tasks that have not begun, and return without waiting for the others."""
+
+class ThreadPool:
+    def __init__(self, work: Callable[[Any], Any], threads: ThreadPoolExecutor, count: int) -> None:
+        self.n_workers = count
+        self._work, self._threads = work, threads
+        self._pending: list[Future[Any]] = []
+
+    def submit(self, items: Sequence[Hashable]) -> None:
+        self._pending += [self._threads.submit(self._work, item) for item in items]
+
+    def collect(self, timeout: float) -> list[Any]:
+        done = wait(self._pending, timeout, FIRST_EXCEPTION).done
+        given = [each for each in self._pending if each in done and not each.exception()]
+        given = given or [each for each in self._pending if each in done]
+        self._pending = [each for each in self._pending if each not in given]
+        return [each.result() for each in given]
 
 
-class ThreadExecutor:
-    """Daemon threads. The standard pool would wait for its running tasks when Python exits."""
-
-    def __init__(self, n_workers: int) -> None:
-        self.n_workers = n_workers
-        self._tasks: SimpleQueue[Task | None] = SimpleQueue()
-        self._results: deque[tuple[Task, Scores]] = deque()
-        self._changed = threading.Condition()
-        self._outstanding = 0
-        self._error: BaseException | None = None
-        self._closed = False
-        self._notices: Future[tuple[Notice, ...]] = Future()
-        self._limits = ExitStack()
-
-    @property
-    def notices(self) -> tuple[Notice, ...] | None:
-        return self._notices.result() if self._notices.done() else None
-
-    def start(self, recipe: ScorerRecipe) -> None:
-        self._scorer = Scorer(recipe)
-        # Workers fill the cores already, and a learner's own threads would only fight over them.
-        self._pools = ThreadpoolController()
-        self._limits.enter_context(self._pools.limit(limits=1))
-        self._notices = in_background(lambda: self._scorer.notices)
-        for _ in range(self.n_workers):
-            threading.Thread(target=self._work, name=_THREAD_NAME, daemon=True).start()
-
-    def submit(self, tasks: Sequence[Task]) -> None:
-        with self._changed:
-            self._outstanding += len(tasks)
-        for task in tasks:
-            self._tasks.put(task)
-
-    def collect(self, timeout: float) -> list[tuple[Task, Scores]]:
-        if self._error is None and not self._notices.done():
-            wait([self._notices], timeout)
-            return []
-        # Workers wake this thread once a batch, not once a subset, to keep it off the GIL.
-        with self._changed:
-            self._changed.wait_for(lambda: not self._outstanding or self._error, timeout)
-        results = [self._results.popleft() for _ in range(len(self._results))]
-        if self._error is not None and not results:
-            raise self._error
-        return results
-
-    def close(self) -> None:
-        self._closed = True
-        self._limits.close()
-        for _ in range(self.n_workers):
-            self._tasks.put(None)
-
-    def _work(self) -> None:
+@contextmanager
+def worker_threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    """They fill the cores already, so libraries get no threads of their own meanwhile."""
+    libraries = ThreadpoolController()
+    # OpenMP keeps its limit for each thread apart.
+    limit_openmp = partial(libraries.select(user_api="openmp").limit, limits=1)
+    threads = ThreadPoolExecutor(count, _THREAD_NAME, limit_openmp)
+    with libraries.limit(limits=1):
         try:
-            # OpenMP keeps its limit for each thread apart.
-            self._pools.limit(limits=1, user_api="openmp")
-            while (task := self._tasks.get()) and not self._closed and self._error is None:
-                self._results.append((task, self._scorer.score(*task)))
-                with self._changed:
-                    self._outstanding -= 1
-                    if not self._outstanding:
-                        self._changed.notify()
-        except BaseException as error:
-            with self._changed:
-                self._error = self._error or error
-                self._changed.notify()
-
-
-def worker_count(jobs: int | None) -> int:
-    """All cores for None or -1, all but one for -2, and so on."""
-    if jobs is not None and (jobs == 0 or jobs != int(jobs)):
-        raise InputError(f"The number of jobs must be 1 or more, or -1 for all cores, not {jobs}.")
-    if jobs is not None and jobs > 0:
-        return int(jobs)
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    return max(1, cores + 1 + int(jobs or -1))
+            yield threads
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
 
 
 def in_background(work: Callable[[], _T]) -> Future[_T]:
@@ -154,4 +86,4 @@ def interruptibly(work: Callable[[], _T], timeout: float = float("inf")) -> _T:
 
 
 def work_is_still_running() -> bool:
-    return any(thread.name == _THREAD_NAME for thread in threading.enumerate())
+    return any(thread.name.startswith(_THREAD_NAME) for thread in threading.enumerate())

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fairsift._evaluation.effects import ColumnEffect
-from fairsift._evaluation.estimates import Estimate
-from fairsift._metrics.scores import GROUP_MEASURES
+from fairsift._documents.figures import Estimate
+from fairsift._documents.selection import ColumnEffect
+from fairsift._errors import with_and
 from fairsift._report.charts import Mark, Plot, plot
-from fairsift._wording import with_and
+from fairsift._scores import GROUP_MEASURES
 
 FEWEST_REASONS, MOST_REASONS = 3, 8
 _GAPS = dict(zip(GROUP_MEASURES, ("approval rate", "FPR", "FNR"), strict=True))

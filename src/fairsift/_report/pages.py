@@ -9,7 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from jinja2.bccache import Bucket
 
-from fairsift._evaluation.estimates import Estimate, Figure
+from fairsift._documents.figures import Estimate, Figure
 from fairsift._report.charts import Axis, axis_over, number
 from fairsift._version import __version__
 
@@ -33,7 +33,7 @@ def axis_for(items: Iterable[Figure | Estimate], *also: float) -> Axis:
     """One that holds these intervals; of a figure, both models' but not the change's."""
     ends = list(also)
     for item in items:
-        for each in (item.selected, item.all_features) if isinstance(item, Figure) else (item,):
+        for each in (item.selected, item.baseline) if isinstance(item, Figure) else (item,):
             ends += each.low, each.high
     return axis_over(ends, most_steps=5.5)
 

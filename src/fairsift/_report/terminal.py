@@ -1,15 +1,20 @@
 """Result documents as terminal text. Users' text is never read as markup or control codes."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from fairsift._documents.audit import AuditDocument, Inspection
+from fairsift._documents.selection import SelectionDocument
+from fairsift._documents.storage import json_text, plain
 from fairsift._errors import Notice
 
+_Document = TypeVar("_Document")
 _MEANINGS = {
     "gmean": "accuracy: the geometric mean of sensitivity and specificity",
     "discrimination_score": "1 - the gap between groups in the share approved",
@@ -66,7 +71,22 @@ def show_notices(console: Console, notices: Iterable[Notice]) -> None:
             show_warnings(console, [notice.message])
 
 
-def show_selection(console: Console, document: Mapping[str, Any]) -> None:
+def present(
+    document: _Document,
+    show: Callable[[Console, _Document], None],
+    json: bool,
+    notices: Iterable[Notice] = (),
+) -> None:
+    """The document goes to standard output, and warnings to standard error."""
+    if json:
+        sys.stdout.write(json_text(document))
+    else:
+        show(plain_console(), document)
+    show_notices(plain_console(stderr=True), notices)
+
+
+def show_selection(console: Console, result: SelectionDocument) -> None:
+    document = plain(result)
     if document["stopped"]:
         say(console, label=_STOPS[document["stopped"]], style="bold yellow")
     for key, label in ("selected", "Kept"), ("dropped", "Dropped"), ("excluded", "Not candidates"):
@@ -125,7 +145,8 @@ def _show_verdict(console: Console, verdict: Mapping[str, Any], prefix: str = ""
         say(console, f"  {note}")
 
 
-def show_audit(console: Console, document: Mapping[str, Any]) -> None:
+def show_audit(console: Console, audit: AuditDocument) -> None:
+    document = plain(audit)
     scores = new_table(["1 is best"], ["score", "95% interval"])
     scores.add_column("", style="dim")
     for measure, meaning in _MEANINGS.items():
@@ -171,7 +192,7 @@ def new_table(names: list[str], numbers: list[str]) -> Table:
 
 
 def _compared(comparison: Mapping[str, Any], measure: str) -> list[str]:
-    before, after = comparison["all_features"][measure], comparison["selected"][measure]
+    before, after = comparison["baseline"][measure], comparison["selected"][measure]
     change = "" if before is None or after is None else f"{round(after, 3) - round(before, 3):+.3f}"
     return [_number(before), _number(after), change]
 
@@ -183,3 +204,31 @@ def _number(value: float | None, form: str = ".3f") -> str:
 def _interval(estimate: Mapping[str, Any], form: str) -> str:
     low, high = estimate["low"], estimate["high"]
     return "" if low is None else f"{low:{form}},{high:{form}}"
+
+
+def show_inspection(console: Console, inspection: Inspection) -> None:
+    inferred = inspection.inferred
+    how = ", ".join(
+        f"{key.replace('_', ' ')} {value!r}"
+        for key, value in inferred.items()
+        if key != "columns" and value is not None
+    )
+    say(console, f" ({how})", f"{inspection.rows:,} rows and {len(inspection.columns):,} columns")
+    notes = {name: list(remarks) for name, remarks in inferred["columns"].items()}
+    for notice in inspection.warnings:
+        notes.setdefault(notice.column, []).insert(0, notice.code.replace("_", " "))
+    table = new_table(["column", "kind"], ["missing", "distinct"])
+    table.add_column("notes", overflow="fold")
+    for column in inspection.columns:
+        table.add_row(
+            Text(printable(column.name)),
+            column.kind,
+            f"{column.missing:,}",
+            f"{column.distinct:,}",
+            Text(printable("; ".join(dict.fromkeys(notes.get(column.name, ()))))),
+        )
+    console.print()
+    console.print(table)
+    console.print()
+    for each in inspection.detectable:
+        say(console, each.text)

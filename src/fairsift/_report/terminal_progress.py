@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fairsift._report.terminal import say
-from fairsift._search.progress import Progress
+from fairsift._search.result import Progress
 
 LONG_SEARCH_SECONDS = 60
 

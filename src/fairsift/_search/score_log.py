@@ -1,9 +1,11 @@
 """Every score of a run, on disk, so that a stopped run can be replayed.
 
-The file is SQLite. `claim` says which problem it belongs to, and `scores` has one row for each
-fingerprint, subset and repeat.
+The file is SQLite. `claim` says which problem it belongs to, and `trials` has one row for each
+fingerprint, candidate and budget. Format 1 had `scores` in its place, by positions of columns;
+that table stays as it is, and is read beside the new one.
 """
 
+import json
 import math
 import sqlite3
 import struct
@@ -11,16 +13,17 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from fairsift._data.seeds import draw_seed
+from fairsift._documents.storage import check_version
 from fairsift._errors import FairsiftError, InputError
-from fairsift._metrics.scores import Scores
-from fairsift._parallel.threads import Task
+from fairsift._models.candidate import Budget, Candidate
+from fairsift._scores import Scores
+from fairsift._strategies.strategy import Trial
 
-LOG_FORMAT = 1
+LOG_FORMAT = 2
 LOG_NAME = "scores.sqlite"
 
 _APPLICATION_ID = int.from_bytes(b"fsft")
@@ -28,34 +31,55 @@ _SCHEMA = f"""
     BEGIN;
     PRAGMA application_id = {_APPLICATION_ID};
     PRAGMA user_version = {LOG_FORMAT};
-    CREATE TABLE claim (part TEXT PRIMARY KEY, value TEXT NOT NULL);
-    CREATE TABLE scores (
-        fingerprint TEXT NOT NULL, subset TEXT NOT NULL, repeat INTEGER NOT NULL,
-        gmean REAL, discrimination_score REAL, consistency REAL, fpr_balance REAL, fnr_balance REAL,
-        checksum INTEGER NOT NULL,
-        PRIMARY KEY (fingerprint, subset, repeat)
+    CREATE TABLE IF NOT EXISTS claim (part TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE trials (
+        fingerprint TEXT NOT NULL, candidate TEXT NOT NULL, budget TEXT NOT NULL,
+        result TEXT NOT NULL, checksum INTEGER NOT NULL
     );
     COMMIT;
 """
-_FIVE_NUMBERS = struct.Struct("<5d")
 _DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
 
 
+@contextmanager
+def locked(folder: Path, lock: Path, advice: str = "") -> Iterator[None]:
+    """Keep other processes out of a folder, which is made if need be."""
+    with ExitStack() as resources:
+        try:
+            lock.parent.mkdir(parents=True, exist_ok=True)
+            resources.enter_context(FileLock(lock, timeout=0))
+        except Timeout:
+            raise FolderInUse(
+                f"Another fairsift process is using {folder}. Wait for it to end, or use another "
+                f"folder.{advice}"
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"Cannot use {folder} as a folder: {error.strerror}. Choose another --out."
+            ) from None
+        yield
+
+
+class FolderInUse(InputError):
+    pass
+
+
 class ScoreLog:
-    """The log of one folder, which stays locked against other processes until it is closed."""
+    """The log of one folder, which stays locked against other processes until it is closed.
+
+    Nothing is changed before the first `write`, so a run that is refused leaves no trace.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.path = folder / LOG_NAME
-        self._unwritten_claim: dict[str, str] = {}
-        with ExitStack() as resources:
-            self._lock(resources)
-            with self._plain_errors():
-                # Evidence may repeat the search from another thread, though never two at once.
-                self._db = sqlite3.connect(self.path, timeout=1, check_same_thread=False)
-                resources.callback(self._db.close)
-                self._check_or_create()
-                self._claim = dict(self._db.execute("SELECT part, value FROM claim"))
+        self.folder, self.path = folder, folder / LOG_NAME
+        self._unwritten_claim: Mapping[str, str] = {}
+        with ExitStack() as resources, self._plain_errors():
+            resources.enter_context(locked(folder, folder / "scores.lock"))
+            # Evidence may repeat the search from another thread, though never two at once.
+            self._db = sqlite3.connect(self.path, timeout=1, check_same_thread=False)
+            resources.callback(self._db.close)
+            self._check_or_create()
+            self.claim: dict[str, str] = dict(self._db.execute("SELECT part, value FROM claim"))
             self._resources = resources.pop_all()
 
     def __enter__(self) -> Self:
@@ -67,97 +91,82 @@ class ScoreLog:
     @property
     def seed(self) -> int | None:
         """The seed of the run that claimed this log, if one has."""
-        if not self._claim:
-            return None
-        if not self._claim.get("seed", "").isdecimal():
+        if self.claim and not self.claim.get("seed", "").isdecimal():
             raise self._damaged("it has no seed")
-        return int(self._claim["seed"])
+        return int(self.claim["seed"]) if self.claim else None
 
-    def claim(self, description: Mapping[str, str]) -> None:
-        """Refuse a problem other than the log's own.
+    def claim_for(self, description: Mapping[str, str]) -> None:
+        """Stored with the first write, so a run that fails at once holds nothing."""
+        self._unwritten_claim = {} if description == self.claim else description
 
-        A new claim is stored with the first write, so a run that fails at once holds nothing.
-        """
-        if not self._claim:
-            self._unwritten_claim = dict(description)
-        elif self._claim != description:
-            parts = {**description, **self._claim}
-            changed = next(p for p in parts if description.get(p) != self._claim.get(p))
-            was = f", which was {self.seed}" if changed == "seed" else ""
-            if changed.startswith("learner"):
-                was = "; a strategy sets the learner's settings that you do not give"
-            raise InputError(
-                f"{self.folder} holds a run of a different problem (changed: {changed}{was}). "
-                "Nothing was overwritten. Repeat that run to carry it on, or use another folder."
-            )
-
-    def read(self, fingerprint: str) -> dict[Task, Scores]:
-        known = {}
+    def read(self, fingerprint: str, names: Sequence[str]) -> list[Trial]:
+        """`names` are the problem's candidate columns."""
         with self._plain_errors():
-            for owner, subset, repeat, *values, checksum in self._db.execute(
-                "SELECT * FROM scores"
-            ):
-                try:
-                    scores = Scores(*(math.nan if value is None else value for value in values))
-                    intact = checksum == _checksum(owner, subset, repeat, scores)
-                except (TypeError, struct.error):
-                    intact = False
-                if not intact:
-                    raise self._damaged("a score does not match its checksum")
+            trials = list(self._read_format_1(fingerprint, names))
+            rows = self._db.execute("SELECT * FROM trials") if self._version > 1 else ()
+            for *texts, checksum in rows:
+                self._verify(checksum == _checksum(*texts))
+                owner, candidate, budget, result = texts
                 if owner == fingerprint:
-                    known[tuple(map(int, subset.split())), repeat] = scores
-        return known
+                    task = Candidate.from_json(candidate), Budget(**json.loads(budget))
+                    trials.append(Trial(*task, Scores(**json.loads(result)["scores"])))
+        return trials
 
-    def write(self, fingerprint: str, results: Sequence[tuple[Task, Scores]]) -> None:
+    def write(self, fingerprint: str, trials: Sequence[Trial]) -> None:
         rows = []
-        for (subset, repeat), scores in results:
-            key = fingerprint, " ".join(map(str, subset)), repeat
-            rows.append((*key, *scores, _checksum(*key, scores)))
+        for trial in trials:
+            result = json.dumps({"scores": trial.scores._asdict()})
+            texts = fingerprint, trial.candidate.to_json(), trial.budget.to_json(), result
+            rows.append((*texts, _checksum(*texts)))
         with self._plain_errors(), self._db:
+            if self._version < LOG_FORMAT:
+                self._create_tables()
             claim = self._unwritten_claim.items()
-            self._db.executemany("INSERT OR IGNORE INTO claim VALUES (?, ?)", claim)
-            self._db.executemany("INSERT OR IGNORE INTO scores VALUES (?,?,?,?,?,?,?,?,?)", rows)
-        self._claim |= self._unwritten_claim
+            self._db.executemany("INSERT OR REPLACE INTO claim VALUES (?, ?)", claim)
+            self._db.executemany("INSERT INTO trials VALUES (?, ?, ?, ?, ?)", rows)
+        self.claim |= self._unwritten_claim
         self._unwritten_claim = {}
 
-    def _lock(self, resources: ExitStack) -> None:
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            resources.enter_context(FileLock(self.folder / "scores.lock", timeout=0))
-        except Timeout:
-            raise InputError(
-                f"Another fairsift process is using {self.folder}. Wait for it to end, or use "
-                "another folder."
-            ) from None
-        except OSError as error:
-            raise InputError(
-                f"Cannot use {self.folder} as the run's folder: {error.strerror}. Choose another."
-            ) from None
+    def _read_format_1(self, fingerprint: str, names: Sequence[str]) -> Iterator[Trial]:
+        if self._version > 1 and self._pragma("table_info(scores)") is None:
+            return
+        for owner, subset, repeat, *values, checksum in self._db.execute("SELECT * FROM scores"):
+            self._verify(all(value is None or isinstance(value, float) for value in values))
+            numbers = struct.pack("<5d", *(-1.0 if value is None else value for value in values))
+            self._verify(checksum == zlib.crc32(numbers, _checksum(owner, subset, repeat)))
+            if owner == fingerprint:
+                candidate = Candidate(tuple(names[int(place)] for place in subset.split()))
+                scores = Scores(*(math.nan if value is None else value for value in values))
+                yield Trial(candidate, Budget(repeat), scores)
 
     def _check_or_create(self) -> None:
         # With one owner a write-ahead log needs no shared memory, so network drives work too.
         self._pragma("locking_mode = EXCLUSIVE")
         is_new = not self._pragma("schema_version")
+        self._version = self._pragma("user_version")
         if not is_new:
             if self._pragma("application_id") != _APPLICATION_ID:
                 raise self._damaged("it is not a fairsift score log")
-            if (version := self._pragma("user_version")) != LOG_FORMAT:
-                raise InputError(
-                    f"{self.path} has format {version}, and this fairsift reads format "
-                    f"{LOG_FORMAT}. Nothing was overwritten. Upgrade to a newer fairsift, or use "
-                    "another folder."
-                )
+            check_version(self.path, self._version, LOG_FORMAT)
             if self._pragma("quick_check") != "ok":
                 raise self._damaged("it fails SQLite's own check")
         # A commit is then one append that outlives the process, with no wait for the disk.
         self._pragma("journal_mode = WAL")
         self._pragma("synchronous = NORMAL")
         if is_new:
-            self._db.executescript(_SCHEMA)
+            self._create_tables()
 
-    def _pragma(self, text: str) -> object:
+    def _create_tables(self) -> None:
+        self._db.executescript(_SCHEMA)
+        self._version = LOG_FORMAT
+
+    def _pragma(self, text: str) -> Any:
         row = self._db.execute(f"PRAGMA {text}").fetchone()
         return row[0] if row else None
+
+    def _verify(self, is_intact: bool) -> None:
+        if not is_intact:
+            raise self._damaged("a score does not match its checksum")
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
@@ -181,12 +190,6 @@ class ScoreLog:
         )
 
 
-def seed_for(log: ScoreLog | None) -> int:
-    """For a run that was given no seed: the one that it had before, or a new one."""
-    return draw_seed() if log is None or log.seed is None else log.seed
-
-
-def _checksum(fingerprint: str, subset: str, repeat: int, scores: Scores) -> int:
+def _checksum(*parts: object) -> int:
     """SQLite notices a broken structure, but not a changed digit."""
-    numbers = _FIVE_NUMBERS.pack(*(-1.0 if math.isnan(value) else value for value in scores))
-    return zlib.crc32(numbers, zlib.crc32(f"{fingerprint} {subset} {repeat}".encode()))
+    return zlib.crc32(" ".join(map(str, parts)).encode())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairsift._config.settings import Settings
 from fairsift._strategies.ranking import Ranking, exceeds, score_matrix
 from fairsift._strategies.strategy import Evaluate, Space, Step
 
@@ -26,12 +27,12 @@ class Forward:
         chosen = tuple(sorted(space.required))
         path = []
         if chosen:
-            path = evaluate([chosen])[:1]
-            yield Step(chosen, path[-1])
+            path = space.scores(evaluate, [chosen])
+            yield Step(space.candidate(chosen), path[-1])
         for _ in range(space.room):
             rest = sorted(set(space.optional).difference(chosen))
             subsets = [tuple(sorted((*chosen, column))) for column in rest]
-            scores = evaluate(subsets)
+            scores = space.scores(evaluate, subsets)
             values = score_matrix(scores)
             better = np.arange(len(subsets))
             if path:
@@ -44,4 +45,12 @@ class Forward:
             best = better[self.ranking.best(values[better], [subsets[i] for i in better])]
             chosen = subsets[best]
             path.append(scores[best])
-            yield Step(chosen, scores[best])
+            yield Step(space.candidate(chosen), scores[best])
+
+
+def on_accuracy(settings: Settings) -> Forward:
+    return Forward(Ranking())
+
+
+def lexicographic(settings: Settings) -> Forward:
+    return Forward(Ranking.lexicographic(settings))

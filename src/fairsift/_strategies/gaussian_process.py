@@ -19,7 +19,7 @@ def _column_weights(signs: Floats, scores: Floats) -> Floats:
     return _EVEN_SHARE * even + (1 - _EVEN_SHARE) * shares
 
 
-class Regression:
+class GaussianProcess:
     """Fitted to one score of some subsets, each found on the folds of some repeat.
 
     `noise` is how far one score of a subset typically lies from that subset's mean.
@@ -43,7 +43,7 @@ class Regression:
     def mean(self, subsets: Bools) -> Floats:
         return self._mean + self._covariance(subsets) @ self._coefficients
 
-    def doubt(self, subsets: Bools) -> Floats:
+    def std(self, subsets: Bools) -> Floats:
         """The standard deviation of `mean`."""
         explained = ((self._covariance(subsets) @ self._basis) ** 2 / self._spectrum).sum(axis=1)
         return np.sqrt(self._scale * np.maximum(1 - explained, 0))

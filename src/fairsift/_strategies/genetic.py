@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairsift._search.settings import SearchSettings
+from fairsift._config.settings import Settings
 from fairsift._strategies.operators import (
     breed,
     draw_entrants,
@@ -21,7 +21,7 @@ from fairsift._strategies.strategy import Evaluate, Space, Step
 class Genetic:
     """LGAFFS under the lexicographic ranking. A step is a generation."""
 
-    settings: SearchSettings
+    settings: Settings
     ranking: Ranking
 
     def most_steps(self, space: Space) -> int:
@@ -35,11 +35,19 @@ class Genetic:
         population = ramped_start(space, settings, rng)
         for _ in range(settings.generations):
             subsets = subsets_of(population)
-            scores = evaluate(subsets)
+            scores = space.scores(evaluate, subsets)
             values = score_matrix(scores)
             best = self.ranking.best(values, subsets)
-            yield Step(subsets[best], scores[best])
+            yield Step(space.candidate(subsets[best]), scores[best])
             entrants = draw_entrants(size, 2 * (size // 2), settings.tournament_size, rng)
             parents = tournament_winners(entrants, values, population.sum(axis=1), self.ranking)
             children = breed(population[parents], space, settings, rng)
             population = np.vstack([population[best], children[: size - 1]])
+
+
+def lgaffs(settings: Settings) -> Genetic:
+    return Genetic(settings, Ranking.lexicographic(settings))
+
+
+def on_accuracy(settings: Settings) -> Genetic:
+    return Genetic(settings, Ranking())

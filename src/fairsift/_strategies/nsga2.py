@@ -14,13 +14,11 @@ from pymoo.core.problem import Problem
 from pymoo.core.termination import NoTermination
 from pymoo.problems.static import StaticProblem
 
-from fairsift._arrays import Subset
-from fairsift._metrics.scores import Scores
-from fairsift._search.settings import SearchSettings
+from fairsift._config.settings import Settings
+from fairsift._scores import Scores
 from fairsift._strategies.operators import breed, draw_entrants, ramped_start, subsets_of
-from fairsift._strategies.pareto import pareto_front
-from fairsift._strategies.ranking import Ranking, score_matrix
-from fairsift._strategies.strategy import Evaluate, Space, Step
+from fairsift._strategies.ranking import Ranking, pareto_front, score_matrix
+from fairsift._strategies.strategy import Evaluate, Space, Step, Subset
 
 # Rounds of breeding to replace children that repeat an individual.
 BREEDING_ROUNDS = 10
@@ -33,7 +31,7 @@ Config.warnings["not_compiled"] = False
 class Nsga2:
     """A step is a generation: the front of all subsets scored so far, and the best on it."""
 
-    settings: SearchSettings
+    settings: Settings
 
     def most_steps(self, space: Space) -> int:
         return self.settings.generations
@@ -43,7 +41,7 @@ class Nsga2:
 
     def search(self, space: Space, evaluate: Evaluate, rng: np.random.Generator) -> Iterator[Step]:
         ranking = Ranking.lexicographic(self.settings)
-        objectives = ("gmean", *self.settings.preferences.measures)
+        objectives = ("gmean", *self.settings.measures)
         columns = [Scores._fields.index(name) for name in objectives]
         problem = Problem(n_var=space.n_features, n_obj=len(objectives), vtype=bool)
         algorithm = NSGA2(
@@ -58,7 +56,7 @@ class Nsga2:
             if children is None:  # Breeding finds nothing new.
                 return
             subsets = subsets_of(children.get("X"))
-            scores = evaluate(subsets)
+            scores = space.scores(evaluate, subsets)
             losses = -score_matrix(scores)[:, columns]
             algorithm.evaluator.eval(StaticProblem(problem, F=losses), children)
             algorithm.tell(infills=children)
@@ -68,11 +66,12 @@ class Nsga2:
             members = [known[i] for i in pareto_front((s for _, s in known), objectives)]
             front = dict(members)
             best = ranking.best(score_matrix(front.values()), list(front))
-            yield Step(*members[best], front=tuple(members))
+            named = tuple((space.candidate(subset), found) for subset, found in members)
+            yield Step(*named[best], front=named)
 
 
 class _Mating(InfillCriterion):
-    def __init__(self, space: Space, settings: SearchSettings, rng: np.random.Generator) -> None:
+    def __init__(self, space: Space, settings: Settings, rng: np.random.Generator) -> None:
         super().__init__(
             eliminate_duplicates=DefaultDuplicateElimination(), n_max_iterations=BREEDING_ROUNDS
         )

@@ -5,17 +5,17 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.random import Generator
 
-from fairsift._arrays import Bools, Floats, Ints, Subset
-from fairsift._search.settings import SearchSettings
+from fairsift._arrays import Bools, Floats, Ints
+from fairsift._config.settings import Settings
 from fairsift._strategies.ranking import Ranking
-from fairsift._strategies.strategy import Space
+from fairsift._strategies.strategy import Space, Subset
 
 
 def subsets_of(population: Iterable[Bools]) -> list[Subset]:
     return [tuple(bits.nonzero()[0].tolist()) for bits in population]
 
 
-def ramped_start(space: Space, settings: SearchSettings, rng: Generator) -> Bools:
+def ramped_start(space: Space, settings: Settings, rng: Generator) -> Bools:
     size = settings.population_size
     chances = np.linspace(settings.min_p, settings.max_p, size, endpoint=False)
     return repair(rng.random((size, space.n_features)) < chances[:, None], space, rng)
@@ -40,7 +40,7 @@ def tournament_winners(entrants: Ints, values: Floats, sizes: Ints, ranking: Ran
     return winners
 
 
-def breed(parents: Bools, space: Space, settings: SearchSettings, rng: Generator) -> Bools:
+def breed(parents: Bools, space: Space, settings: Settings, rng: Generator) -> Bools:
     """Two children of each pair of consecutive parents."""
     first, second = parents[0::2], parents[1::2]
     crossed = rng.random((len(first), 1)) < settings.crossover_probability

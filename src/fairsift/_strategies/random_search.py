@@ -8,18 +8,17 @@ from itertools import islice
 
 import numpy as np
 
-from fairsift._arrays import Subset
-from fairsift._metrics.scores import Scores
-from fairsift._search.settings import SearchSettings
+from fairsift._config.settings import Settings
+from fairsift._scores import Scores
 from fairsift._strategies.ranking import Ranking, score_matrix
-from fairsift._strategies.strategy import Evaluate, Space, Step
+from fairsift._strategies.strategy import Evaluate, Space, Step, Subset
 
 
 @dataclass(frozen=True)
 class RandomSearch:
     """A step is a batch of `population_size` new subsets. The answer is the best of all so far."""
 
-    settings: SearchSettings
+    settings: Settings
 
     def most_steps(self, space: Space) -> int:
         return math.ceil(self.most_evaluations(space) / self.settings.population_size)
@@ -38,10 +37,10 @@ class RandomSearch:
         values = score_matrix([])
         while batch := list(islice(draws, self.settings.population_size)):
             subsets += batch
-            scores += evaluate(batch)
+            scores += space.scores(evaluate, batch)
             values = np.vstack([values, score_matrix(scores[len(values) :])])
             best = ranking.best(values, subsets)
-            yield Step(subsets[best], scores[best])
+            yield Step(space.candidate(subsets[best]), scores[best])
 
 
 def _different_subsets(space: Space, rng: np.random.Generator) -> Iterator[Subset]:

@@ -1,4 +1,4 @@
-"""The paper's lexicographic comparisons: which of two wins, and which of many is best."""
+"""Comparing scores: the paper's lexicographic rules, and Pareto dominance."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,9 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from fairsift._arrays import Bools, Floats, Ints, Subset
-from fairsift._metrics.scores import Scores
-from fairsift._search.settings import SearchSettings
+from fairsift._arrays import Bools, Floats, Ints
+from fairsift._config.settings import Settings
+from fairsift._scores import Scores
+from fairsift._strategies.strategy import Subset
 
 # Wins are always out of the 24 orders of four measures, so that the margins keep their meaning.
 ORDERS = 24
@@ -43,12 +44,12 @@ class Ranking:
     fair_rank_epsilon: float = 0.0
 
     @classmethod
-    def lexicographic(cls, settings: SearchSettings) -> Self:
-        priority = tuple(settings.preferences.priority)
+    def lexicographic(cls, settings: Settings) -> Self:
+        priority = tuple(settings.priority)
         return cls(
             priority=priority,
-            unordered=tuple(m for m in settings.preferences.measures if m not in priority),
-            accuracy_tolerance=settings.accuracy_tolerance,
+            unordered=tuple(m for m in settings.measures if m not in priority),
+            accuracy_tolerance=settings.search_tolerance,
             epsilon=settings.epsilon,
             fair_win_epsilon=settings.fair_win_epsilon,
             fair_rank_epsilon=settings.fair_rank_epsilon,
@@ -104,6 +105,21 @@ class Ranking:
             deciding = first or [sign for sign in signs if sign]
             leads.append(ORDERS * sum(deciding) // max(1, len(deciding)))
         return np.array(leads)
+
+
+def pareto_front(scores: Iterable[Scores], measures: Sequence[str] = Scores._fields) -> list[int]:
+    """The ascending positions of those that no other matches on all measures and beats on one."""
+    values = score_matrix(scores)[:, [Scores._fields.index(name) for name in measures]]
+    # In descending order, the first of those left is never dominated.
+    left = np.lexsort(-values.T)
+    columns = values[left].T
+    front: list[int] = []
+    while len(left):
+        first = columns[:, :1]
+        front += left[(columns == first).all(axis=0)].tolist()
+        survives = (columns > first).any(axis=0)
+        left, columns = left[survives], columns.compress(survives, axis=1)
+    return sorted(front)
 
 
 def _lowest(keys: Iterable[Floats], subsets: Sequence[Subset]) -> int:

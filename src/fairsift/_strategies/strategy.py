@@ -1,34 +1,53 @@
 """What a strategy is given, and what it gives back."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from importlib import import_module
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from fairsift._arrays import Subset
+from fairsift._config.settings import STRATEGIES, Settings
 from fairsift._errors import InputError
-from fairsift._metrics.scores import Scores
+from fairsift._models.candidate import FULL, Budget, Candidate
+from fairsift._scores import Scores
+
+# The genes that are on, as positions in a space's columns: ascending, and never empty.
+Subset: TypeAlias = tuple[int, ...]
+
+
+class Trial(NamedTuple):
+    """A candidate's scores. `step` is the position of the step that first asked for them."""
+
+    candidate: Candidate
+    budget: Budget
+    scores: Scores
+    step: int = 0
+
+
+class Evaluate(Protocol):
+    def __call__(self, candidates: Sequence[Candidate], budget: Budget = FULL) -> list[Trial]: ...
 
 
 @dataclass(frozen=True)
 class Space:
-    """The subsets that may be proposed: not empty, with all of `required`, within the limit."""
+    """What may be proposed: some of `columns`, with all of `required`, within the limit."""
 
-    n_features: int
-    required: tuple[int, ...] = ()
+    columns: tuple[str, ...]
+    required: Subset = ()
     max_features: int | None = None
 
     def __post_init__(self) -> None:
-        if self.n_features < 1:
-            raise InputError("There are no columns to choose from. Exclude fewer of them.")
-        needed = max(1, len(self.required))
-        if self.max_features is not None and self.max_features < needed:
+        if not self.columns:
             raise InputError(
-                f"max_features is {self.max_features}, but it must be at least {needed}: "
-                "a subset is never empty, and holds every required column."
+                "No candidate columns are left: each is the outcome, sensitive or excluded. "
+                "Exclude fewer, or bring more columns."
             )
+
+    @property
+    def n_features(self) -> int:
+        return len(self.columns)
 
     @property
     def optional(self) -> list[int]:
@@ -49,19 +68,25 @@ class Space:
                 return limit
         return total
 
+    def candidate(self, subset: Subset) -> Candidate:
+        return Candidate(tuple(self.columns[position] for position in subset))
+
+    def subset(self, candidate: Candidate) -> Subset:
+        kept = set(candidate.columns)
+        return tuple(position for position, name in enumerate(self.columns) if name in kept)
+
+    def scores(self, evaluate: Evaluate, subsets: Iterable[Subset]) -> list[Scores]:
+        """For a strategy that varies the columns alone, at the full price."""
+        return [trial.scores for trial in evaluate([*map(self.candidate, subsets)])]
+
 
 @dataclass(frozen=True)
 class Step:
     """The answer if the search were to end here, and the Pareto front if it keeps one."""
 
-    best: Subset
+    best: Candidate
     scores: Scores
-    front: tuple[tuple[Subset, Scores], ...] = ()
-
-
-class Evaluate(Protocol):
-    def __call__(self, subsets: Sequence[Subset], repeat: int = 0) -> list[Scores]:
-        """Score a batch. Each other value of `repeat` means fresh folds and a fresh seed."""
+    front: tuple[tuple[Candidate, Scores], ...] = ()
 
 
 class Strategy(Protocol):
@@ -69,7 +94,13 @@ class Strategy(Protocol):
         """An upper limit on the steps that `search` yields."""
 
     def most_evaluations(self, space: Space) -> int:
-        """An upper limit on the different (subset, repeat) pairs that `search` asks for."""
+        """An upper limit on the different pairs of candidate and budget that `search` asks for."""
 
     def search(self, space: Space, evaluate: Evaluate, rng: np.random.Generator) -> Iterator[Step]:
         """Yield at least one step. The same seed and scores give the same steps."""
+
+
+def make_strategy(settings: Settings) -> Strategy:
+    """Imported on demand, since some libraries behind them are slow to load."""
+    module, maker = STRATEGIES[settings.strategy].maker.split(":")
+    return getattr(import_module(f"fairsift._strategies.{module}"), maker)(settings)

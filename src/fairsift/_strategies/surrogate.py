@@ -11,10 +11,10 @@ import numpy as np
 from numpy.random import Generator
 
 from fairsift._arrays import Bools, Floats, Ints
-from fairsift._metrics.scores import FAIRNESS_MEASURES, Scores
-from fairsift._search.preferences import Preferences
-from fairsift._search.settings import SearchSettings
-from fairsift._strategies.gaussian_process import Regression
+from fairsift._config.settings import Settings
+from fairsift._models.candidate import Budget
+from fairsift._scores import FAIRNESS_MEASURES, Scores
+from fairsift._strategies.gaussian_process import GaussianProcess
 from fairsift._strategies.operators import repair, subsets_of
 from fairsift._strategies.strategy import Evaluate, Space, Step
 
@@ -33,7 +33,7 @@ _N_PARENTS, _FEWEST_CHILDREN, _N_BROODS = 16, 200, 3
 class Surrogate:
     """A step is a round: `generations` of them, of `population_size` subsets each."""
 
-    settings: SearchSettings
+    settings: Settings
 
     def most_steps(self, space: Space) -> int:
         rounds, budget = self.settings.generations, self.settings.max_evaluations
@@ -58,13 +58,14 @@ class Surrogate:
             recent = slice(-max(_MOST_REMEMBERED, len(batch)), None)
             tried = np.vstack([tried, batch])[recent]
             repeats = np.append(repeats, [repeat] * len(batch))[recent]
-            scores = np.vstack([scores, evaluate(subsets_of(batch), repeat)])[recent]
-            belief = _Belief(tried, repeats, scores, self.settings)
-            answer = belief.answer()
+            trials = evaluate([*map(space.candidate, subsets_of(batch))], Budget(repeat))
+            scores = np.vstack([scores, [trial.scores for trial in trials]])[recent]
+            posterior = _Posterior(tried, repeats, scores, self.settings)
+            answer = posterior.answer()
             (best,) = subsets_of([answer])
-            yield Step(best, evaluate([best])[0])
+            yield Step(space.candidate(best), space.scores(evaluate, [best])[0])
             if repeat + 1 < n_rounds:
-                batch = belief.next_round(answer, space, self._round_size, rng)
+                batch = posterior.next_round(answer, space, self._round_size, rng)
 
 
 def _first_round(space: Space, size: int, rng: Generator) -> Bools:
@@ -79,13 +80,12 @@ def _different(subsets: Bools) -> Bools:
     return subsets[sorted(first.values())]
 
 
-def _disparity(fairness: Floats, preferences: Preferences) -> Floats:
+def _disparity(fairness: Floats, settings: Settings) -> Floats:
     """The weighted mean distance from 1. Each place in a priority weighs twice the next."""
-    ranked = list(reversed(preferences.priority))
+    ranked = list(reversed(settings.priority))
     weights = np.array(
         [
-            (name in preferences.measures)
-            * (2 ** (ranked.index(name) + 1) if name in ranked else 1)
+            (name in settings.measures) * (2 ** (ranked.index(name) + 1) if name in ranked else 1)
             for name in FAIRNESS_MEASURES
         ]
     )
@@ -93,19 +93,17 @@ def _disparity(fairness: Floats, preferences: Preferences) -> Floats:
     return (1 - np.nan_to_num(fairness)) @ weights / max(weights.sum(), 1)
 
 
-class _Belief:
+class _Posterior:
     """What the scores so far say about any subset."""
 
-    def __init__(
-        self, tried: Bools, repeats: Ints, scores: Floats, settings: SearchSettings
-    ) -> None:
+    def __init__(self, tried: Bools, repeats: Ints, scores: Floats, settings: Settings) -> None:
         gmeans, is_whole = np.nan_to_num(scores[:, 0]), tried.all(axis=1)
-        tolerance = settings.accuracy_tolerance
+        tolerance = settings.search_tolerance
         usual = gmeans[is_whole].mean() if is_whole.any() else gmeans.max()
-        self._accuracy = Regression(tried, repeats, np.fmax(gmeans, usual - tolerance - _HOPELESS))
-        self._disparity = Regression(
-            tried, repeats, _disparity(scores[:, 1:], settings.preferences)
+        self._accuracy = GaussianProcess(
+            tried, repeats, np.fmax(gmeans, usual - tolerance - _HOPELESS)
         )
+        self._disparity = GaussianProcess(tried, repeats, _disparity(scores[:, 1:], settings))
         self._tried = _different(tried)
         # The one to beat is all the columns or, where a limit rules that out, the most accurate.
         most_accurate = self._tried[self._accuracy.mean(self._tried).argmax()]
@@ -119,7 +117,7 @@ class _Belief:
     def answer(self) -> Bools:
         """The cheapest subset tried that clears the floor, if it clearly beats the incumbent."""
         tried = self._tried
-        costs = self._expected_cost(tried) + self._disparity.doubt(tried)
+        costs = self._expected_cost(tried) + self._disparity.std(tried)
         costs[self._accuracy.mean(tried) < self._floor] = np.inf
         to_beat = self._expected_cost(self._incumbent)[0] - self._disparity.noise
         return tried[costs.argmin()] if costs.min() < to_beat else self._incumbent[0]
@@ -132,7 +130,7 @@ class _Belief:
             pool = _different(np.vstack([parents, _children(parents, n_children, space, rng)]))
         # Each subset is given a draw from what it might be, so that doubtful ones get a chance.
         accuracy, disparity = (
-            model.mean(pool) + model.doubt(pool) * rng.standard_normal(len(pool))
+            model.mean(pool) + model.std(pool) * rng.standard_normal(len(pool))
             for model in (self._accuracy, self._disparity)
         )
         promising = pool[np.argsort(self._cost(pool, accuracy, disparity), kind="stable")]

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairsift._metrics.measures import gmean
 from fairsift._metrics.rates import GroupRates, gap
-from fairsift._metrics.scores import Scores
+from fairsift._scores import Scores
 from fairsift._study.records import FoldRecord, PooledRecord, scores_of
 
 

@@ -1,13 +1,12 @@
 """A study's output folder, and which of its stored results belong to the study as it is now."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from fairsift._data.files.write import write_atomically
 from fairsift._errors import InputError
+from fairsift._search import score_log
 from fairsift._study.files import data_files
 from fairsift._study.pairs import Pair
 from fairsift._study.records import FoldRecord, PooledRecord, Store, judge_key, selection_key
@@ -16,34 +15,19 @@ from fairsift._study.spec import Study
 LOGS = "logs"
 
 
-class FolderInUse(InputError):
-    pass
-
-
 @contextmanager
 def locked(out: Path) -> Iterator[None]:
-    lock = FileLock(out / LOGS / "study.lock", timeout=0)
-    try:
-        (out / LOGS).mkdir(parents=True, exist_ok=True)
-        (out / LOGS / ".gitignore").write_bytes(b"*\n")
-        lock.acquire()
-    except Timeout:
-        raise FolderInUse(
-            f"Another fairsift process is using {out}. Wait for it to end, use another folder, "
-            "or pass --report-only to see its results so far."
-        ) from None
-    except OSError as error:
-        raise InputError(
-            f"Cannot use {out} as the study's folder: {error.strerror}. Choose another --out."
-        ) from None
-    try:
+    advice = " To see its results so far, pass --report-only."
+    with score_log.locked(out, out / LOGS / "study.lock", advice):
+        write_atomically(out / LOGS / ".gitignore", "*\n")
         yield
-    finally:
-        lock.release()
 
 
 def holds_a_study(out: Path) -> bool:
-    return os.path.exists(out / LOGS / "study.lock") or any(out.glob("results/*.jsonl"))
+    return any(
+        any(out.glob(sign))
+        for sign in (f"{LOGS}/.gitignore", f"{LOGS}/study.lock", "results/*.jsonl")
+    )
 
 
 class Results:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic, process_time
 
-from fairsift._config.settings import RunSettings, learner_of
-from fairsift._search.driver import Controls, search
-from fairsift._search.progress import Progress
+from fairsift._config.settings import Settings
+from fairsift._models.learner import make_learner
+from fairsift._search.result import Progress
+from fairsift._search.run import Controls, Search
 from fairsift._search.score_log import ScoreLog
 from fairsift._study.judging import judge_fold
 from fairsift._study.methods import Method
@@ -33,7 +34,7 @@ class FoldTask:
 
     fold: int
     units: tuple[Unit, ...]
-    jobs: int | None = None
+    jobs: int = 1
     logs: Path | None = None
 
 
@@ -70,21 +71,21 @@ def run_fold(
 
 def select(
     fold: OuterFold,
-    settings: RunSettings,
+    settings: Settings,
     controls: Controls | None = None,
     shared: SharedPredictions | None = None,
 ) -> Selection:
     """Search the fold's training rows, with the fold's seed."""
     shared = shared or SharedPredictions(most_bytes=0)
-    learner = SharingLearner(learner_of(settings), shared)
+    learner = SharingLearner(make_learner(settings), shared)
     fitted, began, cpu_began = shared.fitted, monotonic(), process_time()
-    result = search(fold.train, replace(settings, seed=fold.seed), controls, learner=learner)
+    result = Search(fold.train, settings, fold.seed, learner).run(controls or Controls())
     if result.stopped == "interrupt":
         raise KeyboardInterrupt
     return Selection(
-        columns=result.selected,
-        candidates=len(result.names),
-        evaluations=result.evaluations,
+        columns=result.best.columns,
+        candidates=len(fold.train.features.names),
+        evaluations=len(result.by_candidate),
         fitted=shared.fitted - fitted,
         replayed=result.reused,
         seconds=round(monotonic() - began, 2),

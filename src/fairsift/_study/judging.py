@@ -9,9 +9,10 @@ from fairsift._data.problem import Attribute, Problem
 from fairsift._data.seeds import Stream, child_seed
 from fairsift._metrics.measures import Measures
 from fairsift._metrics.rates import group_rates
-from fairsift._metrics.scores import Scores
+from fairsift._models.candidate import Candidate
+from fairsift._models.learner import decide
 from fairsift._parallel.threads import interruptibly
-from fairsift._search.scorer import decide
+from fairsift._scores import Scores
 from fairsift._study.methods import Judge
 from fairsift._study.pairs import OuterFold, Pair
 from fairsift._study.records import Confusion, HeldOut, stored_score
@@ -20,12 +21,12 @@ from fairsift._study.records import Confusion, HeldOut, stored_score
 def held_out_decisions(fold: OuterFold, columns: Sequence[str] | None, judge: Judge) -> Floats:
     """Train on these columns, or on all for None, and decide on the fold's test rows."""
     names = fold.train.features.names
-    subset = tuple(sorted(map(names.index, columns or names)))
+    candidate = Candidate(tuple(sorted(columns or names, key=names.index)))
 
     def work() -> Floats:
         seed = child_seed(fold.seed, Stream.FINAL_LEARNER)
         prepared = judge.learner.prepare(fold.train, fold.test.features, seed)
-        decisions = decide(prepared, subset, fold.train, judge.approval_rate, fold.test.weights)
+        decisions = decide(prepared, candidate, judge.approval_rate, fold.test.weights)
         return np.asarray(decisions, np.float64)
 
     return interruptibly(work)

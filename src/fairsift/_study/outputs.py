@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from fairsift._data.files.write import refuse_overwriting_input, write_atomically, write_csv
-from fairsift._documents.plain import json_text
+from fairsift._documents.storage import json_text
 from fairsift._errors import InputError
-from fairsift._metrics.scores import Scores
 from fairsift._report.charts import axis_over
 from fairsift._report.pages import render
 from fairsift._report.terminal_progress import duration
+from fairsift._scores import Scores
 from fairsift._study import views, wording
 from fairsift._study.files import data_files
 from fairsift._study.folder import holds_a_study

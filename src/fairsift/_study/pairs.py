@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from fairsift._arrays import Bools
-from fairsift._data.files.read import ReadOptions, read_table
+from fairsift._config.options import ReadOptions, Roles
+from fairsift._data.files.read import read_table
 from fairsift._data.fingerprint import digest, table_digest
 from fairsift._data.problem import Problem
-from fairsift._data.roles import Roles, build_problem
+from fairsift._data.roles import build_problem
 from fairsift._data.rules import attribute_from, favourable_rows, parse_spec
 from fairsift._data.seeds import Stream, child_seed
 from fairsift._data.splits import Split, inner_folds

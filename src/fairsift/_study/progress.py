@@ -6,7 +6,7 @@ from rich.console import Console
 
 from fairsift._report.terminal import say, show_warnings
 from fairsift._report.terminal_progress import ProgressDisplay, duration
-from fairsift._search.progress import Progress
+from fairsift._search.result import Progress
 from fairsift._study.folds import FoldTask, run_fold
 from fairsift._study.records import FoldRecord
 from fairsift._study.work import Work

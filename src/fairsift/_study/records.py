@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from fairsift._data.files.write import write_atomically
 from fairsift._data.fingerprint import digest
 from fairsift._errors import InputError
-from fairsift._metrics.scores import Scores
+from fairsift._scores import Scores
 from fairsift._search.scorer import SCORING_VERSION
 from fairsift._study.methods import Judge, Method
 from fairsift._study.spec import Study

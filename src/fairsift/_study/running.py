@@ -5,8 +5,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from fairsift._errors import InputError, Notice
+from fairsift._search.score_log import FolderInUse
 from fairsift._study.files import data_files
-from fairsift._study.folder import FolderInUse, Results, holds_a_study, locked
+from fairsift._study.folder import Results, holds_a_study, locked
 from fairsift._study.part import Part
 from fairsift._study.records import Store
 from fairsift._study.spec import Study
@@ -28,7 +29,7 @@ def run_study(
     part: Part | None = None,
     *,
     data_dir: Path | None = None,
-    jobs: int | None = None,
+    jobs: int = 1,
     on_plan: Callable[[Sequence[Work]], None] = lambda planned: None,
 ) -> Entry:
     """Ctrl-C gives the document of what is done, marked as interrupted."""

@@ -10,17 +10,18 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fairsift._arrays import Bools, Floats, Subset
+from fairsift._arrays import Bools
 from fairsift._data.fingerprint import digest, table_digest
 from fairsift._data.problem import Problem
 from fairsift._data.table.columns import Table
-from fairsift._models.learner import Fold, Learner
+from fairsift._models.candidate import FULL, Budget, Candidate
+from fairsift._models.learner import Fold, Learner, Model, Prediction
 
 MOST_BYTES = 256 * 2**20
 
 # Python's own cost of an entry, and of each column in its key.
 _ENTRY_BYTES, _COLUMN_BYTES = 250, 8
-_Key: TypeAlias = tuple[str, str, Subset]
+_Key: TypeAlias = tuple[str, str, Candidate]
 
 
 class SharedPredictions:
@@ -39,7 +40,7 @@ class SharedPredictions:
         if (found := self._known.get(key)) is not None:
             return found
         found = fit()
-        size = len(found) + _ENTRY_BYTES + _COLUMN_BYTES * len(key[2])
+        size = len(found) + _ENTRY_BYTES + _COLUMN_BYTES * len(key[2].columns)
         with self._lock:
             self.fitted += 1
             if size <= self._room:
@@ -49,7 +50,7 @@ class SharedPredictions:
 
 
 @dataclass(frozen=True)
-class SharingLearner:
+class SharingLearner(Learner):
     learner: Learner
     shared: SharedPredictions
 
@@ -57,32 +58,31 @@ class SharingLearner:
     def identity(self) -> str:
         return self.learner.identity
 
-    def prepare(self, train: Problem, test: Table, seed: int) -> Fold:
+    def fit(self, candidate: Candidate, train: Problem, seed: int) -> Model:
+        return self.learner.fit(candidate, train, seed)
+
+    def prepare(self, train: Problem, test: Table, seed: int, budget: Budget = FULL) -> Fold:
         tables = table_digest(train.features), table_digest(test)
-        name = digest([self.identity, seed, *tables, train.outcome, train.weights])
-        return _SharingFold(self.learner.prepare(train, test, seed), self.shared, name, test.n_rows)
+        name = digest([self.identity, seed, budget.trees, *tables, train.outcome, train.weights])
+        return _SharingFold(
+            self.learner.prepare(train, test, seed, budget), self.shared, name, test
+        )
 
 
-@dataclass(frozen=True)
-class _SharingFold:
-    fold: Fold
-    shared: SharedPredictions
-    name: str
-    n_rows: int
+class _SharingFold(Fold):
+    def __init__(self, fold: Fold, shared: SharedPredictions, name: str, test: Table) -> None:
+        self._fold, self._shared, self._name, self._n_rows = fold, shared, name, test.n_rows
 
-    @property
-    def cutoff(self) -> float:
-        return self.fold.cutoff
-
-    def probabilities(self, subset: Subset) -> Floats:
+    def predict(self, candidate: Candidate) -> Prediction:
         def fit() -> bytes:
-            return np.asarray(self.fold.probabilities(subset), np.float64).tobytes()
+            return np.append(*self._fold.predict(candidate)).astype(np.float64).tobytes()
 
-        return np.frombuffer(self.shared.get((self.name, "probabilities", subset), fit)).copy()
+        values = np.frombuffer(self._shared.get((self._name, "scores", candidate), fit))
+        return Prediction(values[:-1], float(values[-1]))
 
-    def decisions(self, subset: Subset) -> Bools:
+    def decisions(self, candidate: Candidate) -> Bools:
         def fit() -> bytes:
-            return np.packbits(self.fold.decisions(subset)).tobytes()
+            return np.packbits(self._fold.decisions(candidate)).tobytes()
 
-        packed = np.frombuffer(self.shared.get((self.name, "decisions", subset), fit), np.uint8)
-        return np.unpackbits(packed, count=self.n_rows).view(bool)
+        packed = self._shared.get((self._name, "decisions", candidate), fit)
+        return np.unpackbits(np.frombuffer(packed, np.uint8), count=self._n_rows).view(bool)

@@ -8,9 +8,9 @@ from dataclasses import asdict
 from itertools import combinations, product
 from typing import Any
 
-from fairsift._documents.plain import plain
+from fairsift._documents.storage import plain
 from fairsift._errors import Notice
-from fairsift._metrics.scores import FAIRNESS_MEASURES, Scores
+from fairsift._scores import FAIRNESS_MEASURES, Scores
 from fairsift._study.averages import mean_scores, pooled_rates, scores_from_counts
 from fairsift._study.folder import Results
 from fairsift._study.part import Part

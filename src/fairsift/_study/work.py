@@ -36,7 +36,7 @@ class Work:
 
 
 def plan(
-    study: Study, part: Part, out: Path, data_dir: Path | None = None, jobs: int | None = None
+    study: Study, part: Part, out: Path, data_dir: Path | None = None, jobs: int = 1
 ) -> list[Work]:
     """Reads all the data that is needed, so that a mistake shows now and not hours later."""
     planned = []

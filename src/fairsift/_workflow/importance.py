@@ -7,25 +7,26 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from fairsift._arrays import Floats
+from fairsift._config.options import Execution, ImportanceOptions
+from fairsift._config.settings import Settings
 from fairsift._data.problem import Problem
 from fairsift._data.roles import BuiltProblem, without_columns
-from fairsift._data.seeds import generator
+from fairsift._data.seeds import draw_seed, generator
 from fairsift._data.splits import Split
 from fairsift._data.table.columns import Table
 from fairsift._data.table.limits import check_levels
 from fairsift._data.uninformative import useless_columns
-from fairsift._documents.plain import plain
+from fairsift._documents.importance import IMPORTANCE_FORMAT, Disparity, ImportanceDocument
+from fairsift._documents.storage import plain
 from fairsift._errors import InputError, Notice
 from fairsift._evaluation.checks import small_group_notices
-from fairsift._evaluation.disparity import Disparity, disparities
+from fairsift._evaluation.disparity import disparities
 from fairsift._importance import methods, permutation
 from fairsift._importance.forests import ForestModel
 from fairsift._importance.outcome import Outcome
 from fairsift._importance.related import related_notices, related_sets, units_of
-from fairsift._importance.settings import ImportanceSettings
-from fairsift._importance.subject import Draw, Importances, Subject
+from fairsift._importance.subject import Draw, Importances, ImportanceSettings, Subject
 
-IMPORTANCE_FORMAT = 1
 MANY_LEVELS = 1_000
 
 # Sets of names, which may have names themselves; or "related", to have them found.
@@ -54,11 +55,20 @@ class ImportanceJob:
     own: OwnModel | None = None
 
 
+def importance_settings(
+    options: ImportanceOptions, forest: Settings, seed: int | None, execution: Execution
+) -> ImportanceSettings:
+    if options.method == "impurity" and forest.n_trees < 2:
+        raise InputError("For an interval, the number of trees must be at least 2, but it is 1.")
+    seed = draw_seed() if seed is None else seed
+    return ImportanceSettings(options.method, options.repeats, seed, forest, execution.n_threads)
+
+
 def importance_document(
     job: ImportanceJob,
     earlier: Sequence[Notice] = (),
     on_refit: Callable[[int], None] | None = None,
-) -> dict[str, Any]:
+) -> ImportanceDocument:
     settings, outcome = job.settings, job.outcome
     problem, notices = _screened(job)
     table = problem.features
@@ -188,7 +198,7 @@ def _figures(found: Importances, position: int, gaps: list[Disparity] | None) ->
     if found.p_values is not None:
         figures["p_value"] = found.p_values[position]
     if gaps:
-        figures["sensitive"] = [asdict(each) for each in gaps]
+        figures["sensitive"] = gaps
     return figures
 
 

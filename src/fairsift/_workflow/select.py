@@ -1,179 +1,179 @@
-"""One run, from tables to its folder: the path that the command line and Python share."""
+"""`select`, from tables to a stored result."""
 
-import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field, replace
-from functools import partial
+import platform
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-from fairsift._api.result import Result, save
-from fairsift._checks import check_count
-from fairsift._config.settings import DEFAULT_HOLDOUT, RunSettings
-from fairsift._data.files.options import ReadOptions
-from fairsift._data.files.read import LoadedTable, read_table
-from fairsift._data.files.write import refuse_overwriting_input
+from fairsift._config.options import DEFAULT_HOLDOUT, Design, Execution, ReadOptions, Roles
+from fairsift._config.replay import replay_text
+from fairsift._config.settings import Settings
+from fairsift._data.files.write import csv_text, refuse_overwriting_input
 from fairsift._data.fingerprint import table_digest
-from fairsift._data.holdout import Parts, hold_out, with_test_table
-from fairsift._data.roles import Roles, build_problem, without_columns
-from fairsift._data.table.columns import Table
-from fairsift._data.table.frames import table_from
-from fairsift._documents.plain import OUTPUT_NAMES
+from fairsift._data.holdout import HoldoutSplit, hold_out, with_test_table
+from fairsift._data.roles import build_problem, without_columns
+from fairsift._documents.selection import Detectable, ModelScores, Origin, Rows, SelectionDocument
+from fairsift._documents.storage import REPORT_NAME, RESULT_NAME, SUBSETS_NAME, json_text
 from fairsift._errors import InputError, Notice
-from fairsift._evaluation.checks import Detectable, detectable_gaps, screened
+from fairsift._evaluation.checks import detectable_gaps, screened
+from fairsift._evaluation.evidence import Findings, Repeats, gather_evidence
 from fairsift._evaluation.repeats import outer_splits
-from fairsift._evaluation.selection import Repeats, select
-from fairsift._parallel.cluster import connected
-from fairsift._parallel.threads import interruptibly
-from fairsift._report.report import Origin
-from fairsift._search.driver import Controls
-from fairsift._search.progress import Progress
-from fairsift._search.result import SearchResult
-from fairsift._search.score_log import LOG_NAME, ScoreLog, seed_for
+from fairsift._evaluation.trials import CSV_HEADER, csv_rows
+from fairsift._report.selection import report_page
+from fairsift._scores import UNSCORED
+from fairsift._search.result import Progress, SearchResult
+from fairsift._search.run import Search
+from fairsift._search.score_log import LOG_NAME
+from fairsift._version import __version__
+from fairsift._workflow.loading import Data, is_path, load
+from fairsift._workflow.workspace import Workspace
+
+OUTPUT_NAMES = (RESULT_NAME, REPORT_NAME, SUBSETS_NAME)
 
 
 @dataclass(frozen=True)
-class Job:
-    """`seed` is the user's own, if they gave one. `command` says, for a seed, how to replay it."""
-
+class Request:
     roles: Roles
-    settings: RunSettings
-    command: Callable[[int], str]
-    seed: int | None = None
-    holdout: float = DEFAULT_HOLDOUT
-    out: Path | None = None
-    jobs: int | None = None
-    client: Any = None
-    time_limit: float | None = None
-    outer_folds: int | None = None
-    placebos: int = 0
-
-    def __post_init__(self) -> None:
-        check_count("The number of placebos", self.placebos, least=0)
-        if self.outer_folds is not None:
-            check_count("The number of outer folds", self.outer_folds, least=2)
+    settings: Settings
+    design: Design
+    execution: Execution
+    reading: ReadOptions
 
 
-@dataclass(frozen=True, eq=False)
-class Data:
-    """`digests` has a hash of each source. `remark` goes at the head of the report."""
-
-    table: Table
-    test_table: Table | None = None
-    notices: tuple[Notice, ...] = ()
-    digests: Mapping[str, str] = field(default_factory=dict)
-    remark: str = ""
-
-
-class View(Protocol):
-    """How a run keeps its user informed."""
+class Observer:
+    """Keeps a user informed. This one says nothing."""
 
     def warn(self, notices: Sequence[Notice]) -> None: ...
 
     def checked(self, detectable: Sequence[Detectable]) -> None: ...
 
     def watching(
-        self, settings: RunSettings, controls: Controls
-    ) -> AbstractContextManager[Callable[[Progress], None] | None]: ...
+        self, request: Request
+    ) -> AbstractContextManager[Callable[[Progress], None] | None]:
+        return nullcontext()
 
     def starting(self, stage: str) -> None: ...
 
-    def show(self, result: Result) -> None: ...
+    def show(self, document: SelectionDocument) -> None: ...
 
     def saved(self, folder: Path, found: SearchResult) -> None: ...
 
 
-def load(data: Any, test: Any, out: Path | None, reading: ReadOptions | None = None) -> Data:
-    """From paths, frames or arrays."""
-    if _is_path(data) and _is_path(test) and data == test == "-":
-        raise InputError("Standard input can be read only once. Give --test a file.")
-    if out is not None:
-        for name in (*OUTPUT_NAMES, LOG_NAME):
-            refuse_overwriting_input(out / name, filter(_is_path, [data, test]))
-    sources: list[LoadedTable | Table] = []
-    tables, notices, digests = [], list[Notice](), {}
-    for role, source in ("data", data), ("test", test):
-        if source is None and sources:
-            break
-        if _is_path(source):
-            like = sources[0] if sources else None
-            loaded = interruptibly(partial(read_table, source, reading or ReadOptions(), like))
-            sources.append(loaded)
-            tables.append(loaded.table)
-            notices += loaded.notices
-            digests[f"SHA-256 of the {role} file"] = loaded.digest
-        else:
-            tables.append(table_from(source, like=tables[0] if tables else None))
-            sources.append(tables[-1])
-            digests[f"Digest of the {role} table"] = table_digest(tables[-1])
-    return Data(tables[0], tables[1] if test is not None else None, tuple(notices), digests)
-
-
-def run_job(job: Job, data: Data, view: View) -> Result:
+def select(source: Any, request: Request, observer: Observer) -> SelectionDocument:
     """Ctrl-C shows and saves the best so far, and then raises KeyboardInterrupt."""
-    with ExitStack() as resources:
-        # An existing folder may hold the seed. A new one is made once the roles have proved sound.
-        log = None
-        if job.out is not None and os.path.exists(job.out):
-            log = _open_log(job.out, resources)
-        settings = replace(job.settings, seed=seed_for(log) if job.seed is None else job.seed)
-        controls = Controls(job.jobs, time_limit=job.time_limit)
-        parts = _parts(job, data, settings.seed)
-        repeats = _repeats(job, data.table, parts, settings.seed)
-        controls = replace(controls, cluster=resources.enter_context(connected(job.client)))
-        if job.out is not None:
-            held_out = table_digest(data.test_table) if data.test_table else str(job.holdout)
-            claim = {"data": table_digest(data.table), "held-out rows": held_out}
-            controls = replace(controls, log=log or _open_log(job.out, resources), claim=claim)
-        view.warn((*data.notices, *parts.notices))
-        view.checked(detectable_gaps(parts.test))
-        with view.watching(settings, controls) as on_progress:
+    roles, settings, design = request.roles, request.settings, request.design
+    data = source if isinstance(source, Data) else _read(source, request)
+    with Workspace(request.execution, OUTPUT_NAMES) as workspace:
+        seed = workspace.seed(design.seed)
+        split = screened(_split(data, roles, design, seed))
+        repeats = _repeats(data, roles, design, split, seed)
+        search = Search(split.search, settings, seed)
+        controls = workspace.controls()
+        if workspace.folder:
+            workspace.claim(search, _tables(data, design), data.digests, *_given(request))
+        observer.warn((*data.notices, *split.notices))
+        observer.checked(detectable_gaps(split.test))
+
+        with observer.watching(request) as on_progress:
             controls = replace(controls, on_progress=on_progress)
-            selection = select(parts, settings, controls, repeats, view.starting)
-        origin = Origin(job.command(settings.seed), data.digests, data.remark)
-        result = Result(selection, job.roles, origin, data.notices)
+            found = search.run(controls)
+            findings = gather_evidence(split, search, found, controls, repeats, observer.starting)
+
+        document = _document(data, request, split, findings)
         try:
-            if job.out is not None:
-                save(result, job.out)
+            if workspace.folder:
+                folder = workspace.save(dict(_files(document, found)), not document.interrupted)
         finally:
             # Neither a full disk nor a closed pipe may cost the user the other copy.
-            view.warn(selection.notices)
-            view.show(result)
-        if job.out is not None:
-            view.saved(job.out, selection.search)
-    if selection.search.stopped == "interrupt":
+            observer.warn(findings.search.notices)
+            observer.show(document)
+        if workspace.folder:
+            observer.saved(folder, findings.search)
+    if document.stopped == "interrupt":
         raise KeyboardInterrupt
-    return result
+    return document
 
 
-def _is_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike)
+def _read(source: Any, request: Request) -> Data:
+    if not request.roles.sensitive:
+        raise InputError('sensitive must name a column of groups or a rule, such as "age<=25".')
+    if out := request.execution.out:
+        for name in (*OUTPUT_NAMES, LOG_NAME):
+            refuse_overwriting_input(out / name, filter(is_path, [source, request.design.test]))
+    return load(source, request.reading, request.design.test)
 
 
-def _parts(job: Job, data: Data, seed: int) -> Parts:
+def _split(data: Data, roles: Roles, design: Design, seed: int) -> HoldoutSplit:
     if data.test_table is None:
-        return screened(hold_out(data.table, job.roles, job.holdout, seed))
-    return screened(with_test_table(data.table, data.test_table, job.roles))
+        return hold_out(data.table, roles, design.holdout or DEFAULT_HOLDOUT, seed)
+    return with_test_table(data.table, data.test_table, roles)
 
 
-def _repeats(job: Job, table: Table, parts: Parts, seed: int) -> Repeats:
-    if job.outer_folds is None:
-        return Repeats(None, job.placebos)
-    problem = without_columns(build_problem(table, job.roles).problem, parts.excluded)
+def _repeats(data: Data, roles: Roles, design: Design, split: HoldoutSplit, seed: int) -> Repeats:
+    if design.outer_folds is None:
+        return Repeats(None, design.placebos)
+    problem = without_columns(build_problem(data.table, roles).problem, split.excluded)
     # Too many folds are refused now, and not after the first search.
-    splits = outer_splits(problem, job.outer_folds, seed)
-    return Repeats((problem, splits), job.placebos)
+    return Repeats((problem, outer_splits(problem, design.outer_folds, seed)), design.placebos)
 
 
-def _open_log(folder: Path, resources: ExitStack) -> ScoreLog:
-    """A result without its log may be of any problem, so it is never replaced."""
-    found = [name for name in OUTPUT_NAMES if os.path.exists(folder / name)]
-    if not found or os.path.exists(folder / LOG_NAME):
-        log = resources.enter_context(ScoreLog(folder))
-        if not found or log.seed is not None:
-            return log
-    raise InputError(
-        f"{folder} holds a {found[0]}, but its score log is missing or damaged. Nothing was "
-        "overwritten. Use another folder."
+def _tables(data: Data, design: Design) -> dict[str, str]:
+    share = str(design.holdout or DEFAULT_HOLDOUT)
+    held_out = table_digest(data.test_table) if data.test_table else share
+    return {"data": table_digest(data.table), "held-out rows": held_out}
+
+
+def _given(request: Request) -> tuple[object, ...]:
+    return request.roles, request.reading, Design(holdout=request.design.holdout)
+
+
+def _document(
+    data: Data, request: Request, split: HoldoutSplit, findings: Findings
+) -> SelectionDocument:
+    found, settings, compared = findings.search, request.settings, findings.evidence.holdout
+    searched = found.scores_of(found.best), *[found.scores_of(found.baseline)] * 2
+    held_out = [
+        compared.headline.scores_of(model) if compared else UNSCORED
+        for model in ("selected", "baseline", "all_features")
+    ]
+    groups = request.roles, settings, replace(request.design, seed=found.seed), request.reading
+    engine = "numba" if settings.learner == "forest" else "scikit-learn"
+    libraries = {name: version(name) for name in ("numpy", "polars", engine)}
+    return SelectionDocument(
+        format_version=SelectionDocument.FORMAT,
+        seed=found.seed,
+        selected=found.best.columns,
+        dropped=tuple(
+            name for name in split.search.features.names if name not in found.best.columns
+        ),
+        excluded=split.excluded,
+        verdict=findings.verdict,
+        evaluations=len(found.by_candidate),
+        rows=Rows(split.search.n_rows, split.test.n_rows),
+        search=ModelScores(*(scores._asdict() for scores in searched)),
+        holdout=ModelScores(*(scores._asdict() for scores in held_out)),
+        interrupted=found.stopped is not None,
+        stopped=found.stopped,
+        settings=vars(settings) | {"learner": str(settings.learner)},
+        warnings=(*data.notices, *split.notices, *found.notices),
+        columns=split.column_order,
+        evidence=findings.evidence,
+        origin=Origin(
+            target=request.roles.target,
+            favourable=request.roles.favourable,
+            command=data.command or replay_text("select", data.source, *groups),
+            settings=tuple(settings.acting()),
+            digests=data.digests,
+            versions={"fairsift": __version__, "Python": platform.python_version(), **libraries},
+            remark=data.remark,
+        ),
     )
+
+
+def _files(document: SelectionDocument, found: SearchResult) -> Iterator[tuple[str, str]]:
+    yield RESULT_NAME, json_text(document)
+    yield REPORT_NAME, report_page(document)
+    yield SUBSETS_NAME, csv_text(CSV_HEADER, csv_rows(found))

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from fairsift._arrays import Ints
+from fairsift._config.options import ReadOptions
 from fairsift._data.files.layout import (
     SAMPLE_ROWS,
     Cells,
@@ -22,7 +23,6 @@ from fairsift._data.files.layout import (
     lines_text,
     tidy_cells,
 )
-from fairsift._data.files.options import ReadOptions
 from fairsift._data.files.source import check_text, detect_encoding, lines_of
 from fairsift._data.table.limits import MAX_FIELD_LENGTH, MAX_LINE_LENGTH, MAX_ROWS, check_shape
 from fairsift._errors import InputError, Notice

@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 
 from fairsift._arrays import Ints
+from fairsift._config.options import ReadOptions
 from fairsift._data.files.layout import SAMPLE_ROWS, Cells, Layout, Row, find_layout, tidy_cells
-from fairsift._data.files.options import ReadOptions
 from fairsift._data.files.source import BLOCK, DAMAGED_ARCHIVE
 from fairsift._data.table.limits import MAX_LINE_LENGTH, check_shape, check_size
 from fairsift._data.table.names import match_name

@@ -10,9 +10,9 @@ from typing import Any
 
 import polars as pl
 
+from fairsift._config.options import STANDARD_INPUT, ReadOptions
 from fairsift._data.files.delimited import read_delimited
 from fairsift._data.files.layout import Cells
-from fairsift._data.files.options import STANDARD_INPUT, ReadOptions
 from fairsift._data.files.parquet import read_parquet
 from fairsift._data.files.source import fetch, format_of, unpack
 from fairsift._data.table.columns import Table

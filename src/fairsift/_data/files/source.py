@@ -16,7 +16,7 @@ from typing import IO, Any, Literal
 
 import charset_normalizer
 
-from fairsift._data.files.options import STANDARD_INPUT
+from fairsift._config.options import STANDARD_INPUT
 from fairsift._data.table.limits import (
     MAX_FIELD_LENGTH,
     MAX_LINE_LENGTH,

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from fairsift._data.files.options import ReadOptions
+from fairsift._config.options import ReadOptions
 from fairsift._data.files.read import read_cells
 from fairsift._data.files.write import refuse_overwriting_input, write_atomically
 from fairsift._data.table.infer import as_text, nameless

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from fairsift._data.files.options import STANDARD_INPUT
+from fairsift._config.options import STANDARD_INPUT
 from fairsift._errors import InputError
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff1d\uff0b\uff0d\uff20]")
@@ -60,13 +60,17 @@ def _replace(draft: Path, target: Path, shown: str | Path) -> None:
     )
 
 
-def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """A table of our own making. None and NaN are left empty."""
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     writer.writerow(map(_safe_cell, header))
     writer.writerows(map(_safe_cell, row) for row in rows)
-    write_atomically(path, buffer.getvalue())
+    return buffer.getvalue()
+
+
+def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    write_atomically(path, csv_text(header, rows))
 
 
 def refuse_overwriting_input(out: str | Path, inputs: Iterable[str | Path | None]) -> None:

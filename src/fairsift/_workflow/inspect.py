@@ -1,20 +1,20 @@
 """A table's columns, and every check that the given roles allow."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import numpy as np
 
 from fairsift._arrays import Bools
-from fairsift._config.settings import DEFAULT_HOLDOUT
+from fairsift._config.options import DEFAULT_HOLDOUT, Roles
+from fairsift._data.files.read import LoadedTable
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.rules import attribute_from, favourable_rows, parse_spec
 from fairsift._data.table.columns import Column, Table
 from fairsift._data.uninformative import useless_columns
-from fairsift._errors import InputError, Notice
+from fairsift._documents.audit import Inspection
+from fairsift._documents.selection import Detectable
+from fairsift._errors import InputError
 from fairsift._evaluation.association import Target, group_targets
 from fairsift._evaluation.checks import (
-    Detectable,
+    column_facts,
     detectable_gaps,
     leak_notices,
     proxy_notices,
@@ -25,37 +25,9 @@ from fairsift._metrics.balance import Balance
 MOST_OUTCOMES = 5
 
 
-@dataclass(frozen=True)
-class ColumnFacts:
-    name: str
-    kind: str
-    missing: int
-    distinct: int
-
-
-@dataclass(frozen=True)
-class Inspection:
-    """`detectable` is for the share of rows that `select` holds out by default."""
-
-    rows: int
-    columns: tuple[ColumnFacts, ...]
-    detectable: tuple[Detectable, ...]
-    warnings: tuple[Notice, ...]
-
-
-def column_facts(table: Table) -> tuple[ColumnFacts, ...]:
-    return tuple(
-        ColumnFacts(column.name, column.kind, int(column.missing.sum()), column.distinct)
-        for column in table.columns
-    )
-
-
-def inspect_table(
-    table: Table,
-    target: str | None = None,
-    favourable: str | None = None,
-    sensitive: Sequence[str] = (),
-) -> Inspection:
+def inspect_table(loaded: LoadedTable, roles: Roles) -> Inspection:
+    table, sensitive = loaded.table, roles.sensitive
+    target, favourable = roles.target or None, roles.favourable or None
     if favourable is not None and target is None:
         raise InputError("--favourable is a value of the outcome. Name that with --target.")
     outcome = None if target is None else table.column(target)
@@ -65,7 +37,7 @@ def inspect_table(
     unwanted = {notice.column for notice in useless}
     features = Table(tuple(column for column in others.columns if column.name not in unwanted))
     notices = [*useless, *proxy_notices(features, attributes), *small_group_notices(attributes)]
-    detectable: list[Detectable] = []
+    detectable: tuple[Detectable, ...] = ()
     if outcome is not None:
         favoured = None if favourable is None else favourable_rows(outcome, favourable)
         notices[:0] = leak_notices(features, _outcome_targets(outcome, favoured))
@@ -82,7 +54,10 @@ def inspect_table(
         evenly = np.arange(table.n_rows) % 4 < 2
         problem = Problem(Table(()), evenly, attributes or (_halves(table.n_rows),))
         detectable = detectable_gaps(problem, DEFAULT_HOLDOUT)
-    return Inspection(table.n_rows, column_facts(table), tuple(detectable), tuple(notices))
+    warnings = (*loaded.notices, *notices)
+    return Inspection(
+        Inspection.FORMAT, table.n_rows, column_facts(table), detectable, warnings, loaded.inferred
+    )
 
 
 def _halves(n_rows: int) -> Attribute:

@@ -1,0 +1,162 @@
+"""How a setting is declared, and how what a user gives is checked against that.
+
+A setting is a field of a frozen dataclass. Its annotation holds its type and range, and `setting`
+holds its default, its help and its other spellings.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import MISSING, dataclass, field, fields
+from functools import cache
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+
+from annotated_types import Ge, Interval
+
+from fairsift._errors import InputError, suggestion
+
+Count = Annotated[int, Ge(1)]
+Several = Annotated[int, Ge(2)]
+Natural = Annotated[int, Ge(0)]
+Amount = Annotated[float, Ge(0)]
+Share = Annotated[float, Interval(ge=0, le=1)]
+Part = Annotated[float, Interval(gt=0, lt=1)]
+
+_IN_WORDS = {
+    Count: "a whole number of at least 1",
+    Several: "a whole number of at least 2",
+    Natural: "a whole number of at least 0",
+    Amount: "a number of at least 0",
+    Share: "a number from 0 to 1",
+    Part: "a number between 0 and 1, as 0.7 is",
+    int: "a whole number",
+    bool: "true or false",
+    str: "text",
+}
+_T = TypeVar("_T")
+
+
+class SettingError(InputError):
+    """`name` is the setting at fault."""
+
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
+
+
+@dataclass(frozen=True)
+class Declared:
+    """`kind` is the annotation without its None. The first of `flags` is the usual one.
+
+    `parse` turns what users write into a value. A flag that `negates` sets the value to False.
+    """
+
+    name: str
+    kind: Any
+    default: Any
+    help: str
+    metavar: str | None
+    flags: tuple[str, ...]
+    panel: str | None = None
+    aliases: tuple[str, ...] = ()
+    noun: str | None = None
+    negates: bool = False
+    parse: Callable[[Any], Any] | None = None
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return get_args(self.kind) if get_origin(self.kind) is Literal else ()
+
+    @property
+    def is_repeated(self) -> bool:
+        return get_origin(self.kind) in (tuple, Mapping)
+
+    def checked(self, value: Any) -> Any:
+        from pydantic import TypeAdapter, ValidationError
+
+        if type(value).__module__ == "numpy" and value.ndim == 0:
+            value = value.item()
+        if self.parse:
+            value = self.parse(value)
+        if self.kind is Any:
+            return value
+        if self.choices and value not in self.choices:
+            fix = suggestion(str(value), self.choices)
+            raise SettingError(f"There is no {self.name} {value!r}. {fix}", self.name)
+        try:
+            # Lax for a switch alone, since Python programs pass 0 and 1 for those.
+            return TypeAdapter(self.kind).validate_python(value, strict=self.kind is not bool)
+        except ValidationError as error:
+            wanted = _IN_WORDS.get(self.kind)
+            fault = f"must be {wanted}" if wanted else f"is wrong ({error.errors()[0]['msg']})"
+            subject = f"{self.noun or self.name} ({self.flags[0]})"
+            raise SettingError(f"{subject} {fault}, but it is {value!r}.", self.name) from None
+
+
+def setting(default: Any, metavar: str | None, text: str, *flags: str, **more: Any) -> Any:
+    """Without `flags`, the flag is the setting's name. `more` holds fields of `Declared`."""
+    metadata = {"help": text, "metavar": metavar, "flags": flags, **more}
+    if isinstance(default, dict):
+        return field(default_factory=dict, hash=False, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
+
+@cache
+def declared(owner: type) -> dict[str, Declared]:
+    found = {}
+    for each in fields(owner):
+        kind: Any = each.type
+        if get_origin(kind) in (Union, UnionType):
+            kind = next(option for option in get_args(kind) if option is not NoneType)
+        flags = each.metadata["flags"] or (f"--{each.name.replace('_', '-')}",)
+        default = {} if each.default is MISSING else each.default
+        found[each.name] = Declared(each.name, kind, default, **{**each.metadata, "flags": flags})
+    return found
+
+
+def spellings(*owners: type) -> dict[str, Declared]:
+    """Every keyword that names a setting of these classes."""
+    settings = [each for owner in owners for each in declared(owner).values()]
+    return {word: each for each in settings for word in (each.name, *each.aliases)}
+
+
+def checked(owner: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The given values under their settings' own names. None stands for the default."""
+    known = spellings(owner)
+    values: dict[str, Any] = {}
+    for word, value in given.items():
+        if word not in known:
+            raise SettingError(f"There is no setting {word!r}. {suggestion(word, known)}", word)
+        if value is not None:
+            name = known[word].name
+            if name in values:
+                raise SettingError(f"{word} is another name for {name}. Give it once.", word)
+            values[name] = known[word].checked(value)
+    return values
+
+
+def build(owner: type[_T], **given: Any) -> _T:
+    values = checked(owner, given)
+    defaults_for: Any = getattr(owner, "defaults_for", lambda _: {})
+    return owner(**defaults_for(values) | values)
+
+
+def build_all(owners: Iterable[type], given: Mapping[str, Any]) -> list[Any]:
+    """One of each class, from their keywords side by side."""
+    known = spellings(*owners)
+    for word in given.keys() - known.keys():
+        raise SettingError(f"There is no setting {word!r}. {suggestion(word, known)}", word)
+    return [
+        build(owner, **{word: given[word] for word in spellings(owner) if word in given})
+        for owner in owners
+    ]
+
+
+def listed(value: Any) -> list[Any]:
+    """None, one thing or several, as a list."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def texts(value: Any) -> tuple[str, ...]:
+    return tuple(map(str, listed(value)))

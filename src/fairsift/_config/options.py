@@ -1,0 +1,219 @@
+"""What users say about their data, and about how a job is to run."""
+
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from fairsift._config.declaration import (
+    Amount,
+    Count,
+    Natural,
+    Part,
+    SettingError,
+    Several,
+    listed,
+    setting,
+    texts,
+)
+from fairsift._errors import InputError
+
+STANDARD_INPUT = "-"
+DEFAULT_HOLDOUT = 0.3
+COLUMN_SHUFFLES, OUTCOME_SHUFFLES = 5, 99
+# With fewer, no p-value could reach 0.05.
+FEWEST_OUTCOME_SHUFFLES = 19
+
+_SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
+_DECIMAL_MARKS = {"point": ".", "comma": ","}
+_KINDS = ("numeric", "categorical", "date")
+
+_role = partial(setting, panel="Columns")
+_column = partial(_role, None, "COL", parse=str)
+_columns = partial(_role, (), "COL", parse=texts)
+_reading = partial(setting, panel="Reading the file (inferred unless given)")
+_repeats = partial(setting, panel="Evidence that repeats the search")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What each column is for, as the user wrote it."""
+
+    target: str = _role("", "COL", "The outcome to predict.", parse=str)
+    favourable: str = _role(
+        "",
+        "VALUE",
+        'The outcome that a person would want: a label, or a rule such as ">=10".',
+        *("--favourable", "--favorable"),
+        aliases=("favorable",),
+    )
+    sensitive: tuple[str, ...] = _role(
+        (),
+        "SPEC",
+        'A column of groups (race), or a rule for the protected group (sex=Female, "age<=25").',
+        parse=texts,
+    )
+    exclude: tuple[str, ...] = _columns("Leave this column out.")
+    require: tuple[str, ...] = _columns("Always keep this column.")
+    max_features: Count | None = _role(None, "N", "Keep at most this many columns.")
+    keep_sensitive: bool = _role(False, None, "Treat sensitive columns as inputs too.")
+    weight: str | None = _column("Each row's weight, in training and in the measures.")
+    person: str | None = _column("An id: one person's rows stay on one side of every split.")
+
+
+def _kinds(given: Any) -> dict[str, str]:
+    pairs = (
+        given.items()
+        if isinstance(given, Mapping)
+        else (str(text).rpartition("=")[::2] for text in listed(given))
+    )
+    kinds = {str(column): str(kind).strip().lower() for column, kind in pairs}
+    if "" in kinds or not set(kinds.values()) <= set(_KINDS):
+        fix = "Write --kind COL=KIND, where KIND is numeric, categorical or date."
+        raise SettingError(fix, "kinds")
+    return kinds
+
+
+def _decimal_mark(given: Any) -> str:
+    mark = _DECIMAL_MARKS.get(str(given).lower(), given)
+    if mark not in _DECIMAL_MARKS.values():
+        raise SettingError(f"--decimal must be point or comma, not {given!r}.", "decimal")
+    return mark
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Whatever is left as None is inferred."""
+
+    kinds: Mapping[str, str] = _reading(
+        {},
+        "COL=KIND",
+        "Read a column as numeric, categorical or date.",
+        "--kind",
+        aliases=("kind",),
+        parse=_kinds,
+    )
+    missing: tuple[str, ...] = _reading(
+        (), "TEXT", "A value that means missing, in any column.", parse=texts
+    )
+    separator: str | None = _reading(
+        None,
+        "CHAR",
+        "One character, or comma, semicolon, tab, pipe or space.",
+        parse=lambda given: _SEPARATORS.get(str(given).lower(), given),
+    )
+    decimal: str | None = _reading(
+        None, "MARK", "The decimal mark: point or comma.", parse=_decimal_mark
+    )
+    day_first: bool | None = _reading(
+        None, None, "How to read 01/02/2024.", "--day-first/--month-first"
+    )
+    encoding: str | None = _reading(None, "NAME", "Such as utf-8, utf-16 or cp1252.")
+    sheet: str | None = _reading(
+        None, "NAME", "A workbook's sheet, by name or counted from 1.", parse=str
+    )
+    header: bool | None = _reading(
+        None, None, "Whether the table's first line names the columns.", "--header/--no-header"
+    )
+    skip: Natural | None = _reading(
+        None,
+        "N",
+        "How many lines stand above the table.",
+        parse=lambda given: min(given, sys.maxsize) if isinstance(given, int) else given,
+    )
+
+
+@dataclass(frozen=True)
+class Design:
+    """Which rows judge the answer, and what is repeated to back it up."""
+
+    seed: Natural | None = setting(
+        None, "N", "One seed gives one answer. By default, one is drawn and shown."
+    )
+    holdout: Part | None = setting(
+        None, "SHARE", f"Rows to keep from the search; by default, {DEFAULT_HOLDOUT}."
+    )
+    test: Any = setting(None, "FILE", "Search all of DATA, and hold out this file instead.")
+    outer_folds: Several | None = _repeats(
+        None,
+        "N",
+        "Cross-validate the whole search: more evidence from a small table.",
+        noun="The number of outer folds",
+    )
+    placebos: Natural = _repeats(0, "N", "Search this many more times, with the groups shuffled.")
+
+    def __post_init__(self) -> None:
+        if self.test is not None and self.holdout is not None:
+            raise InputError("--test and --holdout both choose the held-out rows. Give only one.")
+
+
+def _jobs(given: Any) -> Any:
+    if given == 0:
+        raise SettingError("The number of jobs must be 1 or more, or -1 for all cores, not 0.")
+    return int(given) if isinstance(given, float) and given.is_integer() else given
+
+
+@dataclass(frozen=True)
+class Execution:
+    """Where a job runs and is kept. None of this changes the answer of one that finishes."""
+
+    out: Path | None = setting(
+        None,
+        "DIR",
+        "Keep the report, the result and every score here. The same command carries on.",
+        parse=Path,
+    )
+    jobs: int | None = setting(
+        None, "N", "Threads to use; by default, one for each core.", parse=_jobs
+    )
+    client: Any = setting(
+        None,
+        "ADDRESS",
+        "Work on the cluster of this Dask scheduler. The data goes to it.",
+        "--dask",
+        aliases=("dask",),
+    )
+    time_limit: Amount | None = setting(
+        None, "SECONDS", "End the search then, and check the best so far.", noun="The time limit"
+    )
+
+    @property
+    def n_threads(self) -> int:
+        """All cores for None or -1, all but one for -2, and so on."""
+        if self.jobs is not None and self.jobs > 0:
+            return self.jobs
+        affinity = getattr(os, "sched_getaffinity", None)
+        cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+        return max(1, cores + 1 + (self.jobs or -1))
+
+
+@dataclass(frozen=True)
+class ImportanceOptions:
+    method: Literal["permutation", "oob-impurity", "null", "impurity"] = setting(
+        "permutation", "NAME", "How to measure."
+    )
+    repeats: Count | None = setting(
+        None,
+        "N",
+        f"Shuffles of each column ({COLUMN_SHUFFLES}) or, for null, the outcome "
+        f"({OUTCOME_SHUFFLES}).",
+        aliases=("n_repeats",),
+    )
+
+    def __post_init__(self) -> None:
+        if self.method == "null" and self.outcome_shuffles < FEWEST_OUTCOME_SHUFFLES:
+            raise InputError(
+                f"For null, the number of repeats must be at least {FEWEST_OUTCOME_SHUFFLES}, "
+                f"but it is {self.repeats}."
+            )
+
+    @property
+    def column_shuffles(self) -> int:
+        return COLUMN_SHUFFLES if self.method == "null" else self.repeats or COLUMN_SHUFFLES
+
+    @property
+    def outcome_shuffles(self) -> int:
+        return self.repeats or OUTCOME_SHUFFLES

@@ -1,0 +1,57 @@
+"""A job's settings, written as the command or the call that repeats it."""
+
+import os
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from fairsift._config.declaration import Declared, declared
+from fairsift._config.settings import Settings
+
+
+def replay_text(job: str, data: Any, *groups: Any) -> str:
+    """A command for a POSIX shell or, where only Python can express the job, a call."""
+    changed = [pair for group in groups for pair in changed_settings(group)]
+    if _is_path(data) and all(each.kind is not Any or _is_path(value) for each, value in changed):
+        path = os.fspath(data)
+        words = [word for each, value in changed for word in _flag(each, value)]
+        words = [*words, "--", path] if path.startswith("-") and path != "-" else [path, *words]
+        return shlex.join(["fairsift", job, *words])
+    arguments = [f"{each.name}={_argument(each.name, value)}" for each, value in changed]
+    return f"fairsift.{job}({', '.join([_argument('data', data), *arguments])})"
+
+
+def changed_settings(group: Any) -> Iterator[tuple[Declared, Any]]:
+    """Those that acted, and are not at their default."""
+    values, defaults = vars(group), {}
+    if isinstance(group, Settings):
+        values = group.acting()
+        defaults = Settings.defaults_for(values)
+    owner: type = type(group)
+    for name, each in declared(owner).items():
+        value = values.get(name)
+        is_plain = isinstance(value, str | int | float | tuple | dict)
+        if value is not None and not (is_plain and value == defaults.get(name, each.default)):
+            yield each, value
+
+
+def _flag(each: Declared, value: Any) -> list[str]:
+    flag = each.flags[0]
+    if each.kind is bool:
+        on, _, off = flag.partition("/")
+        return [off if off and not value else on]
+    values: Sequence[Any] = value if isinstance(value, tuple) else [value]
+    if isinstance(value, Mapping):
+        values = [f"{key}={item}" for key, item in value.items()]
+    return [word for item in values for word in (flag, str(item))]
+
+
+def _argument(name: str, value: Any) -> str:
+    """A frame is written as its argument's name."""
+    if _is_path(value):
+        return repr(os.fspath(value))
+    return name if name in ("data", "test") else repr(value)
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)

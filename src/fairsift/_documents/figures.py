@@ -1,0 +1,226 @@
+"""Figures with their intervals, for models side by side on the same rows."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeAlias
+
+from fairsift._scores import RATE_OF, Scores
+
+
+class _NullAsNaN:
+    """A pydantic validator that needs no pydantic until a document is read."""
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pydantic_core.core_schema import no_info_before_validator_function
+
+        return no_info_before_validator_function(
+            lambda value: math.nan if value is None else value, handler(source)
+        )
+
+
+# NaN stands for undefined, and is stored as null.
+Number: TypeAlias = Annotated[float, _NullAsNaN()]
+Outcome: TypeAlias = Literal["improved", "trade_off", "no_reliable_change", "worse"]
+
+HEADLINES: dict[Outcome, str] = {
+    "improved": "Improved",
+    "trade_off": "Trade-off",
+    "no_reliable_change": "No reliable change",
+    "worse": "Worse",
+}
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95% interval."""
+
+    value: Number
+    low: Number
+    high: Number
+
+    @property
+    def defined(self) -> bool:
+        return not math.isnan(self.value)
+
+    @property
+    def excludes_zero(self) -> bool:
+        return self.low > 0 or self.high < 0
+
+    def complement(self) -> "Estimate":
+        return Estimate(1 - self.value, 1 - self.high, 1 - self.low)
+
+    def negated(self) -> "Estimate":
+        return Estimate(0 - self.value, 0 - self.high, 0 - self.low)
+
+
+UNDEFINED = Estimate(math.nan, math.nan, math.nan)
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One quantity for each model. `change` is the selected model's less the baseline's.
+
+    An audit has one set of decisions, which takes the place of the selected model.
+    """
+
+    selected: Estimate
+    baseline: Estimate = UNDEFINED
+    change: Estimate = UNDEFINED
+    all_features: Estimate = UNDEFINED
+
+    def complement(self) -> "Figure":
+        selected, baseline = self.selected.complement(), self.baseline.complement()
+        return Figure(selected, baseline, self.change.negated(), self.all_features.complement())
+
+
+@dataclass(frozen=True)
+class GroupFigures:
+    """Signed gaps and the standardised mean difference are against the table's `reference`.
+
+    The impact ratio and the shortfall are against whichever group each model approves most.
+    """
+
+    group: str
+    rows: int
+    small: bool
+    outcome_rate: Number
+    selection_rate: Figure
+    fpr: Figure
+    fnr: Figure
+    selection_gap: Figure
+    fpr_gap: Figure
+    fnr_gap: Figure
+    impact_ratio: Figure
+    shortfall: Figure
+    mean_score: Figure
+    standardised_mean_difference: Figure
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    """The evidence that one model's gap is smaller than another's.
+
+    `p_value` tests that the groups at positions `top` and `bottom`, which were furthest apart,
+    came closer, and allows for their choice among all pairs. `share` is the part of the draws in
+    which the new gap is the smaller, rather than the old one turned round or moved elsewhere.
+    """
+
+    top: int
+    bottom: int
+    p_value: Number
+    share: Number
+
+
+@dataclass(frozen=True)
+class GapTest:
+    """Whether a gap narrowed or widened, among the `groups` that are large enough to tell."""
+
+    measure: str
+    groups: tuple[str, ...]
+    gap: Figure
+    narrowed: Narrowing
+    widened: Narrowing
+
+
+@dataclass(frozen=True)
+class GroupTable:
+    """`reference` is the group that is approved most: by the baseline, in a comparison."""
+
+    attribute: str
+    intersection: bool
+    unknown_rows: int
+    reference: str
+    groups: tuple[GroupFigures, ...]
+    gaps: dict[str, Figure]
+    tests: tuple[GapTest, ...] = ()
+
+    def judged_gap(self, measure: str) -> Figure:
+        """The gap between the groups that the verdict could test, or else between all."""
+        return next((t.gap for t in self.tests if t.measure == measure), self.gaps[measure])
+
+    @property
+    def has_untested_rates(self) -> bool:
+        """Whether a group has a rate that counts in the scores, on too few rows for the verdict."""
+        tested = {(test.measure, group) for test in self.tests for group in test.groups}
+        return not self.intersection and any(
+            getattr(group, rate).selected.defined and (measure, group.group) not in tested
+            for group in self.groups
+            for measure, rate in RATE_OF.items()
+        )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`scores` has the five measures by name."""
+
+    approval_rate: Figure
+    scores: dict[str, Figure]
+    tables: tuple[GroupTable, ...]
+
+    def scores_of(self, model: str) -> Scores:
+        return Scores(**{name: getattr(each, model).value for name, each in self.scores.items()})
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """At each model's own cut-off; at the baseline's approval rate; and at the user's, if any."""
+
+    rows: int
+    seeds: int
+    auc: Figure
+    own_cutoffs: Comparison
+    matched_rate: Comparison
+    requested_rate: Comparison | None = None
+
+    @property
+    def headline(self) -> Comparison:
+        """The decisions that the user would make."""
+        return self.requested_rate or self.own_cutoffs
+
+    @property
+    def control(self) -> Comparison:
+        """The one in which a gain must hold too, since both models approve equally many."""
+        return self.requested_rate or self.matched_rate
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A gap that reliably narrowed or widened. `matched`: seen only at equal approval rates."""
+
+    measure: str
+    attribute: str
+    gap: Figure
+    matched: bool = False
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The thresholds by which a verdict was reached. docs/verdict.md explains them."""
+
+    error_rate: float
+    smaller_in: float
+    consistency_tolerance: float
+    fewest_rows: int
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`notes` say what a reader could otherwise miss. The first release stored only up to there."""
+
+    outcome: Outcome
+    text: str
+    accuracy_tolerance: float
+    notes: tuple[str, ...] = ()
+    gains: tuple[Finding, ...] = ()
+    losses: tuple[Finding, ...] = ()
+    rule: Rule | None = None
+
+    @property
+    def headline(self) -> str:
+        return HEADLINES[self.outcome]
+
+    def narrowed(self, measure: str, attribute: str) -> bool:
+        return any((each.measure, each.attribute) == (measure, attribute) for each in self.gains)
+
+    def widened(self, measure: str, attribute: str) -> bool:
+        return any((each.measure, each.attribute) == (measure, attribute) for each in self.losses)

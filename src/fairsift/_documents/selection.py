@@ -1,0 +1,212 @@
+"""The document of `select`. A part that has a default is one that an earlier release lacked."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, TypeAlias
+
+from fairsift._documents.figures import Comparisons, Estimate, Figure, Number, Verdict
+from fairsift._errors import Notice, with_and
+
+StopReason: TypeAlias = Literal["interrupt", "time_limit", "callback"]
+
+
+@dataclass(frozen=True)
+class ColumnFacts:
+    name: str
+    kind: str
+    missing: int
+    distinct: int
+
+
+@dataclass(frozen=True)
+class Detectable:
+    """The smallest gaps between an attribute's two largest groups that some rows would reveal."""
+
+    attribute: str
+    rows: int
+    selection_rate: Number
+    fpr: Number
+    fnr: Number
+
+    @property
+    def text(self) -> str:
+        sizes = {
+            "approval rate": self.selection_rate,
+            "false positive rate": self.fpr,
+            "false negative rate": self.fnr,
+        }
+        seen = [f"{size:.2f} in {name}" for name, size in sizes.items() if size < 1]
+        unseen = [name for name, size in sizes.items() if not size < 1]
+        rows = f"For {self.attribute!r}, {self.rows:,} held-out rows"
+        if not seen:
+            return f"{rows} are too few to detect any gap."
+        rest = f" They are too few for the {' or the '.join(unseen)}." if unseen else ""
+        return f"{rows} can detect a gap of about {with_and(seen)}.{rest}"
+
+
+@dataclass(frozen=True)
+class ProxyColumn:
+    name: str
+    auc: Number
+    kept: bool
+
+
+@dataclass(frozen=True)
+class ProxyAudit:
+    """The held-out AUC for telling `group` from the rest, and the columns that do so best alone."""
+
+    attribute: str
+    group: str
+    auc: Figure
+    columns: tuple[ProxyColumn, ...]
+
+
+@dataclass(frozen=True)
+class ColumnEffect:
+    """The change in G-mean, and in each group measure's gap, that having the column makes."""
+
+    name: str
+    kept: bool
+    gmean: Estimate
+    gaps: dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """A candidate, with the means of its scores in the search."""
+
+    columns: tuple[str, ...]
+    gmean: Number
+    mean_gap: Number
+    times_scored: int | None = None
+
+
+@dataclass(frozen=True)
+class Points:
+    gmean: tuple[Number, ...]
+    mean_gap: tuple[Number, ...]
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Every candidate that was scored, and those that none beats on both counts.
+
+    `steps` holds the baseline and then the best after each step, on the first set of folds.
+    An alternative has at most `near` less G-mean than the selected candidate.
+    """
+
+    selected: Alternative
+    baseline: Alternative
+    points: Points
+    pareto_front: Points
+    steps: Points
+    near: float
+
+
+@dataclass(frozen=True)
+class Outer:
+    """Judges the search as a method: each row is predicted by the selection made without it."""
+
+    folds: int
+    times_chosen: dict[str, int]
+    verdict: Verdict
+    holdout: Comparisons
+
+
+@dataclass(frozen=True)
+class Gains:
+    """How much smaller a selection's mean gap is than the baseline's.
+
+    `search` is on the folds and groups that its search saw; `holdout` is for the real groups.
+    """
+
+    search: Number
+    holdout: Number
+
+
+@dataclass(frozen=True)
+class Placebo:
+    """A p-value is the share of all searches, the real one too, that gained as much as it did."""
+
+    real: Gains
+    shuffled: tuple[Gains, ...]
+    search_p_value: Number
+    holdout_p_value: Number
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A run that was stopped lacks some of it."""
+
+    candidates: tuple[ColumnFacts, ...]
+    detectable: tuple[Detectable, ...]
+    alternatives: tuple[Alternative, ...]
+    holdout: Comparisons | None = None
+    proxies: tuple[ProxyAudit, ...] = ()
+    column_effects: tuple[ColumnEffect, ...] = ()
+    outer: Outer | None = None
+    placebo: Placebo | None = None
+    trials: Trials | None = None
+
+
+@dataclass(frozen=True)
+class ModelScores:
+    """The five scores of each model, by name."""
+
+    selected: dict[str, Number]
+    baseline: dict[str, Number]
+    all_features: dict[str, Number]
+
+
+@dataclass(frozen=True)
+class Rows:
+    search: int
+    holdout: int
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What was asked, and how to ask it again. `settings` names those that acted."""
+
+    target: str
+    favourable: str
+    command: str
+    settings: tuple[str, ...]
+    digests: dict[str, str]
+    versions: dict[str, str]
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class SelectionDocument:
+    """Holds no time and no count of reused scores: a resumed run gives the same document."""
+
+    FORMAT: ClassVar[int] = 1
+
+    format_version: int
+    seed: int
+    selected: tuple[str, ...]
+    dropped: tuple[str, ...]
+    excluded: tuple[str, ...]
+    verdict: Verdict
+    evaluations: int
+    rows: Rows
+    search: ModelScores
+    holdout: ModelScores
+    interrupted: bool
+    stopped: StopReason | None
+    settings: dict[str, Any]
+    warnings: tuple[Notice, ...]
+    columns: tuple[str, ...]
+    evidence: Evidence
+    origin: Origin | None = None
+
+
+def migrated(stored: Any) -> Any:
+    """The first release had no `baseline`, since that was always the model of all features."""
+    if isinstance(stored, list):
+        return [migrated(item) for item in stored]
+    if not isinstance(stored, dict):
+        return stored
+    if isinstance(stored.get("all_features"), dict):
+        return {"baseline": stored["all_features"], **stored}
+    return {key: migrated(item) for key, item in stored.items()}

@@ -1,0 +1,45 @@
+"""What is tried, and how much is spent on trying it."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """All that defines one model to try. `columns` are in the table's order.
+
+    `weights` holds training weights by group and outcome, and `settings` the learner's own, as
+    pairs of a name and a value. Where they are empty, nothing is changed.
+    """
+
+    columns: tuple[str, ...]
+    weights: tuple[float, ...] = ()
+    settings: tuple[tuple[str, Any], ...] = ()
+
+    def to_json(self) -> str:
+        return json.dumps({name: value for name, value in vars(self).items() if value})
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        return cls(**{name: _frozen(value) for name, value in json.loads(text).items()})
+
+
+@dataclass(frozen=True)
+class Budget:
+    """None stands for all rows, all trees or all folds. Each `repeat` deals fresh folds."""
+
+    repeat: int = 0
+    rows: int | None = None
+    trees: int | None = None
+    folds: int | None = None
+
+    def to_json(self) -> str:
+        return json.dumps({name: value for name, value in vars(self).items() if value})
+
+
+FULL = Budget()
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

@@ -1,0 +1,181 @@
+"""Where a job runs: its threads or cluster, and its folder, in which nothing is ever lost."""
+
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+from pickle import PicklingError
+from typing import Any
+
+from fairsift._config.options import Execution
+from fairsift._config.replay import changed_settings
+from fairsift._config.settings import STRATEGIES, Settings
+from fairsift._data.files.write import write_atomically
+from fairsift._data.fingerprint import digest
+from fairsift._data.problem import Problem
+from fairsift._data.seeds import draw_seed
+from fairsift._data.splits import Split
+from fairsift._documents.storage import REPORT_NAME, RESULT_NAME, read_json
+from fairsift._errors import InputError
+from fairsift._parallel.cluster import connected
+from fairsift._search.result import Progress, SearchResult
+from fairsift._search.run import Controls, Search
+from fairsift._search.score_log import LOG_NAME, ScoreLog
+
+EARLIER, STOPPED = "earlier", "stopped"
+
+_LEARNER = "learner or its version"
+_ROWS = (
+    "training rows or candidate columns",
+    "outcome",
+    "groups",
+    "weights or person ids",
+    "folds",
+)
+# A search may be made longer, or be given another goal, in the same folder.
+_FREE_SETTINGS = {"accuracy_tolerance", *(name for s in STRATEGIES.values() for name in s.uses)}
+
+
+class Workspace(ExitStack):
+    """`outputs` names the files that the job writes in its folder, if it has one."""
+
+    def __init__(self, execution: Execution, outputs: Collection[str] = ()) -> None:
+        super().__init__()
+        self.folder, self._execution, self._outputs = execution.out, execution, outputs
+        self._log: ScoreLog | None = None
+
+    def seed(self, given: int | None) -> int:
+        """The user's; or else the one that the folder had before; or else a new one."""
+        # A new folder is made only once the job has proved sound.
+        log = self._open_log() if self.folder and os.path.exists(self.folder) else None
+        seeds = given, log.seed if log else None, draw_seed()
+        return next(seed for seed in seeds if seed is not None)
+
+    def controls(self, **callbacks: Any) -> Controls:
+        execution = self._execution
+        cluster = self.enter_context(connected(execution.client))
+        log = self._open_log() if self.folder else None
+        return Controls(execution.n_threads, cluster, log, execution.time_limit, **callbacks)
+
+    def claim(
+        self, search: Search, data: Mapping[str, str], sources: Mapping[str, str], *given: Any
+    ) -> None:
+        """Refuse a folder of another problem.
+
+        A problem is the same if it was asked for in the same words, whatever a release makes of
+        them, or if other words come to the same. `data` has digests of the tables, `sources` has
+        those of the files that they came from, and `given` holds the job's other settings.
+        """
+        if self._log is None:
+            return
+        try:
+            parts = {**data, **search.scorer.description()}
+        except PicklingError:
+            raise InputError(
+                "A checkpoint needs an estimator that can be pickled, to recognise it by. "
+                "Define its class and functions at the top level of a module."
+            ) from None
+        problem, stored = search.scorer.problem, self._log.claim
+        parts["required or most columns"] = f"{[*problem.required]} {problem.max_features}"
+        words = [
+            (each.name, repr(value) if isinstance(value, str) or each.kind is not Any else None)
+            for group in (search.settings, *given)
+            for each, value in changed_settings(group)
+            if each.name not in _FREE_SETTINGS
+        ]
+        own_learner = None if isinstance(search.settings.learner, str) else parts[_LEARNER]
+        request = digest([dict(sources) or parts, words, own_learner, parts["seed"]])
+        if stored and stored.get("request") != request:
+            excused = () if "request" in stored else self._revised_since_format_1(parts, sources)
+            names = {**parts, **stored}.keys() - {"request", *excused}
+            for name in (name for name in {**parts, **stored} if name in names):
+                if parts.get(name) != stored.get(name):
+                    raise self._another_problem(name)
+        self._log.claim_for({**parts, "request": request})
+
+    def save(self, files: Mapping[str, str | bytes], is_finished: bool) -> Path:
+        """Give the folder that the files went to. A finished result is never written over."""
+        assert self.folder is not None
+        folder, result = self.folder, self.folder / RESULT_NAME
+        if result.exists() and not read_json(result).get("interrupted"):
+            if not is_finished:
+                folder = folder / STOPPED
+            elif result.read_bytes() != str(files[RESULT_NAME]).encode():
+                keep_earlier(folder, self._outputs)
+        for name, content in files.items():
+            write_atomically(folder / name, content)
+        return folder
+
+    def _open_log(self) -> ScoreLog:
+        """A result without its log may be of any problem, so it is never replaced."""
+        assert self.folder is not None
+        if self._log is not None:
+            return self._log
+        found = [name for name in self._outputs if os.path.exists(self.folder / name)]
+        if RESULT_NAME in found:
+            read_json(self.folder / RESULT_NAME)
+        if not found or os.path.exists(self.folder / LOG_NAME):
+            self._log = self.enter_context(ScoreLog(self.folder))
+            if not found or self._log.seed is not None:
+                return self._log
+        raise InputError(
+            f"{self.folder} holds a {found[0]}, but its score log is missing or damaged. Nothing "
+            "was overwritten. Use another folder."
+        )
+
+    def _revised_since_format_1(
+        self, parts: Mapping[str, str], sources: Mapping[str, str]
+    ) -> set[str]:
+        """Such a log has no request, so what a later release may have changed cannot count."""
+        assert self._log is not None
+        stored, revised = self._log.claim, {"version of the measures"}
+        if stored.get(_LEARNER, "").split()[:1] == parts[_LEARNER].split()[:1]:
+            revised.add(_LEARNER)
+        tables = {"data", "held-out rows"} if len(sources) > 1 else {"data"}
+        if any(stored.get(name) != parts.get(name) for name in tables):
+            # The same file may be read better now. Only the page has the file's own checksum.
+            pages = [page.read_bytes() for page in self._log.folder.rglob(REPORT_NAME)]
+            named = (all(each.encode() in page for each in sources.values()) for page in pages)
+            if sources and (not pages or any(named)):
+                revised |= {*tables, *_ROWS, "required or most columns"}
+        return revised
+
+    def _another_problem(self, changed: str) -> InputError:
+        assert self._log is not None
+        detail = {
+            "seed": f", which was {self._log.seed}",
+            _LEARNER: "; a strategy sets the learner's settings that you do not give",
+        }
+        return InputError(
+            f"{self.folder} holds a run of a different problem (changed: {changed}"
+            f"{detail.get(changed, '')}). Nothing was overwritten. Repeat that run to carry it on, "
+            "or use another folder."
+        )
+
+
+def keep_earlier(folder: Path, names: Collection[str]) -> None:
+    """Copy these files to the first numbered folder that holds no other version of them."""
+    files = {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
+    for place in (folder / EARLIER / str(number) for number in count(1)):
+        there = [name for name in files if (place / name).exists()]
+        if all((place / name).read_bytes() == files[name] for name in there):
+            for name, content in files.items():
+                write_atomically(place / name, content)
+            return
+
+
+def search_only(
+    problem: Problem,
+    settings: Settings,
+    seed: int | None,
+    execution: Execution,
+    splits: Sequence[Split] | None = None,
+    on_step: Callable[[Progress], object] | None = None,
+) -> SearchResult:
+    """For an estimator, which searches all the rows that it is given."""
+    with Workspace(execution) as workspace:
+        search = Search(problem, settings, workspace.seed(seed), splits=splits)
+        controls = workspace.controls(on_step=on_step)
+        workspace.claim(search, {}, {})
+        return search.run(controls)
