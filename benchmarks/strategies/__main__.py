@@ -9,7 +9,16 @@ from typing import Any
 from benchmarks.pages import DATA_DIR, RESULTS, fill_page, read_results, write_results
 from benchmarks.strategies.generated import GENERATED, SEEDS, generated_pair, offers_the_group
 from benchmarks.strategies.methods import WITHOUT_SEARCH, searched, with_columns
-from benchmarks.strategies.tables import INNER_FOLDS, OURS, Pairs, against_each, by_pair, by_time
+from benchmarks.strategies.tables import (
+    BLIND,
+    INNER_FOLDS,
+    OURS,
+    Pairs,
+    against_blind,
+    against_each,
+    by_pair,
+    by_time,
+)
 from fairsift._study.folder import stored_selections
 from fairsift._study.judging import pooled_scores
 from fairsift._study.pairs import OuterFold, Pair, load_pairs
@@ -18,7 +27,7 @@ from fairsift._study.records import Selection
 from fairsift._study.spec import Study, load_study
 
 DEVELOPED_ON = ("german", "maths", "portuguese", "compas")
-ON_GENERATED = (OURS, "random", "all features", "sensitive column dropped")
+ON_GENERATED = (OURS, "random", "all features", BLIND)
 
 
 def _scores(pair: Pair, decisions: Sequence[Any]) -> dict[str, Any]:
@@ -94,16 +103,20 @@ def main() -> None:
 
     generated = of([GENERATED])
     blind = {k: v for k, v in generated.items() if not offers_the_group(int(k.split()[1]))}
+    real, developed = of(study.datasets), of(DEVELOPED_ON)
+    unseen = {name: pair for name, pair in real.items() if name not in developed}
     tables = {
-        "all": against_each(of(study.datasets)),
-        "unseen": against_each(of(name for name in study.datasets if name not in DEVELOPED_ON)),
-        "pairs": by_pair(of(study.datasets)),
-        "times": by_time(of(study.datasets)),
+        "baseline": against_blind({"all": real, "development": developed, "untouched": unseen}),
+        "all": against_each(real),
+        "developed": against_each(developed),
+        "unseen": against_each(unseen),
+        "pairs": by_pair(real),
+        "times": by_time(real),
         "generated": against_each(generated),
-        "blind": against_each(blind, without="sensitive column dropped"),
+        "blind": against_each(blind, without=BLIND),
     }
     fill_page("comparison.md", tables)
-    print(tables["all"])
+    print(tables["baseline"], tables["all"], sep="\n\n")
 
 
 if __name__ == "__main__":

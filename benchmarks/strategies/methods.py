@@ -1,4 +1,4 @@
-"""Each method's decisions on an outer fold's test rows, through one final learner and cut-off."""
+"""Each method's decisions on an outer fold's test rows, all cut off at the base rate."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -49,30 +49,38 @@ def _forest(fold: OuterFold) -> ForestClassifier:
     return ForestClassifier(min_samples_leaf=leaf, random_state=fold.seed % 2**32)
 
 
-def _correlation_remover(fold: OuterFold) -> Floats:
-    from fairlearn.preprocessing import CorrelationRemover
+def _logistic(fold: OuterFold, *, decorrelated: bool = False) -> Floats:
+    """`CorrelationRemover` takes out linear relations only, so a forest finds the group again.
 
-    train, test = (
-        np.column_stack([part.attributes[0].codes, matrix])
-        for part, matrix in zip(
-            (fold.train, fold.test), _matrices(fold, _other_columns(fold)), strict=True
-        )
-    )
-    remover = CorrelationRemover(sensitive_feature_ids=[0]).fit(train)
-    # Rounded, or rows that were equal would come to differ in their last digits.
-    train, test = (remover.transform(matrix).round(9) for matrix in (train, test))
-    votes = _forest(fold).fit(train, fold.train.outcome).predict_proba(test)[:, 1]
-    return (votes > fold.train.outcome.mean()).astype(float)
+    It needs each test row's group too. Without it, this is the same model, blind.
+    """
+    from fairlearn.preprocessing import CorrelationRemover
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.preprocessing import StandardScaler
+
+    train, test = _matrices(fold, _other_columns(fold))
+    # Scaled first, so that a column which the remover empties is not blown up again.
+    train, test = map(StandardScaler().fit(train).transform, (train, test))
+    if decorrelated:
+        train = np.column_stack([fold.train.attributes[0].codes, train])
+        test = np.column_stack([fold.test.attributes[0].codes, test])
+        remover = CorrelationRemover(sensitive_feature_ids=[0]).fit(train)
+        train, test = map(remover.transform, (train, test))
+    model = LogisticRegression(max_iter=1000).fit(train, fold.train.outcome)
+    return (model.predict_proba(test)[:, 1] > fold.train.outcome.mean()).astype(float)
 
 
 def _exponentiated_gradient(fold: OuterFold) -> Floats:
-    """Under equalised odds. It takes no cut-off, so errors are priced to the same effect."""
+    """Under equalised odds, with the groups in training only.
+
+    It takes no cut-off, so errors are priced to the same effect.
+    """
     from fairlearn.reductions import EqualizedOdds, ErrorRate, ExponentiatedGradient
 
-    train, test = _matrices(fold, fold.train.features.names)
+    train, test = _matrices(fold, _other_columns(fold))
     prior = float(fold.train.outcome.mean())
     objective = ErrorRate(costs={"fp": prior, "fn": 1 - prior})
-    model = ExponentiatedGradient(_forest(fold), EqualizedOdds(), objective=objective, max_iter=20)
+    model = ExponentiatedGradient(_forest(fold), EqualizedOdds(), objective=objective)
     model.fit(train, fold.train.outcome * 1, sensitive_features=fold.train.attributes[0].codes)
     return np.asarray(model.predict(test, random_state=0), float)
 
@@ -80,6 +88,7 @@ def _exponentiated_gradient(fold: OuterFold) -> Floats:
 WITHOUT_SEARCH = {
     "all features": lambda fold: with_columns(fold, None),
     "sensitive column dropped": lambda fold: with_columns(fold, _other_columns(fold)),
-    "CorrelationRemover": _correlation_remover,
-    "ExponentiatedGradient": _exponentiated_gradient,
+    "logistic, blind": _logistic,
+    "CorrelationRemover, logistic": lambda fold: _logistic(fold, decorrelated=True),
+    "ExponentiatedGradient, blind": _exponentiated_gradient,
 }

@@ -1,6 +1,7 @@
 """The tables of docs/comparison.md."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,13 @@ from fairsift._run.settings import RunSettings
 from fairsift._study.statistics import tally
 
 OURS = "surrogate"
+BLIND = "sensitive column dropped"
+# Each method's own learner, on all the columns but the sensitive one.
+BLIND_BASELINE = {
+    OURS: BLIND,
+    "ExponentiatedGradient, blind": BLIND,
+    "CorrelationRemover, logistic": "logistic, blind",
+}
 EQUAL_ACCURACY = 0.01
 INNER_FOLDS = RunSettings.folds
 
@@ -68,6 +76,32 @@ def against_each(pairs: Pairs, without: str = "") -> str:
     return markdown_table(
         header, (row(method) for method in _methods(ran)[1:] if method != without)
     )
+
+
+def against_blind(sets: dict[str, Pairs]) -> str:
+    """What each method gains over leaving the sensitive column out, on each set of pairs."""
+
+    def rows(method: str) -> Iterator[list[Any]]:
+        sides = method, BLIND_BASELINE[method]
+        for name, pairs in sets.items():
+            ran = [pair for pair in pairs.values() if pair.keys() >= set(sides)]
+            if not ran:
+                continue
+            gaps = np.array([[_gap(pair[side]) for pair in ran] for side in sides])
+            gmeans = np.array([[pair[side]["gmean"] for pair in ran] for side in sides])
+            (gap, blind_gap), (gmean, blind_gmean) = gaps.mean(axis=1), gmeans.mean(axis=1)
+            yield [
+                method,
+                f"{name} ({len(ran)})",
+                f"{blind_gap:.3f} to {gap:.3f} ({gap / blind_gap - 1:+.0%})",
+                _record(*(-gaps).tolist()),
+                f"{blind_gmean:.3f} to {gmean:.3f} ({gmean - blind_gmean:+.4f})",
+                _record(*gmeans.tolist()),
+            ]
+
+    header = ["Method", "Pairs", "Gap, from blind", "Smaller gap", "`gmean`, from blind"]
+    body = (row for method in BLIND_BASELINE for row in rows(method))
+    return markdown_table([*header, "Higher `gmean`"], body)
 
 
 def by_pair(pairs: Pairs) -> str:
