@@ -18,20 +18,20 @@ from threadpoolctl import threadpool_limits
 from benchmarks import importance_plots, importance_speed
 from benchmarks.pages import DATA_DIR, DOCS, RESULTS, WORK
 from fairsift import FairsiftWarning
+from fairsift._config.declaration import declared
+from fairsift._config.options import FEWEST_OUTCOME_SHUFFLES, ImportanceOptions
+from fairsift._config.settings import Settings
 from fairsift._data.files.write import write_atomically
 from fairsift._data.table.columns import Column, Table
 from fairsift._importance.methods import forest_importances
-from fairsift._config.options import FEWEST_OUTCOME_SHUFFLES
-from fairsift._importance.settings import METHODS
-from fairsift._importance.subject import ImportanceSettings
-from fairsift._importance.subject import Subject
-from fairsift._models.settings import LearnerSettings
+from fairsift._importance.subject import ImportanceSettings, Subject
 
 ROWS = 1_000
 LEVELS = np.arange(2, 33)
 AGREEMENT = 0.6
 CODINGS = ("one-hot", "integer")
 PEER = "scikit-learn"
+METHODS = declared(ImportanceOptions)["method"].choices
 UNBIASED = tuple(method for method in METHODS if method != "impurity")
 # (case, method, coding)
 CELLS = [
@@ -73,7 +73,7 @@ def measure(case, method, coding, run):
     )
     subject = Subject(Table(columns), y, 2, tuple((position,) for position in range(len(columns))))
     repeats = FEWEST_OUTCOME_SHUFFLES if method == "null" else None
-    settings = ImportanceSettings(method, run, repeats, LearnerSettings(coding=coding))
+    settings = ImportanceSettings(method, repeats, seed=run, forest=Settings(coding=coding))
     values, reach, p_values = forest_importances(subject, settings)
     figures = {"value": values, "low": values - reach, "high": values + reach, "p_value": p_values}
     return {name: each.tolist() for name, each in figures.items() if each is not None}

@@ -19,8 +19,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from fairsift import feature_importance
-from fairsift._importance.permutation import held_out_folds
 from fairsift._config.options import COLUMN_SHUFFLES
+from fairsift._importance.permutation import held_out_folds
 
 TARGETS = {"german": "CreditStatus", "adult": "Income"}
 TREES = 100

@@ -14,7 +14,7 @@ import time
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
@@ -27,30 +27,26 @@ from threadpoolctl import threadpool_limits
 
 import fairsift
 from benchmarks.pages import RESULTS, WORK, read_results, write_results
-from fairsift._api import select as function
 from fairsift._config.options import DEFAULT_HOLDOUT
-from fairsift._config.settings import learner_of
-from fairsift._config.settings import settings_from
+from fairsift._config.settings import DEFAULT_STRATEGY, STRATEGIES, settings_from
 from fairsift._data.files.write import write_atomically
-from fairsift._data.holdout import Parts, hold_out
+from fairsift._data.holdout import HoldoutSplit, hold_out
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.roles import build_problem
 from fairsift._data.synthetic import LENDING_ROLES, PROXY, lending_table
 from fairsift._data.table.columns import Column, Table
-from fairsift._evaluation import selection
-from fairsift._evaluation.comparison import Predictions, compare
 from fairsift._documents.figures import Estimate
-from fairsift._evaluation.holdout import SEEDS, judge_holdout
+from fairsift._evaluation.comparison import Predictions, compare
+from fairsift._evaluation.holdout import SEEDS, Holdout
 from fairsift._evaluation.overall import auc, auc_figure
-from fairsift._evaluation.predicting import predict
 from fairsift._evaluation.resampling import Resampler
-from fairsift._evaluation.workers import Workers
 from fairsift._metrics.measures import Measures
 from fairsift._metrics.neighbours import find_neighbours
 from fairsift._metrics.rates import group_rates
-from fairsift._search.run import Controls, search
-from fairsift._config.settings import DEFAULT_STRATEGY
-from fairsift._search.settings import STRATEGY_NAMES
+from fairsift._models.candidate import Candidate
+from fairsift._models.learner import make_learner
+from fairsift._search.run import Controls, Search
+from fairsift._workflow import select as workflow
 
 NOISE = "channel"
 SAMPLES_PER_RUN = 4
@@ -62,14 +58,18 @@ SAMPLE_ROWS, CONSISTENCY_ROWS = 6_000, 1_000
 Record = dict[str, Any]
 
 
-def judged_search(parts: Parts, seed: int, strategy: str) -> Record:
-    settings = settings_from(seed=seed, strategy=strategy, n_trees=TREES, **SEARCH_SIZE)
-    found = search(parts.search, settings, Controls(jobs=1))
-    judged = judge_holdout(parts, found, settings, Workers())
-    scores = judged.comparisons.headline.scores
+def judged_search(parts: HoldoutSplit, seed: int, strategy: str) -> Record:
+    settings = settings_from(strategy=strategy, n_trees=TREES, **SEARCH_SIZE)
+    search = Search(parts.search, settings, seed)
+    found = search.run(Controls())
+    with ThreadPoolExecutor(1) as thread:
+        holdout = Holdout(parts.train, parts.test, search.scorer.learner, settings, seed, thread)
+        predictions = holdout.predict((found.best, found.baseline), holdout.seeds(SEEDS))
+    compared, verdict = holdout.judge(predictions, unchanged=found.best == found.baseline)
+    scores = compared.headline.scores
     return {
-        "outcome": judged.verdict.outcome,
-        "dropped_proxy": PROXY in found.dropped,
+        "outcome": verdict.outcome,
+        "dropped_proxy": PROXY not in found.best.columns,
         "changes": {name: round(score.change.value, 5) for name, score in scores.items()},
     }
 
@@ -99,13 +99,15 @@ class Population:
         train = problem.take(np.arange(n_train))
         self.rows = problem.take(np.arange(n_train, problem.n_rows))
         names = problem.features.names
-        subsets = [
-            tuple(position for position, name in enumerate(names) if name != dropped)
+        candidates = [
+            Candidate(tuple(name for name in names if name != dropped))
             for dropped in (PROXY, NOISE, None)
         ]
-        learner = learner_of(settings_from())
-        found = predict(learner, train, self.rows.features, subsets, range(n_seeds), Workers())
-        self._probabilities, self._decisions = found.probabilities, found.decisions
+        settings = settings_from()
+        with ThreadPoolExecutor(1) as thread:
+            holdout = Holdout(train, self.rows, make_learner(settings), settings, 0, thread)
+            found = holdout.predict(candidates, range(n_seeds))
+        self._probabilities, self._decisions = found.scores, found.decisions
 
     def scenarios(self) -> Iterator[tuple[str, Problem, list[int]]]:
         """Each with its rows, and the positions of its two models."""
@@ -136,14 +138,14 @@ def _sampled_changes(
 ) -> dict[str, Estimate]:
     rows = rng.integers(problem.n_rows, size=n_rows)
     seeds = rng.integers(everything.decisions.shape[1], size=SEEDS)
-    drawn = Predictions(*(whole[:, seeds[:, None], rows] for whole in vars(everything).values()))
+    drawn = Predictions(*(whole[:, seeds[:, None], rows] for whole in everything))
     sample = problem.take(rows)
     resampler = Resampler(sample, SEEDS, rng)
     few = sample.features.take(np.arange(min(n_rows, CONSISTENCY_ROWS)))
     found = compare(sample, drawn, find_neighbours(few), resampler)
     return {
         **{name: score.change for name, score in found.scores.items()},
-        "auc": auc_figure(sample.outcome, drawn.probabilities, resampler).change,
+        "auc": auc_figure(sample.outcome, drawn.scores, resampler).change,
         "one group's approval rate": found.tables[0].groups[0].selection_rate.change,
     }
 
@@ -159,7 +161,7 @@ def _true_changes(problem: Problem, everything: Predictions) -> dict[str, float]
             ).selection_rate[0],
         }
         for shares, probabilities in zip(
-            everything.decisions.mean(axis=1), everything.probabilities, strict=True
+            everything.decisions.mean(axis=1), everything.scores, strict=True
         )
     )
     return {name: float(selected[name] - all_features[name]) for name in selected}
@@ -191,8 +193,8 @@ def cost(german: Path, n_runs: int = 5) -> Record:
         return call
 
     with (
-        patch.object(selection, "search", timed("search", search)),
-        patch.object(function, "load", timed("reading", function.load)),
+        patch.object(Search, "run", timed("search", Search.run)),
+        patch.object(workflow, "load", timed("reading", workflow.load)),
     ):
         for _ in range(n_runs):
             with tempfile.TemporaryDirectory() as folder:
@@ -236,7 +238,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--strategy", choices=STRATEGY_NAMES, default=DEFAULT_STRATEGY)
+    parser.add_argument("--strategy", choices=STRATEGIES, default=DEFAULT_STRATEGY)
     parser.add_argument("--only", action="append", choices=names)
     parser.add_argument("--german", type=Path, help="german.csv, for the cost of the evidence")
     parser.add_argument("--out", type=Path, default=RESULTS / "verdict.json")

@@ -7,9 +7,10 @@ import numpy as np
 
 from fairsift import ForestClassifier
 from fairsift._arrays import Floats
+from fairsift._config.options import Execution
 from fairsift._config.settings import settings_from
+from fairsift._models.candidate import Candidate
 from fairsift._models.learner import make_learner
-from fairsift._models.settings import LearnerSettings
 from fairsift._search.run import Controls
 from fairsift._study.folds import select
 from fairsift._study.judging import held_out_decisions
@@ -31,7 +32,8 @@ def searched(fold: OuterFold, strategy: str, budget: int | None, jobs: int | Non
     settings = settings_from(
         strategy=strategy, max_evaluations=budget, scale_neighbours=False, **FINAL_LEARNER
     )
-    return select(fold, settings, Controls(jobs), _BLIND_DRAWS if strategy == "random" else None)
+    controls = Controls(Execution(jobs=jobs).n_threads)
+    return select(fold, settings, controls, _BLIND_DRAWS if strategy == "random" else None)
 
 
 def _other_columns(fold: OuterFold) -> list[str]:
@@ -39,9 +41,10 @@ def _other_columns(fold: OuterFold) -> list[str]:
 
 
 def _matrices(fold: OuterFold, columns: Sequence[str]) -> tuple[Any, Any]:
-    coded: Any = make_learner("sklearn-forest", LearnerSettings())
-    subset = tuple(map(fold.train.features.names.index, columns))
-    return coded.prepare(fold.train, fold.test.features, 0).matrices(subset)
+    # One tree is enough: only the model's coding of the columns is wanted.
+    learner = make_learner(settings_from(learner="sklearn-forest", n_trees=1))
+    model: Any = learner.fit(Candidate(tuple(columns)), fold.train, 0)
+    return model.matrix(fold.train.features), model.matrix(fold.test.features)
 
 
 def _forest(fold: OuterFold) -> ForestClassifier:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.pages import markdown_table
-from fairsift._config.settings import RunSettings
+from fairsift._config.settings import Settings
 from fairsift._scores import GROUP_MEASURES, Scores
 from fairsift._study.statistics import tally
 
@@ -20,7 +20,7 @@ BLIND_BASELINE = {
     "CorrelationRemover, logistic": "logistic, blind",
 }
 EQUAL_ACCURACY = 0.01
-INNER_FOLDS = RunSettings.folds
+INNER_FOLDS = Settings.folds
 
 Pairs = dict[str, dict[str, Any]]
 

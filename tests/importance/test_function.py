@@ -10,8 +10,8 @@ from sklearn.preprocessing import OneHotEncoder
 from benchmarks.kill_and_resume import lending_frame
 from fairsift import FairsiftWarning, ForestClassifier, InputError, feature_importance
 from fairsift._data.synthetic import PROXY
-from fairsift._importance.settings import METHODS
 
+METHODS = ("permutation", "oob-impurity", "null", "impurity")
 UNBIASED = METHODS[:3]
 
 

@@ -15,9 +15,8 @@ from fairsift._importance.forests import ForestModel
 from fairsift._importance.impurity import oob_credits, step_down_p_values
 from fairsift._importance.permutation import ENOUGH_ROWS, as_outputs, held_out_folds
 from fairsift._importance.related import associations
-from fairsift._importance.subject import ImportanceSettings
-from fairsift._importance.subject import Subject, forest_seed
-from fairsift._models.settings import LearnerSettings
+from fairsift._importance.subject import ImportanceSettings, Subject, forest_seed
+from tests.core import paper_settings
 
 ALONE = ((0,), (1,), (2,), (3,))
 
@@ -39,7 +38,7 @@ def subject_of(frame, n_classes, units=ALONE):
 )
 def test_shuffled_walks_equal_whole_predictions(frame, n_classes, units, coding, n_shuffles):
     subject = subject_of(frame, n_classes, units)
-    settings = ImportanceSettings(forest=LearnerSettings(7, coding=coding))
+    settings = ImportanceSettings(forest=paper_settings(n_trees=7, coding=coding))
     # So few training rows leave some towns unseen.
     train, test = np.arange(120), np.arange(120, 221)
     rng = np.random.default_rng(1)
@@ -61,7 +60,10 @@ def test_shuffled_walks_equal_whole_predictions(frame, n_classes, units, coding,
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_oob_credits_add_up_to_the_published_formula(frame, n_classes):
-    subject, settings = subject_of(frame, n_classes), ImportanceSettings(forest=LearnerSettings(3))
+    subject, settings = (
+        subject_of(frame, n_classes),
+        ImportanceSettings(forest=paper_settings(n_trees=3)),
+    )
     labels, table, seed = subject.labels, subject.ranked(settings), forest_seed(0, 0)
     trees, expected = subject.grow(table, labels, settings, seed), np.zeros(4)
 

@@ -5,8 +5,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from fairsift._cli.flags import DataArgument
-from fairsift._cli.reading import reading_flags
+from fairsift._cli.flags import DataArgument, with_settings
+from fairsift._cli.main import run
 from fairsift._config.options import ReadOptions
 
 
@@ -15,7 +15,7 @@ def invoke(*arguments):
     app = typer.Typer()
 
     @app.command()
-    @reading_flags
+    @with_settings
     def command(data: DataArgument, *, reading: ReadOptions):
         received.append((data, reading))
 
@@ -30,15 +30,27 @@ def test_every_flag_arrives():
     flags = "--separator tab --decimal comma --month-first --encoding cp1250 --sheet 2 --no-header"
     more = "--skip 3 --missing ? --missing -9 --kind a=b=Date --kind c=categorical"
     kinds = {"a=b": "date", "c": "categorical"}
-    expected = ReadOptions("\t", ",", False, "cp1250", "2", False, 3, ("?", "-9"), kinds)
+    expected = ReadOptions(
+        separator="\t",
+        decimal=",",
+        day_first=False,
+        encoding="cp1250",
+        sheet="2",
+        header=False,
+        skip=3,
+        missing=("?", "-9"),
+        kinds=kinds,
+    )
     assert invoke("x.csv", *flags.split(), *more.split()) == (0, [("x.csv", expected)])
 
 
 @pytest.mark.parametrize("flag", ["--kind=a", "--kind=a=text", "--decimal=x", "--skip=-1"])
-def test_a_bad_flag_is_a_usage_error(flag):
-    assert invoke("x.csv", flag) == (2, [])
+def test_a_bad_flag_is_a_usage_error(flag, capsys):
+    assert invoke("x.csv", flag)[1] == []
+    assert run(["inspect", "x.csv", flag]) == 2
+    assert flag.partition("=")[0] in capsys.readouterr().err
 
 
 def test_the_flags_import_nothing_heavy():
-    code = "import sys, fairsift._cli.reading; print({'numpy', 'polars'} & set(sys.modules))"
+    code = "import sys, fairsift._cli.flags; print({'numpy', 'polars'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

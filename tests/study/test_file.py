@@ -2,11 +2,12 @@ import hashlib
 
 import pytest
 
+from fairsift._config.settings import STRATEGIES
 from fairsift._models.forest import ForestLearner
-from fairsift._search.settings import STRATEGY_NAMES, SearchSettings
 from fairsift._study.files import data_files
 from fairsift._study.pairs import load_pairs
 from fairsift._study.spec import load_study
+from tests.core import paper_settings
 
 FOLDS, FILE, TREES = "outer_folds = 3", 'file = "loans.csv"', "[methods.forward]\nn_trees = 5"
 
@@ -74,7 +75,7 @@ def test_a_file_that_is_absent_or_not_toml(desk):
     assert "cannot be read" in desk.error()
 
 
-@pytest.mark.parametrize("strategy", STRATEGY_NAMES)
+@pytest.mark.parametrize("strategy", STRATEGIES)
 def test_every_strategy_can_be_a_method(desk, strategy):
     desk.edit("[methods.lgaffs]", f'[methods.mine]\nstrategy = "{strategy}"')
     (pair, _) = desk.document("--method", "mine", "--first-folds", 1)["pairs"]
@@ -86,7 +87,7 @@ def test_the_shipped_study_has_the_papers_settings():
     assert (study.outer_folds, study.keep_sensitive, study.scale_neighbours) == (10, True, False)
     assert list(study.methods) == ["all-features", "lgaffs", "forward"]
     settings = study.methods["lgaffs"].settings
-    assert settings.search == SearchSettings(100, 50, 2, 0.1, 0.5, 0.9, 0.05, 0.01, 1, 1)
+    assert settings == paper_settings(scale_neighbours=False)
     assert (settings.folds, settings.scale_neighbours) == (3, False)
     judges = {method.judge.learner for method in study.methods.values()}
     assert judges == {ForestLearner(100, 1, "half", "one-hot")}

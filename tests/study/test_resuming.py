@@ -100,7 +100,7 @@ def test_names_notes_places_and_stated_defaults_change_no_result(desk):
 
 def test_another_judge_needs_no_search(desk, monkeypatch):
     before = desk.document()["pairs"][0]["methods"]["lgaffs"]
-    monkeypatch.setattr("fairsift._study.folds.search", None)
+    monkeypatch.setattr("fairsift._study.folds.Search", None)
     desk.append('[judge]\nn_trees = 7\nmin_samples_leaf = 20\ncutoff = "prior"\n')
     document = desk.document()
     after = document["pairs"][0]["methods"]["lgaffs"]

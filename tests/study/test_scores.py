@@ -9,7 +9,6 @@ from imblearn.metrics import geometric_mean_score
 
 from fairsift._metrics.measures import Measures
 from fairsift._models.forest import ForestLearner
-from fairsift._search.run import Controls, search
 from fairsift._study.folder import stored_selections
 from fairsift._study.folds import run_fold
 from fairsift._study.judging import held_out_decisions
@@ -18,6 +17,7 @@ from fairsift._study.part import Part
 from fairsift._study.sharing import SharedPredictions, SharingLearner
 from fairsift._study.spec import load_study
 from fairsift._study.work import plan
+from tests.core import search
 
 
 def oracle(problem, decisions):
@@ -65,11 +65,10 @@ def test_sharing_changes_no_answer(desk, keep, setting):
     for shown, pair in zip(document["pairs"], load_pairs(study, "loans").values(), strict=True):
         fold = pair.fold(1)
         for name in "lgaffs", "forward":
-            settings = replace(study.methods[name].settings, seed=fold.seed)
-            alone = search(fold.train, settings, Controls(jobs=1))
+            alone = search(fold.train, study.methods[name].settings, seed=fold.seed)
             found = shown["methods"][name]["folds"][0]
-            assert tuple(found["selected"]) == alone.selected
-            assert found["evaluations"] == alone.evaluations
+            assert tuple(found["selected"]) == alone.best.columns
+            assert found["evaluations"] == len(alone.by_candidate)
     first, second = (pair["methods"] for pair in document["pairs"])
     assert first["lgaffs"]["fitted"] == 3 * first["lgaffs"]["evaluations"]
     assert (second["forward"]["fitted"] == 0) == (keep == "true")

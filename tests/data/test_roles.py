@@ -6,8 +6,7 @@ import pytest
 
 from fairsift import InputError
 from fairsift._config.options import Roles
-from fairsift._data.roles import build_problem
-from fairsift._data.roles import without_columns
+from fairsift._data.roles import build_problem, without_columns
 from fairsift._data.rules import predicted_favourable
 from fairsift._data.table.frames import column_from, table_from
 

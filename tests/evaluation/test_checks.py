@@ -7,8 +7,8 @@ from fairsift._data.table.columns import Column, Table
 from fairsift._data.table.frames import column_from
 from fairsift._documents.selection import Detectable
 from fairsift._evaluation.checks import detectable_gaps
-from fairsift._workflow.inspect import inspect_table
 from fairsift._evaluation.repeats import with_shuffled_groups
+from fairsift._workflow.inspect import inspect_table
 
 N = 600
 RNG = np.random.default_rng(0)

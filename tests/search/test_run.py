@@ -7,15 +7,17 @@ import numpy as np
 import pytest
 
 from fairsift import FairsiftError, InputError
-from fairsift._config.settings import learner_of, learner_settings, settings_from
+from fairsift._config.declaration import build
+from fairsift._config.options import Execution
+from fairsift._config.settings import STRATEGIES, settings_from
 from fairsift._data.roles import build_problem
 from fairsift._data.synthetic import LENDING_ROLES, PROXY, SIGNALS, lending_table
-from fairsift._parallel.threads import ThreadExecutor, worker_count
-from fairsift._search import progress
-from fairsift._search.run import Controls, search
+from fairsift._models.learner import make_learner
+from fairsift._search import evaluator
 from fairsift._search.evaluator import Evaluator
+from fairsift._search.run import Controls
 from fairsift._search.score_log import ScoreLog
-from fairsift._search.settings import STRATEGY_NAMES
+from tests.core import search
 
 SMALL = {"population_size": 8, "generations": 4, "n_trees": 5}
 SETTINGS = settings_from(**SMALL)
@@ -27,35 +29,40 @@ class Watched:
     def __init__(self, watch, identity="watched"):
         self.watch, self.identity = watch, identity
 
-    def prepare(self, train, test, seed):
-        fold = learner_of(SETTINGS).prepare(train, test, seed)
+    def prepare(self, train, test, seed, budget):
+        fold = make_learner(SETTINGS).prepare(train, test, seed, budget)
         decisions = fold.decisions
         fold.decisions = lambda subset: (self.watch(subset), decisions(subset))[1]
         return fold
 
 
+def scores_of(result):
+    return result.scores_of(result.best), result.scores_of(result.baseline)
+
+
 def answer(result):
-    return result.best, result.scores, result.trials, result.steps
+    return result.best, scores_of(result), result.trials, result.steps
 
 
-@pytest.mark.parametrize("strategy", STRATEGY_NAMES)
+@pytest.mark.parametrize("strategy", STRATEGIES)
 def test_one_seed_gives_one_answer_on_any_number_of_threads(problem, strategy):
     settings = replace(SETTINGS, strategy=strategy)
     one, three = (search(problem, settings, Controls(jobs)) for jobs in (1, 3))
     assert answer(one) == answer(three)
-    assert answer(one) != answer(search(problem, replace(settings, seed=1)))
+    assert answer(one) != answer(search(problem, settings, seed=1))
 
 
 def test_every_subset_is_scored_once_and_kept(problem):
     asked = []
-    result = search(problem, SETTINGS, Controls(jobs=2), learner=Watched(asked.append))
-    assert Counter(asked) == Counter([trial.subset for trial in result.trials] * SETTINGS.folds)
+    result = search(problem, SETTINGS, Controls(2), learner=Watched(asked.append))
+    assert Counter(asked) == Counter([trial.candidate for trial in result.trials] * SETTINGS.folds)
     assert len({trial[:2] for trial in result.trials}) == len(result.trials)
-    for subset, reported in zip((result.best, tuple(range(9))), result.scores, strict=True):
-        repeats = [trial.scores for trial in result.trials if trial.subset == subset]
+    for subset, reported in zip((result.best, result.baseline), scores_of(result), strict=True):
+        repeats = [trial.scores for trial in result.trials if trial.candidate == subset]
         assert len(repeats) > 1
         assert reported == pytest.approx(np.mean(repeats, axis=0))
     assert len(result.steps) == 4
+    assert result.baseline.columns == problem.features.names
 
 
 def test_the_planted_proxy_is_dropped_and_the_signal_kept_for_most_seeds():
@@ -63,16 +70,16 @@ def test_the_planted_proxy_is_dropped_and_the_signal_kept_for_most_seeds():
     for seed in range(5):
         problem = build_problem(lending_table(4000, seed), LENDING_ROLES).problem
         settings = settings_from(
-            seed=seed, population_size=20, generations=10, n_trees=20, min_samples_leaf=10
+            population_size=20, generations=10, n_trees=20, min_samples_leaf=10
         )
-        selected = search(problem, settings).selected
+        selected = search(problem, settings, seed=seed).best.columns
         found += PROXY not in selected and set(SIGNALS) <= set(selected)
     assert found >= 3
 
 
 def test_a_learners_error_names_the_subset_and_is_never_logged(problem, tmp_path):
     def fail(subset):
-        if subset == (1,):
+        if subset.columns == ("credit_score",):
             raise ZeroDivisionError("no good")
 
     settings = replace(SETTINGS, strategy="forward")
@@ -81,7 +88,7 @@ def test_a_learners_error_names_the_subset_and_is_never_logged(problem, tmp_path
             search(problem, settings, Controls(1, log=log), learner=Watched(fail))
         asked = []
         result = search(problem, settings, Controls(log=log), learner=Watched(asked.append))
-    assert (1,) in asked
+    assert ("credit_score",) in [each.columns for each in asked]
     assert result.reused == 2
 
 
@@ -101,7 +108,7 @@ def test_ctrl_c_does_not_wait_for_a_stuck_subset_and_resumes_exactly(problem, tm
         release.set()
         resumed = search(problem, SETTINGS, Controls(log=log), learner=Watched(len))
     assert stopped.stopped == "interrupt"
-    assert stopped.best
+    assert stopped.best.columns
     assert resumed.reused == len(stopped.trials) == (stuck_at - 1) // 3
     assert answer(resumed) == answer(search(problem, SETTINGS))
 
@@ -112,20 +119,15 @@ def test_a_search_out_of_time_still_honours_its_limits(problem):
     learner = Watched(lambda _: release.wait(20))
     result = search(limited, SETTINGS, Controls(time_limit=0), learner=learner)
     release.set()
-    assert (result.stopped, result.best) == ("time_limit", (0, 4))
-    assert np.isnan(result.scores).all()
+    names = problem.features.names
+    assert (result.stopped, result.best.columns) == ("time_limit", (names[0], names[4]))
+    assert np.isnan(scores_of(result)).all()
     assert "no_search" in [notice.code for notice in result.notices]
 
 
 def test_a_time_limit_holds_when_every_batch_is_done_within_one_wait(problem, monkeypatch):
     monkeypatch.setattr(Evaluator.gather, "__defaults__", (60,))
-    monkeypatch.setattr(ThreadExecutor, "start", started_with_notices)
     assert search(problem, SETTINGS, Controls(time_limit=0)).stopped == "time_limit"
-
-
-def started_with_notices(executor, recipe, start=ThreadExecutor.start):
-    start(executor, recipe)
-    executor._notices.result()
 
 
 def test_more_generations_reuse_the_scores_and_another_engine_does_not(problem, tmp_path):
@@ -155,17 +157,17 @@ def test_the_forecast_follows_the_pace_after_the_first_scores(monkeypatch):
         step, n_asked, n_scored, n_done = 0, 100, 0, 0
 
     counts = Counts()
-    forecast = progress.Forecast(counts, most_steps=50, most_evaluations=5000, n_workers=2)
+    forecast = evaluator.Forecast(counts, most_steps=50, most_evaluations=5000, n_workers=2)
     estimates = []
     for now, scored in (0, 0), (30, 2), (30.1, 4), (35, 52):
-        monkeypatch.setattr(progress, "monotonic", lambda now=now: now)
+        monkeypatch.setattr(evaluator, "monotonic", lambda now=now: now)
         counts.n_scored = counts.n_done = scored
         estimates.append(forecast.seconds_left())
     assert estimates == [None, None, None, pytest.approx(0.1 * (5000 - 52))]
 
 
 def test_learner_settings_come_from_the_user_and_then_the_strategy():
-    resolved = learner_settings(settings_from(strategy="lgaffs", min_samples_leaf=5))
+    resolved = make_learner(settings_from(strategy="lgaffs", min_samples_leaf=5))
     assert (resolved.n_trees, resolved.min_samples_leaf, resolved.cutoff) == (100, 5, "half")
 
 
@@ -179,8 +181,8 @@ def test_learner_settings_come_from_the_user_and_then_the_strategy():
 )
 def test_each_strategy_has_its_own_size_and_learner(choices, expected):
     found = settings_from(**choices)
-    size, learner = found.search, learner_settings(found)
-    assert (found.strategy, size.population_size, size.generations) == expected[:3]
+    learner = make_learner(found)
+    assert (found.strategy, found.population_size, found.generations) == expected[:3]
     assert (learner.min_samples_leaf, learner.cutoff) == expected[3:]
 
 
@@ -195,7 +197,7 @@ def test_each_strategy_has_its_own_size_and_learner(choices, expected):
 def test_the_default_search_is_as_large_as_was_asked(problem, choices, n_steps, round_size):
     result = search(problem, settings_from(n_trees=3, **choices))
     assert len(result.steps) == n_steps
-    assert sum(trial.repeat == n_steps - 1 for trial in result.trials) == round_size
+    assert sum(trial.budget.repeat == n_steps - 1 for trial in result.trials) == round_size
 
 
 @pytest.mark.parametrize(("strategy", "is_unused"), [("surrogate", True), ("lgaffs", False)])
@@ -206,6 +208,9 @@ def test_a_setting_that_the_strategy_ignores_is_named(problem, strategy, is_unus
 
 
 def test_jobs_count_as_in_scikit_learn():
+    def worker_count(jobs):
+        return build(Execution, jobs=jobs).n_threads
+
     assert worker_count(None) == worker_count(-1) >= worker_count(-2) >= 1
     assert worker_count(5) == 5
     with pytest.raises(InputError, match="jobs"):

@@ -5,11 +5,10 @@ import pytest
 
 from benchmarks.verdict import planted_proxy, random_groups
 from fairsift._data.problem import Attribute
+from fairsift._documents.figures import Estimate, Figure
 from fairsift._evaluation.comparison import Predictions
-from fairsift._documents.figures import Estimate
-from fairsift._documents.figures import Figure
 from fairsift._evaluation.verdict import judge
-from tests.evidence.simulated import MARKDOWN, compared, simulate
+from tests.evaluation.simulated import MARKDOWN, compared, simulate
 
 BIASED = {"markdown": 0.5}
 
@@ -92,7 +91,7 @@ def test_a_loss_for_a_second_attribute_counts_though_its_gap_is_the_smaller():
     rng = np.random.default_rng(2)
     problem, predictions = simulate(rng, 20_000, BIASED, {"markdown": 0.9})
     other = Attribute("other", ("x", "y"), rng.integers(2, size=20_000))
-    scores = predictions.probabilities.copy()
+    scores = predictions.scores.copy()
     scores[0] -= 0.1 * other.codes - 0.05
     problem = replace(problem, attributes=(*problem.attributes, other))
     verdict = judge(compared(problem, Predictions(scores, (scores > 0.5) * 1.0)))

@@ -5,27 +5,27 @@ import numpy as np
 import pytest
 
 from fairsift._scores import FAIRNESS_MEASURES, Scores
-from fairsift._search.preferences import Preferences
-from fairsift._search.settings import SearchSettings
 from fairsift._strategies import ranking as ranking_module
 from fairsift._strategies.ranking import Ranking, score_matrix
+from tests.core import paper_settings
 
 PREFERENCES = [
-    Preferences(),
-    Preferences(priority=["fnr_balance"]),
-    Preferences(priority=FAIRNESS_MEASURES[::-1]),
-    Preferences(measures=FAIRNESS_MEASURES[1:]),
-    Preferences(priority=["fpr_balance"], measures=["consistency", "fpr_balance"]),
+    {},
+    {"priority": ["fnr_balance"]},
+    {"priority": FAIRNESS_MEASURES[::-1]},
+    {"measures": FAIRNESS_MEASURES[1:]},
+    {"priority": ["fpr_balance"], "measures": ["consistency", "fpr_balance"]},
 ]
 
 
 def ranking(**settings):
-    return Ranking.lexicographic(SearchSettings(**settings))
+    return Ranking.lexicographic(paper_settings(**settings))
 
 
 def orders(preferences):
-    first = preferences.priority
-    return [order for order in permutations(preferences.measures) if order[: len(first)] == first]
+    settings = paper_settings(**preferences)
+    first = settings.priority
+    return [order for order in permutations(settings.measures) if order[: len(first)] == first]
 
 
 def outcome_in(order, first, second):
@@ -45,7 +45,7 @@ def level(gmean, fairness):
 
 @pytest.mark.parametrize("preferences", PREFERENCES)
 def test_the_closed_form_equals_the_enumeration_of_orders(preferences):
-    rule, second = ranking(preferences=preferences), level(800, 800)
+    rule, second = ranking(**preferences), level(800, 800)
     for values in product([789, 790, 810, 811], repeat=4):
         first = Scores(800, *values)
         share = np.mean([outcome_in(order, first, second) for order in orders(preferences)])
@@ -64,7 +64,7 @@ def test_average_ranks_equal_ranking_under_each_order(preferences, monkeypatch):
             outcomes = [outcome_in(order, row, other) for other in others]
             ranks.append(1 + outcomes.count(-1) + outcomes.count(0) / 2)
         expected.append(np.mean(ranks))
-    found = ranking(preferences=preferences).average_ranks(score_matrix(rows) / 1000)
+    found = ranking(**preferences).average_ranks(score_matrix(rows) / 1000)
     np.testing.assert_allclose(found, expected)
 
 
@@ -84,12 +84,12 @@ TOURNAMENTS = {
     "own priority": (
         level(0.795, 0.5),
         THREE_TO_ONE,
-        {"preferences": Preferences(priority=["fnr_balance"])},
+        {"priority": ["fnr_balance"]},
     ),
     "own tolerance, with epsilon unchanged for fairness": (
         level(0.76, 0.52),
         level(0.80, 0.5),
-        {"preferences": Preferences(accuracy_tolerance=0.05)},
+        {"accuracy_tolerance": 0.05},
     ),
 }
 

@@ -16,7 +16,7 @@ import fairsift
 from benchmarks.kill_and_resume import lending_frame
 from fairsift._cli.main import run
 from fairsift._data.table import limits
-from fairsift._evaluation import selection
+from fairsift._evaluation import evidence as stages
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 
@@ -155,7 +155,7 @@ def test_the_reports_command_replays_the_run_and_the_csv_lists_it(command, tmp_p
     document = json.loads(command(f"select loans.csv {FLAGS} --json --out run").out)
     page = (tmp_path / "run/report.html").read_text("utf-8")
     replay = unescape(page.split("<pre>fairsift ")[1].split("</pre>")[0])
-    assert json.loads(command(replay.replace("--out run", "--out again")).out) == document
+    assert json.loads(command(f"{replay} --json --out again").out) == document
     rows = list(csv.DictReader((tmp_path / "run/subsets.csv").read_text().splitlines()))
     assert len({row["columns"] for row in rows}) == document["evaluations"]
     chosen = next(row for row in rows if row["selected"] == "1")
@@ -165,12 +165,12 @@ def test_the_reports_command_replays_the_run_and_the_csv_lists_it(command, tmp_p
     assert [row["on_frontier"] == "0" for row in rows] == beaten
 
 
-@pytest.mark.parametrize(("stage", "judged"), [("judge_holdout", False), ("effects_of", True)])
+@pytest.mark.parametrize(("stage", "judged"), [("_judged", False), ("column_effects", True)])
 def test_ctrl_c_during_the_evidence_keeps_what_is_ready(command, monkeypatch, stage, judged):
     def interrupted(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(selection, stage, interrupted)
+    monkeypatch.setattr(stages, stage, interrupted)
     document = json.loads(command(f"select loans.csv {FLAGS} --json --out run", status=130).out)
     assert document["interrupted"]
     assert document["selected"]
@@ -239,11 +239,12 @@ def test_audit_has_intervals_and_intersections(command):
     assert "A & branch" in command(line).out
 
 
-def test_a_default_run_imports_nothing_heavy_for_its_evidence(command):
-    arguments = f"select loans.csv {FLAGS} --out run".split()
+@pytest.mark.parametrize(("out", "heavy"), [("", {"matplotlib"}), ("--out run", set())])
+def test_a_default_run_imports_nothing_heavy_for_its_evidence(command, out, heavy):
+    arguments = f"select loans.csv {FLAGS} {out}".split()
     script = (
         f"import sys; from fairsift._cli.main import run; assert run({arguments}) == 0; "
-        "assert not {'sklearn', 'scipy.stats', 'matplotlib'} & set(sys.modules)"
+        f"assert not {heavy | {'sklearn', 'scipy.stats'}} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from fairsift._models.candidate import FULL
 from fairsift._scores import Scores
-from fairsift._search.preferences import Preferences
-from fairsift._search.settings import SearchSettings
-from fairsift._strategies.gaussian_process import Regression
-from fairsift._strategies.strategy import Space
+from fairsift._strategies.gaussian_process import GaussianProcess
+from fairsift._strategies.strategy import Trial
 from fairsift._strategies.surrogate import Surrogate
+from tests.core import paper_settings, space_of
 
 WIDTH = 16
 EVERYTHING = tuple(range(WIDTH))
@@ -17,18 +17,20 @@ EVERYTHING = tuple(range(WIDTH))
 def dropped_by_search(truth, noise, seed=0, **preferences):
     """`truth` gives the five scores from which columns are out. Each repeat adds its own noise."""
 
-    def evaluate(subsets, repeat=0):
-        return [
-            Scores(
-                *truth(~np.isin(EVERYTHING, subset))
-                + np.random.default_rng([seed, repeat, *subset]).normal(0, noise, 5)
-            )
-            for subset in subsets
-        ]
+    space = space_of(WIDTH)
 
-    settings = SearchSettings(32, generations=8, preferences=Preferences(**preferences))
-    *_, last = Surrogate(settings).search(Space(WIDTH), evaluate, np.random.default_rng(seed))
-    return set(EVERYTHING) - set(last.best)
+    def score(subset, repeat):
+        errors = np.random.default_rng([seed, repeat, *subset]).normal(0, noise, 5)
+        return Scores(*truth(~np.isin(EVERYTHING, subset)) + errors)
+
+    def evaluate(candidates, budget=FULL):
+        return [Trial(c, budget, score(space.subset(c), budget.repeat)) for c in candidates]
+
+    settings = paper_settings(
+        strategy="surrogate", population_size=32, generations=8, **preferences
+    )
+    *_, last = Surrogate(settings).search(space, evaluate, np.random.default_rng(seed))
+    return set(EVERYTHING) - set(space.subset(last.best))
 
 
 def with_a_proxy(cost, gain):
@@ -98,8 +100,8 @@ def test_the_regression_measures_the_noise_and_sees_through_it(noise):
     rng = np.random.default_rng(0)
     subsets, effects = rng.random((400, WIDTH)) < 0.6, rng.normal(0, 0.01, WIDTH)
     repeats, truth = np.arange(300) // 30, 0.7 + subsets @ effects
-    model = Regression(subsets[:300], repeats, truth[:300] + rng.normal(0, noise, 300))
+    model = GaussianProcess(subsets[:300], repeats, truth[:300] + rng.normal(0, noise, 300))
     errors = model.mean(subsets[300:]) - truth[300:]
     assert model.noise == pytest.approx(noise, rel=0.3)
     assert errors.std() < 0.6 * noise
-    assert np.mean(np.abs(errors) < 2 * model.doubt(subsets[300:])) > 0.9
+    assert np.mean(np.abs(errors) < 2 * model.std(subsets[300:])) > 0.9

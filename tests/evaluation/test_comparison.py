@@ -7,15 +7,15 @@ from scipy.stats import beta
 from sklearn.metrics import roc_auc_score
 
 from fairsift._data.problem import Attribute
-from fairsift._evaluation.comparison import Predictions, compare
 from fairsift._documents.figures import Estimate
+from fairsift._evaluation.comparison import Predictions, compare
 from fairsift._evaluation.gaps import gap_change
 from fairsift._evaluation.groups import intersections
 from fairsift._evaluation.overall import consistency_figure
 from fairsift._evaluation.resampling import Resampler
 from fairsift._metrics.measures import Measures
 from fairsift._metrics.neighbours import find_neighbours
-from tests.evidence.simulated import MARKDOWN, compared, simulate
+from tests.evaluation.simulated import MARKDOWN, compared, simulate
 
 
 def width(estimate):
@@ -31,7 +31,7 @@ def test_values_agree_with_the_oracles(weighted):
     found = compared(problem, predictions, neighbour_rows=600)
     outcome, codes = problem.outcome, problem.attributes[0].codes
     for model, side in enumerate(["selected", "all_features"]):
-        decided, scores = predictions.decisions[model, 0], predictions.probabilities[model, 0]
+        decided, scores = predictions.decisions[model, 0], predictions.scores[model, 0]
         assert getattr(found.own_cutoffs, side) == pytest.approx(Measures(problem).scores(decided))
         expected = roc_auc_score(outcome, scores, sample_weight=weights)
         assert getattr(found.auc, side).value == pytest.approx(expected)
@@ -79,7 +79,7 @@ def test_both_models_approve_the_same_share_at_a_matched_or_requested_rate():
 
 def test_equal_models_differ_by_exactly_nothing():
     problem, predictions = simulate(np.random.default_rng(2), 300, n_groups=4)
-    twice = Predictions(predictions.probabilities[[0, 0]], predictions.decisions[[0, 0]])
+    twice = Predictions(predictions.scores[[0, 0]], predictions.decisions[[0, 0]])
     found = compared(problem, twice, neighbour_rows=300)
     for figure in *found.own_cutoffs.scores.values(), found.auc:
         assert figure.change == Estimate(0, 0, 0)
@@ -88,7 +88,7 @@ def test_equal_models_differ_by_exactly_nothing():
 def test_repeating_each_persons_row_adds_no_certainty():
     problem, predictions = simulate(np.random.default_rng(3), 400)
     rows = np.repeat(np.arange(400), 9)
-    repeated = Predictions(predictions.probabilities[..., rows], predictions.decisions[..., rows])
+    repeated = Predictions(predictions.scores[..., rows], predictions.decisions[..., rows])
     once, as_people, as_rows = (
         width(compared(*given).own_cutoffs.scores["gmean"].selected)
         for given in (
@@ -104,9 +104,9 @@ def test_repeating_each_persons_row_adds_no_certainty():
 def test_seeds_that_disagree_widen_the_interval():
     problem, predictions = simulate(np.random.default_rng(4), 20_000, n_seeds=4)
     unsteady = predictions.decisions.copy()
-    unsteady[0] = predictions.probabilities[0] > np.array([[0.4], [0.45], [0.55], [0.6]])
+    unsteady[0] = predictions.scores[0] > np.array([[0.4], [0.45], [0.55], [0.6]])
     steady, moved = (
-        width(compared(problem, replace(predictions, decisions=d)).own_cutoffs.approval_rate.change)
+        width(compared(problem, predictions._replace(decisions=d)).own_cutoffs.approval_rate.change)
         for d in (predictions.decisions, unsteady)
     )
     assert moved > 5 * steady
@@ -152,7 +152,7 @@ def test_intervals_cover_the_true_change(remaining):
     covered = []
     for _ in range(100):
         rows = rng.integers(population.n_rows, size=3_000)
-        drawn = Predictions(everything.probabilities[..., rows], everything.decisions[..., rows])
+        drawn = Predictions(everything.scores[..., rows], everything.decisions[..., rows])
         sample = population.take(rows)
         scores = compare(sample, drawn, no_neighbours, Resampler(sample, 3, rng)).scores
         del scores["consistency"]

@@ -3,7 +3,6 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from fairsift._search.settings import SearchSettings
 from fairsift._strategies.operators import (
     breed,
     draw_entrants,
@@ -12,7 +11,7 @@ from fairsift._strategies.operators import (
     tournament_winners,
 )
 from fairsift._strategies.ranking import Ranking, score_matrix
-from fairsift._strategies.strategy import Space
+from tests.core import paper_settings, space_of
 
 
 @pytest.fixture
@@ -21,7 +20,7 @@ def rng():
 
 
 def test_the_start_ramps_from_min_p_to_just_below_max_p(rng):
-    population = ramped_start(Space(20_000), SearchSettings(population_size=4), rng)
+    population = ramped_start(space_of(20_000), paper_settings(population_size=4), rng)
     np.testing.assert_allclose(population.mean(axis=1), [0.1, 0.2, 0.3, 0.4], atol=0.015)
 
 
@@ -40,7 +39,7 @@ def test_a_larger_tournament_is_a_knock_out_whose_ties_go_to_the_smaller():
 
 def test_crossover_shares_out_each_bit_evenly_in_the_stated_share_of_pairs(rng):
     parents = np.tile([np.arange(100) < 50, np.arange(100) >= 50], (2000, 1))
-    children = breed(parents, Space(100), SearchSettings(mutation_probability=0), rng)
+    children = breed(parents, space_of(100), paper_settings(mutation_probability=0), rng)
     assert (children[0::2] != children[1::2]).all()
     swapped = children[0::2] != parents[0::2]
     crossed = swapped.any(axis=1)
@@ -51,14 +50,14 @@ def test_crossover_shares_out_each_bit_evenly_in_the_stated_share_of_pairs(rng):
 
 def test_mutation_flips_bits_both_ways_at_the_stated_rate(rng):
     parents = np.tile(np.arange(100) < 50, (1000, 1))
-    children = breed(parents, Space(100), SearchSettings(crossover_probability=0), rng)
+    children = breed(parents, space_of(100), paper_settings(crossover_probability=0), rng)
     assert children[parents].mean() == pytest.approx(0.95, abs=0.005)
     assert children[~parents].mean() == pytest.approx(0.05, abs=0.005)
 
 
 def test_repair_changes_only_what_breaks_a_rule(rng):
     population = np.array([[1, 0, 0, 1], [0, 1, 0, 0], [1, 1, 1, 0]], dtype=bool)
-    repaired = repair(population, Space(4, required=(3,), max_features=3), rng)
+    repaired = repair(population, space_of(4, required=(3,), max_features=3), rng)
     assert repaired[:2].tolist() == [[1, 0, 0, 1], [0, 1, 0, 1]]
     assert repaired[2, 3]
     assert repaired[2].sum() == 3
@@ -66,12 +65,12 @@ def test_repair_changes_only_what_breaks_a_rule(rng):
 
 @pytest.mark.parametrize("bits", [False, True], ids=["empty", "full"])
 def test_repair_favours_no_column(rng, bits):
-    repaired = repair(np.full((4000, 4), bits), Space(4, max_features=1), rng)
+    repaired = repair(np.full((4000, 4), bits), space_of(4, max_features=1), rng)
     assert (repaired.sum(axis=1) == 1).all()
     np.testing.assert_allclose(repaired.mean(axis=0), 0.25, atol=0.03)
 
 
 def test_children_of_a_wide_table_still_take_after_their_parents_under_a_limit(rng):
     parents = np.tile(np.arange(1000) < 5, (200, 1))
-    children = breed(parents, Space(1000, max_features=5), SearchSettings(), rng)
+    children = breed(parents, space_of(1000, max_features=5), paper_settings(), rng)
     assert children[parents].mean() == pytest.approx(0.95, abs=0.03)

@@ -11,14 +11,18 @@ from sklearn.naive_bayes import GaussianNB
 from fairsift._data.roles import build_problem
 from fairsift._data.splits import Split
 from fairsift._data.synthetic import LENDING_ROLES, lending_table
-from fairsift._models.learner import make_learner
-from fairsift._models.settings import LearnerSettings
-from fairsift._search.scorer import Scorer, ScorerRecipe
+from fairsift._models.candidate import Budget
+from fairsift._search.scorer import Scorer
+from tests.core import candidate, learner_of
 
 PROBLEM = build_problem(lending_table(300), LENDING_ROLES).problem
-RECIPE = ScorerRecipe(PROBLEM, make_learner(GaussianNB(), LearnerSettings()), seed=0)
+SCORER = Scorer(PROBLEM, learner_of(GaussianNB()), seed=0)
 OVERLAPPING = tuple(Split(*s) for s in ShuffleSplit(4, random_state=0).split(PROBLEM.outcome))
 WEIGHTS = np.random.default_rng(0).uniform(0.1, 3, 300)
+
+
+def task(places, repeat=0):
+    return candidate(*(PROBLEM.features.names[place] for place in places)), Budget(repeat)
 
 
 @pytest.mark.parametrize(
@@ -32,13 +36,13 @@ WEIGHTS = np.random.default_rng(0).uniform(0.1, 3, 300)
     ids=["plain", "overlapping folds", "weights", "approval rate"],
 )
 def test_scores_match_a_plain_loop_over_the_folds(changes):
-    recipe = replace(RECIPE, **changes)
+    scorer = replace(SCORER, **changes)
     X = np.column_stack([PROBLEM.features.columns[i].values for i in (0, 1, 3)])
     y, weights = PROBLEM.outcome, WEIGHTS if "problem" in changes else np.ones(300)
     gmeans, rows, decisions = [], [], []
-    for train, test in recipe.splits(0):
+    for train, test in scorer.splits(0):
         chances = GaussianNB().fit(X[train], y[train], weights[train]).predict_proba(X[test])[:, 1]
-        approved = chances > (np.quantile(chances, 0.2) if recipe.approval_rate else 0.5)
+        approved = chances > (np.quantile(chances, 0.2) if scorer.approval_rate else 0.5)
         recalls = recall_score(y[test], approved, sample_weight=weights[test], average=None)
         gmeans.append(np.sqrt(recalls.prod()))
         rows.extend(test)
@@ -48,7 +52,7 @@ def test_scores_match_a_plain_loop_over_the_folds(changes):
         "sample_weight": weights[rows],
     }
 
-    scores = Scorer(recipe).score((0, 1, 3))
+    scores = scorer(task((0, 1, 3))).scores
 
     assert scores.gmean == pytest.approx(np.mean(gmeans))
     gap = demographic_parity_difference(y[rows], decisions, **pooled)
@@ -57,12 +61,12 @@ def test_scores_match_a_plain_loop_over_the_folds(changes):
     assert scores.fnr_balance == pytest.approx(1 - gap)
 
 
-def test_a_pickled_recipe_scores_alike_in_any_order():
-    recipe = replace(RECIPE, learner=make_learner("forest", LearnerSettings(n_trees=10)))
-    here, there = Scorer(recipe), Scorer(pickle.loads(pickle.dumps(recipe)))
-    tasks = [((0, 5), 0), ((0, 5), 1), ((1, 2), 0)]
-    scores = [here.score(*task) for task in tasks]
-    assert scores == [there.score(*task) for task in reversed(tasks)][::-1]
+def test_a_pickled_scorer_scores_alike_in_any_order():
+    scorer = replace(SCORER, learner=learner_of("forest", n_trees=10))
+    here, there = scorer, pickle.loads(pickle.dumps(scorer))
+    tasks = [task((0, 5)), task((0, 5), 1), task((1, 2))]
+    scores = [here(each).scores for each in tasks]
+    assert scores == [there(each).scores for each in reversed(tasks)][::-1]
     assert scores[0] != scores[1]
 
 
@@ -73,7 +77,7 @@ def test_a_pickled_recipe_scores_alike_in_any_order():
         {"folds": 4},
         {"scale_neighbours": False},
         {"approval_rate": 0.5},
-        {"learner": make_learner(GaussianNB(var_smoothing=1), LearnerSettings())},
+        {"learner": learner_of(GaussianNB(var_smoothing=1))},
         {"problem": replace(PROBLEM, weights=WEIGHTS)},
         {"problem": replace(PROBLEM, outcome=~PROBLEM.outcome)},
         {"problem": replace(PROBLEM, attributes=())},
@@ -81,4 +85,4 @@ def test_a_pickled_recipe_scores_alike_in_any_order():
     ],
 )
 def test_whatever_changes_a_score_changes_the_description(changes):
-    assert replace(RECIPE, **changes).description() != RECIPE.description()
+    assert replace(SCORER, **changes).description() != SCORER.description()

@@ -1,0 +1,27 @@
+"""The private constructors that tests need, each called in one place."""
+
+from fairsift._config.settings import settings_from
+from fairsift._models.candidate import Candidate
+from fairsift._models.learner import make_learner
+from fairsift._search.run import Controls, Search
+from fairsift._strategies.strategy import Space
+
+
+def paper_settings(**given):
+    return settings_from(**{"strategy": "lgaffs"} | given)
+
+
+def learner_of(choice, **given):
+    return make_learner(paper_settings(learner=choice, **given))
+
+
+def candidate(*columns):
+    return Candidate(columns)
+
+
+def space_of(width, required=(), max_features=None):
+    return Space(tuple(f"x{place}" for place in range(width)), required, max_features)
+
+
+def search(problem, settings, controls=None, learner=None, seed=0):
+    return Search(problem, settings, seed, learner).run(controls or Controls())

@@ -1,0 +1,54 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from fairsift._models.candidate import FULL
+from fairsift._scores import Scores
+from fairsift._strategies.strategy import Step, Trial, make_strategy
+from tests.core import paper_settings
+
+
+def noise(subset, repeat=0):
+    return Scores(*(0.7 + 0.04 * np.random.default_rng([repeat, 1, *subset]).random(5)).tolist())
+
+
+@dataclass
+class Run:
+    steps: list
+    batches: list
+    scored: dict
+    most_steps: int
+    most_evaluations: int
+
+
+@pytest.fixture
+def run():
+    """Search on made-up scores, and keep all that was asked for, by positions of columns."""
+
+    def search(name, space, score=None, seed=0, **settings):
+        small = {"population_size": 12, "generations": 6}
+        strategy = make_strategy(paper_settings(strategy=name, **small | settings))
+        batches, scored = [], {}
+
+        def evaluate(candidates, budget=FULL):
+            subsets, repeat = [*map(space.subset, candidates)], budget.repeat
+            assert [*map(space.candidate, subsets)] == list(candidates)
+            batches.append(list(subsets))
+            for subset in subsets:
+                scored[subset, repeat] = score(subset) if score else noise(subset, repeat)
+            return [Trial(each, budget, scored[space.subset(each), repeat]) for each in candidates]
+
+        steps = [
+            Step(
+                space.subset(step.best),
+                step.scores,
+                tuple((space.subset(each), scores) for each, scores in step.front),
+            )
+            for step in strategy.search(space, evaluate, np.random.default_rng(seed))
+        ]
+        return Run(
+            steps, batches, scored, strategy.most_steps(space), strategy.most_evaluations(space)
+        )
+
+    return search
