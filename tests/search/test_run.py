@@ -106,7 +106,7 @@ def test_ctrl_c_does_not_wait_for_a_stuck_subset_and_resumes_exactly(problem, tm
         stopped = search(problem, SETTINGS, Controls(1, log=log), learner=Watched(get_stuck))
         assert not released
         release.set()
-        resumed = search(problem, SETTINGS, Controls(log=log), learner=Watched(len))
+        resumed = search(problem, SETTINGS, Controls(log=log), learner=Watched(repr))
     assert stopped.stopped == "interrupt"
     assert stopped.best.columns
     assert resumed.reused == len(stopped.trials) == (stuck_at - 1) // 3
@@ -135,7 +135,7 @@ def test_more_generations_reuse_the_scores_and_another_engine_does_not(problem, 
     with ScoreLog(tmp_path) as log:
         first = search(problem, SETTINGS, Controls(log=log))
         second = search(problem, longer, Controls(log=log))
-        other = search(problem, longer, Controls(log=log), learner=Watched(len, "forest 2"))
+        other = search(problem, longer, Controls(log=log), learner=Watched(repr, "forest 2"))
     assert second.reused == len(first.trials) < len(second.trials)
     assert answer(second) == answer(search(problem, longer))
     assert other.reused == 0
