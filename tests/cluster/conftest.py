@@ -1,10 +1,7 @@
 import pytest
 
 from benchmarks.loopback import LoopbackCluster
-from fairsift._data.roles import build_problem
-from fairsift._data.synthetic import LENDING_ROLES, lending_table
-from fairsift._search.run import search
-from tests.cluster.spying import SETTINGS, answer
+from tests.cluster.spying import Spy, answer
 
 WITHOUT_FAIRSIFT = """
 import sys
@@ -24,18 +21,15 @@ def without_fairsift():
 
 
 @pytest.fixture(scope="session")
-def problem():
-    return build_problem(lending_table(300), LENDING_ROLES).problem
-
-
-@pytest.fixture(scope="session")
-def expected(problem):
-    """Also leaves the compiled forest in the cache, for the workers."""
-    return answer(search(problem, SETTINGS))
+def expected(tmp_path_factory):
+    return answer(Spy(tmp_path_factory.mktemp("home")))
 
 
 @pytest.fixture(scope="module")
 def loopback(tmp_path_factory):
     """Its scheduler has no fairsift, and needs none."""
-    with LoopbackCluster(tmp_path_factory.mktemp("cluster"), WITHOUT_FAIRSIFT) as cluster:
+    one_retry = "import dask; dask.config.set({'distributed.scheduler.allowed-failures': 1})"
+    with LoopbackCluster(
+        tmp_path_factory.mktemp("cluster"), WITHOUT_FAIRSIFT + one_retry
+    ) as cluster:
         yield cluster

@@ -1,37 +1,48 @@
-"""A learner that workers can import, and that leaves a trail of what each process did."""
+"""An estimator that workers can import, and that leaves a trail of what each process did."""
 
 import os
 import time
 import weakref
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 
-from fairsift._config.settings import learner_of, settings_from
+from sklearn.naive_bayes import GaussianNB
+from threadpoolctl import threadpool_info
 
-SETTINGS = settings_from(population_size=10, generations=4, n_trees=5)
+from benchmarks.kill_and_resume import lending_frame
+from fairsift import FairFeatureSelector
+
+SIZE = {"strategy": "lgaffs", "population_size": 10, "generations": 3}
 
 
-def answer(result):
-    return result.best, result.scores, result.trials, result.steps, result.notices
+def answer(estimator=None, **options):
+    loans = lending_frame(300)
+    selector = FairFeatureSelector(
+        sensitive="group",
+        estimator=estimator,
+        random_state=0,
+        **(options.pop("size", SIZE)),
+        **options,
+    ).fit(loans.drop("repaid"), loans["repaid"] == "yes")
+    return selector.get_support().tolist(), selector.cv_results_["gmean"].tolist()
 
 
-@dataclass(frozen=True)
-class Spy:
-    """The forest. On a subset of `trap_size` columns or more it does `trap` first."""
+def note(folder, event):
+    with (Path(folder) / f"{os.getpid()}.trail").open("a") as trail:
+        print(event, file=trail)
 
-    folder: Path
-    trap: str | None = None
-    trap_size: int = 2
-    identity = "spy"
+
+class Spy(GaussianNB):
+    """Away from the process `home`, it does `trap` before it fits."""
+
+    def __init__(self, folder=None, trap=None, home=os.getpid()):  # noqa: B008
+        super().__init__()
+        self.folder, self.trap, self.home = folder, trap, home
 
     def __setstate__(self, state):
-        self.__dict__.update(state)
-        self.note("arrived")
-
-    def note(self, event):
-        with (self.folder / f"{os.getpid()}.trail").open("a") as trail:
-            print(event, file=trail)
+        super().__setstate__(state)
+        note(self.folder, "arrived")
+        weakref.finalize(self, note, self.folder, "freed")
 
     def trail(self, process):
         path = self.folder / f"{process.pid}.trail"
@@ -40,27 +51,18 @@ class Spy:
     def let_go(self):
         (self.folder / "go").touch()
 
-    def prepare(self, train, test, seed):
-        self.note("prepared")
-        return _SpyFold(self, learner_of(SETTINGS).prepare(train, test, seed))
-
-
-class _SpyFold:
-    def __init__(self, spy, fold):
-        self._spy, self._fold = spy, fold
-        weakref.finalize(self, spy.note, "freed")
-
-    def decisions(self, subset):
-        spy = self._spy
-        if len(subset) >= spy.trap_size:
-            spy.note("fitted")
-            if spy.trap == "raise":
+    def fit(self, X, y):
+        if os.getpid() != self.home:
+            note(self.folder, "fitted")
+            if self.trap == "count threads":
+                note(self.folder, max(each["num_threads"] for each in threadpool_info()))
+            if self.trap == "raise":
                 raise ZeroDivisionError("no good")
-            if spy.trap == "die":
+            if self.trap == "die":
                 os._exit(1)
             deadline = time.monotonic() + 120
-            while spy.trap == "wait" and time.monotonic() < deadline:
-                if (spy.folder / "go").exists():
+            while self.trap == "wait" and time.monotonic() < deadline:
+                if (self.folder / "go").exists():
                     break
                 time.sleep(0.02)
-        return self._fold.decisions(subset)
+        return super().fit(X, y)

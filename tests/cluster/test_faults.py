@@ -1,5 +1,6 @@
 """Clusters that are missing, wrong, or changing under a search."""
 
+import os
 import socket
 import sys
 
@@ -10,11 +11,9 @@ from benchmarks.loopback import wait_until
 from fairsift import FairsiftError, InputError, __version__
 from fairsift._parallel import cluster as dask_cluster
 from fairsift._parallel import dask_pool
-from fairsift._parallel.cluster import connected, mismatch
-from fairsift._parallel.cluster import software
+from fairsift._parallel.cluster import connected, mismatch, software
 from fairsift._parallel.threads import in_background
-from fairsift._search.run import Controls, search
-from tests.cluster.spying import SETTINGS, Spy, answer
+from tests.cluster.spying import Spy, answer
 
 OTHER_VERSION = "import fairsift._version; fairsift._version.__version__ = '0.0.1'"
 
@@ -85,10 +84,12 @@ def test_a_scheduler_without_workers(loopback, impatient):
 
 
 def test_other_software_is_named():
-    assert mismatch(software()) is None
-    assert "scikit-learn 0.1, but" in mismatch(software() | {"scikit-learn": "0.1"})
-    assert "fairsift build 0, but" in mismatch(software() | {"fairsift build": "0"})
-    assert "broken" in mismatch(ModuleNotFoundError("No module named 'numba'", name="numba"))
+    assert mismatch(software(), software()) is None
+    assert "scikit-learn 0.1, but" in mismatch(software() | {"scikit-learn": "0.1"}, software())
+    assert "fairsift build 0, but" in mismatch(software() | {"fairsift build": "0"}, software())
+    assert "broken" in mismatch(
+        ModuleNotFoundError("No module named 'numba'", name="numba"), software()
+    )
 
 
 def test_a_worker_without_fairsift(loopback, start, without_fairsift):
@@ -96,45 +97,56 @@ def test_a_worker_without_fairsift(loopback, start, without_fairsift):
     assert f"{loopback.address_of(worker)} has no fairsift" in refusal(loopback.address)
 
 
-def test_workers_that_die_or_join_change_nothing(
-    problem, expected, loopback, start, tmp_path, caplog
-):
+def stuck_search(loopback, spy, worker):
+    running = in_background(lambda: answer(spy, client=loopback.client))
+    wait_until(lambda: running.done() or spy.trail(worker)["fitted"])
+    return running
+
+
+def test_workers_that_die_or_join_change_nothing(expected, loopback, start, tmp_path, caplog):
     spy, first = Spy(tmp_path, "wait"), start()
-    with connected(loopback.client) as cluster:
-        controls = Controls(cluster=cluster)
-        running = in_background(lambda: search(problem, SETTINGS, controls, learner=spy))
-        wait_until(lambda: spy.trail(first)["fitted"])
-        # It holds the only copy of the data, and is in the middle of a batch.
-        loopback.kill(first)
-        wait_until(lambda: "No Dask worker is left" in caplog.text)
-        stranger = start(OTHER_VERSION)
-        wait_until(lambda: "is left out: it has fairsift 0.0.1" in caplog.text)
-        assert f"0.0.1, but this machine has fairsift {__version__}" in refusal(loopback.client)
-        spy.let_go()
-        second = start()
-        assert answer(running.result(120)) == expected
+    running = stuck_search(loopback, spy, first)
+    loopback.kill(first)
+    wait_until(lambda: "No Dask worker is left" in caplog.text)
+    spy.let_go()
+    second = start()
+    assert running.result(120) == expected
     assert spy.trail(second)["arrived"] == 1
+
+
+def test_a_worker_of_another_version_gives_no_score(loopback, start, tmp_path):
+    spy, first = Spy(tmp_path, "wait"), start()
+    running = stuck_search(loopback, spy, first)
+    loopback.kill(first)
+    stranger = start(OTHER_VERSION)
+    message = f"0.0.1, but this machine has fairsift {__version__}"
+    with pytest.raises(FairsiftError, match=message):
+        running.result(120)
+    assert message in refusal(loopback.client)
     assert not spy.trail(stranger)
 
 
-def test_work_that_kills_its_workers_is_given_up(
-    problem, expected, loopback, start, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(dask_pool, "MOST_DEATHS", 1)
-    start()
-    with connected(loopback.client) as cluster, pytest.raises(FairsiftError, match="died on"):
-        search(problem, SETTINGS, Controls(cluster=cluster), learner=Spy(tmp_path, "die"))
+def test_work_that_kills_its_workers_is_given_up(loopback, start):
+    start(), start()
+    with connected(loopback.client) as cluster, dask_pool.dask_pool(cluster, os._exit) as pool:
+        pool.submit([1])
+        with pytest.raises(FairsiftError, match="2 Dask workers in turn died on"):
+            pool.collect(120)
 
 
-def test_the_wait_for_workers_ends_and_so_does_a_search_without_its_scheduler(
-    problem, loopback, monkeypatch
-):
+def test_the_wait_for_workers_ends_and_so_does_work_without_its_scheduler(loopback, monkeypatch):
     """Last, since it kills the scheduler."""
-    controls = Controls(cluster=dask_cluster.Cluster(loopback.client, loopback.address, 1))
+    cluster = dask_cluster.Cluster(loopback.client, loopback.address, 1)
+
+    def wait_for_a_value(meanwhile):
+        with dask_pool.dask_pool(cluster, abs) as pool:
+            pool.submit([1])
+            meanwhile()
+            wait_until(lambda: pool.collect(0.05))
+
     with monkeypatch.context() as patch:
         patch.setattr(dask_pool, "LONGEST_WAIT_FOR_WORKERS", 0)
         with pytest.raises(FairsiftError, match="No Dask worker has joined"):
-            search(problem, SETTINGS, controls)
-    controls = Controls(cluster=controls.cluster, on_progress=lambda _: loopback.scheduler.kill())
-    with pytest.raises(FairsiftError, match=f"{loopback.address}.* (stopped answering|failed)"):
-        search(problem, SETTINGS, controls)
+            wait_for_a_value(lambda: None)
+    with pytest.raises(FairsiftError, match=f"{loopback.address}.* stopped answering"):
+        wait_for_a_value(loopback.scheduler.kill)

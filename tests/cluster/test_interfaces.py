@@ -14,7 +14,7 @@ from benchmarks.loopback import wait_until
 from fairsift import FairFeatureSelector, InputError
 from fairsift._cli.main import run
 from fairsift._parallel.cluster import connected
-from fairsift._parallel.threads import ThreadExecutor
+from fairsift._parallel.threads import ThreadPool
 from fairsift._study.cluster import carry_out_on
 from fairsift._study.part import Part
 from fairsift._study.spec import load_study
@@ -46,7 +46,7 @@ sensitive = ["group=B", "channel"]
 
 
 @pytest.fixture(scope="module", autouse=True)
-def worker(loopback, expected):
+def worker(loopback):
     loopback.wait_for(loopback.start_worker())
 
 
@@ -57,7 +57,7 @@ def loans():
 
 @pytest.fixture
 def forbid_local_threads(monkeypatch):
-    return lambda: monkeypatch.delattr(ThreadExecutor, "start")
+    return lambda: monkeypatch.delattr(ThreadPool, "submit")
 
 
 @pytest.fixture

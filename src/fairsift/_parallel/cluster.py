@@ -34,7 +34,7 @@ class Cluster:
 
     def check_connection(self) -> None:
         if self.client.status != "running":
-            raise _lost(self.address)
+            raise lost(self.address)
 
 
 @contextmanager
@@ -72,17 +72,13 @@ def software() -> dict[str, str]:
     }
 
 
-def mismatch(found: Mapping[str, str] | BaseException) -> str | None:
+def mismatch(found: Mapping[str, str] | BaseException, ours: Mapping[str, str]) -> str | None:
     """From a worker's answer to `software`: what it has, if that is not what we have."""
-    ours = software()
     # The scheduler passes on only the text of this error.
     if "No module named 'fairsift'" in str(found):
         return f"no fairsift, but this machine has fairsift {ours['fairsift']}"
     if isinstance(found, BaseException):
-        return (
-            f"a fairsift that is broken or of another version ({found}), "
-            f"but this machine has fairsift {ours['fairsift']}"
-        )
+        return f"a fairsift that is broken or not version {ours['fairsift']} ({found})"
     for name, own in ours.items():
         if found.get(name) != own:
             return f"{name} {found.get(name)}, but this machine has {name} {own}"
@@ -156,7 +152,7 @@ def _checked(client: "Client") -> Cluster:
             sleep(2 * POLL_SECONDS)
         answers = client.run(software, on_error="return", callback_timeout=6 * PATIENCE_SECONDS)
     except OSError:
-        raise _lost(address) from None
+        raise lost(address) from None
     if not threads:
         raise InputError(
             f"The Dask scheduler at {address} has no workers. Start some with "
@@ -166,7 +162,7 @@ def _checked(client: "Client") -> Cluster:
         worker: fault
         for worker, found in sorted(answers.items())
         # One that cannot be reached has probably just died, and the others will do.
-        if not isinstance(found, OSError) and (fault := mismatch(found))
+        if not isinstance(found, OSError) and (fault := mismatch(found, software()))
     }
     for worker, fault in faults.items():
         raise InputError(
@@ -176,7 +172,7 @@ def _checked(client: "Client") -> Cluster:
     return Cluster(client, address, sum(threads.values()))
 
 
-def _lost(address: str) -> FairsiftError:
+def lost(address: str) -> FairsiftError:
     return FairsiftError(
         f"The Dask scheduler at {address}, or a worker of it, stopped answering. "
         "Start it again and repeat the run. A run with a folder carries on where it stopped."

@@ -1,33 +1,132 @@
-"""A pool on a Dask cluster. Dask schedules the work, retries it and replaces lost workers."""
+"""A pool on a Dask cluster. Dask schedules the work, retries it and replaces lost workers.
 
-import operator
+Work, items and values travel as bytes, so the scheduler that passes them on needs no fairsift.
+"""
+
+import asyncio
+import logging
 import pickle
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from contextlib import contextmanager, suppress
+from functools import partial
+from time import monotonic
 from typing import Any
+from uuid import uuid4
 
-from fairsift._parallel.cluster import Cluster
+from fairsift._errors import FairsiftError
+from fairsift._parallel.cluster import Cluster, lost, software
+from fairsift._parallel.dask_worker import pickled, plugins, run_chunk
+
+LONGEST_WAIT_FOR_WORKERS = 600.0
+
+_log = logging.getLogger("fairsift")
 
 
 class DaskPool:
-    def __init__(self, cluster: Cluster, work: Any) -> None:
-        self.n_workers = cluster.n_threads
-        self._client, self._work = cluster.client, work
-        self._pending: list[Any] = []
+    """The coroutines run on the client's event loop, so no caller ever waits for the network."""
 
-    def submit(self, items: Sequence[Hashable]) -> None:
-        self._pending += [self._client.submit(operator.call, self._work, item) for item in items]
+    def __init__(self, cluster: Cluster, work: Callable[[Any], Any]) -> None:
+        self.n_workers = cluster.n_threads
+        self.addresses: list[str] = []
+        self._cluster, self._client = cluster, cluster.client
+        self._name = f"fairsift-{uuid4().hex}"
+        self._pending: list[Future[list[Any]]] = []
+        self._loop = cluster.client.loop.asyncio_loop  # type: ignore[union-attr]
+        self._sent = self._start(self._send, pickled(work))
+        self._watching = self._start(self._watch)
+
+    def submit(self, items: Sequence[Hashable], **options: Any) -> None:
+        """`options` are those of Dask's `submit`."""
+        # Several chunks for each thread, so that they end together and little is lost with one.
+        size = max(1, min(8, len(items) // (4 * self.n_workers)))
+        for at in range(0, len(items), size):
+            call = partial(run_chunk, self._name, software(), pickled(items[at : at + size]))
+            self._pending.append(self._start(self._run, pickled(call), options))
 
     def collect(self, timeout: float) -> list[Any]:
-        from distributed import wait
+        done = wait(self._pending, timeout, FIRST_EXCEPTION).done
+        given = [each for each in self._pending if each in done and not each.exception()]
+        if self._pending and not given:
+            self._cluster.check_connection()
+            for failed in [*done, *filter(Future.done, [self._watching])]:
+                failed.result()
+        self._pending = [each for each in self._pending if each not in given]
+        return [value for each in given for value in each.result()]
 
-        with suppress(TimeoutError):
-            wait(self._pending, timeout)
-        done = [each for each in self._pending if each.done()]
-        self._pending = [each for each in self._pending if each not in done]
-        return self._client.gather(done)
+    def close(self) -> None:
+        # A lost cluster has nothing left to free, and a silent one may not hold up the result.
+        with suppress(Exception):
+            for each in (self._watching, *self._pending):
+                each.cancel()
+            self._start(self._free).result(0.5)
+
+    def _start(self, coroutine: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        self._cluster.check_connection()
+        return asyncio.run_coroutine_threadsafe(coroutine(*arguments), self._loop)
+
+    async def _send(self, work: bytes) -> None:
+        for plugin in plugins(self._name, work, self._client.id):
+            # A worker that has just died cannot answer, and the others will do.
+            with suppress(OSError):
+                await self._client.register_plugin(plugin, self._name)
+
+    async def _free(self) -> None:
+        await asyncio.wrap_future(self._sent)
+        await self._client.unregister_worker_plugin(self._name)
+        await self._client.unregister_scheduler_plugin(self._name)
+
+    async def _run(self, call: bytes, options: dict[str, Any]) -> list[Any]:
+        from distributed import KilledWorker
+
+        await asyncio.shield(asyncio.wrap_future(self._sent))
+        key = f"fairsift-{uuid4().hex}"
+        # A lambda travels as its code, where a function of ours would have to be imported.
+        task = self._client.submit(lambda call: pickle.loads(call)(), call, key=key, **options)
+        try:
+            reply = pickle.loads(await task)
+        except KilledWorker as error:
+            raise FairsiftError(
+                f"{error.allowed_failures + 1} Dask workers in turn died on the same work, perhaps "
+                "for lack of memory. See their logs, and raise their --memory-limit."
+            ) from None
+        except (ImportError, AttributeError) as error:
+            raise FairsiftError(
+                f"A Dask worker has no fairsift, or another version of it ({error}). "
+                "Install the same packages on every machine, and restart the workers."
+            ) from None
+        except Exception as error:
+            raise lost(self._cluster.address) from error
+        finally:
+            task.release()
+        if isinstance(reply, FairsiftError):
+            raise reply
+        return list(reply)
+
+    async def _watch(self) -> None:
+        """Dask itself would wait for a worker for ever, and in silence."""
+        minutes, last_seen = f"{LONGEST_WAIT_FOR_WORKERS / 60:g} minutes", monotonic()
+        while True:
+            try:
+                threads = await self._client.nthreads()
+            except Exception as error:
+                raise lost(self._cluster.address) from error
+            if threads:
+                self.n_workers, last_seen = sum(threads.values()), monotonic()
+            elif monotonic() - last_seen > LONGEST_WAIT_FOR_WORKERS:
+                raise FairsiftError(
+                    f"No Dask worker has joined in {minutes}. Start some, and repeat the run."
+                )
+            elif self.addresses:
+                _log.warning("No Dask worker is left. Waiting up to %s for one to join.", minutes)
+            self.addresses = list(threads)
+            await asyncio.sleep(1)
 
 
 @contextmanager
 def dask_pool(cluster: Cluster, work: Callable[[Any], Any]) -> Iterator[DaskPool]:
-    yield DaskPool(cluster, cluster.client.submit(pickle.loads, pickle.dumps(work)))
+    pool = DaskPool(cluster, work)
+    try:
+        yield pool
+    finally:
+        pool.close()
