@@ -2,7 +2,6 @@
 
 import _thread
 import threading
-from contextlib import nullcontext
 
 import pytest
 from distributed import Client
@@ -126,8 +125,10 @@ def test_stopping_does_not_wait_for_the_workers(client, workers, tmp_path, reaso
 
     if reason == "interrupt":
         in_background(press_ctrl_c_once_stuck)
-    with pytest.raises(KeyboardInterrupt) if reason == "interrupt" else nullcontext():
-        answer(spy, client=client, time_limit=1 if reason == "time_limit" else None)
+        with pytest.raises(KeyboardInterrupt):
+            answer(spy, client=client)
+    else:
+        assert answer(spy, client=client, time_limit=1)[1] == []
     # A fit that had been waited for would have been followed by another.
     assert count("fitted") <= 3
     spy.let_go()

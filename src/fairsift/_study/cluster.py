@@ -22,13 +22,15 @@ def carry_out_on(
     with dask_pool(cluster, partial(_run_fold, [task for _, task in folds])) as workers:
         n_sent = n_done = 0
         while n_done < len(folds):
+            results = workers.collect(POLL_SECONDS)
+            n_done += len(results)
             # A fold fills a worker, so no more are under way than there are workers.
             while n_sent < min(len(folds), n_done + max(1, len(workers.addresses))):
                 # Offered a list, Dask picks the least busy. Otherwise any with a free thread.
                 workers.submit([n_sent], workers=workers.addresses, allow_other_workers=True)
                 n_sent += 1
-            for position, records in workers.collect(POLL_SECONDS):
-                work, n_done = folds[position][0], n_done + 1
+            for position, records in results:
+                work = folds[position][0]
                 for record in records:
                     store(work, record)
                     finished(work.results.dataset, record)
