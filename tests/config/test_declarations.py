@@ -1,0 +1,150 @@
+"""Flags, keywords and study files, checked against the one declaration of each setting."""
+
+import inspect
+import pickle
+
+import pytest
+from sklearn.base import clone
+from typer.main import get_command
+
+import fairsift
+from benchmarks.kill_and_resume import lending_frame
+from fairsift._cli.main import app
+from fairsift._config.declaration import declared, spellings
+from fairsift._config.options import Design, Execution, ImportanceOptions, ReadOptions, Roles
+from fairsift._config.settings import Settings
+from fairsift._study.schema import DataSet, Reading, Source, StudyFile
+
+pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
+
+OF_SELECT = Roles, Settings, Design, Execution, ReadOptions
+LOANS = lending_frame(150)
+ROLES = {"target": "repaid", "favourable": "yes", "sensitive": "group"}
+SCIKIT_LEARN_WORDS = {
+    "cv": "folds",
+    "fixed_features": "require",
+    "n_jobs": "jobs",
+    "random_state": "seed",
+    "checkpoint": "out",
+}
+
+
+def flags_of(command):
+    parameters = get_command(app).commands[command].params
+    return {flag for each in parameters for flag in (*each.opts, *each.secondary_opts)}
+
+
+@pytest.mark.parametrize(
+    ("command", "owner"),
+    [*(("select", owner) for owner in OF_SELECT), ("importance", ImportanceOptions)],
+)
+def test_every_setting_has_its_flags(command, owner):
+    wanted = {
+        f for each in declared(owner).values() for text in each.flags for f in text.split("/")
+    }
+    assert wanted <= flags_of(command)
+
+
+def test_every_setting_and_alias_is_a_keyword_of_select():
+    for word in spellings(*OF_SELECT).keys() - {*ROLES, "favorable"}:
+        # Only once every keyword is accepted is the file looked for.
+        with pytest.raises(fairsift.InputError, match=r"absent\.csv"):
+            fairsift.select("absent.csv", **ROLES, **{word: None})
+
+
+def test_no_word_names_two_settings():
+    assert len(spellings(*OF_SELECT)) == sum(
+        1 + len(each.aliases) for owner in OF_SELECT for each in declared(owner).values()
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "owners", "its_own"),
+    [
+        ("select", OF_SELECT, "data settings"),
+        ("FairFeatureSelector", OF_SELECT, "pos_label callback"),
+        (
+            "feature_importance",
+            (*OF_SELECT, ImportanceOptions),
+            "X y sensitive_features pos_label column_groups",
+        ),
+    ],
+)
+def test_a_signature_has_the_declared_names_and_defaults(name, owners, its_own):
+    known = spellings(*owners)
+    known |= {word: known[ours] for word, ours in SCIKIT_LEARN_WORDS.items()}
+    parameters = inspect.signature(getattr(fairsift, name)).parameters
+    assert parameters.keys() - known.keys() == set(its_own.split())
+    for word in parameters.keys() & known.keys():
+        default = "lgaffs" if word == "strategy" else known[word].default
+        assert parameters[word].default in (None, inspect.Parameter.empty, default), word
+
+
+def test_the_selector_has_every_setting_of_a_search():
+    known = spellings(Settings)
+    words = [SCIKIT_LEARN_WORDS.get(w, w) for w in fairsift.FairFeatureSelector().get_params()]
+    assert {known[word].name for word in words if word in known} == declared(Settings).keys()
+
+
+def test_a_study_file_has_the_declared_roles_and_reading():
+    its_own = {*Source.model_fields, "test", "read", "first_folds", "note"}
+    roles = {k: field for k, field in DataSet.model_fields.items() if k not in its_own}
+    roles["keep_sensitive"] = StudyFile.model_fields["keep_sensitive"]
+    for owner, fields in (Roles, roles), (ReadOptions, Reading.model_fields):
+        assert fields.keys() == declared(owner).keys()
+        for name, field in fields.items():
+            default = tuple(field.default) if isinstance(field.default, list) else field.default
+            assert field.is_required() or default == declared(owner)[name].default, name
+
+
+@pytest.mark.parametrize(
+    ("word", "name", "value"),
+    [
+        ("trees", "n_trees", 3),
+        ("n_estimators", "n_trees", 3),
+        ("n_trees", "n_trees", 3),
+        ("leaf_size", "min_samples_leaf", 7),
+        ("population", "population_size", 3),
+        ("estimator", "learner", "logistic"),
+    ],
+)
+def test_an_alias_sets_its_setting(word, name, value):
+    small = {"n_trees": 2, "population_size": 2, "generations": 1}
+    small.pop(name, None)
+    result = fairsift.select(LOANS, **ROLES, **small, **{word: value}, seed=0, jobs=1)
+    assert result.to_dict()["settings"][name] == value
+
+
+def test_two_names_for_one_setting_are_refused():
+    with pytest.raises(fairsift.InputError, match="another name for n_trees"):
+        fairsift.select(LOANS, **ROLES, trees=3, n_estimators=4)
+
+
+@pytest.mark.parametrize(
+    "carry",
+    [
+        lambda selector: selector,
+        clone,
+        lambda selector: pickle.loads(pickle.dumps(selector)),
+        lambda selector: fairsift.FairFeatureSelector().set_params(**selector.get_params()),
+    ],
+    ids=["as made", "clone", "pickle", "set_params"],
+)
+@pytest.mark.parametrize(
+    ("given", "size"), [({}, (12, 32)), ({"generations": 50, "population_size": 100}, (50, 100))]
+)
+def test_the_selector_obeys_a_size_that_equals_the_papers(carry, given, size):
+    selector = fairsift.FairFeatureSelector(
+        strategy="surrogate", sensitive="group", pos_label="yes", n_estimators=1, **given
+    )
+    steps = []
+
+    def stop_after_one_round(progress):
+        steps.append(progress)
+        return True
+
+    selector = carry(selector).set_params(callback=stop_after_one_round, random_state=0, n_jobs=1)
+    selector.fit(LOANS.drop("repaid"), LOANS["repaid"])
+    assert steps[0].most_steps == size[0]
+    # The round may add its own answer.
+    assert steps[0].evaluations - size[1] in (0, 1)
