@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import shutil
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -11,25 +13,61 @@ from fairsift._cli.main import app, run
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Each guide, with the files that its examples must leave behind.
+GUIDES = {
+    "command-line.md": ["kept.csv", "run/report.html"],
+    "python.md": ["importance.png"],
+    "audit.md": [],
+    "importance.md": ["why.png"],
+    "long-runs.md": ["long/result.json"],
+    "study.md": ["mine-study/study.html"],
+}
+# A block of code, and the name that the line before it may give it: "Save this as `NAME`:".
+EXAMPLE = re.compile(r"(?:Save this as `([^`]+)`:\s+)?```(\w*)\n(.*?)```", re.DOTALL)
+DEMO = "fairsift demo --rows 2000 --out demo"
 
 
-def examples(page, language):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    return re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)
+def run_command(command):
+    program, *arguments = shlex.split(command)
+    assert (program, run(arguments)) == ("fairsift", 0), command
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """The folder in which every guide starts."""
+    folder = tmp_path_factory.mktemp("guides")
+    with chdir(folder):
+        run_command(DEMO)
+    return folder
 
 
 @pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
-def test_the_guides_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for command in examples("command-line.md", "sh"):
-        program, *arguments = shlex.split(command.replace("\\\n", ""))
-        assert (program, run(arguments)) == ("fairsift", 0), command
-    assert "income" in Path("kept.csv").read_text().splitlines()[0]
+@pytest.mark.parametrize("page", GUIDES)
+def test_a_guide_runs(page, demo, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(demo, tmp_path / "guide"))
+    examples = EXAMPLE.findall((ROOT / "docs" / page).read_text(encoding="utf-8"))
+    assert examples
     names = {}
-    for code in examples("python.md", "python"):
-        exec(code, names)
-    assert "area_score" not in names["result"].selected
-    assert Path("importance.png").stat().st_size > 0
+    for file, language, code in examples:
+        if file:
+            Path(file).write_text(code, encoding="utf-8")
+        elif language == "python":
+            exec(code, names)
+        elif language == "sh":
+            for command in code.replace("\\\n", "").splitlines():
+                if command != DEMO:
+                    run_command(command)
+    for file in GUIDES[page]:
+        assert Path(file).stat().st_size > 0
+    if page == "command-line.md":
+        assert "income" in Path("kept.csv").read_text().splitlines()[0]
+    if page == "python.md":
+        assert "area_score" not in names["result"].selected
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
 def test_the_reference_has_every_public_name_command_and_sample():
