@@ -1,12 +1,11 @@
 """The plots of `benchmarks.importance`."""
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from benchmarks.kill_and_resume import lending_frame
 from fairsift import feature_importance
-from fairsift._report.importance_plots import BLUE, GREY, INK, STYLE
+from fairsift._report.drawing import GREY, INK, LIGHT_BLUE, styled
 
 ORANGE = "#c96a12"
 UNBIASED = ("permutation", "oob-impurity", "null")
@@ -14,7 +13,7 @@ UNBIASED = ("permutation", "oob-impurity", "null")
 
 def draw(found, levels, folder):
     folder.mkdir(parents=True, exist_ok=True)
-    with rc_context(STYLE):
+    with styled():
         for name, plot in ("classic", classic), ("unbiased", unbiased), ("signal", signal):
             plot(found, levels).savefig(folder / f"importance-{name}.png", dpi=110)
     draw_disparity(folder)
@@ -51,7 +50,7 @@ def classic(found, levels):
     )
     for axes, (title, coding, per) in zip(row, views, strict=True):
         ours, theirs = (found["noise", m, coding]["value"] for m in ("impurity", "scikit-learn"))
-        mean_line(axes, levels, ours / per, BLUE, "fairsift")
+        mean_line(axes, levels, ours / per, LIGHT_BLUE, "fairsift")
         mean_line(axes, levels, theirs / per, ORANGE, "scikit-learn", "--")
         axes.set(title=title, ylim=(0, 1.1 * axes.get_ylim()[1]))
     row[0].set_ylabel("Impurity importance")
@@ -62,7 +61,7 @@ def classic(found, levels):
 def unbiased(found, levels):
     figure, row = panels(len(UNBIASED))
     for axes, method in zip(row, UNBIASED, strict=True):
-        for coding, colour, style in ("one-hot", BLUE, "-"), ("integer", ORANGE, "--"):
+        for coding, colour, style in ("one-hot", LIGHT_BLUE, "-"), ("integer", ORANGE, "--"):
             mean_line(axes, levels, found["noise", method, coding]["value"], colour, coding, style)
         axes.axhline(0, color=INK, linewidth=0.8)
         axes.set_title(method)
@@ -81,7 +80,7 @@ def signal(found, levels):
             places,
             values.mean(axis=0),
             [0.8] * len(levels) + [2],
-            color=[GREY] * len(levels) + [BLUE],
+            color=[GREY] * len(levels) + [LIGHT_BLUE],
         )
         axes.vlines(places, *np.quantile(values, [0.05, 0.95], axis=0), color=INK, linewidth=0.7)
         axes.axhline(0, color=INK, linewidth=0.8)

@@ -25,4 +25,6 @@ FAIRNESS_MEASURES = Scores._fields[1:]
 GROUP_MEASURES = ("discrimination_score", "fpr_balance", "fnr_balance")
 # The rate whose gap each group measure is about.
 RATE_OF = dict(zip(GROUP_MEASURES, ("selection_rate", "fpr", "fnr"), strict=True))
+# Past this many pairs, only a sample of rows looks for its neighbours, among all rows.
+MOST_PAIRS = 100_000_000
 UNSCORED = Scores(*[math.nan] * len(Scores._fields))

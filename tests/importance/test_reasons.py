@@ -8,6 +8,7 @@ from fairsift._documents.figures import Estimate
 from fairsift._documents.selection import ColumnEffect
 from fairsift._evaluation.resampling import UNDEFINED
 from fairsift._report.column_reasons import column_reasons, reason
+from fairsift._report.selection import effect_charts
 from fairsift._scores import GROUP_MEASURES
 
 UP, FLAT, DOWN = (
@@ -38,18 +39,20 @@ def test_a_reason_says_only_what_the_intervals_bear_out(estimates, text):
 
 
 def test_numbers_in_the_plot_match_the_list():
-    found = column_reasons(
-        [
-            effect(FLAT, FLAT, FLAT, FLAT, name="large but unclear"),
-            effect(UP, UNDEFINED, UNDEFINED, UNDEFINED, name="no gaps"),
-            effect(DOWN, UP, FLAT, UNDEFINED, name="clear", kept=False),
-        ]
-    )
+    effects = [
+        effect(FLAT, FLAT, FLAT, FLAT, name="large but unclear"),
+        effect(UP, UNDEFINED, UNDEFINED, UNDEFINED, name="no gaps"),
+        effect(DOWN, UP, FLAT, UNDEFINED, name="clear", kept=False),
+    ]
+    found = column_reasons(effects)
     assert [each.name for each, _ in found.named] == ["clear", "large but unclear"]
-    first = next(mark for mark in found.plot.marks if mark.label == "1")
-    assert (first.title, first.shape, first.y) == ("clear", "all", -0.02)
-    assert math.isclose(first.x, 0.04)
-    assert found.plot.x.low < 0
+    (axes,) = next(effect_charts(effects)).axes
+    dropped = next(line for line in axes.lines if line.get_marker() == "s")
+    assert dropped.get_xydata().tolist() == [[0.04, -0.02]]
+    first = next(text for text in axes.texts if text.get_text() == "1")
+    mark = axes.transData.transform((0.04, -0.02))
+    assert math.dist(axes.transAxes.transform(first.get_position()), mark) < 20
+    assert axes.get_xlim()[0] < 0
     assert found.unclear == 1
 
 

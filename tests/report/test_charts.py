@@ -1,29 +1,64 @@
 import math
+from pathlib import Path
+from xml.etree import ElementTree
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+import matplotlib
+import pytest
 
-from fairsift._report.charts import axis_over, number, plot, stairs
+from fairsift._documents.figures import UNDEFINED, Estimate
+from fairsift._documents.storage import read_result
+from fairsift._report.charts import MOST_ROWS, Row, interval_chart, scatter_chart
+from fairsift._report.drawing import inline_svg
+from fairsift._report.pages import number
+from fairsift._report.selection import report_page
+
+RELEASED = sorted((Path(__file__).parents[1] / "samples/released/runs").glob("*/result.json"))
 
 
-@settings(derandomize=True)
-@given(st.lists(st.floats(-1e4, 1e4) | st.just(math.nan), max_size=5))
-def test_an_axis_holds_its_values_and_has_a_few_true_labels(values):
-    axis = axis_over(values, most_steps=4.5)
-    assert all(axis.low <= value <= axis.high for value in values if not math.isnan(value))
-    assert 1 <= len(axis.ticks) <= 5
-    for place, label in axis.ticks:
-        value = float(label.replace("\N{MINUS SIGN}", "-").replace(",", ""))
-        assert math.isclose(axis.place(value), place, abs_tol=0.02)
+def chart_of(*names):
+    marks = [("selected", Estimate(0.2, 0.1, 0.3))]
+    return inline_svg(interval_chart("Title", [Row(name, marks) for name in names]))
+
+
+def texts(svg):
+    root = ElementTree.fromstring(str(svg).replace("xlink:href", "href"))
+    return [text.text for text in root.iter("text")]
+
+
+def test_names_stay_text_and_long_ones_keep_both_ends():
+    names = ["$a$", "</svg>", '<g id="x"', "東京", "مجموعة"]
+    shown = texts(chart_of(*names, "a\x00b", "first" + "w" * 500 + "last"))
+    assert {*names, "a\\x00b"} <= set(shown)
+    assert any(t.startswith("first") and t.endswith("last") and len(t) < 40 for t in shown)
+
+
+def test_a_chart_says_when_it_leaves_rows_out():
+    assert f"Title: first {MOST_ROWS} of 300" in texts(chart_of(*map(str, range(300))))
+
+
+def test_the_bytes_do_not_depend_on_the_users_matplotlib_settings():
+    with matplotlib.rc_context({"lines.marker": "x", "grid.linewidth": 4, "text.usetex": True}):
+        theirs = chart_of("a")
+        assert matplotlib.rcParams["grid.linewidth"] == 4
+    assert theirs == chart_of("a")
 
 
 def test_a_plot_merges_equal_dots_and_leaves_out_undefined_ones():
-    chart = plot("x", "y", cloud=[(0, 0), (1, 1), (1, 1), (math.nan, 2)])
-    assert chart.cloud_path == "M3.7 94.6h0M96.3 5.4h0"
+    figure = scatter_chart("x", "y", {"cloud": [(0, 0), (1, 1), (1, 1), (math.nan, 2)]}, about="")
+    assert figure.axes[0].lines[0].get_xydata().tolist() == [[0, 0], [1, 1]]
 
 
-def test_stairs():
-    assert stairs([(0, 1), (2, 3)]) == [(0, 1), (2, 1), (2, 3)]
+def test_nothing_empty_is_drawn():
+    assert interval_chart("Title", [Row("a", [("selected", UNDEFINED)])]) is None
+    assert scatter_chart("x", "y", {"cloud": [(math.nan, 1)]}, about="") is None
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.parent.name)
+def test_the_page_of_a_released_result_leaves_off_what_it_lacks(path):
+    page = report_page(read_result(path))
+    assert 'id="verdict"' in page
+    for claim in "Every subset tried", "How the verdict is reached", "not reliable", "<pre>":
+        assert claim not in page
 
 
 def test_numbers_show_no_negative_zero_and_no_nan():

@@ -107,12 +107,24 @@ def test_it_is_legible_at_any_width(page, width):
 
 
 def test_colour_is_never_the_only_sign(page):
-    shapes = "marks => [...new Set(marks.map(mark => mark.tagName))]"
-    assert page.eval_on_selector_all(".strip svg > .selected", shapes) == ["circle"]
-    assert page.eval_on_selector_all(".strip svg > .all", shapes) == ["rect"]
+    shapes = page.locator(".main .chart").first.evaluate(
+        "chart => [...chart.querySelectorAll('use')].map(use => [use.style.stroke,"
+        " document.querySelector(use.href.baseVal).getAttribute('d').includes('C')])"
+    )
+    assert sorted(is_round for _, is_round in set(map(tuple, shapes))) == [False, True]
     toned = page.locator(".good, .bad, .mixed, .neutral").all_inner_texts()
     assert toned
     assert all(any(character.isalpha() for character in text) for text in toned)
+
+
+def test_each_chart_is_described_and_holds_its_text(page):
+    page.set_viewport_size({"width": 360, "height": 800})
+    descriptions = page.eval_on_selector_all("svg", "all => all.map(one => one.ariaLabel)")
+    assert len(descriptions) > 10
+    assert all(len(description) > 20 for description in descriptions)
+    assert GROUPS[3] in page.locator("#groups svg text").all_text_contents()
+    boxes = page.eval_on_selector_all("svg text", "all => all.map(t => t.getBoundingClientRect())")
+    assert all(box["left"] >= 0 and box["right"] <= 360 for box in boxes)
 
 
 def test_it_prints_within_the_paper(page):

@@ -115,3 +115,11 @@ def test_warnings_are_given_once_and_stay_on_the_page(desk):
         assert {("leak", "settled"), ("identifier", "id"), ("different_judges", None)} <= found
         assert desk.stderr.count("'settled' alone predicts") == 1
         assert "alone predicts" in (desk.out / "study.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("flags", [(), ("--report-only",)])
+def test_a_document_of_a_later_format_is_never_replaced(desk, flags):
+    later = json.dumps(desk.document("--method", "all-features") | {"format_version": 2})
+    (desk.out / "study.json").write_text(later)
+    assert "has format 2" in desk.error(*flags)
+    assert (desk.out / "study.json").read_text() == later

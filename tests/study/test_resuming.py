@@ -6,12 +6,12 @@ import polars as pl
 import pytest
 
 from fairsift._cli.main import run
-from fairsift._study.averages import scores_from_counts
 from fairsift._study.folder import locked
 from fairsift._study.pairs import Pair
 from fairsift._study.progress import StudyDisplay
 from fairsift._study.records import Store
 from fairsift._study.spec import load_study
+from fairsift._study.statistics import scores_from_counts
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 QUICK = "--method", "all-features"

@@ -24,8 +24,8 @@ from fairsift._documents.storage import plain
 from fairsift._errors import FairsiftWarning, InputError
 from fairsift._importance.estimators import EstimatorModel, is_fitted, take_rows
 from fairsift._importance.outcome import Outcome, any_split, outcome_from, rows_with_outcome
+from fairsift._report.importance import importance_text
 from fairsift._report.importance_plots import importance_figure, plot_file, plot_format
-from fairsift._report.terminal_importance import importance_text
 from fairsift._workflow.importance import (
     Grouping,
     ImportanceJob,

@@ -49,9 +49,9 @@ def importance(
     from fairsift._data.roles import build_problem
     from fairsift._importance.outcome import any_split, outcome_from, rows_with_outcome
     from fairsift._parallel.threads import interruptibly
+    from fairsift._report.importance import show_importance
     from fairsift._report.importance_plots import plot_file, plot_format
     from fairsift._report.terminal import plain_console, present, say
-    from fairsift._report.terminal_importance import show_importance
     from fairsift._workflow.importance import (
         ImportanceJob,
         importance_document,

@@ -51,13 +51,13 @@ def study(
     from fairsift._documents.storage import json_text
     from fairsift._parallel.cluster import connected
     from fairsift._report.terminal import plain_console, say, show_warnings
+    from fairsift._report.terminal_study import show_study
     from fairsift._study.cluster import carry_out_on
     from fairsift._study.outputs import PAGE_NAME, refuse_overwriting, write_outputs
     from fairsift._study.part import Part
     from fairsift._study.progress import StudyDisplay
     from fairsift._study.running import read_study, run_study
     from fairsift._study.spec import load_study
-    from fairsift._study.terminal import show_study
     from fairsift._study.work import carry_out
 
     loaded, messages = load_study(file), plain_console(stderr=True)

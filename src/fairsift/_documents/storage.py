@@ -28,7 +28,7 @@ def check_version(where: object, version: object, known: int) -> None:
         )
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, known: int = SelectionDocument.FORMAT) -> dict[str, Any]:
     """A stored document of a format that we know, or an empty one for a file that is none."""
     try:
         stored = json.loads(path.read_bytes())
@@ -39,7 +39,7 @@ def read_json(path: Path) -> dict[str, Any]:
     except (ValueError, RecursionError):
         return {}
     stored = stored if isinstance(stored, dict) else {}
-    check_version(path, stored.get("format_version"), SelectionDocument.FORMAT)
+    check_version(path, stored.get("format_version"), known)
     return stored
 
 

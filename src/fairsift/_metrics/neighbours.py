@@ -8,10 +8,9 @@ from threadpoolctl import threadpool_limits
 from fairsift._arrays import Floats, Ints
 from fairsift._data.table.columns import Table
 from fairsift._metrics.distances import Points, points_from
+from fairsift._scores import MOST_PAIRS
 
 NEIGHBOURHOOD = 5
-# Past this many pairs, only a sample of rows looks for its neighbours, among all rows.
-MOST_PAIRS = 100_000_000
 SMALLEST_SAMPLE = 2_000
 BLOCK_PAIRS = 2**18
 SMALLEST_BLOCK = 8

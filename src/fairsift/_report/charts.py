@@ -1,121 +1,169 @@
-"""The geometry of charts. templates/charts.html draws it as inline SVG.
+"""The two kinds of chart on a page. Each is as wide as a phone, and a wide page sets them in rows.
 
-Places are percentages of the chart's box, so a chart fills any width while its text keeps its size.
+Sizes are in points, which a page shows as pixels. Margins are fixed, since a layout engine is slow.
 """
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Literal, TypeAlias
+import unicodedata
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-Shape: TypeAlias = Literal["selected", "all", "other"]
-XY: TypeAlias = tuple[float, float]
+from fairsift._documents.figures import Estimate
+from fairsift._report.drawing import BLUE, GREY, INK, SOFT, styled
+from fairsift._report.terminal import printable
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-@dataclass(frozen=True)
-class Axis:
-    low: float
-    high: float
-    step: float
+Point: TypeAlias = tuple[float, float]
 
-    def place(self, value: float) -> float:
-        share = (value - self.low) / (self.high - self.low)
-        return round(100 * min(1.0, max(0.0, share)), 2)
-
-    @property
-    def ticks(self) -> list[tuple[float, str]]:
-        """The place and label of each multiple of the step."""
-        decimals = max(0, -math.floor(math.log10(self.step) + 1e-9))
-        first, last = (
-            math.ceil(self.low / self.step - 1e-9),
-            math.floor(self.high / self.step + 1e-9),
-        )
-        values = [k * self.step for k in range(first, last + 1)]
-        return [(self.place(value), number(value, decimals)) for value in values]
+WIDTH, FONT_SIZE = 320, 12
+MOST_ROWS = 22  # So many fit on a sheet of A4.
+MARKS: dict[str, dict[str, Any]] = {
+    "cloud": {"marker": "o", "color": "#8794a5", "ms": 4.5, "mew": 0, "alpha": 0.7},
+    "pair": {"marker": "o", "color": BLUE, "ms": 7, "mew": 0, "alpha": 0.5},
+    "other": {"marker": "D", "color": "#7d5200", "mfc": "#fdf4de", "ms": 6},
+    "baseline": {"marker": "s", "color": SOFT, "mfc": "white", "ms": 7, "mew": 1.4},
+    "selected": {"marker": "o", "color": BLUE, "ms": 7},
+}
+_RULE: dict[str, Any] = {"color": SOFT, "linewidth": 1, "linestyle": (0, (3, 2)), "zorder": 1}
 
 
-def number(value: float, decimals: int = 3) -> str:
-    if not math.isfinite(value):
-        return "undefined"
-    return f"{value:z,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
+class Row(NamedTuple):
+    """`marks` are keys of MARKS, each with its estimate. `note` stands opposite the name."""
+
+    name: str
+    marks: Sequence[tuple[str, Estimate]]
+    note: str = ""
 
 
-def axis_over(
-    values: Iterable[float], most_steps: float = 4, least_step: float = 0.001, margin: float = 0.0
-) -> Axis:
-    """From the least finite value to the greatest, and `margin` of that span beyond each."""
-    finite = [value for value in values if math.isfinite(value)] or [0.0, 1.0]
-    low = min(finite)
-    high = max(*finite, low + least_step)
-    wanted = max((high - low) / most_steps, least_step)
-    power = 10.0 ** math.floor(math.log10(wanted))
-    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= wanted * (1 - 1e-9))
-    beyond = margin * (high - low)
-    return Axis(low - beyond, high + beyond, step)
+@styled({"font.size": FONT_SIZE})
+def interval_chart(
+    title: str, rows: Sequence[Row], rules: Sequence[float] = (), about: str = ""
+) -> "Figure | None":
+    """Estimates on one axis. Each kind of mark has its own line, below the name of its row."""
+    rows = [row for row in rows if any(estimate.defined for _, estimate in row.marks)]
+    if not rows:
+        return None
+    if len(rows) > MOST_ROWS:
+        title, rows = f"{title}: first {MOST_ROWS} of {len(rows):,}", rows[:MOST_ROWS]
+    placed: dict[str, list[tuple[float, float, float, float]]] = {}
+    tops = [0]
+    for row in rows:
+        kinds = list(dict.fromkeys(kind for kind, _ in row.marks))
+        for kind, each in row.marks:
+            y = tops[-1] + 22 + 9 * kinds.index(kind)
+            placed.setdefault(kind, []).append((each.value, each.low, each.high, y))
+        tops.append(tops[-1] + 20 + 9 * len(kinds))
+    said = "; ".join(f"{row.name} {row.note}".strip() for row in rows)
+    figure, axes = _panel(title, f"{about or title}: {said}.", tops[-1], left=12, bottom=24)
+    for kind, marks in placed.items():
+        values, lows, highs, ys = zip(*marks, strict=True)
+        axes.hlines(ys, lows, highs, color=MARKS[kind]["color"], linewidth=1.4)
+        axes.plot(values, ys, linestyle="", **MARKS[kind])
+    for rule in rules:  # In pieces, so that it strikes out no name.
+        axes.vlines([rule] * len(rows), [top + 17 for top in tops[:-1]], tops[1:], **_RULE)
+    axes.hlines(tops, 0, 1, transform=axes.get_yaxis_transform(), color=GREY, linewidth=0.6)
+    beside: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "color": INK}
+    for row, top in zip(rows, tops, strict=False):
+        room = WIDTH - 32 - text_width(row.note) * FONT_SIZE
+        axes.text(0, top + 14, shortened(row.name, room / FONT_SIZE), **beside)
+        axes.text(1, top + 14, row.note, ha="right", **beside)
+    axes.set(ylim=(tops[-1], 0), yticks=[], xmargin=0.07)
+    return figure
 
 
-@dataclass(frozen=True)
-class Mark:
-    """A point that is picked out, with a short label of ours. Users' text belongs in `title`."""
-
-    x: float
-    y: float
-    shape: Shape
-    label: str = ""
-    title: str = ""
-
-
-@dataclass(frozen=True)
-class Plot:
-    """A `cloud` of small dots, a `line`, dashed rules (`level`, `upright`) and some `marks`."""
-
-    x: Axis
-    y: Axis
-    x_label: str
-    y_label: str
-    cloud: Sequence[XY] = ()
-    line: Sequence[XY] = ()
-    level: float | None = None
-    marks: Sequence[Mark] = ()
-    upright: float | None = None
-
-    @property
-    def cloud_path(self) -> str:
-        """Strokes of no length, which round caps turn into dots. Those that coincide are merged."""
-        return "".join(dict.fromkeys(f"M{self._at(*point)}h0" for point in self.cloud))
-
-    @property
-    def line_path(self) -> str:
-        return "M" + "L".join(self._at(*point) for point in self.line)
-
-    def _at(self, x: float, y: float) -> str:
-        return f"{self.x.place(x):.1f} {100 - self.y.place(y):.1f}"
-
-
-def plot(
-    x_label: str,
-    y_label: str,
+@styled({"font.size": FONT_SIZE})
+def scatter_chart(
+    x_name: str,
+    y_name: str,
+    marks: Mapping[str, Sequence[Point]],
     *,
-    cloud: Sequence[XY] = (),
-    line: Sequence[XY] = (),
-    level: float | None = None,
-    upright: float | None = None,
-    marks: Sequence[Mark] = (),
-    whole_x: bool = False,
-) -> Plot:
-    """With axes that hold everything. Whatever is undefined is left out."""
-    cloud, line = ([p for p in points if math.isfinite(sum(p))] for points in (cloud, line))
-    marks = [mark for mark in marks if math.isfinite(mark.x + mark.y)]
-    level = level if level is not None and math.isfinite(level) else None
-    points = [*cloud, *line, *((mark.x, mark.y) for mark in marks)]
-    across = [*(x for x, _ in points), math.nan if upright is None else upright]
-    x = axis_over(across, 6, 1 if whole_x else 0.001, margin=0.04)
-    y = axis_over([*(y for _, y in points), math.nan if level is None else level], 7, margin=0.06)
-    return Plot(x, y, x_label, y_label, cloud, line, level, marks, upright)
+    about: str,
+    labels: Sequence[tuple[Point, str]] = (),
+    line: Sequence[Point] = (),
+    rules: Point = (math.nan, math.nan),
+    height: int = 220,
+) -> "Figure | None":
+    """`marks` are by key of MARKS. The `line` holds each level until its next point."""
+    marks = {kind: [p for p in points if math.isfinite(sum(p))] for kind, points in marks.items()}
+    if not any(marks.values()) and not any(math.isfinite(sum(point)) for point in line):
+        return None
+    figure, axes = _panel(y_name, about, height, left=56, bottom=44)
+    if line:
+        axes.step(*zip(*line, strict=True), where="post", color=BLUE, linewidth=1.6)
+        axes.locator_params("x", integer=isinstance(line[0][0], int))
+    for kind in filter(marks.get, MARKS):
+        # Dots that coincide would only swell the file.
+        points = dict.fromkeys((round(x, 4), round(y, 4)) for x, y in marks[kind])
+        axes.plot(*zip(*points, strict=True), linestyle="", **MARKS[kind])
+    for draw, rule in zip((axes.axvline, axes.axhline), rules, strict=True):
+        if math.isfinite(rule):
+            draw(rule, **_RULE)
+    axes.margins(0.1)
+    figure.text(1 - 12 / WIDTH, 6 / (height + 68), x_name, ha="right", color=SOFT)
+    label_points(axes, labels, FONT_SIZE)
+    return figure
 
 
-def stairs(points: Sequence[XY]) -> list[XY]:
-    """A line that holds each level until the next point."""
-    corners = [[(x, before), (x, y)] for (_, before), (x, y) in pairwise(points)]
-    return [*points[:1], *(corner for pair in corners for corner in pair)]
+def _panel(title: str, about: str, height: int, left: int, bottom: int) -> tuple["Figure", "Axes"]:
+    from matplotlib.figure import Figure
+
+    whole = bottom + height + 24
+    figure = Figure((WIDTH / 72, whole / 72), dpi=72, frameon=False)
+    figure.set_label(printable(about))
+    figure.text(12 / WIDTH, 1 - 14 / whole, shortened(title, 25), weight="bold", color=INK)
+    box = left / WIDTH, bottom / whole, 1 - (left + 12) / WIDTH, height / whole
+    axes = figure.add_axes(box, frameon=False)
+    axes.grid()
+    axes.locator_params(nbins=4, steps=[1, 2, 5, 10])
+    axes.tick_params(length=0, pad=6, labelcolor=SOFT, labelsize=FONT_SIZE)
+    # Left to themselves, the axes would measure every tick to place their empty titles.
+    axes.set_title("", y=1)
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_label_coords(0, 0)
+    return figure, axes
+
+
+def text_width(text: str) -> float:
+    """In ems, and rough, since the reader's browser chooses the font."""
+    wide = (unicodedata.east_asian_width(c) in "WF" or c in "MWmw@%" for c in text)
+    return sum(1 if w else 0.72 if c.isupper() else 0.6 for c, w in zip(text, wide, strict=True))
+
+
+def shortened(name: str, ems: float) -> str:
+    """The middle goes, since long names often differ only at one end."""
+    shown = name = printable(name)
+    kept = min(len(name) // 2, int(ems))
+    while text_width(shown) > ems and kept:
+        shown, kept = f"{name[:kept]}…{name[-kept:]}", kept - 1
+    return shown
+
+
+def label_points(axes: "Axes", labels: Sequence[tuple[Point, str]], size: float) -> None:
+    """Each where it covers the fewest others. A word that would cover any is left out."""
+    from matplotlib.transforms import Bbox
+
+    labels = [(point, text) for point, text in labels if math.isfinite(sum(point))]
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    em_x, line = (size * axes.figure.dpi / 72 / side for side in axes.bbox.size)
+    places = [((x - left) / (right - left), (y - bottom) / (top - bottom)) for (x, y), _ in labels]
+    taken = [
+        Bbox.from_bounds(x - em_x / 3, y - line / 3, em_x / 1.5, line / 1.5) for x, y in places
+    ]
+    for (x, y), (_, text) in zip(places, labels, strict=True):
+        width = text_width(text) * em_x
+        starts = [s for s in (x + em_x / 2, x - em_x / 2 - width) if 0 <= s <= 1 - width] or [0]
+        corners = product(starts, (y + rise * line for rise in (0.1, -1.1, -0.5, 1, -2)))
+        boxes = [Bbox.from_bounds(*corner, width, line) for corner in corners]
+        box = min(boxes, key=lambda each: each.count_overlaps(taken))
+        if len(text) <= 2 or not box.count_overlaps(taken):
+            taken.append(box)
+            # Anchored at the side of its point, since the width is only a guess.
+            start, side = (box.x0, "left") if box.x1 > x else (box.x1, "right")
+            middle = box.y0 + line / 2
+            axes.text(
+                start, middle, text, transform=axes.transAxes, ha=side, va="center", size=size
+            )

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from fairsift._documents.figures import Estimate
 from fairsift._documents.selection import ColumnEffect
 from fairsift._errors import with_and
-from fairsift._report.charts import Mark, Plot, plot
 from fairsift._scores import GROUP_MEASURES
 
 FEWEST_REASONS, MOST_REASONS = 3, 8
@@ -21,37 +20,17 @@ class Reasons:
     `unclear` counts those with no interval that excludes zero.
     """
 
-    plot: Plot
     named: list[tuple[ColumnEffect, str]]
     unclear: int
 
 
 def column_reasons(effects: Sequence[ColumnEffect]) -> Reasons:
-    placed = [each for each in effects if math.isfinite(_mean_gap(each) + each.gmean.value)]
+    placed = [each for each in effects if math.isfinite(sum(place_of(each)))]
     # Clear effects come first, and then large ones.
-    placed.sort(key=lambda e: (not _is_clear(e), -math.hypot(_mean_gap(e), e.gmean.value)))
+    placed.sort(key=lambda e: (not _is_clear(e), -math.hypot(*place_of(e))))
     n_named = min(MOST_REASONS, max(FEWEST_REASONS, sum(map(_is_clear, placed))))
-    marks = [
-        Mark(
-            _mean_gap(each),
-            each.gmean.value,
-            "selected" if each.kept else "all",
-            str(number) if number <= n_named else "",
-            each.name,
-        )
-        for number, each in enumerate(placed, start=1)
-    ]
-    return Reasons(
-        plot(
-            "Adds to the mean of the three gaps",
-            "Adds to accuracy (G-mean)",
-            level=0,
-            upright=0,
-            marks=marks[::-1],
-        ),
-        [(each, reason(each)) for each in placed[:n_named]],
-        sum(not _is_clear(each) for each in effects),
-    )
+    named = [(each, reason(each)) for each in placed[:n_named]]
+    return Reasons(named, sum(not _is_clear(each) for each in effects))
 
 
 def reason(effect: ColumnEffect) -> str:
@@ -75,6 +54,7 @@ def _is_clear(effect: ColumnEffect) -> bool:
     return any(each.excludes_zero for each in (effect.gmean, *effect.gaps.values()))
 
 
-def _mean_gap(effect: ColumnEffect) -> float:
+def place_of(effect: ColumnEffect) -> tuple[float, float]:
+    """What it adds to the mean of the gaps that are defined, and to the G-mean."""
     defined = [gap.value for gap in effect.gaps.values() if gap.defined]
-    return sum(defined) / len(defined) if defined else math.nan
+    return sum(defined) / len(defined) if defined else math.nan, effect.gmean.value

@@ -1,7 +1,7 @@
 """Pages from templates. Every value is escaped, so users' text stays text."""
 
+import math
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -9,8 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from jinja2.bccache import Bucket
 
-from fairsift._documents.figures import Estimate, Figure
-from fairsift._report.charts import Axis, axis_over, number
+from fairsift._report.drawing import inline_svg
 from fairsift._version import __version__
 
 # Control characters are not valid in a page, and overrides of direction would reorder its figures.
@@ -25,17 +24,14 @@ def render(template: str, **values: object) -> str:
     return page.encode("utf-8", "backslashreplace").decode()
 
 
-def signed(value: float, decimals: int = 3) -> str:
-    return ("+" if round(value, decimals) > 0 else "") + number(value, decimals)
+def number(value: float | None, decimals: int = 3) -> str:
+    if value is None or not math.isfinite(value):
+        return "undefined"
+    return f"{value:z,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
-def axis_for(items: Iterable[Figure | Estimate], *also: float) -> Axis:
-    """One that holds these intervals; of a figure, both models' but not the change's."""
-    ends = list(also)
-    for item in items:
-        for each in (item.selected, item.baseline) if isinstance(item, Figure) else (item,):
-            ends += each.low, each.high
-    return axis_over(ends, most_steps=5.5)
+def signed(value: float | None, decimals: int = 3) -> str:
+    return ("+" if round(value or 0, decimals) > 0 else "") + number(value, decimals)
 
 
 class _Cache(FileSystemBytecodeCache):
@@ -57,7 +53,6 @@ def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("fairsift._report"),
         autoescape=True,
-        extensions=["jinja2.ext.do"],
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -66,7 +61,7 @@ def _environment() -> Environment:
         ),
     )
     environment.filters.update(
-        number=number, signed=signed, commas="{:,}".format, percent="{:.0%}".format
+        svg=inline_svg, number=number, signed=signed, commas="{:,}".format, percent="{:.0%}".format
     )
-    environment.globals.update(axis_for=axis_for, version=__version__)
+    environment.globals.update(version=__version__)
     return environment

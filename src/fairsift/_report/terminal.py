@@ -1,17 +1,19 @@
 """Result documents as terminal text. Users' text is never read as markup or control codes."""
 
+import math
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fairsift._documents.audit import AuditDocument, Inspection
-from fairsift._documents.selection import SelectionDocument
-from fairsift._documents.storage import json_text, plain
+from fairsift._documents.audit import AuditDocument, AuditedGroup, Inspection, Interval
+from fairsift._documents.figures import Estimate, Verdict
+from fairsift._documents.selection import ModelScores, SelectionDocument
+from fairsift._documents.storage import json_text
 from fairsift._errors import Notice
 
 _Document = TypeVar("_Document")
@@ -40,6 +42,7 @@ _GROUP_KEY = (
 _VERDICT_STYLES = {"improved": "bold green", "trade_off": "bold yellow", "worse": "bold red"}
 _STOPS = {
     "interrupt": "The run was interrupted, and this is the best so far.",
+    "callback": "The search was stopped early, and this is the best so far.",
     "time_limit": "The search reached its time limit, and this is the best so far.",
 }
 
@@ -85,98 +88,99 @@ def present(
     show_notices(plain_console(stderr=True), notices)
 
 
-def show_selection(console: Console, result: SelectionDocument) -> None:
-    document = plain(result)
-    if document["stopped"]:
-        say(console, label=_STOPS[document["stopped"]], style="bold yellow")
-    for key, label in ("selected", "Kept"), ("dropped", "Dropped"), ("excluded", "Not candidates"):
-        if document[key] or key == "dropped":
-            say(console, ", ".join(document[key]) or "none", f"{label} ({len(document[key])}): ")
-    rows, evidence = document["rows"], document["evidence"]
-    compared = evidence["holdout"] or {}
-    headline = compared.get("requested_rate") or compared.get("own_cutoffs")
+def show_selection(console: Console, document: SelectionDocument) -> None:
+    if document.stopped:
+        say(console, label=_STOPS[document.stopped], style="bold yellow")
+    lists = {
+        "Kept": document.selected,
+        "Dropped": document.dropped,
+        "Not candidates": document.excluded,
+    }
+    for label, names in lists.items():
+        if names or label == "Dropped":
+            say(console, ", ".join(names) or "none", f"{label} ({len(names)}): ")
+    rows, evidence, compared = document.rows, document.evidence, document.evidence.holdout
     table = new_table(
         ["1 is best"],
         ["Held-out\nall", "\nkept", "\nchange", "95%\ninterval", "Search\nall", "\nkept"],
     )
     for measure in _MEANINGS:
-        held_out, search = (_compared(document[side], measure) for side in ("holdout", "search"))
-        interval = _interval(headline["scores"][measure]["change"], "+.3f") if headline else ""
+        held_out, search = (
+            _compared(side, measure) for side in (document.holdout, document.search)
+        )
+        interval = _interval(compared.headline.scores[measure].change, "+.3f") if compared else ""
         table.add_row(measure, *held_out, interval, *search[:2])
     console.print()
     console.print(table)
     console.print()
-    say(console, f"{rows['holdout']:,} rows that the search never saw.", "Held-out: ")
+    say(console, f"{rows.holdout:,} rows that the search never saw.", "Held-out: ")
     say(
         console,
-        f"{document['evaluations']:,} subsets cross-validated on {rows['search']:,} rows, with "
-        f"seed {document['seed']}. These scores flatter the winner.",
+        f"{document.evaluations:,} subsets cross-validated on {rows.search:,} rows, with "
+        f"seed {document.seed}. These scores flatter the winner.",
         "Search: ",
     )
     for measure, meaning in _MEANINGS.items():
         console.print(Text(f"  {measure:<22}{meaning}", "dim"), soft_wrap=True)
     console.print()
-    _show_verdict(console, document["verdict"])
-    if outer := evidence["outer"]:
+    _show_verdict(console, document.verdict)
+    if outer := evidence.outer:
         console.print()
-        _show_verdict(console, outer["verdict"], f"Over {outer['folds']} outer folds: ")
-        chosen = sorted(outer["times_chosen"].items(), key=lambda entry: -entry[1])
+        _show_verdict(console, outer.verdict, f"Over {outer.folds} outer folds: ")
+        chosen = sorted(outer.times_chosen.items(), key=lambda entry: -entry[1])
         say(console, ", ".join(f"{name} {n}" for name, n in chosen if n), "Times chosen: ")
-    if placebo := evidence["placebo"]:
+    if placebo := evidence.placebo:
         console.print()
         say(
             console,
-            f"against {len(placebo['shuffled'])} searches on shuffled groups, the gain has p = "
-            f"{placebo['search_p_value']:.2f} on the search's folds, and p = "
-            f"{placebo['holdout_p_value']:.2f} on the held-out rows.",
+            f"against {len(placebo.shuffled)} searches on shuffled groups, the gain has p = "
+            f"{placebo.search_p_value:.2f} on the search's folds, and p = "
+            f"{placebo.holdout_p_value:.2f} on the held-out rows.",
             "Placebo: ",
         )
 
 
-def _show_verdict(console: Console, verdict: Mapping[str, Any], prefix: str = "") -> None:
-    headline, colon, sentence = verdict["text"].partition(": ")
+def _show_verdict(console: Console, verdict: Verdict, prefix: str = "") -> None:
+    headline, colon, sentence = verdict.text.partition(": ")
     say(
         console,
         sentence,
         prefix + headline + colon,
-        _VERDICT_STYLES.get(verdict["outcome"], "bold"),
+        _VERDICT_STYLES.get(verdict.outcome, "bold"),
     )
-    for note in verdict["notes"]:
+    for note in verdict.notes:
         say(console, f"  {note}")
 
 
-def show_audit(console: Console, audit: AuditDocument) -> None:
-    document = plain(audit)
+def show_audit(console: Console, document: AuditDocument) -> None:
     scores = new_table(["1 is best"], ["score", "95% interval"])
     scores.add_column("", style="dim")
     for measure, meaning in _MEANINGS.items():
-        interval = _interval(document["intervals"][measure], ".3f")
-        scores.add_row(measure, _number(document["scores"][measure]), interval, meaning)
+        interval = _interval(document.intervals[measure], ".3f")
+        scores.add_row(measure, cell(document.scores[measure]), interval, meaning)
     console.print(scores)
-    groups = [*document["groups"], *document["intersections"]]
-    for attribute in document["attributes"]:
-        own = [group for group in groups if group["attribute"] == attribute["name"]]
+    groups = [*document.groups, *document.intersections]
+    for attribute in document.attributes:
+        own = [group for group in groups if group.attribute == attribute.name]
         console.print()
-        unknown = attribute["unknown_rows"]
+        unknown = attribute.unknown_rows
         remark = f", and {unknown:,} rows have no known group" if unknown else ""
-        say(
-            console, f"the reference is {attribute['reference']}{remark}.", f"{attribute['name']}: "
-        )
+        say(console, f"the reference is {attribute.reference}{remark}.", f"{attribute.name}: ")
         console.print(_group_table(own))
     console.print()
     console.print(Text(_GROUP_KEY, "dim"))
 
 
-def _group_table(groups: list[Mapping[str, Any]]) -> Table:
+def _group_table(groups: list[AuditedGroup]) -> Table:
     """Each figure above its interval. Small groups come last, below a line."""
     table = new_table(["group"], list(_GROUP_COLUMNS))
     for small in False, True:
-        for group in (group for group in groups if group["small"] is small):
+        for group in (group for group in groups if group.small is small):
             cells = [
-                f"{_number(group[key], form)}\n{_interval(group['intervals'][key], short)}"
+                f"{cell(getattr(group, key), 'z' + form)}\n{_interval(group.intervals[key], short)}"
                 for key, form, short in _GROUP_COLUMNS.values()
             ]
-            name = f"{printable(group['group'])}\n{group['rows']:,} rows{', small' * small}"
+            name = f"{printable(group.group)}\n{group.rows:,} rows{', small' * small}"
             table.add_row(Text(name), *cells)
         table.add_section()
     return table
@@ -191,19 +195,19 @@ def new_table(names: list[str], numbers: list[str]) -> Table:
     return table
 
 
-def _compared(comparison: Mapping[str, Any], measure: str) -> list[str]:
-    before, after = comparison["baseline"][measure], comparison["selected"][measure]
-    change = "" if before is None or after is None else f"{round(after, 3) - round(before, 3):+.3f}"
-    return [_number(before), _number(after), change]
+def _compared(comparison: ModelScores, measure: str) -> list[str]:
+    before, after = comparison.baseline[measure], comparison.selected[measure]
+    change = round(after, 3) - round(before, 3)
+    return [cell(before), cell(after), "" if math.isnan(change) else f"{change:+.3f}"]
 
 
-def _number(value: float | None, form: str = ".3f") -> str:
-    return "n/a" if value is None else f"{value:z{form}}"
+def cell(value: float | None, form: str = "z.3f") -> str:
+    return "n/a" if value is None or math.isnan(value) else format(value, form)
 
 
-def _interval(estimate: Mapping[str, Any], form: str) -> str:
-    low, high = estimate["low"], estimate["high"]
-    return "" if low is None else f"{low:{form}},{high:{form}}"
+def _interval(estimate: Estimate | Interval, form: str) -> str:
+    low, high = estimate.low, estimate.high
+    return "" if math.isnan(low) else f"{low:{form}},{high:{form}}"
 
 
 def show_inspection(console: Console, inspection: Inspection) -> None:

@@ -9,7 +9,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from fairsift._report.terminal import say
+from fairsift._report.terminal import cell, say
 from fairsift._search.result import Progress
 
 LONG_SEARCH_SECONDS = 60
@@ -80,7 +80,7 @@ class ProgressDisplay:
         if progress.scores is None:
             return Group(line)
         scores = "  ".join(
-            f"{name} {'n/a' if math.isnan(value) else f'{value:.3f}'}"
+            f"{name} {cell(value)}"
             for name, value in zip(_SHORT_NAMES, progress.scores, strict=True)
         )
         return Group(line, Text(f"Best: {scores}", "dim"))

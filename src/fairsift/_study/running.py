@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from fairsift._documents.study import StudyDocument
 from fairsift._errors import InputError, Notice
 from fairsift._search.score_log import FolderInUse
 from fairsift._study.files import data_files
@@ -11,7 +12,7 @@ from fairsift._study.folder import Results, holds_a_study, locked
 from fairsift._study.part import Part
 from fairsift._study.records import Store
 from fairsift._study.spec import Study
-from fairsift._study.summary import Entry, summarise
+from fairsift._study.summary import summarise
 from fairsift._study.work import (
     Work,
     checked_pairs,
@@ -31,7 +32,7 @@ def run_study(
     data_dir: Path | None = None,
     jobs: int = 1,
     on_plan: Callable[[Sequence[Work]], None] = lambda planned: None,
-) -> Entry:
+) -> StudyDocument:
     """Ctrl-C gives the document of what is done, marked as interrupted."""
     part = part or Part()
     # A new folder is made only once the study has proved sound.
@@ -50,7 +51,7 @@ def run_study(
     return summarise(study, stored, dict.fromkeys(notices), interrupted=interrupted)
 
 
-def read_study(study: Study, out: Path, data_dir: Path | None = None) -> Entry:
+def read_study(study: Study, out: Path, data_dir: Path | None = None) -> StudyDocument:
     """Searches and downloads nothing, and works while another process runs the study."""
     if not holds_a_study(out):
         raise InputError(f"{out} holds no results of a study. Name its folder with --out.")

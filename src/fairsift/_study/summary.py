@@ -1,7 +1,4 @@
-"""Everything that is stored of a study, as the one document that all its outputs show.
-
-Its keys are public.
-"""
+"""Everything that is stored of a study, as the one document that all its outputs show."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -9,18 +6,20 @@ from itertools import combinations, product
 from typing import Any
 
 from fairsift._documents.storage import plain
+from fairsift._documents.study import BASES, COSTS, STUDY_FORMAT, StudyDocument
 from fairsift._errors import Notice
 from fairsift._scores import FAIRNESS_MEASURES, Scores
-from fairsift._study.averages import mean_scores, pooled_rates, scores_from_counts
 from fairsift._study.folder import Results
 from fairsift._study.part import Part
 from fairsift._study.records import FoldRecord, scores_of
 from fairsift._study.spec import Study
-from fairsift._study.statistics import correlation, tally
-
-SUMMARY_FORMAT = 1
-BASES = ("mean", "pooled")
-COSTS = ("evaluations", "fitted", "replayed", "seconds", "cpu_seconds")
+from fairsift._study.statistics import (
+    correlation,
+    mean_scores,
+    pooled_rates,
+    scores_from_counts,
+    tally,
+)
 
 Entry = dict[str, Any]
 
@@ -31,7 +30,7 @@ def summarise(
     notices: Iterable[Notice] = (),
     *,
     interrupted: bool = False,
-) -> Entry:
+) -> StudyDocument:
     """`stored` is by data set, and may lack those that have no results."""
     pairs = [
         _pair(study, dataset, attribute, stored.get(dataset))
@@ -46,7 +45,7 @@ def summarise(
         )
         warnings.append(Notice("different_judges", None, message))
     document = {
-        "format_version": SUMMARY_FORMAT,
+        "format_version": STUDY_FORMAT,
         "title": study.title,
         "complete": all(pair["complete"] for pair in pairs),
         "interrupted": interrupted,

@@ -1,12 +1,17 @@
-"""The sentences that the terminal and the page both say about a study's document."""
+"""A study's document as the tables and sentences that the terminal and the page share."""
 
 import math
 from collections.abc import Sequence
 from itertools import groupby
 
-from fairsift._metrics.neighbours import MOST_PAIRS
-from fairsift._study.statistics import ALPHA
-from fairsift._study.summary import Entry
+from fairsift._documents.study import (
+    ALPHA,
+    MeasureCorrelation,
+    MethodComparison,
+    PairResult,
+    StudyDocument,
+)
+from fairsift._scores import MOST_PAIRS
 
 BASIS_NAMES = {"mean": "mean over folds", "pooled": "pooled held-out predictions"}
 CAVEATS = (
@@ -20,7 +25,7 @@ CAVEATS = (
 )
 
 
-def coverage(document: Entry) -> list[str]:
+def coverage(document: StudyDocument) -> list[str]:
     """Which pairs and folds the results rest on: a headline, then whatever is not whole."""
     pairs = document["pairs"]
     begun = sum(bool(pair["methods"]) for pair in pairs)
@@ -39,7 +44,7 @@ def coverage(document: Entry) -> list[str]:
     return [f"These results rest on {count}, {extent}.", *lines]
 
 
-def folds_in_words(pair: Entry) -> str:
+def folds_in_words(pair: PairResult) -> str:
     folds, n_folds = pair["folds"], pair["outer_folds"]
     if n_folds == 1:
         return "test file"
@@ -48,7 +53,7 @@ def folds_in_words(pair: Entry) -> str:
     return f"{'fold' if len(folds) == 1 else 'folds'} {_runs(folds)} of {n_folds}"
 
 
-def _lack(pair: Entry, names: Sequence[str]) -> str:
+def _lack(pair: PairResult, names: Sequence[str]) -> str:
     if not pair["methods"]:
         return "not run"
     lacks = [f"only {folds_in_words(pair)}"] if len(pair["folds"]) < pair["outer_folds"] else []
@@ -61,3 +66,30 @@ def _runs(folds: Sequence[int]) -> str:
     if len(folds) > 1 and folds[-1] - folds[0] == len(folds) - 1:
         return f"{folds[0]}-{folds[-1]}"
     return ", ".join(map(str, folds))
+
+
+def comparison_tables(
+    document: StudyDocument, basis: str
+) -> dict[tuple[str, str], list[MethodComparison]]:
+    """A row for each measure, by the two methods. Those that share no pair are left out."""
+    rows = (row for row in document["comparisons"] if row["basis"] == basis)
+    tables = {
+        names: list(own) for names, own in groupby(rows, lambda r: (r["method"], r["against"]))
+    }
+    return {names: own for names, own in tables.items() if any(row["pairs"] for row in own)}
+
+
+def correlation_table(
+    document: StudyDocument, basis: str
+) -> dict[tuple[str, str], dict[str, MeasureCorrelation]]:
+    """By the two measures, and then by method. Empty while no correlation is defined."""
+    rows = [row for row in document["correlations"] if row["basis"] == basis]
+    table: dict[tuple[str, str], dict[str, MeasureCorrelation]] = {}
+    if any(row["r"] is not None for row in rows):
+        for row in rows:
+            table.setdefault((row["first"], row["second"]), {})[row["method"]] = row
+    return table
+
+
+def p_in_words(p: float | None) -> str:
+    return "n/a" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
