@@ -253,9 +253,9 @@ from fairsift._cli.main import run
 assert run(["select", "--help"]) == 0
 assert not {"numpy", "polars", "numba"} & set(sys.modules)
 from fairsift._search import run as driver
-def stop(self):
+def stop(self, controls):
     sys.exit(len({"sklearn", "pandas", "matplotlib", "scipy.stats"} & set(sys.modules)) or 77)
-driver._Search.run = stop
+driver.Search.run = stop
 sys.exit(run(sys.argv[1:]))
 """
     command = [sys.executable, "-c", script, "select", saved(loans), *ROLES]

@@ -32,7 +32,7 @@ def test_values_agree_with_the_oracles(weighted):
     outcome, codes = problem.outcome, problem.attributes[0].codes
     for model, side in enumerate(["selected", "all_features"]):
         decided, scores = predictions.decisions[model, 0], predictions.scores[model, 0]
-        assert getattr(found.own_cutoffs, side) == pytest.approx(Measures(problem).scores(decided))
+        assert found.own_cutoffs.scores_of(side) == pytest.approx(Measures(problem).scores(decided))
         expected = roc_auc_score(outcome, scores, sample_weight=weights)
         assert getattr(found.auc, side).value == pytest.approx(expected)
         table = found.own_cutoffs.tables[0]
