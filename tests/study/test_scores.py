@@ -17,7 +17,7 @@ from fairsift._study.part import Part
 from fairsift._study.sharing import SharedPredictions, SharingLearner
 from fairsift._study.spec import load_study
 from fairsift._study.work import plan
-from tests.core import search
+from tests.core import candidate, search
 
 
 def oracle(problem, decisions):
@@ -77,7 +77,8 @@ def test_sharing_changes_no_answer(desk, keep, setting):
 def test_shared_predictions_keep_to_their_memory_and_their_rows(desk):
     pair = load_pairs(load_study(desk.file), "loans")["channel"]
     shared, plain = SharedPredictions(most_bytes=600), ForestLearner(n_trees=3)
-    subsets = [(0,), (1,), (0, 1), (2, 3)]
+    a, b, c, d = pair.fold(1).train.features.names[:4]
+    subsets = [candidate(a), candidate(b), candidate(a, b), candidate(c, d)]
     for number in 1, 1, 2:
         given = pair.fold(number).train, pair.fold(number).test.features, 0
         ours, theirs = SharingLearner(plain, shared).prepare(*given), plain.prepare(*given)
