@@ -9,11 +9,13 @@ from fairsift._version import __version__
 if TYPE_CHECKING:
     from fairsift._api.forest_classifier import ForestClassifier
     from fairsift._api.importance import ImportanceResult, feature_importance
+    from fairsift._api.search_cv import AlternativeSearchCV
     from fairsift._api.select import Result, load_result, select
     from fairsift._api.selector import FairFeatureSelector
 
 # Loaded on first use, so that `fairsift --help` does not wait for Numba or scikit-learn.
 _HOMES = {
+    "AlternativeSearchCV": "fairsift._api.search_cv",
     "FairFeatureSelector": "fairsift._api.selector",
     "ForestClassifier": "fairsift._api.forest_classifier",
     "ImportanceResult": "fairsift._api.importance",
@@ -24,6 +26,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "AlternativeSearchCV",
     "FairFeatureSelector",
     "FairsiftError",
     "FairsiftWarning",

@@ -1,6 +1,7 @@
 """The five scores of one set of predictions."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -21,6 +22,22 @@ class Scores(NamedTuple):
         return sum(defined) / len(defined) if defined else math.nan
 
 
+class Details(NamedTuple):
+    """What a strategy may need beyond the five scores. All but the first two are by attribute.
+
+    `gaps` are in the order of GROUP_MEASURES. `groups`, where it is filled in, has for each group
+    its rows, its approval rate, and its weight with the unfavourable and the favourable outcome.
+    """
+
+    auc: float
+    approval_rate: float
+    gaps: Sequence[Sequence[float]]
+    impact_ratios: Sequence[float]
+    groups: Sequence[Sequence[Sequence[float]]] = ()
+
+
+# A rate on fewer rows than this is mostly noise.
+TINY_GROUP = 30
 FAIRNESS_MEASURES = Scores._fields[1:]
 GROUP_MEASURES = ("discrimination_score", "fpr_balance", "fnr_balance")
 # The rate whose gap each group measure is about.

@@ -1,7 +1,6 @@
 """Our forest as an ordinary scikit-learn estimator."""
 
 import math
-from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -13,9 +12,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from fairsift._arrays import Floats
+from fairsift._data.raw import coded_like
 from fairsift._data.table.columns import Column, Table
 from fairsift._data.table.frames import table_from
-from fairsift._data.table.stack import stack
 from fairsift._errors import InputError
 from fairsift._forest.binning import Bundles, count_features
 from fairsift._forest.ensemble import grow_trees
@@ -219,9 +218,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         if fitting:
             self._columns = table.take(np.arange(0))
             return table.columns
-        named = zip(table.columns, self._columns.names, strict=True)
-        united = stack(self._columns, Table(tuple(replace(c, name=name) for c, name in named)))
-        return tuple(map(_coded_like, united.columns, self._columns.columns))
+        return coded_like(table, self._columns)
 
     def _rules(self, n_rows: int, n_features: int) -> Rules:
         named = {"sqrt": math.sqrt(n_features), "log2": math.log2(n_features), None: n_features}
@@ -237,14 +234,6 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         leaf = _count_or_share("min_samples_leaf", self.min_samples_leaf, n_rows)
         depth = None if self.max_depth is None else _count("max_depth", self.max_depth)
         return make_rules(max(1, int(tried)), math.ceil(leaf), depth)
-
-
-def _coded_like(column: Column, trained: Column) -> Column:
-    if not trained.is_categorical:
-        return column
-    known = {level: code for code, level in enumerate(trained.levels)}
-    codes = np.array([*(known.get(level, len(known)) for level in column.levels), -1], np.int32)
-    return replace(column, values=codes[column.values])
 
 
 def _count(name: str, value: Any) -> int:

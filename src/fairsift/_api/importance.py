@@ -24,6 +24,7 @@ from fairsift._documents.storage import plain
 from fairsift._errors import FairsiftWarning, InputError
 from fairsift._importance.estimators import EstimatorModel, is_fitted, take_rows
 from fairsift._importance.outcome import Outcome, any_split, outcome_from, rows_with_outcome
+from fairsift._models.estimators import set_seeds, unfitted_copy
 from fairsift._report.importance import importance_text
 from fairsift._report.importance_plots import importance_figure, plot_file, plot_format
 from fairsift._workflow.importance import (
@@ -104,7 +105,7 @@ def feature_importance(
     pos_label: Any = None,
     keep_sensitive: bool = False,
     column_groups: Any = None,
-    coding: str = Settings.coding,
+    coding: str = "one-hot",
     n_estimators: int = Settings.n_trees,
     min_samples_leaf: int = Settings.min_samples_leaf,
     n_repeats: int | None = None,
@@ -177,7 +178,7 @@ def feature_importance(
         raise InputError(f'Only "permutation" takes an estimator: {method!r} reads our own forest.')
     else:
         known = take_rows(X, rows), np.asarray(y).ravel()[rows]
-        outcome, own = _own_model(estimator, *known, target.take(rows), favourable)
+        outcome, own = _own_model(estimator, *known, target.take(rows), favourable, settings.seed)
 
     specs = tuple(map(str, listed(sensitive)))
     roles = Roles("", "", specs, keep_sensitive=keep_sensitive or own is not None)
@@ -186,7 +187,12 @@ def feature_importance(
         raise InputError("Gaps between groups need decisions, so they need a classifier.")
     how_to_group = 'To measure each set as one, pass column_groups="related".'
     job = ImportanceJob(
-        built, outcome, settings, _grouping(table, column_groups), how_to_group, own
+        built,
+        outcome,
+        settings,
+        _grouping(table, column_groups, list(getattr(X, "columns", ()))),
+        how_to_group,
+        own,
     )
     document = importance_document(job)
     for notice in document["warnings"]:
@@ -195,9 +201,12 @@ def feature_importance(
 
 
 def _own_model(
-    estimator: Any, X: Any, y: Any, target: Column, favourable: str | None
+    estimator: Any, X: Any, y: Any, target: Column, favourable: str | None, seed: int
 ) -> tuple[Outcome, OwnModel]:
     fitted, numbers = is_fitted(estimator), None
+    if not fitted:
+        estimator = unfitted_copy(estimator)
+        set_seeds(estimator, seed % 2**31, overrule=False)
     if is_regressor(estimator):
         if target.kind != "numeric" or not np.isfinite(target.values).all():
             raise InputError("The estimator is a regressor, so y must hold finite numbers.")
@@ -213,9 +222,9 @@ def _own_model(
     return outcome, OwnModel(make, fitted, numbers)
 
 
-def _grouping(table: Table, groups: Any) -> Grouping:
+def _grouping(table: Table, groups: Any, labels: list[Any]) -> Grouping:
     if isinstance(groups, Mapping):
-        return {str(name): column_names(table, each) for name, each in groups.items()}
+        return {str(name): column_names(table, each, labels) for name, each in groups.items()}
     if isinstance(groups, str) and groups == "related":
         return "related"
     if any(np.isscalar(each) for each in listed(groups)):
@@ -223,4 +232,4 @@ def _grouping(table: Table, groups: Any) -> Grouping:
             f'column_groups must be "related", a list of lists of columns or a dict of such lists, '
             f"not {groups!r}."
         )
-    return [column_names(table, each) for each in listed(groups)]
+    return [column_names(table, each, labels) for each in listed(groups)]

@@ -1,7 +1,7 @@
 """The arguments of an estimator's methods, as a problem, its folds and its columns."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,11 +9,13 @@ import narwhals as nw
 import numpy as np
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_array
+from sklearn.utils.multiclass import type_of_target
 
 from fairsift._arrays import Bools
 from fairsift._config.declaration import listed
 from fairsift._config.options import Roles
 from fairsift._data.problem import Attribute, Problem
+from fairsift._data.raw import original_of, originals_of, position_of
 from fairsift._data.roles import BuiltProblem, build_problem, without_columns
 from fairsift._data.rules import attribute_from, labels_of
 from fairsift._data.splits import Split
@@ -22,20 +24,26 @@ from fairsift._data.table.frames import column_from, table_from
 from fairsift._data.table.labels import label_key, label_text
 from fairsift._data.table.names import match_name
 from fairsift._data.uninformative import useless_columns
-from fairsift._errors import FairsiftWarning, InputError, suggestion
-from fairsift._evaluation.checks import column_notices
+from fairsift._errors import FairsiftWarning, InputError
+from fairsift._evaluation.checks import data_notices
 
 _OBVIOUS_FAVOURABLE = {frozenset({"0", "1"}): "1", frozenset({"false", "true"}): "true"}
 
 
-def column_names(table: Table, wanted: Any) -> tuple[str, ...]:
-    """From names or positions."""
+def column_names(table: Table, wanted: Any, labels: Sequence[Any] = ()) -> tuple[str, ...]:
+    """From names or positions. `labels` are the frame's own, which may be numbers too."""
     names = []
     for column in listed(wanted):
+        is_position = np.asarray(column).dtype.kind in "iu" and 0 <= column < len(table.columns)
         if isinstance(column, str):
             names.append(table.column(column).name)
-        elif np.asarray(column).dtype.kind in "iu" and 0 <= column < len(table.columns):
-            names.append(table.names[column])
+        elif column in labels and is_position and labels.index(column) != column:
+            raise InputError(
+                f"{column!r} is both a column's label and another column's position. Write it as "
+                f"text: '{column}' for the first, or {table.names[column]!r} for the second."
+            )
+        elif column in labels or is_position:
+            names.append(table.names[column if is_position else labels.index(column)])
         else:
             raise InputError(
                 f"{column!r} is neither a column's name nor a position from 0 to "
@@ -47,7 +55,9 @@ def column_names(table: Table, wanted: Any) -> tuple[str, ...]:
 def check_aligned(X: Any, n_rows: int, **others: Any) -> None:
     """Rows are matched by position, as everywhere in scikit-learn. Say so if an index disagrees."""
     for name, values in others.items():
-        if values is None:
+        if isinstance(values, Mapping):
+            check_aligned(X, n_rows, **{f"{name}[{key!r}]": each for key, each in values.items()})
+        if values is None or isinstance(values, Mapping):
             continue
         length = len(values) if hasattr(values, "__len__") else np.asarray(values).size
         if length != n_rows:
@@ -59,7 +69,7 @@ def check_aligned(X: Any, n_rows: int, **others: Any) -> None:
                 f"X and {name} have different indexes, and their rows are matched by position. "
                 f"To match them by index, pass {name}.loc[X.index].",
                 FairsiftWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
 
 
@@ -71,6 +81,7 @@ def problem_from(
     sensitive_features: Any,
     sample_weight: Any,
     groups: Any,
+    X: Any = None,
 ) -> BuiltProblem:
     """`roles` names columns of the table, and the other arguments fill its remaining fields."""
     beside = {
@@ -87,6 +98,7 @@ def problem_from(
         Table((*table.columns, *beside.values())),
         replace(roles, favourable=_favourable(beside["target"], pos_label), **names),
         _attributes(sensitive_features, table),
+        originals_of(X, table) | {names["target"]: original_of(y, beside["target"])},
     )
 
 
@@ -97,7 +109,7 @@ def screened(built: BuiltProblem, has_names: bool) -> BuiltProblem:
     problem = without_columns(built.problem, (str(notice.column) for notice in useless))
     if not problem.features.columns:
         return replace(built, notices=(*built.notices, *useless))
-    notices = (*built.notices, *column_notices(problem, useless))
+    notices = (*built.notices, *data_notices(problem, useless, problem.attributes))
     return replace(built, problem=problem, notices=notices)
 
 
@@ -162,14 +174,24 @@ def _favourable(target: Column, pos_label: Any) -> str:
     )
 
 
+def either_label(y: Any) -> Any:
+    """The later of two labels, or None."""
+    labels = labels_of(column_from(y, "y"))
+    if len(labels) > 2 and type_of_target(y) == "continuous":
+        raise InputError("Unknown label type: y is continuous, and a classifier needs two classes.")
+    return labels[1] if len(labels) == 2 else None
+
+
 def _attributes(values: Any, table: Table) -> list[Attribute]:
     """Each value of each column is a group. One named as a column of X stands for that column."""
     if values is None:
         return []
     name = getattr(values, "name", None)
-    is_named = hasattr(values, "columns") or (isinstance(name, str) and name != "")
-    if hasattr(values, "columns"):
-        columns = table_from(values).columns
+    is_named = isinstance(name, str) and name != ""
+    if isinstance(values, Mapping):
+        is_named, columns = True, tuple(column_from(each, str(key)) for key, each in values.items())
+    elif hasattr(values, "columns") and all(isinstance(label, str) for label in values.columns):
+        is_named, columns = True, table_from(values).columns
     elif hasattr(values, "dtype") and len(values.shape) == 1:
         columns = (column_from(values, str(name) if is_named else "sensitive_features"),)
     elif (array := np.array(values, dtype=object)).ndim == 1:
@@ -192,8 +214,10 @@ def kept_columns(X: Any, support: Bools, names: Sequence[str] | None) -> Any:
         array = check_array(X, dtype=dtype, ensure_all_finite=False, ensure_min_samples=0)
         return array[:, _by_position(array.shape[1], support)]
     present = list(X.columns) if frame is None else frame.collect_schema().names()
-    if names is not None and all(isinstance(name, str) for name in present):
-        positions = [_position(names[i], present) for i in np.flatnonzero(support).tolist()]
+    if names is not None and any(isinstance(name, str) for name in present):
+        positions = [
+            position_of(names[i], [*map(str, present)]) for i in np.flatnonzero(support).tolist()
+        ]
     else:
         positions = _by_position(len(present), support)
     return X.iloc[:, positions] if frame is None else frame.select(nw.nth(positions)).to_native()
@@ -201,15 +225,6 @@ def kept_columns(X: Any, support: Bools, names: Sequence[str] | None) -> Any:
 
 def _holds_text(rows: Sequence[Any]) -> bool:
     return np.asarray(rows).dtype.kind in "US"
-
-
-def _position(name: str, present: list[str]) -> int:
-    found = match_name(name, present)
-    if found is None:
-        raise InputError(f"X lacks the kept column {name!r}. {suggestion(name, present)}")
-    if present.count(found) > 1:
-        raise InputError(f"X has more than one column named {found!r}. Rename or drop the others.")
-    return present.index(found)
 
 
 def _by_position(width: int, support: Bools) -> list[int]:

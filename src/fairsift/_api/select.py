@@ -8,13 +8,15 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from fairsift._config.declaration import build_all
 from fairsift._config.options import Design, Execution, ReadOptions, Roles
 from fairsift._config.settings import Settings
+from fairsift._data.raw import frame_library
 from fairsift._data.table.labels import label_text
-from fairsift._documents.selection import SelectionDocument
-from fairsift._documents.storage import plain, read_result
-from fairsift._errors import FairsiftWarning, Notice
+from fairsift._documents.storage import HOLDOUT_NAME, plain, read_result
+from fairsift._errors import FairsiftWarning, InputError, Notice
 from fairsift._report.selection import report_page
 from fairsift._workflow import select as workflow
 
@@ -29,8 +31,8 @@ class Result:
     True
     """
 
-    def __init__(self, document: SelectionDocument) -> None:
-        self._document = document
+    def __init__(self, selection: workflow.Selection, as_polars: bool = False) -> None:
+        self._selection, self._document, self._as_polars = selection, selection.document, as_polars
 
     @property
     def selected(self) -> list[str]:
@@ -51,6 +53,48 @@ class Result:
     def text(self) -> str:
         """The verdict in words."""
         return self._document.verdict.text
+
+    @cached_property
+    def model(self) -> Any:
+        """The model that the report is about, as a fitted scikit-learn classifier.
+
+        Its `predict` and `predict_proba` take a raw frame that has the kept columns. `cutoff_` is
+        its cut-off, and `estimator_` the fitted copy of your own estimator.
+        """
+        return self._selection.model()
+
+    def frontier_model(self, position: int) -> Any:
+        """Give an alternative that gives up more accuracy, or less.
+
+        Parameters
+        ----------
+        position : int
+            Its place in `to_dict()["evidence"]["frontier"]`.
+
+        Returns
+        -------
+        classifier
+            Like `model`.
+        """
+        return self._selection.model(
+            position + (position < 0) * len(self._document.evidence.frontier)
+        )
+
+    def holdout_scores(self) -> Any:
+        """Give each held-out row's outcome, groups, scores and decisions, as in holdout.csv.
+
+        Returns
+        -------
+        frame
+            Of Polars if the data was, or if pandas is not installed; otherwise of pandas.
+        """
+        rows = self._selection.holdout_rows
+        if rows is None:
+            raise InputError(
+                "This result has no held-out scores. Run select again with its folder."
+            )
+        library = pl if self._as_polars else frame_library()
+        return rows if library is pl else library.DataFrame({c.name: c.to_numpy() for c in rows})
 
     def to_dict(self) -> dict[str, Any]:
         """Give everything.
@@ -124,8 +168,9 @@ def select(
         Columns of groups ("race"), or rules that pick a protected group ("age<=25").
     **settings
         Each other keyword does what the flag of that name does for `fairsift select`, and the
-        names under "settings" in a result work too. `test` may be a frame, `learner` a
-        scikit-learn classifier, and `client` a Dask client or a scheduler's address.
+        names under "settings" in a result work too. `test` may be a frame, `client` a
+        Dask client, and `learner` a scikit-learn classifier or a function from a list of columns to
+        one. `params` and `space` are dicts, and `together` is a list of lists.
 
     Returns
     -------
@@ -142,7 +187,10 @@ def select(
     given = {name: value for name, value in locals().items() if name not in ("data", "settings")}
     given["favourable"] = label_text(favourable)
     groups = build_all((Roles, Settings, Design, Execution, ReadOptions), given | settings)
-    return Result(workflow.select(data, workflow.Request(*groups), _Warning()))
+    return Result(
+        workflow.select(data, workflow.Request(*groups), _Warning()),
+        isinstance(data, pl.DataFrame | pl.LazyFrame),
+    )
 
 
 def load_result(folder: str | os.PathLike[str]) -> Result:
@@ -163,7 +211,11 @@ def load_result(folder: str | os.PathLike[str]) -> Result:
     >>> fairsift.load_result("run").to_dict() == stored.to_dict()
     True
     """
-    return Result(read_result(Path(folder)))
+    place = Path(folder)
+    document, path = read_result(place), (place.parent if place.is_file() else place) / HOLDOUT_NAME
+    has_rows = document.model is not None and path.is_file()
+    rows = pl.read_csv(path, infer_schema_length=None, glob=False) if has_rows else None
+    return Result(workflow.Selection(document, holdout_rows=rows))
 
 
 class _Warning(workflow.Observer):

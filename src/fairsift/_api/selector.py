@@ -1,47 +1,25 @@
 """The search as a scikit-learn feature selector."""
 
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from copy import copy
-from numbers import Integral
+from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import polars as pl
-from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import ClassifierTags, Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import ClassifierTags, Tags, check_array
+from sklearn.utils.validation import check_is_fitted
 
-from fairsift._api import inputs
+from fairsift._api.inputs import kept_columns
+from fairsift._api.searching import NotGiven, SearchingEstimator
 from fairsift._arrays import Bools
-from fairsift._config.declaration import build, listed, spellings
-from fairsift._config.options import Design, Execution, Roles
 from fairsift._config.settings import PAPER_STRATEGY, Settings
-from fairsift._data.roles import BuiltProblem
-from fairsift._data.seeds import plain_seed
-from fairsift._data.splits import Split
-from fairsift._data.table.columns import Table
-from fairsift._data.table.frames import table_from
-from fairsift._errors import FairsiftWarning, InputError, Notice
-from fairsift._parallel.cluster import address_of
-from fairsift._scores import Scores
-from fairsift._search.result import Progress, SearchResult
-from fairsift._workflow.workspace import search_only
+from fairsift._errors import InputError
+from fairsift._search.result import Progress
+
+_POPULATION_SIZE, _GENERATIONS = map(NotGiven, (Settings.population_size, Settings.generations))
 
 
-class _NotGiven(int):
-    """Reads as the paper's value, as `get_params` always did, and yet is told from a user's."""
-
-    # scikit-learn's checks take a default of a type that they do not know only if it is callable.
-    __call__ = int.__int__
-
-
-_POPULATION_SIZE, _GENERATIONS = map(_NotGiven, (Settings.population_size, Settings.generations))
-
-
-class FairFeatureSelector(SelectorMixin, BaseEstimator):
+class FairFeatureSelector(SelectorMixin, SearchingEstimator):
     """Select the columns that keep a classifier accurate and narrow its gaps between groups.
 
     The search uses every row given to `fit`, so judge the selection on other rows, as
@@ -50,8 +28,9 @@ class FairFeatureSelector(SelectorMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimator : classifier or str, optional
-        What scores a subset: fairsift's forest, a learner's name, or a scikit-learn classifier.
+    estimator : classifier, callable or str, optional
+        What scores a subset: fairsift's forest, a learner's name, a scikit-learn classifier, or a
+        function from a list of columns to one.
     sensitive : str or list of str, optional
         Columns of X whose values are groups ("race"), or rules that pick a protected group
         ("sex=Female", "age<=25"). They are not candidates unless `keep_sensitive` is true.
@@ -82,8 +61,8 @@ class FairFeatureSelector(SelectorMixin, BaseEstimator):
     scale_neighbours : bool
         Standardise numbers before finding the neighbours for consistency.
     n_estimators, min_samples_leaf, cutoff, coding : optional
-        The forest's size and leaf size, "half" or "prior", and "one-hot" or "integer". The
-        strategy sets those that are left out.
+        The forest's size and leaf size, "half" or "prior", and "one-hot", "integer" or "native".
+        The strategy sets those that are left out.
     tournament_size, min_p, max_p, crossover_probability, mutation_probability, epsilon, \
 fair_win_epsilon, fair_rank_epsilon : number
         The parameters of LGAFFS, with the paper's values.
@@ -163,41 +142,7 @@ fair_win_epsilon, fair_rank_epsilon : number
         callback: Callable[[Progress], object] | None = None,
         client: Any = None,
     ) -> None:
-        self.estimator = estimator
-        self.sensitive = sensitive
-        self.pos_label = pos_label
-        self.strategy = strategy
-        self.population_size = population_size
-        self.generations = generations
-        self.cv = cv
-        self.fixed_features = fixed_features
-        self.max_features = max_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.exclude = exclude
-        self.keep_sensitive = keep_sensitive
-        self.measures = measures
-        self.priority = priority
-        self.accuracy_tolerance = accuracy_tolerance
-        self.approval_rate = approval_rate
-        self.scale_neighbours = scale_neighbours
-        self.n_estimators = n_estimators
-        self.min_samples_leaf = min_samples_leaf
-        self.cutoff = cutoff
-        self.coding = coding
-        self.tournament_size = tournament_size
-        self.min_p = min_p
-        self.max_p = max_p
-        self.crossover_probability = crossover_probability
-        self.mutation_probability = mutation_probability
-        self.epsilon = epsilon
-        self.fair_win_epsilon = fair_win_epsilon
-        self.fair_rank_epsilon = fair_rank_epsilon
-        self.max_evaluations = max_evaluations
-        self.time_limit = time_limit
-        self.checkpoint = checkpoint
-        self.callback = callback
-        self.client = client
+        self._keep_parameters(locals())
 
     def fit(
         self,
@@ -217,36 +162,9 @@ fair_win_epsilon, fair_rank_epsilon : number
         -------
         self
         """
-        if isinstance(X, pl.LazyFrame):
-            X = X.collect()
-        table = table_from(X)
-        if y is None:
-            raise InputError(
-                "FairFeatureSelector requires y to be passed, but the target y is None."
-            )
-        beside = {
-            "sensitive_features": sensitive_features,
-            "sample_weight": sample_weight,
-            "groups": groups,
-        }
-        inputs.check_aligned(X, table.n_rows, y=y, **beside)
-        built = inputs.problem_from(table, self._roles(table), y, self.pos_label, **beside)
-        built = inputs.screened(built, has_names=hasattr(X, "columns"))
-        _warn(built.notices)
-        if not built.problem.attributes:
-            message = (
-                "No groups were given, so no gap is measured. Set sensitive or sensitive_features."
-            )
-            warnings.warn(message, FairsiftWarning, stacklevel=2)
-        result = self._search(built, self._splits(X, groups, built, table.n_rows))
-        validate_data(self, X, skip_check_array=True)
-        self.support_ = np.isin(table.names, result.best.columns)
-        self.cv_results_ = _cv_results(result)
-        self.seed_ = result.seed
-        self.interrupted_ = result.stopped is not None
-        if result.stopped == "interrupt":
-            raise KeyboardInterrupt
-        _warn(result.notices)
+        names, searched = self._search(X, y, sensitive_features, sample_weight, groups)
+        self.support_ = np.isin(names, searched.found.best.columns)
+        self._conclude(searched.found)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -258,84 +176,31 @@ fair_win_epsilon, fair_rank_epsilon : number
             The same kind of table as X, with the values unchanged.
         """
         check_is_fitted(self)
-        return inputs.kept_columns(X, self.support_, getattr(self, "feature_names_in_", None))
+        return kept_columns(X, self.support_, getattr(self, "feature_names_in_", None))
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Put zeros in the place of the dropped columns.
+
+        Returns
+        -------
+        array
+        """
+        if hasattr(X, "tocsc"):
+            return super().inverse_transform(X)
+        support = self.get_support()
+        kept = check_array(np.asarray(X), dtype=None, ensure_all_finite=False)
+        if kept.shape[1] != support.sum():
+            raise InputError(f"X has {kept.shape[1]} columns, and {support.sum()} were kept.")
+        whole = np.zeros((len(kept), len(support)), kept.dtype)
+        whole[:, support] = kept
+        return whole
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)
         return self.support_
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "client": address_of(self.client)}
-
-    def __sklearn_clone__(self) -> Self:
-        # `copy` goes through `__getstate__`, and leaves an address that can be cloned.
-        twin = BaseEstimator.__sklearn_clone__(copy(self))
-        twin.client = self.client
-        return twin
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
         tags.classifier_tags = ClassifierTags(multi_class=False)
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-    def _roles(self, table: Table) -> Roles:
-        specs = listed(self.sensitive)
-        if not all(isinstance(spec, str) for spec in specs):
-            raise InputError(
-                "sensitive names columns of X, as text; an array's are x0, x1 and so on. "
-                "Pass the groups themselves to fit, as sensitive_features."
-            )
-        return build(
-            Roles,
-            sensitive=specs,
-            exclude=inputs.column_names(table, self.exclude),
-            require=inputs.column_names(table, self.fixed_features),
-            max_features=self.max_features,
-            keep_sensitive=self.keep_sensitive,
-        )
-
-    def _splits(
-        self, X: Any, groups: Any, built: BuiltProblem, n_rows: int
-    ) -> tuple[Split, ...] | None:
-        cv = self.cv
-        if cv is None or isinstance(cv, Integral):
-            return None
-        if isinstance(cv, Iterator):
-            # A generator can be read only once, and fit may be called again.
-            if getattr(self, "_read_cv", (None,))[0] is not cv:
-                self._read_cv = cv, list(cv)
-            cv = self._read_cv[1]
-        return inputs.given_splits(cv, X, groups, built, n_rows)
-
-    def _search(self, built: BuiltProblem, splits: tuple[Split, ...] | None) -> SearchResult:
-        known, parameters = spellings(Settings), self.get_params(deep=False).items()
-        given = {k: v for k, v in parameters if k in known and not isinstance(v, _NotGiven)}
-        execution = {"jobs": self.n_jobs, "client": self.client, "time_limit": self.time_limit}
-        return search_only(
-            built.problem,
-            build(Settings, **given, folds=self.cv if splits is None else None),
-            build(Design, seed=plain_seed(self.random_state)).seed,
-            build(Execution, out=self.checkpoint, **execution),
-            splits,
-            self.callback,
-        )
-
-
-def _warn(notices: Sequence[Notice]) -> None:
-    for notice in notices:
-        warnings.warn(notice.message, FairsiftWarning, stacklevel=3)
-
-
-def _cv_results(result: SearchResult) -> dict[str, Any]:
-    scored = result.by_candidate
-    scores = np.array([*map(result.scores_of, scored)]).reshape(-1, len(Scores._fields))
-    return {
-        "features": [candidate.columns for candidate in scored],
-        "n_features": np.array([len(candidate.columns) for candidate in scored]),
-        "step": np.array([trials[0].step + 1 for trials in scored.values()]),
-        "n_repeats": np.array([len(trials) for trials in scored.values()]),
-        **dict(zip(Scores._fields, scores.T, strict=True)),
-    }

@@ -10,7 +10,9 @@ from typing import Annotated, Any, get_args, get_origin
 import typer
 
 from fairsift._config.declaration import Declared, build, declared
+from fairsift._config.options import names_in
 from fairsift._config.settings import STRATEGIES, Settings
+from fairsift._errors import InputError
 
 _Command = Callable[..., None]
 
@@ -70,8 +72,29 @@ def with_settings(command: _Command) -> _Command:
 
 def _given(wanted: list[Declared], values: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for each in wanted:
-        value = values.pop(each.name)
+        value = given = values.pop(each.name)
+        if each.names_columns and value:
+            lists = [_names_in_file(text) for text in value]
+            value = [name for names in lists for name in names]
+            if each.name == "together":
+                value = [
+                    names if names != [text] else names_in(text)
+                    for names, text in zip(lists, given, strict=True)
+                ]
         yield each.name, not value if each.negates else value
+
+
+def _names_in_file(text: str) -> list[str]:
+    """@FILE stands for that file's lines. With no such file, it is a column's own name."""
+    if not (text.startswith("@") and Path(text[1:]).is_file()):
+        return [text]
+    from fairsift._data.files.source import detect_encoding
+
+    data = Path(text[1:]).read_bytes()
+    lines = data.decode(detect_encoding(data), "replace").removeprefix("\ufeff").splitlines()
+    if names := [line.strip() for line in lines if line.strip()]:
+        return names
+    raise InputError(f"{text[1:]} names no column. Put one name on each line.")
 
 
 def _parameter(each: Declared, owner: type, only: Only) -> inspect.Parameter:

@@ -1,6 +1,5 @@
 """`fairsift importance`."""
 
-import csv
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -9,7 +8,14 @@ from time import monotonic
 from typing import TYPE_CHECKING, Annotated
 
 from fairsift._cli.flags import DataArgument, Json, Only, option
-from fairsift._config.options import Design, Execution, ImportanceOptions, ReadOptions, Roles
+from fairsift._config.options import (
+    Design,
+    Execution,
+    ImportanceOptions,
+    ReadOptions,
+    Roles,
+    names_in,
+)
 from fairsift._config.settings import PAPER_STRATEGY, Settings
 from fairsift._errors import InputError, Notice
 
@@ -70,7 +76,7 @@ def importance(
         build_problem(loaded.table, replace(roles, favourable=any_split(column))),
         outcome,
         settings,
-        "related" if group_related else [_names(text) for text in group or ()],
+        "related" if group_related else [names_in(text) for text in group or ()],
         "To measure each set as one, add --group-related.",
     )
     messages = plain_console(stderr=True)
@@ -85,11 +91,6 @@ def importance(
         present(document, show_importance, json, (Notice(**each) for each in document["warnings"]))
     if plot is not None:
         say(messages, f"Saved the plot as {plot}.")
-
-
-def _names(text: str) -> list[str]:
-    """A name that holds a comma goes in double quotes."""
-    return next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
 
 
 def _announcer(console: "Console", n_refits: int, n_threads: int) -> Callable[[int], None]:

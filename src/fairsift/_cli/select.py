@@ -1,6 +1,8 @@
 """The commands that make a run's folder, and those that read one."""
 
 import os
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -29,7 +31,9 @@ def select(
     from fairsift._workflow import select as workflow
 
     request = workflow.Request(roles, settings, design, execution, reading)
-    workflow.select(data, request, TerminalView(json))
+    view = TerminalView(json)
+    with redirect_stdout(sys.stderr):  # A user's model may print.
+        workflow.select(data, request, view)
 
 
 def demo(
@@ -56,7 +60,7 @@ def demo(
     request = workflow.Request(LENDING_ROLES, settings, Design(seed=0), execution, ReadOptions())
     remark = "This table is synthetic: every loan is made up."
     data = Data(None, table, remark=remark, command=f"fairsift demo --rows {rows}")
-    found = workflow.select(data, request, TerminalView())
+    found = workflow.select(data, request, TerminalView()).document
     console.print(f"\nThe search {'kept' if PROXY in found.selected else 'dropped'} {PROXY}.")
     if out is None:
         console.print("Add --out DIR for the report, a page with all the evidence.")

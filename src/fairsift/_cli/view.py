@@ -1,7 +1,8 @@
 """What a search shows while it runs, and when it ends."""
 
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from pathlib import Path
 
 from numba.core import event
@@ -20,7 +21,7 @@ class TerminalView(Observer):
     """The result goes to standard output, and all else to standard error."""
 
     def __init__(self, json: bool = False) -> None:
-        self._json = json
+        self._json, self._stdout = json, sys.stdout
         self._messages = plain_console(stderr=True)
 
     def warn(self, notices: Sequence[Notice]) -> None:
@@ -41,13 +42,20 @@ class TerminalView(Observer):
         self._display.restart(stage)
 
     def show(self, document: SelectionDocument) -> None:
-        present(document, show_selection, self._json)
+        with redirect_stdout(self._stdout):
+            present(document, show_selection, self._json)
 
     def saved(self, folder: Path, found: SearchResult) -> None:
         reused = f" {found.reused:,} scores came from its log." if found.reused else ""
         carry_on = " Run the same command to carry on." if found.stopped else ""
         say(self._messages, f"Saved in {folder}.{reused}{carry_on}")
         self.drawn(folder / REPORT_NAME)
+
+    def saved_model(self, path: Path) -> None:
+        caveat = (
+            "It is a pickle: load it only if you trust its source, with the same package versions."
+        )
+        say(self._messages, f"Saved the model as {path}. {caveat}")
 
     def drawn(self, page: Path) -> None:
         say(self._messages, str(page), "Report: ")

@@ -47,7 +47,8 @@ class SettingError(InputError):
 class Declared:
     """`kind` is the annotation without its None. The first of `flags` is the usual one.
 
-    `parse` turns what users write into a value. A flag that `negates` sets the value to False.
+    `parse` turns what users write into a value, and `write` turns one item of it back.
+    A flag that `negates` sets the value to False.
     """
 
     name: str
@@ -61,6 +62,8 @@ class Declared:
     noun: str | None = None
     negates: bool = False
     parse: Callable[[Any], Any] | None = None
+    write: Callable[[Any], str] = str
+    names_columns: bool = False
 
     @property
     def choices(self) -> tuple[str, ...]:

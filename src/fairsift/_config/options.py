@@ -1,8 +1,10 @@
 """What users say about their data, and about how a job is to run."""
 
+import csv
+import io
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -33,9 +35,28 @@ _KINDS = ("numeric", "categorical", "date")
 
 _role = partial(setting, panel="Columns")
 _column = partial(_role, None, "COL", parse=str)
-_columns = partial(_role, (), "COL", parse=texts)
+_columns = partial(_role, (), "COL", parse=texts, names_columns=True)
+_in_use = partial(setting, panel="The model in use")
 _reading = partial(setting, panel="Reading the file (inferred unless given)")
 _repeats = partial(setting, panel="Evidence that repeats the search")
+
+
+def names_in(text: str) -> list[str]:
+    """From A,B. A name that holds a comma goes in double quotes."""
+    return next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
+
+
+def names_text(names: Sequence[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(names)
+    return line.getvalue()
+
+
+def _sets(given: Any) -> tuple[tuple[str, ...], ...]:
+    """Each is a list of names, or A,B. A list of bare names is one set."""
+    sets = [names_in(each) if isinstance(each, str) else listed(each) for each in listed(given)]
+    is_flat = all(len(s) == 1 for s in sets)
+    return (texts(s[0] for s in sets),) if is_flat and sets else tuple(map(texts, sets))
 
 
 @dataclass(frozen=True)
@@ -55,6 +76,7 @@ class Roles:
         "SPEC",
         'A column of groups (race), or a rule for the protected group (sex=Female, "age<=25").',
         parse=texts,
+        names_columns=True,
     )
     exclude: tuple[str, ...] = _columns("Leave this column out.")
     require: tuple[str, ...] = _columns("Always keep this column.")
@@ -62,6 +84,31 @@ class Roles:
     keep_sensitive: bool = _role(False, None, "Treat sensitive columns as inputs too.")
     weight: str | None = _column("Each row's weight, in training and in the measures.")
     person: str | None = _column("An id: one person's rows stay on one side of every split.")
+    together: tuple[tuple[str, ...], ...] = _role(
+        (),
+        "COL,COL",
+        "Keep or drop these columns as one, such as ready-made dummies.",
+        parse=_sets,
+        write=names_text,
+        names_columns=True,
+    )
+    current: tuple[str, ...] = _in_use(
+        (),
+        "COL",
+        "A column of the model in use, in that model's order. The verdict is against that model.",
+        parse=texts,
+        names_columns=True,
+    )
+    current_score: str | None = _in_use(
+        None, "COL", "The scores of the model in use, if it cannot be refitted.", parse=str
+    )
+    approved: str | None = _in_use(
+        None,
+        "VALUE",
+        'The scores or decisions that are favourable: a label, or a rule such as ">=0.5".',
+        parse=str,
+    )
+    lower_is_better: bool = _in_use(False, None, "A lower score is the more favourable one.")
 
 
 def _kinds(given: Any) -> dict[str, str]:
@@ -179,6 +226,16 @@ class Execution:
     time_limit: Amount | None = setting(
         None, "SECONDS", "End the search then, and check the best so far.", noun="The time limit"
     )
+    save_model: Path | None = setting(
+        None, "FILE", "Save the fitted model, as a joblib file.", parse=Path
+    )
+    alternative: Natural | None = setting(
+        None, "N", "Save this entry of the frontier, counted from 0, in place of the answer."
+    )
+
+    def __post_init__(self) -> None:
+        if self.alternative is not None and self.save_model is None:
+            raise InputError("--alternative says which model to save. Add --save-model FILE.")
 
     @property
     def n_threads(self) -> int:

@@ -1,8 +1,10 @@
 """A job's settings, written as the command or the call that repeats it."""
 
+import inspect
 import os
+import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fairsift._config.declaration import Declared, declared
@@ -40,17 +42,27 @@ def _flag(each: Declared, value: Any) -> list[str]:
     if each.kind is bool:
         on, _, off = flag.partition("/")
         return [off if off and not value else on]
-    values: Sequence[Any] = value if isinstance(value, tuple) else [value]
     if isinstance(value, Mapping):
-        values = [f"{key}={item}" for key, item in value.items()]
-    return [word for item in values for word in (flag, str(item))]
+        texts = [f"{key}={each.write(item)}" for key, item in value.items()]
+    else:
+        texts = [*map(each.write, value if isinstance(value, tuple) else [value])]
+    return [word for text in texts for word in (flag, text)]
 
 
 def _argument(name: str, value: Any) -> str:
     """A frame is written as its argument's name."""
     if _is_path(value):
         return repr(os.fspath(value))
-    return name if name in ("data", "test") else repr(value)
+    return name if name in ("data", "test") else written(value)
+
+
+def written(value: Any) -> str:
+    """On one line and whole, and without the address that a function's own repr has."""
+    if hasattr(value, "__qualname__"):
+        return value.__name__
+    shortens = "N_CHAR_MAX" in inspect.signature(value.__repr__).parameters  # As scikit-learn does.
+    text = value.__repr__(N_CHAR_MAX=100_000) if shortens else repr(value)
+    return re.sub(r"\n +| at 0x[0-9a-fA-F]+", lambda found: " " * ("\n" in found[0]), text)
 
 
 def _is_path(value: Any) -> bool:

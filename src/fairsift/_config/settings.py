@@ -1,6 +1,7 @@
 """The settings that decide a search's answer."""
 
-from collections.abc import Mapping
+from ast import literal_eval
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
@@ -16,10 +17,12 @@ from fairsift._config.declaration import (
     declared,
     listed,
     setting,
+    texts,
 )
 from fairsift._errors import Notice, suggestion
 from fairsift._scores import FAIRNESS_MEASURES
 
+LEVERS = ("columns", "weights", "settings")
 _SIZE = ("population_size", "generations")
 _BREEDING = ("min_p", "max_p", "crossover_probability", "mutation_probability")
 _GENETIC = (*_SIZE, *_BREEDING, "tournament_size")
@@ -29,11 +32,17 @@ _RANKING = (*_GOAL, "fair_rank_epsilon")
 
 @dataclass(frozen=True)
 class StrategyEntry:
-    """`maker` is in `_strategies`, and takes the settings. `defaults` replace the paper's."""
+    """`maker` is in `_strategies`, and takes the settings. `defaults` replace the paper's.
+
+    One that has more `levers` than the columns gets the details of each trial too.
+    """
 
     maker: str
     uses: tuple[str, ...]
     defaults: Mapping[str, Any] = field(default_factory=dict)
+    levers: tuple[str, ...] = ("columns",)
+    # Raise this when the same seed and settings would give another answer.
+    revision: int = 1
 
 
 STRATEGIES = {
@@ -45,13 +54,27 @@ STRATEGIES = {
     "random": StrategyEntry("random_search:RandomSearch", (*_SIZE, *_RANKING, "max_evaluations")),
     "surrogate": StrategyEntry(
         "surrogate:Surrogate",
-        (*_SIZE, *_GOAL, "max_evaluations"),
+        (*_SIZE, *_GOAL, "max_evaluations", "vary", "space", "screening"),
         {"population_size": 32, "generations": 12, "min_samples_leaf": 5, "cutoff": "prior"},
+        LEVERS,
+        revision=2,
     ),
 }
 DEFAULT_STRATEGY, PAPER_STRATEGY = "surrogate", "lgaffs"
 FORESTS = ("forest", "sklearn-forest")
-LEARNER_NAMES = (*FORESTS, "logistic", "boosting")
+BOOSTERS = ("lightgbm", "xgboost", "catboost")
+LEARNER_NAMES = (*FORESTS, "logistic", "boosting", *BOOSTERS)
+_FOREST_SPACE = {"min_samples_leaf": (1, 5, 20, 50), "max_depth": (6, 12)}
+_LEAVES, _RATES = (7, 15, 31, 63), (0.03, 0.1)
+DEFAULT_SPACES: dict[str, dict[str, tuple[Any, ...]]] = {
+    "forest": _FOREST_SPACE,
+    "sklearn-forest": _FOREST_SPACE,
+    "logistic": {"C": (0.003, 0.03, 0.3, 3.0)},
+    "boosting": {"max_leaf_nodes": _LEAVES, "learning_rate": _RATES, "min_samples_leaf": (20, 100)},
+    "lightgbm": {"num_leaves": _LEAVES, "learning_rate": _RATES, "min_child_samples": (20, 100)},
+    "xgboost": {"max_depth": (2, 4, 6), "learning_rate": _RATES, "min_child_weight": (1, 20)},
+    "catboost": {"depth": (3, 6, 8), "l2_leaf_reg": (3, 30)},
+}
 
 
 def _measure_names(name: str, given: Any) -> tuple[str, ...]:
@@ -78,10 +101,67 @@ def _counted_measures(given: Any) -> tuple[str, ...]:
 
 
 def _learner(given: Any) -> Any:
-    if isinstance(given, str) and given not in LEARNER_NAMES:
+    if isinstance(given, str) and given not in LEARNER_NAMES and ":" not in given:
         fix = suggestion(given, LEARNER_NAMES)
+        if given.endswith(".py"):
+            fix = f"Name the model in that file too, as {given}:NAME."
         raise SettingError(f"There is no learner {given!r}. {fix}", "learner")
     return given
+
+
+def _levers(given: Any) -> tuple[str, ...]:
+    named = [word.strip().lower() for text in texts(given) for word in text.split(",")]
+    for name in set(named) - {*LEVERS, ""}:
+        raise SettingError(f"There is no lever {name!r}. {suggestion(name, LEVERS)}", "vary")
+    return tuple(lever for lever in LEVERS if lever in named) or LEVERS[:1]
+
+
+def _value(text: str) -> Any:
+    """As Python would read it, or else as text."""
+    words = {"true": True, "false": False, "none": None, "null": None}
+    try:
+        return words[text.lower()] if text.lower() in words else literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _value_text(value: Any) -> str:
+    return value if isinstance(value, str) and _value(value) == value else repr(value)
+
+
+def _pairs(name: str, given: Any, read: Callable[[str], Any]) -> dict[str, Any]:
+    if isinstance(given, Mapping):
+        return dict(given)
+    pairs = [text.partition("=") for text in texts(given)]
+    for text in (key for key, sign, _ in pairs if not (key and sign)):
+        raise SettingError(f"Write --{name} KEY=VALUE, and not {text!r}.", name)
+    return {key.strip(): read(value.strip()) for key, _, value in pairs}
+
+
+def _space(given: Any) -> dict[str, tuple[Any, ...]]:
+    def values(text: str) -> list[Any]:
+        whole = _value(f"[{text}]")
+        return whole if isinstance(whole, list) else [_value(w.strip()) for w in text.split(",")]
+
+    space = {
+        key: tuple(map(_plain, listed(v))) for key, v in _pairs("space", given, values).items()
+    }
+    for key in (key for key, choices in space.items() if not choices):
+        raise SettingError(
+            f"The space gives {key!r} no value. Name some, or leave it out.", "space"
+        )
+    return space
+
+
+def _plain(value: Any) -> Any:
+    """A candidate's settings are hashed and logged, which only such values allow."""
+    value = value.item() if type(value).__module__ == "numpy" and value.ndim == 0 else value
+    if isinstance(value, list | tuple):
+        return tuple(map(_plain, value))
+    if not isinstance(value, str | int | float | None):
+        fault = f"The space takes numbers, texts, None and lists of those, and not {value!r}."
+        raise SettingError(fault, "space")
+    return value
 
 
 _search = partial(setting, panel="Search")
@@ -94,6 +174,27 @@ class Settings:
     """The defaults here are the paper's. `settings_from` adds those of the strategy."""
 
     strategy: Literal[tuple(STRATEGIES)] = _search(DEFAULT_STRATEGY, "NAME", "How to search.")  # type: ignore[valid-type]
+    vary: tuple[str, ...] = _search(
+        LEVERS[:1], "LEVERS", f"What may change: some of {','.join(LEVERS)}.", parse=_levers
+    )
+    space: Mapping[str, tuple[Any, ...]] = _search(
+        {},
+        "KEY=A,B",
+        "The values that a setting of the learner may take, for --vary settings.",
+        parse=_space,
+        write=lambda values: ",".join(map(repr, values)),
+    )
+    objective: Literal["gaps", "impact-ratio"] = _search(
+        "gaps", "NAME", "Narrow the gaps, or raise the lowest adverse impact ratio."
+    )
+    accuracy: Literal["gmean", "auc"] = _search("gmean", "NAME", "The accuracy that must hold.")
+    screening: bool = _search(
+        True,
+        None,
+        "Score every candidate on all rows, however many.",
+        "--no-screening",
+        negates=True,
+    )
     population_size: Several = _search(
         100, "N", "Candidates in a step.", "--population", aliases=("population",)
     )
@@ -133,9 +234,18 @@ class Settings:
     learner: Any = _model(
         "forest",
         "NAME",
-        f"The model to fit: {', '.join(LEARNER_NAMES)}.",
+        f"The model to fit: {', '.join(LEARNER_NAMES)}, FILE.py:NAME or MODULE:NAME.",
         aliases=("estimator",),
         parse=_learner,
+    )
+    params: Mapping[str, Any] = _model(
+        {},
+        "KEY=VALUE",
+        "A setting of the learner, under its own name.",
+        "--param",
+        aliases=("param",),
+        parse=lambda given: _pairs("param", given, _value),
+        write=_value_text,
     )
     n_trees: Count = _model(
         100, "N", "Trees in a forest.", "--trees", aliases=("trees", "n_estimators")
@@ -146,8 +256,8 @@ class Settings:
     cutoff: Literal["half", "prior"] = _model(
         "half", "NAME", "Approve above 0.5, or above the share of favourable outcomes."
     )
-    coding: Literal["one-hot", "integer"] = _model(
-        "one-hot", "NAME", "How categories become numbers."
+    coding: Literal["auto", "one-hot", "integer", "native"] = _model(
+        "auto", "NAME", "How the learner is given categories; auto is native if it can, or one-hot."
     )
     scale_neighbours: bool = _search(
         True,
@@ -165,14 +275,42 @@ class Settings:
             if (low := getattr(self, lower)) > (high := getattr(self, upper)):
                 fault = f"{lower} ({low}) must not be above {upper} ({high}). Change one of them."
                 raise SettingError(fault, upper if low == getattr(Settings, lower) else lower)
+        self._check_levers()
         for name in set(self.priority) - set(self.measures):
             fix = "Add it to measures, or take it out of priority."
             fault = f"priority names {name!r}, which measures leaves out. {fix}"
             raise SettingError(fault, "priority")
 
+    def _check_levers(self) -> None:
+        levers, advice = STRATEGIES[self.strategy].levers, f"Choose {DEFAULT_STRATEGY!r} for that."
+        for lever in (lever for lever in self.vary if lever not in levers):
+            raise SettingError(
+                f"The strategy {self.strategy!r} cannot vary {lever}. {advice}", "vary"
+            )
+        for name in ("objective", "accuracy") if len(levers) == 1 else ():
+            if (value := getattr(self, name)) != getattr(Settings, name):
+                fault = f"The strategy {self.strategy!r} cannot search with the {name} {value!r}."
+                raise SettingError(f"{fault} {advice}", name)
+        if self.space and "settings" not in self.vary:
+            raise SettingError("A space acts only if settings vary. Add them to --vary.", "space")
+        if "settings" in self.vary and not self.settings_space:
+            fix = "Say which values each may take, as in --space max_depth=3,6 (space=)."
+            raise SettingError(f"Your own learner's settings have no default space. {fix}", "space")
+
+    @property
+    def settings_space(self) -> Mapping[str, tuple[Any, ...]]:
+        """A setting that the user fixed is no part of the default space."""
+        default = DEFAULT_SPACES.get(self.learner, {}) if isinstance(self.learner, str) else {}
+        default = {name: values for name, values in default.items() if name not in self.params}
+        return (self.space or default) if "settings" in self.vary else {}
+
     @staticmethod
     def defaults_for(given: Mapping[str, Any]) -> dict[str, Any]:
         defaults = dict(STRATEGIES[given.get("strategy", DEFAULT_STRATEGY)].defaults)
+        if isinstance(given.get("learner"), str) and given["learner"] in BOOSTERS:
+            defaults |= {"n_trees": None, "min_samples_leaf": None}  # The library has its own.
+        if given.get("space"):
+            defaults["vary"] = ("columns", "settings")
         if given.get("max_evaluations"):
             defaults.pop("generations", None)  # The budget ends the search.
         return defaults
@@ -186,10 +324,14 @@ class Settings:
         """The settings that have a value, and that this strategy and this learner read."""
         idle = {name for entry in STRATEGIES.values() for name in entry.uses}
         idle -= set(STRATEGIES[self.strategy].uses)
-        if not (isinstance(self.learner, str) and self.learner in FORESTS):
+        if not (isinstance(self.learner, str) and self.learner in (*FORESTS, *BOOSTERS)):
             idle |= {"n_trees", "min_samples_leaf"}
         values = {name: getattr(self, name) for name in declared(Settings) if name not in idle}
-        return {name: value for name, value in values.items() if value is not None and value != ()}
+        return {
+            name: value
+            for name, value in values.items()
+            if value is not None and not (isinstance(value, tuple | dict) and not value)
+        }
 
     def unused(self) -> tuple[Notice, ...]:
         """A warning for each setting of breeding, or budget, that was changed to no effect."""

@@ -1,6 +1,6 @@
 """The rows that a search may see, and the rows kept from it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import polars as pl
 
 from fairsift._arrays import Bools
 from fairsift._config.options import Roles
-from fairsift._data.problem import Problem
+from fairsift._data.problem import Original, Problem
 from fairsift._data.roles import build_problem, person_ids, without_columns
 from fairsift._data.splits import holdout_split
 from fairsift._data.table.columns import Table
@@ -45,27 +45,40 @@ class HoldoutSplit:
         )
 
 
-def hold_out(table: Table, roles: Roles, share: float, seed: int) -> HoldoutSplit:
-    built = build_problem(table, roles)
+def hold_out(
+    table: Table,
+    roles: Roles,
+    share: float,
+    seed: int,
+    originals: Mapping[str, Original] | None = None,
+) -> HoldoutSplit:
+    built = build_problem(table, roles, (), originals)
     split = holdout_split(built.problem, share, seed)
     train, test = built.problem.take(split.train), built.problem.take(split.test)
     return HoldoutSplit(train, train, test, built.excluded, built.notices, table.names)
 
 
-def with_test_table(table: Table, test_table: Table, roles: Roles) -> HoldoutSplit:
+def with_test_table(
+    table: Table, test_table: Table, roles: Roles, originals: Mapping[str, Original] | None = None
+) -> HoldoutSplit:
     """The test table may order its columns differently, and lack those that play no part."""
-    own = build_problem(table, roles)
-    used = {table.column(n).name for n in (roles.target, roles.weight) if n is not None}
+    own = build_problem(table, roles, (), originals)
+    used = {
+        table.column(n).name
+        for n in (roles.target, roles.weight, roles.current_score)
+        if n is not None
+    }
     used |= {*own.problem.features.names, *(a.column for a in own.problem.attributes if a.column)}
     names = [name for name in table.names if name in used]
     exclude = tuple(name for name in own.excluded if name in used)
     try:
         both = stack(table.select(names), test_table.select(names))
-        built = build_problem(both, replace(roles, exclude=exclude, person=None))
+        built = build_problem(both, replace(roles, exclude=exclude, person=None), (), originals)
     except InputError as error:
         raise InputError(f"The test rows do not fit the training rows. {error}") from None
     in_test = built.rows >= table.n_rows
     test = built.problem.take(np.flatnonzero(in_test))
+    test = replace(test, rows=built.rows[in_test] - table.n_rows)
     if len(np.unique(test.outcome)) < 2:
         raise InputError(
             f"The test rows need both outcomes of {roles.target!r}, and they lack one. "

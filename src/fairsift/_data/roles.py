@@ -1,16 +1,17 @@
 """From a table and the roles of its columns to a problem."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from fairsift._arrays import Floats, Ints
+from fairsift._arrays import Bools, Floats, Ints
 from fairsift._config.options import Roles
-from fairsift._data.problem import Attribute, Problem
-from fairsift._data.rules import attribute_from, favourable_rows, parse_spec
+from fairsift._data.problem import Attribute, Incumbent, Original, Problem
+from fairsift._data.rules import approving_rows, attribute_from, favourable_rows, parse_spec
 from fairsift._data.table.columns import Column, Table
-from fairsift._errors import InputError, Notice
+from fairsift._errors import InputError, Notice, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +28,25 @@ class BuiltProblem:
 
 
 def build_problem(
-    table: Table, roles: Roles, other_attributes: Sequence[Attribute] = ()
+    table: Table,
+    roles: Roles,
+    other_attributes: Sequence[Attribute] = (),
+    originals: Mapping[str, Original] | None = None,
 ) -> BuiltProblem:
     """`other_attributes` have one code for each row of the table, but do not come from it."""
     target = table.column(roles.target)
-    rows = np.flatnonzero(~target.missing)
+    score = None if roles.current_score is None else table.column(roles.current_score)
+    rows = np.flatnonzero(~target.missing & (True if score is None else ~score.missing))
     outcome = favourable_rows(target, roles.favourable)[rows]
     known = table if len(rows) == table.n_rows else table.take(rows)
     attributes = _attributes(known, roles.sensitive, target.name)
     attributes += tuple(attribute.take(rows) for attribute in other_attributes)
     candidates = _candidates(known, roles, attributes)
-    required = sorted({candidates.index(known.column(name).name) for name in roles.require})
+    current = tuple(dict.fromkeys(known.column(name).name for name in roles.current))
+    together = _together(known, roles.together, candidates, current)
+    needed = {known.column(name).name for name in roles.require}
+    needed = needed.union(*(each for each in together if needed.intersection(each)))
+    required = sorted(map(candidates.index, needed))
     _check_limit(roles.max_features, len(required))
     problem = Problem(
         features=known.select(candidates),
@@ -47,22 +56,30 @@ def build_problem(
         max_features=roles.max_features,
         weights=None if roles.weight is None else _weights(known.column(roles.weight)),
         clusters=None if roles.person is None else person_ids(known.column(roles.person)),
+        current=current,
+        together=together,
+        incumbent=_incumbent(score.take(rows), roles) if score else None,
+        labels=_labels(target.take(rows), outcome, (originals or {}).get(target.name, Original())),
+        originals=originals or {},
+        rows=rows,
     )
     not_excluded = {target.name, *candidates}
     excluded = tuple(name for name in table.names if name not in not_excluded)
-    return BuiltProblem(problem, excluded, _missing_notices(target, attributes), rows)
+    return BuiltProblem(problem, excluded, _missing_notices(target, score, attributes), rows)
 
 
 def without_columns(problem: Problem, names: Iterable[str]) -> Problem:
-    """The same problem with fewer candidates. Required columns stay."""
-    unwanted = set(names)
+    """The same problem with fewer candidates. Required and current columns stay."""
+    unwanted = set(names) - set(problem.current)
     kept = [
         position
         for position, name in enumerate(problem.features.names)
         if name not in unwanted or position in problem.required
     ]
+    left = {problem.features.names[position] for position in kept}
     return replace(
         problem,
+        together=tuple(tuple(name for name in each if name in left) for each in problem.together),
         features=Table(tuple(problem.features.columns[position] for position in kept)),
         required=tuple(kept.index(position) for position in problem.required),
     )
@@ -87,13 +104,66 @@ def _candidates(table: Table, roles: Roles, attributes: Sequence[Attribute]) -> 
             for a in attributes
         }
     reasons |= {table.column(name).name: "it is also excluded" for name in roles.exclude}
-    for name, role in (roles.weight, "weight"), (roles.person, "person"), (roles.target, "outcome"):
+    named = (roles.weight, "weight"), (roles.person, "person"), (roles.current_score, "score")
+    for name, role in (*named, (roles.target, "outcome")):
         if name is not None:
             reasons[table.column(name).name] = f"it is the {role} column"
-    for name in roles.require:
-        if reason := reasons.get(table.column(name).name):
-            raise InputError(f"The column {name!r} cannot be required: {reason}.")
+    for names, role in (roles.require, "required"), (roles.current, "among the current columns"):
+        for name in names:
+            if reason := reasons.get(table.column(name).name):
+                raise InputError(f"The column {name!r} cannot be {role}: {reason}.")
     return [name for name in table.names if name not in reasons]
+
+
+def _together(
+    table: Table, sets: Sequence[Sequence[str]], candidates: Sequence[str], current: Sequence[str]
+) -> tuple[tuple[str, ...], ...]:
+    found: list[tuple[str, ...]] = []
+    for names in sets:
+        wanted = {table.column(name).name for name in names}
+        for name in sorted(wanted - set(candidates)):
+            raise InputError(f"--together names {name!r}, which is no candidate. Leave it out.")
+        for name in sorted(wanted & {name for each in found for name in each}):
+            raise InputError(f"{name!r} is in two sets of --together. Make them one set.")
+        if wanted & set(current) and wanted - set(current):
+            raise InputError(
+                f"The model in use has only some of {quoted(sorted(wanted))}, which move together. "
+                "Name all of them with --current, or none."
+            )
+        found.append(tuple(name for name in candidates if name in wanted))
+    return tuple(found)
+
+
+def _incumbent(score: Column, roles: Roles) -> Incumbent:
+    decisions = None if roles.approved is None else approving_rows(score, roles.approved)
+    if decisions is not None and len(np.unique(decisions)) < 2:
+        share = "every" if decisions.any() else "no"
+        raise InputError(f"--approved {roles.approved!r} picks {share} row of {score.name!r}.")
+    if score.kind == "numeric":
+        scores = -score.values if roles.lower_is_better else score.values
+        if decisions is not None and scores[decisions].mean() < scores[~decisions].mean():
+            scores = -scores  # The rule says which way the scores run.
+        return Incumbent(scores, decisions)
+    if decisions is None:
+        raise InputError(
+            f"The scores in {score.name!r} are not numbers, so they cannot be ranked. If they are "
+            "decisions, name the favourable one with --approved."
+        )
+    return Incumbent(decisions.astype(np.float64), decisions)
+
+
+def _labels(target: Column, outcome: Bools, original: Original) -> tuple[Any, Any]:
+    """The user's own, or 0 and 1 where a rule has merged several values."""
+    if target.distinct != 2 or target.kind == "date" or outcome.all() or not outcome.any():
+        return 0, 1
+    pair = target.values[[outcome.argmin(), outcome.argmax()]]
+    if target.is_categorical:
+        values = original.values_of(target.levels)
+        labels = [values[code] for code in pair]
+        is_alike = len({type(label) for label in labels}) == 1
+        return (labels[0], labels[1]) if is_alike else (str(labels[0]), str(labels[1]))
+    is_whole = (pair == pair.round()).all() and not original.dtype.startswith("float")
+    return tuple(pair.astype(np.int64 if is_whole else np.float64).tolist())
 
 
 def _check_limit(max_features: int | None, n_required: int) -> None:
@@ -125,11 +195,16 @@ def person_ids(column: Column) -> Ints:
     return ids
 
 
-def _missing_notices(target: Column, attributes: Sequence[Attribute]) -> tuple[Notice, ...]:
+def _missing_notices(
+    target: Column, score: Column | None, attributes: Sequence[Attribute]
+) -> tuple[Notice, ...]:
     notices = []
     if count := int(target.missing.sum()):
         message = f"{_rows(count)} no value of {target.name!r}. Such rows are left out."
         notices.append(Notice("missing_outcome", target.name, message))
+    if score is not None and (count := int((score.missing & ~target.missing).sum())):
+        message = f"{_rows(count)} no score in {score.name!r}. Such rows are left out."
+        notices.append(Notice("missing_prediction", score.name, message))
     for attribute in attributes:
         if count := int((attribute.codes < 0).sum()):
             message = (

@@ -15,6 +15,7 @@ class Stream(IntEnum):
     LEARNER = 3
     STRATEGY = 4
     FINAL_LEARNER = 5
+    SCREENING = 6
 
 
 class Purpose(IntEnum):

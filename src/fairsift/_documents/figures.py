@@ -163,7 +163,11 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Comparisons:
-    """At each model's own cut-off; at the baseline's approval rate; and at the user's, if any."""
+    """At each model's own cut-off; at the baseline's approval rate; and at the user's, if any.
+
+    `fixed_cutoffs` is at the cut-offs that gave the user's rate on the training rows. `reseeded`
+    has each attribute's tests at equal approval rates, over as many `seeds`.
+    """
 
     rows: int
     seeds: int
@@ -171,11 +175,13 @@ class Comparisons:
     own_cutoffs: Comparison
     matched_rate: Comparison
     requested_rate: Comparison | None = None
+    fixed_cutoffs: Comparison | None = None
+    reseeded: dict[str, tuple[GapTest, ...]] | None = None
 
     @property
     def headline(self) -> Comparison:
         """The decisions that the user would make."""
-        return self.requested_rate or self.own_cutoffs
+        return self.fixed_cutoffs or self.requested_rate or self.own_cutoffs
 
     @property
     def control(self) -> Comparison:

@@ -1,6 +1,6 @@
 """The document of `select`. A part that has a default is one that an earlier release lacked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, TypeAlias
 
 from fairsift._documents.figures import Comparisons, Estimate, Figure, Number, Verdict
@@ -134,8 +134,80 @@ class Placebo:
 
 
 @dataclass(frozen=True)
+class ModelScores:
+    """The five scores of each model, by name."""
+
+    selected: dict[str, Number]
+    baseline: dict[str, Number]
+    all_features: dict[str, Number]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`columns` are in the order that the learner got them, and `labels` as it saw them.
+
+    `score` is "probability", "margin" or "decision".
+    """
+
+    learner: str
+    columns: tuple[str, ...]
+    settings: dict[str, Any]
+    coding: str
+    labels: dict[str, Any]
+    score: str
+
+
+@dataclass(frozen=True)
+class CellWeights:
+    attribute: str
+    group: str
+    unfavourable: float
+    favourable: float
+
+
+@dataclass(frozen=True)
+class ModelRecord(Recipe):
+    """All that it takes to fit a model again, and how it differs from the baseline's candidate.
+
+    A row is approved when its score for the favourable label is above `cutoff`, which is None for
+    a model with a rule of its own. `sensitive` names the sensitive columns that it is given.
+    """
+
+    cutoff: float | None
+    seed: int
+    training_weights: tuple[CellWeights, ...]
+    changed_settings: dict[str, Any]
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
+    sensitive: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class FrontierEntry:
+    model: ModelRecord
+    holdout: ModelScores
+
+
+@dataclass(frozen=True)
+class Refit:
+    """The learner refitted with nothing changed, which takes the selected model's place."""
+
+    model: ModelRecord
+    holdout: Comparisons
+
+
+@dataclass(frozen=True)
+class Failure:
+    columns: tuple[str, ...]
+    message: str
+
+
+@dataclass(frozen=True)
 class Evidence:
-    """A run that was stopped lacks some of it."""
+    """A run that was stopped lacks some of it.
+
+    `sampled_rows` names the parts that were trained on a sample of the rows, with its size.
+    """
 
     candidates: tuple[ColumnFacts, ...]
     detectable: tuple[Detectable, ...]
@@ -146,15 +218,10 @@ class Evidence:
     outer: Outer | None = None
     placebo: Placebo | None = None
     trials: Trials | None = None
-
-
-@dataclass(frozen=True)
-class ModelScores:
-    """The five scores of each model, by name."""
-
-    selected: dict[str, Number]
-    baseline: dict[str, Number]
-    all_features: dict[str, Number]
+    frontier: tuple[FrontierEntry, ...] = ()
+    refit: Refit | None = None
+    failures: tuple[Failure, ...] = ()
+    sampled_rows: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -174,6 +241,8 @@ class Origin:
     digests: dict[str, str]
     versions: dict[str, str]
     remark: str = ""
+    current: tuple[str, ...] = ()
+    current_score: str | None = None
 
 
 @dataclass(frozen=True)
@@ -199,6 +268,7 @@ class SelectionDocument:
     columns: tuple[str, ...]
     evidence: Evidence
     origin: Origin | None = None
+    model: ModelRecord | None = None
 
 
 def migrated(stored: Any) -> Any:

@@ -8,6 +8,7 @@ from fairsift._documents.selection import SelectionDocument, migrated
 from fairsift._errors import InputError
 
 RESULT_NAME, REPORT_NAME, SUBSETS_NAME = "result.json", "report.html", "subsets.csv"
+HOLDOUT_NAME = "holdout.csv"
 
 
 def plain(document: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from fairsift._arrays import Bools, Ints
 from fairsift._data.problem import Attribute
 from fairsift._data.table.columns import Column, Table
-from fairsift._evaluation.overall import auc
+from fairsift._metrics.cutoffs import auc
 
 MOST_ROWS = 20_000
 MOST_BINS = 32

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairsift._arrays import Floats
+from fairsift._data.dummies import dummy_notices
 from fairsift._data.holdout import HoldoutSplit
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.table.columns import Column, Table
@@ -47,12 +48,20 @@ def screened(split: HoldoutSplit) -> HoldoutSplit:
         raise InputError(
             f"No column is left to choose from. {reasons} Bring other columns, or require one."
         )
-    notices = (
+    notices = data_notices(problem, useless, split.test.attributes, "held-out rows")
+    return replace(split, notices=(*split.notices, *notices))
+
+
+def data_notices(
+    problem: Problem, useless: Sequence[Notice], judged: Sequence[Attribute], rows: str = "rows"
+) -> list[Notice]:
+    """`judged` holds the groups of the rows on which gaps will be reported."""
+    return [
         *column_notices(problem, useless),
         *proxy_notices(problem.features, problem.attributes),
-        *small_group_notices(split.test.attributes, "held-out rows"),
-    )
-    return replace(split, notices=(*split.notices, *notices))
+        *dummy_notices(problem.features, problem.together),
+        *small_group_notices(judged, rows),
+    ]
 
 
 def column_notices(problem: Problem, useless: Sequence[Notice]) -> list[Notice]:
@@ -62,7 +71,7 @@ def column_notices(problem: Problem, useless: Sequence[Notice]) -> list[Notice]:
     """
     for column in problem.features.columns:
         check_levels(column.name, len(column.levels))
-    fates = {True: "It is kept, because it is required.", False: "It is left out."}
+    fates = {True: "It is kept, because it is required or current.", False: "It is left out."}
     remaining = set(problem.features.names)
     outcome = Target("the outcome", problem.outcome, np.ones_like(problem.outcome))
     return leak_notices(problem.features, [outcome]) + [

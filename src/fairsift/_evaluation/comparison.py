@@ -37,7 +37,11 @@ def compare_all(
     neighbours: Neighbours,
     rng: np.random.Generator,
     approval_rate: float | None = None,
+    *,
+    fixed: Floats | None = None,
+    reseeded: Floats | None = None,
 ) -> Comparisons:
+    """`fixed` holds decisions as `predictions` does, and `reseeded` two models' scores."""
     n_seeds = predictions.decisions.shape[1]
     resampler = Resampler(problem, n_seeds, rng)
 
@@ -45,6 +49,20 @@ def compare_all(
         return compare(problem, predictions.at_rate(rate, problem.weights), neighbours, resampler)
 
     own = compare(problem, predictions, neighbours, resampler)
+    fixed_cutoffs = None
+    if fixed is not None:
+        fixed_cutoffs = compare(
+            problem, Predictions(predictions.scores, fixed), neighbours, resampler
+        )
+    tests = None
+    if reseeded is not None:
+        n_seeds, rate = reseeded.shape[1], approval_rate or own.approval_rate.baseline.value
+        decisions = Predictions(reseeded, reseeded).at_rate(rate, problem.weights).decisions
+        over_seeds = Resampler(problem, n_seeds, rng)
+        tests = {
+            a.name: tuple(GroupDraws(a, problem.outcome, decisions, over_seeds).tests())
+            for a in problem.attributes
+        }
     return Comparisons(
         rows=problem.n_rows,
         seeds=n_seeds,
@@ -52,6 +70,8 @@ def compare_all(
         own_cutoffs=own,
         matched_rate=at_rate(own.approval_rate.baseline.value),
         requested_rate=None if approval_rate is None else at_rate(approval_rate),
+        fixed_cutoffs=fixed_cutoffs,
+        reseeded=tests,
     )
 
 

@@ -1,28 +1,37 @@
 """All the evidence about a search's answer, gathered in stages so that Ctrl-C loses only one."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from fairsift._data.holdout import HoldoutSplit
 from fairsift._data.problem import Problem
 from fairsift._data.splits import Split
-from fairsift._documents.figures import Comparisons, Verdict
-from fairsift._documents.selection import Evidence
+from fairsift._documents.figures import Verdict
+from fairsift._documents.selection import Evidence, Failure, FrontierEntry, ModelScores, Refit
 from fairsift._errors import Notice
 from fairsift._evaluation.checks import column_facts, detectable_gaps
 from fairsift._evaluation.effects import column_effects
-from fairsift._evaluation.holdout import FEWEST_SEEDS, SEEDS, Holdout
+from fairsift._evaluation.holdout import Holdout, Tried
+from fairsift._evaluation.models import model_record
 from fairsift._evaluation.proxies import audit_proxies
 from fairsift._evaluation.repeats import cross_validate, placebo
-from fairsift._evaluation.trials import alternatives, summarise_trials
+from fairsift._evaluation.trials import alternatives, frontier, summarise_trials
 from fairsift._evaluation.verdict import UNJUDGED
+from fairsift._metrics.cutoffs import approve_top
+from fairsift._metrics.measures import Measures
+from fairsift._models.candidate import Candidate
+from fairsift._models.learner import Chosen
 from fairsift._parallel.threads import interruptibly, worker_threads
+from fairsift._scores import Scores
 from fairsift._search.result import SearchResult
 from fairsift._search.run import Controls, Search
 
 # After Ctrl-C the held-out rows get this long, so that the whole answer comes within two seconds.
 _GRACE_SECONDS = 0.5
+MOST_FAILURES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +44,17 @@ class Repeats:
 
 @dataclass(eq=False)
 class Findings:
-    """`search` has the notices of the held-out rows too, and says if the evidence was stopped."""
+    """`search` has the notices of the held-out rows too, and says if the evidence was stopped.
+
+    `models` are the selected one, the baseline and, if that is another, the one of all features.
+    """
 
     search: SearchResult
     evidence: Evidence
+    searched_baseline: Scores
     verdict: Verdict = UNJUDGED
+    models: list[Tried] = field(default_factory=list)
+    frontier: list[Chosen] = field(default_factory=list)
 
     def add(self, **parts: Any) -> None:
         self.evidence = replace(self.evidence, **parts)
@@ -62,8 +77,16 @@ def gather_evidence(
 ) -> Findings:
     """`announce` is told of each stage. Each repeated search has the run's log and time limit."""
     known = column_facts(split.search.features), detectable_gaps(split.test), alternatives(found)
-    findings = Findings(found, Evidence(*known, trials=summarise_trials(found)))
-    models, learner = (found.best, found.baseline), search.scorer.learner
+    failures = tuple(
+        Failure(t.candidate.columns, str(t.failure)) for t in found.failures[:MOST_FAILURES]
+    )
+    findings = Findings(
+        found,
+        Evidence(*known, trials=summarise_trials(found), failures=failures),
+        _searched_baseline(search, found),
+    )
+    learner, everything = search.scorer.learner, Candidate(split.train.features.names)
+    models = [found.best, found.baseline, *[everything] * (everything != found.baseline)]
 
     def again(problem: Problem, name: str) -> SearchResult:
         if found.stopped:
@@ -80,17 +103,22 @@ def gather_evidence(
             holdout = Holdout(
                 split.train, split.test, learner, search.settings, found.seed, threads
             )
-            compared, findings.verdict = _judged(holdout, found)
-            findings.add(holdout=compared)
-            findings.note(*holdout.notices())
+            grace = _GRACE_SECONDS if found.stopped == "interrupt" else math.inf
+            findings = interruptibly(partial(_judged, holdout, replace(findings)), grace)
             if found.stopped == "interrupt":
                 return findings
-            findings.add(proxies=interruptibly(lambda: tuple(audit_proxies(holdout, models))))
+            sample = holdout.sampled()
+            if sample.is_sample:
+                sizes = dict.fromkeys(("proxies", "column_effects"), sample.train.n_rows)
+                findings.add(sampled_rows=sizes)
+            findings.add(proxies=interruptibly(lambda: tuple(audit_proxies(sample, models))))
             if (
                 not found.stopped
             ):  # These take the most fits, so a run that is out of time has none.
                 warned = {each.column for each in split.notices if each.code in ("leak", "proxy")}
-                effects = interruptibly(lambda: column_effects(holdout, found.best, warned))
+                effects = interruptibly(
+                    lambda: column_effects(sample, found.best, found.rate, warned)
+                )
                 findings.add(column_effects=effects)
             if repeats.outer:
                 findings.add(outer=cross_validate(holdout, *repeats.outer, again))
@@ -107,11 +135,39 @@ def gather_evidence(
     return findings
 
 
-def _judged(holdout: Holdout, found: SearchResult) -> tuple[Comparisons, Verdict]:
-    def judge(n_seeds: int) -> tuple[Comparisons, Verdict]:
-        predictions = holdout.predict((found.best, found.baseline), holdout.seeds(n_seeds))
-        return holdout.judge(predictions, unchanged=found.best == found.baseline)
+def _searched_baseline(search: Search, found: SearchResult) -> Scores:
+    """The model in use has scores of its own for the rows that were searched."""
+    problem = search.scorer.problem
+    if problem.incumbent is None:
+        return found.scores_of(found.baseline)
+    decisions = approve_top(problem.incumbent.scores, found.rate or 0, problem.weights)
+    measures = Measures(problem, scale_neighbours=search.settings.scale_neighbours, seed=found.seed)
+    return measures.scores(
+        decisions if problem.incumbent.decisions is None else problem.incumbent.decisions
+    )
 
-    if found.stopped == "interrupt":
-        return interruptibly(lambda: judge(FEWEST_SEEDS), _GRACE_SECONDS)
-    return interruptibly(lambda: judge(SEEDS))
+
+def _judged(holdout: Holdout, findings: Findings) -> Findings:
+    """Every model, seed and cut-off is fixed before a held-out outcome is read."""
+    found = findings.search
+    in_haste, has_incumbent = found.stopped == "interrupt", holdout.train.incumbent is not None
+    others = () if in_haste else frontier(found)
+    models, tried = holdout.contenders(found, others)
+    unchanged, measures = found.best == found.baseline and not has_incumbent, holdout.measures()
+    reseeded = None if in_haste or unchanged else holdout.reseeded(*models[:2])
+    compared, findings.verdict = holdout.judge(models, measures, unchanged, reseeded)
+    findings.models = models
+    findings.add(holdout=compared)
+    findings.note(*holdout.notices())
+    rivals = [compared.headline.scores_of(name)._asdict() for name in ("baseline", "all_features")]
+    entries = []
+    for _, decisions, _, chosen in (tried[each] for each in others if each in tried):
+        assert chosen is not None
+        findings.frontier = [*findings.frontier, chosen]
+        scores = ModelScores(measures.scores(decisions)._asdict(), *rivals)
+        entries.append(FrontierEntry(model_record(chosen, found.seed), scores))
+    findings.add(frontier=tuple(entries))
+    if has_incumbent and (refit := tried[found.baseline]).chosen:
+        against_scores = holdout.judge([refit, *models[1:]], measures, unchanged=False)[0]
+        findings.add(refit=Refit(model_record(refit.chosen, found.seed), against_scores))
+    return findings

@@ -72,7 +72,7 @@ class GroupDraws:
             reference=names[reference],
             groups=tuple(map(GroupFigures, *facts, *map(figures, quantities))),
             gaps={measure: gap_figure([rates]) for measure, rates in self.rates.items()},
-            tests=() if intersection or len(scores) == 1 else tuple(self._tests()),
+            tests=() if intersection or len(scores) == 1 else tuple(self.tests()),
         )
 
     def _score_moments(self, scores: Floats) -> tuple[Floats, Floats]:
@@ -92,7 +92,7 @@ class GroupDraws:
             np.where(variance > 1e-18, variance, 0)
         )
 
-    def _tests(self) -> list[GapTest]:
+    def tests(self) -> list[GapTest]:
         names = self._attribute.groups
         by_cell = self._resampler.effective_rows(self._cells, 2 * len(names) + 2)
         by_group = self._resampler.effective_rows(self._cells // 2, len(names) + 1)

@@ -3,24 +3,44 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
+from fairsift._arrays import Bools, Floats
 from fairsift._config.settings import Settings
 from fairsift._data.problem import Problem
 from fairsift._data.seeds import Purpose, Stream, generator
+from fairsift._data.splits import inner_folds
 from fairsift._documents.figures import Comparisons, Verdict
 from fairsift._errors import Notice
+from fairsift._evaluation.association import sample_rows
 from fairsift._evaluation.comparison import Predictions, compare_all
 from fairsift._evaluation.verdict import judge
+from fairsift._metrics.cutoffs import cutoff_for_rate
 from fairsift._metrics.measures import Measures, undefined_measures
 from fairsift._models.candidate import Candidate
-from fairsift._models.learner import Fold, Learner, Prediction, blaming_the_learner
+from fairsift._models.learner import Chosen, Learner, LearnerError, Prediction, blaming_the_learner
+from fairsift._search.result import SearchResult
 
-SEEDS = 8
-# After Ctrl-C, and for column effects, which take a fit for each column.
-FEWEST_SEEDS = 2
+MOST_SEEDS, FEWEST_SEEDS = 8, 2
+MOST_SAMPLED_ROWS = 15_000
+# Many rows average a seed's noise away themselves, so seeds times rows is held to about this.
+_SEEDS_TIMES_ROWS = 100_000
+# With this many rows, the scores of one fold place a cut-off well enough.
+_ENOUGH_FOR_ONE_FOLD = 15_000
+
+
+class Tried(NamedTuple):
+    """One model on the held-out rows. The model in use, known by its scores, has no `chosen`.
+
+    `decisions` are at the cut-off that was fixed for it, and `own_decisions` at the learner's.
+    """
+
+    scores: Floats
+    decisions: Bools
+    own_decisions: Bools
+    chosen: Chosen | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,38 +51,151 @@ class Holdout:
     settings: Settings
     seed: int
     threads: Executor
+    is_sample: bool = False
 
     def rng(self, purpose: Purpose, *path: int) -> np.random.Generator:
         return generator(self.seed, Stream.FINAL_LEARNER, purpose, *path)
 
-    def seeds(self, count: int, *path: int) -> list[int]:
-        """A shorter list is the start of a longer one."""
-        return [int(self.rng(Purpose.MODELS, *path, k).integers(2**31)) for k in range(count)]
+    def seeds(self, count: int) -> list[int]:
+        """The first is that of the model that is handed over."""
+        return [
+            self.seed,
+            *(int(self.rng(Purpose.MODELS, k).integers(2**31)) for k in range(1, count)),
+        ]
 
-    def predict(self, candidates: Sequence[Candidate], seeds: Sequence[int]) -> Predictions:
-        def prepare(seed: int) -> Fold:
-            return self.learner.prepare(self.train, self.test.features, seed)
+    def predict(
+        self, candidates: Sequence[Candidate], seed: int | None = None
+    ) -> dict[Candidate, Prediction]:
+        """The first candidate must work. Any other on which the learner fails is left out."""
+        learner = self.learner if seed in (None, self.seed) else self.learner.reseeded()
+        fold = learner.prepare(self.train, self.test.features, self.seed if seed is None else seed)
 
-        def predict(task: tuple[Candidate, Fold]) -> Prediction:
-            with blaming_the_learner(task[0]):
-                return task[1].predict(task[0])
+        def predict(candidate: Candidate) -> Prediction | None:
+            try:
+                with blaming_the_learner(candidate):
+                    return fold.predict(candidate)
+            except LearnerError:
+                if candidate == candidates[0]:
+                    raise
+                return None
 
-        folds = list(self.threads.map(prepare, seeds))
-        tasks = list(product(dict.fromkeys(candidates), folds))
-        found = dict(zip(tasks, self.threads.map(predict, tasks), strict=True))
-        grid = [[found[candidate, fold] for fold in folds] for candidate in candidates]
-        return Predictions(
-            np.array([[each.scores for each in by_seed] for by_seed in grid]),
-            np.array([[each.decisions for each in by_seed] for by_seed in grid], np.float64),
+        different = list(dict.fromkeys(candidates))
+        found = zip(different, self.threads.map(predict, different), strict=True)
+        return {candidate: prediction for candidate, prediction in found if prediction}
+
+    def over_seeds(
+        self, candidates: Sequence[Candidate], rate: float | None
+    ) -> dict[Candidate, Predictions]:
+        """For evidence on which no verdict rests. Each is a single model, with a few seeds."""
+        count = 1 if self.is_sample else FEWEST_SEEDS
+        found = [self.predict(candidates, seed) for seed in self.seeds(count)]
+        return {
+            candidate: Predictions(
+                *(
+                    np.array([[each[candidate][part] for each in found]], np.float64)
+                    for part in (0, 1)
+                )
+            ).at_rate(rate, self.test.weights)
+            for candidate in found[0]
+            if all(candidate in each for each in found)
+        }
+
+    def sampled(self) -> "Holdout":
+        """On a part of the rows, if there are many. That is enough for one seed to do."""
+        if self.train.n_rows <= MOST_SAMPLED_ROWS:
+            return self
+        train, test = (
+            part.take(np.sort(sample_rows(part.n_rows, size)))
+            for part, size in ((self.train, MOST_SAMPLED_ROWS), (self.test, 2 * MOST_SAMPLED_ROWS))
         )
+        return replace(self, train=train, test=test, is_sample=True)
+
+    def try_models(
+        self, candidates: Sequence[Candidate], rate: float | None
+    ) -> dict[Candidate, Tried]:
+        """With a `rate`, each gets the cut-off that approves that share of the training rows.
+
+        The baseline keeps its own, unless the rate is the user's or that of the model in use.
+        """
+        baseline = Candidate(self.train.baseline_columns)
+        sets_rate = self.settings.approval_rate is None and self.train.incumbent is None
+        matched = [each for each in candidates if rate and not (sets_rate and each == baseline)]
+        cutoffs = self._cutoffs(matched, rate) if matched and rate else {}
+        tried = {}
+        for candidate, (scores, own, model) in self.predict(candidates).items():
+            assert model is not None
+            cutoff = cutoffs.get(candidate, model.cutoff)
+            decisions = own if cutoff is None else scores > cutoff
+            chosen = Chosen(candidate, model, cutoff, self.train)
+            tried[candidate] = Tried(
+                scores, decisions, own if self.settings.approval_rate else decisions, chosen
+            )
+        return tried
+
+    def contenders(
+        self, found: SearchResult, others: Sequence[Candidate] = ()
+    ) -> tuple[list[Tried], dict[Candidate, Tried]]:
+        """The models that `judge` takes; and by candidate, those and the `others`."""
+        everything = Candidate(self.train.features.names)
+        tried = self.try_models([found.best, found.baseline, everything, *others], found.rate)
+        incumbent = self.incumbent()
+        if found.baseline not in tried:
+            self.predict([found.baseline])  # Raises the learner's own error.
+        models = [tried[found.best], incumbent or tried[found.baseline]]
+        if incumbent or everything != found.baseline:
+            models.append(tried.get(everything, models[1]))
+        return models, tried
+
+    def incumbent(self) -> Tried | None:
+        """The model in use, if its scores were given."""
+        seen, unseen = self.train.incumbent, self.test.incumbent
+        if seen is None or unseen is None:
+            return None
+        decisions = unseen.decisions
+        if decisions is None:
+            rate = self.settings.approval_rate or 0.0
+            decisions = unseen.scores > cutoff_for_rate(seen.scores, rate, self.train.weights)
+        return Tried(unseen.scores, decisions, decisions)
+
+    def reseeded(self, selected: Tried, baseline: Tried) -> Floats | None:
+        """Both models' scores under several seeds, or None if the seed makes no difference."""
+        models = selected, baseline
+        candidates = [each.chosen.candidate for each in models if each.chosen]
+        count = min(max(_SEEDS_TIMES_ROWS // self.train.n_rows, FEWEST_SEEDS), MOST_SEEDS)
+        by_seed = [[each.scores for each in models]]
+        for seed in self.seeds(count)[1:]:
+            found = self.predict(candidates, seed)
+            by_seed.append(
+                [found.get(m.chosen.candidate, m).scores if m.chosen else m.scores for m in models]
+            )
+            if np.allclose(by_seed[0], by_seed[-1], rtol=0, atol=1e-9):
+                return None
+        return np.stack(by_seed, axis=1)
 
     def measures(self) -> Measures:
         return Measures(self.test, scale_neighbours=self.settings.scale_neighbours, seed=self.seed)
 
-    def judge(self, predictions: Predictions, unchanged: bool) -> tuple[Comparisons, Verdict]:
-        """From the predictions of the selected candidate and of the baseline."""
-        rng, rate = self.rng(Purpose.COMPARISON), self.settings.approval_rate
-        compared = compare_all(self.test, predictions, self.measures().neighbours, rng, rate)
+    def judge(
+        self,
+        models: Sequence[Tried],
+        measures: Measures,
+        unchanged: bool,
+        reseeded: Floats | None = None,
+    ) -> tuple[Comparisons, Verdict]:
+        """From the selected model, the baseline and any other model of all features."""
+        scores, decisions, own = (
+            np.array([m[part] for m in models], np.float64)[:, None] for part in range(3)
+        )
+        rate = self.settings.approval_rate
+        compared = compare_all(
+            self.test,
+            Predictions(scores, own),
+            measures.neighbours,
+            self.rng(Purpose.COMPARISON),
+            rate,
+            fixed=None if rate is None else decisions,
+            reseeded=reseeded,
+        )
         return compared, judge(compared, self.settings.accuracy_tolerance, unchanged)
 
     def notices(self) -> list[Notice]:
@@ -70,3 +203,22 @@ class Holdout:
             replace(notice, message=f"On the held-out rows: {notice.message}")
             for notice in undefined_measures(self.test)
         ]
+
+    def _cutoffs(self, candidates: Sequence[Candidate], rate: float) -> dict[Candidate, float]:
+        """From scores of rows that each model was not fitted on, since it flatters the others."""
+        train = self.train
+        splits = inner_folds(train, self.settings.folds, self.seed)
+        splits = splits[: 1 if train.n_rows >= _ENOUGH_FOR_ONE_FOLD else None]
+        folds = [
+            replace(self, train=train.take(seen), test=train.take(unseen))
+            for seen, unseen in splits
+        ]
+        found = [fold.predict(candidates) for fold in folds]
+        weights = np.concatenate([fold.test.row_weights for fold in folds])
+        return {
+            candidate: cutoff_for_rate(
+                np.concatenate([f[candidate].scores for f in found]), rate, weights
+            )
+            for candidate in candidates
+            if all(candidate in each for each in found)
+        }

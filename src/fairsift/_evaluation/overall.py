@@ -5,6 +5,7 @@ import numpy as np
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._documents.figures import UNDEFINED, Estimate, Figure
 from fairsift._evaluation.resampling import Resampler, Shares, Z, figure, ratio
+from fairsift._metrics.cutoffs import placements
 from fairsift._metrics.neighbours import Neighbours
 
 
@@ -14,19 +15,10 @@ def gmean_figure(by_outcome: Shares) -> Figure:
     return figure(np.sqrt((1 - rates[:, :, 0]) * rates[:, :, 1]))
 
 
-def auc(outcome: Bools, scores: Floats, weights: Floats | None = None) -> float:
-    """The chance that a favourable row outscores an unfavourable one; ties count half."""
-    weights = np.ones(len(outcome)) if weights is None else weights
-    if weights[outcome].sum() <= 0:
-        return np.nan
-    placed = _placements(outcome, scores, weights)
-    return float(np.average(placed[outcome], weights=weights[outcome]))
-
-
 def auc_figure(outcome: Bools, scores: Floats, resampler: Resampler) -> Figure:
     """From (model, seed, row). AUC is the mean placement of either outcome's rows (DeLong)."""
     placed = np.apply_along_axis(
-        lambda each: _placements(outcome, each, resampler.weights), 2, scores
+        lambda each: placements(outcome, each, resampler.weights), 2, scores
     )
     cells = outcome.astype(np.intp)
     means = ratio(resampler.totals(placed, cells, 2), resampler.whole(cells, 2))
@@ -80,14 +72,3 @@ class _Pairs:
         people = np.bincount(self._first, links, self._n_people)
         people += np.bincount(self._second, between, self._n_people)
         return max(float(people @ people - between @ between), float(links @ links))
-
-
-def _placements(outcome: Bools, scores: Floats, weights: Floats) -> Floats:
-    """For each row, the share of the other outcome's weight against which it is ranked rightly."""
-    level = np.unique(scores, return_inverse=True)[1]
-
-    def below(rows: Bools) -> Floats:
-        tied = np.bincount(level, weights * rows)
-        return ratio(np.cumsum(tied) - tied / 2, tied.sum(keepdims=True))[level]
-
-    return np.where(outcome, below(~outcome), 1 - below(outcome))

@@ -8,11 +8,12 @@ import numpy as np
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.seeds import Purpose
 from fairsift._documents.selection import ProxyAudit, ProxyColumn
-from fairsift._evaluation.association import group_targets, sample_rows, strengths
-from fairsift._evaluation.holdout import FEWEST_SEEDS, Holdout
+from fairsift._evaluation.association import group_targets, strengths
+from fairsift._evaluation.holdout import Holdout
 from fairsift._evaluation.overall import auc_figure
 from fairsift._evaluation.resampling import Resampler
 from fairsift._models.candidate import Candidate
+from fairsift._models.learner import LearnerError
 
 MOST_GROUPS = 3
 MOST_COLUMNS = 5
@@ -21,16 +22,22 @@ MOST_COLUMNS = 5
 def audit_proxies(holdout: Holdout, models: Sequence[Candidate]) -> Iterator[ProxyAudit]:
     """The learner is trained to predict each of the largest groups. The selection comes first."""
     rng = holdout.rng(Purpose.PROXIES)
-    train, test = (p.take(np.sort(sample_rows(p.n_rows))) for p in (holdout.train, holdout.test))
+    train, test, learner = holdout.train, holdout.test, holdout.learner.unconstrained()
+    models = [replace(each, weights=()) for each in models]
     for attribute, held_out in zip(train.attributes, test.attributes, strict=True):
         for target in group_targets(attribute, MOST_GROUPS):
             seen = _relabelled(train, attribute, target.name)
             unseen = _relabelled(test, held_out, target.name)
             if not (_has_both(seen) and _has_both(unseen)):
                 continue
-            seeds = rng.integers(2**31, size=FEWEST_SEEDS).tolist()
-            predictions = replace(holdout, train=seen, test=unseen).predict(models, seeds)
-            auc = auc_figure(unseen.outcome, predictions.scores, Resampler(unseen, len(seeds), rng))
+            try:
+                found = replace(holdout, train=seen, test=unseen, learner=learner).over_seeds(
+                    models, None
+                )
+            except LearnerError:
+                continue  # The learner suits its own outcome, and need not suit this one.
+            scores = np.vstack([found[each].scores for each in models if each in found])
+            auc = auc_figure(unseen.outcome, scores, Resampler(unseen, scores.shape[1], rng))
             columns = tuple(
                 ProxyColumn(each.column, each.auc, each.column in models[0].columns)
                 for each in strengths(train.features, [target])[:MOST_COLUMNS]

@@ -11,8 +11,8 @@ from fairsift._data.problem import Problem
 from fairsift._data.seeds import Purpose, Stream, child_seed
 from fairsift._data.splits import Split, inner_folds
 from fairsift._documents.selection import Gains, Outer, Placebo
-from fairsift._evaluation.comparison import Predictions
-from fairsift._evaluation.holdout import FEWEST_SEEDS, SEEDS, Holdout
+from fairsift._evaluation.holdout import Holdout, Tried
+from fairsift._models.candidate import Candidate
 from fairsift._parallel.threads import interruptibly
 from fairsift._search.result import SearchResult
 
@@ -28,18 +28,20 @@ def cross_validate(
     holdout: Holdout, problem: Problem, splits: Sequence[Split], search: SearchAgain
 ) -> Outer:
     """The folds of `problem` take the place of the rows of `holdout`."""
-    scores, decisions = np.empty((2, 2, SEEDS, problem.n_rows))
-    chosen, unchanged = dict.fromkeys(problem.features.names, 0), True
+    pooled = np.empty((3, 3, problem.n_rows))
+    chosen, unchanged = dict.fromkeys(problem.features.names, 0), problem.incumbent is None
     for number, split in enumerate(splits):
         fold = replace(holdout, train=problem.take(split.train), test=problem.take(split.test))
         found = search(fold.train, f"Outer fold {number + 1} of {len(splits)}")
         chosen |= {name: chosen[name] + 1 for name in found.best.columns}
         unchanged &= found.best == found.baseline
-        models, seeds = (found.best, found.baseline), fold.seeds(SEEDS, number)
-        predicted = interruptibly(partial(fold.predict, models, seeds))
-        scores[:, :, split.test], decisions[:, :, split.test] = predicted
-    judge = partial(replace(holdout, test=problem).judge, Predictions(scores, decisions), unchanged)
-    compared, verdict = interruptibly(judge)
+        models = interruptibly(partial(fold.contenders, found))[0]
+        pooled[:, :, split.test] = [each[:3] for each in (*models[:2], models[-1])]
+    whole = replace(holdout, test=problem)
+    tried = [
+        Tried(scores, decisions > 0, own > 0) for scores, decisions, own in pooled[: len(models)]
+    ]
+    compared, verdict = interruptibly(lambda: whole.judge(tried, whole.measures(), unchanged))
     return Outer(len(splits), chosen, verdict, compared)
 
 
@@ -47,19 +49,25 @@ def placebo(
     holdout: Holdout, problem: Problem, found: SearchResult, count: int, search: SearchAgain
 ) -> Placebo:
     """`found` is the search of `problem` with its real groups."""
+    measures = interruptibly(holdout.measures)
+
+    def held_out_gap(trained_on: Holdout, candidate: Candidate) -> float:
+        decisions = trained_on.over_seeds([candidate], found.rate)[candidate].decisions
+        return measures.scores(decisions[0].mean(axis=0)).mean_gap
+
     searches = [found]
+    before, *afters = (
+        interruptibly(partial(held_out_gap, holdout, c)) for c in (found.baseline, found.best)
+    )
     for number in range(count):
-        shuffled = with_shuffled_groups(problem, holdout.rng(Purpose.PLACEBO, number))
+        shuffled, train = (
+            with_shuffled_groups(each, holdout.rng(Purpose.PLACEBO, number))
+            for each in (problem, holdout.train)
+        )
         searches.append(search(shuffled, f"Placebo {number + 1} of {count}"))
-
-    def held_out_gaps() -> list[float]:
-        models = [found.baseline, *(each.best for each in searches)]
-        predictions = holdout.predict(models, holdout.seeds(2 * FEWEST_SEEDS))
-        predictions = predictions.at_rate(holdout.settings.approval_rate, holdout.test.weights)
-        measures = holdout.measures()
-        return [measures.scores(shares).mean_gap for shares in predictions.decisions.mean(axis=1)]
-
-    before, *afters = interruptibly(held_out_gaps)
+        afters.append(
+            interruptibly(partial(held_out_gap, replace(holdout, train=train), searches[-1].best))
+        )
     real, *others = (
         Gains(s.scores_of(s.baseline).mean_gap - s.scores_of(s.best).mean_gap, before - after)
         for s, after in zip(searches, afters, strict=True)

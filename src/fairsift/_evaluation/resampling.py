@@ -81,9 +81,10 @@ class Resampler:
         rate Jeffreys's interval, and keeps a tiny group that was all approved from looking certain.
         """
         approved, whole = self.totals(decisions, cells, n_cells), self.whole(cells, n_cells)
-        ways = np.array([[0.0, 1.0]] * len(decisions))
-        if not np.array_equal(decisions[0], decisions[-1]):
-            ways = np.array([[0.0, 1.0, 0.0, 1.0], [0.0, 1.0, 1.0, 0.0]])
+        # A model decides as the first does, or else as the second.
+        like_first = np.array([np.array_equal(each, decisions[0]) for each in decisions])[:, None]
+        ways = np.where(like_first, [0.0, 1.0, 0.0, 1.0], [0.0, 1.0, 1.0, 0.0])
+        ways = ways[:, :2] if like_first.all() else ways
         rows = np.bincount(cells, self.weights > 0, n_cells)
         imagined = self._rng.standard_gamma(1 / ways.shape[1], (len(whole), ways.shape[1], n_cells))
         imagined *= whole[0, 0] / np.maximum(rows, 1)

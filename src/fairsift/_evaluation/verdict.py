@@ -51,7 +51,7 @@ def judge(
     """`tolerance` is the G-mean that the user will give up, if they have said."""
     tolerance = ACCURACY_TOLERANCE if tolerance is None else tolerance
     if unchanged:
-        text = "No reliable change: the search kept every column, so the model is the same."
+        text = "No reliable change: the search changed nothing, so the model is the same."
         return Verdict("no_reliable_change", text, tolerance, rule=RULE)
     gains, unmatched, losses, notes = _findings(comparisons)
     accuracy, consistency = (comparisons.headline.scores[name] for name in ("gmean", "consistency"))
@@ -95,7 +95,7 @@ def _cautions(
     if unmatched:
         yield (
             f"At each model's own cut-off {_gap_clause(unmatched, 'narrowed')}, but not reliably "
-            "once both approve the same share of rows, so it does not count."
+            "at equal approval rates and under other seeds, so it does not count."
         )
     if gains and not any(gain.gap.change.excludes_zero for gain in gains):
         yield (
@@ -135,11 +135,13 @@ def _findings(
     for (table, test), (_, control) in zip(
         _tests(comparisons.headline), _tests(comparisons.control), strict=True
     ):
+        reseeded = (comparisons.reseeded or {}).get(table.attribute, ())
+        beyond_seeds = all(reliable(t.narrowed) for t in reseeded if t.measure == test.measure)
         if reliable(test.widened):
             losses.append(_finding(table, test))
         elif reliable(control.widened):
             losses.append(_finding(table, control, matched=True))
-        elif reliable(test.narrowed) and reliable(control.narrowed):
+        elif reliable(test.narrowed) and reliable(control.narrowed) and beyond_seeds:
             gains.append(_finding(table, test))
             notes += _levelled_down(table, test)
         elif reliable(test.narrowed):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import clone, is_regressor
+from sklearn.base import is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
@@ -14,6 +14,7 @@ from fairsift._arrays import Floats, Ints
 from fairsift._data.table.labels import label_key, label_text
 from fairsift._errors import InputError
 from fairsift._importance.permutation import Predictor, as_outputs
+from fairsift._models.estimators import unfitted_copy
 
 
 def is_fitted(estimator: Any) -> bool:
@@ -43,7 +44,7 @@ class EstimatorModel:
         """With no rows, the estimator is taken as it is."""
         if len(rows) == 0:
             return self._predict
-        estimator = clone(self.estimator).fit(take_rows(self.X, rows), self.y[rows])
+        estimator = unfitted_copy(self.estimator).fit(take_rows(self.X, rows), self.y[rows])
         return replace(self, estimator=estimator)._predict
 
     def _predict(self, lenders: Ints) -> tuple[Floats, Floats]:

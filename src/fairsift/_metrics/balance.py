@@ -8,7 +8,7 @@ from fairsift._arrays import Bools, Floats
 from fairsift._data.problem import Attribute
 from fairsift._errors import Notice, quoted
 from fairsift._metrics.rates import outcome_cells
-from fairsift._scores import GROUP_MEASURES
+from fairsift._scores import GROUP_MEASURES, TINY_GROUP
 
 # For each group measure: its rate, and the rows that the rate is a share of.
 RATES = (
@@ -23,6 +23,7 @@ class Balance:
         self._attribute = attribute
         self._cells = outcome_cells(outcome, attribute)
         self._totals = self._sums(weights)
+        self._counts = np.array(self._sums(None))
         self._rows = "" if weights is None else " and a weight above zero"
 
     def gaps(self, approved: Floats) -> list[float]:
@@ -36,6 +37,18 @@ class Balance:
             rates = [part / whole for part, whole in zip(parts, wholes, strict=True) if whole > 0]
             gaps.append(max(rates) - min(rates) if len(rates) > 1 else math.nan)
         return gaps
+
+    def rates(self, approved: Floats) -> Floats:
+        """[measure, group]. Tiny groups have none, unless fewer than two others have one."""
+        totals = np.array(self._totals)
+        is_large = (self._counts >= TINY_GROUP) & (totals > 0)
+        counted = np.where(is_large.sum(axis=1, keepdims=True) > 1, is_large, totals > 0)
+        return np.array(self._sums(approved)) / np.where(counted, totals, np.nan)
+
+    def groups(self, approved: Floats) -> list[list[float]]:
+        """As `Details` has them."""
+        rates = np.array(self._sums(approved)[0]) / np.maximum(self._totals[0], 1e-300)
+        return np.column_stack([self._counts[0], rates, *self._totals[1:]]).tolist()
 
     def notices(self) -> list[Notice]:
         name, groups = self._attribute.name, self._attribute.groups

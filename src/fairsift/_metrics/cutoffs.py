@@ -1,8 +1,8 @@
-"""Decisions at a given approval rate."""
+"""What follows from the order of scores: decisions at an approval rate, and the AUC."""
 
 import numpy as np
 
-from fairsift._arrays import Floats
+from fairsift._arrays import Bools, Floats
 from fairsift._errors import InputError
 
 
@@ -27,3 +27,34 @@ def approve_top(probabilities: Floats, rate: float, weights: Floats | None = Non
     if tied[cut] > 0:
         shares[level == cut] = max(0.0, 1.0 - (reached[cut] - wanted) / tied[cut])
     return shares
+
+
+def cutoff_for_rate(scores: Floats, rate: float, weights: Floats | None = None) -> float:
+    """The score above which the share of the weight is nearest to `rate`, midway between two."""
+    values, level = np.unique(scores, return_inverse=True)
+    tied = np.bincount(level, weights)
+    above = 1 - np.append(0, np.cumsum(tied)) / tied.sum()
+    cutoffs = np.concatenate(
+        [[np.nextafter(values[0], -np.inf)], (values[:-1] + values[1:]) / 2, values[-1:]]
+    )
+    return float(cutoffs[np.abs(above - rate).argmin()])
+
+
+def auc(outcome: Bools, scores: Floats, weights: Floats | None = None) -> float:
+    """The chance that a favourable row outscores an unfavourable one; ties count half."""
+    weights = np.ones(len(outcome)) if weights is None else weights
+    if weights[outcome].sum() <= 0:
+        return np.nan
+    placed = placements(outcome, scores, weights)
+    return float(np.average(placed[outcome], weights=weights[outcome]))
+
+
+def placements(outcome: Bools, scores: Floats, weights: Floats) -> Floats:
+    """For each row, the share of the other outcome's weight against which it is ranked rightly."""
+    level = np.unique(scores, return_inverse=True)[1]
+
+    def below(rows: Bools) -> Floats:
+        tied = np.bincount(level, weights * rows)
+        return (np.cumsum(tied) - tied / 2)[level] / (tied.sum() or np.nan)
+
+    return np.where(outcome, below(~outcome), 1 - below(outcome))

@@ -10,9 +10,10 @@ from fairsift._arrays import Bools, Floats, Ints
 from fairsift._data.problem import Problem
 from fairsift._errors import Notice
 from fairsift._metrics.balance import Balance
+from fairsift._metrics.cutoffs import auc
 from fairsift._metrics.neighbours import Neighbours, find_neighbours
-from fairsift._metrics.rates import weighted
-from fairsift._scores import Scores
+from fairsift._metrics.rates import gap, weighted
+from fairsift._scores import Details, Scores
 
 
 def gmean(outcome: Bools, decisions: Bools | Floats, weights: Floats | None = None) -> float:
@@ -53,15 +54,36 @@ class Measures:
         approved = weighted(shares, self._weights)
         worst = [math.nan] * 3
         for balance in self._balances:
-            for measure, gap in enumerate(balance.gaps(approved)):
-                if math.isnan(worst[measure]) or gap > worst[measure]:
-                    worst[measure] = gap
+            for measure, size in enumerate(balance.gaps(approved)):
+                if math.isnan(worst[measure]) or size > worst[measure]:
+                    worst[measure] = size
         return Scores(
             gmean=self._accuracy(folds).gmean(approved),
             discrimination_score=1.0 - worst[0],
             consistency=self._consistency(shares),
             fpr_balance=1.0 - worst[1],
             fnr_balance=1.0 - worst[2],
+        )
+
+    def details(
+        self, scores: Floats, decisions: Floats, folds: Sequence[Ints], *, with_groups: bool
+    ) -> Details:
+        """The AUC is the mean over the folds, whose scores come from different models."""
+        weights, approved = self._weights, weighted(decisions, self._weights)
+        aucs = [
+            auc(self._outcome[f], scores[f], None if weights is None else weights[f]) for f in folds
+        ]
+        defined = [each for each in aucs if not math.isnan(each)] or [math.nan]
+        rates = [balance.rates(approved) for balance in self._balances]
+        return Details(
+            auc=sum(defined) / len(defined),
+            approval_rate=float(np.average(decisions, weights=weights)),
+            gaps=[[gap(each) for each in by_measure] for by_measure in rates],
+            impact_ratios=[
+                1 - gap(each[0]) / (np.nanmax(each[0], initial=0).item() or math.nan)
+                for each in rates
+            ],
+            groups=[balance.groups(approved) for balance in self._balances if with_groups],
         )
 
     def _consistency(self, shares: Floats) -> float:

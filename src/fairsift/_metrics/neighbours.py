@@ -21,7 +21,7 @@ STRETCHES = 32
 class Neighbours:
     """`others[:, i]` are the rows nearest to `rows[i]`, which completes its own neighbourhood.
 
-    `rows` is ascending: all rows, a sample of a large table, or none if nothing can be compared.
+    `rows` are all rows, a sample of a large table, or none if nothing can be compared.
     """
 
     rows: Ints
@@ -34,7 +34,9 @@ class Neighbours:
         return np.abs(differences, out=differences).sum(axis=0) / (len(self.others) + 1)
 
 
-def find_neighbours(features: Table, *, scale: bool = True, seed: int = 0) -> Neighbours:
+def find_neighbours(
+    features: Table, *, scale: bool = True, seed: int = 0, most: int | None = None
+) -> Neighbours:
     """Exact neighbours. Ties follow a seeded shuffle, since files are often sorted by outcome."""
     n_rows = features.n_rows
     if n_rows < 2:
@@ -42,10 +44,23 @@ def find_neighbours(features: Table, *, scale: bool = True, seed: int = 0) -> Ne
     wanted = min(NEIGHBOURHOOD, n_rows) - 1
     rng = np.random.default_rng(seed)
     shuffled = rng.permutation(n_rows)
-    rows = np.sort(rng.permutation(n_rows)[: max(SMALLEST_SAMPLE, MOST_PAIRS // n_rows)])
+    rows = np.sort(rng.permutation(n_rows)[: most or max(SMALLEST_SAMPLE, MOST_PAIRS // n_rows)])
     points = points_from(features, scale).take(shuffled)
     others = _nearest(points, np.argsort(shuffled)[rows], wanted)
     return Neighbours(rows, shuffled[others])
+
+
+def repeated(neighbours: Neighbours, found_among: Ints, rows: Ints) -> Neighbours:
+    """For `rows`, which repeat those of `found_among`: an nth copy has nth neighbours."""
+    place_of = np.empty(rows.max() + 1, np.intp)
+    place_of[found_among] = np.arange(len(found_among))
+    copies = np.argsort(place_of[rows], kind="stable")
+    counts = np.bincount(place_of[rows])
+    starts = np.cumsum(counts) - counts
+    asking = np.repeat(np.arange(len(neighbours.rows)), counts[neighbours.rows])
+    nth = np.arange(len(asking)) - np.searchsorted(asking, asking)
+    own, others = neighbours.rows[asking], neighbours.others[:, asking]
+    return Neighbours(copies[starts[own] + nth], copies[starts[others] + nth % counts[others]])
 
 
 def _nearest(points: Points, queries: Ints, wanted: int) -> Ints:

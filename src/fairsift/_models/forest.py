@@ -1,19 +1,30 @@
 """Our forest as a learner."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, Self
 
 import numpy as np
 
 from fairsift._arrays import Bools, Floats
+from fairsift._config.declaration import SettingError
+from fairsift._config.settings import Settings
 from fairsift._data.problem import Problem
 from fairsift._data.table.columns import Table
+from fairsift._documents.selection import Recipe
+from fairsift._errors import suggestion
 from fairsift._forest.binning import rank_columns
 from fairsift._forest.ensemble import grow_trees, vote
-from fairsift._forest.layout import ENGINE_VERSION, make_rules
+from fairsift._forest.layout import ENGINE_VERSION, Rules, make_rules
 from fairsift._forest.predictor import Trees, value_matrix
 from fairsift._forest.sampling import draw_trees
 from fairsift._models.candidate import FULL, Budget, Candidate
 from fairsift._models.learner import Fold, Learner, Prediction, cutoff_value
+
+# scikit-learn's name for each setting, and ours.
+_SETTINGS = {"n_estimators": "n_trees"} | {
+    n: n for n in ("n_trees", "min_samples_leaf", "max_depth")
+}
 
 
 @dataclass(frozen=True)
@@ -22,65 +33,136 @@ class ForestLearner(Learner):
     min_samples_leaf: int = 1
     cutoff: str = "half"
     coding: str = "one-hot"
+    max_depth: int | None = None
 
     @property
     def identity(self) -> str:
         return (
             f"forest {ENGINE_VERSION}: {self.n_trees} trees, leaves of {self.min_samples_leaf}, "
             f"cut-off {self.cutoff}, {self.coding} coding"
-        )
+        ) + f", depth {self.max_depth}" * bool(self.max_depth)
+
+    @property
+    def rules(self) -> Rules:
+        return make_rules(min_samples_leaf=self.min_samples_leaf, max_depth=self.max_depth)
+
+    def with_settings(self, settings: Any) -> Self:
+        changes = {}
+        for name, value in dict(settings).items():
+            if name not in _SETTINGS:
+                fault = f"Our forest has no setting {name!r}. {suggestion(name, _SETTINGS)}"
+                raise SettingError(fault, "params")
+            if not (type(value) is int and value > 0) and (name, value) != ("max_depth", None):
+                fault = f"{name} must be a whole number of at least 1, but it is {value!r}."
+                raise SettingError(fault, "params")
+            changes[_SETTINGS[name]] = value
+        return replace(self, **changes) if changes else self
+
+    def check(self, settings: Any) -> None:
+        self.with_settings(settings)
 
     def fit(self, candidate: Candidate, train: Problem, seed: int) -> "ForestModel":
-        columns = train.features.select(candidate.columns).columns
-        trees = grow_trees(
-            rank_columns(columns, one_hot=self.coding == "one-hot"),
-            train.outcome.astype(np.uint8),
-            2,
-            make_rules(min_samples_leaf=self.min_samples_leaf),
-            n_trees=self.n_trees,
-            seed=seed,
-            weights=train.weights,
-        )
-        return ForestModel(candidate.columns, trees, cutoff_value(self.cutoff, train))
+        return ForestModel(self.with_settings(candidate.settings), candidate, train, seed)
 
     def prepare(self, train: Problem, test: Table, seed: int, budget: Budget = FULL) -> Fold:
-        return _VotingFold(self, train, test, seed, min(self.n_trees, budget.trees or self.n_trees))
+        return _VotingFold(self, train, test, seed, budget.trees)
 
 
-@dataclass(frozen=True, eq=False)
+def forest_learner(settings: Settings) -> ForestLearner:
+    coding = "integer" if settings.coding == "integer" else "one-hot"
+    forest = ForestLearner(settings.n_trees, settings.min_samples_leaf, settings.cutoff, coding)
+    return forest.with_settings(settings.params)
+
+
 class ForestModel:
-    columns: tuple[str, ...]
-    trees: Trees
-    cutoff: float
+    """Its trees are grown when first needed, and are those that the fast path voted with."""
+
+    score_kind = "probability"
+
+    def __init__(
+        self, forest: ForestLearner, candidate: Candidate, train: Problem, seed: int
+    ) -> None:
+        self._forest, self._columns, self._seed = forest, candidate.columns, seed
+        self._labels = train.labels
+        self._train: Problem | None = replace(
+            train, weights=train.training_weights(candidate.weights)
+        )
+        self.cutoff = cutoff_value(forest.cutoff, self._train)
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._grown()  # A saved model holds its trees, and no training row.
+        return vars(self)
 
     def predict(self, rows: Table) -> Prediction:
-        values = value_matrix(rows.select(self.columns).columns)
-        return Prediction(self.trees.probabilities(values)[:, 1], self.cutoff)
+        scores = self._grown().probabilities(value_matrix(rows.select(self._columns).columns))[:, 1]
+        return Prediction(scores, scores > self.cutoff, self)
+
+    def recipe(self) -> Recipe:
+        forest = self._forest
+        settings = {"n_estimators": forest.n_trees, "min_samples_leaf": forest.min_samples_leaf}
+        return Recipe(
+            learner="forest",
+            columns=self._columns,
+            settings=settings
+            | {"max_depth": forest.max_depth, "max_features": "sqrt", "random_state": self._seed},
+            coding=forest.coding,
+            labels={"unfavourable": self._labels[0], "favourable": self._labels[1]},
+            score=self.score_kind,
+        )
+
+    def _grown(self) -> Trees:
+        forest, train = self._forest, self._train
+        if train is not None:
+            columns = train.features.select(self._columns).columns
+            self._trees = grow_trees(
+                rank_columns(columns, one_hot=forest.coding == "one-hot"),
+                train.outcome.astype(np.uint8),
+                2,
+                forest.rules,
+                n_trees=forest.n_trees,
+                seed=self._seed,
+                weights=train.weights,
+            )
+            self._train = None
+        return self._trees
 
 
 class _VotingFold(Fold):
     """Keeps no tree, and shares the ranks and the bootstraps among all candidates."""
 
+    learner: ForestLearner
+
     def __init__(
-        self, learner: ForestLearner, train: Problem, test: Table, seed: int, n_trees: int
+        self, learner: ForestLearner, train: Problem, test: Table, seed: int, most_trees: int | None
     ) -> None:
+        super().__init__(learner, train, test, seed)
         one_hot = learner.coding == "one-hot"
-        self._cutoff = cutoff_value(learner.cutoff, train)
+        self._most_trees = most_trees
         self._positions = {name: place for place, name in enumerate(train.features.names)}
         self._table = rank_columns(train.features.columns, test.columns, one_hot=one_hot)
         self._outcome = train.outcome.astype(np.uint8)
-        self._trees = draw_trees(seed, range(n_trees), train.n_rows, train.weights)
-        self._rules = make_rules(min_samples_leaf=learner.min_samples_leaf)
-        self._n_test = test.n_rows
+        self._cutoff = cutoff_value(learner.cutoff, train)
+        # No bound method is cached, whose cycle would keep the rows alive after their fold.
+        self._bootstraps = lru_cache(2)(
+            lambda count, weights: draw_trees(
+                seed, range(count), train.n_rows, train.training_weights(weights)
+            )
+        )
 
     def predict(self, candidate: Candidate) -> Prediction:
-        return Prediction(self._vote(candidate, np.nan), self._cutoff)
+        model = self.learner.fit(candidate, self.train, self.seed)
+        scores = self._vote(candidate, np.nan)
+        return Prediction(scores, scores > model.cutoff, model)
 
     def decisions(self, candidate: Candidate) -> Bools:
+        if candidate.weights:
+            return super().decisions(candidate)
         return self._vote(candidate, self._cutoff) > self._cutoff
 
     def _vote(self, candidate: Candidate, cutoff: float) -> Floats:
-        shares = np.empty(self._n_test)
+        forest = self.learner.with_settings(candidate.settings)
+        count = min(forest.n_trees, self._most_trees or forest.n_trees)
+        trees, shares = self._bootstraps(count, candidate.weights), np.empty(self.test.n_rows)
         columns = np.array([self._positions[name] for name in candidate.columns], np.int64)
-        vote(self._table, columns, self._outcome, *self._trees, self._rules, cutoff, shares)
+        vote(self._table, columns, self._outcome, *trees, forest.rules, cutoff, shares)
         return shares

@@ -1,10 +1,10 @@
 """What a search needs from a classifier."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from fairsift._arrays import Bools, Floats
 from fairsift._config.settings import Settings
 from fairsift._data.problem import Problem
 from fairsift._data.table.columns import Table
-from fairsift._errors import FairsiftError, quoted
+from fairsift._documents.selection import Recipe
+from fairsift._errors import FairsiftError, InputError, Notice, quoted
 from fairsift._metrics.cutoffs import approve_top
 from fairsift._models.candidate import FULL, Budget, Candidate
 
@@ -21,24 +22,48 @@ class LearnerError(FairsiftError):
     """The learner failed on a candidate."""
 
 
+class UnusableLearner(LearnerError, InputError):
+    """The learner cannot work at all."""
+
+
 class Prediction(NamedTuple):
-    """A higher score is more favourable, and a row is approved above the cut-off."""
+    """A higher score is more favourable. The decisions are at the model's own cut-off."""
 
     scores: Floats
-    cutoff: float
-
-    @property
-    def decisions(self) -> Bools:
-        return self.scores > self.cutoff
+    decisions: Bools
+    model: "Model | None" = None
 
 
 class Model(Protocol):
+    @property
+    def cutoff(self) -> float | None:
+        """A row is approved above it. It is None if the model has a rule of its own."""
+
+    @property
+    def score_kind(self) -> str:
+        """Whether a score is a "probability", a "margin" or only a "decision"."""
+
     def predict(self, rows: Table) -> Prediction:
         """For rows whose columns have the kinds and levels of the training rows."""
 
+    def recipe(self) -> Recipe: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Chosen:
+    """A model that may be handed over, with the cut-off that was fixed for it on `train`."""
+
+    candidate: Candidate
+    model: Model
+    cutoff: float | None
+    train: Problem
+
 
 class Learner(ABC):
-    """A picklable recipe for a classifier."""
+    """Fits candidates. It can be pickled. `notices` say how it was adapted to a problem."""
+
+    coding: str
+    notices: tuple[Notice, ...] = ()
 
     @property
     @abstractmethod
@@ -47,6 +72,21 @@ class Learner(ABC):
 
     @abstractmethod
     def fit(self, candidate: Candidate, train: Problem, seed: int) -> Model: ...
+
+    def suited_to(self, problem: Problem, seed: int, *, weighted: bool = False) -> Self:
+        """Refuse a problem that cannot work, and settle whatever depends on it."""
+        return self
+
+    def check(self, settings: Mapping[str, Any]) -> None:  # noqa: B027
+        """Refuse settings that the learner does not have."""
+
+    def reseeded(self) -> Self:
+        """With the seed of each fit in place of any that the user fixed."""
+        return self
+
+    def unconstrained(self) -> Self:
+        """Without the monotone signs, which hold for the user's own outcome alone."""
+        return self
 
     def prepare(self, train: Problem, test: Table, seed: int, budget: Budget = FULL) -> "Fold":
         """A learner that has a quicker way than fitting a model gives a fold of its own."""
@@ -72,11 +112,9 @@ class Fold:
 def make_learner(settings: Settings) -> Learner:
     """Only a learner that needs scikit-learn imports it."""
     if isinstance(settings.learner, str) and settings.learner == "forest":
-        from fairsift._models.forest import ForestLearner
+        from fairsift._models.forest import forest_learner
 
-        return ForestLearner(
-            settings.n_trees, settings.min_samples_leaf, settings.cutoff, settings.coding
-        )
+        return forest_learner(settings)
     from fairsift._models.estimator import estimator_learner
 
     return estimator_learner(settings)

@@ -28,7 +28,8 @@ class Progress:
 class SearchResult:
     """`trials` are in the order that they were asked for, and `reused` of them came from a log.
 
-    `stopped` says why a search ended before its strategy did.
+    `stopped` says why a search ended before its strategy did. `rate` is the approval rate at which
+    candidates were compared, if they were not each at their own cut-off.
     """
 
     seed: int
@@ -39,6 +40,7 @@ class SearchResult:
     notices: tuple[Notice, ...] = ()
     stopped: StopReason | None = None
     reused: int = 0
+    rate: float | None = None
 
     @cached_property
     def by_candidate(self) -> dict[Candidate, Sequence[Trial]]:
@@ -48,8 +50,22 @@ class SearchResult:
             grouped.setdefault(trial.candidate, []).append(trial)
         return dict(grouped)
 
-    def scores_of(self, candidate: Candidate) -> Scores:
-        """The mean over its trials."""
+    @property
+    def failures(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.failure]
+
+    def trials_of(self, candidate: Candidate, *, screened: bool = False) -> list[Trial]:
+        """Those that can be averaged: at its dearest budget or, if `screened`, at its cheapest."""
+
+        def level(trial: Trial) -> tuple[bool, bool]:
+            return trial.budget.rate is not None, (trial.budget.rows is not None) == screened
+
         trials = self.by_candidate.get(candidate, ())
+        best = max(map(level, trials), default=None)
+        return [trial for trial in trials if level(trial) == best]
+
+    def scores_of(self, candidate: Candidate, *, screened: bool = False) -> Scores:
+        """The mean over `trials_of`."""
+        trials = [t for t in self.trials_of(candidate, screened=screened) if t.failure is None]
         by_measure = zip(*(trial.scores for trial in trials), strict=True)
         return Scores(*(sum(each) / len(each) for each in by_measure)) if trials else UNSCORED

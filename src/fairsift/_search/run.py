@@ -5,15 +5,17 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from time import monotonic
 
-from fairsift._config.settings import Settings
+import numpy as np
+
+from fairsift._config.settings import STRATEGIES, Settings
 from fairsift._data.fingerprint import digest
 from fairsift._data.problem import Problem
 from fairsift._data.seeds import Stream, generator
 from fairsift._data.splits import Split
 from fairsift._documents.selection import StopReason
-from fairsift._errors import Notice
+from fairsift._errors import InputError, Notice
 from fairsift._models.candidate import Candidate
-from fairsift._models.learner import Learner, make_learner
+from fairsift._models.learner import Learner, LearnerError, make_learner
 from fairsift._parallel.cluster import Cluster
 from fairsift._parallel.dask_pool import dask_pool
 from fairsift._parallel.threads import Pool, ThreadPool, worker_threads
@@ -22,6 +24,7 @@ from fairsift._search.evaluator import Evaluator, Forecast
 from fairsift._search.result import Progress, SearchResult
 from fairsift._search.score_log import ScoreLog
 from fairsift._search.scorer import Scorer
+from fairsift._search.screening import budgets
 from fairsift._strategies.ranking import Ranking, score_matrix
 from fairsift._strategies.strategy import Space, Step, Trial, make_strategy
 
@@ -58,15 +61,21 @@ class Search:
         splits: Sequence[Split] | None = None,
     ) -> None:
         self.settings = settings
-        self.space = Space(problem.features.names, problem.required, problem.max_features)
-        self.baseline = Candidate(problem.features.names)
+        self.space = _space(problem, settings, may_screen=settings.screening and splits is None)
+        self.baseline = Candidate(problem.baseline_columns)
+        learner = learner or make_learner(settings).suited_to(
+            problem, seed, weighted="weights" in settings.vary
+        )
+        for name, values in settings.settings_space.items():
+            for value in values:
+                learner.check({name: value})
+        rate, incumbent = settings.approval_rate, problem.incumbent
+        if incumbent is not None and incumbent.decisions is not None:
+            rate = round(float(np.average(incumbent.decisions, weights=problem.weights)), 6)
+        folds = settings.folds if splits is None else tuple(splits)
+        detailed = len(STRATEGIES[settings.strategy].levers) > 1
         self.scorer = Scorer(
-            problem,
-            learner or make_learner(settings),
-            seed,
-            settings.folds if splits is None else tuple(splits),
-            settings.scale_neighbours,
-            settings.approval_rate,
+            problem, learner, seed, folds, settings.scale_neighbours, rate, detailed
         )
         self._strategy = make_strategy(settings)
         self._most_steps = self._strategy.most_steps(self.space)
@@ -86,7 +95,7 @@ class Search:
             if controls.cluster is not None:
                 pool = resources.enter_context(dask_pool(controls.cluster, self.scorer))
             self._evaluator = Evaluator(pool, logged, self._record, self._check_in)
-            most = self._strategy.most_evaluations(self.space) + 1
+            most = self._strategy.most_evaluations(self.space) + 2
             self._forecast = Forecast(self._evaluator, self._most_steps, most, pool.n_workers)
             try:
                 stopped = self._take_steps()
@@ -100,7 +109,7 @@ class Search:
         return self._result(stopped)
 
     def _take_steps(self) -> StopReason | None:
-        self._evaluator.request([self.baseline])
+        self._evaluator.request([self.baseline, Candidate(self.space.columns)], self.space.final)
         rng = generator(self.scorer.seed, Stream.STRATEGY)
         on_step = self._controls.on_step
         for step in self._strategy.search(self.space, self._evaluator, rng):
@@ -115,6 +124,14 @@ class Search:
     def _record(self, trials: Sequence[Trial]) -> None:
         if self._controls.log is not None:
             self._controls.log.write(self._fingerprint, trials)
+        for trial in trials:
+            if trial.failure and (trial.candidate, trial.budget) == (
+                self.baseline,
+                self.space.final,
+            ):
+                raise LearnerError(
+                    f"{trial.failure} That is the baseline, so the search cannot go on."
+                )
 
     def _check_in(self) -> None:
         """Time runs out only once new scores are needed, so a replay always gets to its end."""
@@ -142,7 +159,19 @@ class Search:
     def _result(self, stopped: StopReason | None) -> SearchResult:
         trials = self._evaluator.trials()
         notices = self.settings.unused() + self.scorer.notices
+        failed = {trial.candidate: trial.failure for trial in trials if trial.failure}
         answer = self._steps[-1] if self._steps else self._best_of(trials)
+        if answer.best in failed:
+            answer = self._best_of([trial for trial in trials if trial.candidate not in failed])
+        if answer.best in failed:
+            raise LearnerError(f"No candidate that is allowed worked. {failed[answer.best]}")
+        if failed:
+            message = (
+                f"Candidates on which the learner failed were passed over: {len(failed):,} of them."
+            )
+            notices += (
+                Notice("failed_candidates", None, f"{message} {next(iter(failed.values()))}"),
+            )
         if answer.scores is UNSCORED:
             message = "The search stopped before it had scored a subset, so it has chosen nothing."
             notices += (Notice("no_search", None, message),)
@@ -155,17 +184,50 @@ class Search:
             notices=notices,
             stopped=stopped,
             reused=self._evaluator.n_reused,
+            rate=self.scorer.approval_rate or (self._steps[-1].rate if self._steps else None),
         )
 
     def _best_of(self, trials: Sequence[Trial]) -> Step:
-        """For a search that stopped within its first step."""
+        """For a search that stopped within its first step, or whose answer failed."""
         space = self.space
-        most = len(space.required) + space.room
-        allowed = [trial for trial in trials if len(space.subset(trial.candidate)) <= most]
+        allowed = [t for t in trials if space.allows(space.subset(t.candidate)) and not t.failure]
         if not allowed:
-            subset = sorted([*space.required, *space.optional][:most])
-            return Step(space.candidate(tuple(subset)), UNSCORED)
+            subset = space.required
+            for gene in space.optional:
+                subset += (gene,) * space.allows((*subset, gene))
+            return Step(
+                space.candidate(space.baseline if space.allows(space.baseline) else subset),
+                UNSCORED,
+            )
         scores = score_matrix(trial.scores for trial in allowed)
         subsets = [space.subset(trial.candidate) for trial in allowed]
         best = allowed[Ranking.lexicographic(self.settings).best(scores, subsets)]
         return Step(best.candidate, best.scores)
+
+
+def _space(problem: Problem, settings: Settings, may_screen: bool) -> Space:
+    names = problem.features.names
+    if not names:
+        raise InputError(
+            "No candidate columns are left: each is the outcome, sensitive or excluded. "
+            "Exclude fewer, or bring more columns."
+        )
+    sets = {name: each for each in problem.together for name in each}
+    genes = tuple(dict.fromkeys(sets.get(name, (name,)) for name in names))
+    in_use, needed = set(problem.baseline_columns), {names[place] for place in problem.required}
+    limit = problem.max_features
+    if "columns" not in settings.vary:
+        needed |= in_use
+        if limit is not None and limit < len(needed):
+            raise InputError(
+                f"To keep at most {limit} of {len(needed)} columns, add columns to --vary."
+            )
+        limit = len(needed)
+    if limit is not None and limit < min(map(len, genes)):
+        raise InputError(f"No set of --together fits within {limit} columns. Allow more.")
+    baseline, required = (
+        tuple(g for g, gene in enumerate(genes) if gene[0] in kept) for kept in (in_use, needed)
+    )
+    screening, final = budgets(problem.n_rows, may_screen and "screening" in settings.acting())
+    share = min(1, (screening.rows or 0) / problem.n_rows) if screening else 1
+    return Space(names, genes, baseline, required, limit, screening, final, share)

@@ -20,7 +20,7 @@ from filelock import FileLock, Timeout
 from fairsift._documents.storage import check_version
 from fairsift._errors import FairsiftError, InputError
 from fairsift._models.candidate import Budget, Candidate
-from fairsift._scores import Scores
+from fairsift._scores import Details, Scores
 from fairsift._strategies.strategy import Trial
 
 LOG_FORMAT = 2
@@ -109,13 +109,17 @@ class ScoreLog:
                 owner, candidate, budget, result = texts
                 if owner == fingerprint:
                     task = Candidate.from_json(candidate), Budget(**json.loads(budget))
-                    trials.append(Trial(*task, Scores(**json.loads(result)["scores"])))
+                    found = json.loads(result)
+                    details = Details(**found["details"]) if "details" in found else None
+                    trials.append(Trial(*task, Scores(**found["scores"]), details=details))
         return trials
 
     def write(self, fingerprint: str, trials: Sequence[Trial]) -> None:
         rows = []
-        for trial in trials:
-            result = json.dumps({"scores": trial.scores._asdict()})
+        # A failure may have been the machine's, so the next run tries again.
+        for trial in (trial for trial in trials if trial.failure is None):
+            parts = {"scores": trial.scores, "details": trial.details}
+            result = json.dumps({name: part._asdict() for name, part in parts.items() if part})
             texts = fingerprint, trial.candidate.to_json(), trial.budget.to_json(), result
             rows.append((*texts, _checksum(*texts)))
         with self._plain_errors(), self._db:

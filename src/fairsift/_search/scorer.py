@@ -1,24 +1,54 @@
 """A candidate's scores, by cross-validation on the training rows."""
 
 import threading
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from fairsift._arrays import Ints
 from fairsift._data.fingerprint import digest, table_digest
 from fairsift._data.problem import Problem
-from fairsift._data.seeds import Stream, child_seed
+from fairsift._data.seeds import Stream, child_seed, generator
 from fairsift._data.splits import Split, inner_folds
 from fairsift._errors import Notice
+from fairsift._metrics.cutoffs import approve_top
 from fairsift._metrics.measures import Measures, undefined_measures
-from fairsift._models.candidate import FULL, Budget, Candidate
-from fairsift._models.learner import Fold, Learner, decide
+from fairsift._metrics.neighbours import find_neighbours, repeated
+from fairsift._models.candidate import Budget, Candidate
+from fairsift._models.learner import Fold, Learner, LearnerError, blaming_the_learner
+from fairsift._scores import UNSCORED
+from fairsift._search.screening import sample_by_cell, sample_by_outcome
 from fairsift._strategies.strategy import Trial
 
 # Raise this with any change to the folds, the seeds or the measures that changes a score.
 SCORING_VERSION = 1
+# Screening tests on this many rows for each that it trains on, since predicting is cheap.
+_TESTED_PER_TRAINED = 1.5
+_SCREENED_NEIGHBOURHOODS = 400
+_T = TypeVar("_T")
+
+
+class _Once(Generic[_T]):
+    """A value that the first thread to need it works out."""
+
+    def __init__(self, make: Callable[[], _T]) -> None:
+        self._make, self._made, self.lock = make, list[_T](), threading.Lock()
+
+    def __call__(self) -> _T:
+        with self.lock:
+            self._made = self._made or [self._make()]
+            return self._made[0]
+
+
+class _Prepared(NamedTuple):
+    """`places` says where each fold's test rows lie among the `tested` ones."""
+
+    tested: Problem
+    places: list[Ints]
+    folds: _Once[list[Fold]]
+    measures: _Once[Measures]
 
 
 @dataclass(eq=False)
@@ -34,33 +64,45 @@ class Scorer:
     folds: int | tuple[Split, ...] = 3
     scale_neighbours: bool = True
     approval_rate: float | None = None
+    detailed: bool = False
 
     def __post_init__(self) -> None:
-        tested = np.concatenate([split.test for split in self.splits(0)])
-        # A user's own folds may test a row twice, or never.
-        self._each_row_once = np.array_equal(np.sort(tested), np.arange(self.problem.n_rows))
-        self._pooled = self.problem if self._each_row_once else self.problem.take(tested)
-        self._measures: Measures | None = None
-        self._prepared: dict[Budget, tuple[list[Fold], list[Ints]]] = {}
-        self._measuring, self._preparing = threading.Lock(), threading.Lock()
+        self._prepared: dict[Budget, _Prepared] = {}
+        self._preparing = threading.Lock()
+        self._whole = _measures_of(self.problem, None, self.scale_neighbours, self.seed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Scorer, tuple(getattr(self, name) for name in self.__dataclass_fields__)
 
     def __call__(self, task: tuple[Candidate, Budget]) -> Trial:
+        """A candidate on which the learner fails gives a trial that says so."""
         candidate, budget = task
-        if not self._measuring.locked():
-            self._settled_measures()  # One thread finds neighbours while another prepares folds.
-        folds, places = self._prepared.get(budget) or self._prepare(budget)
-        decisions, weights = np.empty(self._pooled.n_rows), self._pooled.weights
-        for fold, rows in zip(folds, places, strict=True):
-            own_weights = None if weights is None else weights[rows]
-            decisions[rows] = decide(fold, candidate, self.approval_rate, own_weights)
-        return Trial(candidate, budget, self._settled_measures().scores(decisions, places))
+        tested, places, folds, measures = self._prepare(replace(budget, rate=None))
+        if not measures.lock.locked():
+            measures()  # One thread finds neighbours while another prepares the folds.
+        rate = budget.rate or self.approval_rate
+        scores, decisions = np.empty((2, tested.n_rows))
+        try:
+            for fold, rows in zip(folds(), places, strict=True):
+                with blaming_the_learner(candidate):
+                    if rate is None and not self.detailed:
+                        decisions[rows] = fold.decisions(candidate)
+                        continue
+                    scores[rows], decisions[rows], _ = fold.predict(candidate)
+                if rate is not None:
+                    weights = None if tested.weights is None else tested.weights[rows]
+                    decisions[rows] = approve_top(scores[rows], rate, weights)
+        except LearnerError as error:
+            return Trial(candidate, budget, UNSCORED, failure=str(error))
+        trial = Trial(candidate, budget, measures().scores(decisions, places))
+        if not self.detailed:
+            return trial
+        details = measures().details(scores, decisions, places, with_groups=budget.rate is None)
+        return trial._replace(details=details)
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        return undefined_measures(self._pooled)
+        return undefined_measures(self.problem.take(self._tested(0)))
 
     def splits(self, repeat: int) -> tuple[Split, ...]:
         if isinstance(self.folds, tuple):
@@ -69,7 +111,8 @@ class Scorer:
 
     def description(self) -> dict[str, str]:
         """Text for each part, under the name that a user would know it by."""
-        problem = self.problem
+        problem, tested = self.problem, self._tested(0)
+        version = str(SCORING_VERSION) + ", detailed" * self.detailed
         return {
             "seed": str(self.seed),
             "training rows or candidate columns": table_digest(problem.features),
@@ -80,35 +123,69 @@ class Scorer:
             "folds": digest(rows for split in self.splits(0) for rows in split),
             "neighbour scaling": "scaled" if self.scale_neighbours else "unscaled",
             "approval rate": str(self.approval_rate),
-            "version of the measures": str(SCORING_VERSION),
+            "version of the measures": version
+            + ", rows repeated" * bool(np.bincount(tested).max() > 1),
         }
 
-    def _settled_measures(self) -> Measures:
-        with self._measuring:
-            self._measures = self._measures or Measures(
-                self._pooled, scale_neighbours=self.scale_neighbours, seed=self.seed
-            )
-            return self._measures
+    def _tested(self, repeat: int) -> Ints:
+        return np.concatenate([split.test for split in self.splits(repeat)])
 
-    def _prepare(self, budget: Budget) -> tuple[list[Fold], list[Ints]]:
-        """The folds, and where each one's test rows lie among the pooled rows."""
+    def _prepare(self, budget: Budget) -> _Prepared:
         with self._preparing:
             if budget not in self._prepared:
-                splits = self.splits(budget.repeat)
-                folds = [
-                    self.learner.prepare(
-                        self.problem.take(split.train),
-                        self.problem.features.take(split.test),
-                        child_seed(self.seed, Stream.LEARNER, budget.repeat, number),
-                        budget,
-                    )
-                    for number, split in enumerate(splits)
-                ]
-                places = [split.test for split in splits]
-                if not self._each_row_once:
-                    ends = np.cumsum([len(rows) for rows in places])
-                    places = np.split(np.arange(ends[-1]), ends[:-1])
                 # Strategies come back to the first folds, but not to those of other repeats.
-                kept = {FULL: self._prepared[FULL]} if FULL in self._prepared else {}
-                self._prepared = kept | {budget: (folds, places)}
+                kept = {other: found for other, found in self._prepared.items() if not other.repeat}
+                self._prepared = kept | {budget: self._deal(budget)}
             return self._prepared[budget]
+
+    def _deal(self, budget: Budget) -> _Prepared:
+        """What it gives holds no reference to the scorer, so both are freed at once."""
+        problem, learner, seed = self.problem, self.learner, self.seed
+        splits = self.splits(budget.repeat)[: budget.folds]
+        seeds = [child_seed(seed, Stream.LEARNER, budget.repeat, n) for n in range(len(splits))]
+        if budget.rows:
+            rng = generator(seed, Stream.SCREENING, budget.repeat)
+            train = sample_by_outcome(problem, splits[0].train, budget.rows, rng)
+            size = int(_TESTED_PER_TRAINED * budget.rows)
+            tested = sample_by_cell(problem, splits[0].test, size, rng)
+            fold = _Once(lambda: [learner.prepare(train, tested.features, seeds[0], budget)])
+            measures = _measures_of(
+                tested, None, self.scale_neighbours, seed, _SCREENED_NEIGHBOURHOODS
+            )
+            return _Prepared(tested, [np.arange(tested.n_rows)], fold, measures)
+
+        def prepare(split: Split, seed: int) -> Fold:
+            return learner.prepare(
+                problem.take(split.train), problem.features.take(split.test), seed, budget
+            )
+
+        folds, places = _Once(lambda: [*map(prepare, splits, seeds)]), [s.test for s in splits]
+        rows = np.concatenate(places)
+        if np.array_equal(np.sort(rows), np.arange(problem.n_rows)):
+            return _Prepared(problem, places, folds, self._whole)
+        # A user's own folds may test a row twice, or never.
+        places = np.split(np.arange(len(rows)), np.cumsum([*map(len, places)])[:-1])
+        return _Prepared(
+            problem.take(rows),
+            places,
+            folds,
+            _measures_of(problem, rows, self.scale_neighbours, seed),
+        )
+
+
+def _measures_of(
+    problem: Problem, rows: Ints | None, scale: bool, seed: int, most: int | None = None
+) -> _Once[Measures]:
+    """Of these rows, among which a row that occurs twice is still not its own neighbour."""
+
+    def make() -> Measures:
+        if rows is None:
+            return Measures(
+                problem,
+                neighbours=find_neighbours(problem.features, scale=scale, seed=seed, most=most),
+            )
+        firsts = np.sort(np.unique(rows, return_index=True)[1])
+        among = find_neighbours(problem.features.take(rows[firsts]), scale=scale, seed=seed)
+        return Measures(problem.take(rows), neighbours=repeated(among, rows[firsts], rows))
+
+    return _Once(make)

@@ -32,6 +32,8 @@ class Forward:
         for _ in range(space.room):
             rest = sorted(set(space.optional).difference(chosen))
             subsets = [tuple(sorted((*chosen, column))) for column in rest]
+            if not (subsets := list(filter(space.allows, subsets))):
+                return
             scores = space.scores(evaluate, subsets)
             values = score_matrix(scores)
             better = np.arange(len(subsets))

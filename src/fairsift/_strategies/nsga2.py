@@ -67,7 +67,7 @@ class Nsga2:
             front = dict(members)
             best = ranking.best(score_matrix(front.values()), list(front))
             named = tuple((space.candidate(subset), found) for subset, found in members)
-            yield Step(*named[best], front=named)
+            yield Step(*named[best], pareto_front=named)
 
 
 class _Mating(InfillCriterion):

@@ -60,11 +60,15 @@ def repair(
     """
     repaired = population.copy()
     repaired[:, list(space.required)] = True
-    limit = len(space.required) + space.room
-    if (repaired.sum(axis=1) > limit).any():
+    if (repaired @ space.sizes > space.limit).any():
         claims = np.where(repaired, rng.random(repaired.shape) + inherited, -1.0)
         claims[:, list(space.required)] = np.inf
-        np.put_along_axis(repaired, np.argsort(-claims, axis=1)[:, limit:], False, axis=1)
+        order = np.argsort(-claims, axis=1)
+        fits = np.take_along_axis(repaired, order, axis=1) & (
+            np.cumsum(space.sizes[order], axis=1) <= space.limit
+        )
+        np.put_along_axis(repaired, order, fits, axis=1)
     empty = np.flatnonzero(~repaired.any(axis=1))
-    repaired[empty, rng.integers(space.n_features, size=len(empty))] = True
+    small = np.flatnonzero(space.sizes <= space.limit)
+    repaired[empty, small[rng.integers(len(small), size=len(empty))]] = True
     return repaired

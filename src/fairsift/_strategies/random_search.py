@@ -31,7 +31,9 @@ class RandomSearch:
 
     def search(self, space: Space, evaluate: Evaluate, rng: np.random.Generator) -> Iterator[Step]:
         ranking = Ranking.lexicographic(self.settings)
-        draws = islice(_different_subsets(space, rng), self.most_evaluations(space))
+        draws = islice(
+            filter(space.allows, _different_subsets(space, rng)), self.most_evaluations(space)
+        )
         subsets: list[Subset] = []
         scores: list[Scores] = []
         values = score_matrix([])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic, process_time
 
-from fairsift._config.settings import Settings
+from fairsift._config.settings import STRATEGIES, Settings
 from fairsift._models.learner import make_learner
 from fairsift._search.result import Progress
 from fairsift._search.run import Controls, Search
@@ -65,7 +65,7 @@ def run_fold(
             rows=pair.rows_digest(),
             fold=task.fold,
             selection=selection,
-            held_out=judge_fold(pair, fold, selection.columns, method.judge),
+            held_out=judge_fold(pair, fold, selection, method.judge),
         )
 
 
@@ -77,13 +77,21 @@ def select(
 ) -> Selection:
     """Search the fold's training rows, with the fold's seed."""
     shared = shared or SharedPredictions(most_bytes=0)
-    learner = SharingLearner(make_learner(settings), shared)
+    learner = SharingLearner(
+        make_learner(settings).suited_to(
+            fold.train, fold.seed, weighted="weights" in settings.vary
+        ),
+        shared,
+    )
     fitted, began, cpu_began = shared.fitted, monotonic(), process_time()
     result = Search(fold.train, settings, fold.seed, learner).run(controls or Controls())
     if result.stopped == "interrupt":
         raise KeyboardInterrupt
     return Selection(
         columns=result.best.columns,
+        weights=result.best.weights,
+        settings=dict(result.best.settings),
+        revision=STRATEGIES[settings.strategy].revision,
         candidates=len(fold.train.features.names),
         evaluations=len(result.by_candidate),
         fitted=shared.fitted - fitted,

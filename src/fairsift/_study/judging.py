@@ -1,6 +1,6 @@
 """How selected columns do on an outer fold's test rows, whoever selected them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -15,17 +15,19 @@ from fairsift._parallel.threads import interruptibly
 from fairsift._scores import Scores
 from fairsift._study.methods import Judge
 from fairsift._study.pairs import OuterFold, Pair
-from fairsift._study.records import Confusion, HeldOut, stored_score
+from fairsift._study.records import Confusion, HeldOut, Selection, stored_score
 
 
-def held_out_decisions(fold: OuterFold, columns: Sequence[str] | None, judge: Judge) -> Floats:
-    """Train on these columns, or on all for None, and decide on the fold's test rows."""
+def held_out_decisions(fold: OuterFold, selection: Selection, judge: Judge) -> Floats:
+    """Train the selected candidate, and decide on the fold's test rows."""
     names = fold.train.features.names
-    candidate = Candidate(tuple(sorted(columns or names, key=names.index)))
+    columns = tuple(sorted(selection.columns or names, key=names.index))
+    candidate = Candidate(columns, selection.weights, tuple(selection.settings.items()))
 
     def work() -> Floats:
         seed = child_seed(fold.seed, Stream.FINAL_LEARNER)
-        prepared = judge.learner.prepare(fold.train, fold.test.features, seed)
+        learner = judge.learner.suited_to(fold.train, seed, weighted=bool(selection.weights))
+        prepared = learner.prepare(fold.train, fold.test.features, seed)
         decisions = decide(prepared, candidate, judge.approval_rate, fold.test.weights)
         return np.asarray(decisions, np.float64)
 
@@ -42,8 +44,8 @@ def pooled_scores(pair: Pair, decisions: Mapping[int, Floats]) -> Scores:
     return measures.scores(np.concatenate(list(decisions.values()))[order])
 
 
-def judge_fold(pair: Pair, fold: OuterFold, columns: Sequence[str] | None, judge: Judge) -> HeldOut:
-    decisions = held_out_decisions(fold, columns, judge)
+def judge_fold(pair: Pair, fold: OuterFold, selection: Selection, judge: Judge) -> HeldOut:
+    decisions = held_out_decisions(fold, selection, judge)
     attribute = fold.test.attributes[0]
     unknown, *groups = _confusions(fold.test, decisions, attribute)
     return HeldOut(

@@ -86,6 +86,8 @@ def _method(
         if isinstance(value, bool) != (known[word].kind is bool):
             wanted = "cannot be" if isinstance(value, bool) else "must be"
             raise InputError(f"{key}.{word}: it {wanted} true or false.")
+    if table.get("learner") == "boosting":
+        given["coding"] = "one-hot"  # What format 1 of the study file means by that name.
     try:
         settings = settings_from(**{**given, **table})
         return settings, Judge(make_learner(settings), settings.approval_rate)

@@ -4,12 +4,13 @@ import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from fairsift._data.files.write import write_atomically
 from fairsift._data.fingerprint import digest
+from fairsift._data.problem import CellWeights
 from fairsift._errors import InputError
 from fairsift._scores import Scores
 from fairsift._search.scorer import SCORING_VERSION
@@ -33,6 +34,7 @@ class Selection(_Stored):
 
     `fitted` counts the models that were trained, as against shared with an earlier search.
     `replayed` counts the scores that came from an interrupted run, whose time is not counted.
+    `revision` is that of the strategy.
     """
 
     columns: tuple[str, ...] | None
@@ -42,6 +44,9 @@ class Selection(_Stored):
     replayed: int = 0
     seconds: float = 0
     cpu_seconds: float = 0
+    weights: CellWeights = ()
+    settings: dict[str, Any] = {}
+    revision: int = 1
 
 
 class HeldOut(_Stored):

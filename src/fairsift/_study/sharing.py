@@ -1,12 +1,13 @@
 """Out-of-fold predictions that searches on the same rows share.
 
-No prediction depends on the sensitive attribute, so the pairs of a data set need each forest once.
+Without training weights, no prediction depends on the sensitive attribute, so the pairs of a data
+set need each forest once.
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -43,7 +44,7 @@ class SharedPredictions:
         size = len(found) + _ENTRY_BYTES + _COLUMN_BYTES * len(key[2].columns)
         with self._lock:
             self.fitted += 1
-            if size <= self._room:
+            if size <= self._room and not key[2].weights:
                 self._room -= size
                 self._known[key] = found
         return found
@@ -57,6 +58,9 @@ class SharingLearner(Learner):
     @property
     def identity(self) -> str:
         return self.learner.identity
+
+    def check(self, settings: Mapping[str, Any]) -> None:
+        self.learner.check(settings)
 
     def fit(self, candidate: Candidate, train: Problem, seed: int) -> Model:
         return self.learner.fit(candidate, train, seed)
@@ -75,10 +79,11 @@ class _SharingFold(Fold):
 
     def predict(self, candidate: Candidate) -> Prediction:
         def fit() -> bytes:
-            return np.append(*self._fold.predict(candidate)).astype(np.float64).tobytes()
+            return np.array(self._fold.predict(candidate)[:2], np.float64).tobytes()
 
-        values = np.frombuffer(self._shared.get((self._name, "scores", candidate), fit))
-        return Prediction(values[:-1], float(values[-1]))
+        shared = self._shared.get((self._name, "scores", candidate), fit)
+        scores, decisions = np.frombuffer(shared).reshape(2, -1)
+        return Prediction(scores, decisions > 0)
 
     def decisions(self, candidate: Candidate) -> Bools:
         def fit() -> bytes:

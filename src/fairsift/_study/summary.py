@@ -5,6 +5,7 @@ from dataclasses import asdict
 from itertools import combinations, product
 from typing import Any
 
+from fairsift._config.settings import STRATEGIES
 from fairsift._documents.storage import plain
 from fairsift._documents.study import BASES, COSTS, STUDY_FORMAT, StudyDocument
 from fairsift._errors import Notice
@@ -138,6 +139,16 @@ def _notices(results: Results) -> Iterator[Notice]:
             "They are kept, and not used."
         )
         yield Notice("other_results", None, message)
+    for name, method in results.study.methods.items():
+        revision = STRATEGIES[method.settings.strategy].revision if method.settings else 1
+        pairs = results.study.datasets[dataset].sensitive
+        folds = [record for each in pairs for record in results.selected(each, name).values()]
+        if count := sum(record.selection.revision < revision for record in folds):
+            message = (
+                f"{dataset}: {count} of the {len(folds)} results of {name} are from an earlier "
+                "version of its strategy. To search those again, use another --out."
+            )
+            yield Notice("earlier_strategy", None, message)
     for attribute in results.study.datasets[dataset].sensitive:
         records = next(iter(results.comparable(attribute).values()), [])
         for position, measure in enumerate(Scores._fields):

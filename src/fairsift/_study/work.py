@@ -118,7 +118,7 @@ def pool(results: Results, pairs: Mapping[str, Pair], *, save: bool = True) -> N
     for attribute, method, records in lacks_pooling(results):
         pair, judge, first = pairs[attribute], results.study.methods[method].judge, records[0]
         decisions = {
-            record.fold: held_out_decisions(pair.fold(record.fold), record.selection.columns, judge)
+            record.fold: held_out_decisions(pair.fold(record.fold), record.selection, judge)
             for record in records
         }
         scores = interruptibly(partial(pooled_scores, pair, decisions))

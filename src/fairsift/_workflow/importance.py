@@ -61,6 +61,7 @@ def importance_settings(
     if options.method == "impurity" and forest.n_trees < 2:
         raise InputError("For an interval, the number of trees must be at least 2, but it is 1.")
     seed = draw_seed() if seed is None else seed
+    forest = replace(forest, coding="integer" if forest.coding == "integer" else "one-hot")
     return ImportanceSettings(options.method, options.repeats, seed, forest, execution.n_threads)
 
 

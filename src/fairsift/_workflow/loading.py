@@ -2,12 +2,14 @@
 
 import os
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from fairsift._config.options import STANDARD_INPUT, ReadOptions
 from fairsift._data.files.read import LoadedTable, read_table
 from fairsift._data.fingerprint import table_digest
+from fairsift._data.problem import Original
+from fairsift._data.raw import originals_of
 from fairsift._data.table.columns import Table
 from fairsift._data.table.frames import table_from
 from fairsift._errors import InputError, Notice
@@ -28,6 +30,10 @@ class Data:
     digests: dict[str, str] = field(default_factory=dict)
     remark: str = ""
     command: str = ""
+
+    @cached_property
+    def originals(self) -> dict[str, Original]:
+        return originals_of(self.source, self.table)
 
 
 def is_path(source: object) -> bool:

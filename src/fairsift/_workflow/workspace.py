@@ -1,7 +1,7 @@
 """Where a job runs: its threads or cluster, and its folder, in which nothing is ever lost."""
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
@@ -10,16 +10,13 @@ from typing import Any
 
 from fairsift._config.options import Execution
 from fairsift._config.replay import changed_settings
-from fairsift._config.settings import STRATEGIES, Settings
+from fairsift._config.settings import LEARNER_NAMES, STRATEGIES
 from fairsift._data.files.write import write_atomically
 from fairsift._data.fingerprint import digest
-from fairsift._data.problem import Problem
 from fairsift._data.seeds import draw_seed
-from fairsift._data.splits import Split
 from fairsift._documents.storage import REPORT_NAME, RESULT_NAME, read_json
 from fairsift._errors import InputError
 from fairsift._parallel.cluster import connected
-from fairsift._search.result import Progress, SearchResult
 from fairsift._search.run import Controls, Search
 from fairsift._search.score_log import LOG_NAME, ScoreLog
 
@@ -34,7 +31,12 @@ _ROWS = (
     "folds",
 )
 # A search may be made longer, or be given another goal, in the same folder.
-_FREE_SETTINGS = {"accuracy_tolerance", *(name for s in STRATEGIES.values() for name in s.uses)}
+_FREE_SETTINGS = {
+    "accuracy_tolerance",
+    "objective",
+    "accuracy",
+    *(name for s in STRATEGIES.values() for name in s.uses),
+}
 
 
 class Workspace(ExitStack):
@@ -78,30 +80,33 @@ class Workspace(ExitStack):
             ) from None
         problem, stored = search.scorer.problem, self._log.claim
         parts["required or most columns"] = f"{[*problem.required]} {problem.max_features}"
+        if problem.current or problem.incumbent:
+            incumbent = vars(problem.incumbent).values() if problem.incumbent else ()
+            parts["model in use"] = digest([problem.current, *incumbent])
         words = [
             (each.name, repr(value) if isinstance(value, str) or each.kind is not Any else None)
             for group in (search.settings, *given)
             for each, value in changed_settings(group)
             if each.name not in _FREE_SETTINGS
         ]
-        own_learner = None if isinstance(search.settings.learner, str) else parts[_LEARNER]
+        own_learner = None if str(search.settings.learner) in LEARNER_NAMES else parts[_LEARNER]
         request = digest([dict(sources) or parts, words, own_learner, parts["seed"]])
         if stored and stored.get("request") != request:
             excused = () if "request" in stored else self._revised_since_format_1(parts, sources)
-            names = {**parts, **stored}.keys() - {"request", *excused}
+            names = {**parts, **stored}.keys() - {"request", "version of the measures", *excused}
             for name in (name for name in {**parts, **stored} if name in names):
                 if parts.get(name) != stored.get(name):
                     raise self._another_problem(name)
         self._log.claim_for({**parts, "request": request})
 
-    def save(self, files: Mapping[str, str | bytes], is_finished: bool) -> Path:
+    def save(self, files: Mapping[str, str], is_finished: bool) -> Path:
         """Give the folder that the files went to. A finished result is never written over."""
         assert self.folder is not None
         folder, result = self.folder, self.folder / RESULT_NAME
         if result.exists() and not read_json(result).get("interrupted"):
             if not is_finished:
                 folder = folder / STOPPED
-            elif result.read_bytes() != str(files[RESULT_NAME]).encode():
+            elif result.read_bytes() != files[RESULT_NAME].encode():
                 keep_earlier(folder, self._outputs)
         for name, content in files.items():
             write_atomically(folder / name, content)
@@ -129,7 +134,7 @@ class Workspace(ExitStack):
     ) -> set[str]:
         """Such a log has no request, so what a later release may have changed cannot count."""
         assert self._log is not None
-        stored, revised = self._log.claim, {"version of the measures"}
+        stored, revised = self._log.claim, set()
         if stored.get(_LEARNER, "").split()[:1] == parts[_LEARNER].split()[:1]:
             revised.add(_LEARNER)
         tables = {"data", "held-out rows"} if len(sources) > 1 else {"data"}
@@ -163,19 +168,3 @@ def keep_earlier(folder: Path, names: Collection[str]) -> None:
             for name, content in files.items():
                 write_atomically(place / name, content)
             return
-
-
-def search_only(
-    problem: Problem,
-    settings: Settings,
-    seed: int | None,
-    execution: Execution,
-    splits: Sequence[Split] | None = None,
-    on_step: Callable[[Progress], object] | None = None,
-) -> SearchResult:
-    """For an estimator, which searches all the rows that it is given."""
-    with Workspace(execution) as workspace:
-        search = Search(problem, settings, workspace.seed(seed), splits=splits)
-        controls = workspace.controls(on_step=on_step)
-        workspace.claim(search, {}, {})
-        return search.run(controls)

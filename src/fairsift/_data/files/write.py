@@ -12,6 +12,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import polars as pl
+
 from fairsift._config.options import STANDARD_INPUT
 from fairsift._errors import InputError
 
@@ -67,6 +69,19 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     writer.writerow(map(_safe_cell, header))
     writer.writerows(map(_safe_cell, row) for row in rows)
     return buffer.getvalue()
+
+
+def frame_text(frame: pl.DataFrame) -> str:
+    """As `csv_text`, and quick for many rows."""
+    safe = [
+        each.replace({text: _safe_cell(text) for text in each.drop_nulls().unique()})
+        if each.dtype == pl.String
+        else each
+        for each in (column.alias(str(place)) for place, column in enumerate(frame))
+    ]
+    return csv_text(frame.columns, ()) + pl.DataFrame(safe).write_csv(
+        include_header=False, line_terminator="\r\n"
+    )
 
 
 def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
