@@ -76,14 +76,14 @@ def _put(
     depth: int,
     index: int,
 ) -> None:
-    node = nodes[np.uint64(place)]
+    node = nodes[place]
     node["lanes"], node["tests"], node["state"] = lanes, tests, state
     node["tally"], node["depth"], node["index"] = tally, depth, index
 
 
 @kernel
 def _note_leaf(leaves: Array, place: int, tests: Mask, tally: int) -> None:
-    leaf = leaves[np.uint64(place)]
+    leaf = leaves[place]
     leaf["tests"], leaf["tally"] = tests, tally
 
 
@@ -113,7 +113,7 @@ def grow_block(
     n_waiting, n_mixed_leaves, in_positive_leaves = 1, 0, NO_LANES
     while n_waiting:
         n_waiting -= 1
-        node = space.stack[np.uint64(n_waiting)]
+        node = space.stack[n_waiting]
         lanes, tests, state = node["lanes"], node["tests"], node["state"]
         tally, depth, index = node["tally"], node["depth"] + 1, node["index"]
         count = list_splits(design, rules, growth.draws, space, block, planes, lanes, state)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairsift._forest.compiling import allocating, kernel
+from fairsift._forest.compiling import kernel
 from fairsift._forest.criterion import VECTOR, best_gain, padded
 from fairsift._forest.lanes import (
     FIRST_LANE,
@@ -76,17 +76,16 @@ class Planes(NamedTuple):
     any_positive: Mask
 
 
-@allocating
 def make_block_space(design: Design) -> BlockSpace:
     n_columns, dtype = len(design.n_codes), design.codes.dtype
     most_splits = 2 * LANES * (design.features_tried + 1)
-    space = BlockSpace(
+    return BlockSpace(
         np.empty(n_columns * LANES, dtype),
         np.empty(n_columns * LANES, dtype),
-        np.empty(n_columns, np.uint64),
-        np.empty(n_columns, np.uint64),
+        np.zeros(n_columns, np.uint64),
+        np.zeros(n_columns, np.uint64),
         np.empty(64, np.uint64),
-        np.empty(len(design.feature_column) + 1, np.uint64),
+        np.zeros(len(design.feature_column) + 1, np.uint64),
         np.empty(most_splits, np.uint64),
         np.empty(most_splits, np.int64),
         np.empty(most_splits, np.int64),
@@ -94,10 +93,6 @@ def make_block_space(design: Design) -> BlockSpace:
         np.empty(LANES + 1, _NODE),
         np.empty(LANES + 1, _NODE),
     )
-    space.dummy_lanes[:] = 0
-    space.fetched[:] = 0
-    space.test_fetched[:] = 0
-    return space
 
 
 @kernel
@@ -186,7 +181,7 @@ def tally_lefts(count: int, planes: Planes, space: BlockSpace) -> None:
     rare = planes.rare_bits
     while rare:
         bit = first_lane(np.uint64(rare))
-        plane = space.rare_planes[np.uint64(bit)]
+        plane = space.rare_planes[bit]
         for split in range(count):
             tallies[split] += count_lanes(lefts[split] & plane) << bit
         rare &= rare - 1
@@ -194,7 +189,7 @@ def tally_lefts(count: int, planes: Planes, space: BlockSpace) -> None:
 
 @kernel
 def _list_split(left: Mask, lanes: Mask, place: int, count: int, space: BlockSpace) -> int:
-    space.lefts[np.uint64(count)], space.places[np.uint64(count)] = left, place
+    space.lefts[count], space.places[count] = left, place
     return count + ((left != NO_LANES) & (left != lanes))
 
 
@@ -204,7 +199,7 @@ def _list_cuts_beside(
 ) -> int:
     """The cuts just before and just after the code of each chosen lane."""
     while chosen:
-        code = space.codes[np.uint64(start + first_lane(chosen))]
+        code = space.codes[start + first_lane(chosen)]
         before = lanes & lanes_below(space.codes, start, code)
         through = lanes & ~lanes_above(space.codes, start, code)
         chosen &= ~(before ^ through)
@@ -217,7 +212,7 @@ def _list_cuts_beside(
 def _list_all_cuts(start: int, lanes: Mask, place: int, count: int, space: BlockSpace) -> int:
     waiting = lanes
     while waiting:
-        code = space.codes[np.uint64(start + first_lane(waiting))]
+        code = space.codes[start + first_lane(waiting)]
         waiting &= ~lanes_equal(space.codes, start, code)
         through = lanes & ~lanes_above(space.codes, start, code)
         count = _list_split(through, lanes, place, count, space)
@@ -246,10 +241,10 @@ def list_splits(
     while True:
         count = drawn = 0
         while count < n_dummies:
-            place = draws.dummies[np.uint64(count)]
+            place = draws.dummies[count]
             count = _list_split(lanes & sides[feature_of(place)], lanes, place, count, space)
         while drawn < n_ordered:
-            place = draws.ordered[np.uint64(drawn)]
+            place = draws.ordered[drawn]
             start = fetch_train(block, design.feature_column[feature_of(place)], space)
             if rules.min_leaf_rows:
                 count = _list_all_cuts(start, lanes, place, count, space)

@@ -1,13 +1,27 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled and cached.
+
+`numba.njit` would optimise every kernel and make machine code of it, and then do both again in each
+of its callers. Here a kernel is only translated, and that work is done once, for the whole `entry`.
+"""
 
 import hashlib
+import inspect
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba import types
+from numba.core import compiler
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
+
+from fairsift._forest.views import as_viewed, viewed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,19 +39,69 @@ def _source_digest() -> str:
 _DIGEST = _source_digest()
 
 
+def primitive(
+    function: Function, signature_for: Callable[..., Any], emit: Callable[..., Any]
+) -> Function:
+    """Have compiled code run `emit(context, builder, signature, arguments)` for `function`."""
+
+    class Template(AbstractTemplate):
+        key = function
+
+        def generic(self, arguments: Any, _: Any) -> Any:
+            return signature_for(*arguments)
+
+    infer_global(function, types.Function(Template))
+    lower_builtin(function, types.VarArg(types.Any))(emit)
+    return function
+
+
+class _Translation(JITCodeLibrary):
+    """LLVM's code for a kernel, to be linked into its callers as it is."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+def _translated(function: Function, *, inlined: bool) -> Function:
+    @cache
+    def translate(*kinds: Any) -> Any:
+        flags, context = compiler.Flags(), cpu_target.target_context
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        flags.nrt, flags.error_model, flags.forceinline = False, "numpy", inlined
+        library = _Translation(context.codegen(), function.__name__)
+        typing = cpu_target.typing_context
+        return compiler.compile_extra(typing, context, function, kinds, None, flags, {}, library)
+
+    def signature_for(*kinds: Any) -> Any:
+        # One version serves every width of integer.
+        declared = zip(kinds, inspect.signature(function).parameters.values(), strict=True)
+        kinds = tuple(types.int64 if d.annotation is int else kind for kind, d in declared)
+        return translate(*map(viewed, kinds)).signature.return_type(*kinds)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        callee = translate(*map(viewed, signature.args))
+        context.add_linking_libs([callee.library])
+        given = zip(arguments, signature.args, strict=True)
+        values = [as_viewed(context, builder, *argument) for argument in given]
+        return context.call_internal(builder, callee.fndesc, callee.signature, values)
+
+    return primitive(function, signature_for, emit)
+
+
 def kernel(function: Function) -> Function:
-    """Compile a step of a hot loop: inlined, and with no reference counts, so it can't allocate."""
-    return numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
+    """A step of a hot loop, inlined in its callers. It gets `views`, and can't allocate."""
+    return _translated(function, inlined=True)
 
 
 def stage(function: Function) -> Function:
-    """Compile a large step, which stays a function of its own and can't allocate."""
-    return numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
-
-
-def allocating(function: Function) -> Function:
-    """Compile a step that makes arrays."""
-    return numba.njit(_nrt=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    """A large kernel, which may stay a function of its own."""
+    return _translated(function, inlined=False)
 
 
 def entry(function: Function) -> Function:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fairsift._forest.compiling import allocating, kernel
+from fairsift._forest.compiling import entry, kernel
 from fairsift._forest.lanes import bit_length
 from fairsift._forest.layout import CHUNK, ORDERED, Array, Design, RankedTable, signed
 
@@ -15,126 +15,86 @@ _MOST_TABLED_PER_TRIED = 4
 
 
 @kernel
-def _rows_equal(codes: Array, subset: Array, row: int, other: int) -> bool:
-    differs = False
+def _hash_rows(columns: Array, subset: Array, hashes: Array) -> None:
     for position in range(len(subset)):
-        differs |= codes[subset[position], row] != codes[subset[position], other]
-    return not differs
-
-
-@allocating
-def _merge_rows(codes: Array, subset: Array) -> tuple[Array, Array]:
-    """Each row's pattern, numbered in order of appearance, and each pattern's first row."""
-    n_rows = codes.shape[1]
-    hashes = np.empty(n_rows, np.uint64)
-    hashes[:] = 0
-    for position in range(len(subset)):
-        column = codes[subset[position]]
-        for row in range(n_rows):
+        column = columns[subset[position]]
+        for row in range(len(hashes)):
             mixed = (hashes[row] + np.uint64(column[row])) * _HASH
             hashes[row] = mixed ^ (mixed >> np.uint64(29))
-    slot_bits = bit_length(n_rows) + 1
-    slots = np.empty(1 << slot_bits, np.int64)
-    slots[:] = -1
-    pattern_of_row = np.empty(n_rows, np.uint32)
-    first_row = np.empty(n_rows, np.uint32)
-    n_patterns = 0
-    for row in range(n_rows):
-        slot = signed(hashes[row] >> np.uint64(64 - slot_bits))
+
+
+@kernel
+def _merge_rows(columns: Array, subset: Array, hashes: Array, slots: Array, design: Design) -> int:
+    """Number the patterns in order of appearance, write down their codes, and count them."""
+    _hash_rows(columns, subset, hashes)
+    n_patterns, n_features, shift = 0, len(design.feature_level), 65 - bit_length(len(slots))
+    for row in range(len(hashes)):
+        codes = design.codes[n_patterns * design.width :]
+        for column in range(len(subset)):
+            code = signed(columns[subset[column], row])
+            has_none = design.has_dummies[column] & (code == design.n_codes[column] - 1)
+            codes[column] = n_features - design.bin_start[column] if has_none else code
+        slot = signed(hashes[row] >> np.uint64(shift))
         while slots[slot] >= 0 and not (
-            hashes[slots[slot]] == hashes[row] and _rows_equal(codes, subset, row, slots[slot])
+            hashes[slots[slot]] == hashes[row] and _has_codes(design, slots[slot], codes)
         ):
             slot = (slot + 1) & (len(slots) - 1)
         if slots[slot] < 0:
-            slots[slot] = first_row[n_patterns] = row
-            pattern_of_row[row] = n_patterns
+            slots[slot], design.pattern_of_row[row] = row, n_patterns
             n_patterns += 1
         else:
-            pattern_of_row[row] = pattern_of_row[slots[slot]]
-    return pattern_of_row, first_row[:n_patterns]
+            design.pattern_of_row[row] = design.pattern_of_row[slots[slot]]
+    return n_patterns
 
 
-@allocating
-def _list_features(has_dummies: Array, n_codes: Array) -> tuple[Array, Array]:
-    n_features = 0
-    for column in range(len(n_codes)):
-        n_features += n_codes[column] - 1 if has_dummies[column] else 1
-    feature_column, feature_level = np.empty(n_features, np.uint32), np.empty(n_features, np.int64)
-    feature = 0
-    for column in range(len(n_codes)):
-        for level in range(n_codes[column] - 1 if has_dummies[column] else 1):
-            feature_column[feature] = column
-            feature_level[feature] = level if has_dummies[column] else ORDERED
-            feature += 1
-    return feature_column, feature_level
+@kernel
+def _has_codes(design: Design, row: int, codes: Array) -> bool:
+    own, differs = design.codes[design.pattern_of_row[row] * design.width :], False
+    for column in range(len(design.n_codes)):
+        differs |= own[column] != codes[column]
+    return not differs
 
 
-@allocating
-def _place_bins(
-    has_dummies: Array, n_codes: Array, n_features: int, features_tried: int
-) -> tuple[Array, int]:
-    """Each column's first bin, and the number of bins."""
-    n_narrow = 0
-    for column in range(len(n_codes)):
-        n_narrow += n_codes[column] <= _MOST_TABLED_CODES and not has_dummies[column]
-    table_narrow = n_narrow <= _MOST_TABLED_PER_TRIED * features_tried
-    bin_start = np.empty(len(n_codes), np.int64)
-    feature, n_bins = 0, n_features + 1
-    for column in range(len(n_codes)):
-        bin_start[column] = feature if has_dummies[column] else -1
-        feature += n_codes[column] - 1 if has_dummies[column] else 1
-        if table_narrow and n_codes[column] <= _MOST_TABLED_CODES and not has_dummies[column]:
-            bin_start[column] = n_bins
-            n_bins += n_codes[column]
-    return bin_start, n_bins
+@entry
+def _find_patterns(
+    columns: Array, subset: Array, hashes: Array, slots: Array, design: Design
+) -> int:
+    return _merge_rows(columns, subset, hashes, slots, design)
 
 
-@allocating
-def _list_tabled(bin_start: Array) -> tuple[Array, Array]:
-    columns, starts = np.empty(len(bin_start), np.uint32), np.empty(len(bin_start), np.uint32)
-    count = 0
-    for column in range(len(bin_start)):
-        columns[count], starts[count] = column, max(bin_start[column], 0)
-        count += bin_start[column] >= 0
-    return columns[:count], starts[:count]
-
-
-@allocating
 def make_design(table: RankedTable, subset: Array, features_tried: int) -> Design:
-    pattern_of_row, first_row = _merge_rows(table.codes, subset)
-    n_columns, n_patterns = len(subset), len(first_row)
-    value_start, n_codes = np.empty(n_columns, np.int64), np.empty(n_columns, np.int64)
-    has_dummies = np.empty(n_columns, np.uint32)
-    for column in range(n_columns):
-        has_dummies[column] = table.one_hot[subset[column]]
-        value_start[column] = table.value_start[subset[column]]
-        n_codes[column] = table.value_start[subset[column] + 1] - value_start[column]
-    feature_column, feature_level = _list_features(has_dummies, n_codes)
-    n_features = len(feature_column)
-    tried = min(features_tried, n_features) if features_tried else int(math.sqrt(n_features))
-    bin_start, n_bins = _place_bins(has_dummies, n_codes, n_features, tried)
-    tabled_columns, tabled_starts = _list_tabled(bin_start)
-    width = (n_columns + CHUNK - 1) & -CHUNK
-    codes = np.empty(n_patterns * width, table.codes.dtype)
-    for pattern in range(n_patterns):
-        for column in range(n_columns):
-            code = signed(table.codes[subset[column], first_row[pattern]])
-            has_none = has_dummies[column] and code == n_codes[column] - 1
-            codes[pattern * width + column] = n_features - bin_start[column] if has_none else code
-    return Design(
-        pattern_of_row,
-        n_patterns,
-        codes,
+    has_dummies, value_start = table.one_hot[subset], table.value_start[subset]
+    n_codes = table.value_start[subset + 1] - value_start
+    features_of = np.where(has_dummies, n_codes - 1, 1)
+    feature_column = np.arange(len(subset)).repeat(features_of)
+    n_features, first_feature = len(feature_column), features_of.cumsum() - features_of
+    levels = np.arange(n_features) - first_feature[feature_column]
+    tried = min(features_tried, n_features) if features_tried else math.isqrt(n_features)
+
+    narrow = (n_codes <= _MOST_TABLED_CODES) & ~has_dummies
+    narrow &= np.count_nonzero(narrow) <= _MOST_TABLED_PER_TRIED * tried
+    bins_of = n_codes * narrow
+    bin_ends = n_features + 1 + bins_of.cumsum()
+    bin_start = np.where(has_dummies, first_feature, np.where(narrow, bin_ends - bins_of, -1))
+    (tabled,) = (bin_start >= 0).nonzero()
+
+    n_rows, width = table.codes.shape[1], (len(subset) + CHUNK - 1) & -CHUNK
+    design = Design(
+        np.empty(n_rows, np.uint32),
+        n_rows,
+        np.empty(n_rows * width, table.codes.dtype),
         width,
         table.values,
         value_start,
         n_codes,
         feature_column,
-        feature_level,
+        np.where(has_dummies[feature_column], levels, ORDERED),
         tried,
         has_dummies,
         bin_start,
-        tabled_columns,
-        tabled_starts,
-        n_bins,
+        tabled,
+        bin_start[tabled],
+        int(bin_ends[-1]),
     )
+    hashes, slots = np.zeros(n_rows, np.uint64), np.full(2 << n_rows.bit_length(), -1, np.int32)
+    return design._replace(n_patterns=_find_patterns(table.codes, subset, hashes, slots, design))

@@ -2,36 +2,30 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 
 from fairsift._arrays import Floats, Ints
-from fairsift._forest.compiling import allocating, entry, kernel
+from fairsift._forest.compiling import entry, kernel
 from fairsift._forest.design import make_design
-from fairsift._forest.grower import grow_tree, make_tree_space
-from fairsift._forest.growth import Growth, make_growth
+from fairsift._forest.grower import TreeSpace, grow_tree, make_tree_space
+from fairsift._forest.growth import Growth, is_kept, make_growth
 from fairsift._forest.layout import STORED_NODE, Array, Design, RankedTable, Rules
-from fairsift._forest.multiclass import grow_multiclass_tree, make_multiclass_space
+from fairsift._forest.multiclass import MulticlassSpace, grow_multiclass_tree, make_multiclass_space
 from fairsift._forest.predictor import Trees
 from fairsift._forest.sampling import draw_trees
 
 _ROUNDING_MARGIN = 1e-6
-# A batch of trees shares one design, and reserves room for as many nodes as it could have.
+# A batch of trees reserves room for as many nodes as it could have.
 _MOST_ROWS_TIMES_TREES = 2_000_000
 
 
-@allocating
-def _distinct_patterns(pattern_of_row: Array, n_patterns: int) -> Array:
-    occurs = np.empty(n_patterns, np.int64)
-    occurs[:] = 0
-    for row in range(len(pattern_of_row)):
-        occurs[pattern_of_row[row]] = 1
-    patterns = np.empty(n_patterns + 1, np.uint32)
-    count = 0
-    for pattern in range(n_patterns):
-        patterns[count] = pattern
-        count += occurs[pattern]
-    return patterns[:count]
+class Bootstraps(NamedTuple):
+    labels: Array  # [row]
+    drawn: Array  # [tree, row]
+    states: Array  # [tree]
+    roots: Array  # [tree]; filled with the index of each kept tree's first node
 
 
 @kernel
@@ -44,7 +38,51 @@ def _keep_undecided(patterns: Array, votes: Array, needed: float, trees_left: in
     return count
 
 
+@kernel
+def _grow_two_class_trees(
+    design: Design,
+    rules: Rules,
+    growth: Growth,
+    space: TreeSpace,
+    bootstraps: Bootstraps,
+    waiting: Array,
+    cutoff: float,
+) -> None:
+    labels, drawn, states, roots = bootstraps
+    for tree in range(len(drawn)):
+        if len(waiting) == 0 and not is_kept(growth):
+            break
+        roots[tree] = growth.n_nodes[0]
+        grow_tree(design, rules, growth, space, labels, drawn[tree], states[tree], waiting)
+        if not np.isnan(cutoff):
+            needed, trees_left = cutoff * len(drawn), len(drawn) - tree - 1
+            waiting = waiting[: _keep_undecided(waiting, growth.votes, needed, trees_left)]
+
+
 @entry
+def grow_two_class_trees(
+    design: Design,
+    rules: Rules,
+    growth: Growth,
+    space: TreeSpace,
+    bootstraps: Bootstraps,
+    waiting: Array,
+    cutoff: float,
+) -> None:
+    """Voting and keeping trees share this entry, so that it is compiled once."""
+    _grow_two_class_trees(design, rules, growth, space, bootstraps, waiting, cutoff)
+
+
+@entry
+def _grow_multiclass_trees(
+    design: Design, rules: Rules, growth: Growth, space: MulticlassSpace, bootstraps: Bootstraps
+) -> None:
+    labels, drawn, states, roots = bootstraps
+    for tree in range(len(drawn)):
+        roots[tree] = growth.n_nodes[0]
+        grow_multiclass_tree(design, rules, growth, space, labels, drawn[tree], states[tree])
+
+
 def vote(
     table: RankedTable,
     subset: Array,
@@ -63,58 +101,10 @@ def vote(
     design = make_design(table, subset, rules.features_tried)
     growth, space = make_growth(design, 0, 2), make_tree_space(design, len(outcome))
     pattern_of_test = design.pattern_of_row[len(outcome) :]
-    waiting = _distinct_patterns(pattern_of_test, len(growth.votes))
-    n_trees = len(drawn)
-    for tree in range(n_trees):
-        if len(waiting) == 0:
-            break
-        grow_tree(design, rules, growth, space, outcome, drawn[tree], root_states[tree], waiting)
-        if not np.isnan(cutoff):
-            trees_left = n_trees - tree - 1
-            waiting = waiting[
-                : _keep_undecided(waiting, growth.votes, cutoff * n_trees, trees_left)
-            ]
-    for row in range(len(shares)):
-        shares[row] = growth.votes[pattern_of_test[row]] / n_trees
-
-
-@allocating
-def _room_for(design: Design, n_trees: int, n_classes: int) -> Growth:
-    return make_growth(design, 2 * design.n_patterns * n_trees, n_classes)
-
-
-@entry
-def keep_two_class_trees(
-    table: RankedTable, subset: Array, labels: Array, drawn: Array, states: Array, rules: Rules
-) -> tuple[Array, Array, Array]:
-    """The nodes of all trees, their draws of each class, and where each tree ends."""
-    design = make_design(table, subset, rules.features_tried)
-    growth, space = _room_for(design, len(drawn), 2), make_tree_space(design, len(labels))
-    ends, no_tests = np.empty(len(drawn), np.int64), np.empty(0, np.uint32)
-    for tree in range(len(drawn)):
-        grow_tree(design, rules, growth, space, labels, drawn[tree], states[tree], no_tests)
-        ends[tree] = growth.n_nodes[0]
-    return growth.nodes, growth.node_draws, ends
-
-
-@entry
-def keep_multiclass_trees(
-    table: RankedTable,
-    subset: Array,
-    labels: Array,
-    drawn: Array,
-    states: Array,
-    rules: Rules,
-    n_classes: int,
-) -> tuple[Array, Array, Array]:
-    """As `keep_two_class_trees`."""
-    design = make_design(table, subset, rules.features_tried)
-    growth = _room_for(design, len(drawn), n_classes)
-    space, ends = make_multiclass_space(design, n_classes), np.empty(len(drawn), np.int64)
-    for tree in range(len(drawn)):
-        grow_multiclass_tree(design, rules, growth, space, labels, drawn[tree], states[tree])
-        ends[tree] = growth.n_nodes[0]
-    return growth.nodes, growth.node_draws, ends
+    (waiting,) = np.bincount(pattern_of_test).nonzero()
+    bootstraps = Bootstraps(outcome, drawn, root_states, np.empty(len(drawn), np.int64))
+    grow_two_class_trees(design, rules, growth, space, bootstraps, waiting, float(cutoff))
+    np.divide(growth.votes[pattern_of_test], len(drawn), out=shares)
 
 
 def _copied(parts: Sequence[Array]) -> Array:
@@ -148,17 +138,22 @@ def grow_trees(
     n_threads: int = 1,
 ) -> Trees:
     """Grow a forest on a table of training rows. `draw_trees` gives its bootstraps again."""
-    columns = np.arange(len(table.codes), dtype=np.int64)
+    design = make_design(table, np.arange(len(table.codes)), rules.features_tried)
     classes = labels.astype(np.uint8 if n_classes <= 2 else np.uint32)
 
     def grow(trees: range) -> Trees:
-        arguments = (table, columns, classes, *draw_trees(seed, trees, len(labels), weights), rules)
+        roots, no_tests = np.empty(len(trees), np.int64), np.empty(0, np.int64)
+        bootstraps = Bootstraps(classes, *draw_trees(seed, trees, len(labels), weights), roots)
+        growth = make_growth(design, 2 * design.n_patterns * len(trees), max(n_classes, 2))
         if n_classes <= 2:
-            nodes, draws, ends = keep_two_class_trees(*arguments)
+            space = make_tree_space(design, len(labels))
+            grow_two_class_trees(design, rules, growth, space, bootstraps, no_tests, np.nan)
         else:
-            nodes, draws, ends = keep_multiclass_trees(*arguments, n_classes)
-        used, roots = ends[-1], np.append(0, ends[:-1])
-        return Trees(_copied([nodes[:used]]), draws[:used, :n_classes].copy(), roots)
+            scratch = make_multiclass_space(design, n_classes)
+            _grow_multiclass_trees(design, rules, growth, scratch, bootstraps)
+        used = growth.n_nodes[0]
+        nodes, draws = growth.nodes[:used], growth.node_draws[:used, :n_classes]
+        return Trees(_copied([nodes]), draws.copy(), roots)
 
     size = max(1, min(-(-n_trees // n_threads), _MOST_ROWS_TIMES_TREES // len(labels)))
     batches = [range(start, min(start + size, n_trees)) for start in range(0, n_trees, size)]

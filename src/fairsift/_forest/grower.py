@@ -11,7 +11,7 @@ import numpy as np
 
 from fairsift._forest.block_grower import grow_block
 from fairsift._forest.block_splitting import Block, BlockSpace, make_block_space
-from fairsift._forest.compiling import allocating, kernel, stage
+from fairsift._forest.compiling import kernel, stage
 from fairsift._forest.criterion import CONSTANT, NO_KEY, key_gain, key_place, make_key, split_gain
 from fairsift._forest.growth import Growth, is_kept, split_on, store_root, store_split
 from fairsift._forest.lanes import LANES, bit_length
@@ -67,7 +67,6 @@ class _Node(NamedTuple):
     stored_at: int
 
 
-@allocating
 def make_tree_space(design: Design, n_train_rows: int) -> TreeSpace:
     # Patterns are numbered in order of appearance, so those of training rows come first.
     n_train = min(design.n_patterns, n_train_rows)

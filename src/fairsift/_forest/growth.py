@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairsift._forest.compiling import allocating, kernel
+from fairsift._forest.compiling import kernel
 from fairsift._forest.criterion import midpoint
 from fairsift._forest.layout import (
     LEAF,
@@ -29,18 +29,14 @@ class Growth(NamedTuple):
     n_nodes: Array  # One number, in an array so that kernels can change it.
 
 
-@allocating
 def make_growth(design: Design, most_nodes: int, n_classes: int) -> Growth:
-    growth = Growth(
-        np.empty(design.n_patterns, np.float64),
+    return Growth(
+        np.zeros(design.n_patterns),
         make_draws(design),
         np.empty(most_nodes, STORED_NODE),
         np.empty((most_nodes, n_classes), np.int32),
-        np.empty(1, np.int64),
+        np.zeros(1, np.int64),
     )
-    growth.votes[:] = 0
-    growth.n_nodes[0] = 0
-    return growth
 
 
 @kernel

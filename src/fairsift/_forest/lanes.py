@@ -11,10 +11,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, overload
 
-from fairsift._forest.compiling import kernel
+from fairsift._forest.compiling import Function, kernel, primitive
 from fairsift._forest.layout import CHUNK, Array
+from fairsift._forest.views import address
 
 LANES = 64
 NO_LANES = np.uint64(0)
@@ -23,7 +23,6 @@ _ALL_LANES = np.uint64(2**64 - 1)
 
 _WORD = ir.IntType(64)
 _MASK = ir.VectorType(ir.IntType(1), LANES)
-_INLINED = {"strict": False, "jit_options": {"forceinline": True, "_nrt": False}}
 _Emit = Callable[..., Any]
 
 
@@ -47,48 +46,49 @@ def _splat(builder: Any, word: Any, like: Any) -> Any:
     return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
-def _vector_at(context: Any, builder: Any, kind: Any, array: Any, start: Any, size: int) -> Any:
-    """The address of `size` elements of an array, which bounds checks cover when they are on."""
-    parts = context.make_array(kind)(context, builder, array)
+def _vector_at(context: Any, builder: Any, view: Any, start: Any, size: int) -> Any:
+    """The address of `size` elements of a view, which bounds checks cover when they are on."""
     if context.enable_boundscheck:
-        for index in (start, builder.add(start, _WORD(size - 1))):
-            cgutils.do_boundscheck(context, builder, index, parts.nitems)
-    vector = ir.VectorType(context.get_data_type(kind.dtype), size)
-    return builder.bitcast(builder.gep(parts.data, [start]), vector.as_pointer())
+        address(context, builder, view, builder.add(start, _WORD(size - 1)))
+    first = address(context, builder, view, start)
+    return builder.bitcast(first, ir.VectorType(view.type.elements[0].pointee, size).as_pointer())
 
 
-def _on_lanes(returns: Any, emit: _Emit) -> Callable[[Any], Any]:
+def _on_lanes(returns: Any, emit: _Emit) -> Callable[[Function], Function]:
     """Compile f(values, start, word) as emit(builder, the 64 values from start, word)."""
 
-    @intrinsic
-    def lowered(_: Any, values: Any, start: Any, word: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            address = _vector_at(context, builder, values, arguments[0], arguments[1], LANES)
-            return emit(builder, builder.load(address, align=1), arguments[2])
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        values, start, word = arguments
+        lanes = builder.load(_vector_at(context, builder, values, start, LANES), align=1)
+        return emit(builder, lanes, word)
 
-        return returns(values, types.int64, types.uint64), generate
-
-    def register(function: Any) -> Any:
-        overload(function, **_INLINED)(
-            lambda values, start, word: lambda values, start, word: lowered(values, start, word)
-        )
-        return function
-
-    return register
+    return lambda function: primitive(
+        function, lambda values, *_: returns(values, types.int64, types.uint64), generate
+    )
 
 
-def _on_mask(emit: _Emit) -> Callable[[Any], Any]:
+def _on_mask(emit: _Emit) -> Callable[[Function], Function]:
     """Compile f(mask) as emit(builder, mask)."""
+    return lambda function: primitive(
+        function,
+        lambda _: types.int64(types.uint64),
+        lambda _, builder, __, words: emit(builder, words[0]),
+    )
 
-    @intrinsic
-    def lowered(_: Any, mask: Any) -> Any:
-        return types.int64(types.uint64), lambda _, builder, __, words: emit(builder, words[0])
 
-    def register(function: Any) -> Any:
-        overload(function, **_INLINED)(lambda mask: lambda mask: lowered(mask))
-        return function
+def _on_chunks(*, swap: bool) -> Callable[[Function], Function]:
+    """Compile f(source, start, target, target_start) as a move of one vector, or of two."""
 
-    return register
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        here, there = (_vector_at(context, builder, *arguments[i : i + 2], CHUNK) for i in (0, 2))
+        chunk = builder.load(here, align=1)
+        if swap:
+            builder.store(builder.load(there, align=1), here, align=1)
+        builder.store(chunk, there, align=1)
+
+    return lambda function: primitive(
+        function, lambda codes, *_: types.void(codes, types.int64, codes, types.int64), generate
+    )
 
 
 def _comparison(operator: str) -> _Emit:
@@ -163,37 +163,12 @@ def first_lanes(count: int) -> np.uint64:
     return _ALL_LANES >> np.uint64(max(LANES - count, 0)) if count else NO_LANES
 
 
-def swap_chunks(codes: Array, first: int, second: int) -> None:
-    ours, theirs = slice(first, first + CHUNK), slice(second, second + CHUNK)
-    codes[ours], codes[theirs] = codes[theirs].copy(), codes[ours].copy()
-
-
+@_on_chunks(swap=False)
 def copy_chunk(source: Array, start: int, target: Array, target_start: int) -> None:
     target[target_start : target_start + CHUNK] = source[start : start + CHUNK]
 
 
-@intrinsic
-def _swap_chunks(_: Any, codes: Any, first: Any, second: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        places = [
-            _vector_at(context, builder, codes, arguments[0], i, CHUNK) for i in arguments[1:]
-        ]
-        chunks = [builder.load(place, align=1) for place in places]
-        for chunk, place in zip(chunks, reversed(places), strict=True):
-            builder.store(chunk, place, align=1)
-
-    return types.void(codes, types.int64, types.int64), generate
-
-
-@intrinsic
-def _copy_chunk(_: Any, source: Any, start: Any, target: Any, target_start: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        here = _vector_at(context, builder, source, arguments[0], arguments[1], CHUNK)
-        there = _vector_at(context, builder, target, arguments[2], arguments[3], CHUNK)
-        builder.store(builder.load(here, align=1), there, align=1)
-
-    return types.void(source, types.int64, target, types.int64), generate
-
-
-overload(swap_chunks, **_INLINED)(lambda a, i, j: lambda a, i, j: _swap_chunks(a, i, j))
-overload(copy_chunk, **_INLINED)(lambda a, i, b, j: lambda a, i, b, j: _copy_chunk(a, i, b, j))
+@_on_chunks(swap=True)
+def swap_chunks(source: Array, start: int, target: Array, target_start: int) -> None:
+    ours, theirs = slice(start, start + CHUNK), slice(target_start, target_start + CHUNK)
+    source[ours], target[theirs] = target[theirs].copy(), source[ours].copy()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairsift._forest.compiling import allocating, kernel, stage
+from fairsift._forest.compiling import kernel, stage
 from fairsift._forest.criterion import CONSTANT, NO_KEY, TOO_SMALL, key_gain, key_place, make_key
 from fairsift._forest.growth import Growth, add_children, add_leaf, split_on
 from fairsift._forest.lanes import FIRST_LANE, LANES, NO_LANES, bit_length, first_lane
@@ -34,27 +34,19 @@ class MulticlassSpace(NamedTuple):
     states: Array
 
 
-@allocating
 def make_multiclass_space(design: Design, n_classes: int) -> MulticlassSpace:
-    n_rows, most_codes = len(design.pattern_of_row), 0
-    for column in range(len(design.n_codes)):
-        most_codes = max(most_codes, design.n_codes[column])
-    space = MulticlassSpace(
+    n_rows, most_codes = len(design.pattern_of_row), design.n_codes.max()
+    return MulticlassSpace(
         make_rows(design, n_rows),
         np.empty(n_rows + 1, np.int32),
-        np.empty(most_codes, np.int32),
-        np.empty(most_codes // LANES + 1, np.uint64),
-        np.empty(most_codes // LANES**2 + 1, np.uint64),
+        np.full(most_codes, -1, np.int32),
+        np.zeros(most_codes // LANES + 1, np.uint64),
+        np.zeros(most_codes // LANES**2 + 1, np.uint64),
         np.empty(n_classes, np.int64),
-        np.empty(len(design.feature_level) + 1, np.int64),
+        np.zeros(len(design.feature_level) + 1, np.int64),
         np.empty((bit_length(n_rows) + 2, 4), np.int64),
         np.empty(bit_length(n_rows) + 2, np.uint64),
     )
-    space.first_row[:] = -1
-    space.occupied[:] = 0
-    space.occupied_words[:] = 0
-    space.dummy_rows[:] = 0
-    return space
 
 
 @kernel
@@ -70,7 +62,7 @@ def _gain(left: Array, node: Array, size: int, left_size: int, rows_allowed: boo
 
 @kernel
 def _move_left(tag: int, left: Array) -> int:
-    left[np.uint64(tag >> _LABEL_SHIFT)] += tag & _DRAWS_MASK
+    left[tag >> _LABEL_SHIFT] += tag & _DRAWS_MASK
     return tag & _DRAWS_MASK
 
 
@@ -107,9 +99,9 @@ def _best_cut(
                         best, below, above = gain, previous, code
                 position, space.first_row[code] = space.first_row[code], -1
                 while position >= 0:
-                    left_size += _move_left(rows.tags[np.uint64(position)], space.left)
+                    left_size += _move_left(rows.tags[position], space.left)
                     n_left += 1
-                    position = space.next_row[np.uint64(position)]
+                    position = space.next_row[position]
                 previous = code
     return best, below, above
 
@@ -214,7 +206,8 @@ def grow_multiclass_tree(
     _push(stack, 0, 0, count, 0, add_leaf(growth))
     space.states[0], height = root_state, 0
     while height >= 0:
-        start, count, depth, index = stack[height]
+        start, count = stack[height, 0], stack[height, 1]
+        depth, index = stack[height, 2], stack[height, 3]
         rows, node, state = (
             rows_from(space.rows, start),
             growth.node_draws[index],

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from fairsift._forest.compiling import allocating, kernel, stage
+from fairsift._forest.compiling import kernel, stage
 from fairsift._forest.lanes import LANES, copy_chunk, swap_chunks
 from fairsift._forest.layout import CHUNK, Array, Design, Rows, Split, signed
 
 _WORD = 0xFFFFFFFF
 
 
-@allocating
 def make_rows(design: Design, room: int) -> Rows:
     codes = np.empty((room + 1) * design.width, design.codes.dtype)
     return Rows(codes, design.width, np.empty(room + LANES, np.int64))
@@ -17,7 +16,7 @@ def make_rows(design: Design, room: int) -> Rows:
 
 @kernel
 def put_row(design: Design, pattern: int, tag: int, rows: Rows, position: int) -> None:
-    rows.tags[np.uint64(position)] = tag
+    rows.tags[position] = tag
     column = 0
     while column < rows.width:
         source, target = signed(pattern) * rows.width, position * rows.width
@@ -32,7 +31,7 @@ def rows_from(rows: Rows, start: int) -> Rows:
 
 @kernel
 def code_at(rows: Rows, position: int, column: int) -> int:
-    return rows.codes[np.uint64(position * rows.width + signed(column))]
+    return rows.codes[position * rows.width + signed(column)]
 
 
 @kernel
@@ -57,6 +56,7 @@ def partition(rows: Rows, count: int, split: Split, right: bool, found: Array) -
         rows.tags[front], rows.tags[back] = rows.tags[back], rows.tags[front]
         column = 0
         while column < rows.width:
-            swap_chunks(rows.codes, front * rows.width + column, signed(back) * rows.width + column)
+            here, there = front * rows.width + column, signed(back) * rows.width + column
+            swap_chunks(rows.codes, here, rows.codes, there)
             column += CHUNK
     return signed(n_found)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairsift._arrays import Floats
-from fairsift._forest.compiling import allocating, kernel
+from fairsift._forest.compiling import kernel
 from fairsift._forest.layout import MAX_FEATURES, ORDERED, Array, Design, signed
 
 _TIE_BITS = np.uint64(2**32 - MAX_FEATURES)
@@ -26,11 +26,9 @@ class Draws(NamedTuple):
     last_drawn_by: Array  # [feature]; a node's state
 
 
-@allocating
 def make_draws(design: Design) -> Draws:
     room = design.features_tried + 1
-    last_drawn_by = np.empty(len(design.feature_column), np.uint64)
-    last_drawn_by[:] = 0
+    last_drawn_by = np.zeros(len(design.feature_column), np.uint64)
     return Draws(np.empty(room, np.int64), np.empty(room, np.int64), last_drawn_by)
 
 

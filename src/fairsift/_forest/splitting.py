@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairsift._forest.compiling import allocating, kernel, stage
+from fairsift._forest.compiling import kernel, stage
 from fairsift._forest.criterion import CONSTANT, VECTOR, as_float, best_gain, gain_value, padded
 from fairsift._forest.lanes import (
     FIRST_LANE,
@@ -50,12 +50,9 @@ class CutSpace(NamedTuple):
     code_of_rank: Array
 
 
-@allocating
 def make_cut_space(design: Design) -> CutSpace:
     n_patterns, dtype = design.n_patterns + 2 * LANES, design.codes.dtype
-    n_sums = max(n_patterns, 2 << _MOST_BUCKET_BITS)
-    for column in range(len(design.n_codes)):
-        n_sums = max(n_sums, design.n_codes[column] + LANES)
+    n_sums = max(n_patterns, 2 << _MOST_BUCKET_BITS, design.n_codes.max() + LANES)
     return CutSpace(
         np.empty(n_patterns, dtype),
         np.empty(n_sums, np.int64),
@@ -189,8 +186,8 @@ def _sum_by_rank(count: int, high: int, before: int, space: CutSpace) -> None:
         while start < count:
             rank += count_lanes(lanes_below(space.range_codes, start, code))
             start += LANES
-        space.code_of_rank[np.uint64(rank)] = code
-        space.range_sums[np.uint64(rank)] += space.range_tallies[position]
+        space.code_of_rank[rank] = code
+        space.range_sums[rank] += space.range_tallies[position]
     _accumulate(space.range_sums, count, before, space.range_sums)
 
 
