@@ -11,6 +11,7 @@ from fairsift._errors import InputError
 from fairsift._forest.layout import LEAF, MAX_FEATURES, MAX_TRAINING_ROWS, Array, RankedTable
 
 _LARGEST = np.finfo(np.float64).max
+_LARGEST_COUNTED = 2**30
 _ABOVE_HALF = np.nextafter(0.5, 1)
 
 
@@ -22,9 +23,22 @@ class Coded(NamedTuple):
 
 def comparable_values(column: Column) -> Floats:
     """The numbers that trees compare. A missing number sorts below all others."""
-    return np.nan_to_num(
-        column.values.astype(np.float64), nan=-np.inf, posinf=_LARGEST, neginf=-_LARGEST
-    )
+    values = column.values.astype(np.float64)
+    if np.isfinite(values).all():
+        return values
+    return np.nan_to_num(values, copy=False, nan=-np.inf, posinf=_LARGEST, neginf=-_LARGEST)
+
+
+def _ranks(numbers: Floats) -> tuple[Array, Array]:
+    """The different values, and each number's rank. Whole numbers that lie close need no sort."""
+    lowest, highest = numbers.min(), numbers.max()
+    if max(-lowest, highest) < _LARGEST_COUNTED and highest - lowest < 4 * len(numbers):
+        whole = numbers.astype(np.intp)
+        if np.array_equal(whole, numbers):
+            whole -= int(lowest)
+            occurs = np.bincount(whole) > 0
+            return np.flatnonzero(occurs) + lowest, (occurs.cumsum() - 1)[whole]
+    return np.unique(numbers, return_inverse=True)
 
 
 def _level_codes(levels: Array, n_train: int) -> tuple[Array, Array]:
@@ -42,7 +56,7 @@ def code_column(train: Column, test: Column | None = None, one_hot: bool = True)
         levels = np.concatenate([part.values for part in parts])
         return Coded(*_level_codes(levels, len(train.values)), True)
     numbers = np.concatenate([comparable_values(part) for part in parts])
-    return Coded(*np.unique(numbers, return_inverse=True), False)
+    return Coded(*_ranks(numbers), False)
 
 
 def table_of(
@@ -57,7 +71,7 @@ def table_of(
     one_hot, values, n_features = np.empty(n_columns, bool), [], 0
     for position, column in enumerate(columns):
         n_features += len(column.values) - 1 if column.one_hot else 1
-        if max(len(column.values), n_features) >= 2**15:
+        if len(column.values) > 2**16:
             codes = codes.astype(np.uint32, copy=False)
         codes[position], one_hot[position] = column.codes, column.one_hot
         values.append(column.values)

@@ -18,7 +18,7 @@ from fairsift._forest.lanes import (
     lanes_equal,
     lanes_with_bit,
 )
-from fairsift._forest.layout import FIELD_BITS, Array, Design, Rows, Rules, signed
+from fairsift._forest.layout import CODE, FIELD_BITS, ORDERED, Array, Design, Rows, Rules, signed
 from fairsift._forest.partitioning import read_column
 from fairsift._forest.sampling import Draws, draw_another, draw_features, feature_of
 
@@ -49,6 +49,7 @@ class BlockSpace(NamedTuple):
     test_fetched: Array
     rare_planes: Array  # [bit]
     dummy_lanes: Array  # [feature]; the lanes that have it, and none for an ordered column
+    levels: Array  # [feature]; as `feature_level`, but 0 for a column that acts as a dummy here
     # The splits that a node weighs: each one's left side, feature's place, tally and gain.
     lefts: Array
     places: Array
@@ -77,7 +78,7 @@ class Planes(NamedTuple):
 
 
 def make_block_space(design: Design) -> BlockSpace:
-    n_columns, dtype = len(design.n_codes), design.codes.dtype
+    n_columns, dtype = len(design.n_codes), CODE
     most_splits = 2 * LANES * (design.features_tried + 1)
     return BlockSpace(
         np.empty(n_columns * LANES, dtype),
@@ -86,6 +87,7 @@ def make_block_space(design: Design) -> BlockSpace:
         np.zeros(n_columns, np.uint64),
         np.empty(64, np.uint64),
         np.zeros(len(design.feature_column) + 1, np.uint64),
+        design.feature_level.copy(),
         np.empty(most_splits, np.uint64),
         np.empty(most_splits, np.int64),
         np.empty(most_splits, np.int64),
@@ -119,11 +121,25 @@ def fetch_test(block: Block, column: int, space: BlockSpace) -> int:
 
 
 @kernel
+def _try_as_dummy(feature: int, start: int, lanes: Mask, space: BlockSpace) -> None:
+    """An ordered column with at most two codes in the block has at most one cut, like a dummy."""
+    first = space.codes[start]
+    others = lanes & ~lanes_equal(space.codes, start, first)
+    second = space.codes[start + first_lane(others | np.uint64(others == NO_LANES))]
+    has_more = others & ~lanes_equal(space.codes, start, second) != NO_LANES
+    left = lanes ^ others if first < second else others
+    space.dummy_lanes[feature] = NO_LANES if has_more else left
+    space.levels[feature] = ORDERED if has_more else 0
+
+
+@kernel
 def find_dummies(design: Design, block: Block, space: BlockSpace) -> None:
-    for column in range(len(design.n_codes)):
-        if not design.has_dummies[column]:
-            continue
+    for tabled in range(len(design.tabled_columns)):
+        column = design.tabled_columns[tabled]
         start = fetch_train(block, column, space)
+        if not design.has_dummies[column]:
+            _try_as_dummy(design.first_feature[column], start, first_lanes(block.n_train), space)
+            continue
         n_levels = design.n_codes[column] - 1
         lanes_of = space.dummy_lanes[design.bin_start[column] :]
         if n_levels <= block.n_train:
@@ -220,6 +236,17 @@ def _list_all_cuts(start: int, lanes: Mask, place: int, count: int, space: Block
 
 
 @kernel
+def _list_cut_after_each(start: int, lanes: Mask, place: int, count: int, space: BlockSpace) -> int:
+    """`_list_all_cuts` where ties are few: it lists some twice, but no step waits for another."""
+    waiting = lanes
+    while waiting:
+        above = lanes_above(space.codes, start, space.codes[start + first_lane(waiting)])
+        count = _list_split(lanes & ~above, lanes, place, count, space)
+        waiting &= waiting - FIRST_LANE
+    return count
+
+
+@kernel
 def list_splits(
     design: Design,
     rules: Rules,
@@ -236,8 +263,8 @@ def list_splits(
     with_negative, with_positive = lanes & planes.any_negative, lanes & planes.any_positive
     fewer_negative = count_lanes(with_negative) < count_lanes(with_positive)
     rarer = with_negative if fewer_negative else with_positive
-    sides = space.dummy_lanes
-    state, n_dummies, n_ordered = draw_features(design, draws, state, sides, lanes, lanes)
+    sides, whole = space.dummy_lanes, signed(lanes)
+    state, n_dummies, n_ordered = draw_features(draws, state, space.levels, sides, whole, whole)
     while True:
         count = drawn = 0
         while count < n_dummies:
@@ -245,15 +272,18 @@ def list_splits(
             count = _list_split(lanes & sides[feature_of(place)], lanes, place, count, space)
         while drawn < n_ordered:
             place = draws.ordered[drawn]
-            start = fetch_train(block, design.feature_column[feature_of(place)], space)
-            if rules.min_leaf_rows:
-                count = _list_all_cuts(start, lanes, place, count, space)
-            else:
+            column = design.feature_column[feature_of(place)]
+            start = fetch_train(block, column, space)
+            if not rules.min_leaf_rows:
                 count = _list_cuts_beside(start, rarer, lanes, place, count, space)
+            elif design.n_codes[column] > 2 * LANES:
+                count = _list_cut_after_each(start, lanes, place, count, space)
+            else:
+                count = _list_all_cuts(start, lanes, place, count, space)
             drawn += 1
         if count:
             return count
-        state, n_dummies, n_ordered = draw_another(design, draws, state, sides, lanes, lanes)
+        state, n_dummies, n_ordered = draw_another(draws, state, space.levels, sides, whole, whole)
 
 
 @kernel

@@ -1,65 +1,70 @@
 """What is done once for a subset of columns, before its first tree."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from fairsift._forest.compiling import entry, kernel
 from fairsift._forest.lanes import bit_length
-from fairsift._forest.layout import CHUNK, ORDERED, Array, Design, RankedTable, signed
+from fairsift._forest.layout import FIELD, ORDERED, Array, Design, RankedTable, signed
 
 _HASH = np.uint64(0x9E3779B97F4A7C15)
-# Ordered columns are tabled if they have few codes, and a node tries a fair share of them.
+_WORD_BITS = 63
+# Ordered columns of few codes are tabled if a node tries a fair share of them, or of their bits.
 _MOST_TABLED_CODES = 128
 _MOST_TABLED_PER_TRIED = 4
+_MOST_TABLED_BITS_PER_TRIED = 16
 
 
 @kernel
-def _hash_rows(columns: Array, subset: Array, hashes: Array) -> None:
-    for position in range(len(subset)):
-        column = columns[subset[position]]
-        for row in range(len(hashes)):
-            mixed = (hashes[row] + np.uint64(column[row])) * _HASH
-            hashes[row] = mixed ^ (mixed >> np.uint64(29))
+def _pack_rows(columns: Array, subset: Array, design: Design) -> None:
+    for column in range(len(subset)):
+        field, codes = design.fields[column], columns[subset[column]]
+        words, shift, last = design.words[field["word"]], field["shift"], design.n_codes[column] - 1
+        spare = len(design.feature_level) - design.bin_start[column]
+        in_place_of_last = spare if design.has_dummies[column] else last
+        for row in range(len(codes)):
+            words[row] |= (in_place_of_last if codes[row] == last else codes[row]) << shift
 
 
 @kernel
-def _merge_rows(columns: Array, subset: Array, hashes: Array, slots: Array, design: Design) -> int:
-    """Number the patterns in order of appearance, write down their codes, and count them."""
-    _hash_rows(columns, subset, hashes)
-    n_patterns, n_features, shift = 0, len(design.feature_level), 65 - bit_length(len(slots))
-    for row in range(len(hashes)):
-        codes = design.codes[n_patterns * design.width :]
-        for column in range(len(subset)):
-            code = signed(columns[subset[column], row])
-            has_none = design.has_dummies[column] & (code == design.n_codes[column] - 1)
-            codes[column] = n_features - design.bin_start[column] if has_none else code
-        slot = signed(hashes[row] >> np.uint64(shift))
-        while slots[slot] >= 0 and not (
-            hashes[slots[slot]] == hashes[row] and _has_codes(design, slots[slot], codes)
-        ):
-            slot = (slot + 1) & (len(slots) - 1)
-        if slots[slot] < 0:
-            slots[slot], design.pattern_of_row[row] = row, n_patterns
-            n_patterns += 1
-        else:
-            design.pattern_of_row[row] = design.pattern_of_row[slots[slot]]
+def _merge_rows(words: Array, slots: Array, pattern_of_row: Array) -> int:
+    """Number the patterns in order of appearance, move their words to the front, and count them."""
+    n_patterns, shift = 0, np.uint64(65 - bit_length(len(slots)))
+    for row in range(len(pattern_of_row)):
+        hashed = np.uint64(0)
+        for word in range(len(words)):
+            packed = words[word, n_patterns] = words[word, row]
+            hashed = (hashed + np.uint64(packed)) * _HASH
+            hashed = (hashed ^ hashed >> np.uint64(29)) * _HASH
+        slot, word = signed(hashed >> shift), 0
+        while slots[slot] and word < len(words):
+            if words[word, slots[slot] - 1] == words[word, row]:
+                word += 1
+            else:
+                slot, word = (slot + 1) & (len(slots) - 1), 0
+        if not slots[slot]:
+            slots[slot] = n_patterns = n_patterns + 1
+        pattern_of_row[row] = slots[slot] - 1
     return n_patterns
 
 
-@kernel
-def _has_codes(design: Design, row: int, codes: Array) -> bool:
-    own, differs = design.codes[design.pattern_of_row[row] * design.width :], False
-    for column in range(len(design.n_codes)):
-        differs |= own[column] != codes[column]
-    return not differs
-
-
 @entry
-def _find_patterns(
-    columns: Array, subset: Array, hashes: Array, slots: Array, design: Design
-) -> int:
-    return _merge_rows(columns, subset, hashes, slots, design)
+def _find_patterns(columns: Array, subset: Array, slots: Array, design: Design) -> int:
+    _pack_rows(columns, subset, design)
+    return _merge_rows(design.words, slots, design.pattern_of_row)
+
+
+def _place_fields(highest_codes: Iterable[int]) -> tuple[Array, int]:
+    """Each column's field, and the number of words."""
+    fields, word, shift = [], 0, 0
+    for bits in map(int.bit_length, highest_codes):
+        if shift + bits > _WORD_BITS:
+            word, shift = word + 1, 0
+        fields.append((word, shift, (1 << bits) - 1))
+        shift += bits
+    return np.array(fields, FIELD), word + 1
 
 
 def make_design(table: RankedTable, subset: Array, features_tried: int) -> Design:
@@ -72,18 +77,21 @@ def make_design(table: RankedTable, subset: Array, features_tried: int) -> Desig
     tried = min(features_tried, n_features) if features_tried else math.isqrt(n_features)
 
     narrow = (n_codes <= _MOST_TABLED_CODES) & ~has_dummies
-    narrow &= np.count_nonzero(narrow) <= _MOST_TABLED_PER_TRIED * tried
+    if np.count_nonzero(narrow) > _MOST_TABLED_PER_TRIED * tried:
+        narrow &= np.ceil(np.log2(n_codes[narrow])).sum() <= _MOST_TABLED_BITS_PER_TRIED * tried
     bins_of = n_codes * narrow
     bin_ends = n_features + 1 + bins_of.cumsum()
     bin_start = np.where(has_dummies, first_feature, np.where(narrow, bin_ends - bins_of, -1))
     (tabled,) = (bin_start >= 0).nonzero()
 
-    n_rows, width = table.codes.shape[1], (len(subset) + CHUNK - 1) & -CHUNK
+    n_rows = table.codes.shape[1]
+    highest_codes = np.where(has_dummies, n_features - bin_start, n_codes - 1)
+    fields, n_words = _place_fields(highest_codes.tolist())
     design = Design(
         np.empty(n_rows, np.uint32),
         n_rows,
-        np.empty(n_rows * width, table.codes.dtype),
-        width,
+        np.zeros((n_words, n_rows), np.int64),
+        fields,
         table.values,
         value_start,
         n_codes,
@@ -93,8 +101,8 @@ def make_design(table: RankedTable, subset: Array, features_tried: int) -> Desig
         has_dummies,
         bin_start,
         tabled,
-        bin_start[tabled],
+        first_feature,
         int(bin_ends[-1]),
     )
-    hashes, slots = np.zeros(n_rows, np.uint64), np.full(2 << n_rows.bit_length(), -1, np.int32)
-    return design._replace(n_patterns=_find_patterns(table.codes, subset, hashes, slots, design))
+    slots = np.zeros(2 << n_rows.bit_length(), np.int32)
+    return design._replace(n_patterns=_find_patterns(table.codes, subset, slots, design))

@@ -14,6 +14,14 @@ from fairsift._forest.block_splitting import Block, BlockSpace, make_block_space
 from fairsift._forest.compiling import kernel, stage
 from fairsift._forest.criterion import CONSTANT, NO_KEY, key_gain, key_place, make_key, split_gain
 from fairsift._forest.growth import Growth, is_kept, split_on, store_root, store_split
+from fairsift._forest.histogram import (
+    Counted,
+    HistogramSpace,
+    clear,
+    count_into,
+    histogram_size,
+    make_histogram_space,
+)
 from fairsift._forest.lanes import LANES, bit_length
 from fairsift._forest.layout import (
     FIELD_BITS,
@@ -31,7 +39,7 @@ from fairsift._forest.layout import (
     positives,
     signed,
 )
-from fairsift._forest.partitioning import code_at, make_rows, partition, put_row, rows_from
+from fairsift._forest.partitioning import make_rows, partition, put_row, rows_from
 from fairsift._forest.sampling import child_state, draw_another, draw_features, feature_of
 from fairsift._forest.splitting import (
     CutSpace,
@@ -49,9 +57,9 @@ class TreeSpace(NamedTuple):
     tallies: Array  # [pattern]
     train: Rows
     test: Rows
-    positions: Array
     stack: Array
     states: Array
+    counting: HistogramSpace
     histograms: Array  # [height on the stack, bin]
     cuts: CutSpace
     block: BlockSpace
@@ -77,10 +85,10 @@ def make_tree_space(design: Design, n_train_rows: int) -> TreeSpace:
         np.empty(n_train, np.int64),
         make_rows(design, n_train),
         make_rows(design, n_test),
-        np.empty(design.n_patterns + 1, np.uint32),
         np.empty((height, 7), np.int64),
         np.empty(height, np.uint64),
-        np.empty((height, design.n_bins), np.int64),
+        make_histogram_space(design),
+        np.zeros((height, histogram_size(design)), np.int64),
         make_cut_space(design),
         make_block_space(design),
     )
@@ -108,26 +116,6 @@ def _grows(node: _Node, rules: Rules, growth: Growth) -> bool:
 @kernel
 def _fits_block(node: _Node) -> bool:
     return max(node.stop - node.start, node.test_stop - node.test_start) <= LANES
-
-
-@kernel
-def _count(design: Design, train: Rows, node: _Node, sign: int, histogram: Array) -> None:
-    rows, columns, starts = (
-        rows_from(train, node.start),
-        design.tabled_columns,
-        design.tabled_starts,
-    )
-    for position in range(node.stop - node.start if len(columns) else 0):
-        tally = sign * rows.tags[position]
-        for tabled in range(len(columns)):
-            histogram[starts[tabled] + code_at(rows, position, columns[tabled])] += tally
-
-
-@kernel
-def _count_afresh(design: Design, train: Rows, node: _Node, histogram: Array) -> None:
-    for position in range(len(histogram)):
-        histogram[position] = 0
-    _count(design, train, node, 1, histogram)
 
 
 @kernel
@@ -175,7 +163,9 @@ def _best_split(
     design: Design, rules: Rules, growth: Growth, space: TreeSpace, node: _Node, height: int
 ) -> Split:
     histogram, draws, state = space.histograms[height], growth.draws, space.states[height]
-    state, n_dummies, n_ordered = draw_features(design, draws, state, histogram, -1, node.tally)
+    state, n_dummies, n_ordered = draw_features(
+        draws, state, design.feature_level, histogram, -1, node.tally
+    )
     best = NO_KEY
     while True:
         for drawn in range(n_dummies):
@@ -188,7 +178,9 @@ def _best_split(
         )
         if key_gain(best) != CONSTANT:
             break
-        state, n_dummies, n_ordered = draw_another(design, draws, state, histogram, -1, node.tally)
+        state, n_dummies, n_ordered = draw_another(
+            draws, state, design.feature_level, histogram, -1, node.tally
+        )
     if key_gain(best) < 0:
         return Split(LEAF, 0, 0, np.nan, 0)
     feature = feature_of(key_place(best))
@@ -207,8 +199,8 @@ def _split_node(
     is_right = 2 * n_draws(split.left) > n_draws(tally)
     train, test = rows_from(space.train, start), rows_from(space.test, test_start)
     n_tests = test_stop - test_start
-    middle = start + partition(train, stop - start, split, is_right, space.positions)
-    test_middle = test_start + partition(test, n_tests, split, is_right, space.positions)
+    middle = start + partition(train, stop - start, split, is_right, space.cuts.codes)
+    test_middle = test_start + partition(test, n_tests, split, is_right, space.cuts.codes)
     front = tally - split.left if is_right else split.left
     return (
         _Node(start, middle, test_start, test_middle, front, depth + 1, index + is_right),
@@ -236,12 +228,15 @@ def _push_children(
     _push(space, height, large, child_state(state, not right_is_smaller))
     _push(space, height + 1, small, child_state(state, right_is_smaller))
     of_large, of_small = space.histograms[height], space.histograms[height + 1]
+    rows, count = rows_from(space.train, small.start), small.stop - small.start
+    parent = Counted(of_large, small.tally + large.tally)
     if _grows(small, rules, growth) and not _fits_block(small):
-        _count_afresh(design, space.train, small, of_small)
-        for position in range(len(of_large)):
+        clear(of_small, design.n_bins)
+        count_into(design, rows, count, 1, Counted(of_small, small.tally), parent, space.counting)
+        for position in range(design.n_bins):
             of_large[position] -= of_small[position]
     elif _grows(large, rules, growth) and not _fits_block(large):
-        _count(design, space.train, small, -1, of_large)
+        count_into(design, rows, count, -1, Counted(of_large, small.tally), parent, space.counting)
 
 
 @kernel
@@ -282,7 +277,9 @@ def grow_tree(
     index = store_root(growth, total) if is_kept(growth) else 0
     root = _Node(0, n_drawn, 0, len(test_patterns), total, 0, index)
     _push(space, 0, root, root_state)
-    _count_afresh(design, space.train, root, space.histograms[0])
+    counted = Counted(space.histograms[0], total)
+    clear(counted.bins, design.n_bins)
+    count_into(design, space.train, n_drawn, 1, counted, counted, space.counting)
     height = 0
     while height >= 0:
         node = _pop(space, height)

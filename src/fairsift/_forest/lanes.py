@@ -13,10 +13,11 @@ from numba import types
 from numba.core import cgutils
 
 from fairsift._forest.compiling import Function, kernel, primitive
-from fairsift._forest.layout import CHUNK, Array
+from fairsift._forest.layout import Array
 from fairsift._forest.views import address
 
 LANES = 64
+UNPACKED = 16
 NO_LANES = np.uint64(0)
 FIRST_LANE = np.uint64(1)
 _ALL_LANES = np.uint64(2**64 - 1)
@@ -43,7 +44,9 @@ def _call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
 def _splat(builder: Any, word: Any, like: Any) -> Any:
     element = builder.trunc(word, like.type.element)
     single = builder.insert_element(ir.Constant(like.type, None), element, ir.IntType(32)(0))
-    return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), LANES)(None))
+    return builder.shuffle_vector(
+        single, single, ir.VectorType(ir.IntType(32), like.type.count)(None)
+    )
 
 
 def _vector_at(context: Any, builder: Any, view: Any, start: Any, size: int) -> Any:
@@ -76,23 +79,7 @@ def _on_mask(emit: _Emit) -> Callable[[Function], Function]:
     )
 
 
-def _on_chunks(*, swap: bool) -> Callable[[Function], Function]:
-    """Compile f(source, start, target, target_start) as a move of one vector, or of two."""
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        here, there = (_vector_at(context, builder, *arguments[i : i + 2], CHUNK) for i in (0, 2))
-        chunk = builder.load(here, align=1)
-        if swap:
-            builder.store(builder.load(there, align=1), here, align=1)
-        builder.store(chunk, there, align=1)
-
-    return lambda function: primitive(
-        function, lambda codes, *_: types.void(codes, types.int64, codes, types.int64), generate
-    )
-
-
 def _comparison(operator: str) -> _Emit:
-    # Codes never use their top bit, because processors compare signed lanes faster.
     return lambda builder, lanes, code: builder.bitcast(
         builder.icmp_signed(operator, lanes, _splat(builder, code, lanes)), _WORD
     )
@@ -163,12 +150,16 @@ def first_lanes(count: int) -> np.uint64:
     return _ALL_LANES >> np.uint64(max(LANES - count, 0)) if count else NO_LANES
 
 
-@_on_chunks(swap=False)
-def copy_chunk(source: Array, start: int, target: Array, target_start: int) -> None:
-    target[target_start : target_start + CHUNK] = source[start : start + CHUNK]
+def unpack_codes(words: Array, start: int, shift: int, mask: int, codes: Array) -> None:
+    codes[start : start + UNPACKED] = words[start : start + UNPACKED] >> shift & mask
 
 
-@_on_chunks(swap=True)
-def swap_chunks(source: Array, start: int, target: Array, target_start: int) -> None:
-    ours, theirs = slice(start, start + CHUNK), slice(target_start, target_start + CHUNK)
-    source[ours], target[theirs] = target[theirs].copy(), source[ours].copy()
+def _unpack(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+    words, start, shift, mask, codes = arguments
+    packed = builder.load(_vector_at(context, builder, words, start, UNPACKED), align=1)
+    target = _vector_at(context, builder, codes, start, UNPACKED)
+    low = builder.trunc(builder.lshr(packed, _splat(builder, shift, packed)), target.type.pointee)
+    builder.store(builder.and_(low, _splat(builder, mask, low)), target, align=1)
+
+
+primitive(unpack_codes, lambda *kinds: types.void(kinds[0], *[types.int64] * 3, kinds[-1]), _unpack)

@@ -7,6 +7,9 @@ ordered column, or a (column, level) pair.
 **Patterns.** Rows that agree on every column of the subset can never be told apart, so they are
 merged into one pattern, and trees are grown on patterns.
 
+**Words.** A pattern's codes are packed into int64 words, each in as few bits as its column needs,
+so that a split moves little memory.
+
 **Tallies.** What a tree's bootstrap drew of a pattern, or of any set of patterns, is one int64
 with three fields: the draws of each class, and the number of different rows. Tallies add and
 subtract as plain integers.
@@ -43,15 +46,19 @@ MAX_TRAINING_ROWS = FIELD_MASK
 MAX_FEATURES = 1 << 22
 ONE_ROW = 1 << 2 * FIELD_BITS
 
-CHUNK = 8  # A pattern's codes are padded to a multiple of this, and moved so many at a time.
+CODE = np.int32  # One type serves every table, so that the kernels are compiled once.
 ORDERED = -1  # The level of a feature that is a whole ordered column.
 LEAF = -1  # The column of a stored node that does not split.
+
+
+# A column's code is `words[word] >> shift & mask`.
+FIELD = np.dtype([("word", "i8"), ("shift", "i8"), ("mask", "i8")], align=True)
 
 
 class RankedTable(NamedTuple):
     """Training rows, then test rows, as codes."""
 
-    codes: Array  # [column, row]; uint16 while codes and features are below 2**15, then uint32
+    codes: Array  # [column, row]; uint16 while the codes fit, then uint32
     values: Array  # What each code stands for, one column after another.
     value_start: Array  # [column + 1]
     one_hot: Array  # [column]; such a column's last code is for rows that have none of its dummies
@@ -62,8 +69,8 @@ class Design(NamedTuple):
 
     pattern_of_row: Array
     n_patterns: int
-    codes: Array  # [pattern * width + column]
-    width: int
+    words: Array  # [word, pattern]
+    fields: Array  # [column]; of `FIELD`
     values: Array
     value_start: Array  # [column]
     n_codes: Array  # [column]
@@ -76,15 +83,17 @@ class Design(NamedTuple):
     # is made to lead, and then the bins of ordered columns.
     bin_start: Array  # [column]; -1 where it is not tabled
     tabled_columns: Array
-    tabled_starts: Array
+    first_feature: Array  # [column]
     n_bins: int
 
 
 class Rows(NamedTuple):
     """A list of patterns that a tree reorders as it grows."""
 
-    codes: Array  # [position * width + column]
-    width: int
+    words: Array  # [word * stride + position]; `tags` follow as one more word
+    stride: int
+    n_words: int
+    fields: Array
     tags: Array  # [position]; a training pattern's tally, or a test pattern's number
 
 

@@ -12,7 +12,7 @@ from fairsift._forest.compiling import kernel, stage
 from fairsift._forest.criterion import CONSTANT, NO_KEY, TOO_SMALL, key_gain, key_place, make_key
 from fairsift._forest.growth import Growth, add_children, add_leaf, split_on
 from fairsift._forest.lanes import FIRST_LANE, LANES, NO_LANES, bit_length, first_lane
-from fairsift._forest.layout import LEAF, ORDERED, Array, Design, Rows, Rules, Split, signed
+from fairsift._forest.layout import CODE, LEAF, ORDERED, Array, Design, Rows, Rules, Split, signed
 from fairsift._forest.partitioning import code_at, make_rows, partition, put_row, rows_from
 from fairsift._forest.sampling import child_state, draw_another, draw_features, feature_of
 
@@ -24,6 +24,7 @@ class MulticlassSpace(NamedTuple):
     """Scratch arrays."""
 
     rows: Rows
+    codes: Array
     next_row: Array  # [position]; with `first_row`, a linked list of the rows of each code
     first_row: Array  # [code]; -1 between uses
     occupied: Array  # One bit for each code, and none between uses.
@@ -38,7 +39,8 @@ def make_multiclass_space(design: Design, n_classes: int) -> MulticlassSpace:
     n_rows, most_codes = len(design.pattern_of_row), design.n_codes.max()
     return MulticlassSpace(
         make_rows(design, n_rows),
-        np.empty(n_rows + 1, np.int32),
+        np.empty(n_rows + LANES, CODE),
+        np.empty(n_rows, np.int32),
         np.full(most_codes, -1, np.int32),
         np.zeros(most_codes // LANES + 1, np.uint64),
         np.zeros(most_codes // LANES**2 + 1, np.uint64),
@@ -139,7 +141,9 @@ def _best_split(
         size += node[label]
     draws, sides = growth.draws, space.dummy_rows
     _count_dummies(design, rows, count, 1, sides)
-    state, n_dummies, n_ordered = draw_features(design, draws, state, sides, -1, count)
+    state, n_dummies, n_ordered = draw_features(
+        draws, state, design.feature_level, sides, -1, count
+    )
     best, below, above = NO_KEY, 0, 0
     while True:
         for drawn in range(n_dummies + n_ordered):
@@ -161,7 +165,9 @@ def _best_split(
                 best, below, above = make_key(gain, place), low, high
         if key_gain(best) != CONSTANT:
             break
-        state, n_dummies, n_ordered = draw_another(design, draws, state, sides, -1, count)
+        state, n_dummies, n_ordered = draw_another(
+            draws, state, design.feature_level, sides, -1, count
+        )
     _count_dummies(design, rows, count, -1, sides)
     if key_gain(best) < 0:
         return Split(LEAF, 0, 0, np.nan, 0)
@@ -222,7 +228,7 @@ def grow_multiclass_tree(
             height -= 1
             continue
         left = add_children(design, growth, index, split)
-        n_left = partition(rows, count, split, False, space.next_row)
+        n_left = partition(rows, count, split, False, space.codes)
         left_on_top = 2 * n_left < count
         for is_right in (False, True):
             at = height + (is_right != left_on_top)

@@ -3,60 +3,80 @@
 import numpy as np
 
 from fairsift._forest.compiling import kernel, stage
-from fairsift._forest.lanes import LANES, copy_chunk, swap_chunks
-from fairsift._forest.layout import CHUNK, Array, Design, Rows, Split, signed
-
-_WORD = 0xFFFFFFFF
+from fairsift._forest.lanes import (
+    FIRST_LANE,
+    LANES,
+    UNPACKED,
+    first_lane,
+    first_lanes,
+    lanes_above,
+    lanes_below,
+    unpack_codes,
+)
+from fairsift._forest.layout import Array, Design, Rows, Split
 
 
 def make_rows(design: Design, room: int) -> Rows:
-    codes = np.empty((room + 1) * design.width, design.codes.dtype)
-    return Rows(codes, design.width, np.empty(room + LANES, np.int64))
+    n_words, stride = len(design.words), room + LANES
+    words = np.empty((n_words + 1) * stride, np.int64)
+    return Rows(words, stride, n_words, design.fields, words[n_words * stride :])
 
 
 @kernel
 def put_row(design: Design, pattern: int, tag: int, rows: Rows, position: int) -> None:
     rows.tags[position] = tag
-    column = 0
-    while column < rows.width:
-        source, target = signed(pattern) * rows.width, position * rows.width
-        copy_chunk(design.codes, source + column, rows.codes, target + column)
-        column += CHUNK
+    word = 0
+    while word < rows.n_words:
+        rows.words[word * rows.stride + position] = design.words[word, pattern]
+        word += 1
 
 
 @kernel
 def rows_from(rows: Rows, start: int) -> Rows:
-    return Rows(rows.codes[start * rows.width :], rows.width, rows.tags[start:])
+    return Rows(rows.words[start:], rows.stride, rows.n_words, rows.fields, rows.tags[start:])
+
+
+@kernel
+def field_of(rows: Rows, column: int) -> tuple[Array, int, int]:
+    """The words that hold a column, its shift, and its mask."""
+    field = rows.fields[column]
+    return rows.words[field["word"] * rows.stride :], field["shift"], field["mask"]
 
 
 @kernel
 def code_at(rows: Rows, position: int, column: int) -> int:
-    return rows.codes[position * rows.width + signed(column)]
+    words, shift, mask = field_of(rows, column)
+    return words[position] >> shift & mask
 
 
 @kernel
 def read_column(rows: Rows, count: int, column: int, codes: Array) -> None:
-    for position in range(count):
-        codes[position] = code_at(rows, position, column)
+    """Fills `codes` up to a multiple of `UNPACKED`."""
+    (words, shift, mask), position = field_of(rows, column), 0
+    while position < count:
+        unpack_codes(words, position, shift, mask, codes)
+        position += UNPACKED
+
+
+@kernel
+def _swap_rows(rows: Rows, front: int, back: int) -> None:
+    words, start = rows.words, 0
+    while start <= rows.n_words * rows.stride:
+        words[start + front], words[start + back] = words[start + back], words[start + front]
+        start += rows.stride
 
 
 @stage
-def partition(rows: Rows, count: int, split: Split, right: bool, found: Array) -> int:
-    """Move the left side, or the right, to the front, and count it."""
-    # In wrapping arithmetic the codes outside a range are a range too.
-    low = split.high + 1 if right else split.low
-    span = np.uint32(_WORD - 1 - (split.high - split.low) if right else split.high - split.low)
-    n_found = np.uint64(0)
-    for position in range(count):
-        found[n_found] = position
-        offset = np.uint32((signed(code_at(rows, position, split.column)) - low) & _WORD)
-        n_found += np.uint64(offset <= span)
-    for front in range(signed(n_found)):
-        back = found[front]
-        rows.tags[front], rows.tags[back] = rows.tags[back], rows.tags[front]
-        column = 0
-        while column < rows.width:
-            here, there = front * rows.width + column, signed(back) * rows.width + column
-            swap_chunks(rows.codes, here, rows.codes, there)
-            column += CHUNK
-    return signed(n_found)
+def partition(rows: Rows, count: int, split: Split, right: bool, codes: Array) -> int:
+    """Move the left side, or the right, to the front, and count it. `codes` is scratch."""
+    read_column(rows, count, split.column, codes)
+    n_moved = start = 0
+    while start < count:
+        outside = lanes_below(codes, start, split.low) | lanes_above(codes, start, split.high)
+        moving = (outside if right else ~outside) & first_lanes(count - start)
+        while moving:
+            _swap_rows(rows, n_moved, start + first_lane(moving))
+            moving &= moving - FIRST_LANE
+            n_moved += 1
+        start += LANES
+    return n_moved

@@ -4,7 +4,7 @@ As in scikit-learn, a node draws a fixed number of different features, constant 
 goes on drawing only while all of them were constant.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Draws(NamedTuple):
 
 
 def make_draws(design: Design) -> Draws:
-    room = design.features_tried + 1
+    room = design.features_tried
     last_drawn_by = np.zeros(len(design.feature_column), np.uint64)
     return Draws(np.empty(room, np.int64), np.empty(room, np.int64), last_drawn_by)
 
@@ -77,35 +77,35 @@ def feature_of(place: int) -> int:
 
 @kernel
 def draw_features(
-    design: Design, draws: Draws, node_state: np.uint64, sides: Array, mask: Any, whole: Any
+    draws: Draws, node_state: np.uint64, levels: Array, sides: Array, mask: int, whole: int
 ) -> tuple[np.uint64, int, int]:
     """Floyd's sampling. Give the next state, and how many dummies and ordered columns are listed.
 
     `sides[feature] & mask` is the part of the node, `whole`, that has a dummy.
     """
-    n_features, state = len(design.feature_level), node_state
+    n_features, state = len(levels), node_state
     n_dummies = n_ordered = np.uint64(0)
-    for last in range(n_features - design.features_tried, n_features):
+    for last in range(n_features - len(draws.ordered), n_features):
         state, feature = _random_below(state, last + 1)
         feature = max(
             feature, np.uint64(last) * np.uint64(draws.last_drawn_by[feature] == node_state)
         )
         draws.last_drawn_by[feature] = node_state
         draws.dummies[n_dummies] = draws.ordered[n_ordered] = _place(state, feature)
-        side = sides[feature] & mask
+        side = signed(sides[feature]) & mask
         n_dummies += np.uint64((side != 0) & (side != whole))
-        n_ordered += np.uint64(design.feature_level[feature] == ORDERED)
+        n_ordered += np.uint64(levels[feature] == ORDERED)
     return state, signed(n_dummies), signed(n_ordered)
 
 
 @kernel
 def draw_another(
-    design: Design, draws: Draws, state: np.uint64, sides: Array, mask: Any, whole: Any
+    draws: Draws, state: np.uint64, levels: Array, sides: Array, mask: int, whole: int
 ) -> tuple[np.uint64, int, int]:
     """Go on to the next feature that is not a constant dummy, and list it alone."""
     while True:
-        state, feature = _random_below(state, len(design.feature_level))
-        side, is_ordered = sides[feature] & mask, design.feature_level[feature] == ORDERED
+        state, feature = _random_below(state, len(levels))
+        side, is_ordered = signed(sides[feature]) & mask, levels[feature] == ORDERED
         if is_ordered | ((side != 0) & (side != whole)):
             draws.dummies[0] = draws.ordered[0] = _place(state, feature)
             return state, signed(not is_ordered), signed(is_ordered)

@@ -12,6 +12,7 @@ import numpy as np
 
 from fairsift._forest.compiling import kernel, stage
 from fairsift._forest.criterion import CONSTANT, VECTOR, as_float, best_gain, gain_value, padded
+from fairsift._forest.histogram import clear
 from fairsift._forest.lanes import (
     FIRST_LANE,
     LANES,
@@ -23,8 +24,8 @@ from fairsift._forest.lanes import (
     lanes_below,
     lanes_equal,
 )
-from fairsift._forest.layout import Array, Design, Rows, negatives, positives, signed
-from fairsift._forest.partitioning import code_at, read_column
+from fairsift._forest.layout import CODE, Array, Design, Rows, negatives, positives, signed
+from fairsift._forest.partitioning import field_of, read_column
 
 _MOST_BUCKET_BITS = 10
 _WIDEST_GAP = 4  # Open buckets this close together are opened as one range.
@@ -51,7 +52,7 @@ class CutSpace(NamedTuple):
 
 
 def make_cut_space(design: Design) -> CutSpace:
-    n_patterns, dtype = design.n_patterns + 2 * LANES, design.codes.dtype
+    n_patterns, dtype = design.n_patterns + 2 * LANES, CODE
     n_sums = max(n_patterns, 2 << _MOST_BUCKET_BITS, design.n_codes.max() + LANES)
     return CutSpace(
         np.empty(n_patterns, dtype),
@@ -63,12 +64,6 @@ def make_cut_space(design: Design) -> CutSpace:
         np.empty(n_sums, np.int64),
         np.empty(n_patterns, dtype),
     )
-
-
-@kernel
-def _clear(sums: Array, count: int) -> None:
-    for position in range(count):
-        sums[position] = 0
 
 
 @kernel
@@ -106,9 +101,10 @@ def best_of_bins(bins: Array, node: int, min_leaf_rows: int, space: CutSpace) ->
 
 @kernel
 def count_column(rows: Rows, count: int, column: int, bins: Array) -> None:
-    _clear(bins, len(bins))
+    clear(bins, len(bins))
+    words, shift, mask = field_of(rows, column)
     for position in range(count):
-        bins[code_at(rows, position, column)] += rows.tags[position]
+        bins[words[position] >> shift & mask] += rows.tags[position]
 
 
 @kernel
@@ -123,7 +119,7 @@ def _code_range(codes: Array) -> tuple[int, int]:
 def _sum_buckets(
     codes: Array, tallies: Array, origin: int, shift: int, count: int, start: int, sums: Array
 ) -> None:
-    _clear(sums, count)
+    clear(sums, count)
     for position in range(len(codes)):
         sums[np.uint64(signed(codes[position]) - origin) >> np.uint64(shift)] += tallies[position]
     _accumulate(sums, count, start, sums)
@@ -179,7 +175,7 @@ def _sum_by_rank(count: int, high: int, before: int, space: CutSpace) -> None:
     padding = space.range_codes[count:]
     for lane in range(LANES):
         padding[lane] = high
-    _clear(space.range_sums, count)
+    clear(space.range_sums, count)
     for position in range(count):
         code = space.range_codes[position]
         rank, start = 0, 0
