@@ -38,15 +38,15 @@ warnings.filterwarnings("error", category=EncodingWarning, module="fairsift")
 
 import fairsift
 from fairsift._cli.main import run
-from fairsift._forest.ensemble import vote
+from fairsift._forest.ensemble import grow_two_class_trees as grow
 
 assert fairsift.__file__.startswith(sys.prefix), f"fairsift came from {fairsift.__file__}"
-assert vote.stats.cache_path is None, f"Numba can still write to {vote.stats.cache_path}"
+assert grow.stats.cache_path is None, f"Numba can still write to {grow.stats.cache_path}"
 for stream in sys.stdout, sys.stderr:
     stream.reconfigure(errors="backslashreplace")
 for command in json.loads(sys.argv[1]):
     assert run(command) == 0, f"{command} failed"
-assert vote.signatures, "The forest was never compiled."
+assert grow.signatures, "The forest was never compiled."
 """
 
 

@@ -48,7 +48,7 @@ class BlockSpace(NamedTuple):
     fetched: Array  # [column]; the state of the block that the codes are from
     test_fetched: Array
     rare_planes: Array  # [bit]
-    dummy_lanes: Array  # [feature]; the lanes that have it, and none for an ordered column
+    dummy_lanes: Array  # [feature]; the lanes that have it, or the left side of its only cut
     levels: Array  # [feature]; as `feature_level`, but 0 for a column that acts as a dummy here
     # The splits that a node weighs: each one's left side, feature's place, tally and gain.
     lefts: Array
@@ -134,6 +134,7 @@ def _try_as_dummy(feature: int, start: int, lanes: Mask, space: BlockSpace) -> N
 
 @kernel
 def find_dummies(design: Design, block: Block, space: BlockSpace) -> None:
+    """Find the lanes of each dummy, and of each tabled column that acts as one."""
     for tabled in range(len(design.tabled_columns)):
         column = design.tabled_columns[tabled]
         start = fetch_train(block, column, space)

@@ -81,7 +81,8 @@ def draw_features(
 ) -> tuple[np.uint64, int, int]:
     """Floyd's sampling. Give the next state, and how many dummies and ordered columns are listed.
 
-    `sides[feature] & mask` is the part of the node, `whole`, that has a dummy.
+    `levels` marks the ordered columns. `sides[feature] & mask` is the part of the node, `whole`,
+    that has a dummy.
     """
     n_features, state = len(levels), node_state
     n_dummies = n_ordered = np.uint64(0)
