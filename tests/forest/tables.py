@@ -4,6 +4,7 @@ import numpy as np
 
 from fairsift._data.problem import Problem
 from fairsift._data.table.columns import Column, Table
+from fairsift._models.candidate import Candidate
 
 NUMBERS = {
     "continuous": lambda rng, n: rng.normal(size=n),
@@ -44,3 +45,8 @@ def random_fold(seed, n_train, n_test, kinds):
     table, labels = random_table(np.random.default_rng(seed), n_train + n_test, kinds)
     whole = Problem(table, labels == 1, ())
     return whole.take(np.arange(n_train)), table.take(np.arange(n_train, n_train + n_test))
+
+
+def votes_of(learner, train, test, seed):
+    """The test rows' probabilities, from all columns."""
+    return learner.prepare(train, test, seed).predict(Candidate(test.names)).scores

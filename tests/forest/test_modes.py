@@ -10,16 +10,15 @@ import numpy as np
 import pytest
 
 from fairsift._models.forest import ForestLearner
-from tests.forest.tables import KINDS, random_fold
+from tests.forest.tables import KINDS, random_fold, votes_of
 
 
 def votes():
     cases = [(500, KINDS, 1), (500, KINDS, 4), (900, KINDS[:1], 1), (70, KINDS[7:], 1)]
-    folds = [
-        (ForestLearner(2, leaf).prepare(*random_fold(0, n, n // 2, kinds), 0), len(kinds))
+    return [
+        votes_of(ForestLearner(2, leaf), *random_fold(0, n, n // 2, kinds), 0).tolist()
         for n, kinds, leaf in cases
     ]
-    return [fold.probabilities(tuple(range(width))).tolist() for fold, width in folds]
 
 
 @pytest.mark.parametrize("switch", ["NUMBA_DISABLE_JIT", "NUMBA_BOUNDSCHECK"])

@@ -7,17 +7,18 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fairsift._data.table.columns import Column, Table
-from fairsift._forest.binning import Bundles, rank_columns
-from fairsift._forest.ensemble import grow_trees
+from fairsift._forest.binning import Bundles, code_column, comparable_values, rank_columns
+from fairsift._forest.ensemble import grow_trees, grow_two_class_trees
 from fairsift._forest.layout import make_rules
 from fairsift._forest.predictor import value_matrix
+from fairsift._models.candidate import Candidate
 from fairsift._models.forest import ForestLearner
 from tests.forest import naive
-from tests.forest.tables import KINDS, random_fold, random_table
+from tests.forest.tables import KINDS, random_fold, random_table, votes_of
 
 
 def assert_votes_match(train, test, seed, n_trees=2, leaf=1):
-    fold = ForestLearner(n_trees, leaf).prepare(train, test, seed)
+    votes = votes_of(ForestLearner(n_trees, leaf), train, test, seed)
     expected = naive.forest(
         train.features,
         train.outcome.astype(int),
@@ -27,7 +28,7 @@ def assert_votes_match(train, test, seed, n_trees=2, leaf=1):
         weights=train.weights,
         leaf=leaf,
     )
-    assert_allclose(fold.probabilities(tuple(range(len(test.columns)))), expected[:, 1], atol=1e-12)
+    assert_allclose(votes, expected[:, 1], atol=1e-12)
 
 
 @pytest.mark.parametrize("leaf", [1, 5])
@@ -54,6 +55,51 @@ def test_many_narrow_columns_that_are_not_tabled():
     assert_votes_match(*random_fold(4, 600, 300, ["a hundred values"] * 30), seed=4)
 
 
+@pytest.mark.parametrize("leaf", [1, 5])
+def test_neighbouring_columns_that_are_counted_together(leaf):
+    kinds = ["few values", "two levels", "constant", "few values", "few values"] * 6
+    assert_votes_match(*random_fold(11, 3000, 500, kinds), seed=11, n_trees=1, leaf=leaf)
+
+
+def test_a_column_of_very_many_values_needs_no_other_grower():
+    assert_votes_match(*random_fold(12, 100, 50, KINDS), seed=12)
+    assert_votes_match(*random_fold(12, 300, 70_000, ["continuous", "few values"]), seed=12)
+    if hasattr(grow_two_class_trees, "signatures"):
+        assert len({signature[:4] for signature in grow_two_class_trees.signatures}) == 1
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [3, -2, 3, 0, -0.0],
+        [5],
+        [1, 2.5, 1],
+        [0, 10**6],
+        [2.0**60] * 2,
+        [1, np.nan, np.inf, -np.inf],
+    ],
+)
+def test_ranks_are_those_of_a_sort(values):
+    column = Column("", "numeric", np.array(values, float))
+    different, ranks = np.unique(comparable_values(column), return_inverse=True)
+    assert_array_equal(code_column(column).values, different)
+    assert_array_equal(code_column(column).codes, ranks)
+
+
+@pytest.mark.parametrize("coding", ["one-hot", "integer"])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("leaf", [1, 5])
+def test_a_fitted_model_gives_exactly_the_votes(leaf, weighted, coding):
+    train, test = random_fold(13, 2000, 1000, KINDS)
+    if weighted:
+        train = replace(train, weights=np.random.default_rng(13).exponential(size=2000))
+    learner, candidate = ForestLearner(20, leaf, coding=coding), Candidate(test.names[1:])
+    assert_array_equal(
+        learner.fit(candidate, train, 13).predict(test).scores,
+        learner.prepare(train, test, 13).predict(candidate).scores,
+    )
+
+
 def test_sample_weights():
     train, test = random_fold(5, 400, 200, KINDS)
     weights = np.random.default_rng(5).exponential(size=400) ** 3
@@ -62,11 +108,11 @@ def test_sample_weights():
 
 def test_a_subset_is_a_table_of_its_own():
     train, test = random_fold(6, 300, 100, KINDS)
-    subset, names = (0, 3, 9), ["c0", "c3", "c9"]
+    names = ("c0", "c3", "c9")
     narrow = replace(train, features=train.features.select(names))
     assert_array_equal(
-        ForestLearner(10).prepare(train, test, 0).probabilities(subset),
-        ForestLearner(10).prepare(narrow, test.select(names), 0).probabilities((0, 1, 2)),
+        ForestLearner(10).prepare(train, test, 0).predict(Candidate(names)).scores,
+        votes_of(ForestLearner(10), narrow, test.select(names), 0),
     )
 
 
@@ -76,14 +122,15 @@ def test_stopping_a_vote_early_changes_no_decision(cutoff, leaf):
     train, test = random_fold(7, 500, 500, KINDS)
     fold = ForestLearner(40, leaf, cutoff).prepare(train, test, 7)
     for subset in [(0,), (1, 7), (0, 2, 9), tuple(range(len(KINDS)))]:
-        assert_array_equal(fold.decisions(subset), fold.probabilities(subset) > fold.cutoff)
+        candidate = Candidate(tuple(test.names[column] for column in subset))
+        assert_array_equal(fold.decisions(candidate), fold.predict(candidate).decisions)
 
 
 def test_a_prediction_does_not_depend_on_the_other_test_rows():
     train, test = random_fold(8, 500, 300, KINDS)
-    everything, few = tuple(range(len(KINDS))), np.arange(0, 300, 37)
-    together = ForestLearner(20).prepare(train, test, 8).probabilities(everything)
-    apart = ForestLearner(20).prepare(train, test.take(few), 8).probabilities(everything)
+    few = np.arange(0, 300, 37)
+    together = votes_of(ForestLearner(20), train, test, 8)
+    apart = votes_of(ForestLearner(20), train, test.take(few), 8)
     assert_array_equal(apart, together[few])
 
 
@@ -123,3 +170,18 @@ def test_bundled_dummies_stay_features_of_their_own(n_classes):
     flipped_train, flipped_test = parts(1 - dummies)
     expected = naive.forest(flipped_train, labels[:400], flipped_test, seed=1, n_trees=2)
     assert_allclose(trees.probabilities(value_matrix(test.columns)), expected, atol=1e-12)
+
+
+def test_bundles_in_which_every_row_lacks_a_dummy_once():
+    rng = np.random.default_rng(14)
+    flag, number = rng.integers(2, size=600), rng.normal(size=600)
+    labels = (flag + number + rng.normal(size=600) > 0.5).astype(int)
+
+    def table(first):
+        return Table(tuple(Column("", "numeric", 1.0 * v) for v in [first, number, 1 - first]))
+
+    bundles = Bundles(table(flag).columns)
+    trees = grow_trees(bundles.table, labels, 2, make_rules(), n_trees=4, seed=1)
+    bundles.unpack(trees.nodes)
+    expected = naive.forest(table(1 - flag), labels, table(1 - flag), seed=1, n_trees=4)
+    assert_allclose(trees.probabilities(value_matrix(table(flag).columns)), expected, atol=1e-12)
