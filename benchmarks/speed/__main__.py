@@ -2,11 +2,9 @@
 
 import argparse
 import math
-import platform
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -14,33 +12,19 @@ from benchmarks.pages import DATA_DIR, RESULTS, WORK, read_results, write_result
 from benchmarks.speed.accuracy import compare_accuracy
 from benchmarks.speed.cases import SETS
 from benchmarks.speed.growth import SHAPES, measure_growth
-from benchmarks.speed.measuring import in_new_process
+from benchmarks.speed.measuring import in_new_process, machine
 from benchmarks.speed.page import write_page
 from benchmarks.speed.peers import PEERS
 from benchmarks.speed.searches import (
     time_scikit_learn_loop,
     time_search,
-    time_start_up,
     time_threads,
 )
+from benchmarks.speed.start_up import time_start_up
 from benchmarks.speed.subsets import time_classifier, time_subsets
-from fairsift._parallel.threads import worker_count
 
 # Population and generations, sized for some seconds of work.
 THREAD_CASES = {"german": (100, 6), "compas": (100, 3), "adult": (40, 2)}
-
-
-def _machine() -> dict[str, Any]:
-    versions = {}
-    for package in ("numba", *PEERS):
-        try:
-            versions[package] = version(package)
-        except PackageNotFoundError:
-            continue
-    processor, listing = platform.processor(), Path("/proc/cpuinfo")
-    if listing.exists() and "model name" in (text := listing.read_text()):
-        processor = text.split("model name")[1].splitlines()[0].strip("\t :")
-    return {"processor": processor, "cores": worker_count(None), "versions": versions}
 
 
 def _all_engines(name: str, data_dir: Path, results: dict[str, Any]) -> dict[str, Any]:
@@ -59,7 +43,7 @@ def _loop(name: str, data_dir: Path, results: dict[str, Any]) -> float:
 def _jobs(
     data_dir: Path, limit: float | None, results: dict[str, Any]
 ) -> Iterator[tuple[str, Callable[[], Any]]]:
-    yield "machine", _machine
+    yield "machine", machine
     for name in SETS:
         yield f"search/{name}", partial(in_new_process, time_search, name, data_dir, limit)
         yield f"subset/{name}", partial(_all_engines, name, data_dir, results)

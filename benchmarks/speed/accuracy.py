@@ -7,20 +7,21 @@ from typing import Any
 import numpy as np
 
 from benchmarks.speed.cases import parts
+from fairsift._config.settings import Settings
 from fairsift._metrics.measures import gmean
 from fairsift._metrics.rates import group_rates
+from fairsift._models.candidate import Candidate
 from fairsift._models.learner import make_learner
-from fairsift._models.settings import LearnerSettings
 
 N_SEEDS = 8
 
 
 def compare_accuracy(name: str, data_dir: Path) -> dict[str, Any]:
     train, test = parts(name, data_dir)
-    everything = tuple(range(len(test.features.columns)))
+    everything = Candidate(test.features.names)
 
     def decisions(engine: str) -> list[Any]:
-        learner = make_learner(engine, LearnerSettings())
+        learner = make_learner(Settings(learner=engine))
         return [
             learner.prepare(train, test.features, seed).decisions(everything)
             for seed in range(N_SEEDS)

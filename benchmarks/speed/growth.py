@@ -17,6 +17,7 @@ from fairsift._data.roles import build_problem
 from fairsift._data.splits import inner_folds
 from fairsift._data.table.frames import table_from
 from fairsift._metrics.measures import Measures
+from fairsift._models.candidate import Candidate
 from fairsift._models.forest import ForestLearner
 
 N_TREES = 10
@@ -63,10 +64,11 @@ def measure_growth(n_rows: int, n_columns: int, n_levels: int) -> dict[str, Any]
     problem = build_problem(table_from(frame), Roles("y", "1", ("group",))).problem
     train, test = map(problem.take, inner_folds(problem, 3, seed=0)[0])
     fold = ForestLearner(N_TREES).prepare(train, test.features, 0)
-    fold.decisions((1,))
+    everything = Candidate(problem.features.names)
+    fold.predict(everything)
     measured = {
         "shape": [n_rows, n_columns, n_levels],
-        "tree_seconds": timed(lambda: fold.probabilities(tuple(range(n_columns))))[0] / N_TREES,
+        "tree_seconds": timed(lambda: fold.predict(everything))[0] / N_TREES,
         "neighbour_seconds": timed(lambda: Measures(problem), 1e-9)[0],
     }
     with tempfile.TemporaryDirectory() as folder:

@@ -12,7 +12,7 @@ EQUAL_ACCURACY = 0.01
 N_FOLDS = 3
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     if seconds < 1:
         return f"{seconds * 1000:.{1 if seconds < 0.1 else 0}f} ms"
     if seconds < 120:
@@ -20,7 +20,7 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
-def _fastest_peer(engines: dict[str, Any]) -> str:
+def fastest_peer(engines: dict[str, Any]) -> str:
     floor = engines["scikit-learn"]["gmean"] - EQUAL_ACCURACY
     peers = [
         name for name, r in engines.items() if name != "fairsift" and r.get("gmean", 0) >= floor
@@ -42,7 +42,7 @@ def _ratios(results: dict[str, Any], name: str) -> list[float]:
     engines, classifier = results[f"subset/{name}"], results[f"classifier/{name}"]
     return [
         engines["scikit-learn"]["seconds"] / engines["fairsift"]["seconds"],
-        engines[_fastest_peer(engines)]["seconds"] / engines["fairsift"]["seconds"],
+        engines[fastest_peer(engines)]["seconds"] / engines["fairsift"]["seconds"],
         _loop_search(results, name) / results[f"search/{name}"]["seconds"],
         _ideal_search(results, name) / results[f"search/{name}"]["seconds"],
         classifier["scikit-learn"] / classifier["fairsift"],
@@ -52,16 +52,16 @@ def _ratios(results: dict[str, Any], name: str) -> list[float]:
 def _main_table(results: dict[str, Any]) -> str:
     def column(name: str) -> list[str]:
         engines, search = results[f"subset/{name}"], results[f"search/{name}"]
-        peer = _fastest_peer(engines)
+        peer = fastest_peer(engines)
         shown = [engines[engine] for engine in ("fairsift", "scikit-learn", peer)]
         cut_short = search["generations_run"] < 50
         return [
             f"{search['rows']:,}",
-            *(f"{_duration(one['seconds'])} ({one['gmean']:.3f})" for one in shown),
+            *(f"{duration(one['seconds'])} ({one['gmean']:.3f})" for one in shown),
             peer.removeprefix("scikit-learn-"),
             " / ".join(f"{one['peak_mib']:.0f}" for one in shown),
-            _duration(search["seconds"]) + (f" (from {search['generations_run']})" * cut_short),
-            _duration(_loop_search(results, name)),
+            duration(search["seconds"]) + (f" (from {search['generations_run']})" * cut_short),
+            duration(_loop_search(results, name)),
             *(f"**{ratio:.1f}×**" for ratio in _ratios(results, name)),  # noqa: RUF001
         ]
 
@@ -110,10 +110,10 @@ def _overhead_table(results: dict[str, Any]) -> str:
     rows = [
         *([f"Two threads over one, {SETS[n]}", f"{r:.2f}×"] for n, r in threads.items()),  # noqa: RUF001
         ["CPU outside the kernel, German", f"{results['search/german']['outside_kernel']:.1%}"],
-        ["`fairsift --help`", _duration(start["help"])],
-        ["First score, cold cache, German", _duration(start["german_cold"])],
+        ["`fairsift --help`", duration(start["help"])],
+        ["First score, cold cache, German", duration(start["german_cold"])],
         *(
-            [f"First score, warm cache, {SETS[name]}", _duration(start[f"{name}_warm"])]
+            [f"First score, warm cache, {SETS[name]}", duration(start[f"{name}_warm"])]
             for name in ("german", "adult", "credit")
         ),
     ]
@@ -124,7 +124,7 @@ def _growth_table(results: dict[str, Any]) -> str:
     rows = (
         [
             *(f"{size:,}" for size in one["shape"]),
-            *(_duration(one[f"{part}_seconds"]) for part in ("tree", "neighbour", "command")),
+            *(duration(one[f"{part}_seconds"]) for part in ("tree", "neighbour", "command")),
             f"{one['command_peak_mib']:,.0f}",
         ]
         for key, pair in results.items()
@@ -135,7 +135,7 @@ def _growth_table(results: dict[str, Any]) -> str:
     return markdown_table(header, rows)
 
 
-def _machine_line(results: dict[str, Any]) -> str:
+def machine_line(results: dict[str, Any]) -> str:
     machine = results["machine"]
     versions = ", ".join(f"{name} {number}" for name, number in machine["versions"].items())
     return f"Measured on {machine['cores']} cores of an {machine['processor']} with {versions}."
@@ -154,7 +154,7 @@ def _plot(results: dict[str, Any], path: Path) -> None:
     for label, marker, colour in styles:
         by_set = (results[f"subset/{name}"] for name in SETS)
         times = [
-            e[_fastest_peer(e) if label == "fastest peer" else label]["seconds"] for e in by_set
+            e[fastest_peer(e) if label == "fastest peer" else label]["seconds"] for e in by_set
         ]
         axes.plot([1000 * t for t in times], list(SETS.values()), marker, color=colour, label=label)
     for place, name in enumerate(SETS):
@@ -175,7 +175,7 @@ def write_page(results: dict[str, Any]) -> str:
     """Write the plot and the tables, and give the main one."""
     _plot(results, DOCS / "images" / "speed.png")
     parts = {
-        "machine": _machine_line(results),
+        "machine": machine_line(results),
         "peers": _main_table(results),
         "accuracy": _accuracy_table(results),
         "overhead": _overhead_table(results),

@@ -3,33 +3,35 @@
 from typing import Any
 
 
-def _scikit_learn(rows: int, features: int) -> Any:
+def _scikit_learn(rows: int, features: int, leaf: int, trees: int) -> Any:
     from sklearn.ensemble import RandomForestClassifier
 
-    return RandomForestClassifier(random_state=0)
+    return RandomForestClassifier(trees, min_samples_leaf=leaf, random_state=0)
 
 
-def _intelex(rows: int, features: int) -> Any:
+def _intelex(rows: int, features: int, leaf: int, trees: int) -> Any:
     from sklearnex.ensemble import RandomForestClassifier
 
-    return RandomForestClassifier(n_jobs=1, random_state=0)
+    return RandomForestClassifier(trees, min_samples_leaf=leaf, n_jobs=1, random_state=0)
 
 
-def _snapml(rows: int, features: int) -> Any:
+def _snapml(rows: int, features: int, leaf: int, trees: int) -> Any:
     from snapml import RandomForestClassifier
 
     tried = int(features**0.5)
-    return RandomForestClassifier(n_estimators=100, max_features=tried, n_jobs=1, random_state=0)
+    return RandomForestClassifier(
+        n_estimators=trees, min_samples_leaf=leaf, max_features=tried, n_jobs=1, random_state=0
+    )
 
 
-def _lightgbm(rows: int, features: int) -> Any:
+def _lightgbm(rows: int, features: int, leaf: int, trees: int) -> Any:
     from lightgbm import LGBMClassifier
 
     return LGBMClassifier(
         boosting_type="rf",
-        n_estimators=100,
+        n_estimators=trees,
         num_leaves=rows // 4,
-        min_child_samples=1,
+        min_child_samples=leaf,
         subsample=0.632,
         subsample_freq=1,
         feature_fraction_bynode=int(features**0.5) / features,

@@ -11,20 +11,39 @@ from threadpoolctl import threadpool_limits
 from benchmarks.speed.cases import inner_fold, parts
 from benchmarks.speed.measuring import peak_mebibytes, timed
 from benchmarks.speed.peers import PEERS
-from fairsift._strategies.strategy import Subset
+from fairsift._data.problem import Problem
 from fairsift._metrics.measures import gmean
-from fairsift._models.learner import make_learner
-from fairsift._models.settings import LearnerSettings
+from fairsift._models.candidate import Candidate
+from fairsift._models.forest import ForestLearner
+from fairsift._strategies.strategy import Subset
+
+N_TREES = 100
+
+
+def candidate_of(problem: Problem, subset: Subset) -> Candidate:
+    return Candidate(tuple(problem.features.names[column] for column in subset))
+
+
+def dense_matrices(candidate: Candidate, train: Problem, test: Problem) -> list[Any]:
+    """The training and test rows as the peers take them."""
+    # Imported late, to keep scikit-learn out of our own peak memory.
+    from sklearn.naive_bayes import GaussianNB
+
+    from fairsift._models.estimator import EstimatorLearner
+
+    coded = EstimatorLearner(GaussianNB()).fit(candidate, train, 0)
+    return [np.ascontiguousarray(coded.matrix(part.features), np.float32) for part in (train, test)]
 
 
 def _fit_and_predict(model: Any, train: Any, outcome: Any, test: Any) -> Any:
     return model.fit(train, outcome).predict(test)
 
 
-def _peer_work(peer: str, fold: Any, subset: Subset, outcome: Any) -> Any:
+def _peer_work(peer: str, candidate: Candidate, train: Problem, test: Problem) -> Any:
     """The dense matrices are built outside the clock, which favours the peer."""
-    train, test = (np.ascontiguousarray(m, np.float32) for m in fold.matrices(subset))
-    return partial(_fit_and_predict, PEERS[peer](*train.shape), train, outcome.astype(int), test)
+    known, new = dense_matrices(candidate, train, test)
+    model = PEERS[peer](*known.shape, 1, N_TREES)
+    return partial(_fit_and_predict, model, known, train.outcome.astype(int), new)
 
 
 def time_subsets(
@@ -33,17 +52,14 @@ def time_subsets(
     """To be run in a process of its own, so that the peak memory is this engine's."""
     warnings.simplefilter("ignore")
     train, test = inner_fold(name, data_dir)
-    learner = make_learner(
-        "forest" if engine == "fairsift" else "sklearn-forest", LearnerSettings()
-    )
-    fold = learner.prepare(train, test.features, 0)
+    fold = ForestLearner().prepare(train, test.features, 0) if engine == "fairsift" else None
     times, scores = [], []
     try:
         works = (
-            partial(fold.decisions, subset)
-            if engine == "fairsift"
-            else _peer_work(engine, fold, subset, train.outcome)
-            for subset in subsets
+            partial(fold.decisions, candidate)
+            if fold
+            else _peer_work(engine, candidate, train, test)
+            for candidate in (candidate_of(train, subset) for subset in subsets)
         )
         with threadpool_limits(1):
             for work in works:
@@ -68,10 +84,7 @@ def time_classifier(name: str, data_dir: Path) -> dict[str, float]:
     from fairsift import ForestClassifier
 
     train, test = parts(name, data_dir)
-    fold: Any = make_learner("sklearn-forest", LearnerSettings()).prepare(train, test.features, 0)
-    theirs = _peer_work(
-        "scikit-learn", fold, tuple(range(len(test.features.columns))), train.outcome
-    )
+    theirs = _peer_work("scikit-learn", Candidate(train.features.names), train, test)
     _fit_and_predict(ForestClassifier(1), *theirs.args[1:])
     ours = partial(_fit_and_predict, ForestClassifier(random_state=0), *theirs.args[1:])
     return {"fairsift": timed(ours)[0], "scikit-learn": timed(theirs)[0]}
