@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from llvmlite.binding import Linkage
 from numba import types
 from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
@@ -68,6 +69,23 @@ class _Translation(JITCodeLibrary):
         self._finalized = True
 
 
+class _Whole(JITCodeLibrary):
+    """An entry's code. Told that nothing else calls its kernels, LLVM drops unused arguments."""
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr:
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()
+
+
+class _EntryCompiler(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        self.state.library = _Whole(self.state.targetctx.codegen(), "entry")
+        self.state.library.enable_object_caching()
+        return super().define_pipelines()
+
+
 def _translated(function: Function, *, inlined: bool) -> Function:
     @cache
     def translate(*kinds: Any) -> Any:
@@ -108,7 +126,7 @@ def entry(function: Function) -> Function:
     """Compile a kernel that Python calls, and cache it on disk where any folder is writable."""
     # Numba's cache misses a change in a callee's file, so the name carries all of the sources.
     function.__qualname__ += f"_{_DIGEST}"
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(pipeline_class=_EntryCompiler, **_OPTIONS)(function)
     if not numba.config.DISABLE_JIT:
         with suppress(RuntimeError):
             compiled.enable_caching()
