@@ -17,7 +17,6 @@ from benchmarks.speed.measuring import peak_mebibytes, timed
 from benchmarks.speed.subsets import candidate_of
 from fairsift._config.settings import Settings, settings_from
 from fairsift._data.splits import inner_folds
-from fairsift._forest import ensemble
 from fairsift._models import forest
 from fairsift._models.learner import make_learner
 from fairsift._search.run import Controls, Search
@@ -38,7 +37,7 @@ def time_search(name: str, data_dir: Path, limit: float | None) -> dict[str, Any
     _warm_up(problem)
     steps, in_kernel = [], []
 
-    def grow(*arguments: Any, kernel: Any = ensemble.grow_two_class_trees) -> None:
+    def vote(*arguments: Any, kernel: Any = forest.vote) -> None:
         began = thread_time()
         kernel(*arguments)
         in_kernel.append(thread_time() - began)
@@ -48,7 +47,7 @@ def time_search(name: str, data_dir: Path, limit: float | None) -> dict[str, Any
         return limit is not None and len(steps) > 1 and progress.seconds > limit
 
     began = process_time()
-    with patch.object(ensemble, "grow_two_class_trees", grow):
+    with patch.object(forest, "vote", vote):
         search = Search(problem, settings, 0)
         result = search.run(Controls(cpu_count(), on_step=on_step))
     cpu_seconds = process_time() - began

@@ -65,7 +65,7 @@ def test_a_column_of_very_many_values_needs_no_other_grower():
     assert_votes_match(*random_fold(12, 100, 50, KINDS), seed=12)
     assert_votes_match(*random_fold(12, 300, 70_000, ["continuous", "few values"]), seed=12)
     if hasattr(grow_two_class_trees, "signatures"):
-        assert len({signature[:4] for signature in grow_two_class_trees.signatures}) == 1
+        assert len({kinds[1][0] for kinds in grow_two_class_trees.signatures}) == 1
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import numpy as np
 from fairsift._arrays import Floats
 from fairsift._data.table.columns import Column
 from fairsift._errors import InputError
-from fairsift._forest.layout import LEAF, MAX_FEATURES, MAX_TRAINING_ROWS, Array, RankedTable
+from fairsift._forest.layout import CODE, LEAF, MAX_FEATURES, MAX_TRAINING_ROWS, Array, RankedTable
 
 _LARGEST = np.finfo(np.float64).max
 _LARGEST_COUNTED = 2**30
@@ -67,12 +67,10 @@ def table_of(
             f"The forest trains on at most {MAX_TRAINING_ROWS:,} rows, and here are {n_train:,}. "
             "Use a random sample of them."
         )
-    codes = np.empty((n_columns, n_train + n_test), np.uint16)
+    codes = np.empty((n_columns, n_train + n_test), CODE)
     one_hot, values, n_features = np.empty(n_columns, bool), [], 0
     for position, column in enumerate(columns):
         n_features += len(column.values) - 1 if column.one_hot else 1
-        if len(column.values) > 2**16:
-            codes = codes.astype(np.uint32, copy=False)
         codes[position], one_hot[position] = column.codes, column.one_hot
         values.append(column.values)
     if n_features > MAX_FEATURES:

@@ -19,6 +19,7 @@ from fairsift._forest.lanes import (
     lanes_with_bit,
 )
 from fairsift._forest.layout import CODE, FIELD_BITS, ORDERED, Array, Design, Rows, Rules, signed
+from fairsift._forest.memory import zeros
 from fairsift._forest.partitioning import read_column
 from fairsift._forest.sampling import Draws, draw_another, draw_features, feature_of
 
@@ -77,23 +78,27 @@ class Planes(NamedTuple):
     any_positive: Mask
 
 
-def make_block_space(design: Design) -> BlockSpace:
-    n_columns, dtype = len(design.n_codes), CODE
+@kernel
+def make_block_space(memory: Array, design: Design) -> BlockSpace:
+    n_columns = len(design.n_codes)
     most_splits = 2 * LANES * (design.features_tried + 1)
+    levels = zeros(memory, len(design.feature_level), np.int64)
+    for feature in range(len(levels)):
+        levels[feature] = design.feature_level[feature]
     return BlockSpace(
-        np.empty(n_columns * LANES, dtype),
-        np.empty(n_columns * LANES, dtype),
-        np.zeros(n_columns, np.uint64),
-        np.zeros(n_columns, np.uint64),
-        np.empty(64, np.uint64),
-        np.zeros(len(design.feature_column) + 1, np.uint64),
-        design.feature_level.copy(),
-        np.empty(most_splits, np.uint64),
-        np.empty(most_splits, np.int64),
-        np.empty(most_splits, np.int64),
-        np.empty(most_splits, np.int32),
-        np.empty(LANES + 1, _NODE),
-        np.empty(LANES + 1, _NODE),
+        zeros(memory, n_columns * LANES, CODE),
+        zeros(memory, n_columns * LANES, CODE),
+        zeros(memory, n_columns, np.uint64),
+        zeros(memory, n_columns, np.uint64),
+        zeros(memory, 64, np.uint64),
+        zeros(memory, len(design.feature_column) + 1, np.uint64),
+        levels,
+        zeros(memory, most_splits, np.uint64),
+        zeros(memory, most_splits, np.int64),
+        zeros(memory, most_splits, np.int64),
+        zeros(memory, most_splits, np.int32),
+        zeros(memory, LANES + 1, _NODE),
+        zeros(memory, LANES + 1, _NODE),
     )
 
 

@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from llvmlite import ir
 from llvmlite.binding import Linkage
 from numba import types
-from numba.core import compiler
+from numba.core import cgutils, compiler
 from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
@@ -56,8 +57,22 @@ def primitive(
     return function
 
 
+def call_named(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
+    """Emit a call to a function of LLVM or of C."""
+    signature = ir.FunctionType(returns, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
 class _Translation(JITCodeLibrary):
     """LLVM's code for a kernel, to be linked into its callers as it is."""
+
+    attributes: tuple[str, ...] = ()
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            for attribute in self.attributes if function.blocks else ():
+                function.attributes.add(attribute)
+        super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
         pass
@@ -86,13 +101,14 @@ class _EntryCompiler(compiler.Compiler):
         return super().define_pipelines()
 
 
-def _translated(function: Function, *, inlined: bool) -> Function:
+def _translated(function: Function, *attributes: str) -> Function:
     @cache
     def translate(*kinds: Any) -> Any:
         flags, context = compiler.Flags(), cpu_target.target_context
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        flags.nrt, flags.error_model, flags.forceinline = False, "numpy", inlined
+        flags.nrt, flags.error_model = False, "numpy"
         library = _Translation(context.codegen(), function.__name__)
+        library.attributes = attributes
         typing = cpu_target.typing_context
         return compiler.compile_extra(typing, context, function, kinds, None, flags, {}, library)
 
@@ -113,13 +129,18 @@ def _translated(function: Function, *, inlined: bool) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """A step of a hot loop, inlined in its callers. It gets `views`, and can't allocate."""
-    return _translated(function, inlined=True)
+    """A step of a hot loop, inlined in its callers. Its arrays are `views`."""
+    return _translated(function, "alwaysinline")
 
 
 def stage(function: Function) -> Function:
     """A large kernel, which may stay a function of its own."""
-    return _translated(function, inlined=False)
+    return _translated(function)
+
+
+def set_up(function: Function) -> Function:
+    """A stage that runs once for a forest, so that its loops are not worth unrolling."""
+    return _translated(function, "noinline", "optsize", "minsize")
 
 
 def entry(function: Function) -> Function:

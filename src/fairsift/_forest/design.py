@@ -1,13 +1,13 @@
 """What is done once for a subset of columns, before its first tree."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 
-from fairsift._forest.compiling import entry, kernel
+from fairsift._forest.compiling import kernel, set_up, stage
 from fairsift._forest.lanes import bit_length
 from fairsift._forest.layout import FIELD, ORDERED, Array, Design, RankedTable, signed
+from fairsift._forest.memory import zeros
 
 _HASH = np.uint64(0x9E3779B97F4A7C15)
 _WORD_BITS = 63
@@ -18,19 +18,80 @@ _MOST_TABLED_BITS_PER_TRIED = 16
 
 
 @kernel
-def _pack_rows(columns: Array, subset: Array, design: Design) -> None:
-    for column in range(len(subset)):
-        field, codes = design.fields[column], columns[subset[column]]
-        words, shift, last = design.words[field["word"]], field["shift"], design.n_codes[column] - 1
-        spare = len(design.feature_level) - design.bin_start[column]
-        in_place_of_last = spare if design.has_dummies[column] else last
-        for row in range(len(codes)):
-            words[row] |= (in_place_of_last if codes[row] == last else codes[row]) << shift
+def _list_features(memory: Array, has_dummies: Array, n_codes: Array) -> tuple[Array, Array, Array]:
+    """Each column's first feature, and each feature's column and level."""
+    first_feature, n_features = zeros(memory, len(n_codes), np.int64), 0
+    for column in range(len(n_codes)):
+        first_feature[column] = n_features
+        n_features += n_codes[column] - 1 if has_dummies[column] else 1
+    columns, levels = zeros(memory, n_features, np.int64), zeros(memory, n_features, np.int64)
+    for column in range(len(n_codes)):
+        for level in range(n_codes[column] - 1 if has_dummies[column] else 1):
+            columns[first_feature[column] + level] = column
+            levels[first_feature[column] + level] = level if has_dummies[column] else ORDERED
+    return first_feature, columns, levels
 
 
 @kernel
-def _merge_rows(words: Array, slots: Array, pattern_of_row: Array) -> int:
+def _tables_ordered(has_dummies: Array, n_codes: Array, tried: int) -> bool:
+    n_narrow = n_bits = 0
+    for column in range(len(n_codes)):
+        is_narrow = (n_codes[column] <= _MOST_TABLED_CODES) & ~has_dummies[column]
+        n_narrow += is_narrow
+        n_bits += is_narrow * bit_length(n_codes[column] - 1)
+    few_bits = n_bits <= _MOST_TABLED_BITS_PER_TRIED * tried
+    return few_bits | (n_narrow <= _MOST_TABLED_PER_TRIED * tried)
+
+
+@kernel
+def _place_bins(
+    memory: Array,
+    has_dummies: Array,
+    n_codes: Array,
+    first_feature: Array,
+    n_features: int,
+    tried: int,
+) -> tuple[Array, Array, int]:
+    """Each column's first bin, the tabled columns, and the number of bins."""
+    most_codes = _MOST_TABLED_CODES * _tables_ordered(has_dummies, n_codes, tried)
+    bin_start, tabled = zeros(memory, len(n_codes), np.int64), zeros(memory, len(n_codes), np.int64)
+    n_tabled, n_bins = 0, n_features + 1
+    for column in range(len(n_codes)):
+        bin_start[column] = first_feature[column] if has_dummies[column] else -1
+        if (n_codes[column] <= most_codes) & ~has_dummies[column]:
+            bin_start[column] = n_bins
+            n_bins += n_codes[column]
+        tabled[n_tabled] = column
+        n_tabled += bin_start[column] >= 0
+    return bin_start, tabled[:n_tabled], n_bins
+
+
+@stage
+def _pack_rows(
+    memory: Array, table: RankedTable, subset: Array, last_codes: Array
+) -> tuple[Array, Array]:
+    """The words of every row, and the fields. Each column's last code becomes that given."""
+    fields, word, shift = zeros(memory, len(subset), FIELD), 0, 0
+    for column in range(len(subset)):
+        bits, field = bit_length(last_codes[column]), fields[column]
+        if shift + bits > _WORD_BITS:
+            word, shift = word + 1, 0
+        field["word"], field["shift"], field["mask"] = word, shift, (1 << bits) - 1
+        shift += bits
+    words = zeros(memory, (word + 1, table.codes.shape[1]), np.int64)
+    for column in range(len(subset)):
+        at, packed, shift = subset[column], words[fields[column]["word"]], fields[column]["shift"]
+        last, new_last = table.value_start[at + 1] - table.value_start[at] - 1, last_codes[column]
+        for row in range(len(packed)):
+            code = signed(table.codes[at, row])
+            packed[row] |= (new_last if code == last else code) << shift
+    return words, fields
+
+
+@stage
+def _merge_rows(memory: Array, words: Array, pattern_of_row: Array) -> int:
     """Number the patterns in order of appearance, move their words to the front, and count them."""
+    slots = zeros(memory, 2 << bit_length(len(pattern_of_row)), np.int32)
     n_patterns, shift = 0, np.uint64(65 - bit_length(len(slots)))
     for row in range(len(pattern_of_row)):
         hashed = np.uint64(0)
@@ -50,59 +111,42 @@ def _merge_rows(words: Array, slots: Array, pattern_of_row: Array) -> int:
     return n_patterns
 
 
-@entry
-def _find_patterns(columns: Array, subset: Array, slots: Array, design: Design) -> int:
-    _pack_rows(columns, subset, design)
-    return _merge_rows(design.words, slots, design.pattern_of_row)
-
-
-def _place_fields(highest_codes: Iterable[int]) -> tuple[Array, int]:
-    """Each column's field, and the number of words."""
-    fields, word, shift = [], 0, 0
-    for bits in map(int.bit_length, highest_codes):
-        if shift + bits > _WORD_BITS:
-            word, shift = word + 1, 0
-        fields.append((word, shift, (1 << bits) - 1))
-        shift += bits
-    return np.array(fields, FIELD), word + 1
-
-
-def make_design(table: RankedTable, subset: Array, features_tried: int) -> Design:
-    has_dummies, value_start = table.one_hot[subset], table.value_start[subset]
-    n_codes = table.value_start[subset + 1] - value_start
-    features_of = np.where(has_dummies, n_codes - 1, 1)
-    feature_column = np.arange(len(subset)).repeat(features_of)
-    n_features, first_feature = len(feature_column), features_of.cumsum() - features_of
-    levels = np.arange(n_features) - first_feature[feature_column]
-    tried = min(features_tried, n_features) if features_tried else math.isqrt(n_features)
-
-    narrow = (n_codes <= _MOST_TABLED_CODES) & ~has_dummies
-    if np.count_nonzero(narrow) > _MOST_TABLED_PER_TRIED * tried:
-        narrow &= np.ceil(np.log2(n_codes[narrow])).sum() <= _MOST_TABLED_BITS_PER_TRIED * tried
-    bins_of = n_codes * narrow
-    bin_ends = n_features + 1 + bins_of.cumsum()
-    bin_start = np.where(has_dummies, first_feature, np.where(narrow, bin_ends - bins_of, -1))
-    (tabled,) = (bin_start >= 0).nonzero()
-
-    n_rows = table.codes.shape[1]
-    highest_codes = np.where(has_dummies, n_features - bin_start, n_codes - 1)
-    fields, n_words = _place_fields(highest_codes.tolist())
-    design = Design(
-        np.empty(n_rows, np.uint32),
-        n_rows,
-        np.zeros((n_words, n_rows), np.int64),
+@set_up
+def make_design(memory: Array, table: RankedTable, subset: Array, features_tried: int) -> Design:
+    width, most_codes = len(subset), 0
+    value_start, n_codes = zeros(memory, width, np.int64), zeros(memory, width, np.int64)
+    has_dummies, last_codes = zeros(memory, width, np.bool_), zeros(memory, width, np.int64)
+    for column in range(width):
+        has_dummies[column] = table.one_hot[subset[column]]
+        value_start[column] = table.value_start[subset[column]]
+        n_codes[column] = table.value_start[subset[column] + 1] - value_start[column]
+        most_codes = max(most_codes, n_codes[column])
+    first_feature, feature_column, feature_level = _list_features(memory, has_dummies, n_codes)
+    n_features = len(feature_column)
+    tried = min(features_tried, n_features) if features_tried else int(math.sqrt(n_features))
+    bin_start, tabled, n_bins = _place_bins(
+        memory, has_dummies, n_codes, first_feature, n_features, tried
+    )
+    for column in range(width):
+        to_spare_bin = n_features - bin_start[column]
+        last_codes[column] = to_spare_bin if has_dummies[column] else n_codes[column] - 1
+    words, fields = _pack_rows(memory, table, subset, last_codes)
+    pattern_of_row = zeros(memory, words.shape[1], np.uint32)
+    return Design(
+        pattern_of_row,
+        _merge_rows(memory, words, pattern_of_row),
+        words,
         fields,
         table.values,
         value_start,
         n_codes,
+        most_codes,
         feature_column,
-        np.where(has_dummies[feature_column], levels, ORDERED),
+        feature_level,
         tried,
         has_dummies,
         bin_start,
         tabled,
         first_feature,
-        int(bin_ends[-1]),
+        n_bins,
     )
-    slots = np.zeros(2 << n_rows.bit_length(), np.int32)
-    return design._replace(n_patterns=_find_patterns(table.codes, subset, slots, design))

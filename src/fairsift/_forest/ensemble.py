@@ -7,25 +7,56 @@ from typing import NamedTuple
 import numpy as np
 
 from fairsift._arrays import Floats, Ints
-from fairsift._forest.compiling import entry, kernel
+from fairsift._forest.compiling import entry, kernel, set_up
 from fairsift._forest.design import make_design
-from fairsift._forest.grower import TreeSpace, grow_tree, make_tree_space
-from fairsift._forest.growth import Growth, is_kept, make_growth
-from fairsift._forest.layout import STORED_NODE, Array, Design, RankedTable, Rules
-from fairsift._forest.multiclass import MulticlassSpace, grow_multiclass_tree, make_multiclass_space
+from fairsift._forest.grower import grow_tree, make_tree_space
+from fairsift._forest.growth import is_kept, make_growth
+from fairsift._forest.layout import STORED_NODE, Array, RankedTable, Rules
+from fairsift._forest.memory import new_memory, release, zeros
+from fairsift._forest.multiclass import grow_multiclass_tree, make_multiclass_space
 from fairsift._forest.predictor import Trees
 from fairsift._forest.sampling import draw_trees
 
 _ROUNDING_MARGIN = 1e-6
-# A batch of trees reserves room for as many nodes as it could have.
+# A batch of trees shares one design, and reserves room for as many nodes as it could have.
 _MOST_ROWS_TIMES_TREES = 2_000_000
 
 
-class Bootstraps(NamedTuple):
-    labels: Array  # [row]
-    drawn: Array  # [tree, row]
-    states: Array  # [tree]
-    roots: Array  # [tree]; filled with the index of each kept tree's first node
+class _Job(NamedTuple):
+    table: RankedTable
+    subset: Array
+    labels: Array  # [training row]
+    drawn: Array  # [tree, training row]
+    root_states: Array
+    rules: Rules
+
+
+class _Kept(NamedTuple):
+    """Room for the trees."""
+
+    nodes: Array
+    node_draws: Array
+    ends: Array  # [tree]
+
+
+def _room_for(n_trees: int, n_rows: int, n_classes: int) -> _Kept:
+    size = 2 * n_rows * n_trees
+    nodes, draws = np.empty(size, STORED_NODE), np.empty((size, n_classes), np.int32)
+    return _Kept(nodes, draws, np.empty(n_trees, np.int64))
+
+
+_NOTHING_KEPT = _room_for(0, 0, 2)
+
+
+@set_up
+def _distinct_patterns(memory: Array, pattern_of_row: Array, n_patterns: int) -> Array:
+    patterns, count = zeros(memory, n_patterns, np.uint32), 0
+    for row in range(len(pattern_of_row)):
+        patterns[pattern_of_row[row]] = 1
+    for pattern in range(n_patterns):
+        occurs, patterns[count] = patterns[pattern], pattern
+        count += occurs
+    return patterns[:count]
 
 
 @kernel
@@ -40,47 +71,51 @@ def _keep_undecided(patterns: Array, votes: Array, needed: float, trees_left: in
 
 @kernel
 def _grow_two_class_trees(
-    design: Design,
-    rules: Rules,
-    growth: Growth,
-    space: TreeSpace,
-    bootstraps: Bootstraps,
-    waiting: Array,
-    cutoff: float,
+    memory: Array, job: _Job, kept: _Kept, cutoff: float, shares: Array
 ) -> None:
-    labels, drawn, states, roots = bootstraps
+    table, subset, labels, drawn, states, rules = job
+    design = make_design(memory, table, subset, rules.features_tried)
+    growth = make_growth(memory, design, kept.nodes, kept.node_draws)
+    space = make_tree_space(memory, design, len(labels))
+    pattern_of_test = design.pattern_of_row[len(labels) :]
+    waiting = _distinct_patterns(memory, pattern_of_test, design.n_patterns)
     for tree in range(len(drawn)):
         if len(waiting) == 0 and not is_kept(growth):
             break
-        roots[tree] = growth.n_nodes[0]
         grow_tree(design, rules, growth, space, labels, drawn[tree], states[tree], waiting)
-        if not np.isnan(cutoff):
+        if is_kept(growth):
+            kept.ends[tree] = growth.n_nodes[0]
+        elif not np.isnan(cutoff):
             needed, trees_left = cutoff * len(drawn), len(drawn) - tree - 1
             waiting = waiting[: _keep_undecided(waiting, growth.votes, needed, trees_left)]
+    for row in range(len(shares)):
+        shares[row] = growth.votes[pattern_of_test[row]] / len(drawn)
+    release(memory)
 
 
 @entry
 def grow_two_class_trees(
-    design: Design,
-    rules: Rules,
-    growth: Growth,
-    space: TreeSpace,
-    bootstraps: Bootstraps,
-    waiting: Array,
-    cutoff: float,
+    memory: Array, job: _Job, kept: _Kept, cutoff: float, shares: Array
 ) -> None:
     """Voting and keeping trees share this entry, so that it is compiled once."""
-    _grow_two_class_trees(design, rules, growth, space, bootstraps, waiting, cutoff)
+    _grow_two_class_trees(memory, job, kept, cutoff, shares)
+
+
+@kernel
+def _grow_multiclass_trees(memory: Array, job: _Job, kept: _Kept) -> None:
+    table, subset, labels, drawn, states, rules = job
+    design = make_design(memory, table, subset, rules.features_tried)
+    growth = make_growth(memory, design, kept.nodes, kept.node_draws)
+    space = make_multiclass_space(memory, design, kept.node_draws.shape[1])
+    for tree in range(len(drawn)):
+        grow_multiclass_tree(design, rules, growth, space, labels, drawn[tree], states[tree])
+        kept.ends[tree] = growth.n_nodes[0]
+    release(memory)
 
 
 @entry
-def _grow_multiclass_trees(
-    design: Design, rules: Rules, growth: Growth, space: MulticlassSpace, bootstraps: Bootstraps
-) -> None:
-    labels, drawn, states, roots = bootstraps
-    for tree in range(len(drawn)):
-        roots[tree] = growth.n_nodes[0]
-        grow_multiclass_tree(design, rules, growth, space, labels, drawn[tree], states[tree])
+def grow_multiclass_trees(memory: Array, job: _Job, kept: _Kept) -> None:
+    _grow_multiclass_trees(memory, job, kept)
 
 
 def vote(
@@ -98,13 +133,8 @@ def vote(
     Unless `cutoff` is NaN, a row gets no more votes once it is certain on which side of the
     cut-off it will end. Its share is then on the right side, and means nothing more.
     """
-    design = make_design(table, subset, rules.features_tried)
-    growth, space = make_growth(design, 0, 2), make_tree_space(design, len(outcome))
-    pattern_of_test = design.pattern_of_row[len(outcome) :]
-    (waiting,) = np.bincount(pattern_of_test).nonzero()
-    bootstraps = Bootstraps(outcome, drawn, root_states, np.empty(len(drawn), np.int64))
-    grow_two_class_trees(design, rules, growth, space, bootstraps, waiting, float(cutoff))
-    np.divide(growth.votes[pattern_of_test], len(drawn), out=shares)
+    job = _Job(table, subset, outcome, drawn, root_states, rules)
+    grow_two_class_trees(new_memory(), job, _NOTHING_KEPT, float(cutoff), shares)
 
 
 def _copied(parts: Sequence[Array]) -> Array:
@@ -138,22 +168,18 @@ def grow_trees(
     n_threads: int = 1,
 ) -> Trees:
     """Grow a forest on a table of training rows. `draw_trees` gives its bootstraps again."""
-    design = make_design(table, np.arange(len(table.codes)), rules.features_tried)
+    columns = np.arange(len(table.codes), dtype=np.int64)
     classes = labels.astype(np.uint8 if n_classes <= 2 else np.uint32)
 
     def grow(trees: range) -> Trees:
-        roots, no_tests = np.empty(len(trees), np.int64), np.empty(0, np.int64)
-        bootstraps = Bootstraps(classes, *draw_trees(seed, trees, len(labels), weights), roots)
-        growth = make_growth(design, 2 * design.n_patterns * len(trees), max(n_classes, 2))
+        job = _Job(table, columns, classes, *draw_trees(seed, trees, len(labels), weights), rules)
+        kept = _room_for(len(trees), len(labels), max(n_classes, 2))
         if n_classes <= 2:
-            space = make_tree_space(design, len(labels))
-            grow_two_class_trees(design, rules, growth, space, bootstraps, no_tests, np.nan)
+            grow_two_class_trees(new_memory(), job, kept, np.nan, np.empty(0))
         else:
-            scratch = make_multiclass_space(design, n_classes)
-            _grow_multiclass_trees(design, rules, growth, scratch, bootstraps)
-        used = growth.n_nodes[0]
-        nodes, draws = growth.nodes[:used], growth.node_draws[:used, :n_classes]
-        return Trees(_copied([nodes]), draws.copy(), roots)
+            grow_multiclass_trees(new_memory(), job, kept)
+        used, roots = kept.ends[-1], np.append(0, kept.ends[:-1])
+        return Trees(_copied([kept.nodes[:used]]), kept.node_draws[:used, :n_classes].copy(), roots)
 
     size = max(1, min(-(-n_trees // n_threads), _MOST_ROWS_TIMES_TREES // len(labels)))
     batches = [range(start, min(start + size, n_trees)) for start in range(0, n_trees, size)]

@@ -11,7 +11,7 @@ import numpy as np
 
 from fairsift._forest.block_grower import grow_block
 from fairsift._forest.block_splitting import Block, BlockSpace, make_block_space
-from fairsift._forest.compiling import kernel, stage
+from fairsift._forest.compiling import kernel, set_up, stage
 from fairsift._forest.criterion import CONSTANT, NO_KEY, key_gain, key_place, make_key, split_gain
 from fairsift._forest.growth import Growth, is_kept, split_on, store_root, store_split
 from fairsift._forest.histogram import (
@@ -39,6 +39,7 @@ from fairsift._forest.layout import (
     positives,
     signed,
 )
+from fairsift._forest.memory import zeros
 from fairsift._forest.partitioning import make_rows, partition, put_row, rows_from
 from fairsift._forest.sampling import child_state, draw_another, draw_features, feature_of
 from fairsift._forest.splitting import (
@@ -75,22 +76,23 @@ class _Node(NamedTuple):
     stored_at: int
 
 
-def make_tree_space(design: Design, n_train_rows: int) -> TreeSpace:
+@set_up
+def make_tree_space(memory: Array, design: Design, n_train_rows: int) -> TreeSpace:
     # Patterns are numbered in order of appearance, so those of training rows come first.
     n_train = min(design.n_patterns, n_train_rows)
     n_test = min(design.n_patterns, len(design.pattern_of_row) - n_train_rows)
     # The smaller child is grown first, so each step up the stack at least halves a node.
     height = bit_length(n_train) + 2
     return TreeSpace(
-        np.empty(n_train, np.int64),
-        make_rows(design, n_train),
-        make_rows(design, n_test),
-        np.empty((height, 7), np.int64),
-        np.empty(height, np.uint64),
-        make_histogram_space(design),
-        np.zeros((height, histogram_size(design)), np.int64),
-        make_cut_space(design),
-        make_block_space(design),
+        zeros(memory, n_train, np.int64),
+        make_rows(memory, design, n_train),
+        make_rows(memory, design, n_test),
+        zeros(memory, (height, 7), np.int64),
+        zeros(memory, height, np.uint64),
+        make_histogram_space(memory, design),
+        zeros(memory, (height, histogram_size(design)), np.int64),
+        make_cut_space(memory, design),
+        make_block_space(memory, design),
     )
 
 

@@ -9,7 +9,6 @@ from fairsift._forest.criterion import midpoint
 from fairsift._forest.layout import (
     LEAF,
     ORDERED,
-    STORED_NODE,
     Array,
     Design,
     Split,
@@ -17,6 +16,7 @@ from fairsift._forest.layout import (
     positives,
     signed,
 )
+from fairsift._forest.memory import zeros
 from fairsift._forest.sampling import Draws, make_draws
 
 
@@ -29,14 +29,10 @@ class Growth(NamedTuple):
     n_nodes: Array  # One number, in an array so that kernels can change it.
 
 
-def make_growth(design: Design, most_nodes: int, n_classes: int) -> Growth:
-    return Growth(
-        np.zeros(design.n_patterns),
-        make_draws(design),
-        np.empty(most_nodes, STORED_NODE),
-        np.empty((most_nodes, n_classes), np.int32),
-        np.zeros(1, np.int64),
-    )
+@kernel
+def make_growth(memory: Array, design: Design, nodes: Array, node_draws: Array) -> Growth:
+    votes, n_nodes = zeros(memory, design.n_patterns, np.float64), zeros(memory, 1, np.int64)
+    return Growth(votes, make_draws(memory, design), nodes, node_draws, n_nodes)
 
 
 @kernel

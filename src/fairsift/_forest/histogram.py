@@ -12,6 +12,7 @@ import numpy as np
 from fairsift._forest.compiling import kernel, stage
 from fairsift._forest.lanes import UNPACKED, bit_length, unpack_codes
 from fairsift._forest.layout import CODE, Array, Design, Rows
+from fairsift._forest.memory import zeros
 from fairsift._forest.partitioning import code_at
 
 _MOST_STRIP_BITS = 8
@@ -35,17 +36,19 @@ class HistogramSpace(NamedTuple):
     codes: Array  # [strip * _PIECE + pattern]
 
 
+@kernel
 def histogram_size(design: Design) -> int:
     """After the columns' bins come those of the strips that are being counted."""
     return design.n_bins + (_ABREAST << _MOST_STRIP_BITS)
 
 
-def make_histogram_space(design: Design) -> HistogramSpace:
+@kernel
+def make_histogram_space(memory: Array, design: Design) -> HistogramSpace:
     n_tabled = len(design.tabled_columns)
     return HistogramSpace(
-        np.empty(n_tabled, np.int64),
-        np.empty(n_tabled + _ABREAST, _STRIP),
-        np.empty(_ABREAST * _PIECE, CODE),
+        zeros(memory, n_tabled, np.int64),
+        zeros(memory, n_tabled + _ABREAST, _STRIP),
+        zeros(memory, _ABREAST * _PIECE, CODE),
     )
 
 

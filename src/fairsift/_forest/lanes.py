@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from fairsift._forest.compiling import Function, kernel, primitive
+from fairsift._forest.compiling import Function, call_named, kernel, primitive
 from fairsift._forest.layout import Array
 from fairsift._forest.views import address
 
@@ -34,11 +34,6 @@ def _to_mask(flags: Array) -> np.uint64:
 def _in_mask(values: Array, start: int, mask: np.uint64) -> Array:
     flags = np.unpackbits(np.array([mask], "<u8").view(np.uint8), bitorder="little")
     return values[start : start + LANES][flags.astype(bool)]
-
-
-def _call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
-    signature = ir.FunctionType(returns, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
 def _splat(builder: Any, word: Any, like: Any) -> Any:
@@ -95,7 +90,7 @@ def _reduction(name: str, neutral: int) -> _Emit:
         element = lanes.type.element
         chosen = builder.select(builder.bitcast(mask, _MASK), lanes, lanes.type([neutral] * LANES))
         reduce = f"llvm.vector.reduce.{name}.v{LANES}i{element.width}"
-        return builder.zext(_call(builder, reduce, element, chosen), _WORD)
+        return builder.zext(call_named(builder, reduce, element, chosen), _WORD)
 
     return emit
 

@@ -58,7 +58,7 @@ FIELD = np.dtype([("word", "i8"), ("shift", "i8"), ("mask", "i8")], align=True)
 class RankedTable(NamedTuple):
     """Training rows, then test rows, as codes."""
 
-    codes: Array  # [column, row]; uint16 while the codes fit, then uint32
+    codes: Array  # [column, row]
     values: Array  # What each code stands for, one column after another.
     value_start: Array  # [column + 1]
     one_hot: Array  # [column]; such a column's last code is for rows that have none of its dummies
@@ -74,6 +74,7 @@ class Design(NamedTuple):
     values: Array
     value_start: Array  # [column]
     n_codes: Array  # [column]
+    most_codes: int
     feature_column: Array
     feature_level: Array
     features_tried: int

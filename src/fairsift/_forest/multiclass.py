@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairsift._forest.compiling import kernel, stage
+from fairsift._forest.compiling import kernel, set_up, stage
 from fairsift._forest.criterion import CONSTANT, NO_KEY, TOO_SMALL, key_gain, key_place, make_key
 from fairsift._forest.growth import Growth, add_children, add_leaf, split_on
 from fairsift._forest.lanes import FIRST_LANE, LANES, NO_LANES, bit_length, first_lane
 from fairsift._forest.layout import CODE, LEAF, ORDERED, Array, Design, Rows, Rules, Split, signed
+from fairsift._forest.memory import zeros
 from fairsift._forest.partitioning import code_at, make_rows, partition, put_row, rows_from
 from fairsift._forest.sampling import child_state, draw_another, draw_features, feature_of
 
@@ -35,19 +36,23 @@ class MulticlassSpace(NamedTuple):
     states: Array
 
 
-def make_multiclass_space(design: Design, n_classes: int) -> MulticlassSpace:
-    n_rows, most_codes = len(design.pattern_of_row), design.n_codes.max()
+@set_up
+def make_multiclass_space(memory: Array, design: Design, n_classes: int) -> MulticlassSpace:
+    n_rows, most_codes = len(design.pattern_of_row), design.most_codes
+    first_row = zeros(memory, most_codes, np.int32)
+    for code in range(most_codes):
+        first_row[code] = -1
     return MulticlassSpace(
-        make_rows(design, n_rows),
-        np.empty(n_rows + LANES, CODE),
-        np.empty(n_rows, np.int32),
-        np.full(most_codes, -1, np.int32),
-        np.zeros(most_codes // LANES + 1, np.uint64),
-        np.zeros(most_codes // LANES**2 + 1, np.uint64),
-        np.empty(n_classes, np.int64),
-        np.zeros(len(design.feature_level) + 1, np.int64),
-        np.empty((bit_length(n_rows) + 2, 4), np.int64),
-        np.empty(bit_length(n_rows) + 2, np.uint64),
+        make_rows(memory, design, n_rows),
+        zeros(memory, n_rows + LANES, CODE),
+        zeros(memory, n_rows, np.int32),
+        first_row,
+        zeros(memory, most_codes // LANES + 1, np.uint64),
+        zeros(memory, most_codes // LANES**2 + 1, np.uint64),
+        zeros(memory, n_classes, np.int64),
+        zeros(memory, len(design.feature_level) + 1, np.int64),
+        zeros(memory, (bit_length(n_rows) + 2, 4), np.int64),
+        zeros(memory, bit_length(n_rows) + 2, np.uint64),
     )
 
 

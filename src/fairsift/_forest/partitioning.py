@@ -14,11 +14,13 @@ from fairsift._forest.lanes import (
     unpack_codes,
 )
 from fairsift._forest.layout import Array, Design, Rows, Split
+from fairsift._forest.memory import zeros
 
 
-def make_rows(design: Design, room: int) -> Rows:
+@kernel
+def make_rows(memory: Array, design: Design, room: int) -> Rows:
     n_words, stride = len(design.words), room + LANES
-    words = np.empty((n_words + 1) * stride, np.int64)
+    words = zeros(memory, (n_words + 1) * stride, np.int64)
     return Rows(words, stride, n_words, design.fields, words[n_words * stride :])
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from fairsift._arrays import Floats
 from fairsift._forest.compiling import kernel
 from fairsift._forest.layout import MAX_FEATURES, ORDERED, Array, Design, signed
+from fairsift._forest.memory import zeros
 
 _TIE_BITS = np.uint64(2**32 - MAX_FEATURES)
 _STEP = np.uint64(0x9E3779B97F4A7C15)
@@ -26,10 +27,11 @@ class Draws(NamedTuple):
     last_drawn_by: Array  # [feature]; a node's state
 
 
-def make_draws(design: Design) -> Draws:
+@kernel
+def make_draws(memory: Array, design: Design) -> Draws:
     room = design.features_tried
-    last_drawn_by = np.zeros(len(design.feature_column), np.uint64)
-    return Draws(np.empty(room, np.int64), np.empty(room, np.int64), last_drawn_by)
+    last_drawn_by = zeros(memory, len(design.feature_column), np.uint64)
+    return Draws(zeros(memory, room, np.int64), zeros(memory, room, np.int64), last_drawn_by)
 
 
 def draw_trees(seed: int, trees: range, n_rows: int, weights: Floats | None) -> tuple[Array, Array]:

@@ -25,6 +25,7 @@ from fairsift._forest.lanes import (
     lanes_equal,
 )
 from fairsift._forest.layout import CODE, Array, Design, Rows, negatives, positives, signed
+from fairsift._forest.memory import zeros
 from fairsift._forest.partitioning import field_of, read_column
 
 _MOST_BUCKET_BITS = 10
@@ -51,18 +52,19 @@ class CutSpace(NamedTuple):
     code_of_rank: Array
 
 
-def make_cut_space(design: Design) -> CutSpace:
-    n_patterns, dtype = design.n_patterns + 2 * LANES, CODE
-    n_sums = max(n_patterns, 2 << _MOST_BUCKET_BITS, design.n_codes.max() + LANES)
+@kernel
+def make_cut_space(memory: Array, design: Design) -> CutSpace:
+    n_patterns = design.n_patterns + 2 * LANES
+    n_sums = max(max(n_patterns, 2 << _MOST_BUCKET_BITS), design.most_codes + LANES)
     return CutSpace(
-        np.empty(n_patterns, dtype),
-        np.empty(n_sums, np.int64),
-        np.empty(n_sums + LANES, np.int32),
-        np.empty(n_sums, np.int64),
-        np.empty(n_patterns, dtype),
-        np.empty(n_patterns, np.int64),
-        np.empty(n_sums, np.int64),
-        np.empty(n_patterns, dtype),
+        zeros(memory, n_patterns, CODE),
+        zeros(memory, n_sums, np.int64),
+        zeros(memory, n_sums + LANES, np.int32),
+        zeros(memory, n_sums, np.int64),
+        zeros(memory, n_patterns, CODE),
+        zeros(memory, n_patterns, np.int64),
+        zeros(memory, n_sums, np.int64),
+        zeros(memory, n_patterns, CODE),
     )
 
 

@@ -61,7 +61,7 @@ def _parts(builder: Any, view: Any) -> tuple[Any, list[Any]]:
     ]
 
 
-def _view(builder: Any, data: Any, shape: Sequence[Any]) -> Any:
+def make_view(builder: Any, data: Any, shape: Sequence[Any]) -> Any:
     return cgutils.make_anonymous_struct(builder, [data, cgutils.pack_array(builder, shape)])
 
 
@@ -126,7 +126,9 @@ def _slice(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     data, (length, *inner) = _parts(builder, arguments[0])
     start, stop = (builder.extract_value(arguments[1], field) for field in (0, 1))
     stop = builder.select(builder.icmp_signed("<", stop, length), stop, length)
-    return _view(builder, _step(builder, data, start, inner), [builder.sub(stop, start), *inner])
+    return make_view(
+        builder, _step(builder, data, start, inner), [builder.sub(stop, start), *inner]
+    )
 
 
 @lower_builtin(operator.getitem, View, types.intp)
@@ -135,7 +137,7 @@ def _get_item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
     view, item = arguments[0], signature.return_type
     place = address(context, builder, view, *_indices(builder, arguments[1]))
     if isinstance(item, View):
-        return _view(builder, place, _parts(builder, view)[1][-item.ndim :])
+        return make_view(builder, place, _parts(builder, view)[1][-item.ndim :])
     return context.unpack_value(builder, item, place)
 
 
