@@ -6,21 +6,22 @@ import numpy as np
 import pytest
 
 from fairsift._config.options import Roles
-from fairsift._config.settings import Settings
 from fairsift._data.files.read import read_table
 from fairsift._data.roles import build_problem
 from fairsift._metrics.measures import gmean
 from fairsift._metrics.rates import group_rates
-from fairsift._models.learner import make_learner
-from tests.forest.tables import KINDS, random_fold, votes_of
+from tests.core import candidate, learner_of
+from tests.forest.tables import KINDS, random_fold
 
 # Our seeds cost little, so it is they that measure the spread.
 N_SEEDS = {"forest": 25, "sklearn-forest": 5}
 
 
 def probabilities(name, train, test, **settings):
-    learner = make_learner(Settings(learner=name, **settings))
-    return np.array([votes_of(learner, train, test, seed) for seed in range(N_SEEDS[name])])
+    learner = learner_of(name, **settings)
+    everything = candidate(*test.names)
+    folds = (learner.prepare(train, test, seed) for seed in range(N_SEEDS[name]))
+    return np.array([fold.predict(everything).scores for fold in folds])
 
 
 def assert_alike(ours, theirs):
