@@ -36,12 +36,14 @@ class Details(NamedTuple):
     groups: Sequence[Sequence[Sequence[float]]] = ()
 
 
-# A rate on fewer rows than this is mostly noise.
+# A rate on fewer rows than this is mostly noise, so it sets no headline gap and is not tested.
 TINY_GROUP = 30
 FAIRNESS_MEASURES = Scores._fields[1:]
 GROUP_MEASURES = ("discrimination_score", "fpr_balance", "fnr_balance")
 # The rate whose gap each group measure is about.
 RATE_OF = dict(zip(GROUP_MEASURES, ("selection_rate", "fpr", "fnr"), strict=True))
+# The measure of tests and findings about the lowest adverse impact ratio.
+IMPACT_RATIO = "impact_ratio"
 # Past this many pairs, only a sample of rows looks for its neighbours, among all rows.
 MOST_PAIRS = 100_000_000
 UNSCORED = Scores(*[math.nan] * len(Scores._fields))

@@ -18,13 +18,15 @@ class Attribute:
     """A sensitive attribute: each row's position in `groups`, or -1 where it is unknown.
 
     A rule has two groups, the one that it picks first. `column` is the column that it was read
-    from, if it came from the table.
+    from, if it came from the table. `reference` names the group that the others are set against,
+    if the user chose one.
     """
 
     name: str
     groups: tuple[str, ...]
     codes: Ints
     column: str | None = None
+    reference: str | None = None
 
     def take(self, rows: Ints) -> Self:
         return replace(self, codes=self.codes[rows])

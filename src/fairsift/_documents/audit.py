@@ -1,5 +1,6 @@
 """The documents of `audit` and `inspect`."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -48,6 +49,7 @@ class AuditedGroup:
     mean_score: Number
     standardised_mean_difference: Number
     intervals: dict[str, Interval]
+    ratio_to_reference: Number = math.nan
 
 
 @dataclass(frozen=True)

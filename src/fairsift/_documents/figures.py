@@ -1,7 +1,7 @@
 """Figures with their intervals, for models side by side on the same rows."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeAlias
 
 from fairsift._scores import RATE_OF, Scores
@@ -21,6 +21,8 @@ class _NullAsNaN:
 # NaN stands for undefined, and is stored as null.
 Number: TypeAlias = Annotated[float, _NullAsNaN()]
 Outcome: TypeAlias = Literal["improved", "trade_off", "no_reliable_change", "worse"]
+Accuracy: TypeAlias = Literal["gmean", "auc"]
+Objective: TypeAlias = Literal["gaps", "impact-ratio"]
 
 HEADLINES: dict[Outcome, str] = {
     "improved": "Improved",
@@ -32,7 +34,7 @@ HEADLINES: dict[Outcome, str] = {
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value and its 95% interval."""
+    """A value and its 95% interval, which is wider where it holds for several alternatives."""
 
     value: Number
     low: Number
@@ -73,11 +75,16 @@ class Figure:
         return Figure(selected, baseline, self.change.negated(), self.all_features.complement())
 
 
+NO_FIGURE = Figure(UNDEFINED)
+
+
 @dataclass(frozen=True)
 class GroupFigures:
     """Signed gaps and the standardised mean difference are against the table's `reference`.
 
-    The impact ratio and the shortfall are against whichever group each model approves most.
+    So is `ratio_to_reference`. The impact ratio is against whichever group each model approves
+    most, and so is the shortfall, unless the user chose the reference. A group is `small` if it
+    has fewer than TINY_GROUP rows.
     """
 
     group: str
@@ -94,6 +101,7 @@ class GroupFigures:
     shortfall: Figure
     mean_score: Figure
     standardised_mean_difference: Figure
+    ratio_to_reference: Figure = NO_FIGURE
 
 
 @dataclass(frozen=True)
@@ -103,12 +111,14 @@ class Narrowing:
     `p_value` tests that the groups at positions `top` and `bottom`, which were furthest apart,
     came closer, and allows for their choice among all pairs. `share` is the part of the draws in
     which the new gap is the smaller, rather than the old one turned round or moved elsewhere.
+    `reversal_p_value` tests that the two groups did not end up as far apart the other way round.
     """
 
     top: int
     bottom: int
     p_value: Number
     share: Number
+    reversal_p_value: Number = 0.0
 
 
 @dataclass(frozen=True)
@@ -124,7 +134,11 @@ class GapTest:
 
 @dataclass(frozen=True)
 class GroupTable:
-    """`reference` is the group that is approved most: by the baseline, in a comparison."""
+    """`reference` is the user's choice, or the group that the baseline approves most.
+
+    `gaps` are between all groups, however tiny: show `judged_gap` instead. `lowest_impact_ratio`
+    leaves tiny groups out as well, and `ratio_test` tests the gap between it and 1.
+    """
 
     attribute: str
     intersection: bool
@@ -133,10 +147,14 @@ class GroupTable:
     groups: tuple[GroupFigures, ...]
     gaps: dict[str, Figure]
     tests: tuple[GapTest, ...] = ()
+    lowest_impact_ratio: Figure = NO_FIGURE
+    ratio_test: GapTest | None = None
+    gaps_without_tiny: dict[str, Figure] = field(default_factory=dict)
 
     def judged_gap(self, measure: str) -> Figure:
-        """The gap between the groups that the verdict could test, or else between all."""
-        return next((t.gap for t in self.tests if t.measure == measure), self.gaps[measure])
+        """The one value to show: without tiny groups, unless that leaves fewer than two."""
+        gap = self.gaps_without_tiny.get(measure, self.gaps[measure])
+        return next((t.gap for t in self.tests if t.measure == measure), gap)
 
     @property
     def has_untested_rates(self) -> bool:
@@ -151,14 +169,62 @@ class GroupTable:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`scores` has the five measures by name."""
+    """`scores` has the five measures by name. Its three gaps count tiny groups too.
+
+    `bad_rate` is the share of those approved whose outcome is unfavourable.
+    """
 
     approval_rate: Figure
     scores: dict[str, Figure]
     tables: tuple[GroupTable, ...]
+    bad_rate: Figure = NO_FIGURE
 
     def scores_of(self, model: str) -> Scores:
         return Scores(**{name: getattr(each, model).value for name, each in self.scores.items()})
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The headline figures of a model against the baseline. Tiny groups take no part.
+
+    `gaps` has each group measure's gap and `impact_ratio` the lowest adverse impact ratio, each for
+    the attribute where it is worst. `mean_gap` is the mean of `gaps`.
+    """
+
+    gmean: Figure
+    auc: Figure
+    gaps: dict[str, Figure]
+    mean_gap: Figure
+    impact_ratio: Figure
+    approval_rate: Figure
+    bad_rate: Figure
+
+
+@dataclass(frozen=True)
+class RatioCurve:
+    """An attribute's lowest adverse impact ratio, if each model approved each of these shares."""
+
+    attribute: str
+    approval_rates: tuple[float, ...]
+    selected: tuple[Number, ...]
+    baseline: tuple[Number, ...]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A group's mean predicted chance of the favourable outcome, beside how often it occurred.
+
+    `error` is the first less the second. It is `worse` if it reliably grew in size. A model whose
+    scores are not known to be probabilities has neither figure.
+    """
+
+    attribute: str
+    group: str
+    rows: int
+    outcome_rate: Number
+    predicted: Figure
+    error: Figure
+    worse: bool
 
 
 @dataclass(frozen=True)
@@ -166,7 +232,8 @@ class Comparisons:
     """At each model's own cut-off; at the baseline's approval rate; and at the user's, if any.
 
     `fixed_cutoffs` is at the cut-offs that gave the user's rate on the training rows. `reseeded`
-    has each attribute's tests at equal approval rates, over as many `seeds`.
+    has each attribute's tests at equal approval rates, over as many `seeds`. `summary` is of the
+    `headline`. Each interval and test holds for all of `alternatives` models at once.
     """
 
     rows: int
@@ -177,6 +244,10 @@ class Comparisons:
     requested_rate: Comparison | None = None
     fixed_cutoffs: Comparison | None = None
     reseeded: dict[str, tuple[GapTest, ...]] | None = None
+    summary: Summary | None = None
+    ratio_curves: tuple[RatioCurve, ...] = ()
+    calibration: tuple[Calibration, ...] = ()
+    alternatives: int = 1
 
     @property
     def headline(self) -> Comparison:
@@ -191,7 +262,10 @@ class Comparisons:
 
 @dataclass(frozen=True)
 class Finding:
-    """A gap that reliably narrowed or widened. `matched`: seen only at equal approval rates."""
+    """A gap that reliably narrowed or widened. `matched`: seen only at equal approval rates.
+
+    Where `measure` is IMPACT_RATIO, `gap` holds the lowest adverse impact ratio itself.
+    """
 
     measure: str
     attribute: str
@@ -207,11 +281,26 @@ class Rule:
     smaller_in: float
     consistency_tolerance: float
     fewest_rows: int
+    reversal_error_rate: float | None = None
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """A part of a verdict's text, for a page that sets the parts apart."""
+
+    kind: Literal["sensitive", "outcome", "remaining", "caution", "advice"]
+    text: str
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`notes` say what a reader could otherwise miss. The first release stored only up to there."""
+    """`notes` say what a reader could otherwise miss. The first release stored only up to there.
+
+    `text` is the `sentences` joined: any sensitive column that was kept, the outcome, the gap that
+    remains, any cautions, and what to try next. `accuracy` names the measure that had to hold. If
+    the `objective` is "impact-ratio", `gains` and `losses` are of that ratio, and the gaps that
+    reliably changed beside it are `also_narrowed` and `also_widened`.
+    """
 
     outcome: Outcome
     text: str
@@ -220,13 +309,20 @@ class Verdict:
     gains: tuple[Finding, ...] = ()
     losses: tuple[Finding, ...] = ()
     rule: Rule | None = None
+    accuracy: Accuracy = "gmean"
+    objective: Objective = "gaps"
+    also_narrowed: tuple[Finding, ...] = ()
+    also_widened: tuple[Finding, ...] = ()
+    sentences: tuple[Sentence, ...] = ()
 
     @property
     def headline(self) -> str:
         return HEADLINES[self.outcome]
 
     def narrowed(self, measure: str, attribute: str) -> bool:
-        return any((each.measure, each.attribute) == (measure, attribute) for each in self.gains)
+        found = (*self.gains, *self.also_narrowed)
+        return any((each.measure, each.attribute) == (measure, attribute) for each in found)
 
     def widened(self, measure: str, attribute: str) -> bool:
-        return any((each.measure, each.attribute) == (measure, attribute) for each in self.losses)
+        found = (*self.losses, *self.also_widened)
+        return any((each.measure, each.attribute) == (measure, attribute) for each in found)

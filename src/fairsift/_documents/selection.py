@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, TypeAlias
 
-from fairsift._documents.figures import Comparisons, Estimate, Figure, Number, Verdict
+from fairsift._documents.figures import Comparisons, Estimate, Figure, Number, Summary, Verdict
 from fairsift._errors import Notice, with_and
 
 StopReason: TypeAlias = Literal["interrupt", "time_limit", "callback"]
@@ -184,8 +184,11 @@ class ModelRecord(Recipe):
 
 @dataclass(frozen=True)
 class FrontierEntry:
+    """Each interval of `figures` holds for all entries at once. An entry gets no verdict."""
+
     model: ModelRecord
     holdout: ModelScores
+    figures: Summary | None = None
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from fairsift._data.uninformative import useless_columns
 from fairsift._documents.selection import ColumnFacts, Detectable
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._evaluation.association import Target, group_targets, strengths
-from fairsift._evaluation.groups import FEWEST_ROWS, SMALL_SHARE
 from fairsift._evaluation.resampling import ratio
 from fairsift._metrics.rates import outcome_cells
+from fairsift._scores import TINY_GROUP
 
 LEAK_AUC = 0.95
 PROXY_AUC = 0.7
@@ -26,7 +26,6 @@ MOST_PROXY_GROUPS = 8
 # Missingness leaks when one side of it is this pure, and holds this much of that outcome's rows.
 PURE, COVERING = 0.98, 0.1
 BY_CHANCE = 1e-6
-SMALL_GROUP = 30
 # A test at 5% finds a true difference of this many standard errors four times in five.
 DETECTABLE_ERRORS = 2.8
 
@@ -119,13 +118,12 @@ def small_group_notices(attributes: Sequence[Attribute], rows: str = "rows") -> 
     notices = []
     for attribute in attributes:
         sizes = np.bincount(attribute.codes + 1, minlength=len(attribute.groups) + 1)[1:]
-        small = np.flatnonzero((sizes < SMALL_GROUP) | (sizes < SMALL_SHARE * sizes.sum()))
+        small = np.flatnonzero(sizes < TINY_GROUP)
         if len(small):
             message = (
-                f"In {attribute.name!r}, these groups have under {SMALL_GROUP} {rows}, or under "
-                f"{SMALL_SHARE:.0%} of them: {quoted([attribute.groups[g] for g in small])}. Their "
-                "rates are noisy, and noise widens every gap. Merge groups with a rule, or bring "
-                "more rows."
+                f"In {attribute.name!r}, these groups have under {TINY_GROUP} {rows}: "
+                f"{quoted([attribute.groups[g] for g in small])}. Their rates are mostly noise, so "
+                "they are listed apart and not tested. Merge groups, or bring more rows."
             )
             notices.append(Notice("small_group", attribute.column or attribute.name, message))
     return notices
@@ -140,8 +138,11 @@ def detectable_gaps(problem: Problem, share: float = 1.0) -> tuple[Detectable, .
         units, unit_of_row = np.unique(people * n_cells + cells, return_inverse=True)
         totals = np.bincount(unit_of_row, weights)
         sums, squares = np.array([np.bincount(units % n_cells, totals**p, n_cells) for p in (1, 2)])
-        sizes: Floats = np.sort(share * np.nan_to_num(ratio(sums**2, squares))[wanted])[-2:]
-        if len(sizes) < 2 or sizes[0] < FEWEST_ROWS / 2:
+        large = share * np.bincount(cells, minlength=n_cells) >= TINY_GROUP
+        sizes: Floats = np.sort(share * (large * np.nan_to_num(ratio(sums**2, squares)))[wanted])[
+            -2:
+        ]
+        if len(sizes) < 2 or sizes[0] <= 0:
             return np.nan
         return DETECTABLE_ERRORS * float(np.sqrt(np.sum(0.25 / sizes)))
 

@@ -11,7 +11,7 @@ from fairsift._evaluation.association import group_targets, strengths
 from fairsift._evaluation.checks import MOST_PROXY_GROUPS
 from fairsift._evaluation.effects import DRAWS
 from fairsift._evaluation.gaps import gap_change
-from fairsift._evaluation.groups import GroupDraws
+from fairsift._evaluation.groups import GroupDraws, judged_rates
 from fairsift._evaluation.resampling import Resampler
 from fairsift._importance.permutation import Shuffled
 from fairsift._scores import RATE_OF
@@ -39,7 +39,7 @@ def disparities(
         return {
             rate: Gap(value=change.value, low=change.low, high=change.high)
             for measure, rate in RATE_OF.items()
-            for change in [gap_change([each.rates[measure] for each in draws])]
+            for change in [gap_change(judged_rates(draws, measure))]
         }
 
     return [

@@ -8,7 +8,7 @@ import numpy as np
 from fairsift._data.seeds import Purpose
 from fairsift._documents.selection import ColumnEffect
 from fairsift._evaluation.gaps import gap_change
-from fairsift._evaluation.groups import GroupDraws
+from fairsift._evaluation.groups import GroupDraws, judged_rates
 from fairsift._evaluation.holdout import Holdout
 from fairsift._evaluation.overall import gmean_figure
 from fairsift._evaluation.resampling import Resampler
@@ -47,6 +47,6 @@ def column_effects(
         decisions = np.array([selection, other] if is_kept else [other, selection])
         gmean = gmean_figure(resampler.shares(decisions, test.outcome.astype(np.intp), 2))
         draws = [GroupDraws(each, test.outcome, decisions, resampler) for each in test.attributes]
-        gaps = {m: gap_change([each.rates[m] for each in draws]) for m in GROUP_MEASURES}
+        gaps = {m: gap_change(judged_rates(draws, m)) for m in GROUP_MEASURES}
         effects.append(ColumnEffect(" + ".join(gene), is_kept, gmean.change, gaps))
     return tuple(effects)

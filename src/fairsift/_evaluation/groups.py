@@ -1,6 +1,7 @@
 """Each group's own figures, for one attribute or for the intersection of several."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -8,16 +9,15 @@ import numpy as np
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._data.problem import Attribute
 from fairsift._data.table.limits import MAX_GROUPS
-from fairsift._documents.figures import GapTest, GroupFigures, GroupTable
-from fairsift._evaluation.gaps import gap_figure, narrowing
+from fairsift._documents.figures import GapTest, GroupFigures, GroupTable, Narrowing
+from fairsift._evaluation.gaps import gap_figure
+from fairsift._evaluation.narrowing import narrowing
 from fairsift._evaluation.resampling import Resampler, figures, pair_sums, ratio
-from fairsift._metrics.rates import outcome_cells
-from fairsift._scores import GROUP_MEASURES
+from fairsift._metrics.rates import counted, is_large, outcome_cells
+from fairsift._scores import GROUP_MEASURES, IMPACT_RATIO
 
-# Groups with less of the rows than this are listed apart, and are never the reference.
-SMALL_SHARE = 0.02
-# A rate on fewer effective rows than this takes no part in the verdict.
-FEWEST_ROWS = 10
+# Uneven weights, or a few people's many rows, can leave a rate worth too few rows to resample.
+FEWEST_INDEPENDENT = 10
 MOST_INTERSECTIONS = 7
 
 
@@ -33,24 +33,33 @@ class GroupDraws:
         by_cell = shares.rates
         rates = shares.pairs_merged().rates[..., 1:], by_cell[..., 2::2], 1 - by_cell[..., 3::2]
         self.rates = dict(zip(GROUP_MEASURES, rates, strict=True))
-        weight = shares.whole[0, 0, 2:]
-        self._weight, self._outcome_rates = (
-            pair_sums(weight),
-            ratio(weight[1::2], pair_sums(weight)),
-        )
+        self._counts = np.bincount(self._cells, minlength=n_cells).astype(np.float64)
+        self._rows, self._weight = _by_measure(self._counts), _by_measure(shares.whole[0, 0])
 
-    def table(self, scores: Floats, intersection: bool) -> GroupTable:
+    def large(self, measure: str) -> Bools:
+        return is_large(self._rows[measure], self._weight[measure])
+
+    def counted_rates(self, measure: str, groups: Bools | None = None) -> Floats:
+        """Of the groups that set the gap. Impact ratios are against the highest of them."""
+        groups = counted(self._rows[measure], self._weight[measure]) if groups is None else groups
+        if measure != IMPACT_RATIO:
+            return self.rates[measure][:, :, groups]
+        rates = self.rates[GROUP_MEASURES[0]][:, :, groups]
+        return ratio(rates, rates.max(axis=2, keepdims=True, initial=0))
+
+    def table(
+        self, scores: Floats, intersection: bool, earlier: "GroupDraws | None" = None
+    ) -> GroupTable:
         """`scores` are probabilities as (model, seed, row), or decisions where there are none."""
-        names = self._attribute.groups
-        counts = np.bincount(self._cells // 2, minlength=len(names) + 1)
-        rows = counts[1:]
-        small = (rows < SMALL_SHARE * rows.sum()) | (self._weight <= 0)
-        leading = np.flatnonzero(self._weight > 0 if small.all() else ~small)
-        if len(leading) == 0:
-            leading = np.arange(len(names))
+        names, tail = self._attribute.groups, self._resampler.tail
+        rows, weight = self._rows[IMPACT_RATIO], self._weight[IMPACT_RATIO]
+        leading = np.flatnonzero(counted(rows, weight) if weight.any() else weight == 0)
         selection, fpr, fnr = self.rates.values()
-        reference = leading[np.argmax(selection[0, min(1, len(scores) - 1), leading])]
-        highest = selection[:, :, leading].max(axis=2, keepdims=True)
+        highest = aim = selection[:, :, leading].max(axis=2, keepdims=True)
+        reference = int(leading[np.argmax(selection[0, min(1, len(scores) - 1), leading])])
+        if self._attribute.reference in names:
+            reference = names.index(self._attribute.reference)
+            aim = selection[:, :, [reference]]
         means, deviation = self._score_moments(scores)
 
         def signed(values: Floats) -> Floats:
@@ -60,19 +69,30 @@ class GroupDraws:
             *(selection, fpr, fnr),
             *map(signed, (selection, fpr, fnr)),
             ratio(selection, highest),
-            np.maximum(highest - selection, 0) * rows,
+            np.maximum(aim - selection, 0) * rows,
             means,
             ratio(signed(means), deviation),
+            ratio(selection, selection[:, :, [reference]]),
         )
-        facts = names, rows.tolist(), small.tolist(), self._outcome_rates.tolist()
+        unfavourable, favourable = (self._weight[measure] for measure in GROUP_MEASURES[1:])
+        facts = (
+            names,
+            list(map(round, rows.tolist())),
+            (~self.large(IMPACT_RATIO)).tolist(),
+            ratio(favourable, favourable + unfavourable).tolist(),
+        )
+        tests = [] if intersection or len(scores) == 1 else self.tests(earlier)
         return GroupTable(
             attribute=self._attribute.name,
             intersection=intersection,
-            unknown_rows=int(counts[0]),
+            unknown_rows=round(self._counts[:2].sum()),
             reference=names[reference],
-            groups=tuple(map(GroupFigures, *facts, *map(figures, quantities))),
-            gaps={measure: gap_figure([rates]) for measure, rates in self.rates.items()},
-            tests=() if intersection or len(scores) == 1 else tuple(self.tests()),
+            groups=tuple(map(GroupFigures, *facts, *(figures(q, tail) for q in quantities))),
+            gaps={measure: gap_figure([rates], tail) for measure, rates in self.rates.items()},
+            tests=tuple(test for test in tests if test.measure != IMPACT_RATIO),
+            lowest_impact_ratio=gap_figure([self.counted_rates(IMPACT_RATIO)], tail).complement(),
+            ratio_test=next((test for test in tests if test.measure == IMPACT_RATIO), None),
+            gaps_without_tiny={m: gap_figure([self.counted_rates(m)], tail) for m in self.rates},
         )
 
     def _score_moments(self, scores: Floats) -> tuple[Floats, Floats]:
@@ -92,28 +112,45 @@ class GroupDraws:
             np.where(variance > 1e-18, variance, 0)
         )
 
-    def tests(self) -> list[GapTest]:
+    def tests(self, earlier: "GroupDraws | None" = None) -> list[GapTest]:
+        """The group measures and the impact ratio. `earlier` has the baseline on other rows."""
         names = self._attribute.groups
-        by_cell = self._resampler.effective_rows(self._cells, 2 * len(names) + 2)
-        by_group = self._resampler.effective_rows(self._cells // 2, len(names) + 1)
-        tests = []
-        for measure, rows in zip(
-            GROUP_MEASURES, (by_group[1:], by_cell[2::2], by_cell[3::2]), strict=True
-        ):
-            large = np.flatnonzero(rows.round(6) >= FEWEST_ROWS)
-            if len(large) > 1:
-                rates = self.rates[measure][:, :, large]
-                selected, baseline = rates[:, 0], rates[:, 1]
-                tests.append(
-                    GapTest(
-                        measure,
-                        tuple(names[group] for group in large),
-                        gap_figure([rates]),
-                        narrowed=narrowing(baseline, selected),
-                        widened=narrowing(selected, baseline),
-                    )
-                )
-        return tests
+        independent = _by_measure(self._resampler.effective_rows(self._cells, 2 * len(names) + 2))
+
+        def test(measure: str, large: Bools, rates: Floats) -> GapTest:
+            def sound(found: Narrowing) -> Narrowing:
+                fewest = independent[measure][large][[found.top, found.bottom]].min()
+                return found if fewest >= FEWEST_INDEPENDENT else replace(found, p_value=1.0)
+
+            selected, baseline = rates[:, 0], rates[:, 1]
+            also = earlier.counted_rates(measure, large)[:, 0] if earlier else None
+            return GapTest(
+                measure,
+                tuple(names[group] for group in np.flatnonzero(large)),
+                gap_figure([rates], self._resampler.tail),
+                narrowed=sound(narrowing(baseline, selected, also)),
+                widened=sound(narrowing(selected, baseline)),
+            )
+
+        return [
+            test(measure, large, rates)
+            for measure in self._rows
+            if (large := self.large(measure)).sum() > 1
+            and not np.isnan((rates := self.counted_rates(measure))[:, :2]).any()
+        ]
+
+
+def _by_measure(cells: Floats) -> dict[str, Floats]:
+    """From a total for each cell, the total behind each group's rate."""
+    everyone = pair_sums(cells)[1:]
+    totals = everyone, cells[2::2], cells[3::2], everyone
+    return dict(zip((*GROUP_MEASURES, IMPACT_RATIO), totals, strict=True))
+
+
+def judged_rates(attributes: Sequence[GroupDraws], measure: str) -> list[Floats]:
+    """What sets the worst attribute's gap. Tiny groups do so only if no attribute has others."""
+    large = [each for each in attributes if each.large(measure).sum() > 1]
+    return [each.counted_rates(measure) for each in large or attributes]
 
 
 def intersections(attributes: Sequence[Attribute]) -> list[Attribute]:
@@ -134,4 +171,6 @@ def _crossed(parts: Sequence[Attribute]) -> Attribute:
     codes = np.full(len(parts[0].codes), -1)
     codes[known] = found
     names = (" & ".join(part.groups[part.codes[row]] for part in parts) for row in known[examples])
-    return Attribute(" & ".join(part.name for part in parts), tuple(names), codes)
+    references = [part.reference for part in parts if part.reference is not None]
+    reference = " & ".join(references) if len(references) == len(parts) else None
+    return Attribute(" & ".join(p.name for p in parts), tuple(names), codes, reference=reference)

@@ -1,18 +1,26 @@
 """The figures that take no notice of groups: accuracy, AUC and consistency."""
 
+from statistics import NormalDist
+
 import numpy as np
 
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._documents.figures import UNDEFINED, Estimate, Figure
-from fairsift._evaluation.resampling import Resampler, Shares, Z, figure, ratio
+from fairsift._evaluation.resampling import TAIL, Resampler, Shares, figure, ratio
 from fairsift._metrics.cutoffs import placements
 from fairsift._metrics.neighbours import Neighbours
 
 
-def gmean_figure(by_outcome: Shares) -> Figure:
+def gmean_figure(by_outcome: Shares, tail: float = TAIL) -> Figure:
     """From approvals among the unfavourable rows and among the favourable ones."""
     rates = by_outcome.rates
-    return figure(np.sqrt((1 - rates[:, :, 0]) * rates[:, :, 1]))
+    return figure(np.sqrt((1 - rates[:, :, 0]) * rates[:, :, 1]), tail)
+
+
+def bad_rate_figure(by_outcome: Shares, tail: float = TAIL) -> Figure:
+    """The share of those approved whose outcome is unfavourable."""
+    approved = by_outcome.approved
+    return figure(np.clip(ratio(approved[:, :, 0], approved.sum(axis=2)), 0, 1), tail)
 
 
 def auc_figure(outcome: Bools, scores: Floats, resampler: Resampler) -> Figure:
@@ -22,7 +30,7 @@ def auc_figure(outcome: Bools, scores: Floats, resampler: Resampler) -> Figure:
     )
     cells = outcome.astype(np.intp)
     means = ratio(resampler.totals(placed, cells, 2), resampler.whole(cells, 2))
-    return figure(np.clip(means.sum(axis=2) - means[0, :, 1], 0, 1))
+    return figure(np.clip(means.sum(axis=2) - means[0, :, 1], 0, 1), resampler.tail)
 
 
 def consistency_figure(decisions: Floats, neighbours: Neighbours, resampler: Resampler) -> Figure:
@@ -36,6 +44,7 @@ def consistency_figure(decisions: Floats, neighbours: Neighbours, resampler: Res
         return Figure(UNDEFINED)
     weights = weights / weights.sum() / (len(neighbours.others) + 1)
     pairs = _Pairs(resampler.people[neighbours.rows], resampler.people[neighbours.others])
+    z = -NormalDist().inv_cdf(resampler.tail)
 
     def estimate(apart: Floats, lowest: float) -> Estimate:
         """From (seed, neighbour, row)."""
@@ -45,7 +54,7 @@ def consistency_figure(decisions: Floats, neighbours: Neighbours, resampler: Res
         together = np.square(by_seed - by_seed.mean()).sum()
         separately = sum(pairs.variance((each - by_pair) * weights) for each in apart)
         seeds = max(0.0, together - separately) / max(1, len(apart) * (len(apart) - 1))
-        value, reach = float(by_seed.mean()), Z * float(np.sqrt(pairs.variance(centred) + seeds))
+        value, reach = float(by_seed.mean()), z * float(np.sqrt(pairs.variance(centred) + seeds))
         return Estimate(value, max(lowest, value - reach), min(1.0, value + reach))
 
     apart = np.abs(decisions[:, :, neighbours.others] - decisions[:, :, None, neighbours.rows])

@@ -14,6 +14,7 @@ from fairsift._arrays import Floats, Ints
 from fairsift._data.problem import Problem
 from fairsift._documents.figures import UNDEFINED, Estimate, Figure
 
+TAIL = 0.025
 DRAWS = 2_000
 FEWEST_DRAWS = 400
 # Draws times groups: with very many groups, there are fewer draws.
@@ -43,12 +44,23 @@ def pair_sums(cells: Floats) -> Floats:
 
 
 class Resampler:
-    """One set of random weights, for all statistics about a problem's rows."""
+    """One set of random weights, for all statistics about a problem's rows.
+
+    `tail` is the chance left beyond each end of an interval, shared between the `alternatives`.
+    """
 
     def __init__(
-        self, problem: Problem, n_seeds: int, rng: np.random.Generator, most_draws: int = DRAWS
+        self,
+        problem: Problem,
+        n_seeds: int,
+        rng: np.random.Generator,
+        most_draws: int = DRAWS,
+        *,
+        alternatives: int = 1,
     ) -> None:
-        self._rng = rng
+        self._rng, self.tail = rng, TAIL / alternatives
+        # A thinner tail takes more draws to place.
+        most_draws = max(most_draws, FEWEST_DRAWS * min(alternatives, 20))
         self.weights, self.people = problem.row_weights, problem.people
         n_people = int(self.people.max()) + 1
         self._n_blocks = min(n_people, MOST_BLOCKS)
@@ -113,10 +125,6 @@ class Resampler:
         return sums.astype(np.float64, copy=False).reshape(self._n_blocks, n_cells)
 
 
-TAIL = 0.025
-Z = 1.959964
-
-
 def around(value: float, low: float, high: float) -> Estimate:
     """An estimate whose interval is widened, if need be, to hold its own value."""
     if math.isnan(value):
@@ -124,23 +132,25 @@ def around(value: float, low: float, high: float) -> Estimate:
     return Estimate(float(value), float(min(low, value)), float(max(high, value)))
 
 
-def estimates(draws: Floats) -> list[Estimate]:
+def estimates(draws: Floats, tail: float = TAIL) -> list[Estimate]:
     """Percentile intervals for each column of (draw, item). Draw 0 is what was observed."""
-    lows, highs = np.quantile(draws[1:], [TAIL, 1 - TAIL], axis=0)
+    lows, highs = np.quantile(draws[1:], [tail, 1 - tail], axis=0)
     return list(map(around, draws[0], lows, highs))
 
 
-def figures(draws: Floats) -> list[Figure]:
+def figures(draws: Floats, tail: float = TAIL) -> list[Figure]:
     """A figure for each item of (draw, model, item). The selection is model 0."""
-    selected, *others = (estimates(model) for model in draws.swapaxes(0, 1))
+    selected, *others = (estimates(model, tail) for model in draws.swapaxes(0, 1))
     if not others:
         return list(map(Figure, selected))
-    return list(map(Figure, selected, others[0], estimates(draws[:, 0] - draws[:, 1]), others[-1]))
+    return list(
+        map(Figure, selected, others[0], estimates(draws[:, 0] - draws[:, 1], tail), others[-1])
+    )
 
 
-def figure(draws: Floats) -> Figure:
+def figure(draws: Floats, tail: float = TAIL) -> Figure:
     """The figure of (draw, model)."""
-    return figures(draws[:, :, None])[0]
+    return figures(draws[:, :, None], tail)[0]
 
 
 def ratio(part: Floats, whole: Floats) -> Floats:

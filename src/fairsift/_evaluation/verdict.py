@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fairsift._documents.figures import (
     HEADLINES,
+    Accuracy,
     Comparison,
     Comparisons,
     Figure,
@@ -11,13 +12,13 @@ from fairsift._documents.figures import (
     GapTest,
     GroupTable,
     Narrowing,
+    Objective,
     Outcome,
     Rule,
     Verdict,
 )
 from fairsift._errors import with_and
-from fairsift._evaluation.groups import FEWEST_ROWS
-from fairsift._scores import FAIRNESS_MEASURES, RATE_OF
+from fairsift._scores import FAIRNESS_MEASURES, RATE_OF, TINY_GROUP
 
 # The chance of a false claim, shared between the four measures and between the attributes.
 ERROR_RATE = 0.05
@@ -37,7 +38,7 @@ MOST_NAMED = 3
 NEARLY_ALL = 0.98
 
 
-RULE = Rule(ERROR_RATE, SMALLER_IN, CONSISTENCY_TOLERANCE, FEWEST_ROWS)
+RULE = Rule(ERROR_RATE, SMALLER_IN, CONSISTENCY_TOLERANCE, TINY_GROUP)
 UNJUDGED = Verdict(
     "no_reliable_change",
     "No reliable change: the run was interrupted before the held-out rows could show one.",
@@ -46,7 +47,12 @@ UNJUDGED = Verdict(
 
 
 def judge(
-    comparisons: Comparisons, tolerance: float | None = None, unchanged: bool = False
+    comparisons: Comparisons,
+    tolerance: float | None = None,
+    unchanged: bool = False,
+    *,
+    accuracy: Accuracy = "gmean",
+    objective: Objective = "gaps",
 ) -> Verdict:
     """`tolerance` is the G-mean that the user will give up, if they have said."""
     tolerance = ACCURACY_TOLERANCE if tolerance is None else tolerance
@@ -54,14 +60,15 @@ def judge(
         text = "No reliable change: the search changed nothing, so the model is the same."
         return Verdict("no_reliable_change", text, tolerance, rule=RULE)
     gains, unmatched, losses, notes = _findings(comparisons)
-    accuracy, consistency = (comparisons.headline.scores[name] for name in ("gmean", "consistency"))
+    held = comparisons.auc if accuracy == "auc" else comparisons.headline.scores["gmean"]
+    consistency = comparisons.headline.scores["consistency"]
     harmed = bool(losses) or _reliably_fell(consistency)
     if gains:
-        holds = accuracy.change.value >= -tolerance
+        holds = held.change.value >= -tolerance
         outcome: Outcome = "improved" if holds and not harmed else "trade_off"
-    elif harmed and accuracy.change.low > 0:
+    elif harmed and held.change.low > 0:
         outcome = "trade_off"
-    elif harmed or _reliably_fell(accuracy, tolerance):
+    elif harmed or _reliably_fell(held, tolerance):
         outcome = "worse"
     else:
         outcome = "no_reliable_change"
@@ -75,7 +82,7 @@ def judge(
         clauses.append(f"consistency fell {_from_to(consistency)}")
     if outcome == "no_reliable_change":
         clauses[0] += " or widened"
-    clauses.append(_accuracy_clause(accuracy, tolerance))
+    clauses.append(_accuracy_clause(held, tolerance))
     text = f"{HEADLINES[outcome]}: on {comparisons.rows:,} held-out rows, {'; '.join(clauses)}."
 
     notes += _cautions(comparisons.headline, gains, unmatched, tolerance)
@@ -113,10 +120,10 @@ def _cautions(
         allowed = CONSISTENCY_TOLERANCE
         yield f"Consistency fell {_from_to(consistency)}, within the {allowed} allowed."
     if not any(table.tests for table in headline.tables):
-        yield f"No two groups have {FEWEST_ROWS} held-out rows each, so no gap could be tested."
+        yield f"No two groups have {TINY_GROUP} held-out rows each, so no gap could be tested."
     elif partly := [repr(t.attribute) for t in headline.tables if t.has_untested_rates]:
         yield (
-            f"In {with_and(partly)}, some groups' rates rest on fewer than {FEWEST_ROWS} rows. "
+            f"In {with_and(partly)}, some groups' rates rest on fewer than {TINY_GROUP} rows. "
             "They count in the five scores, but not in the verdict."
         )
 
@@ -126,7 +133,7 @@ def _findings(
 ) -> tuple[list[Finding], list[Finding], list[Finding], list[str]]:
     """Gains, gains that vanish at a matched rate, losses, and notes on groups that got worse."""
     attributes = sum(not table.intersection for table in comparisons.headline.tables)
-    level = ERROR_RATE / len(FAIRNESS_MEASURES) / max(1, attributes)
+    level = ERROR_RATE / len(FAIRNESS_MEASURES) / max(1, attributes) / comparisons.alternatives
 
     def reliable(evidence: Narrowing) -> bool:
         return evidence.p_value <= level and evidence.share >= SMALLER_IN

@@ -7,8 +7,8 @@ import numpy as np
 from fairsift._arrays import Bools, Floats
 from fairsift._data.problem import Attribute
 from fairsift._errors import Notice, quoted
-from fairsift._metrics.rates import outcome_cells
-from fairsift._scores import GROUP_MEASURES, TINY_GROUP
+from fairsift._metrics.rates import counted, outcome_cells
+from fairsift._scores import GROUP_MEASURES
 
 # For each group measure: its rate, and the rows that the rate is a share of.
 RATES = (
@@ -41,9 +41,9 @@ class Balance:
     def rates(self, approved: Floats) -> Floats:
         """[measure, group]. Tiny groups have none, unless fewer than two others have one."""
         totals = np.array(self._totals)
-        is_large = (self._counts >= TINY_GROUP) & (totals > 0)
-        counted = np.where(is_large.sum(axis=1, keepdims=True) > 1, is_large, totals > 0)
-        return np.array(self._sums(approved)) / np.where(counted, totals, np.nan)
+        return np.array(self._sums(approved)) / np.where(
+            counted(self._counts, totals), totals, np.nan
+        )
 
     def groups(self, approved: Floats) -> list[list[float]]:
         """As `Details` has them."""

@@ -1,5 +1,7 @@
 """What follows from the order of scores: decisions at an approval rate, and the AUC."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from fairsift._arrays import Bools, Floats
@@ -18,15 +20,23 @@ def approve_top(probabilities: Floats, rate: float, weights: Floats | None = Non
         raise InputError("Some probabilities are missing. Fill them in, or leave those rows out.")
     if len(probabilities) == 0 or rate in (0, 1):
         return np.full(len(probabilities), float(rate))
-    _, level = np.unique(-np.asarray(probabilities, dtype=np.float64), return_inverse=True)
+    return next(approvals_at(probabilities, [rate], weights))
+
+
+def approvals_at(
+    scores: Floats, rates: Iterable[float], weights: Floats | None
+) -> Iterator[Floats]:
+    """As `approve_top`, for several rates between 0 and 1, with one sort."""
+    _, level = np.unique(-np.asarray(scores, dtype=np.float64), return_inverse=True)
     tied = np.bincount(level, weights)
     reached = np.cumsum(tied)
-    wanted = rate * reached[-1]
-    cut = int(np.searchsorted(reached, wanted))
-    shares = (level < cut).astype(np.float64)
-    if tied[cut] > 0:
-        shares[level == cut] = max(0.0, 1.0 - (reached[cut] - wanted) / tied[cut])
-    return shares
+    for rate in rates:
+        wanted = rate * reached[-1]
+        cut = int(np.searchsorted(reached, wanted))
+        shares = (level < cut).astype(np.float64)
+        if tied[cut] > 0:
+            shares[level == cut] = max(0.0, 1.0 - (reached[cut] - wanted) / tied[cut])
+        yield shares
 
 
 def cutoff_for_rate(scores: Floats, rate: float, weights: Floats | None = None) -> float:

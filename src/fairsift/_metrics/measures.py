@@ -12,7 +12,7 @@ from fairsift._errors import Notice
 from fairsift._metrics.balance import Balance
 from fairsift._metrics.cutoffs import auc
 from fairsift._metrics.neighbours import Neighbours, find_neighbours
-from fairsift._metrics.rates import gap, weighted
+from fairsift._metrics.rates import gap, lowest_ratio, weighted
 from fairsift._scores import Details, Scores
 
 
@@ -79,10 +79,7 @@ class Measures:
             auc=sum(defined) / len(defined),
             approval_rate=float(np.average(decisions, weights=weights)),
             gaps=[[gap(each) for each in by_measure] for by_measure in rates],
-            impact_ratios=[
-                1 - gap(each[0]) / (np.nanmax(each[0], initial=0).item() or math.nan)
-                for each in rates
-            ],
+            impact_ratios=[lowest_ratio(each[0]) for each in rates],
             groups=[balance.groups(approved) for balance in self._balances if with_groups],
         )
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._data.problem import Attribute
+from fairsift._scores import TINY_GROUP
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +93,22 @@ def gap(rates: Floats) -> float:
     """The largest defined rate less the smallest, or NaN when fewer than two are defined."""
     defined = np.asarray(rates)[~np.isnan(rates)]
     return float(np.ptp(defined)) if len(defined) > 1 else np.nan
+
+
+def lowest_ratio(rates: Floats) -> float:
+    """The smallest defined rate over the largest. It takes two rates, and one above zero."""
+    return 1 - gap(rates) / (np.nanmax(rates, initial=0).item() or np.nan)
+
+
+def is_large(rows: Floats, weight: Floats) -> Bools:
+    """The one rule for tiny groups: whether each rate rests on enough rows to count."""
+    return (rows >= TINY_GROUP) & (weight > 0)
+
+
+def counted(rows: Floats, weight: Floats) -> Bools:
+    """The groups that set a gap: the large ones, or all with a rate if fewer than two are large."""
+    large = is_large(rows, weight)
+    return np.where(large.sum(axis=-1, keepdims=True) > 1, large, weight > 0)
 
 
 def outcome_cells(outcome: Bools, attribute: Attribute) -> Ints:
