@@ -1,6 +1,9 @@
+import csv
 import datetime as dt
 import io
+import zipfile
 
+import numpy as np
 import xlsxwriter
 from hypothesis import HealthCheck, settings
 
@@ -33,13 +36,14 @@ def codes(loaded):
 def workbook(**sheets):
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
-        day = book.add_format({"num_format": "dd/mm/yyyy"})
+        shown = {dt.date: "dd/mm/yyyy", dt.time: "hh:mm", dt.timedelta: "[h]:mm"}
+        formats = {kind: book.add_format({"num_format": form}) for kind, form in shown.items()}
         for name, rows in sheets.items():
             sheet = book.add_worksheet(name)
             for r, row in enumerate(rows):
                 for c, value in enumerate(row):
                     if value is not None:
-                        sheet.write(r, c, value, day if isinstance(value, dt.date) else None)
+                        sheet.write(r, c, value, formats.get(type(value)))
     return buffer.getvalue()
 
 
@@ -47,3 +51,36 @@ def parquet(frame):
     buffer = io.BytesIO()
     frame.write_parquet(buffer)
     return buffer.getvalue()
+
+
+def applications(n_rows=120):
+    """A header and rows of made-up loans."""
+    rng = np.random.default_rng(5)
+    rows = zip(
+        rng.choice(["Leeds", "York", "Hull"], n_rows).tolist(),
+        rng.integers(18, 80, n_rows).tolist(),
+        rng.gamma(3, 900, n_rows).round(2).tolist(),
+        rng.choice(["F", "M"], n_rows).tolist(),
+        rng.integers(0, 2, n_rows).tolist(),
+        strict=True,
+    )
+    return ["branch", "age", "amount", "sex", "late"], [list(row) for row in rows]
+
+
+def text(rows, separator=","):
+    buffer = io.StringIO()
+    csv.writer(buffer, delimiter=separator, lineterminator="\n").writerows(rows)
+    return buffer.getvalue()
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def unzipped(data):
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    return {name: archive.read(name) for name in archive.namelist()}

@@ -4,13 +4,12 @@ import hashlib
 import io
 import lzma
 import sys
-import zipfile
 
 import pytest
 
 from fairsift._data.files.read import read_table
 from fairsift._errors import InputError
-from tests.io.helpers import codes, plain
+from tests.io.helpers import codes, plain, zipped
 
 HEADER = "sex,age,city\n"
 BODY = "F,31,Zürich\nM,45,Leeds\nF,28,Leeds\nM,52,Zürich\n"
@@ -22,14 +21,6 @@ TABLE = {
 }
 
 
-def zipped(**files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, text in files.items():
-            archive.writestr(name, text)
-    return buffer.getvalue()
-
-
 SAME = {
     **{f"separator {s!r}": TEXT.replace(",", s) for s in (";", "\t", "|", " ", "   ", " , ")},
     **{f"ending {e!r}": TEXT.replace("\n", e) for e in ("\r\n", "\r", "\r\r\n", ",\n", "\n\n")},
@@ -37,7 +28,7 @@ SAME = {
     "gzip": gzip.compress(TEXT.encode(), mtime=0),
     "bzip2": bz2.compress(TEXT.encode()),
     "xz": lzma.compress(TEXT.encode()),
-    "zip": zipped(table=TEXT),
+    "zip": zipped({"table": TEXT}),
     "sep line": "sep=^\n" + TEXT.replace(",", "^"),
     "no final newline": TEXT.rstrip(),
     "ctrl-z": TEXT + "\x1a",
@@ -172,7 +163,7 @@ def test_flags_overrule_the_inferred_layout(read):
         ("<html><table>", "web page"),
         (bytes(range(256)) * 4, "not a text file"),
         (gzip.compress(TEXT.encode(), mtime=0)[:-9], "cannot be unpacked"),
-        (zipped(a=TEXT, b=TEXT), "holds 2 files"),
+        (zipped({"a": TEXT, "b": TEXT}), "holds 2 files"),
     ],
     ids=lambda value: str(value)[-24:].encode("ascii", "ignore").hex()[:8],
 )

@@ -8,17 +8,18 @@ import sys
 import zipfile
 
 import polars as pl
+import pyreadstat
 import pytest
 import xlsxwriter
 
 from fairsift._data.table import limits
 from fairsift._errors import InputError
-from tests.io.helpers import parquet, workbook
+from tests.io.helpers import parquet, unzipped, workbook, zipped
 
 READ_UNDER_CAPS = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
-resource.setrlimit(resource.RLIMIT_CPU, (40, 40))
+resource.setrlimit(resource.RLIMIT_CPU, (90, 90))
 from fairsift._errors import InputError
 from fairsift._data.files.read import read_table
 for path in sys.argv[1:]:
@@ -56,6 +57,40 @@ def one_text_everywhere():
     return buffer.getvalue()
 
 
+def rows_without_places():
+    parts = unzipped(workbook(Data=[["a"], [1]]))
+    sheet = "xl/worksheets/sheet1.xml"
+    rows = b"<row><c><v>1</v></c></row>" * (limits.MAX_ROWS + 1)
+    parts[sheet] = parts[sheet].replace(b"</sheetData>", rows + b"</sheetData>")
+    return zipped(parts)
+
+
+def too_many_cells(cell):
+    """Within the limits on rows and on columns."""
+    lines = gzip.compress((b",".join([cell] * 100) + b"\n") * 10_001)
+    return gzip.compress(b",".join(b"c%d" % i for i in range(100)) + b"\n") + lines * 100
+
+
+def feather(frame):
+    return frame.write_ipc(None, compression="zstd").getvalue()
+
+
+def packed_feather():
+    import pyarrow as pa
+
+    batch, buffer = pa.record_batch({"a": ["x" * 90_000] * 100}), io.BytesIO()
+    options = pa.ipc.IpcWriteOptions(compression="zstd")
+    with pa.ipc.new_file(buffer, batch.schema, options=options) as writer:
+        for _ in range(130):
+            writer.write(batch)
+    return buffer.getvalue()
+
+
+def stata_that_claims(n_rows, path):
+    pyreadstat.write_dta(pl.DataFrame({"a": [1.0]}), path)
+    return path.read_bytes().replace(b"<N>\1\0\0\0", b"<N>" + n_rows.to_bytes(4, "little"))
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap on memory")
 def test_refusals_fit_under_a_cap_on_memory_and_time(tmp_path):
     too_many = limits.MAX_ROWS + 1
@@ -71,6 +106,13 @@ def test_refusals_fit_under_a_cap_on_memory_and_time(tmp_path):
         (parquet(pl.select(a=pl.repeat(True, too_many))), "more rows than the limit"),
         (parquet(pl.DataFrame({"a": ["x" * 100_001]})), "row 1 that is longer than the limit"),
         (one_text_everywhere(), "larger than the limit"),
+        (too_many_cells(b"1"), "more cells than the limit"),
+        (too_many_cells(b'"1"'), "more cells than the limit"),
+        (b"a,b\r" + b"1,2\r" * too_many, "more rows than the limit"),
+        (feather(pl.select(a=pl.repeat(True, too_many))), "more rows than the limit"),
+        (packed_feather(), "larger than the limit"),
+        (stata_that_claims(too_many, tmp_path / "a.dta"), "more rows than the limit"),
+        (rows_without_places(), "more rows than the limit"),
         (far_cell(), "more cells than the limit"),
         (huge_part(), "larger than the limit"),
         (workbook(Data=[["x" * 32_000] * 100] * 400), "larger than the limit"),

@@ -1,6 +1,8 @@
 import csv
 import datetime as dt
 import os
+import subprocess
+import sys
 import zipfile
 from decimal import Decimal
 from pathlib import Path
@@ -161,3 +163,60 @@ def test_a_file_that_is_held_open_is_waited_for_and_then_named(tmp_path, monkeyp
     with pytest.raises(InputError, match="has it open"):
         write_atomically(target, "new")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_workbook_gives_times_and_long_numbers_as_it_shows_them(tmp_path):
+    rows = [
+        ["time", "either", "spent", "id", "longer", "amount"],
+        [dt.time(9, 5), dt.time(9, 5), dt.timedelta(hours=30), 123456789012345e4, 1e22, 1e17],
+        [dt.time(0, 0), "never", dt.timedelta(minutes=5), 123456789012, None, 0.5],
+    ]
+    expected = [
+        "09:05:00,09:05:00,30:00:00,1234567890123450000,1" + "0" * 22 + ",1" + "0" * 17,
+        "00:00:00,never,0:05:00,123456789012,,0.5",
+    ]
+    (tmp_path / "in.xlsx").write_bytes(workbook(a=rows))
+    write_subset(tmp_path / "in.xlsx", rows[0], tmp_path / "again.xlsx")
+    for source in "in.xlsx", "again.xlsx":
+        write_subset(tmp_path / source, rows[0], tmp_path / "out.csv")
+        assert (tmp_path / "out.csv").read_text().splitlines()[1:] == expected
+
+
+@pytest.mark.parametrize(
+    ("cell", "suffix", "is_warned"),
+    [
+        *((cell, ".csv", True) for cell in ("=1+1", "@SUM(A1)", "+A1", "-2+3", " =A1")),
+        *((cell, ".csv", False) for cell in ("-5", "-1,5", "+3.5%", "-$4", "-", "-1e-3", "a=b")),
+        ("=1+1", ".tsv.gz", True),
+        ("=1+1", ".xlsx", False),
+        ("=1+1", ".parquet", False),
+    ],
+)
+def test_a_formula_is_copied_and_warned_of(tmp_path, cell, suffix, is_warned):
+    (tmp_path / "in.csv").write_text(f"k;note\n1;x\n2;{cell}\n")
+    written = write_subset(tmp_path / "in.csv", ["k", "note"], tmp_path / f"out{suffix}")
+    assert [(n.code, n.column) for n in written.notices] == [("formula", "note")] * is_warned
+    assert read_cells(tmp_path / f"out{suffix}").frame["note"][1] == cell
+
+
+@pytest.mark.skipif(os.name != "posix", reason="elsewhere a draft is removed only when it is old")
+def test_the_draft_of_a_killed_process_is_removed_by_the_next_write(tmp_path):
+    dies = (
+        "import os, sys; from fairsift._data.files.write import write_atomically;"
+        "os.fsync = lambda _: os._exit(9); write_atomically(sys.argv[1], 'x')"
+    )
+    subprocess.run([sys.executable, "-c", dies, tmp_path / "a"], check=False)
+    assert len(list(tmp_path.glob(".*.part"))) == 1
+    (tmp_path / ".mine.part").touch()
+    write_atomically(tmp_path / "b", "x")
+    assert {path.name for path in tmp_path.iterdir()} == {".mine.part", "b"}
+
+
+def test_a_draft_that_is_being_written_is_spared(tmp_path, monkeypatch):
+    def write_another(descriptor):
+        monkeypatch.undo()
+        write_atomically(tmp_path / "b", "x")
+
+    monkeypatch.setattr(os, "fsync", write_another)
+    write_atomically(tmp_path / "a", "x")
+    assert {path.name for path in tmp_path.iterdir()} == {"a", "b"}

@@ -12,19 +12,16 @@ import polars as pl
 
 from fairsift._arrays import Ints
 from fairsift._config.options import ReadOptions
-from fairsift._data.files.layout import (
-    SAMPLE_ROWS,
-    Cells,
-    Layout,
-    Row,
-    commonest,
-    find_layout,
-    is_blank,
-    lines_text,
-    tidy_cells,
+from fairsift._data.files.cells import Cells, lines_text, tidy_cells
+from fairsift._data.files.layout import SAMPLE_ROWS, Layout, Row, commonest, find_layout, is_blank
+from fairsift._data.files.source import BLOCK, check_text, detect_encoding, lines_of
+from fairsift._data.table.limits import (
+    MAX_CELLS,
+    MAX_FIELD_LENGTH,
+    MAX_LINE_LENGTH,
+    MAX_ROWS,
+    check_shape,
 )
-from fairsift._data.files.source import check_text, detect_encoding, lines_of
-from fairsift._data.table.limits import MAX_FIELD_LENGTH, MAX_LINE_LENGTH, MAX_ROWS, check_shape
 from fairsift._errors import InputError, Notice
 
 # In a tie the earlier wins: commas turn up inside values far more often than the others do.
@@ -35,6 +32,7 @@ _NO_SEPARATOR = "\x1f"
 # A last line of our own, which comes back as a row unless a quote was left open.
 _END = "\uffffend"
 _CELLS_A_BATCH = 200_000
+_MOST_SHORT_ROWS = 2000
 # Each field is either bare, or quoted with no quote, separator or line break inside.
 _SIMPLE_FIELD = r'^(?:"[^"]*"|[^"]*)$'
 
@@ -74,9 +72,54 @@ class _Dialect:
 
 
 def read_delimited(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> Cells:
-    check_shape(data.count(b"\n") // 5, 1)  # Before any work; not every line is a row.
+    n_lines = _n_lines(data)
+    check_shape(n_lines // 5, 1)  # Before any work; not every line is a row.
+    if len(data) > MAX_CELLS or n_lines > MAX_ROWS:
+        _check_shape_of(data, options, known)
     encoding = options.encoding or detect_encoding(data)
     check_text(data, encoding)
+    notices: list[Notice] = []
+    dialect, skip, layout, width = _survey(data, encoding, options, known, notices)
+    short: list[Row] = []
+    if columns := split_regular(data, encoding, layout.first_line - 1, dialect.separator, width):
+        lines: Ints = np.arange(len(columns[0])) + layout.first_line
+    else:
+        rows = dialect.rows(islice(lines_of(data, encoding), skip, None), skip)
+        columns, lines, short = _split(rows, layout, width, dialect.separator, notices)
+    inferred = {
+        "format": "text",
+        "encoding": encoding,
+        "separator": None if dialect.separator == _NO_SEPARATOR else dialect.separator,
+    }
+    if encoding == "cp1252" and options.encoding is None:
+        message = "The file is not UTF-8, so it is read as cp1252. If not, pass --encoding."
+        notices.append(Notice("encoding", None, message))
+    cells = tidy_cells(columns, lines, layout, inferred, known)
+    for row in short:
+        if row.line in cells.lines:
+            raise _ragged(row, width)
+    return replace(cells, notices=cells.notices + notices)
+
+
+def _n_lines(data: bytes) -> int:
+    return data.count(b"\n") or data.count(b"\r")
+
+
+def _check_shape_of(data: bytes, options: ReadOptions, known: Sequence[str]) -> None:
+    """Count the rows of a large file without keeping any, so that refusing takes no memory."""
+    encoding = options.encoding or detect_encoding(data[:BLOCK])
+    check_text(b"", encoding)
+    dialect, skip, layout, width = _survey(data, encoding, options, known, [])
+    if _n_lines(data) > min(MAX_ROWS, MAX_CELLS // width):
+        rows = dialect.rows(islice(lines_of(data, encoding), skip, None), skip)
+        body = (row for row in rows if row.line >= layout.first_line and len(row.fields) == width)
+        check_shape(sum(1 for _ in islice(body, min(MAX_ROWS, MAX_CELLS // width) + 1)), width)
+
+
+def _survey(
+    data: bytes, encoding: str, options: ReadOptions, known: Sequence[str], notices: list[Notice]
+) -> tuple[_Dialect, int, Layout, int]:
+    """From the first lines: the dialect, the lines to skip, the layout and the fields in a row."""
     separator, skip = options.separator, options.skip or 0
     if declared := _SEP_LINE.fullmatch(next(lines_of(data, encoding), "")):
         separator, skip = separator or declared[1], max(skip, 1)
@@ -90,25 +133,7 @@ def read_delimited(data: bytes, options: ReadOptions, known: Sequence[str] = ())
         sample = list(dialect.rows(head, skip))
     check_shape(0, max((len(row.fields) for row in sample), default=0))
     layout = find_layout(sample, options.header, options.skip is not None, known)
-    notices: list[Notice] = []
-    layout, width = _fit_header(layout, sample, notices)
-
-    above = layout.first_line - 1
-    if columns := split_regular(data, encoding, above, dialect.separator, width):
-        lines: Ints = np.arange(len(columns[0])) + layout.first_line
-    else:
-        rows = dialect.rows(islice(lines_of(data, encoding), skip, None), skip)
-        columns, lines = _split(rows, layout, width, dialect.separator, notices)
-    inferred = {
-        "format": "text",
-        "encoding": encoding,
-        "separator": None if dialect.separator == _NO_SEPARATOR else dialect.separator,
-    }
-    if encoding == "cp1252" and options.encoding is None:
-        message = "The file is not UTF-8, so it is read as cp1252. If not, pass --encoding."
-        notices.append(Notice("encoding", None, message))
-    cells = tidy_cells(columns, lines, layout, inferred, known)
-    return replace(cells, notices=cells.notices + notices)
+    return dialect, skip, *_fit_header(layout, sample, notices)
 
 
 def _head(lines: Iterator[str]) -> list[str]:
@@ -216,12 +241,14 @@ def split_regular(
 
 def _split(
     rows: Iterator[Row], layout: Layout, width: int, separator: str, notices: list[Notice]
-) -> tuple[list[pl.Series], Ints]:
+) -> tuple[list[pl.Series], Ints, list[Row]]:
+    """Columns, each row's line, and the short rows, which are padded: they may be titles."""
     columns = [pl.Series(dtype=pl.String) for _ in range(width)]
     lines: list[int] = []
     batch: list[str] = []
     notes: list[int] = []
     suspects: list[int] = []
+    short: list[Row] = []
 
     def flush() -> None:
         check_shape(len(lines), width)
@@ -236,33 +263,48 @@ def _split(
         for position, column in enumerate(columns):
             column.append(cells.gather_every(width, position))
 
+    def keep(row: Row) -> None:
+        if len(row.fields) < width:
+            short.append(row)
+            if len(short) > _MOST_SHORT_ROWS:
+                raise _ragged(short[0], width)
+            batch.extend(row.fields + [""] * (width - len(row.fields)))
+        else:
+            batch.extend(row.fields)
+        lines.append(row.line)
+        if len(batch) >= _CELLS_A_BATCH + 200 * width:
+            flush()
+
     first_line = layout.first_line
     after_gap = False
-    footer = None
+    footer: list[Row] = []
     for row in rows:
         line, fields = row
         if line < first_line:
             continue
         if len(fields) == width:
             if footer and not is_blank(fields):
-                raise _ragged(footer, width)
-            batch += fields
-            lines.append(line)
-            after_gap = False
-            if len(batch) >= _CELLS_A_BATCH + 200 * width:
-                flush()
+                while footer:
+                    keep(footer.pop(0))
+            if not footer:
+                keep(row)
+                after_gap = False
         elif is_blank(fields):
             after_gap = True
             check_shape(line // 5 if line > MAX_ROWS else 0, 1)
         elif fields[0].startswith("#") and len(fields) <= width / 2:
             notes.append(line)
-        elif after_gap and len(fields) == 1 and len(notes) < SAMPLE_ROWS:
-            footer = footer or row
-            notes.append(line)
+        elif after_gap and len(fields) == 1 and len(footer) < SAMPLE_ROWS:
+            footer.append(row)
+        elif len(fields) < width:
+            for waiting in (*footer, row):
+                keep(waiting)
+            footer.clear()
         else:
             raise _ragged(row, width)
     flush()
 
+    notes = sorted(notes + [row.line for row in footer])
     if notes:
         notices.append(Notice("skipped_lines", None, f"Left out as a note: {lines_text(notes)}."))
     if suspects:
@@ -271,7 +313,7 @@ def _split(
             "Check for a stray quote."
         )
         notices.append(Notice("stray_quote", None, message))
-    return columns, np.array(lines, dtype=np.int64)
+    return columns, np.array(lines, dtype=np.int64), short
 
 
 def _ragged(row: Row, width: int) -> InputError:

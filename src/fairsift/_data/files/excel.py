@@ -13,14 +13,22 @@ import polars as pl
 
 from fairsift._arrays import Ints
 from fairsift._config.options import ReadOptions
-from fairsift._data.files.layout import SAMPLE_ROWS, Cells, Layout, Row, find_layout, tidy_cells
+from fairsift._data.files.cells import Cells, tidy_cells
+from fairsift._data.files.layout import SAMPLE_ROWS, Layout, Row, find_layout
 from fairsift._data.files.source import BLOCK, DAMAGED_ARCHIVE
 from fairsift._data.table.limits import MAX_LINE_LENGTH, check_shape, check_size
 from fairsift._data.table.names import match_name
 from fairsift._errors import InputError, Notice, suggestion
 
 _MIDNIGHT = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$"
+# A time of day is stored as a moment of the day from which the workbook counts.
+_DAY_ZERO = r"^(?:1899-12-3[01]|1904-01-01) ([0-9:.]{8,})$"
 _FILLED_CELL = re.compile(rb'[<:]c [^<>]{0,80}?\br="([A-Z]{1,4})([0-9]{1,9})"[^<>/]{0,200}>')
+_ROW_END = re.compile(rb"</(?:\w+:)?row>")
+_NEW_ERROR = re.compile(
+    rb'( t="e"[^<>]{0,200}>\s*(?:<(?:\w+:)?f\b[^<>]*>(?:[^<]*</(?:\w+:)?f>)?\s*)?<(?:\w+:)?v>)'
+    rb"#(?!N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)[^<]*<"
+)
 _SHARED_CELL = re.compile(rb' t="s"[^<>]{0,200}>\s*<(?:\w+:)?v>([0-9]{1,9})')
 _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si>")
 
@@ -31,7 +39,9 @@ logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 def read_excel(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> Cells:
     try:
         if zipfile.is_zipfile(io.BytesIO(data)):
-            _check_size_of(zipfile.ZipFile(io.BytesIO(data)))
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            if _measure(archive):
+                data = _with_plain_errors(archive)
         return _read(fastexcel.read_excel(data), options, known)
     except InputError:
         raise
@@ -82,11 +92,12 @@ def _load(
 def _best_of(text: pl.Series, own: pl.Series, exact: pl.Series) -> pl.Series:
     """A column in its own type if all its cells share one, and otherwise as text."""
     if own.dtype != pl.String and own.null_count() == text.null_count():
-        return own
+        is_time = own.dtype == pl.Datetime and text.str.contains(_DAY_ZERO).all()
+        return own.dt.time() if is_time else own
     # As text, a number has been cut to nine decimals.
     cut = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
     text = exact.cast(pl.String).zip_with(cut, text)
-    return text.str.replace(_MIDNIGHT, "${1}")
+    return text.str.replace(_DAY_ZERO, "${1}").str.replace(_MIDNIGHT, "${1}")
 
 
 def _without_midnight(layout: Layout) -> Layout:
@@ -123,15 +134,34 @@ def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str,
     return chosen, [Notice("several_sheets", None, message)] if others else []
 
 
-def _check_size_of(archive: zipfile.ZipFile) -> None:
-    """A sheet is loaded as a full rectangle, and a shared text is copied to each of its cells."""
+def _with_plain_errors(archive: zipfile.ZipFile) -> bytes:
+    """The workbook with #N/A for every error, since fastexcel stops at newer ones like #SPILL!."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as copy:
+        for part in archive.namelist():
+            with copy.open(part, "w") as stream:
+                for block in _blocks(archive, part):
+                    stream.write(_NEW_ERROR.sub(rb"\1#N/A<", block) if "sheets/" in part else block)
+    return buffer.getvalue()
+
+
+def _measure(archive: zipfile.ZipFile) -> bool:
+    """Refuse a workbook past the limits, and say whether it holds an error of the newer kinds.
+
+    A sheet is loaded as a full rectangle, and a shared text is copied to each of its cells.
+    """
     check_size(sum(part.file_size for part in archive.infolist()))
     lengths = _shared_lengths(archive)
-    for part in archive.namelist():
-        n_rows = n_columns = n_bytes = 0
+    has_new_error = False
+    for part in (name for name in archive.namelist() if "sheets/" in name):
+        n_rows = n_columns = n_bytes = n_listed = n_cells = 0
         for block in _blocks(archive, part):
-            found = _FILLED_CELL.findall(block) if "sheets/" in part else []
-            if found:
+            has_new_error |= b"v>#" in block and _NEW_ERROR.search(block) is not None
+            # Rows and cells need not say where they stand.
+            n_listed += len(_ROW_END.findall(block))
+            n_cells += block.count(b"</c>")
+            check_shape(n_listed, n_cells // n_listed if n_listed else 0)
+            if found := _FILLED_CELL.findall(block):
                 letters, rows = zip(*found, strict=True)
                 n_rows = max(n_rows, *map(int, set(rows)))
                 n_columns = max(n_columns, *map(_column_number, set(letters)))
@@ -139,6 +169,7 @@ def _check_size_of(archive: zipfile.ZipFile) -> None:
                 used = np.array([int(index) for index in _SHARED_CELL.findall(block)], dtype=int)
                 n_bytes += int(lengths.take(used, mode="clip").sum())
                 check_size(n_bytes)
+    return has_new_error
 
 
 def _shared_lengths(archive: zipfile.ZipFile) -> Ints:

@@ -1,27 +1,26 @@
-"""Finding the table in a file or sheet: its header, its names, and the lines that are not data."""
+"""Finding the table among the first rows of a file or sheet: its header, and what surrounds it."""
 
 import re
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import zip_longest
+from typing import NamedTuple
 
-import numpy as np
-import polars as pl
-
-from fairsift._arrays import Ints
-from fairsift._data.table.names import distinct_names, fold
+from fairsift._data.table.names import fold
 from fairsift._data.table.text import ALWAYS_MISSING, PLACEHOLDERS
-from fairsift._errors import InputError, Notice
+from fairsift._errors import InputError
 
 SAMPLE_ROWS = 300
-NO_ROWS = "The table has no rows of data. Check that it was saved in full."
 # Of spaces, a ruled line, or the fence round a table copied from Markdown.
-_BLANK = re.compile(r"^\s*(?:[-=_`]{3,})?\s*$")
+BLANK = re.compile(r"^\s*(?:[-=_`]{3,})?\s*$")
+
 _VALUE = re.compile(r"[^\w<>]{0,3}\d[-+\d.,:/'\sTZe]*[^\w+]{0,3}")
 _NO_VALUE = {*PLACEHOLDERS, *map(str.lower, ALWAYS_MISSING)}
 _MOST_TITLE_ROWS = 50
-_TOTAL = r"(?i)^\s*(?:grand |overall )?(?:totals?|sum|summe|gesamt):?\s*$"
+# What Qualtrics and SurveyMonkey write under the names.
+_SURVEY_MARK = re.compile(r'\{"ImportId".*|(?:Open-Ended )?Response')
+_QUESTION = re.compile(r"(?is).*\w[\s)]?[?\uff1f].*|(?:please|what|which|how|why|select) .+")
 
 
 class Row(NamedTuple):
@@ -31,29 +30,19 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """`skipped` holds the lines before `first_line` that have text but are not the header."""
+    """`skipped` holds the rows before `first_line` that have text but are not the header.
+
+    `doubtful` says that the row in `first_line` may describe the columns, though it is kept.
+    """
 
     header: Row | None
     first_line: int
-    skipped: list[int]
-
-
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """`lines` holds each row's line in the file, and `inferred` how the file was understood.
-
-    `spelt_by_us` names text columns whose numbers the file held as numbers, and not as text.
-    """
-
-    frame: pl.DataFrame
-    lines: Ints
-    inferred: dict[str, Any]
-    notices: list[Notice]
-    spelt_by_us: frozenset[str] = frozenset()
+    skipped: list[Row]
+    doubtful: bool = False
 
 
 def is_blank(fields: Sequence[str]) -> bool:
-    return all(map(_BLANK.match, fields))
+    return all(map(BLANK.match, fields))
 
 
 def commonest(numbers: Sequence[int]) -> int:
@@ -69,133 +58,37 @@ def find_layout(
     if not rows:
         raise InputError("The table is empty. Check that it was saved in full.")
     start = 0 if starts_at_top else _table_start(rows)
-    body = rows[start:]
-    typed = _typed_positions(body[1:])
+    if not starts_at_top and has_header is not False and _titles_groups(rows[start:]):
+        start += 1
+    above, (header, *body) = rows[:start], rows[start:]
     if has_header is None:
-        has_header = _names_any(body[0], known) or not _is_data(body[0], body[1:], typed)
-    skipped = [row.line for row in rows[:start]]
+        has_header = _names_any(header, known) or not _is_data(header, body, _typed_positions(body))
     if not has_header:
-        return Layout(None, body[0].line, skipped)
-    if len(body) > 3 and _holds_units(body[1], body[2:]):
-        return Layout(body[0], body[1].line + 1, [*skipped, body[1].line])
-    return Layout(body[0], body[0].line + 1, skipped)
-
-
-def tidy_cells(
-    columns: Sequence[pl.Series],
-    lines: Ints,
-    layout: Layout,
-    inferred: dict[str, Any],
-    known: Sequence[str] = (),
-    spelt_by_us: Container[int] = (),
-) -> Cells:
-    """Name the columns, and drop empty rows and columns, repeated headers and a row of totals.
-
-    A table without a header takes the `known` names, if it has as many columns.
-    """
-    fields = layout.header.fields if layout.header else []
-    titles = [*fields, *[""] * len(columns)][: len(columns)]
-    blanks = [_blank(column) for column in columns]
-    kept = [i for i, title in enumerate(titles) if title.strip() or not blanks[i].all()]
-    notices = []
-    if layout.skipped:
-        message = (
-            f"Left out as a title, a note or units: {lines_text(layout.skipped)}. "
-            "If that is wrong, say how many lines stand above the table with --skip."
-        )
-        notices.append(Notice("skipped_lines", None, message))
-
-    # In a table of one column, an empty cell is a missing value and not an empty row.
-    dropped = np.logical_and.reduce(blanks) if len(kept) > 1 else np.zeros(len(lines), dtype=bool)
-    if layout.header and len(kept) > 1:
-        repeats = _header_repeats([(columns[i], titles[i]) for i in kept], len(lines))
-        if repeats.any():
-            message = f"Left out as a repeat of the header: {lines_text(lines[repeats].tolist())}."
-            notices.append(Notice("skipped_lines", None, message))
-            dropped |= repeats
-    rows = np.flatnonzero(~dropped)
-    if not kept or not len(rows):
-        raise InputError(NO_ROWS)
-    if len(kept) > 1 and _is_total([columns[i] for i in kept], int(rows[-1])):
-        message = f"Left out as a row of totals: line {lines[rows[-1]]}."
-        notices.append(Notice("skipped_lines", None, message))
-        dropped[rows[-1]] = True
-
-    names = _names([titles[i] for i in kept], layout, known, notices)
-    frame = pl.DataFrame([columns[i].alias(name) for i, name in zip(kept, names, strict=True)])
-    inferred = {**inferred, "header_line": layout.header.line if layout.header else None}
-    if dropped.any():
-        frame = frame.filter(pl.Series(~dropped))
-    ours = frozenset(name for i, name in zip(kept, names, strict=True) if i in spelt_by_us)
-    return Cells(frame, lines[~dropped], inferred, notices, ours)
-
-
-def tidy_titles(titles: Sequence[str]) -> list[str]:
-    return [" ".join(title.split()) or f"unnamed_{i + 1}" for i, title in enumerate(titles)]
-
-
-def lines_text(lines: Sequence[int], most: int = 5) -> str:
-    rest = f" and {len(lines) - most:,} more" if len(lines) > most else ""
-    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:most]))}{rest}"
-
-
-def _blank(column: pl.Series) -> np.ndarray:
-    if column.dtype != pl.String:
-        return column.is_null().to_numpy()
-    return column.str.contains(_BLANK.pattern).fill_null(True).to_numpy()
-
-
-def _header_repeats(titled: list[tuple[pl.Series, str]], n_rows: int) -> np.ndarray:
-    repeats = np.ones(n_rows, dtype=bool)
-    for column, title in titled:
-        if column.dtype != pl.String or not repeats.any():
-            return np.zeros(n_rows, dtype=bool)
-        repeats &= (column.fill_null("") == title).to_numpy()
-    return repeats
-
-
-def _is_total(columns: list[pl.Series], row: int) -> bool:
-    """Whether the row's only word is "Total", which no other row has in that column."""
-    texts = [column for column in columns if column.dtype == pl.String]
-    words = [column for column in texts if column.slice(row, 1).str.contains(r"\p{L}").any()]
-    if row == 0 or len(words) != 1:
-        return False
-    totals = words[0].str.contains(_TOTAL)
-    return bool(totals[row]) and totals.sum() == 1
-
-
-def _names(
-    titles: list[str], layout: Layout, known: Sequence[str], notices: list[Notice]
-) -> list[str]:
-    if layout.header is None:
-        borrowed = len(known) == len(titles)
-        names = list(known) if borrowed else [f"column_{i + 1}" for i in range(len(titles))]
-        message = (
-            f"Line {layout.first_line} is read as data, not as a header, so the columns are "
-            f"named {names[0]!r} to {names[-1]!r}. If it is the header, pass --header."
-        )
-        notices.append(Notice("no_header", None, message))
-        return names
-    wanted = tidy_titles(titles)
-    names = distinct_names(wanted)
-    for before, after in zip(wanted, names, strict=True):
-        if before != after:
-            message = f"The name {before!r} is repeated, so a later column is called {after!r}."
-            notices.append(Notice("repeated_name", after, message))
-    return names
+        return Layout(None, header.line, above)
+    if above and above[-1].line == header.line - 1 and _spans(above[-1], header):
+        # A name that belongs to no group stands in the upper row.
+        pairs = zip(header.fields, above[-1].fields, strict=True)
+        header = Row(header.line, [own if own.strip() else upper for own, upper in pairs])
+    n = 0
+    while n < 3 and len(body) > n + 2 and _describes(body[n], body[n + 1 :]):
+        n += 1
+    first_line = [header, *body][n].line + 1
+    if len(body) > 20 and not n and _is_novel(body[0], body[1:]):
+        return Layout(header, body[0].line, above, doubtful=True)
+    return Layout(header, first_line, above + body[:n])
 
 
 def _filled(row: Row) -> int:
     return sum(1 for field in row.fields if field.strip())
 
 
-def _is_value(field: str) -> bool:
+def is_value(field: str) -> bool:
     """Roughly, whether a cell is a number or a date: enough to tell it from a name."""
     return len(field) < 60 and _VALUE.fullmatch(field.strip()) is not None
 
 
-def _is_name(field: str) -> bool:
-    return field.strip().lower() not in _NO_VALUE and not _is_value(field)
+def is_name(field: str) -> bool:
+    return field.strip().lower() not in _NO_VALUE and not is_value(field)
 
 
 def _cells(rows: Sequence[Row], position: int) -> list[str]:
@@ -208,7 +101,7 @@ def _typed_positions(rows: Sequence[Row]) -> list[int]:
     typed = []
     for position in range(max((len(row.fields) for row in rows), default=0)):
         cells = _cells(rows, position)
-        if sum(map(_is_value, cells)) > 2 * sum(map(_is_name, cells)):
+        if sum(map(is_value, cells)) > 2 * sum(map(is_name, cells)):
             typed.append(position)
     return typed
 
@@ -242,12 +135,12 @@ def _outranks(row: Row, earlier: Row, below: list[Row], typed: list[int]) -> boo
         return False
     if typed:
         cells = [field for i in typed for field in row.fields[i : i + 1] if field.strip()]
-        return bool(cells) and all(map(_is_name, cells))
+        return bool(cells) and all(map(is_name, cells))
     return _filled(row) > _filled(earlier) + 1 and not _recurs(row, below, range(len(row.fields)))
 
 
 def _names_any(row: Row, known: Sequence[str]) -> bool:
-    names = {fold(name) for name in known if _is_name(name)}
+    names = {fold(name) for name in known if is_name(name)}
     return any(fold(field) in names for field in row.fields)
 
 
@@ -269,8 +162,8 @@ def _recurs(row: Row, below: Sequence[Row], positions: Sequence[int]) -> bool | 
 def _is_data(row: Row, below: list[Row], typed: list[int]) -> bool:
     cells = [field.strip() for i in typed for field in row.fields[i : i + 1]]
     if not below:
-        return sum(map(_is_value, row.fields)) > len(row.fields) / 2
-    values, n_names = list(filter(_is_value, cells)), sum(map(_is_name, cells))
+        return sum(map(is_value, row.fields)) > len(row.fields) / 2
+    values, n_names = list(filter(is_value, cells)), sum(map(is_name, cells))
     if n_names and n_names >= len(values) / 4:
         return False
     recurs = _recurs(row, below, [i for i in range(len(row.fields)) if i not in typed])
@@ -299,13 +192,82 @@ def _fits(row: Row, below: list[Row], typed: list[int]) -> bool:
     return any(row.fields[i] in _cells(below, i) for i in typed if i < len(row.fields))
 
 
-def _holds_units(row: Row, below: list[Row]) -> bool:
-    """Whether the row under the header holds units or a second line of names."""
+def _titles_groups(rows: list[Row]) -> bool:
+    """Whether the first row has titles for groups of columns, which the second row names."""
+    if len(rows) < 4 or not _spans(rows[0], rows[1]) or any(map(_is_question, rows[1].fields)):
+        return False
+    names, below = rows[1], rows[2:]
+    if any(map(is_value, names.fields)) or _is_familiar(names, below):
+        return False
+    typed = [field for i in _typed_positions(below) for field in names.fields[i : i + 1]]
+    return all(map(is_name, filter(None, typed))) if any(typed) else _is_novel(names, below)
+
+
+def _spans(upper: Row, lower: Row) -> bool:
+    """Whether cells of the upper row, merged or repeated, cover different names in the lower."""
+    if len(upper.fields) != len(lower.fields) or _filled(upper) < 2:
+        return False
+    titles, names = ([field.strip() for field in row.fields] for row in (upper, lower))
+    first = next(i for i, title in enumerate(titles) if title)
+    covered = [i for i in range(first + 1, len(titles)) if titles[i] in ("", titles[i - 1])]
+    covered = [i for i in covered if names[i] or titles[i]]
+    return bool(covered) and all("" != names[i] != names[i - 1] != "" for i in covered)
+
+
+def _columns(row: Row, below: list[Row]) -> list[tuple[str, list[str]]]:
+    """Each name in a row, with the filled cells under it."""
+    columns = zip_longest(row.fields, *(other.fields for other in below), fillvalue="")
+    return [
+        (own.strip(), [cell.strip() for cell in cells if cell.strip()])
+        for own, *cells in columns
+        if is_name(own)
+    ]
+
+
+def _is_familiar(row: Row, below: list[Row]) -> bool:
+    """Whether any of a row's text is met again in its column, but for copies of the whole row."""
+    others = [other for other in below if other.fields != row.fields]
+    if len(below) - len(others) <= 1 + len(below) / 10:
+        below = others
+    return any(own.lower() in map(str.lower, cells) for own, cells in _columns(row, below))
+
+
+def _is_novel(row: Row, below: list[Row]) -> bool:
+    """Whether a row is all words, with one of its own in each of several columns of categories."""
+    if any(map(is_value, row.fields)) or _is_familiar(row, below):
+        return False
+    own = {own for own, cells in _columns(row, below) if 0 < len(set(cells)) <= len(cells) / 4}
+    return len(own) > 1
+
+
+def _is_question(field: str) -> bool:
+    return bool(_SURVEY_MARK.fullmatch(field) or _QUESTION.fullmatch(field[:1000]))
+
+
+def _describes(row: Row, below: list[Row]) -> bool:
+    """Whether a row under the header holds units, a second line of names or a survey's questions.
+
+    Odd answers are no proof. It takes words above numbers, or questions above answers.
+    """
     if len(row.fields) > 1 and {field.strip() for field in row.fields} <= {"", "-"}:
         return True
-    typed = [i for i in _typed_positions(below) if i < len(row.fields)]
-    if any(map(_is_value, row.fields)) or _recurs(row, below, range(len(row.fields))):
+    if any(map(is_value, row.fields)):
         return False
-    names = [i for i in typed if _is_name(row.fields[i])]
-    only_typed = _filled(row) == len(names) < len(row.fields)
-    return len(names) > 1 or (len(names) == 1 and only_typed)
+    # A second such row may follow.
+    below = below[1:] if len(below) > 10 else below
+    if _is_familiar(row, below):
+        return False
+    typed = [i for i in _typed_positions(below) if i < len(row.fields) and is_name(row.fields[i])]
+    if _filled(row) == len(typed) > 0 and len(row.fields) > 1:
+        return True
+    columns = _columns(row, below)
+    questions = sum(
+        _is_question(own) and sum(map(_is_question, cells)) <= len(cells) / 20
+        for own, cells in columns
+    )
+    phrases = sum(
+        len(own.split()) > 2 and len(set(cells)) <= len(cells) / 3 and not _is_question(own)
+        for own, cells in columns
+    )
+    proofs = len(typed) + questions
+    return proofs > 1 or (proofs == 1 and (phrases > 1 or (questions == 1 and phrases == 1)))

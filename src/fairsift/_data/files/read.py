@@ -11,10 +11,12 @@ from typing import Any
 import polars as pl
 
 from fairsift._config.options import STANDARD_INPUT, ReadOptions
+from fairsift._data.files.cells import Cells
+from fairsift._data.files.columnar import read_columnar
 from fairsift._data.files.delimited import read_delimited
-from fairsift._data.files.layout import Cells
-from fairsift._data.files.parquet import read_parquet
-from fairsift._data.files.source import fetch, format_of, unpack
+from fairsift._data.files.formats import format_of
+from fairsift._data.files.source import fetch, unpack
+from fairsift._data.files.statistical import read_statistical
 from fairsift._data.table.columns import Table
 from fairsift._data.table.infer import infer_columns, nameless
 from fairsift._data.table.limits import MAX_FIELD_LENGTH, check_size
@@ -96,12 +98,14 @@ def _load(source: str | Path, options: ReadOptions, known: Sequence[str]) -> tup
     match format_of(data):
         case "text":
             return read_delimited(data, options, known), digest
-        case "parquet":
-            cells = read_parquet(data)
+        case "parquet" | "feather" as name:
+            cells = read_columnar(data, name)
         case "excel":
             from fairsift._data.files.excel import read_excel
 
             cells = read_excel(data, options, known)
+        case name:
+            cells = read_statistical(data, name, options.encoding)
     _check_field_lengths(cells)
     return cells, digest
 

@@ -1,4 +1,4 @@
-"""A file's bytes: fetched, unpacked within the limit, recognised, and decoded if they are text."""
+"""A file's bytes: fetched, unpacked within the limit, and decoded if they are text."""
 
 import bz2
 import codecs
@@ -12,11 +12,12 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any
 
 import charset_normalizer
 
 from fairsift._config.options import STANDARD_INPUT
+from fairsift._data.files.formats import SAVE_AS
 from fairsift._data.table.limits import (
     MAX_FIELD_LENGTH,
     MAX_LINE_LENGTH,
@@ -32,12 +33,12 @@ DAMAGED_ARCHIVE = (
 )  # fmt: skip
 
 _ZIP = b"PK\x03\x04"
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
 # Given more code pages to choose from, the library garbles small files.
 _ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1e]")
-_FORMATS = "Save the table as CSV, TSV, Parquet or Excel."
+# What a Mac, Windows or an open workbook leaves in a folder.
+_LITTER = re.compile(r"(?:^|[/\\])(?:__MACOSX|\.[^./\\]|~\$|Icon\r|Thumbs\.db|[dD]esktop\.ini)")
 
 
 def fetch(source: str | Path) -> bytes:
@@ -81,13 +82,6 @@ def unpack(data: bytes) -> bytes:
         ) from None
 
 
-def format_of(data: bytes) -> Literal["parquet", "excel", "text"]:
-    """By content, since a suffix may be wrong and standard input has none."""
-    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:4096]):
-        return "parquet"
-    return "excel" if data.startswith((_ZIP, _OLD_EXCEL)) else "text"
-
-
 def detect_encoding(data: bytes) -> str:
     """Where nothing fits, cp1252, in which `check_text` then finds the line at fault."""
     # A table is messier than the prose that the library expects, so mess only ranks the matches.
@@ -104,7 +98,7 @@ def check_text(data: bytes, encoding: str) -> None:
         "a".encode(encoding)
         sample = data[:4096].decode(encoding, errors="ignore")
         if len(_CONTROL.findall(sample)) > 2 + len(sample) / 50:
-            raise InputError(f"This is not a text file in {encoding}. {_FORMATS}")
+            raise InputError(f"This is not a text file in {encoding}. {SAVE_AS}")
         codecs.getincrementaldecoder(encoding)().decode(data, final=True)
     except LookupError:
         raise InputError(
@@ -117,14 +111,14 @@ def check_text(data: bytes, encoding: str) -> None:
             "or save it as UTF-8."
         ) from None
     if re.match(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:', sample):
-        raise InputError(f"This looks like JSON. {_FORMATS}")
+        raise InputError(f"This looks like JSON. {SAVE_AS}")
     if re.match(r"\s*(<\?xml|<!doctype|<html|<table|%PDF)", sample, re.IGNORECASE):
-        raise InputError(f"This looks like a web page or a document. {_FORMATS}")
+        raise InputError(f"This looks like a web page or a document. {SAVE_AS}")
 
 
 def lines_of(data: bytes, encoding: str) -> Iterator[str]:
     """With their endings, of whatever kind."""
-    stream = io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
+    stream = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace", newline="")
     number = 0
     while line := stream.readline(MAX_LINE_LENGTH + 1):
         number += 1
@@ -147,12 +141,16 @@ def _opener(data: bytes) -> Callable[[], Any] | None:
     if not data.startswith(_ZIP):
         return None
     archive = zipfile.ZipFile(io.BytesIO(data))
+    if {"word/document.xml", "ppt/presentation.xml", "Index/Document.iwa"} & {*archive.namelist()}:
+        raise InputError(f"This is a document of Word, PowerPoint or Numbers. {SAVE_AS}")
     if _WORKBOOK_PARTS.intersection(archive.namelist()):
         return None
-    files = [name for name in archive.namelist() if not name.endswith("/")]
-    files = [name for name in files if not name.startswith("__MACOSX/")]
+    files = [n for n in archive.namelist() if not n.endswith("/") and not _LITTER.search(n)]
     if len(files) != 1:
-        raise InputError(f"The archive holds {len(files)} files. Unpack it, and give one of them.")
+        some = f", such as {files[0]!r} and {files[1]!r}" if files else ""
+        raise InputError(
+            f"The archive holds {len(files)} files{some}. Unpack it, and give one of them."
+        )
     return lambda: archive.open(files[0])
 
 

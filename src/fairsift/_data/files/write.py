@@ -4,10 +4,12 @@ import csv
 import io
 import math
 import os
+import platform
 import re
 import secrets
 import shutil
 import time
+import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -17,22 +19,28 @@ import polars as pl
 from fairsift._config.options import STANDARD_INPUT
 from fairsift._errors import InputError
 
-_FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff1d\uff0b\uff0d\uff20]")
+FORMULA = r"^(?:[\t\r]|\s*[-=+@\uff1d\uff0b\uff0d\uff20])"
+
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _RETRY_SECONDS = 0, 0.02, 0.1, 0.4
+# A draft is named after the machine and the process that write it. Earlier versions named neither.
+_DRAFT = re.compile(r"\.(?:([0-9a-f]{8})-([0-9]{1,7})-)?[0-9a-f]{16}\.part")
+_MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
+_STALE_SECONDS = 3600
 
 
 def write_atomically(path: str | Path, content: bytes | str) -> None:
     """Afterwards the file is whole, old or new, whatever happens on the way."""
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     target = Path(os.path.realpath(path))
-    draft = target.parent / f".{secrets.token_hex(8)}.part"
+    draft = target.parent / f".{_MACHINE}-{os.getpid()}-{secrets.token_hex(8)}.part"
     try:
         if Path(path).exists() and not Path(path).is_file():
             # A pipe or a device must be written to, never replaced.
             Path(path).write_bytes(data)
             return
         target.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned_drafts(target.parent)
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
@@ -47,6 +55,26 @@ def write_atomically(path: str | Path, content: bytes | str) -> None:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """A process that is killed cannot remove its draft, so the next one to write there does."""
+    for draft in folder.glob(".*.part"):
+        if found := _DRAFT.fullmatch(draft.name):
+            with suppress(OSError):
+                is_stale = time.time() - draft.stat().st_mtime > _STALE_SECONDS
+                if is_stale or (found[1] == _MACHINE and _has_ended(int(found[2]))):
+                    draft.unlink()
+
+
+def _has_ended(process: int) -> bool:
+    # On Windows, asking in this way would interrupt the process.
+    if os.name == "posix":
+        try:
+            os.kill(process, 0)
+        except ProcessLookupError:
+            return True
+    return False
 
 
 def _replace(draft: Path, target: Path, shown: str | Path) -> None:
@@ -105,6 +133,6 @@ def refuse_overwriting_input(out: str | Path, inputs: Iterable[str | Path | None
 def _safe_cell(value: object) -> object:
     if isinstance(value, float) and math.isnan(value):
         return None
-    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
+    if isinstance(value, str) and re.match(FORMULA, value) and not _NUMBER.fullmatch(value):
         return f"'{value}"
     return value

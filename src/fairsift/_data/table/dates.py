@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fairsift._arrays import Floats
+from fairsift._arrays import Bools, Floats
 from fairsift._data.table.numbers import as_floats
 
-# A year of two digits below this is in the 2000s, and any other in the 1900s.
-CENTURY_PIVOT = 40
+# Two digits stand for one of the hundred years from this one on.
+FIRST_YEAR = 1940
 MICROSECONDS_A_DAY = 86_400_000_000
 
+_OLDEST_AGE = 125
 _MONTHS = (
     "january", "february", "march", "april", "may", "june", "july", "august", "september",
     "october", "november", "december",
@@ -49,19 +50,22 @@ _SPELLINGS = (
 
 @dataclass(frozen=True)
 class Dates:
-    """Texts read with the day first (True) and the month first, NaN where one is no date."""
+    """Texts read with the day first (True) and the month first, NaN where one is no date.
+
+    `short` marks those with a two-digit year.
+    """
 
     values: dict[bool, Floats]
-    has_short_years: bool
+    short: Bools
 
 
-def read_dates(texts: pl.Series) -> Dates:
+def read_dates(texts: pl.Series, first_year: int = FIRST_YEAR) -> Dates:
     """Times become fractions of a day, in UTC where they state an offset."""
     texts = texts.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
     time = _time_of_day(texts)
     texts = texts.str.replace(_TIME, "").str.replace(_WEEKDAY, "")
     values = {day_first: np.full(len(texts), np.nan) for day_first in (True, False)}
-    has_short_years = False
+    short = np.zeros(len(texts), dtype=bool)
     unread = np.ones(len(texts), dtype=bool)
     for pattern, may_swap in _SPELLINGS:
         rows = unread & texts.str.contains(f"^{pattern}$").to_numpy()
@@ -71,14 +75,22 @@ def read_dates(texts: pl.Series) -> Dates:
         month = _field(parts["m"].replace(_MONTH_NUMBERS))
         day = _field(parts["d"]) if "d" in parts.columns else np.ones(len(month))
         year = _field(parts["y"])
-        short = (parts["y"].str.len_bytes() == 2).to_numpy()
-        year = year + short * np.where(year < CENTURY_PIVOT, 2000, 1900)
-        has_short_years |= bool(short.any())
+        short[rows] = (parts["y"].str.len_bytes() == 2).to_numpy()
+        year = np.where(short[rows], first_year + (year - first_year) % 100, year)
         values[True][rows] = values[False][rows] = _days(year, month, day)
         if may_swap:
             values[False][rows] = _days(year, day, month)
         unread &= ~rows
-    return Dates({order: days_from(days, time) for order, days in values.items()}, has_short_years)
+    return Dates({order: days_from(days, time) for order, days in values.items()}, short)
+
+
+def first_year_of_past(days: Floats, this_year: int) -> int:
+    """Where to start two-digit years so that they are all past, and as close together as may be."""
+    years = np.unique((days.astype("datetime64[D]").astype("datetime64[Y]").astype(int) + 70) % 100)
+    gaps = np.diff(years, append=years[0] + 100)
+    last = this_year - (this_year - years[gaps.argmax()]) % 100
+    first = int(last - 100 + gaps.max())
+    return first if first >= this_year - _OLDEST_AGE else this_year - 99
 
 
 def days_from(whole_days: Floats, microseconds: Floats) -> Floats:

@@ -12,6 +12,7 @@ from fairsift._data.table.dates import MICROSECONDS_A_DAY, days_from
 from fairsift._data.table.labels import label_text, spelt_like
 from fairsift._data.table.names import find_name, match_name
 from fairsift._data.table.numbers import as_floats
+from fairsift._data.table.sentinels import sentinel_notices, without_codes
 from fairsift._data.table.text import AmbiguousError, Hints, Inferred, infer_text
 from fairsift._errors import InputError, Notice
 
@@ -49,6 +50,8 @@ def infer_columns(
             done[name] = infer_column(name, cells[name], replace(own, day_first=choice))
         else:
             done[name] = infer_column(name, cells[name], replace(own, decimal=choice))
+    for name, one in done.items():
+        one.notices.extend(sentinel_notices(one.column, models.get(name)))
     return [_modelled(done[name], models.get(name)) for name in cells]
 
 
@@ -63,11 +66,12 @@ def infer_column(name: str, series: pl.Series, hints: Hints) -> Inferred:
     if column is None or hints.kind not in (None, column.kind):
         if column is not None:
             hints = replace(hints, spelt_by_us=frozenset({name}))
-        return without_infinities(infer_text(name, as_text(series), hints))
-    markers = as_floats(pl.Series(hints.missing, dtype=pl.String))
-    if column.kind == "numeric" and len(markers):
-        column.values[np.isin(column.values, markers)] = np.nan
-    return without_infinities(Inferred(column))
+        inferred = infer_text(name, as_text(series), hints)
+    else:
+        inferred = Inferred(column)
+    if hints.missing and not inferred.column.is_categorical:
+        inferred = replace(inferred, column=without_codes(inferred.column, hints.missing))
+    return without_infinities(inferred)
 
 
 def nameless(series: pl.Series) -> pl.Series:

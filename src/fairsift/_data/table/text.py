@@ -1,5 +1,7 @@
 """From a column of text to numbers, dates or categories. Text from every source comes this way."""
 
+import datetime as dt
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
@@ -9,7 +11,7 @@ import polars as pl
 
 from fairsift._arrays import Bools, Floats
 from fairsift._data.table.columns import Column, Kind
-from fairsift._data.table.dates import CENTURY_PIVOT, read_dates
+from fairsift._data.table.dates import FIRST_YEAR, Dates, first_year_of_past, read_dates
 from fairsift._data.table.labels import categorical
 from fairsift._data.table.numbers import MAYBE_THOUSANDS, as_floats, read_numbers
 from fairsift._errors import InputError, Notice
@@ -17,7 +19,9 @@ from fairsift._errors import InputError, Notice
 # What programs write for a missing value. These are never a category.
 ALWAYS_MISSING = (
     "", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null", "<NA>", "\\N",
-    "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!",
+    "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!",
+    "#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#EXTERNAL!", "#PYTHON!",
+    "#TIMEOUT!", "#GETTING_DATA",
 )  # fmt: skip
 # In lower case. Missing among numbers and dates, but a category like any other among text.
 PLACEHOLDERS = (
@@ -32,6 +36,11 @@ _STRAY_SPELLINGS = 10
 _FEW_VALUES = 10
 # Digits that would not survive as a number.
 _CODE = r"^(?:0[0-9]+|[0-9]{16,})$"
+# Three zeros may be a group of thousands.
+_ZERO_DECIMALS = r"^(-?[0-9]+)[.,](?:0{1,2}|0{4,})$"
+_BIRTH = re.compile(r"(?i)birth|born|(?<![a-z])d\W?o\W?b(?![a-z])|bday|gebo|gebu|naiss|nacim|nasc")
+# With two-digit years that span more than this, some are probably in the wrong century.
+_LONGEST_SPAN_DAYS = 60 * 365
 
 Choice = TypeVar("Choice", str, bool)
 
@@ -88,6 +97,11 @@ class _Cells:
             # Exports write ="007" to make a spreadsheet keep the zeros.
             self.texts = self.texts.str.replace(r'^="([^"]*)"$', "${1}")
         self.absent: Bools = self.texts.is_in([*ALWAYS_MISSING, *hints.missing]).to_numpy()
+        if hints.missing:
+            # -999.0 is -999 among categories too, but 099 is not 99.
+            plain = self.texts.str.replace(_ZERO_DECIMALS, "${1}")
+            codes = pl.Series(hints.missing).str.replace(_ZERO_DECIMALS, "${1}")
+            self.absent = self.absent | plain.is_in(codes.implode()).to_numpy()
         placeholder = self.texts.str.to_lowercase().is_in(PLACEHOLDERS).to_numpy()
         self.placeholder: Bools = placeholder & ~self.absent
         self.is_value: Bools = ~self.absent & ~placeholder
@@ -160,9 +174,16 @@ def _as_categories(cells: _Cells, remark: str | None = None) -> Inferred:
 
 
 def _as_numbers(cells: _Cells) -> Inferred | None:
-    numbers = read_numbers(cells.values)
+    numbers = read_numbers(cells.values, any_unit=cells.hints.kind == "numeric")
     readable = ~(np.isnan(numbers.values["."]) & np.isnan(numbers.values[","]))
     if cells.hints.kind is None:
+        if numbers.doubtful_unit:
+            message = (
+                f"Column {cells.name!r} is read as codes, since {numbers.doubtful_unit!r} is no "
+                "known unit. If it holds numbers, set its kind to numeric with --kind."
+            )
+            notice = Notice("unknown_unit", cells.name, message)
+            return replace(_as_categories(cells), notices=[notice])
         if cells.share(readable) < 0.5:
             return None
         if cells.values.str.contains(r"^0[0-9]+$").any():
@@ -200,13 +221,38 @@ def _as_dates(cells: _Cells) -> Inferred | None:
     if usual is None and cells.values.str.contains(r"^[0-9]{1,2}\.").all():
         usual = True  # Nobody puts the month first between full stops.
     day_first = _choose(cells, dates.values, "day_first", usual)
-    values = dates.values[bool(day_first)]
     remarks = [] if day_first is None else ["day first" if day_first else "month first"]
-    if dates.has_short_years:
-        remarks.append(f"two-digit years as {1900 + CENTURY_PIVOT} to {1999 + CENTURY_PIVOT}")
+    notices = []
+    if dates.short.any():
+        first_year, notices = _century(cells, dates, bool(day_first))
+        dates = dates if first_year == FIRST_YEAR else read_dates(cells.values, first_year)
+        remarks.append(f"two-digit years as {first_year} to {first_year + 99}")
+    values = dates.values[bool(day_first)]
     column = Column(cells.name, "date", cells.spread(values), day_first=day_first)
-    notices = _stray_notices(cells, values, "date")
+    notices += _stray_notices(cells, values, "date")
     return Inferred(column, notices, remarks + _placeholder_remarks(cells))
+
+
+def _century(cells: _Cells, dates: Dates, day_first: bool) -> tuple[int, list[Notice]]:
+    """The first of the hundred years that two digits stand for. Nobody is born in the future."""
+    days, today = dates.values[day_first], dt.date.today()
+    short = dates.short & ~np.isnan(days)
+    future = short & (days > (today - dt.date(1970, 1, 1)).days)
+    if not future.any():
+        return FIRST_YEAR, []
+    if _BIRTH.search(cells.name):
+        first_year = first_year_of_past(days[short], today.year)
+        reading = f"births from {first_year} on, so that none is in a year to come"
+    elif np.ptp(days[short]) > _LONGEST_SPAN_DAYS:
+        first_year = FIRST_YEAR
+        reading = f"{first_year} to {first_year + 99}, which puts that date in the future"
+    else:
+        return FIRST_YEAR, []
+    message = (
+        f"Column {cells.name!r} has two-digit years, as in {cells.example(future)}. They are read "
+        f"as {reading}. If that is wrong, write the years with four digits."
+    )
+    return first_year, [Notice("two_digit_years", cells.name, message)]
 
 
 def _best(cells: _Cells, readings: dict[Choice, Floats]) -> Floats:

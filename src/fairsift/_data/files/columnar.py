@@ -1,27 +1,26 @@
-"""Parquet files, measured from their footer before anything is unpacked."""
+"""Parquet and Feather files, measured before anything is unpacked."""
 
 import io
 import re
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from fairsift._data.files.layout import NO_ROWS, Cells, tidy_titles
+from fairsift._data.files.cells import Cells, typed_cells
 from fairsift._data.table.limits import check_shape, check_size
-from fairsift._data.table.names import distinct_names
 from fairsift._errors import InputError
 
 # Field numbers in the footer, as the format defines them.
 _FILE_ROWS, _ROW_GROUPS, _CHUNKS, _CHUNK_DETAILS, _VALUES, _UNPACKED_BYTES = 3, 4, 1, 3, 5, 6
 _PACKED_BYTES, _DATA_START, _DICTIONARY_START = 7, 9, 11
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
+# In a Feather file, an LZ4 or Zstandard frame follows its unpacked length.
+_PACKED_BUFFER = re.compile(rb"\x00{3}(?:\x04\x22\x4d\x18|\x28\xb5\x2f\xfd)")
 
 
-def read_parquet(data: bytes) -> Cells:
+def read_columnar(data: bytes, format_name: str) -> Cells:
     try:
-        _check_limits(data)
-        frame = pl.read_parquet(io.BytesIO(data))
+        frame = _read_parquet(data) if format_name == "parquet" else _read_feather(data)
     except InputError:
         raise
     except (
@@ -29,19 +28,24 @@ def read_parquet(data: bytes) -> Cells:
         TypeError, RecursionError,
     ):  # fmt: skip
         raise InputError(
-            "The Parquet file is damaged, cut short or encrypted. Save or copy it again."
+            f"The {format_name.title()} file is damaged, cut short or encrypted. "
+            "Save or copy it again."
         ) from None
-    if not frame.height:
-        raise InputError(NO_ROWS)
     # pandas puts an unnamed index last here, and first in every other format.
     indexes = [name for name in frame.columns if _PANDAS_INDEX.fullmatch(name)]
-    columns = [frame[name] for name in indexes] + frame.drop(indexes).get_columns()
-    names = distinct_names(tidy_titles(["" if c.name in indexes else c.name for c in columns]))
-    frame = pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
-    return Cells(frame, np.arange(frame.height) + 1, {"format": "parquet"}, [])
+    columns = [frame[name].alias("") for name in indexes] + frame.drop(indexes).get_columns()
+    return typed_cells(columns, format_name)
 
 
-def _check_limits(data: bytes) -> None:
+def _read_feather(data: bytes) -> pl.DataFrame:
+    starts = [found.start() - 5 for found in _PACKED_BUFFER.finditer(data)]
+    check_size(sum(int.from_bytes(data[at : at + 8], "little") for at in starts if at % 8 == 0))
+    scan = pl.scan_ipc(io.BytesIO(data))
+    check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+    return scan.collect()
+
+
+def _read_parquet(data: bytes) -> pl.DataFrame:
     length = int.from_bytes(data[-8:-4], "little")
     footer = _Thrift(data[-8 - length : -8]).struct()
     groups = [group[_CHUNKS] for group in footer.get(_ROW_GROUPS, [])]
@@ -53,6 +57,7 @@ def _check_limits(data: bytes) -> None:
         start = chunk.get(_DICTIONARY_START) or chunk[_DATA_START]
         if not 0 <= start <= start + chunk[_PACKED_BYTES] <= len(data):
             raise ValueError("a column lies outside the file")
+    return pl.read_parquet(io.BytesIO(data))
 
 
 class _Thrift:
