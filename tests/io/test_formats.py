@@ -107,9 +107,7 @@ def test_feather(read, tmp_path, compression):
 
 
 @pytest.mark.parametrize("error", ERRORS)
-@pytest.mark.parametrize(
-    "formula", ["", '<f t="array" ref="B3">FILTER(A:A,B:B>1)</f>', '<f si="0"/>']
-)
+@pytest.mark.parametrize("formula", ["", '<f t="array" ref="B3">FILTER(A:A,B:B>1)</f>', "<f/>"])
 def test_spreadsheet_errors_are_missing(read, error, formula):
     parts = unzipped(workbook(a=[["k", "x"], ["a", 1.5], ["b", 777], ["c", 2]]))
     sheet = "xl/worksheets/sheet1.xml"

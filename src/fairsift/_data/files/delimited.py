@@ -32,9 +32,9 @@ _NO_SEPARATOR = "\x1f"
 # A last line of our own, which comes back as a row unless a quote was left open.
 _END = "\uffffend"
 _CELLS_A_BATCH = 200_000
-_MOST_SHORT_ROWS = 2000
-# Each field is either bare, or quoted with no quote, separator or line break inside.
-_SIMPLE_FIELD = r'^(?:"[^"]*"|[^"]*)$'
+_MOST_SHORT_ROWS = 1000
+# A field is bare or wholly quoted, and has no line break.
+_PLAIN_LINES = r'\A(?:(?:"(?:[^"\r\n]|"")*"|[^"\r\n{0}]*)(?:{0}|\r?\n))*\z'
 
 
 @dataclass(frozen=True)
@@ -218,25 +218,31 @@ def split_regular(
     body += b"" if body.endswith(b"\n") else b"\n"  # Or Polars overlooks a last empty field.
     n_rows = body.count(b"\n")
     if (
-        body.count(separator.encode()) != n_rows * (width - 1)
-        or (b"\r" in data and data.count(b"\r") != data.count(b"\r\n"))
+        (b"\r" in data and data.count(b"\r") != data.count(b"\r\n"))
         or (not body.isascii() and codecs.BOM_UTF8 in body)
         or b"\x1a" in body
+        or n_rows > min(MAX_ROWS, MAX_CELLS // width)
     ):
         return None
-    check_shape(n_rows, width)
+    # Separators beyond those between fields must turn up inside quotes.
+    n_spare = body.count(separator.encode()) - n_rows * (width - 1)
+    if b'"' in body:
+        pattern = _PLAIN_LINES.format(rf"\x{ord(separator):02x}")
+        if n_spare < 0 or not pl.Series([body]).cast(pl.String).str.contains(pattern).item():
+            return None
+    elif n_spare:
+        return None
     try:
-        frame = pl.read_csv(
-            body, has_header=False, separator=separator, quote_char=None, infer_schema=False
-        ).fill_null("")
+        frame = pl.read_csv(body, has_header=False, separator=separator, infer_schema=False)
     except pl.exceptions.PolarsError:
         return None
-    plain = pl.sum_horizontal(pl.all().str.len_bytes()) <= MAX_FIELD_LENGTH
-    if quoted := b'"' in body:
-        plain &= pl.all_horizontal(pl.all().str.contains(_SIMPLE_FIELD))
-    if frame.shape != (n_rows, width) or not frame.select(plain.all()).item():
+    columns = [column.fill_null("") for column in frame]
+    if b'"' in body:
+        n_spare -= sum(int(c.str.count_matches(separator, literal=True).sum()) for c in columns)
+    if n_spare or frame.shape != (n_rows, width):
         return None
-    return (frame.select(pl.all().str.strip_chars('"')) if quoted else frame).get_columns()
+    lengths = sum(column.str.len_bytes().to_numpy() for column in columns)
+    return columns if np.max(lengths) <= MAX_FIELD_LENGTH else None
 
 
 def _split(
@@ -263,17 +269,14 @@ def _split(
         for position, column in enumerate(columns):
             column.append(cells.gather_every(width, position))
 
-    def keep(row: Row) -> None:
-        if len(row.fields) < width:
+    def pad(waiting: list[Row]) -> None:
+        for row in waiting:
             short.append(row)
-            if len(short) > _MOST_SHORT_ROWS:
-                raise _ragged(short[0], width)
             batch.extend(row.fields + [""] * (width - len(row.fields)))
-        else:
-            batch.extend(row.fields)
-        lines.append(row.line)
-        if len(batch) >= _CELLS_A_BATCH + 200 * width:
-            flush()
+            lines.append(row.line)
+        waiting.clear()
+        if len(short) > _MOST_SHORT_ROWS:
+            raise _ragged(short[0], width)
 
     first_line = layout.first_line
     after_gap = False
@@ -284,11 +287,12 @@ def _split(
             continue
         if len(fields) == width:
             if footer and not is_blank(fields):
-                while footer:
-                    keep(footer.pop(0))
-            if not footer:
-                keep(row)
-                after_gap = False
+                pad(footer)
+            batch += fields
+            lines.append(line)
+            after_gap = False
+            if len(batch) >= _CELLS_A_BATCH + 200 * width:
+                flush()
         elif is_blank(fields):
             after_gap = True
             check_shape(line // 5 if line > MAX_ROWS else 0, 1)
@@ -297,9 +301,8 @@ def _split(
         elif after_gap and len(fields) == 1 and len(footer) < SAMPLE_ROWS:
             footer.append(row)
         elif len(fields) < width:
-            for waiting in (*footer, row):
-                keep(waiting)
-            footer.clear()
+            footer.append(row)
+            pad(footer)
         else:
             raise _ragged(row, width)
     flush()

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -46,8 +47,9 @@ def find_totals(columns: Sequence[pl.Series], rows: Ints) -> tuple[list[int], li
     labelled = table.labelled_rows()
     data = np.delete(rows, np.searchsorted(rows, list(labelled))) if labelled else rows
     totals: list[int] = []
-    for n in range(min(_MOST_UNLABELLED, len(data) - 4), 0, -1):
-        if all(table.sums_up(row, data[:-n]) for row in data[: -n - 1 : -1].tolist()):
+    last = data[4:][: -_MOST_UNLABELLED - 1 : -1].tolist()
+    for n in range(len(list(takewhile(table.is_odd, last))), 0, -1):
+        if all(table.sums_up(row, data[:-n]) for row in last[:n]):
             data, totals = data[:-n], data[-n:].tolist()
             break
 
@@ -121,17 +123,15 @@ class _Table:
         huge = np.abs([self._numbers[i][row] for i in numbers]) > 3 * np.array(peaks)
         return bool(says_total and len(scopes[-1]) > 1 and huge.mean() > 0.5)
 
+    def is_odd(self, row: int) -> bool:
+        return not self._has_category(row) and (self._has_gap(row) or self._stands_out(row))
+
     def sums_up(self, row: int, scope: Ints) -> bool:
         """Whether a row that has no known label holds the sums or means of the rows in scope."""
-        if self._has_category(row):
-            return False
-        has_gap = self._has_gap(row)
-        if not has_gap and not self._stands_out(row):
-            return False
         n_numbers = len(self._numbers_in(row))
         sums = self._chances(row, scope, [np.sum])
         either = self._chances(row, scope, [np.sum, np.mean])
-        if not has_gap:
+        if not self._has_gap(row):
             return len(sums) > 1 and len(either) > n_numbers / 2 and bool(np.prod(sums) < 1e-4)
         if np.prod(sums) < 0.02:
             return len(either) >= n_numbers / 2
@@ -159,10 +159,10 @@ class _Table:
     def _stands_out(self, row: int) -> bool:
         """Whether two cells are longer than the others in their columns, as sums are."""
         longer = [
-            _n_digits(text) > max(map(_n_digits, others[: _SAMPLE // 2]))
+            all(_n_digits(text) > _n_digits(other) for other in reversed(others))
             for text, others in zip(self._texts(row), self._sample, strict=True)
         ]
-        return sum(longer) >= max(1, len(longer) / 4)
+        return sum(longer) > 1
 
     def _numbers_in(self, row: int) -> list[int]:
         """The columns of numbers in which the row has one."""

@@ -95,7 +95,7 @@ def _outlying(distinct: Floats, counts: Ints) -> int:
         if codes.max() < 0 <= rest.min():
             # A scale may well run from -1 to 1.
             apart = size >= 99 or (is_common and (gap > 1 or len(rest) > 4))
-        elif size < 9:
+        elif size < 9 or (size < 99 and (0 < codes[0] < rest[0] or rows > counts.sum() / 4)):
             apart = False
         else:
             step = np.abs(np.diff(rest)).min() if len(rest) > 1 else 0
