@@ -1,4 +1,37 @@
-from fairsift._cli.main import main
+"""Where the command starts. It imports little, so that Ctrl-C is handled from the outset."""
+
+import _thread
+import signal
+import sys
+import threading
+from types import FrameType
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Waits for an import to end: a library would swallow the interrupt, or blame its install."""
+    while frame is not None and not frame.f_code.co_filename.startswith("<frozen importlib"):
+        frame = frame.f_back
+    if frame is None:
+        raise KeyboardInterrupt
+    again = threading.Timer(0.02, _thread.interrupt_main)
+    again.daemon = True
+    again.start()
+
+
+def main() -> None:
+    is_heeded = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    try:
+        if is_heeded:
+            signal.signal(signal.SIGINT, _interrupt)
+        from fairsift._cli import main as command
+
+        command.main()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        if is_heeded:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+
 
 if __name__ == "__main__":
     main()

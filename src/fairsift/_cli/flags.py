@@ -35,7 +35,7 @@ def option(
 DataArgument = Annotated[
     str,
     typer.Argument(
-        metavar="DATA", help="A CSV, TSV, Parquet or Excel file, or - for standard input."
+        metavar="DATA", help="A CSV, TSV, Parquet, Feather, Excel, SAS, Stata or SPSS file; - is standard input."
     ),
 ]
 RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of a select.")]

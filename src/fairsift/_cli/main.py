@@ -1,6 +1,5 @@
 """The `fairsift` command. Commands import what is heavy only when they run."""
 
-import io
 import os
 import sys
 from typing import Annotated, Any
@@ -12,6 +11,7 @@ from fairsift._cli.audit import audit, inspect
 from fairsift._cli.flags import with_settings
 from fairsift._cli.importance import importance
 from fairsift._cli.select import apply, demo, report, select
+from fairsift._cli.streams import GuardedStream
 from fairsift._cli.study import study
 from fairsift._errors import FairsiftError, InputError
 from fairsift._version import __version__
@@ -72,16 +72,21 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
-    for stream in sys.stdout, sys.stderr:
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    sys.stdout = output = GuardedStream(sys.stdout)
+    sys.stderr = GuardedStream(sys.stderr)
     status = run()
+    output.flush()
+    # A reader that has seen enough, such as `head`, needs no telling.
+    if output.failure and not isinstance(output.failure, BrokenPipeError):
+        print(
+            f"Error: Standard output cannot be written: {output.failure.strerror}. "
+            "Send it somewhere else.",
+            file=sys.stderr,
+        )
+    status = status or int(output.failure is not None)
     threads = sys.modules.get("fairsift._parallel.threads")
     if threads and threads.work_is_still_running():
         # A kernel cannot be stopped, and an orderly exit would free memory that it is using.
-        try:
-            sys.stdout.flush()
-            sys.stderr.flush()
-        finally:
-            os._exit(status)
+        sys.stderr.flush()
+        os._exit(status)
     sys.exit(status)

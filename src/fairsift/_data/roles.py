@@ -65,7 +65,10 @@ def build_problem(
     )
     not_excluded = {target.name, *candidates}
     excluded = tuple(name for name in table.names if name not in not_excluded)
-    return BuiltProblem(problem, excluded, _missing_notices(target, score, attributes), rows)
+    notices = _missing_notices(target, score, attributes)
+    if roles.weight is not None:
+        notices += _weight_notices(known.column(roles.weight))
+    return BuiltProblem(problem, excluded, notices, rows)
 
 
 def without_columns(problem: Problem, names: Iterable[str]) -> Problem:
@@ -186,6 +189,20 @@ def _weights(column: Column) -> Floats:
     if not column.values.any():
         raise InputError(f"Every weight in {column.name!r} is zero. Some must be above zero.")
     return column.values
+
+
+def _weight_notices(column: Column) -> tuple[Notice, ...]:
+    weights = column.values / column.values.max()
+    # Kish's effective sample size. That of a survey is seldom under a fifth of its rows.
+    effective = weights.sum() ** 2 / (weights**2).sum()
+    if effective >= len(weights) / 10:
+        return ()
+    message = (
+        f"A few rows carry most of the weight in {column.name!r}: the {len(weights):,} rows count "
+        f"for as much as {effective:,.0f} of equal weight, so every figure rests on those few. "
+        "Check the weights, or cap the largest."
+    )
+    return (Notice("concentrated_weights", column.name, message),)
 
 
 def person_ids(column: Column) -> Ints:

@@ -9,8 +9,7 @@ import polars as pl
 from fairsift._arrays import Floats, Ints
 from fairsift._data.table.columns import Column
 from fairsift._data.table.labels import label_text, parse_value
-from fairsift._errors import Notice
-from fairsift._wording import with_and
+from fairsift._errors import Notice, with_and
 
 # Runs of nines with their neighbours for "refused" and "not asked", and the ends of integer types.
 _CODE = re.compile(

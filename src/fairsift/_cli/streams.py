@@ -1,0 +1,36 @@
+"""Standard output and error that may be full or closed without stopping the work."""
+
+import errno
+import io
+import os
+from typing import Any, TextIO
+
+
+class GuardedStream:
+    """Keeps the first error in `failure`, and drops whatever is written after it."""
+
+    def __init__(self, stream: TextIO | None):
+        self.failure: OSError | None = None
+        self._is_closed = stream is None
+        self._stream = stream or open(os.devnull, "w")  # noqa: SIM115
+        if isinstance(self._stream, io.TextIOWrapper):
+            self._stream.reconfigure(errors="backslashreplace")
+
+    def write(self, text: str) -> int:
+        if self._is_closed and text:
+            self.failure = OSError(errno.EBADF, "it is closed")
+        self._attempt("write", text)
+        return len(text)
+
+    def flush(self) -> None:
+        self._attempt("flush")
+
+    def _attempt(self, method: str, *arguments: str) -> None:
+        try:
+            if self.failure is None:
+                getattr(self._stream, method)(*arguments)
+        except OSError as error:
+            self.failure = error
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
