@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fairsift._errors import FairsiftError, FairsiftWarning, InputError
 from fairsift._version import __version__
 
 if TYPE_CHECKING:
@@ -12,13 +11,17 @@ if TYPE_CHECKING:
     from fairsift._api.search_cv import AlternativeSearchCV
     from fairsift._api.select import Result, load_result, select
     from fairsift._api.selector import FairFeatureSelector
+    from fairsift._errors import FairsiftError, FairsiftWarning, InputError
 
 # Loaded on first use, so that `fairsift --help` does not wait for Numba or scikit-learn.
 _HOMES = {
     "AlternativeSearchCV": "fairsift._api.search_cv",
     "FairFeatureSelector": "fairsift._api.selector",
+    "FairsiftError": "fairsift._errors",
+    "FairsiftWarning": "fairsift._errors",
     "ForestClassifier": "fairsift._api.forest_classifier",
     "ImportanceResult": "fairsift._api.importance",
+    "InputError": "fairsift._errors",
     "Result": "fairsift._api.select",
     "feature_importance": "fairsift._api.importance",
     "load_result": "fairsift._api.select",

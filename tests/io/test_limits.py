@@ -16,10 +16,12 @@ from fairsift._data.table import limits
 from fairsift._errors import InputError
 from tests.io.helpers import parquet, unzipped, workbook, zipped
 
-READ_UNDER_CAPS = """
+CAPS = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 resource.setrlimit(resource.RLIMIT_CPU, (90, 90))
+"""
+READ = """
 from fairsift._errors import InputError
 from fairsift._data.files.read import read_table
 for path in sys.argv[1:]:
@@ -28,6 +30,16 @@ for path in sys.argv[1:]:
     except InputError as error:
         print(error)
 """
+
+
+def run_script(script, *arguments):
+    return subprocess.run(
+        [sys.executable, "-c", script, *arguments],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"},
+        timeout=600,
+    )
 
 
 def far_cell():
@@ -120,13 +132,7 @@ def test_refusals_fit_under_a_cap_on_memory_and_time(tmp_path):
     paths = [tmp_path / str(number) for number in range(len(cases))]
     for path, (content, _) in zip(paths, cases, strict=True):
         path.write_bytes(content)
-    done = subprocess.run(
-        [sys.executable, "-c", READ_UNDER_CAPS, *paths],
-        capture_output=True,
-        text=True,
-        env=os.environ | {"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"},
-        timeout=300,
-    )
+    done = run_script(CAPS + READ, *paths)
     assert done.returncode == 0, done.stderr
     for answer, (_, expected) in zip(done.stdout.splitlines(), cases, strict=True):
         assert expected in answer
@@ -143,3 +149,15 @@ def test_parquet_is_measured_before_it_is_unpacked(read, monkeypatch):
 
 def test_a_field_at_the_limit_is_read(read):
     assert read("a,b\n1," + "é" * limits.MAX_FIELD_LENGTH + "\n").table.n_rows == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap on memory")
+@pytest.mark.parametrize(("sensitive", "limit"), [("many", "200"), ("sex", "10,000")])
+def test_too_many_groups_or_categories_are_refused_under_the_caps(tmp_path, sensitive, limit):
+    rows = (f"k{i % 20_000},{'FM'[i % 2]},{i % 7 % 2}\n" for i in range(200_000))
+    (tmp_path / "t.csv").write_text("many,sex,y\n" + "".join(rows))
+    script = CAPS + "from fairsift.__main__ import main; main()"
+    roles = ["--target", "y", "--favourable", "1", "--sensitive", sensitive]
+    done = run_script(script, "select", tmp_path / "t.csv", *roles, "--out", tmp_path / "run")
+    assert done.returncode == 2
+    assert limit in done.stderr

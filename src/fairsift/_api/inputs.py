@@ -20,7 +20,7 @@ from fairsift._data.roles import BuiltProblem, build_problem, without_columns
 from fairsift._data.rules import attribute_from, labels_of
 from fairsift._data.splits import Split
 from fairsift._data.table.columns import Column, Table
-from fairsift._data.table.frames import column_from, table_from
+from fairsift._data.table.frames import column_from, table_from, with_tuples_as_names
 from fairsift._data.table.labels import label_key, label_text
 from fairsift._data.table.names import match_name
 from fairsift._data.uninformative import useless_columns
@@ -33,7 +33,7 @@ _OBVIOUS_FAVOURABLE = {frozenset({"0", "1"}): "1", frozenset({"false", "true"}):
 def column_names(table: Table, wanted: Any, labels: Sequence[Any] = ()) -> tuple[str, ...]:
     """From names or positions. `labels` are the frame's own, which may be numbers too."""
     names = []
-    for column in listed(wanted):
+    for column in listed(with_tuples_as_names(wanted, table.names)):
         is_position = np.asarray(column).dtype.kind in "iu" and 0 <= column < len(table.columns)
         if isinstance(column, str):
             names.append(table.column(column).name)

@@ -14,6 +14,7 @@ from fairsift._config.declaration import build_all
 from fairsift._config.options import Design, Execution, ReadOptions, Roles
 from fairsift._config.settings import Settings
 from fairsift._data.raw import frame_library
+from fairsift._data.table.frames import with_tuples_as_names
 from fairsift._data.table.labels import label_text
 from fairsift._documents.storage import HOLDOUT_NAME, plain, read_result
 from fairsift._errors import FairsiftWarning, InputError, Notice
@@ -186,6 +187,9 @@ def select(
     """
     given = {name: value for name, value in locals().items() if name not in ("data", "settings")}
     given["favourable"] = label_text(favourable)
+    labels = data.columns if hasattr(data, "iloc") else ()
+    for role in "sensitive", "exclude", "require":
+        given[role] = with_tuples_as_names(given[role], labels)
     groups = build_all((Roles, Settings, Design, Execution, ReadOptions), given | settings)
     return Result(
         workflow.select(data, workflow.Request(*groups), _Warning()),

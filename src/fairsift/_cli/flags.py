@@ -35,7 +35,8 @@ def option(
 DataArgument = Annotated[
     str,
     typer.Argument(
-        metavar="DATA", help="A CSV, TSV, Parquet, Feather, Excel, SAS, Stata or SPSS file; - is standard input."
+        metavar="DATA",
+        help="A CSV, Parquet, Excel, SAS, Stata or SPSS file, or - for standard input.",
     ),
 ]
 RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of a select.")]

@@ -52,7 +52,7 @@ def load(data: Any, reading: ReadOptions, test: Any = None) -> Data:
             notices += loaded.notices
             digests[f"SHA-256 of the {role} file"] = loaded.digest
         else:
-            like = table_from(source, reading.kinds, tables[0] if tables else None)
+            like = table_from(source, reading.kinds, tables[0] if tables else None, notices)
             tables.append(like)
             digests[f"Digest of the {role} table"] = table_digest(like)
     return Data(data, tables[0], tables[1] if test is not None else None, tuple(notices), digests)

@@ -70,7 +70,7 @@ def tidy_cells(
 
     # In a table of one column, an empty cell is a missing value and not an empty row.
     if len(kept) > 1:
-        n_filled = len(blanks) - np.sum(blanks, axis=0, dtype=np.int16)
+        n_filled: Ints = len(blanks) - np.array(blanks).sum(axis=0, dtype=np.int16)
         dropped |= n_filled == 0
         headers = _copies(fields, columns) if layout.header else []
         leave_out(headers, "a repeat of the header")

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,17 +13,21 @@ from fairsift._data.table.infer import as_text, infer_columns
 from fairsift._data.table.labels import label_text
 from fairsift._data.table.names import distinct_names
 from fairsift._data.table.text import AmbiguousError, Hints
-from fairsift._errors import FairsiftWarning, InputError
+from fairsift._errors import FairsiftWarning, InputError, Notice
 
 
 def table_from(
-    data: Any, kinds: Mapping[str, str] | None = None, like: Table | None = None
+    data: Any,
+    kinds: Mapping[str, str] | None = None,
+    like: Table | None = None,
+    notices: list[Notice] | None = None,
 ) -> Table:
     """The columns of `data`, typed and in their order; an index is ignored.
 
     Unnamed columns are x0, x1 and so on, other names become text, and repeats get `_2`, `_3`.
     `kinds` overrules what would be inferred. A column that `like` has too is read as it was
-    there, which is what new rows need: a few rows alone can look like another kind.
+    there, which is what new rows need: a few rows alone can look like another kind. Warnings
+    go to `notices` if it is given, and are otherwise raised.
     """
     names, columns, n_rows = _split(data)
     if not names or not n_rows:
@@ -36,11 +40,15 @@ def table_from(
         name: _series(column, name)
         for name, column in zip(distinct_names(names), columns, strict=True)
     }
-    return Table(_infer(cells, kinds, like))
+    return Table(_infer(cells, kinds, like, notices))
 
 
 def column_from(values: Any, name: str) -> Column:
     """One typed column from a series, a list, or an array or frame that has a single column."""
+    if _is_pandas(values, "MultiIndex"):
+        # A row's label is the combination of its levels.
+        labels = (", ".join(map(label_text, levels)) for levels in values)
+        values = pl.Series(list(labels), dtype=pl.Categorical)
     if isinstance(values, pl.DataFrame) or _is_pandas(values, "DataFrame"):
         columns = _split(values)[1]
         values = columns[0] if len(columns) == 1 else values
@@ -50,15 +58,30 @@ def column_from(values: Any, name: str) -> Column:
             values = values[:, 0]
         if values.ndim != 1:
             raise InputError(f"{name} should be one column, but has shape {values.shape}.")
-    return _infer({name: _series(values, name)}, None, None)[0]
+    return _infer({name: _series(values, name)}, None, None, None)[0]
+
+
+def with_tuples_as_names(wanted: Any, names: Iterable[object]) -> Any:
+    """One column or several. Under a MultiIndex, a tuple is one column's name and not a list."""
+    if not isinstance(wanted, tuple | list):
+        return wanted
+    known = set(map(str, names))
+    several = [wanted] if isinstance(wanted, tuple) and str(wanted) in known else wanted
+    return [str(one) if isinstance(one, tuple) else one for one in several]
 
 
 def _infer(
-    cells: dict[str, pl.Series], kinds: Mapping[str, str] | None, like: Table | None
+    cells: dict[str, pl.Series],
+    kinds: Mapping[str, str] | None,
+    like: Table | None,
+    notices: list[Notice] | None,
 ) -> tuple[Column, ...]:
     inferred = infer_columns(cells, Hints(), _as_python_writes, kinds, like)
     for notice in (notice for one in inferred for notice in one.notices):
-        warnings.warn(notice.message, FairsiftWarning, stacklevel=3)
+        if notices is None:
+            warnings.warn(notice.message, FairsiftWarning, stacklevel=3)
+        else:
+            notices.append(notice)
     return tuple(one.column for one in inferred)
 
 

@@ -31,8 +31,11 @@ def without_codes(column: Column, codes: Sequence[str]) -> Column:
 
 
 def sentinel_notices(column: Column, model: Column | None = None) -> list[Notice]:
-    """Codes that `model` holds too were warned of when it was read."""
-    if column.is_categorical:
+    """Codes that `model` holds too were warned of when it was read.
+
+    A model without rows is an estimator's record of its columns, and `fit` has warned already.
+    """
+    if column.is_categorical or (model is not None and not len(model.values)):
         return []
     found = _date_codes(column.values) if column.kind == "date" else _number_codes(column.values)
     if model is not None:

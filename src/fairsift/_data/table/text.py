@@ -222,7 +222,7 @@ def _as_dates(cells: _Cells) -> Inferred | None:
         usual = True  # Nobody puts the month first between full stops.
     day_first = _choose(cells, dates.values, "day_first", usual)
     remarks = [] if day_first is None else ["day first" if day_first else "month first"]
-    notices = []
+    notices: list[Notice] = []
     if dates.short.any():
         first_year, notices = _century(cells, dates, bool(day_first))
         dates = dates if first_year == FIRST_YEAR else read_dates(cells.values, first_year)
