@@ -37,6 +37,7 @@ ENDINGS = {
         for label, statistic in [
             ("Count", len), ("Sum", np.sum), ("Min", np.min), ("Max", np.max),
             ("Median", np.median), ("Std. dev", np.std),
+            ("25%", lambda values: np.percentile(values, 25)),
         ]
     ],
     "no label": [summary(None, np.sum)],
@@ -60,8 +61,10 @@ def test_totals_are_left_out_and_named(read, save, name):
 
 
 @SAVERS
-def test_totals_above_the_rows(read, save):
-    assert "line 2" in assert_only_these_go(read, save, [HEADER, TOTAL, *ROWS], ROWS)
+@pytest.mark.parametrize("label", ["Total", None])
+def test_totals_above_the_rows(read, save, label):
+    rows = [HEADER, summary(label, np.sum), *ROWS]
+    assert "line 2" in assert_only_these_go(read, save, rows, ROWS)
 
 
 @SAVERS
@@ -99,6 +102,8 @@ def test_a_short_row_of_totals(read):
     [
         ["Total", 44, 2100.5, "F", 0],
         ["Max", 44, 2100.5, None, 1],
+        ["Max", 44, None, None, 1],
+        ["Total Wine", 44, None, None, 0],
         ["Total Wine", 44, 2100.5, None, 0],
         ["Leeds", *TOTAL[1:3], "M", 1],
         [None, 44, 2100.5, None, 0],
@@ -132,6 +137,7 @@ def test_a_grade_called_average_is_data(read, every):
     "questions",
     [
         [["Where do you bank?", "What is your sex?", "Were you ever late?"]],
+        [["Branch", "Sex", "Were you ever late?"]],
         [["Please name your branch", "Sex of the respondent", "Ever late? - Selected Choice"]],
         [["Branch", "Your sex?", "Late?"], [f'{{"ImportId":"QID{i}"}}' for i in range(3)]],
     ],
@@ -224,3 +230,8 @@ def test_a_short_row_among_titles_is_still_an_error(read):
     rows = [["Loans"], HEADER, *ROWS[:50], ["Loans"], HEADER, ["Leeds", 3], *ROWS[50:]]
     with pytest.raises(InputError, match="Line 55 has 2 fields"):
         read(text(rows))
+
+
+def test_a_name_after_an_empty_line_is_no_footnote(read):
+    rows = [[f"Ann Lee{i}", i] for i in range(30)]
+    assert read(text([["name", "x"], *rows, [], ["Bob Ray", None]])).table.n_rows == 31

@@ -208,14 +208,15 @@ def _notes(
             continue
         after = int(np.searchsorted(full, row))
         before = int(full[after - 1]) if after else -1
-        is_phrase = len(text.split()) > 1
-        among_numbers = all(is_value(cell or "0") for cell in column[full[:_MOST_NOTES]])
+        others = [cell or "0" for cell in column[full[:_MOST_NOTES]]]
+        is_phrase = len(text.split()) > np.median([len(cell.split()) for cell in others])
+        among_numbers = all(map(is_value, others))
         if after == len(full):
             # Empty lines, or rows that are left out, part it from the table.
             set_off = lines[row] - lines[before] > np.count_nonzero(~dropped[before:row])
             marked = bool(_NOTE.match(text)) or (is_phrase and (set_off or among_numbers))
         elif any(dropped[row + 1 : h].all() for h in headers if 0 < h - row < 4) and not titles:
-            marked = among_numbers or len(text.split()) > 2
+            marked = among_numbers or (is_phrase and len(text.split()) > 2)
         else:
             marked = is_phrase and text.split()[0] in openings
         if marked and not ((column == column[row]).fill_null(False).to_numpy() & is_full).any():

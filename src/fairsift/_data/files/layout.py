@@ -270,4 +270,5 @@ def _describes(row: Row, below: list[Row]) -> bool:
         for own, cells in columns
     )
     proofs = len(typed) + questions
-    return proofs > 1 or (proofs == 1 and (phrases > 1 or (questions == 1 and phrases == 1)))
+    is_backed = phrases > 1 or (questions > 0 and (phrases > 0 or _is_novel(row, below)))
+    return proofs > 1 or (proofs == 1 and is_backed)

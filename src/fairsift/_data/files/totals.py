@@ -29,6 +29,7 @@ _STATISTICS: dict[str, list[_Statistic]] = {
     rf"{_SUM}(?:\W.*)?|.*\W{_SUM}": _MIXED,
     rf"{_MEAN}(?:\W.*)?|.*\W{_MEAN}|all|overall": _MIXED,
     r"median": [np.median],
+    **{f"{share}%": [partial(np.percentile, q=share)] for share in (25, 50, 75)},
     r"min(?:imum)?": [np.min],
     r"max(?:imum)?": [np.max],
     r"count|n|anzahl": [len],
@@ -52,6 +53,8 @@ def find_totals(columns: Sequence[pl.Series], rows: Ints) -> tuple[list[int], li
         if all(table.sums_up(row, data[:-n]) for row in last[:n]):
             data, totals = data[:-n], data[-n:].tolist()
             break
+    if len(data) > 4 and table.is_odd(int(data[0])) and table.sums_up(int(data[0]), data[1:]):
+        data, totals = data[1:], [*totals, int(data[0])]
 
     # Rows that share a label stand or fall together, since "Average" may be a grade.
     by_label = defaultdict(list)
@@ -79,7 +82,7 @@ class _Table:
     def __init__(self, columns: Sequence[pl.Series], rows: Ints):
         self._frame = pl.DataFrame([column.alias(str(i)) for i, column in enumerate(columns)])
         self._columns, self._rows = self._frame.get_columns(), rows
-        picked = np.unique(np.linspace(0, max(0, len(rows) - _EDGE - 1), _SAMPLE).astype(int))
+        picked = np.unique(np.linspace(1, len(rows) - _EDGE - 1, _SAMPLE).astype(int))
         sample = self._frame[rows[picked] if len(rows) > 2 * _EDGE else rows[: len(rows) // 2 + 1]]
         self._sample = [[label_text(cell).strip() for cell in column] for column in sample]
         self._numbers: dict[int, Floats] = {}
@@ -100,7 +103,8 @@ class _Table:
             found = found[labels.is_in(rare[:, 0].implode()).to_numpy()]
             for row in found[-_MOST_LABELLED:].tolist():
                 label = column[row]
-                if label in real or self._has_category(row, but=position):
+                is_amount = is_value(label) and any(map(is_value, self._sample[position]))
+                if label in real or is_amount or self._has_category(row, but=position):
                     real.add(label)
                 else:
                     labelled[row] = label
@@ -108,15 +112,17 @@ class _Table:
 
     def fits_label(self, row: int, label: str, scopes: list[Ints]) -> bool:
         """Whether a row holds what its label says, for the rows of one of the scopes."""
-        word = re.sub(r"^\W+|\W+$", "", label.lower())
+        word = re.sub(r"^\W+|[^\w%]+$", "", label.lower())
         statistics = next((s for key, s in _STATISTICS.items() if re.fullmatch(key, word)), _MIXED)
         has_gap, says_total = self._has_gap(row), re.fullmatch(_SUM, word) is not None
         numbers = self._numbers_in(row)
         if not numbers:
-            return has_gap and (says_total or any(map(is_value, self._texts(row))))
+            return has_gap and says_total
         for scope in filter(len, scopes):
             chances = self._chances(row, scope, statistics)
-            if len(chances) >= len(numbers) / 2 and (has_gap or np.prod(chances) < 0.05):
+            is_whole = has_gap and len(chances) == len(numbers) > 1
+            is_rare = np.prod(chances) < (0.3 if has_gap else 0.05)
+            if is_whole or (is_rare and len(chances) >= len(numbers) / 2):
                 return True
         # Totals of more rows than the file still has are out of all proportion.
         peaks = [np.fmax.reduce(np.abs(self._numbers[i][scopes[-1]]), initial=0) for i in numbers]
