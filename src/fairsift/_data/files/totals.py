@@ -13,6 +13,7 @@ import polars as pl
 
 from fairsift._arrays import Floats, Ints
 from fairsift._data.files.layout import is_name, is_value
+from fairsift._data.table.infer import nameless
 from fairsift._data.table.labels import label_text
 from fairsift._data.table.numbers import as_floats, read_numbers
 
@@ -80,21 +81,19 @@ class _Table:
     """Reads a whole column only for a row that a few cells cannot clear."""
 
     def __init__(self, columns: Sequence[pl.Series], rows: Ints):
-        self._frame = pl.DataFrame([column.alias(str(i)) for i, column in enumerate(columns)])
-        self._columns, self._rows = self._frame.get_columns(), rows
+        self._columns, self._rows = [nameless(column) for column in columns], rows
         picked = np.unique(np.linspace(1, len(rows) - _EDGE - 1, _SAMPLE).astype(int))
-        sample = self._frame[rows[picked] if len(rows) > 2 * _EDGE else rows[: len(rows) // 2 + 1]]
-        self._sample = [[label_text(cell).strip() for cell in column] for column in sample]
+        sample = rows[picked] if len(rows) > 2 * _EDGE else rows[: len(rows) // 2 + 1]
+        self._sample = [[label_text(cell).strip() for cell in c[sample]] for c in self._columns]
         self._numbers: dict[int, Floats] = {}
 
     def labelled_rows(self) -> dict[int, str]:
         """Rows with a word such as "Total", and with none of the categories that real rows have."""
         edges = np.union1d(self._rows[:_EDGE], self._rows[-_EDGE:])
         labelled, real = {}, set()
-        for position, edge in enumerate(self._frame[edges]):
-            if edge.dtype != pl.String or not edge.str.contains(_LABEL).any():
+        for position, column in enumerate(self._columns):
+            if column.dtype != pl.String or not column[edges].str.contains(_LABEL).any():
                 continue
-            column = self._columns[position]
             found = np.intersect1d(column.str.contains(_LABEL).arg_true(), self._rows)
             # What many rows say is a category.
             labels = column[found]
@@ -144,7 +143,7 @@ class _Table:
         return len(either) == n_numbers > 1 and bool(np.prod(either) < 1e-3)
 
     def _texts(self, row: int) -> list[str]:
-        return [label_text(cell).strip() for cell in self._frame.row(row)]
+        return [label_text(column[row]).strip() for column in self._columns]
 
     def _has_category(self, row: int, but: int | None = None) -> bool:
         for position, text in enumerate(self._texts(row)):

@@ -63,7 +63,8 @@ def _number_codes(values: Floats) -> list[float]:
     # Most columns are cleared without sorting them.
     ends = np.fmin.reduce(values), np.fmax.reduce(values)
     sample = values[:: 1 + len(values) // _SAMPLE]
-    if not any(map(_is_code, ends)) and np.isin(sample, _NINES).mean() < _SPIKE_SHARE / 2:
+    suspects = [end for end in ends if _is_code(end) and not _ends_a_run(end, values)]
+    if not suspects and np.isin(sample, _NINES).mean() < _SPIKE_SHARE / 2:
         return []
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     low = _outlying(distinct, counts)
@@ -82,6 +83,11 @@ def _number_codes(values: Floats) -> list[float]:
 
 def _is_code(value: float) -> bool:
     return _CODE.fullmatch(label_text(value)) is not None
+
+
+def _ends_a_run(end: float, values: Floats) -> bool:
+    """As 999 does among row numbers."""
+    return end > 0 and np.count_nonzero(values == end) == np.count_nonzero(values == end - 1) == 1
 
 
 def _outlying(distinct: Floats, counts: Ints) -> int:

@@ -149,6 +149,9 @@ def _as_plain_numbers(name: str, series: pl.Series, hints: Hints) -> Inferred | 
     """A short cut for the commonest column: numbers as programs write them, and blanks."""
     if hints.kind not in (None, "numeric") or hints.missing or hints.decimal == ",":
         return None
+    head = series.head(100)
+    if (head.filter(np.isnan(as_floats(head))) != "").any():
+        return None
     values = as_floats(series)
     unread = np.isnan(values)
     if (unread.any() and (series.filter(unread) != "").any()) or series.str.contains(_CODE).any():
