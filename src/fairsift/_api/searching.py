@@ -20,7 +20,7 @@ from fairsift._data.roles import BuiltProblem
 from fairsift._data.seeds import plain_seed
 from fairsift._data.splits import Split
 from fairsift._data.table.columns import Table
-from fairsift._data.table.frames import table_from
+from fairsift._data.table.frames import table_from, with_tuples_as_names
 from fairsift._errors import FairsiftWarning, InputError, Notice
 from fairsift._models.estimators import unfitted_copy
 from fairsift._parallel.cluster import address_of
@@ -149,7 +149,8 @@ class SearchingEstimator(BaseEstimator):
 
 
 def _roles(own: Mapping[str, Any], X: Any, table: Table) -> Roles:
-    specs, labels = listed(own["sensitive"]), list(getattr(X, "columns", ()))
+    specs = listed(with_tuples_as_names(own["sensitive"], table.names))
+    labels = list(getattr(X, "columns", ()))
     if not all(
         isinstance(spec, str) or (len(specs) <= len(labels) // 2 and spec in labels)
         for spec in specs
