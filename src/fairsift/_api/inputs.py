@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import type_of_target
 from fairsift._arrays import Bools
 from fairsift._config.declaration import listed
 from fairsift._config.options import Roles
-from fairsift._data.problem import Attribute, Problem
+from fairsift._data.problem import Attribute
 from fairsift._data.raw import original_of, originals_of, position_of
 from fairsift._data.roles import BuiltProblem, build_problem, without_columns
 from fairsift._data.rules import attribute_from, labels_of
@@ -129,18 +129,18 @@ def given_splits(
             raise InputError(
                 f"cv must give (train, test) pairs of row positions below {n_rows:,}, none empty."
             ) from None
-        splits.append(_checked(Split(train[train >= 0], test[test >= 0]), built.problem))
+        splits.append(_checked(Split(train[train >= 0], test[test >= 0]), built))
     if not splits:
         raise InputError("cv gave no folds. If it is a generator, it has been read: pass a list.")
     return tuple(splits)
 
 
-def _checked(split: Split, problem: Problem) -> Split:
-    if len(np.unique(problem.outcome[split.train])) < 2 or not len(split.test):
+def _checked(split: Split, built: BuiltProblem) -> Split:
+    if len(np.unique(built.problem.outcome[split.train])) < 2 or not len(split.test):
         raise InputError(
             "A fold of cv has no test rows, or only one outcome to train on. Shuffle or stratify."
         )
-    people = problem.clusters
+    people = built.people
     if people is not None and np.isin(people[split.test], people[split.train]).any():
         raise InputError(
             "cv puts rows with one value of groups on both sides of a fold. Pass cv as a number, "

@@ -10,7 +10,7 @@ from fairsift._config.settings import Settings
 def inspect(
     data: DataArgument,
     *,
-    roles: Annotated[Roles, Only("target favourable sensitive")],
+    roles: Annotated[Roles, Only("target favourable sensitive person")],
     json: Json = False,
     reading: ReadOptions,
 ) -> None:

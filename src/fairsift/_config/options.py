@@ -37,6 +37,7 @@ _role = partial(setting, panel="Columns")
 _column = partial(_role, None, "COL", parse=str)
 _columns = partial(_role, (), "COL", parse=texts, names_columns=True)
 _in_use = partial(setting, panel="The model in use")
+_rows = partial(setting, panel="Rows and groups")
 _reading = partial(setting, panel="Reading the file (inferred unless given)")
 _repeats = partial(setting, panel="Evidence that repeats the search")
 
@@ -57,6 +58,25 @@ def _sets(given: Any) -> tuple[tuple[str, ...], ...]:
     sets = [names_in(each) if isinstance(each, str) else listed(each) for each in listed(given)]
     is_flat = all(len(s) == 1 for s in sets)
     return (texts(s[0] for s in sets),) if is_flat and sets else tuple(map(texts, sets))
+
+
+def _references(given: Any) -> tuple[str, ...]:
+    """As ATTRIBUTE=GROUP. Either may hold a "=", so only the table can say where they part."""
+    if not isinstance(given, Mapping):
+        return texts(given)
+    return tuple(f"{attribute}={group}" for attribute, group in given.items())
+
+
+def _merges(given: Any) -> tuple[str, ...]:
+    if not isinstance(given, Mapping):
+        return texts(given)
+    if not all(isinstance(merges, Mapping) for merges in given.values()):
+        raise SettingError('Write merge={"race": {"Other": ["A", "B"]}}.', "merge")
+    return tuple(
+        f"{attribute}:{new}={names_text(texts(old))}"
+        for attribute, merges in given.items()
+        for new, old in merges.items()
+    )
 
 
 @dataclass(frozen=True)
@@ -91,6 +111,24 @@ class Roles:
         parse=_sets,
         write=names_text,
         names_columns=True,
+    )
+    where: tuple[str, ...] = _rows(
+        (), "RULE", 'Use only the rows that meet this rule: state=TX, "year>=2022".', parse=texts
+    )
+    reference: tuple[str, ...] = _rows(
+        (),
+        "ATTRIBUTE=GROUP",
+        "The group that the others are compared with.",
+        parse=_references,
+    )
+    merge: tuple[str, ...] = _rows(
+        (), "ATTRIBUTE:NEW=OLD,OLD", "Count these groups as one.", parse=_merges
+    )
+    split_by: str | None = _rows(
+        None,
+        "COL",
+        "A column of dates: hold out the latest rows, and keep every fold in time order.",
+        parse=str,
     )
     current: tuple[str, ...] = _in_use(
         (),

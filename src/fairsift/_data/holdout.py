@@ -8,12 +8,17 @@ import polars as pl
 
 from fairsift._arrays import Bools
 from fairsift._config.options import Roles
+from fairsift._data.copies import united
+from fairsift._data.people import person_ids
 from fairsift._data.problem import Original, Problem
-from fairsift._data.roles import build_problem, person_ids, without_columns
+from fairsift._data.roles import build_problem, without_columns
+from fairsift._data.rules import parse_spec
 from fairsift._data.splits import holdout_split
 from fairsift._data.table.columns import Table
 from fairsift._data.table.stack import stack
 from fairsift._errors import InputError, Notice
+
+_OF_ONE_TABLE = ("duplicate_rows", "repeated_person", "missing_date")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,23 +74,32 @@ def with_test_table(
         if n is not None
     }
     used |= {*own.problem.features.names, *(a.column for a in own.problem.attributes if a.column)}
+    used |= {parse_spec(table, rule)[0].name for rule in roles.where}
     names = [name for name in table.names if name in used]
     exclude = tuple(name for name in own.excluded if name in used)
     try:
         both = stack(table.select(names), test_table.select(names))
-        built = build_problem(both, replace(roles, exclude=exclude, person=None), (), originals)
+        shared_roles = replace(roles, exclude=exclude, person=None, split_by=None)
+        built = build_problem(both, shared_roles, (), originals)
     except InputError as error:
         raise InputError(f"The test rows do not fit the training rows. {error}") from None
     in_test = built.rows >= table.n_rows
     test = built.problem.take(np.flatnonzero(in_test))
     test = replace(test, rows=built.rows[in_test] - table.n_rows)
+    if roles.where and not test.n_rows:
+        raise InputError("--where leaves none of the test rows. Check the rules against that file.")
     if len(np.unique(test.outcome)) < 2:
         raise InputError(
             f"The test rows need both outcomes of {roles.target!r}, and they lack one. "
             "Check their labels, or bring more rows."
         )
-    train = replace(built.problem.take(np.flatnonzero(~in_test)), clusters=own.problem.clusters)
-    notices = (*built.notices, *_repeated_rows(built.problem.features, in_test))
+    train = built.problem.take(np.flatnonzero(np.isin(built.rows, own.rows)))
+    train = replace(train, clusters=own.problem.clusters, times=own.problem.times)
+    notices = (
+        *(notice for notice in built.notices if notice.code not in _OF_ONE_TABLE),
+        *(notice for notice in own.notices if notice.code in _OF_ONE_TABLE),
+        *_repeated_rows(built.problem.features, in_test),
+    )
     if roles.person is not None:
         test, shared = _with_people(test, table, test_table, roles, built.rows[in_test])
         notices += shared
@@ -122,4 +136,4 @@ def _with_people(
         "too good."
     )
     notices = (Notice("shared_person", name, message),) if count else ()
-    return replace(test, clusters=ids[rows]), notices
+    return replace(test, clusters=united(ids[rows], test.clusters)), notices

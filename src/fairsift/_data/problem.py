@@ -53,11 +53,11 @@ class Incumbent:
 
     scores: Floats
     decisions: Bools | None = None
+    name: str = ""
 
     def take(self, rows: Ints) -> "Incumbent":
-        return Incumbent(
-            self.scores[rows], None if self.decisions is None else self.decisions[rows]
-        )
+        decisions = None if self.decisions is None else self.decisions[rows]
+        return Incumbent(self.scores[rows], decisions, self.name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +68,8 @@ class Problem:
     person's, stay on one side of every split. `current` names the columns of the model in use, in
     its own order, and each set in `together` is kept or dropped as one. `labels` are the user's
     own for the unfavourable and the favourable outcome, and `rows` each row's place in its table.
+    With `times`, every split trains on earlier rows than it tests. `has_copies` says that the
+    clusters also hold each row's copies.
     """
 
     features: Table
@@ -83,6 +85,8 @@ class Problem:
     labels: tuple[Any, Any] = (0, 1)
     originals: Mapping[str, Original] = field(default_factory=dict)
     rows: Ints | None = None
+    times: Floats | None = None
+    has_copies: bool = False
 
     @property
     def n_rows(self) -> int:
@@ -122,4 +126,5 @@ class Problem:
             clusters=None if self.clusters is None else self.clusters[rows],
             incumbent=self.incumbent and self.incumbent.take(rows),
             rows=None if self.rows is None else self.rows[rows],
+            times=None if self.times is None else self.times[rows],
         )

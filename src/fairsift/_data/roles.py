@@ -1,16 +1,28 @@
 """From a table and the roles of its columns to a problem."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._config.options import Roles
+from fairsift._data.copies import copies_notice, find_copies, united
+from fairsift._data.people import person_ids, repeated_person_notices
 from fairsift._data.problem import Attribute, Incumbent, Original, Problem
-from fairsift._data.rules import approving_rows, attribute_from, favourable_rows, parse_spec
+from fairsift._data.regrouping import regrouped
+from fairsift._data.rules import (
+    approving_rows,
+    attribute_from,
+    favourable_rows,
+    labels_of,
+    parse_spec,
+    rows_where,
+)
 from fairsift._data.table.columns import Column, Table
+from fairsift._data.table.labels import parse_value
 from fairsift._errors import InputError, Notice, quoted
 
 
@@ -18,13 +30,15 @@ from fairsift._errors import InputError, Notice, quoted
 class BuiltProblem:
     """`excluded` names the columns, the target apart, that are not candidates.
 
-    `rows` gives each of the problem's rows in the table: those without an outcome are left out.
+    `rows` gives each of the problem's rows in the table: those that a filter drops, or that lack an
+    outcome, are left out. `people` holds the user's own ids, which know nothing of copies.
     """
 
     problem: Problem
     excluded: tuple[str, ...]
     notices: tuple[Notice, ...]
     rows: Ints
+    people: Ints | None = None
 
 
 def build_problem(
@@ -32,22 +46,37 @@ def build_problem(
     roles: Roles,
     other_attributes: Sequence[Attribute] = (),
     originals: Mapping[str, Original] | None = None,
+    scores: Sequence[str] = (),
 ) -> BuiltProblem:
-    """`other_attributes` have one code for each row of the table, but do not come from it."""
-    target = table.column(roles.target)
-    score = None if roles.current_score is None else table.column(roles.current_score)
-    rows = np.flatnonzero(~target.missing & (True if score is None else ~score.missing))
-    outcome = favourable_rows(target, roles.favourable)[rows]
+    """`other_attributes` have one code for each row of the table, but do not come from it.
+
+    A row is left out if it lacks one of the `scores`, which are no candidates. Without a target,
+    as in an audit of decisions alone, no row's outcome is favourable.
+    """
+    scores = [*filter(None, [roles.current_score]), *scores]
+    chosen, table = filtered(table, roles.where)
+    target = table.column(roles.target) if roles.target else None
+    rows, notices = _complete_rows(table, roles, scores)
     known = table if len(rows) == table.n_rows else table.take(rows)
-    attributes = _attributes(known, roles.sensitive, target.name)
-    attributes += tuple(attribute.take(rows) for attribute in other_attributes)
-    candidates = _candidates(known, roles, attributes)
+    outcome, labels = np.zeros(len(rows), dtype=bool), (0, 1)
+    if target:
+        outcome = favourable_rows(target, roles.favourable)[rows]
+        original = (originals or {}).get(target.name, Original())
+        labels = _labels(target.take(rows), outcome, original)
+    _check_some_are_left(rows, notices)
+    attributes = _attributes(known, roles.sensitive, target and target.name)
+    attributes += tuple(attribute.take(chosen[rows]) for attribute in other_attributes)
+    attributes = regrouped(attributes, roles.merge, roles.reference)
+    candidates = _candidates(known, roles, attributes, scores)
     current = tuple(dict.fromkeys(known.column(name).name for name in roles.current))
     together = _together(known, roles.together, candidates, current)
     needed = {known.column(name).name for name in roles.require}
     needed = needed.union(*(each for each in together if needed.intersection(each)))
     required = sorted(map(candidates.index, needed))
     _check_limit(roles.max_features, len(required))
+    people = None if roles.person is None else person_ids(known.column(roles.person))
+    copies, repeats = repeats_in(known, roles, attributes, [*candidates, *scores])
+    score = roles.current_score
     problem = Problem(
         features=known.select(candidates),
         outcome=outcome,
@@ -55,20 +84,56 @@ def build_problem(
         required=tuple(required),
         max_features=roles.max_features,
         weights=None if roles.weight is None else _weights(known.column(roles.weight)),
-        clusters=None if roles.person is None else person_ids(known.column(roles.person)),
+        clusters=united(people, copies),
         current=current,
         together=together,
-        incumbent=_incumbent(score.take(rows), roles) if score else None,
-        labels=_labels(target.take(rows), outcome, (originals or {}).get(target.name, Original())),
+        incumbent=None if score is None else scored_model(known.column(score), roles),
+        labels=labels,
         originals=originals or {},
-        rows=rows,
+        rows=chosen[rows],
+        times=None if roles.split_by is None else _times(known.column(roles.split_by)),
+        has_copies=copies is not None,
     )
-    not_excluded = {target.name, *candidates}
+    not_excluded = {target and target.name, *candidates}
     excluded = tuple(name for name in table.names if name not in not_excluded)
-    notices = _missing_notices(target, score, attributes)
     if roles.weight is not None:
         notices += _weight_notices(known.column(roles.weight))
-    return BuiltProblem(problem, excluded, notices, rows)
+    notices += [*_missing_groups(attributes, is_trained=not scores or score is not None), *repeats]
+    return BuiltProblem(problem, excluded, tuple(notices), chosen[rows], people)
+
+
+def filtered(table: Table, rules: Sequence[str]) -> tuple[Ints, Table]:
+    """The rows that meet the rules, and a table that knows no other rows' categories."""
+    if not rules:
+        return np.arange(table.n_rows), table
+    rows = np.flatnonzero(rows_where(table, rules))
+    return rows, Table(tuple(map(_with_own_levels, table.take(rows).columns)))
+
+
+def _with_own_levels(column: Column) -> Column:
+    if not column.is_categorical:
+        return column
+    present = np.bincount(column.values + 1, minlength=len(column.levels) + 1)[1:] > 0
+    recode = np.append(np.cumsum(present) - 1, -1).astype(np.int32)
+    return replace(
+        column, values=recode[column.values], levels=(*compress(column.levels, present),)
+    )
+
+
+def repeats_in(
+    table: Table, roles: Roles, attributes: Sequence[Attribute], inputs: Sequence[str]
+) -> tuple[Ints | None, list[Notice]]:
+    """The number that each row shares with its copies, and notices of copies and of people."""
+    sensitive = [
+        table.column(each.column) if each.column else Column(each.name, "categorical", each.codes)
+        for each in attributes
+    ]
+    outcome = [table.column(roles.target)] if roles.target else []
+    copies = find_copies(table.select(inputs), [*outcome, *sensitive])
+    notices = [] if copies is None else [copies_notice(copies)]
+    if roles.person is None:
+        notices += repeated_person_notices(table, sensitive, [roles.target, roles.weight], copies)
+    return copies, notices
 
 
 def without_columns(problem: Problem, names: Iterable[str]) -> Problem:
@@ -88,7 +153,7 @@ def without_columns(problem: Problem, names: Iterable[str]) -> Problem:
     )
 
 
-def _attributes(table: Table, specs: Sequence[str], target: str) -> tuple[Attribute, ...]:
+def _attributes(table: Table, specs: Sequence[str], target: str | None) -> tuple[Attribute, ...]:
     by_name = {}
     for spec in specs:
         column, rule = parse_spec(table, spec)
@@ -99,7 +164,9 @@ def _attributes(table: Table, specs: Sequence[str], target: str) -> tuple[Attrib
     return tuple(by_name.values())
 
 
-def _candidates(table: Table, roles: Roles, attributes: Sequence[Attribute]) -> list[str]:
+def _candidates(
+    table: Table, roles: Roles, attributes: Sequence[Attribute], scores: Sequence[str]
+) -> list[str]:
     reasons = {}
     if not roles.keep_sensitive:
         reasons = {
@@ -107,9 +174,9 @@ def _candidates(table: Table, roles: Roles, attributes: Sequence[Attribute]) -> 
             for a in attributes
         }
     reasons |= {table.column(name).name: "it is also excluded" for name in roles.exclude}
-    named = (roles.weight, "weight"), (roles.person, "person"), (roles.current_score, "score")
-    for name, role in (*named, (roles.target, "outcome")):
-        if name is not None:
+    named = (roles.weight, "weight"), (roles.person, "person"), (roles.split_by, "date")
+    for name, role in (*named, *((s, "score") for s in scores), (roles.target, "outcome")):
+        if name:
             reasons[table.column(name).name] = f"it is the {role} column"
     for names, role in (roles.require, "required"), (roles.current, "among the current columns"):
         for name in names:
@@ -137,22 +204,45 @@ def _together(
     return tuple(found)
 
 
-def _incumbent(score: Column, roles: Roles) -> Incumbent:
+def scored_model(score: Column, roles: Roles) -> Incumbent:
+    """A model that is known by this column, with its scores turned so that higher is better."""
     decisions = None if roles.approved is None else approving_rows(score, roles.approved)
     if decisions is not None and len(np.unique(decisions)) < 2:
         share = "every" if decisions.any() else "no"
         raise InputError(f"--approved {roles.approved!r} picks {share} row of {score.name!r}.")
-    if score.kind == "numeric":
-        scores = -score.values if roles.lower_is_better else score.values
-        if decisions is not None and scores[decisions].mean() < scores[~decisions].mean():
-            scores = -scores  # The rule says which way the scores run.
-        return Incumbent(scores, decisions)
     if decisions is None:
+        return Incumbent(ranked_scores(score, roles.lower_is_better), None, score.name)
+    if score.kind != "numeric":
+        return Incumbent(decisions.astype(np.float64), decisions, score.name)
+    scores = ranked_scores(score, roles.lower_is_better)
+    if scores[decisions].mean() < scores[~decisions].mean():
+        scores = -scores  # The rule says which way the scores run.
+    return Incumbent(scores, decisions, score.name)
+
+
+def ranked_scores(score: Column, lower_is_better: bool) -> Floats:
+    if score.kind != "numeric":
+        labels = labels_of(score)
+        numbers = replace(score, kind="numeric")
+        odd = [text for text in labels[-3:] if parse_value(text, numbers) is None] or labels[:3]
         raise InputError(
-            f"The scores in {score.name!r} are not numbers, so they cannot be ranked. If they are "
-            "decisions, name the favourable one with --approved."
+            f"The scores in {score.name!r} are not numbers, so they cannot be ranked: it holds "
+            f"{quoted(odd)}. If such a value means that there is no score, name it with --missing. "
+            "If they are decisions, name the favourable one with --approved, and give no "
+            "--approval-rate."
         )
-    return Incumbent(decisions.astype(np.float64), decisions)
+    if infinite := int(np.isinf(score.values).sum()):
+        raise InputError(f"{_rows(infinite)} an infinite score in {score.name!r}. Correct that.")
+    return -score.values if lower_is_better else score.values
+
+
+def _times(column: Column) -> Floats:
+    if column.is_categorical:
+        raise InputError(
+            f"--split-by needs dates or numbers, and {column.name!r} holds categories, such as "
+            f"{quoted(labels_of(column)[:3])}. If they are dates, add --kind {column.name}=date."
+        )
+    return column.values
 
 
 def _labels(target: Column, outcome: Bools, original: Original) -> tuple[Any, Any]:
@@ -205,31 +295,39 @@ def _weight_notices(column: Column) -> tuple[Notice, ...]:
     return (Notice("concentrated_weights", column.name, message),)
 
 
-def person_ids(column: Column) -> Ints:
-    """One number for each person. A row without an id is a person of its own."""
-    ids = np.unique(column.values, return_inverse=True)[1]
-    ids[column.missing] = len(ids) + np.arange(column.missing.sum())
-    return ids
+def _complete_rows(table: Table, roles: Roles, scores: Sequence[str]) -> tuple[Ints, list[Notice]]:
+    """The rows that have an outcome, every score and a date. Each other row is counted once."""
+    needs = [
+        (roles.target, "missing_outcome", "value of"),
+        *((name, "missing_prediction", "prediction in") for name in scores),
+        (roles.split_by, "missing_date", "date in"),
+    ]
+    kept, notices = np.ones(table.n_rows, dtype=bool), []
+    for column, code, what in ((table.column(name), *more) for name, *more in needs if name):
+        if count := int((column.missing & kept).sum()):
+            message = f"{_rows(count)} no {what} {column.name!r}. Such rows are left out."
+            notices.append(Notice(code, column.name, message))
+        kept &= ~column.missing
+    return np.flatnonzero(kept), notices
 
 
-def _missing_notices(
-    target: Column, score: Column | None, attributes: Sequence[Attribute]
-) -> tuple[Notice, ...]:
-    notices = []
-    if count := int(target.missing.sum()):
-        message = f"{_rows(count)} no value of {target.name!r}. Such rows are left out."
-        notices.append(Notice("missing_outcome", target.name, message))
-    if score is not None and (count := int((score.missing & ~target.missing).sum())):
-        message = f"{_rows(count)} no score in {score.name!r}. Such rows are left out."
-        notices.append(Notice("missing_prediction", score.name, message))
+def _check_some_are_left(rows: Ints, notices: Sequence[Notice]) -> None:
+    if notices and not len(rows):
+        name = notices[-1].column
+        raise InputError(
+            f"Every value of {name!r} is missing in the rows to use. Check the column."
+        )
+
+
+def _missing_groups(attributes: Sequence[Attribute], is_trained: bool) -> Iterator[Notice]:
+    use = "are used for training and accuracy" if is_trained else "count in the totals"
     for attribute in attributes:
         if count := int((attribute.codes < 0).sum()):
             message = (
-                f"{_rows(count)} no group for {attribute.name!r}. Such rows are used for training "
-                "and accuracy, and left out of that attribute's gaps."
+                f"{_rows(count)} no group for {attribute.name!r}. Such rows {use}, and are left "
+                "out of that attribute's gaps."
             )
-            notices.append(Notice("missing_group", attribute.column or attribute.name, message))
-    return tuple(notices)
+            yield Notice("missing_group", attribute.column or attribute.name, message)
 
 
 def _rows(count: int) -> str:

@@ -2,6 +2,7 @@
 
 import operator
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from fairsift._data.table.columns import Column, Table
 from fairsift._data.table.labels import as_categorical, label_key, parse_value
 from fairsift._data.table.limits import MAX_GROUPS
 from fairsift._data.table.names import match_name
-from fairsift._errors import InputError, suggestion
+from fairsift._errors import InputError, quoted, suggestion
 
 _OPERATOR = re.compile(r"<=|>=|!=|==|=|<|>")
 _ORDERINGS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
@@ -99,6 +100,33 @@ def parse_spec(table: Table, spec: str) -> tuple[Column, Rule | None]:
     return table.column(spec[: matches[0].start()].strip() if matches else spec), None
 
 
+def rows_where(table: Table, rules: Sequence[str]) -> Bools:
+    """True where a row meets every rule."""
+    kept = np.ones(table.n_rows, dtype=bool)
+    for number, text in enumerate(rules):
+        column, rule = parse_spec(table, text)
+        if rule is None:
+            raise InputError(
+                f"--where needs a rule, such as {column.name + '=VALUE'!r}. {_values_of(column)}"
+            )
+        if rule.operator not in _ORDERINGS and not _rows_labelled(column, rule.value).any():
+            raise InputError(
+                f"--where {text!r} leaves {'no rows' if rule.operator == '=' else 'every row in'}: "
+                f"{rule.value!r} does not occur in {column.name!r}. "
+                f"{suggestion(rule.value, labels_of(column))}"
+            )
+        picked = _picked_rows(column, rule)
+        if not picked.any():
+            raise InputError(f"--where {text!r} leaves no rows. {_values_of(column)}")
+        kept &= picked
+        if not kept.any():
+            raise InputError(
+                f"--where {text!r} leaves no rows of those that meet {quoted(rules[:number])}. "
+                "A row must meet every rule, so give fewer."
+            )
+    return kept
+
+
 def attribute_from(column: Column, rule: Rule | None = None) -> Attribute:
     """Two groups for a rule, the one that it picks first; otherwise one for each value."""
     return _by_value(column) if rule is None else _by_rule(column, rule)
@@ -165,8 +193,12 @@ def _picked_rows(column: Column, rule: Rule) -> Bools:
 
 
 def _rows_labelled(column: Column, label: str) -> Bools:
-    labelled = as_categorical(column)
     key = label_key(label)
+    if column.kind == "numeric" and len(np.unique(column.values[:5000])) > MAX_GROUPS:
+        # Writing out a million scores as labels would take seconds.
+        value = parse_value(label, column)
+        return column.values == (np.nan if value is None else value)
+    labelled = as_categorical(column)
     levels = [i for i, level in enumerate(labelled.levels) if label_key(level) == key]
     if levels or column.is_categorical:
         return np.isin(labelled.values, levels)

@@ -1,11 +1,11 @@
-"""Stratified splits that keep each person's rows together."""
+"""Splits that keep each person's rows together: stratified, or else in time order."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from fairsift._arrays import Bools, Ints
+from fairsift._arrays import Bools, Floats, Ints
 from fairsift._data.problem import Problem
 from fairsift._data.seeds import Stream, generator
 from fairsift._errors import InputError
@@ -18,6 +18,8 @@ class Split(NamedTuple):
 
 def holdout_split(problem: Problem, share: float, seed: int) -> Split:
     """Set aside `share` of the rows, in proportion for each outcome and each group."""
+    if problem.times is not None:
+        return _latest_held_out(problem, share)
     groups = [attribute.codes for attribute in problem.attributes]
     held_out = _positions(problem, groups, generator(seed, Stream.HOLDOUT), share) < share
     return _checked(problem, held_out, f"to hold out {share:.0%} of them")
@@ -27,10 +29,55 @@ def inner_folds(problem: Problem, n_folds: int, seed: int, repeat: int = 0) -> t
     """Folds whose test rows cover every row once. Each `repeat` gives fresh ones.
 
     They do not depend on the groups, so problems that differ only in those share their folds.
+    In time order, the earliest rows are never tested, and few dates may give fewer folds.
     """
+    if problem.times is not None and np.ptp(_times(problem)) > 0:
+        return _folds_in_time(problem, n_folds, generator(seed, Stream.FOLDS, repeat), repeat > 0)
     positions = _positions(problem, [], generator(seed, Stream.FOLDS, repeat), 1 / n_folds)
     folds = (positions * n_folds).astype(int)
     return tuple(_checked(problem, folds == k, f"for {n_folds} folds") for k in range(n_folds))
+
+
+def _times(problem: Problem) -> Floats:
+    """A person's rows all count as of their latest date, so no model is trained on the future."""
+    assert problem.times is not None
+    if problem.clusters is None:
+        return problem.times
+    people = problem.people
+    latest = np.full(people.max() + 1, -np.inf)
+    np.maximum.at(latest, people, problem.times)
+    return latest[people]
+
+
+def _starts(times: Floats, shares: Floats) -> Floats:
+    """The dates before which nearly these shares of the rows lie. A date is never divided."""
+    dates, counts = np.unique(times, return_counts=True)
+    before = np.cumsum(counts)[:-1] / len(times)
+    return np.unique([dates[1 + np.abs(before - share).argmin()] for share in shares])
+
+
+def _latest_held_out(problem: Problem, share: float) -> Split:
+    times = _times(problem)
+    if np.ptp(times) == 0:
+        who = "row has the same" if problem.clusters is None else "person has the same latest"
+        raise InputError(f"Every {who} date, so --split-by finds no later rows to hold out.")
+    held_out = times >= _starts(times, np.array([1 - share]))[0]
+    return _checked(problem, held_out, f"to hold out the latest {share:.0%} of them")
+
+
+def _folds_in_time(
+    problem: Problem, n_folds: int, rng: np.random.Generator, shifted: bool
+) -> tuple[Split, ...]:
+    """Each period is tested on all before it. The latest is first, as screening uses only that."""
+    times = _times(problem)
+    shifts = rng.uniform(-0.4, 0.4, n_folds) * shifted
+    starts = _starts(times, (np.arange(1, n_folds + 1) + shifts) / (n_folds + 1))
+    period = np.searchsorted(starts, times, side="right")
+    sides = [(period < k, period == k) for k in range(len(starts), 0, -1)]
+    # The oldest loans may all have gone one way, and such a period can teach or test nothing.
+    usable = [pair for pair in sides if _has_both_outcomes(problem, *pair)] or sides[:1]
+    purpose = "for folds in time order"
+    return tuple(_checked(problem, test, purpose, train) for train, test in usable)
 
 
 def _positions(
@@ -56,11 +103,24 @@ def _positions(
     return positions[person]
 
 
-def _checked(problem: Problem, is_test: Bools, purpose: str) -> Split:
-    counted = np.ones_like(is_test) if problem.weights is None else problem.weights > 0
-    if all(len(np.unique(problem.outcome[side & counted])) == 2 for side in (is_test, ~is_test)):
-        return Split(np.flatnonzero(~is_test), np.flatnonzero(is_test))
-    outcome = problem.outcome[counted]
+def _has_both_outcomes(problem: Problem, *sides: Bools) -> bool:
+    counted = problem.row_weights > 0
+    return all(len(np.unique(problem.outcome[side & counted])) == 2 for side in sides)
+
+
+def _checked(
+    problem: Problem, is_test: Bools, purpose: str, is_train: Bools | None = None
+) -> Split:
+    is_train = ~is_test if is_train is None else is_train
+    if _has_both_outcomes(problem, is_test, is_train):
+        return Split(np.flatnonzero(is_train), np.flatnonzero(is_test))
+    outcome = problem.outcome[problem.row_weights > 0]
+    if problem.times is not None and _has_both_outcomes(problem, is_test | is_train):
+        side = "earlier" if _has_both_outcomes(problem, is_test) else "later"
+        raise InputError(
+            f"The dates do not allow a split {purpose}: the {side} rows all have the same outcome. "
+            "If the latest outcomes are not known yet, leave those rows out with --where."
+        )
     people = ""
     if problem.clusters is not None:
         people = f" from {len(np.unique(problem.clusters)):,} people"

@@ -20,6 +20,10 @@ def useless_columns(table: Table) -> list[Notice]:
     return [notice for notice in map(_useless, table.columns) if notice]
 
 
+def name_words(name: str) -> list[str]:
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
 def _useless(column: Column) -> Notice | None:
     name, values = column.name, column.values[~column.missing]
     if len(values) == 0:
@@ -39,7 +43,7 @@ def _is_identifier(column: Column, values: np.ndarray) -> bool:
     if column.kind == "date" or (column.kind == "numeric" and (values != values.round()).any()):
         return False
     share = len(np.unique(values)) / len(values)
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name).casefold())
+    words = name_words(column.name)
     if column.is_categorical:
         return share >= (0.5 if ID_WORDS.intersection(words[-1:]) else NEARLY_ALL)
     # Amounts are often all different too, so a number needs a telling name, or to be a counter.

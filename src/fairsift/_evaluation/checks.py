@@ -5,17 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairsift._arrays import Floats
+from fairsift._arrays import Bools, Floats
 from fairsift._data.dummies import dummy_notices
 from fairsift._data.holdout import HoldoutSplit
-from fairsift._data.problem import Attribute, Problem
+from fairsift._data.problem import Attribute, Incumbent, Problem
 from fairsift._data.table.columns import Column, Table
 from fairsift._data.table.limits import check_levels
 from fairsift._data.uninformative import useless_columns
 from fairsift._documents.selection import ColumnFacts, Detectable
 from fairsift._errors import InputError, Notice, quoted
-from fairsift._evaluation.association import Target, group_targets, strengths
+from fairsift._evaluation.association import Target, group_targets, sample_rows, strengths
 from fairsift._evaluation.resampling import ratio
+from fairsift._metrics.cutoffs import auc
 from fairsift._metrics.rates import outcome_cells
 from fairsift._scores import TINY_GROUP
 
@@ -26,6 +27,8 @@ MOST_PROXY_GROUPS = 8
 # Missingness leaks when one side of it is this pure, and holds this much of that outcome's rows.
 PURE, COVERING = 0.98, 0.1
 BY_CHANCE = 1e-6
+# A value may be an honest sign of the usual outcome, so there it must be all but pure.
+ALL_BUT_PURE = 0.999
 # A test at 5% finds a true difference of this many standard errors four times in five.
 DETECTABLE_ERRORS = 2.8
 
@@ -48,6 +51,7 @@ def screened(split: HoldoutSplit) -> HoldoutSplit:
             f"No column is left to choose from. {reasons} Bring other columns, or require one."
         )
     notices = data_notices(problem, useless, split.test.attributes, "held-out rows")
+    notices += direction_notices(problem, [*filter(None, [problem.incumbent])])
     return replace(split, notices=(*split.notices, *notices))
 
 
@@ -88,10 +92,30 @@ def leak_notices(table: Table, targets: Sequence[Target]) -> list[Notice]:
     }
     for column in table.columns:
         for target in targets:
-            if reason := _missingness_leak(column, target):
+            if reason := _missingness_leak(column, target) or _filler_leak(column, target):
                 found[column.name] = reason
     advice = "If it is recorded after the decision, every score is too good: exclude it."
     return [Notice("leak", name, f"{reason} {advice}") for name, reason in found.items()]
+
+
+def direction_notices(problem: Problem, models: Sequence[Incumbent]) -> list[Notice]:
+    """For each model whose scores put the unfavourable outcomes first, by more than chance."""
+    rows = sample_rows(problem.n_rows)
+    outcome, weights = problem.outcome[rows], problem.row_weights[rows]
+    fewest, notices = min(outcome.sum(), (~outcome).sum()), []
+    for model in models if fewest else ():
+        value = auc(outcome, model.scores[rows], weights)
+        if value < 0.5 - 3 * np.sqrt(len(rows) / (12 * fewest * (len(rows) - fewest))):
+            fix = "--approved picks the favourable side"
+            if model.decisions is None:
+                fix = "--lower-is-better is given if, and only if, a low score is the good one"
+            message = (
+                f"{model.name!r} seems to run the other way: as it is read, it favours the rows "
+                f"with the unfavourable outcome (AUC {value:.2f}), which turns every figure round. "
+                f"Check that {fix}, and that --favourable is right."
+            )
+            notices.append(Notice("score_direction", model.name, message))
+    return notices
 
 
 def proxy_notices(table: Table, attributes: Sequence[Attribute]) -> list[Notice]:
@@ -162,18 +186,46 @@ def detectable_gaps(problem: Problem, share: float = 1.0) -> tuple[Detectable, .
 
 
 def _missingness_leak(column: Column, target: Target) -> str | None:
-    missing, members = column.missing[target.known], target.members[target.known]
-    if not missing.any():
+    missing = column.missing
+    for side, state in ((missing, "missing"), (~missing, "filled in")) if missing.any() else ():
+        if counts := _gives_away(side, target, PURE):
+            return (
+                f"Whether {column.name!r} is missing gives the outcome away: {counts} where it is "
+                f"{state} have the same outcome."
+            )
+    return None
+
+
+def _filler_leak(column: Column, target: Target) -> str | None:
+    """Zero, or another stock value such as "none", may stand where nothing happened."""
+    some = column.values[:: 1 + len(column.values) // 2_000]
+    values, counts = np.unique(some[~np.isnan(some)], return_counts=True)
+    if len(values) < 2 or column.kind == "date":
         return None
-    for side, state in (missing, "missing"), (~missing, "filled in"):
-        for outcome in members, ~members:
-            rows, hits, usual = int(side.sum()), int((side & outcome).sum()), outcome.mean()
-            if hits < max(PURE * rows, COVERING * outcome.sum(), 1):
-                continue
-            # The other outcome must be far rarer here than elsewhere, and not by luck.
-            if 1 - hits / rows <= (1 - usual) / 10 and usual**hits < BY_CHANCE:
+    fillers = {values[counts.argmax()]} if counts.max() > 0.1 * len(some) else set()
+    fillers |= {0} if not column.is_categorical and 0 in values else set()
+    for filler in sorted(fillers - ({-1} if column.is_categorical else set())):
+        equal = column.values == filler
+        label = repr(column.levels[filler]) if column.is_categorical else f"{filler:g}"
+        for side, state in (~equal & ~column.missing, f"not {label}"), (equal, label):
+            if found := _gives_away(side, target, ALL_BUT_PURE):
                 return (
-                    f"Whether {column.name!r} is missing gives the outcome away: {hits:,} of the "
-                    f"{rows:,} rows where it is {state} have the same outcome."
+                    f"Whether {column.name!r} is {label} gives the outcome away: {found} where it "
+                    f"is {state} have the same outcome."
                 )
+    return None
+
+
+def _gives_away(side: Bools, target: Target, usual_purity: float) -> str | None:
+    """The counts, in words, if these rows have one outcome. The commoner needs `usual_purity`."""
+    side = side & target.known
+    n_known, rows = np.count_nonzero(target.known), np.count_nonzero(side)
+    members, inside = (np.count_nonzero(target.members & each) for each in (target.known, side))
+    for total, hits in (members, inside), (n_known - members, rows - inside):
+        usual = total / max(n_known, 1)
+        if hits < max((usual_purity if usual > 0.5 else PURE) * rows, COVERING * total, 1):
+            continue
+        # The other outcome must be far rarer here than elsewhere, and not by luck.
+        if 1 - hits / rows <= (1 - usual) / 10 and usual**hits < BY_CHANCE:
+            return f"{hits:,} of the {rows:,} rows"
     return None

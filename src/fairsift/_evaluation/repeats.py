@@ -37,7 +37,9 @@ def cross_validate(
         unchanged &= found.best == found.baseline
         models = interruptibly(partial(fold.contenders, found))[0]
         pooled[:, :, split.test] = [each[:3] for each in (*models[:2], models[-1])]
-    whole = replace(holdout, test=problem)
+    # In time order, the earliest rows are never tested.
+    tested = np.sort(np.concatenate([split.test for split in splits]))
+    whole, pooled = replace(holdout, test=problem.take(tested)), pooled[:, :, tested]
     tried = [
         Tried(scores, decisions > 0, own > 0) for scores, decisions, own in pooled[: len(models)]
     ]

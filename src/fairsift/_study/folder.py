@@ -66,9 +66,12 @@ class Results:
         keys = set(self.keys.values())
         return sum(isinstance(r, FoldRecord) and r.key not in keys for r in self.store.records)
 
-    def check_rows(self, pair: Pair) -> None:
+    def has_other_rows(self, pair: Pair) -> bool:
         keys = {self.keys[pair.attribute, method] for method in self.study.methods}
-        if {r.rows for r in self.store.records if r.key in keys} - {pair.rows_digest()}:
+        return bool({r.rows for r in self.store.records if r.key in keys} - {pair.rows_digest()})
+
+    def check_rows(self, pair: Pair) -> None:
+        if self.has_other_rows(pair):
             raise InputError(
                 f"The results in {self.store.path} come from a version of fairsift that read or "
                 "split the same file differently. Nothing was overwritten. Use another --out."

@@ -13,7 +13,7 @@ from fairsift._config.options import ReadOptions, Roles
 from fairsift._data.files.read import read_table
 from fairsift._data.fingerprint import digest, table_digest
 from fairsift._data.problem import Problem
-from fairsift._data.roles import build_problem
+from fairsift._data.roles import BuiltProblem, build_problem
 from fairsift._data.rules import attribute_from, favourable_rows, parse_spec
 from fairsift._data.seeds import Stream, child_seed
 from fairsift._data.splits import Split, inner_folds
@@ -70,7 +70,9 @@ class Pair:
         return digest([*parts, problem.weights, *(split.test for split in self.splits)])[:8]
 
 
-def load_pairs(study: Study, dataset: str, data_dir: Path | None = None) -> dict[str, Pair]:
+def load_pairs(
+    study: Study, dataset: str, data_dir: Path | None = None, copies_apart: bool = False
+) -> dict[str, Pair]:
     """The data set's pairs, by attribute. Files are downloaded if need be."""
     recipe, key = study.datasets[dataset], f"datasets.{dataset}"
     paths = [file.path() for file in data_files(study, dataset, data_dir)]
@@ -97,6 +99,8 @@ def load_pairs(study: Study, dataset: str, data_dir: Path | None = None) -> dict
     for attribute in recipe.sensitive:
         with under_key(key):
             built = build_problem(table, replace(roles, sensitive=(attribute,)))
+            if copies_apart and built.problem.has_copies:
+                built = _with_copies_apart(built)
             if not built.problem.features.columns:
                 raise InputError("No candidate columns are left. Exclude fewer.")
             if recipe.test:
@@ -114,6 +118,19 @@ def load_pairs(study: Study, dataset: str, data_dir: Path | None = None) -> dict
         )
     _check_inner_folds(study, next(iter(pairs.values())))
     return pairs
+
+
+def _with_copies_apart(built: BuiltProblem) -> BuiltProblem:
+    """As the first release split them, for a folder that it began."""
+    message = (
+        "Some rows are copies of others, and this folder's folds put them on both sides, so its "
+        "scores are too good. Run the study in a new folder, where copies stay together."
+    )
+    notices = (
+        replace(n, message=message) if n.code == "duplicate_rows" else n for n in built.notices
+    )
+    problem = replace(built.problem, clusters=built.people, has_copies=False)
+    return replace(built, problem=problem, notices=tuple(notices))
 
 
 def _check_inner_folds(study: Study, pair: Pair) -> None:

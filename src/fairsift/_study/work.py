@@ -60,6 +60,8 @@ def plan(
 
 def checked_pairs(results: Results, data_dir: Path | None) -> dict[str, Pair]:
     pairs = load_pairs(results.study, results.dataset, data_dir)
+    if any(pair.problem.has_copies and results.has_other_rows(pair) for pair in pairs.values()):
+        pairs = load_pairs(results.study, results.dataset, data_dir, copies_apart=True)
     for pair in pairs.values():
         results.check_rows(pair)
     return pairs

@@ -6,6 +6,7 @@ from fairsift._arrays import Bools
 from fairsift._config.options import DEFAULT_HOLDOUT, Roles
 from fairsift._data.files.read import LoadedTable
 from fairsift._data.problem import Attribute, Problem
+from fairsift._data.roles import repeats_in
 from fairsift._data.rules import attribute_from, favourable_rows, parse_spec
 from fairsift._data.table.columns import Column, Table
 from fairsift._data.uninformative import useless_columns
@@ -37,6 +38,7 @@ def inspect_table(loaded: LoadedTable, roles: Roles) -> Inspection:
     unwanted = {notice.column for notice in useless}
     features = Table(tuple(column for column in others.columns if column.name not in unwanted))
     notices = [*useless, *proxy_notices(features, attributes), *small_group_notices(attributes)]
+    notices += repeats_in(table, roles, attributes, features.names)[1]
     detectable: tuple[Detectable, ...] = ()
     if outcome is not None:
         favoured = None if favourable is None else favourable_rows(outcome, favourable)

@@ -83,6 +83,8 @@ class Workspace(ExitStack):
         if problem.current or problem.incumbent:
             incumbent = vars(problem.incumbent).values() if problem.incumbent else ()
             parts["model in use"] = digest([problem.current, *incumbent])
+        if any(attribute.reference is not None for attribute in problem.attributes):
+            parts["reference groups"] = str([each.reference for each in problem.attributes])
         words = [
             (each.name, repr(value) if isinstance(value, str) or each.kind is not Any else None)
             for group in (search.settings, *given)
@@ -92,7 +94,9 @@ class Workspace(ExitStack):
         own_learner = None if str(search.settings.learner) in LEARNER_NAMES else parts[_LEARNER]
         request = digest([dict(sources) or parts, words, own_learner, parts["seed"]])
         if stored and stored.get("request") != request:
-            excused = () if "request" in stored else self._revised_since_format_1(parts, sources)
+            excused = set() if "request" in stored else self._revised_since_format_1(parts, sources)
+            if problem.has_copies and "request" not in stored:
+                excused |= {*_ROWS}  # That release split copies apart.
             names = {**parts, **stored}.keys() - {"request", "version of the measures", *excused}
             for name in (name for name in {**parts, **stored} if name in names):
                 if parts.get(name) != stored.get(name):
