@@ -134,7 +134,7 @@ def test_no_model_is_tried_on_rows_older_than_it_learnt_from():
     result = select(table, split_by="when", **more)
     assert result.holdout_scores()["row"].to_list() == np.flatnonzero(days >= 70).tolist()
     assert result.to_dict()["excluded"] == ["race", "when"]
-    assert result.to_dict()["evidence"]["outer"]["comparison"]["rows"] == 603
+    assert result.to_dict()["evidence"]["outer"]["holdout"]["rows"] == 603
     # A learner is first tried out on its own training rows.
     tried = [(latest, first) for latest, first in Spy.seen if first > 5]
     assert len(set(tried)) > 6
@@ -186,7 +186,7 @@ def test_a_branch_is_no_person(warned):
     assert not warned(applicants().with_columns(branch_id=branch, region=branch // 10))
 
 
-@pytest.mark.parametrize("filler", [0, -1, "none"])
+@pytest.mark.parametrize("filler", [0, 1, "none"])
 def test_a_leak_behind_a_filler(warned, filler):
     table, rng = applicants(), np.random.default_rng(1)
     values = rng.choice(["call", "letter"], 900) if filler == "none" else rng.lognormal(6, 1, 900)

@@ -64,7 +64,7 @@ def build_problem(
         original = (originals or {}).get(target.name, Original())
         labels = _labels(target.take(rows), outcome, original)
     _check_some_are_left(rows, notices)
-    attributes = _attributes(known, roles.sensitive, target and target.name)
+    attributes = _attributes(known, roles.sensitive, target.name if target else None)
     attributes += tuple(attribute.take(chosen[rows]) for attribute in other_attributes)
     attributes = regrouped(attributes, roles.merge, roles.reference)
     candidates = _candidates(known, roles, attributes, scores)
@@ -303,7 +303,7 @@ def _complete_rows(table: Table, roles: Roles, scores: Sequence[str]) -> tuple[I
         (roles.split_by, "missing_date", "date in"),
     ]
     kept, notices = np.ones(table.n_rows, dtype=bool), []
-    for column, code, what in ((table.column(name), *more) for name, *more in needs if name):
+    for column, code, what in [(table.column(n), code, what) for n, code, what in needs if n]:
         if count := int((column.missing & kept).sum()):
             message = f"{_rows(count)} no {what} {column.name!r}. Such rows are left out."
             notices.append(Notice(code, column.name, message))

@@ -219,7 +219,7 @@ def _filler_leak(column: Column, target: Target) -> str | None:
 def _gives_away(side: Bools, target: Target, usual_purity: float) -> str | None:
     """The counts, in words, if these rows have one outcome. The commoner needs `usual_purity`."""
     side = side & target.known
-    n_known, rows = np.count_nonzero(target.known), np.count_nonzero(side)
+    n_known, rows = int(np.count_nonzero(target.known)), int(np.count_nonzero(side))
     members, inside = (np.count_nonzero(target.members & each) for each in (target.known, side))
     for total, hits in (members, inside), (n_known - members, rows - inside):
         usual = total / max(n_known, 1)
