@@ -26,7 +26,8 @@ class HoldoutSplit:
     """`search` and `train` hold the same rows and columns.
 
     `train` shares its levels and groups with `test`, as a learner needs. `search` knows nothing
-    of a test file, not even which levels occur in it.
+    of a test file, not even which levels occur in it. It is split `at_random` if the held-out rows
+    are a random sample of all.
     """
 
     search: Problem
@@ -35,6 +36,7 @@ class HoldoutSplit:
     excluded: tuple[str, ...]
     notices: tuple[Notice, ...]
     column_order: tuple[str, ...]
+    at_random: bool = False
 
     def without(self, names: Iterable[str]) -> "HoldoutSplit":
         """With these candidates excluded too, unless they are required."""
@@ -60,7 +62,9 @@ def hold_out(
     built = build_problem(table, roles, (), originals)
     split = holdout_split(built.problem, share, seed)
     train, test = built.problem.take(split.train), built.problem.take(split.test)
-    return HoldoutSplit(train, train, test, built.excluded, built.notices, table.names)
+    return HoldoutSplit(
+        train, train, test, built.excluded, built.notices, table.names, at_random=True
+    )
 
 
 def with_test_table(

@@ -179,6 +179,10 @@ class Comparison:
     tables: tuple[GroupTable, ...]
     bad_rate: Figure = NO_FIGURE
 
+    @property
+    def attributes(self) -> list[GroupTable]:
+        return [table for table in self.tables if not table.intersection]
+
     def scores_of(self, model: str) -> Scores:
         return Scores(**{name: getattr(each, model).value for name, each in self.scores.items()})
 
@@ -258,6 +262,9 @@ class Comparisons:
     def control(self) -> Comparison:
         """The one in which a gain must hold too, since both models approve equally many."""
         return self.requested_rate or self.matched_rate
+
+    def accuracy(self, name: Accuracy) -> Figure:
+        return self.auc if name == "auc" else self.headline.scores["gmean"]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from fairsift._data.table.limits import check_levels
 from fairsift._data.uninformative import useless_columns
 from fairsift._documents.selection import ColumnFacts, Detectable
 from fairsift._errors import InputError, Notice, quoted
-from fairsift._evaluation.association import Target, group_targets, sample_rows, strengths
+from fairsift._evaluation.association import Strength, Target, group_targets, sample_rows, strengths
 from fairsift._evaluation.resampling import ratio
 from fairsift._metrics.cutoffs import auc
 from fairsift._metrics.rates import outcome_cells
@@ -121,11 +121,7 @@ def direction_notices(problem: Problem, models: Sequence[Incumbent]) -> list[Not
 def proxy_notices(table: Table, attributes: Sequence[Attribute]) -> list[Notice]:
     notices = []
     for attribute in attributes:
-        strong = [
-            each
-            for each in strengths(table, group_targets(attribute, MOST_PROXY_GROUPS))
-            if each.column != attribute.column and each.auc >= max(PROXY_AUC, 0.5 + 3 * each.error)
-        ]
+        strong = strong_proxies(table, attribute)
         for each in strong[:MOST_PROXY_WARNINGS]:
             message = (
                 f"{each.column!r} can stand in for {attribute.name!r}: alone, it picks out "
@@ -136,6 +132,14 @@ def proxy_notices(table: Table, attributes: Sequence[Attribute]) -> list[Notice]
             message = f"Weaker stand-ins for {attribute.name!r}: {quoted(rest)}."
             notices.append(Notice("proxy", None, message))
     return notices
+
+
+def strong_proxies(table: Table, attribute: Attribute) -> list[Strength]:
+    return [
+        each
+        for each in strengths(table, group_targets(attribute, MOST_PROXY_GROUPS))
+        if each.column != attribute.column and each.auc >= max(PROXY_AUC, 0.5 + 3 * each.error)
+    ]
 
 
 def small_group_notices(attributes: Sequence[Attribute], rows: str = "rows") -> list[Notice]:

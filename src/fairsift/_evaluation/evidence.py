@@ -9,14 +9,16 @@ from typing import Any
 from fairsift._data.holdout import HoldoutSplit
 from fairsift._data.problem import Problem
 from fairsift._data.splits import Split
-from fairsift._documents.figures import Verdict
+from fairsift._documents.figures import Comparisons, Verdict
 from fairsift._documents.selection import Evidence, Failure, FrontierEntry, ModelScores, Refit
 from fairsift._errors import Notice
+from fairsift._evaluation.calibration import calibration_notices
 from fairsift._evaluation.checks import column_facts, detectable_gaps
+from fairsift._evaluation.circumstances import Circumstances
 from fairsift._evaluation.effects import column_effects
 from fairsift._evaluation.holdout import Holdout, Tried
 from fairsift._evaluation.models import model_record
-from fairsift._evaluation.proxies import audit_proxies
+from fairsift._evaluation.proxies import audit_proxies, kept_proxies
 from fairsift._evaluation.repeats import cross_validate, placebo
 from fairsift._evaluation.trials import alternatives, frontier, summarise_trials
 from fairsift._evaluation.verdict import UNJUDGED
@@ -104,7 +106,9 @@ def gather_evidence(
                 split.train, split.test, learner, search.settings, found.seed, threads
             )
             grace = _GRACE_SECONDS if found.stopped == "interrupt" else math.inf
-            findings = interruptibly(partial(_judged, holdout, replace(findings)), grace)
+            findings = interruptibly(
+                partial(_judged, holdout, replace(findings), split.at_random), grace
+            )
             if found.stopped == "interrupt":
                 return findings
             sample = holdout.sampled()
@@ -147,27 +151,50 @@ def _searched_baseline(search: Search, found: SearchResult) -> Scores:
     )
 
 
-def _judged(holdout: Holdout, findings: Findings) -> Findings:
+def _judged(holdout: Holdout, findings: Findings, at_random: bool) -> Findings:
     """Every model, seed and cut-off is fixed before a held-out outcome is read."""
     found = findings.search
     in_haste, has_incumbent = found.stopped == "interrupt", holdout.train.incumbent is not None
     others = () if in_haste else frontier(found)
     models, tried = holdout.contenders(found, others)
     unchanged, measures = found.best == found.baseline and not has_incumbent, holdout.measures()
-    reseeded = None if in_haste or unchanged else holdout.reseeded(*models[:2])
-    compared, findings.verdict = holdout.judge(models, measures, unchanged, reseeded)
+    reseeded = earlier = refit = None
+    if not (in_haste or unchanged):
+        reseeded = holdout.reseeded(*models[:2])
+        earlier = holdout.earlier(models[1]) if at_random else None
+    compared = holdout.compare(models, measures, reseeded, earlier)
+    if has_incumbent and (plain := tried[found.baseline]).chosen:
+        refit = holdout.compare([plain, *models[1:]], measures)
+        findings.add(refit=Refit(model_record(plain.chosen, found.seed), refit))
+    findings.verdict = holdout.judge(
+        compared, unchanged, _circumstances(holdout, found.best, refit)
+    )
     findings.models = models
     findings.add(holdout=compared)
-    findings.note(*holdout.notices())
+    findings.note(*holdout.notices(), *calibration_notices(compared.calibration))
+
     rivals = [compared.headline.scores_of(name)._asdict() for name in ("baseline", "all_features")]
-    entries = []
-    for _, decisions, _, chosen in (tried[each] for each in others if each in tried):
-        assert chosen is not None
-        findings.frontier = [*findings.frontier, chosen]
-        scores = ModelScores(measures.scores(decisions)._asdict(), *rivals)
-        entries.append(FrontierEntry(model_record(chosen, found.seed), scores))
+    entries, fitted = [], [tried[each] for each in others if each in tried]
+    for each, figures in zip(fitted, holdout.summaries(fitted, models[1]), strict=True):
+        assert each.chosen is not None
+        findings.frontier = [*findings.frontier, each.chosen]
+        scores = ModelScores(measures.scores(each.decisions)._asdict(), *rivals)
+        entries.append(FrontierEntry(model_record(each.chosen, found.seed), scores, figures))
     findings.add(frontier=tuple(entries))
-    if has_incumbent and (refit := tried[found.baseline]).chosen:
-        against_scores = holdout.judge([refit, *models[1:]], measures, unchanged=False)[0]
-        findings.add(refit=Refit(model_record(refit.chosen, found.seed), against_scores))
     return findings
+
+
+def _circumstances(holdout: Holdout, best: Candidate, refit: Comparisons | None) -> Circumstances:
+    attributes = holdout.train.attributes
+    return Circumstances(
+        rows="held-out rows",
+        levers=holdout.settings.vary,
+        sensitive=tuple(name for name in best.columns if name in {a.column for a in attributes}),
+        proxies=kept_proxies(holdout.train, best.columns),
+        weighted=tuple(
+            attribute.name
+            for attribute, table in zip(attributes, best.weights, strict=False)
+            if any(weight != 1 for cells in table for weight in cells)
+        ),
+        refit=refit,
+    )

@@ -11,7 +11,7 @@ from fairsift._data.problem import Attribute
 from fairsift._data.table.limits import MAX_GROUPS
 from fairsift._documents.figures import GapTest, GroupFigures, GroupTable, Narrowing
 from fairsift._evaluation.gaps import gap_figure
-from fairsift._evaluation.narrowing import narrowing
+from fairsift._evaluation.narrowing import narrowing, towards
 from fairsift._evaluation.resampling import Resampler, figures, pair_sums, ratio
 from fairsift._metrics.rates import counted, is_large, outcome_cells
 from fairsift._scores import GROUP_MEASURES, IMPACT_RATIO
@@ -123,13 +123,15 @@ class GroupDraws:
                 return found if fewest >= FEWEST_INDEPENDENT else replace(found, p_value=1.0)
 
             selected, baseline = rates[:, 0], rates[:, 1]
-            also = earlier.counted_rates(measure, large)[:, 0] if earlier else None
+            shift = (
+                towards(baseline, earlier.counted_rates(measure, large)[:, 0]) if earlier else 0.0
+            )
             return GapTest(
                 measure,
                 tuple(names[group] for group in np.flatnonzero(large)),
                 gap_figure([rates], self._resampler.tail),
-                narrowed=sound(narrowing(baseline, selected, also)),
-                widened=sound(narrowing(selected, baseline)),
+                narrowed=sound(narrowing(baseline, selected, shift)),
+                widened=sound(narrowing(selected, baseline, shift)),
             )
 
         return [

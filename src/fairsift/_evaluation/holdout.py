@@ -3,19 +3,23 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
-from fairsift._arrays import Bools, Floats
+from fairsift._arrays import Bools, Floats, Ints
 from fairsift._config.settings import Settings
 from fairsift._data.problem import Problem
 from fairsift._data.seeds import Purpose, Stream, generator
 from fairsift._data.splits import inner_folds
-from fairsift._documents.figures import Comparisons, Verdict
+from fairsift._documents.figures import Comparisons, Summary, Verdict
 from fairsift._errors import Notice
 from fairsift._evaluation.association import sample_rows
-from fairsift._evaluation.comparison import Predictions, compare_all
+from fairsift._evaluation.calibration import calibration
+from fairsift._evaluation.circumstances import Circumstances
+from fairsift._evaluation.comparison import Earlier, Predictions, compare_all, summarise
+from fairsift._evaluation.resampling import Resampler
 from fairsift._evaluation.verdict import judge
 from fairsift._metrics.cutoffs import cutoff_for_rate
 from fairsift._metrics.measures import Measures, undefined_measures
@@ -135,7 +139,7 @@ class Holdout:
     def contenders(
         self, found: SearchResult, others: Sequence[Candidate] = ()
     ) -> tuple[list[Tried], dict[Candidate, Tried]]:
-        """The models that `judge` takes; and by candidate, those and the `others`."""
+        """The models that `compare` takes; and by candidate, those and the `others`."""
         everything = Candidate(self.train.features.names)
         tried = self.try_models([found.best, found.baseline, everything, *others], found.rate)
         incumbent = self.incumbent()
@@ -175,28 +179,62 @@ class Holdout:
     def measures(self) -> Measures:
         return Measures(self.test, scale_neighbours=self.settings.scale_neighbours, seed=self.seed)
 
-    def judge(
+    def earlier(self, baseline: Tried) -> Earlier | None:
+        """None for the model in use, which may have been fitted on the training rows."""
+        if baseline.chosen is None:
+            return None
+        rows, scores = self._out_of_fold([candidate := baseline.chosen.candidate])
+        return Earlier(self.train.take(rows), scores[candidate])
+
+    def compare(
         self,
         models: Sequence[Tried],
         measures: Measures,
-        unchanged: bool,
         reseeded: Floats | None = None,
-    ) -> tuple[Comparisons, Verdict]:
+        earlier: Earlier | None = None,
+    ) -> Comparisons:
         """From the selected model, the baseline and any other model of all features."""
-        scores, decisions, own = (
-            np.array([m[part] for m in models], np.float64)[:, None] for part in range(3)
-        )
-        rate = self.settings.approval_rate
+        scores, decisions, own = _stacked(models)
+        rate, rng = self.settings.approval_rate, self.rng(Purpose.COMPARISON)
         compared = compare_all(
             self.test,
             Predictions(scores, own),
             measures.neighbours,
-            self.rng(Purpose.COMPARISON),
+            rng,
             rate,
             fixed=None if rate is None else decisions,
             reseeded=reseeded,
+            earlier=earlier,
         )
-        return compared, judge(compared, self.settings.accuracy_tolerance, unchanged)
+        chances = scores[: len(list(takewhile(_gives_probabilities, models[:2])))]
+        if not len(chances):
+            return compared
+        found = calibration(self.test, chances, Resampler(self.test, 1, rng))
+        return replace(compared, calibration=found)
+
+    def judge(
+        self, compared: Comparisons, unchanged: bool, circumstances: Circumstances
+    ) -> Verdict:
+        settings = self.settings
+        return judge(
+            compared,
+            settings.accuracy_tolerance,
+            unchanged,
+            accuracy=settings.accuracy,
+            objective=settings.objective,
+            circumstances=circumstances,
+        )
+
+    def summaries(self, alternatives: Sequence[Tried], baseline: Tried) -> list[Summary]:
+        """Each against the baseline, with intervals that hold for all of them at once."""
+        if not alternatives:
+            return []
+        rng = self.rng(Purpose.COMPARISON)
+        resampler = Resampler(self.test, 1, rng, alternatives=len(alternatives))
+        return [
+            summarise(self.test, Predictions(*_stacked([each, baseline])[:2]), resampler)
+            for each in alternatives
+        ]
 
     def notices(self) -> list[Notice]:
         return [
@@ -206,19 +244,30 @@ class Holdout:
 
     def _cutoffs(self, candidates: Sequence[Candidate], rate: float) -> dict[Candidate, float]:
         """From scores of rows that each model was not fitted on, since it flatters the others."""
+        rows, scores = self._out_of_fold(candidates)
+        weights = self.train.row_weights[rows]
+        return {each: cutoff_for_rate(scores[each], rate, weights) for each in scores}
+
+    def _out_of_fold(self, candidates: Sequence[Candidate]) -> tuple[Ints, dict[Candidate, Floats]]:
+        """Training rows, and their scores from models that were fitted on other rows."""
         train = self.train
         splits = inner_folds(train, self.settings.folds, self.seed)
         splits = splits[: 1 if train.n_rows >= _ENOUGH_FOR_ONE_FOLD else None]
-        folds = [
-            replace(self, train=train.take(seen), test=train.take(unseen))
+        found = [
+            replace(self, train=train.take(seen), test=train.take(unseen)).predict(candidates)
             for seen, unseen in splits
         ]
-        found = [fold.predict(candidates) for fold in folds]
-        weights = np.concatenate([fold.test.row_weights for fold in folds])
-        return {
-            candidate: cutoff_for_rate(
-                np.concatenate([f[candidate].scores for f in found]), rate, weights
-            )
+        return np.concatenate([split.test for split in splits]), {
+            candidate: np.concatenate([each[candidate].scores for each in found])
             for candidate in candidates
             if all(candidate in each for each in found)
         }
+
+
+def _stacked(models: Sequence[Tried]) -> list[Floats]:
+    """Scores, decisions and own decisions, each as (model, seed, row)."""
+    return [np.array([m[part] for m in models], np.float64)[:, None] for part in range(3)]
+
+
+def _gives_probabilities(model: Tried) -> bool:
+    return model.chosen is not None and model.chosen.model.score_kind == "probability"

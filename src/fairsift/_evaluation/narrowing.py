@@ -9,37 +9,31 @@ from fairsift._documents.figures import Narrowing
 from fairsift._evaluation.gaps import extremes
 
 
-def narrowing(before: Floats, after: Floats, also_before: Floats | None = None) -> Narrowing:
+def narrowing(before: Floats, after: Floats, shift: Floats | float = 0.0) -> Narrowing:
     """From two models' rates as (draw, group), where every rate is defined.
 
     How far the groups moved is measured finely, since both models decide on the same rows. Whether
-    they passed each other depends on how far apart they stood, which is far noisier. `also_before`
-    sharpens that with the first model's rates on other rows; the second was chosen on those.
+    they passed each other depends on where they stood, which is far noisier. `shift` corrects that.
     """
     top, bottom = extremes(before[0])
+    stood, stands = before + shift, after + shift
+    apart, left = (rates[:, top] - rates[:, bottom] for rates in (stood, stands))
+    n_pairs = before.shape[1] * (before.shape[1] - 1)
     moved = after - before
-    n_groups = before.shape[1]
-    closer = min(1.0, _p_value(moved[:, bottom] - moved[:, top]) * n_groups * (n_groups - 1))
-    stood = before if also_before is None else _pooled(before, also_before, top, bottom)
-    stands = stood + moved
-    apart = stood[:, top] - stood[:, bottom]
+    closer = min(1.0, _p_value(moved[:, bottom] - moved[:, top]) * n_pairs)
     share = float(np.mean((np.ptp(stands, axis=1) < apart)[1:]))
-    return Narrowing(
-        top, bottom, closer, share, _p_value(apart + stands[:, top] - stands[:, bottom])
-    )
+    return Narrowing(top, bottom, closer, share, _p_value(apart + left))
+
+
+def towards(rates: Floats, others: Floats) -> Floats | float:
+    """The shift that pools a model's rates with its rates on other rows, by their precision."""
+    if np.isnan(others).any():
+        return 0.0
+    own, other = (float(each[1:].var(axis=0).sum()) for each in (rates, others))
+    return (others - rates) * (own / (own + other) if own else 0.0)
 
 
 def _p_value(draws: Floats) -> float:
     """Of the test that a quantity is above zero."""
     error = float(draws[1:].std())
-    if error > 0:
-        return math.erfc(draws[0] / error / math.sqrt(2)) / 2
-    return 1.0
-
-
-def _pooled(first: Floats, second: Floats, top: int, bottom: int) -> Floats:
-    """Two independent estimates, each weighed by its precision."""
-    one, other = (float((each[1:, top] - each[1:, bottom]).var()) for each in (first, second))
-    if not one + other > 0 or np.isnan(second).any():
-        return first
-    return (other * first + one * second) / (one + other)
+    return math.erfc(draws[0] / error / math.sqrt(2)) / 2 if error > 0 else float(draws[0] <= 0)

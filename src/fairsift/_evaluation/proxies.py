@@ -9,6 +9,8 @@ from fairsift._data.problem import Attribute, Problem
 from fairsift._data.seeds import Purpose
 from fairsift._documents.selection import ProxyAudit, ProxyColumn
 from fairsift._evaluation.association import group_targets, strengths
+from fairsift._evaluation.checks import strong_proxies
+from fairsift._evaluation.circumstances import KeptProxy
 from fairsift._evaluation.holdout import Holdout
 from fairsift._evaluation.overall import auc_figure
 from fairsift._evaluation.resampling import Resampler
@@ -43,6 +45,18 @@ def audit_proxies(holdout: Holdout, models: Sequence[Candidate]) -> Iterator[Pro
                 for each in strengths(train.features, [target])[:MOST_COLUMNS]
             )
             yield ProxyAudit(attribute.name, target.name, auc, columns)
+
+
+def kept_proxies(problem: Problem, columns: Sequence[str]) -> tuple[KeptProxy, ...]:
+    """Those of the columns that the checks would warn of, the strongest first."""
+    sensitive = {attribute.column for attribute in problem.attributes}
+    table = problem.features.select([name for name in columns if name not in sensitive])
+    found = [
+        KeptProxy(each.column, attribute.name, each.auc)
+        for attribute in problem.attributes
+        for each in strong_proxies(table, attribute)
+    ]
+    return tuple(sorted(found, key=lambda proxy: -proxy.auc))
 
 
 def _relabelled(problem: Problem, attribute: Attribute, group: str) -> Problem:

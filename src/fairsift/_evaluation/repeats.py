@@ -11,6 +11,7 @@ from fairsift._data.problem import Problem
 from fairsift._data.seeds import Purpose, Stream, child_seed
 from fairsift._data.splits import Split, inner_folds
 from fairsift._documents.selection import Gains, Outer, Placebo
+from fairsift._evaluation.circumstances import Circumstances
 from fairsift._evaluation.holdout import Holdout, Tried
 from fairsift._models.candidate import Candidate
 from fairsift._parallel.threads import interruptibly
@@ -43,7 +44,8 @@ def cross_validate(
     tried = [
         Tried(scores, decisions > 0, own > 0) for scores, decisions, own in pooled[: len(models)]
     ]
-    compared, verdict = interruptibly(lambda: whole.judge(tried, whole.measures(), unchanged))
+    compared = interruptibly(lambda: whole.compare(tried, whole.measures()))
+    verdict = whole.judge(compared, unchanged, Circumstances("held-out rows", whole.settings.vary))
     return Outer(len(splits), chosen, verdict, compared)
 
 
