@@ -2,7 +2,8 @@
 
     python -m benchmarks.verdict [--runs 100] [--jobs 2] [--german FILE] [--only NAME]...
 
-Each finished run is saved, so the same command carries on. docs/verdict.md has the method.
+Each finished run is saved, so the same command carries on; --fresh starts again, as a change to
+the search or the verdict needs. docs/reliability.md has the method.
 """
 
 import argparse
@@ -23,29 +24,29 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+import polars as pl
 from threadpoolctl import threadpool_limits
 
 import fairsift
 from benchmarks.pages import RESULTS, WORK, read_results, write_results
-from fairsift._config.options import DEFAULT_HOLDOUT
 from fairsift._config.settings import DEFAULT_STRATEGY, STRATEGIES, settings_from
 from fairsift._data.files.write import write_atomically
-from fairsift._data.holdout import HoldoutSplit, hold_out
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.roles import build_problem
 from fairsift._data.synthetic import LENDING_ROLES, PROXY, lending_table
-from fairsift._data.table.columns import Column, Table
 from fairsift._documents.figures import Estimate
+from fairsift._evaluation import evidence
 from fairsift._evaluation.comparison import Predictions, compare
-from fairsift._evaluation.holdout import SEEDS, Holdout
-from fairsift._evaluation.overall import auc, auc_figure
+from fairsift._evaluation.holdout import Holdout
+from fairsift._evaluation.overall import auc_figure
 from fairsift._evaluation.resampling import Resampler
+from fairsift._metrics.cutoffs import auc
 from fairsift._metrics.measures import Measures
 from fairsift._metrics.neighbours import find_neighbours
 from fairsift._metrics.rates import group_rates
 from fairsift._models.candidate import Candidate
 from fairsift._models.learner import make_learner
-from fairsift._search.run import Controls, Search
+from fairsift._search.run import Search
 from fairsift._workflow import select as workflow
 
 NOISE = "channel"
@@ -55,46 +56,81 @@ TREES = 50
 SEARCH_SIZE = {"population_size": 12, "generations": 5, "max_evaluations": 60}
 # As many as a table of 20,000 rows holds out. Neighbours cost more, so consistency takes fewer.
 SAMPLE_ROWS, CONSISTENCY_ROWS = 6_000, 1_000
+LENDING = {"target": "repaid", "favourable": "yes"}
 Record = dict[str, Any]
 
 
-def judged_search(parts: HoldoutSplit, seed: int, strategy: str) -> Record:
-    settings = settings_from(strategy=strategy, n_trees=TREES, **SEARCH_SIZE)
-    search = Search(parts.search, settings, seed)
-    found = search.run(Controls())
-    with ThreadPoolExecutor(1) as thread:
-        holdout = Holdout(parts.train, parts.test, search.scorer.learner, settings, seed, thread)
-        predictions = holdout.predict((found.best, found.baseline), holdout.seeds(SEEDS))
-    compared, verdict = holdout.judge(predictions, unchanged=found.best == found.baseline)
-    scores = compared.headline.scores
+def lending_frame(n_rows: int, seed: int) -> pl.DataFrame:
+    columns = lending_table(n_rows, seed).columns
+    return pl.DataFrame(
+        {c.name: np.array(c.levels)[c.values] if c.levels else c.values for c in columns}
+    )
+
+
+def selected(data: pl.DataFrame, seed: int, **options: Any) -> Record:
+    """A whole `select`, less the two stages that come after the verdict and take the most fits."""
+    with (
+        warnings.catch_warnings(action="ignore", category=fairsift.FairsiftWarning),
+        patch.object(evidence, "audit_proxies", return_value=()),
+        patch.object(evidence, "column_effects", return_value=()),
+    ):
+        options = {"n_trees": TREES, **SEARCH_SIZE, **options}
+        document = fairsift.select(data, seed=seed, jobs=1, **options).to_dict()
+    after, before, model = (
+        *map(document["holdout"].get, ("selected", "baseline")),
+        document["model"],
+    )
     return {
-        "outcome": verdict.outcome,
-        "dropped_proxy": PROXY not in found.best.columns,
-        "changes": {name: round(score.change.value, 5) for name, score in scores.items()},
+        "outcome": document["verdict"]["outcome"],
+        "changed": bool(model["removed"] or model["training_weights"]),
+        "dropped_proxy": PROXY in document["dropped"],
+        "changes": {
+            name: round(after[name] - before[name], 5) for name in after if after[name] is not None
+        },
     }
 
 
-def random_groups(seed: int, strategy: str, n_groups: int, n_rows: int = 1_000) -> Record:
+def random_groups(
+    seed: int, strategy: str, n_groups: int, n_rows: int = 1_000, copies: int = 1, **options: Any
+) -> Record:
     """Every column is free, and the groups have nothing to do with any of them."""
     codes = np.random.default_rng([seed, n_groups]).integers(n_groups, size=n_rows)
-    drawn = Column("drawn", "categorical", codes.astype(np.int32), tuple("abcdefgh"[:n_groups]))
-    table = Table((*lending_table(n_rows, seed).columns, drawn))
-    roles = replace(LENDING_ROLES, sensitive=("drawn",), exclude=("group",))
-    return judged_search(hold_out(table, roles, DEFAULT_HOLDOUT, seed), seed, strategy)
+    data = lending_frame(n_rows, seed).with_columns(group=np.array(list("abcdefgh"))[codes])
+    data = pl.concat([data] * copies)
+    return selected(data, seed, **LENDING, sensitive="group", strategy=strategy, **options)
 
 
 def planted_proxy(seed: int, strategy: str, n_rows: int) -> Record:
     """The search decides on the proxy and one column of noise. The rest are required, for speed."""
-    table = lending_table(n_rows, seed)
-    required = tuple(name for name in table.names if name not in (PROXY, NOISE, "group", "repaid"))
-    parts = hold_out(table, replace(LENDING_ROLES, require=required), DEFAULT_HOLDOUT, seed)
-    return judged_search(parts, seed, strategy)
+    data = lending_frame(n_rows, seed)
+    required = [name for name in data.columns if name not in (PROXY, NOISE, "group", "repaid")]
+    return selected(data, seed, **LENDING, sensitive="group=B", require=required, strategy=strategy)
+
+
+def reversed_gap(seed: int, strategy: str, n_rows: int = 5_000) -> Record:
+    """The only column allowed favours one group by as much as the baseline favours the other.
+
+    Two equally good measures of merit lean by -1 and +3 steps, so together they lean by +1.
+    """
+    rng = np.random.default_rng(seed)
+    lean = rng.choice([-0.05, 0.05], n_rows)
+    merit, luck, first, second = rng.standard_normal((4, n_rows))
+    data = pl.DataFrame(
+        {
+            "kept": merit + 0.3 * first - lean,
+            PROXY: merit + 0.3 * second + 3 * lean,
+            "group": np.where(lean > 0, "a", "b"),
+            "repaid": np.where(merit + 0.6 * luck > 0, "yes", "no"),
+        }
+    )
+    forced = {"require": "kept", "max_features": 1, "learner": "logistic"}
+    return selected(data, seed, **LENDING, sensitive="group", strategy=strategy, **forced)
 
 
 class Population:
-    """Forests trained once, whose true scores are known from very many new rows and many seeds."""
+    """Forests trained once, whose true scores are known from very many new rows."""
 
-    def __init__(self, n_train: int = 3_000, n_rows: int = 100_000, n_seeds: int = 16) -> None:
+    def __init__(self, n_train: int = 3_000, n_rows: int = 100_000) -> None:
         problem = build_problem(lending_table(n_train + n_rows, 0), LENDING_ROLES).problem
         train = problem.take(np.arange(n_train))
         self.rows = problem.take(np.arange(n_train, problem.n_rows))
@@ -106,8 +142,10 @@ class Population:
         settings = settings_from()
         with ThreadPoolExecutor(1) as thread:
             holdout = Holdout(train, self.rows, make_learner(settings), settings, 0, thread)
-            found = holdout.predict(candidates, range(n_seeds))
-        self._probabilities, self._decisions = found.scores, found.decisions
+            found = holdout.predict(candidates)
+        self._probabilities, self._decisions = (
+            np.array([[found[each][part]] for each in candidates], np.float64) for part in (0, 1)
+        )
 
     def scenarios(self) -> Iterator[tuple[str, Problem, list[int]]]:
         """Each with its rows, and the positions of its two models."""
@@ -137,10 +175,9 @@ def _sampled_changes(
     problem: Problem, everything: Predictions, n_rows: int, rng: np.random.Generator
 ) -> dict[str, Estimate]:
     rows = rng.integers(problem.n_rows, size=n_rows)
-    seeds = rng.integers(everything.decisions.shape[1], size=SEEDS)
-    drawn = Predictions(*(whole[:, seeds[:, None], rows] for whole in everything))
+    drawn = Predictions(*(whole[..., rows] for whole in everything))
     sample = problem.take(rows)
-    resampler = Resampler(sample, SEEDS, rng)
+    resampler = Resampler(sample, 1, rng)
     few = sample.features.take(np.arange(min(n_rows, CONSISTENCY_ROWS)))
     found = compare(sample, drawn, find_neighbours(few), resampler)
     return {
@@ -212,6 +249,9 @@ def cost(german: Path, n_runs: int = 5) -> Record:
 SEARCHES: dict[str, Callable[[int, str], Record]] = {
     "random-2-groups": partial(random_groups, n_groups=2),
     "random-5-groups": partial(random_groups, n_groups=5),
+    "random-groups-weights": partial(random_groups, n_groups=2, vary=("columns", "weights")),
+    "random-groups-copied": partial(random_groups, n_groups=2, n_rows=400, copies=5),
+    "reversed-gap": reversed_gap,
     **{f"proxy-{n}": partial(planted_proxy, n_rows=n) for n in (2_000, 5_000, 20_000)},
 }
 
@@ -220,17 +260,22 @@ def summary(records: list[Record]) -> Record:
     return {
         "runs": len(records),
         "outcomes": dict(Counter(record["outcome"] for record in records)),
+        "changed": sum(record["changed"] for record in records),
+        "cpu_seconds": round(sum(record["cpu_seconds"] for record in records)),
         "dropped_proxy": sum(record["dropped_proxy"] for record in records),
         "mean_changes": {
-            name: round(float(np.nanmean([record["changes"][name] for record in records])), 4)
+            name: round(
+                float(np.nanmean([record["changes"].get(name, np.nan) for record in records])), 4
+            )
             for name in records[0]["changes"]
         },
     }
 
 
 def _on_one_thread(task: Callable[[], Record]) -> Record:
+    began = time.process_time()
     with threadpool_limits(1):
-        return task()
+        return task() | {"cpu_seconds": round(time.process_time() - began, 2)}
 
 
 def main() -> None:
@@ -242,10 +287,13 @@ def main() -> None:
     parser.add_argument("--only", action="append", choices=names)
     parser.add_argument("--german", type=Path, help="german.csv, for the cost of the evidence")
     parser.add_argument("--out", type=Path, default=RESULTS / "verdict.json")
+    parser.add_argument("--fresh", action="store_true", help="forget the saved runs")
     options = parser.parse_args()
     wanted = options.only or names
-    log = WORK / f"{options.out.stem}.{options.strategy}-runs.json"
-    done: dict[str, Record] = read_results(log)
+    if "weights" not in STRATEGIES[options.strategy].levers:
+        wanted = [name for name in wanted if "weights" not in name]
+    log = WORK / f"{options.out.stem}.{options.strategy}-selections.json"
+    done: dict[str, Record] = {} if options.fresh else read_results(log)
 
     n_samples = SAMPLES_PER_RUN * options.runs
     tasks = {f"coverage {n_samples}": partial(coverage, n_samples)} if "coverage" in wanted else {}

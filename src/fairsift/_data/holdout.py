@@ -63,7 +63,13 @@ def hold_out(
     split = holdout_split(built.problem, share, seed)
     train, test = built.problem.take(split.train), built.problem.take(split.test)
     return HoldoutSplit(
-        train, train, test, built.excluded, built.notices, table.names, at_random=True
+        train,
+        train,
+        test,
+        built.excluded,
+        built.notices,
+        table.names,
+        at_random=train.times is None,
     )
 
 
