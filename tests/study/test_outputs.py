@@ -73,6 +73,8 @@ def test_a_study_that_plans_fewer_folds_says_so_too(desk):
     desk.append("first_folds = 1\n")
     assert desk.call() == 0
     assert "2 pairs, but not on every fold.\n  loans: only fold 1 of 3." in desk.stdout
+    for text in desk.stdout, (desk.out / "study.html").read_text(encoding="utf-8"):
+        assert "Too few pairs for a test" in text
 
 
 def test_users_text_stays_text(desk):

@@ -103,6 +103,8 @@ def feature_importance(
     sensitive: Any = None,
     sensitive_features: Any = None,
     pos_label: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
     keep_sensitive: bool = False,
     column_groups: Any = None,
     coding: str = "one-hot",
@@ -130,6 +132,10 @@ def feature_importance(
         also gets what it adds to the gaps between the groups.
     pos_label : label or str, optional
         The favourable label, or a rule that splits `y` in two, such as `">=10"`.
+    sample_weight : array-like, optional
+        Each row's weight, in training and in every figure.
+    groups : array-like, optional
+        Each row's person. A person's rows are held out together, and count once in the intervals.
     keep_sensitive : bool
         Whether our forest may use sensitive columns. An estimator gets all of `X`.
     column_groups : "related", list of lists or dict of lists, optional
@@ -168,8 +174,14 @@ def feature_importance(
         raise InputError("feature_importance needs y, the outcome of each row of X.")
     X = X.collect() if isinstance(X, pl.LazyFrame) else X
     table, target = table_from(X), column_from(y, "y")
-    check_aligned(X, table.n_rows, y=y, sensitive_features=sensitive_features)
-    rows = rows_with_outcome(target)
+    beside = {
+        "sensitive_features": sensitive_features,
+        "sample_weight": sample_weight,
+        "groups": groups,
+    }
+    check_aligned(X, table.n_rows, y=y, **beside)
+    weight = None if sample_weight is None else column_from(sample_weight, "sample_weight")
+    rows = rows_with_outcome(target, weight)
     favourable = None if pos_label is None else label_text(pos_label)
     own = None
     if estimator is None:
@@ -182,7 +194,7 @@ def feature_importance(
 
     specs = tuple(map(str, listed(sensitive)))
     roles = Roles("", "", specs, keep_sensitive=keep_sensitive or own is not None)
-    built = problem_from(table, roles, y, any_split(target), sensitive_features, None, None)
+    built = problem_from(table, roles, y, any_split(target), **beside)
     if built.problem.attributes and not outcome.classes:
         raise InputError("Gaps between groups need decisions, so they need a classifier.")
     how_to_group = 'To measure each set as one, pass column_groups="related".'

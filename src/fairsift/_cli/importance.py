@@ -29,7 +29,9 @@ _columns = partial(option, panel="Columns")
 def importance(
     data: DataArgument,
     *,
-    roles: Annotated[Roles, Only("target favourable sensitive exclude keep_sensitive", "target")],
+    roles: Annotated[
+        Roles, Only("target favourable sensitive exclude keep_sensitive weight person", "target")
+    ],
     group: Annotated[
         list[str] | None, _columns("A,B", "Measure these columns as one. Repeatable.")
     ] = None,
@@ -71,7 +73,8 @@ def importance(
         refuse_overwriting_input(plot, [data])
     loaded = load(data, reading)
     column = loaded.table.column(roles.target)
-    outcome = outcome_from(column.take(rows_with_outcome(column)), roles.favourable or None)
+    rows = rows_with_outcome(column, loaded.table.column(roles.weight) if roles.weight else None)
+    outcome = outcome_from(column.take(rows), roles.favourable or None)
     job = ImportanceJob(
         build_problem(loaded.table, replace(roles, favourable=any_split(column))),
         outcome,

@@ -4,6 +4,8 @@ from typing import Any, Literal, TypeAlias, TypedDict
 
 STUDY_FORMAT = 1
 ALPHA = 0.05
+# With fewer untied pairs, even winning them all gives a p above ALPHA.
+FEWEST_TO_TEST = 6
 
 Basis: TypeAlias = Literal["mean", "pooled"]
 ScoresByName: TypeAlias = dict[str, float | None]

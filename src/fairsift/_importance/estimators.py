@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from sklearn import config_context
 from sklearn.base import is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing
@@ -14,7 +15,7 @@ from fairsift._arrays import Floats, Ints
 from fairsift._data.table.labels import label_key, label_text
 from fairsift._errors import InputError
 from fairsift._importance.permutation import Predictor, as_outputs
-from fairsift._models.estimators import unfitted_copy
+from fairsift._models.estimators import unfitted_copy, weight_keyword
 
 
 def is_fitted(estimator: Any) -> bool:
@@ -38,13 +39,17 @@ class EstimatorModel:
     y: Any
     classes: tuple[str, ...]
     units: tuple[tuple[int, ...], ...]
+    weights: Floats | None = None
     most_rows: int = 20_000
 
     def fitted(self, rows: Ints, fold: int) -> Predictor:
         """With no rows, the estimator is taken as it is."""
         if len(rows) == 0:
             return self._predict
-        estimator = unfitted_copy(self.estimator).fit(take_rows(self.X, rows), self.y[rows])
+        estimator = unfitted_copy(self.estimator)
+        keywords = {} if self.weights is None else {weight_keyword(estimator): self.weights[rows]}
+        with config_context(enable_metadata_routing=False if keywords else None):
+            estimator.fit(take_rows(self.X, rows), self.y[rows], **keywords)
         return replace(self, estimator=estimator)._predict
 
     def _predict(self, lenders: Ints) -> tuple[Floats, Floats]:

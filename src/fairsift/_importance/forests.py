@@ -46,7 +46,8 @@ class ForestModel:
     def fitted(self, rows: Ints, fold: int) -> Predictor:
         subject, settings, unit_of = self._subject, self._settings, self._subject.unit_of
         table, seed = subject.ranked(settings, rows), forest_seed(settings.seed, fold)
-        trees = subject.grow(table, subject.labels[rows], settings, seed)
+        weights = None if subject.weights is None else subject.weights[rows]
+        trees = subject.grow(table, subject.labels[rows], settings, seed, weights)
         nodes, roots = np.empty(len(trees.nodes), _CODED_NODE), trees.roots
         code_nodes(trees.nodes, self._ranks.values, self._ranks.value_start, unit_of, nodes)
         shares = as_outputs(trees.node_draws) / np.einsum("nc->n", trees.node_draws)[:, None]

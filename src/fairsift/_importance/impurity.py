@@ -1,6 +1,6 @@
 """The methods that read a forest's own splits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from fairsift._arrays import Floats, Ints
 from fairsift._data.seeds import generator
 from fairsift._forest.compiling import entry, kernel
 from fairsift._forest.layout import LEAF, Array, RankedTable
-from fairsift._forest.predictor import next_node
+from fairsift._forest.predictor import Trees, next_node
 from fairsift._forest.sampling import draw_trees
 from fairsift._importance.subject import (
     Draw,
@@ -24,13 +24,14 @@ from fairsift._importance.subject import (
 
 # Two rows that happen to look alike count twice: each is in the bag while the other is out.
 _BOTH_WAYS = 2.0
+_MOST_BAGS = 50
 _U = np.uint64
 
 
 def classic_impurity(subject: Subject, settings: ImportanceSettings) -> Importances:
     """Shares of the fall in Gini impurity. Intervals cover only the randomness of the trees."""
     seed = forest_seed(settings.seed, 0)
-    trees = subject.grow(subject.ranked(settings), subject.labels, settings, seed)
+    trees = subject.grow(subject.ranked(settings), subject.labels, settings, seed, subject.weights)
     by_column = trees.impurity_decreases(len(subject.unit_of))
     falls = np.column_stack([by_column[:, list(unit)].sum(axis=1) for unit in subject.units])
     totals = falls.sum(axis=1, keepdims=True)
@@ -43,7 +44,7 @@ def classic_impurity(subject: Subject, settings: ImportanceSettings) -> Importan
 def oob_impurity(subject: Subject, settings: ImportanceSettings) -> Importances:
     """The fall in impurity that out-of-bag rows bear out (Zhou and Hooker, arXiv:1903.05179)."""
     credits = oob_credits(subject, subject.ranked(settings), subject.labels, settings, 0)
-    return mean_of(credits, _BOTH_WAYS)
+    return subject.mean(credits, _BOTH_WAYS)
 
 
 def null_calibrated(
@@ -55,12 +56,12 @@ def null_calibrated(
     others lose, and real columns with many levels can end below their shuffled selves.
     """
     table = subject.ranked(settings)
-    observed = mean_of(oob_credits(subject, table, subject.labels, settings, 0), _BOTH_WAYS)
+    observed = subject.mean(oob_credits(subject, table, subject.labels, settings, 0), _BOTH_WAYS)
     serial = replace(settings, n_threads=1)
 
     def refit(number: int) -> Floats:
-        labels = generator(settings.seed, Draw.OUTCOME_SHUFFLES, number).permutation(subject.labels)
-        return oob_credits(subject, table, labels, serial, number).mean(axis=0)
+        labels = _shuffled_labels(subject, generator(settings.seed, Draw.OUTCOME_SHUFFLES, number))
+        return np.average(oob_credits(subject, table, labels, serial, number), 0, subject.weights)
 
     refits = []
     with ThreadPoolExecutor(settings.n_threads) as pool:
@@ -75,6 +76,19 @@ def null_calibrated(
         np.maximum(by_chance, observed.reach),
         step_down_p_values(observed.values, null),
     )
+
+
+def _shuffled_labels(subject: Subject, rng: np.random.Generator) -> Ints:
+    """Each person takes all the outcomes of another who has as many rows."""
+    people = subject.people
+    if people is None:
+        return rng.permutation(subject.labels)
+    sizes = np.bincount(people)
+    places = rng.permutation(len(sizes))
+    own, lent = (np.lexsort((order, sizes[people])) for order in (people, places[people]))
+    labels = np.empty_like(subject.labels)
+    labels[own] = subject.labels[lent]
+    return labels
 
 
 def step_down_p_values(observed: Floats, null: Floats) -> Floats:
@@ -99,15 +113,36 @@ def oob_credits(
 ) -> Floats:
     """[row, unit], from the forest of this number. The mean over the rows is the importance."""
     seed = forest_seed(settings.seed, number)
-    trees = subject.grow(table, labels, settings, seed)
     credits = np.zeros((len(labels), len(subject.units)))
-    classes, ends = labels.astype(np.uint32), [*trees.roots[1:], len(trees.nodes)]
-    nodes, draws, values, unit_of = trees.nodes, trees.node_draws, subject.values, subject.unit_of
-    for tree, (root, end) in enumerate(zip(trees.roots, ends, strict=True)):
-        drawn, _ = draw_trees(seed, range(tree, tree + 1), len(labels), None)
-        left_out = np.flatnonzero(drawn[0] == 0)
-        add_oob_credits(nodes, draws, root, end, values, classes, left_out, unit_of, credits)
-    return credits / len(trees.roots)
+    weights = np.ones(len(labels)) if subject.weights is None else np.array(subject.weights)
+    rows = subject.values, labels.astype(np.uint32), weights
+    for trees, tree, left_out in _trees_and_left_out(subject, table, labels, settings, seed):
+        root, end = np.append(trees.roots, len(trees.nodes))[tree : tree + 2]
+        nodes = trees.nodes, trees.node_draws, root, end
+        add_oob_credits(*nodes, *rows, left_out, subject.unit_of, credits)
+    return credits / settings.forest.n_trees
+
+
+def _trees_and_left_out(
+    subject: Subject, table: RankedTable, labels: Ints, settings: ImportanceSettings, seed: int
+) -> Iterator[tuple[Trees, int, Ints]]:
+    """Each tree as a forest and a place in it, with the rows that are out of its bag."""
+    n_rows, n_trees = len(labels), settings.forest.n_trees
+    if subject.weights is None and subject.people is None:
+        trees = subject.grow(table, labels, settings, seed)
+        for tree in range(n_trees):
+            drawn, _ = draw_trees(seed, range(tree, tree + 1), n_rows, None)
+            yield trees, tree, np.flatnonzero(drawn[0] == 0)
+        return
+    # A tree's own bootstrap would seldom leave out a heavy row, and never a whole person.
+    people = np.arange(n_rows) if subject.people is None else subject.people
+    n_people, rng = people.max() + 1, generator(seed, Draw.BAGS)
+    for bag in np.array_split(np.arange(n_trees), min(n_trees, _MOST_BAGS)):
+        inside = (rng.permutation(n_people) < (1 - np.exp(-1)) * n_people)[people]
+        weights = inside * (1.0 if subject.weights is None else subject.weights)
+        some = replace(settings, forest=replace(settings.forest, n_trees=len(bag)))
+        trees = subject.grow(table, labels, some, int(rng.integers(2**31)), weights)
+        yield from ((trees, tree, np.flatnonzero(~inside)) for tree in range(len(bag)))
 
 
 @kernel
@@ -130,6 +165,7 @@ def add_oob_credits(
     end: int,
     values: Array,
     labels: Array,
+    weights: Array,
     out_of_bag: Array,
     unit_of: Array,
     credits: Array,
@@ -137,10 +173,10 @@ def add_oob_credits(
     """Add to `credits[row, unit]` the row's part in one tree's fall in out-of-bag impurity.
 
     A node's purity is the sum, over the classes, of its in-bag count times its out-of-bag share.
-    Each row adds its class's count over the number of out-of-bag rows. Taking off what a row of
+    Each row adds its class's count over the weight of out-of-bag rows. Taking off what a row of
     that node adds on average leaves every total as it is, and makes the parts fit for a variance.
     """
-    reached = np.zeros(end - root, np.int64)
+    reached = np.zeros(end - root)
     rows, places = np.empty(len(out_of_bag), np.uint32), np.empty(len(out_of_bag), np.uint32)
     row_credits = np.zeros((end - root, node_draws.shape[1]))
     split_unit = np.zeros(end - root, np.uint32)
@@ -154,7 +190,7 @@ def add_oob_credits(
                 if crediting:
                     credits[row, split_unit[at]] += row_credits[at, labels[row]]
                 else:
-                    reached[at] += 1
+                    reached[at] += weights[row]
             count = _step_down(nodes, values, rows, places, count)
         for at in range(0 if crediting else end - root):
             left = nodes[root + at]["child"] - root

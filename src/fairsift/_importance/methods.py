@@ -31,9 +31,10 @@ def forest_importances(
         return oob_impurity(subject, settings)
     if settings.method == "null":
         return null_calibrated(subject, settings, on_refit)
-    model, folds = ForestModel(subject, settings), held_out_folds(subject.labels, settings.seed)
+    model = ForestModel(subject, settings)
+    folds = held_out_folds(subject.labels, settings.seed, people=subject.people)
     targets = class_targets(subject.labels, subject.n_classes)
-    return shuffle_columns(model, targets, len(subject.units), folds, settings).importances
+    return shuffle_columns(model, targets, subject, folds, settings).importances
 
 
 def level_bias_notices(table: Table) -> list[Notice]:

@@ -53,12 +53,14 @@ def outcome_from(target: Column, favourable: str | None) -> Outcome:
     return Outcome(classes, labels)
 
 
-def rows_with_outcome(target: Column) -> Ints:
-    rows = np.flatnonzero(~target.missing)
+def rows_with_outcome(target: Column, weight: Column | None = None) -> Ints:
+    """Those of no weight count for nothing, so they go too."""
+    is_weightless = weight is not None and not weight.is_categorical and weight.values == 0
+    rows = np.flatnonzero(~(target.missing | is_weightless))
     if len(rows) < FEWEST_ROWS:
         raise InputError(
             f"Importances need at least {FEWEST_ROWS} rows with a value of {target.name!r}, and "
-            f"here are {len(rows)}. Bring more rows."
+            f"here are {len(rows)}{' that have any weight' if weight else ''}. Bring more rows."
         )
     return rows
 

@@ -11,7 +11,7 @@ import numpy as np
 from fairsift._arrays import Floats, Ints
 from fairsift._data.seeds import generator
 from fairsift._data.splits import Split
-from fairsift._importance.subject import Draw, Importances, ImportanceSettings, mean_of
+from fairsift._importance.subject import Draw, Importances, ImportanceSettings, Subject
 
 FOLDS = 5
 # Folds are added until this many rows have been held out. Gaps between groups need more.
@@ -57,10 +57,15 @@ def class_targets(labels: Ints, n_classes: int) -> Floats:
     return as_outputs(labels[..., None] == np.arange(n_classes))
 
 
-def held_out_folds(strata: Ints, seed: int, enough_rows: int = ENOUGH_ROWS) -> list[Split]:
-    order = np.lexsort((generator(seed, Draw.FOLDS).random(len(strata)), strata))
-    fold_of = np.empty(len(strata), np.intp)
-    fold_of[order] = np.arange(len(strata)) % FOLDS
+def held_out_folds(
+    strata: Ints, seed: int, enough_rows: int = ENOUGH_ROWS, people: Ints | None = None
+) -> list[Split]:
+    """A person's rows go to one fold, in the stratum of the first of them."""
+    dealt = strata if people is None else strata[np.unique(people, return_index=True)[1]]
+    order = np.lexsort((generator(seed, Draw.FOLDS).random(len(dealt)), dealt))
+    fold_of = np.empty(len(dealt), np.intp)
+    fold_of[order] = np.arange(len(dealt)) % FOLDS
+    fold_of = fold_of if people is None else fold_of[people]
     n_folds = min(FOLDS, -(-enough_rows * FOLDS // len(strata)))
     return [
         Split(np.flatnonzero(fold_of != k), np.flatnonzero(fold_of == k)) for k in range(n_folds)
@@ -70,13 +75,14 @@ def held_out_folds(strata: Ints, seed: int, enough_rows: int = ENOUGH_ROWS) -> l
 def shuffle_columns(
     model: Model,
     targets: Floats,
-    n_units: int,
+    subject: Subject,
     folds: list[Split],
     settings: ImportanceSettings,
     *,
     deciding: bool = False,
 ) -> Shuffled:
     """The rise in squared error, which for classes is the Brier score. Decisions are optional."""
+    n_units, weights = len(subject.units), subject.weights
     most_rows = _MOST_CELLS_AT_ONCE // (n_units * settings.column_shuffles * targets.shape[1])
     step = max(1, min(model.most_rows, most_rows))
 
@@ -91,7 +97,13 @@ def shuffle_columns(
 
     def batches(fold: int, rows: Ints) -> Iterator[Ints]:
         rng = generator(settings.seed, Draw.COLUMN_SHUFFLES, fold)
-        shuffles = [rng.permutation(rows) for _ in range(settings.column_shuffles)]
+        # A row lends its values as often as its weight says.
+        shuffles = [
+            rng.permutation(rows)
+            if weights is None
+            else rng.choice(rows, len(rows), p=weights[rows] / weights[rows].sum())
+            for _ in range(settings.column_shuffles)
+        ]
         lenders = np.column_stack([rows, *shuffles])
         return (lenders[start : start + step] for start in range(0, len(rows), step))
 
@@ -100,10 +112,10 @@ def shuffle_columns(
         for fold, (train, test) in enumerate(folds):
             parts += pool.map(partial(measure, model.fitted(train, fold)), batches(fold, test))
     rises, decisions, shuffled_decisions = map(np.concatenate, zip(*parts, strict=True))
+    rows = np.concatenate([test for _, test in folds])
     # Two held-out rows of different folds each train the other's model, so a chance likeness
     # between them counts twice. With every fold in use, that doubles the variance.
-    importances = mean_of(rises, 1 + (len(folds) - 1) / (FOLDS - 1))
-    rows = np.concatenate([test for _, test in folds])
+    importances = subject.mean(rises, 1 + (len(folds) - 1) / (FOLDS - 1), rows)
     return Shuffled(importances, rows, decisions, shuffled_decisions)
 
 

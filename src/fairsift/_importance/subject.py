@@ -27,6 +27,7 @@ class Draw(IntEnum):
     COLUMN_SHUFFLES = 3
     OUTCOME_SHUFFLES = 4
     RESAMPLING = 5
+    BAGS = 6
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,17 @@ def forest_seed(seed: int, number: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """Columns and each row's class. `units` lists the columns that share each importance."""
+    """Columns and each row's class. `units` lists the columns that share each importance.
+
+    `weights` have a mean of 1. `people` numbers each row's person from 0.
+    """
 
     features: Table
     labels: Ints
     n_classes: int
     units: tuple[tuple[int, ...], ...]
+    weights: Floats | None = None
+    people: Ints | None = None
 
     @cached_property
     def values(self) -> Floats:
@@ -67,8 +73,14 @@ class Subject:
         return rank_columns(table.columns, one_hot=settings.forest.coding == "one-hot")
 
     def grow(
-        self, table: RankedTable, labels: Ints, settings: ImportanceSettings, seed: int
+        self,
+        table: RankedTable,
+        labels: Ints,
+        settings: ImportanceSettings,
+        seed: int,
+        weights: Floats | None = None,
     ) -> Trees:
+        """`labels` and `weights` are those of the table's rows."""
         return grow_trees(
             table,
             labels,
@@ -76,8 +88,28 @@ class Subject:
             make_rules(min_samples_leaf=settings.forest.min_samples_leaf),
             n_trees=settings.forest.n_trees,
             seed=seed,
+            weights=weights,
             n_threads=settings.n_threads,
         )
+
+    def mean(
+        self, parts: Floats, variance_factor: float, rows: Ints | None = None
+    ) -> "Importances":
+        """The weighted mean of [row, unit], for which each person is one observation."""
+        if self.weights is None and self.people is None:
+            return mean_of(parts, variance_factor)
+        rows = np.arange(len(parts)) if rows is None else rows
+        weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
+        people = np.unique(rows if self.people is None else self.people[rows], False, True)[1]
+        values, shares = np.average(parts, 0, weights), weights / weights.sum()
+        pulls = [
+            np.bincount(people, shares * (part - v))
+            for part, v in zip(parts.T, values, strict=True)
+        ]
+        # Kish's count of equal, independent observations.
+        count = max(2.0, 1 / np.square(np.bincount(people, shares)).sum())
+        variance = np.square(pulls).sum(axis=1) * count / (count - 1) * variance_factor
+        return Importances(values, reach_of(np.sqrt(variance), count))
 
 
 class Importances(NamedTuple):
@@ -88,7 +120,7 @@ class Importances(NamedTuple):
     p_values: Floats | None = None
 
 
-def reach_of(spread: Floats, n_observations: int) -> Floats:
+def reach_of(spread: Floats, n_observations: float) -> Floats:
     """From a standard error, by Student's t."""
     return stdtrit(n_observations - 1, 0.975) * spread
 

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from fairsift._documents.study import (
     ALPHA,
+    FEWEST_TO_TEST,
     MeasureCorrelation,
     MethodComparison,
     PairResult,
@@ -91,5 +92,21 @@ def correlation_table(
     return table
 
 
-def p_in_words(p: float | None) -> str:
-    return "n/a" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+def too_few_note(rows: Sequence[MethodComparison]) -> str:
+    if all(map(_is_testable, rows)):
+        return ""
+    return (
+        f"Too few pairs for a test: Wilcoxon's needs at least {FEWEST_TO_TEST} that are not tied "
+        f"before any result can reach p < {ALPHA}."
+    )
+
+
+def _is_testable(row: MethodComparison) -> bool:
+    return row["wins"] + row["losses"] >= FEWEST_TO_TEST
+
+
+def p_in_words(row: MethodComparison) -> str:
+    if not _is_testable(row):
+        return "too few pairs"
+    p = row["p"]
+    return "n/a" if p is None else "<0.001" if p < 0.001 else ">0.999" if p > 0.999 else f"{p:.3f}"

@@ -56,12 +56,13 @@ def _show_pairs(console: Console, document: StudyDocument, basis: Basis) -> None
 
 def _comparison(rows: Sequence[MethodComparison]) -> Table:
     table = new_table([""], ["wins", "ties", "losses", "mean difference", "p", ""])
+    table.caption, table.caption_justify = study.too_few_note(rows), "left"
     for row in rows:
         table.add_row(
             row["measure"],
             *map(str, (row["wins"], row["ties"], row["losses"])),
             cell(row["mean_difference"], "+z.3f"),
-            study.p_in_words(row["p"]),
+            study.p_in_words(row),
             row["significant"] or "",
         )
     return table

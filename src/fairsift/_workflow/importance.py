@@ -23,7 +23,7 @@ from fairsift._evaluation.checks import small_group_notices
 from fairsift._evaluation.disparity import disparities
 from fairsift._importance import methods, permutation
 from fairsift._importance.forests import ForestModel
-from fairsift._importance.outcome import Outcome
+from fairsift._importance.outcome import FEWEST_ROWS, Outcome
 from fairsift._importance.related import related_notices, related_sets, units_of
 from fairsift._importance.subject import Draw, Importances, ImportanceSettings, Subject
 
@@ -38,7 +38,7 @@ Units: TypeAlias = tuple[tuple[int, ...], ...]
 class OwnModel:
     """The user's estimator. `numbers` is the outcome, if it is a regressor."""
 
-    make: Callable[[Units], permutation.Model]
+    make: Callable[[Units, Floats | None], permutation.Model]
     is_fitted: bool
     numbers: Floats | None = None
 
@@ -80,7 +80,7 @@ def importance_document(
     if settings.method == "impurity":
         notices += methods.level_bias_notices(table)
 
-    subject = Subject(table, outcome.labels, len(outcome.classes), units)
+    subject = _subject(problem, outcome, units)
     shuffled, gaps = None, None
     if settings.method == "permutation" or problem.attributes:
         shuffled, targets = _shuffled(job, subject, with_gaps=bool(problem.attributes))
@@ -119,9 +119,23 @@ def importance_document(
     )
 
 
+def _subject(problem: Problem, outcome: Outcome, units: Units) -> Subject:
+    people = None if problem.clusters is None else problem.people
+    if people is not None and people.max() + 1 < FEWEST_ROWS:
+        raise InputError(
+            f"Importances need at least {FEWEST_ROWS} people, and here are {people.max() + 1}. "
+            "Check the ids, or bring more rows."
+        )
+    weights = problem.weights
+    weights = None if weights is None or np.ptp(weights) == 0 else weights / weights.mean()
+    return Subject(problem.features, outcome.labels, len(outcome.classes), units, weights, people)
+
+
 def _screened(job: ImportanceJob) -> tuple[Problem, list[Notice]]:
     """Text ids go: no new row shares them, and their dummies would crowd out every other column."""
     problem, notices, unwanted = job.built.problem, [], []
+    if problem.weights is not None:
+        problem = problem.take(np.flatnonzero(problem.weights))
     for notice in useless_columns(problem.features):
         column = problem.features.column(str(notice.column))
         if notice.code == "constant":
@@ -168,16 +182,16 @@ def _shuffled(
 ) -> tuple[permutation.Shuffled, Floats]:
     own, settings = job.own, job.settings
     enough = permutation.ENOUGH_ROWS_FOR_GAPS if with_gaps else permutation.ENOUGH_ROWS
-    folds = permutation.held_out_folds(subject.labels, settings.seed, enough)
+    folds = permutation.held_out_folds(subject.labels, settings.seed, enough, subject.people)
     if own and own.is_fitted:
         folds = [Split(np.arange(0), np.arange(len(subject.labels)))]
     if own and own.numbers is not None:
         targets = own.numbers[:, None]
     else:
         targets = permutation.class_targets(subject.labels, subject.n_classes)
-    model = own.make(subject.units) if own else ForestModel(subject, settings)
+    model = own.make(subject.units, subject.weights) if own else ForestModel(subject, settings)
     shuffled = permutation.shuffle_columns(
-        model, targets, len(subject.units), folds, settings, deciding=with_gaps
+        model, targets, subject, folds, settings, deciding=with_gaps
     )
     return shuffled, targets
 
