@@ -17,7 +17,7 @@ from fairsift._strategies.operators import repair
 from fairsift._strategies.strategy import Space
 
 # A strength of weighting is a number of steps of this size.
-_STEP, _WEAKEST, _STRONGEST = 0.25, -4, 20
+_STEP, _WEAKEST, _STRONGEST = 0.25, -4, 16
 # A group of this many rows gets half the weighting that its rate would call for.
 _HALF_TRUSTED_ROWS = 50
 
