@@ -235,7 +235,11 @@ class Rows:
 
 @dataclass(frozen=True)
 class Origin:
-    """What was asked, and how to ask it again. `settings` names those that acted."""
+    """What was asked, and how to ask it again. `settings` names those that acted.
+
+    `data` and `test_data` name files. `date` is the day of the folder's first run.
+    `screening_rows` is the size of the samples on which candidates were first scored, if they were.
+    """
 
     target: str
     favourable: str
@@ -246,11 +250,15 @@ class Origin:
     remark: str = ""
     current: tuple[str, ...] = ()
     current_score: str | None = None
+    data: str | None = None
+    test_data: str | None = None
+    date: str | None = None
+    screening_rows: int | None = None
 
 
 @dataclass(frozen=True)
 class SelectionDocument:
-    """Holds no time and no count of reused scores: a resumed run gives the same document."""
+    """Holds no duration and no count of reused scores: a resumed run gives the same document."""
 
     FORMAT: ClassVar[int] = 1
 

@@ -40,6 +40,11 @@ def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
+def file_name(source: Any) -> str | None:
+    """Without its folder. A frame or a pipe has none."""
+    return os.path.basename(source) if is_path(source) and source != STANDARD_INPUT else None
+
+
 def load(data: Any, reading: ReadOptions, test: Any = None) -> Data:
     if is_path(data) and is_path(test) and data == test == STANDARD_INPUT:
         raise InputError("Standard input can be read only once. Give --test a file.")

@@ -47,7 +47,7 @@ from fairsift._search.result import Progress, SearchResult
 from fairsift._search.run import Search
 from fairsift._search.score_log import LOG_NAME
 from fairsift._version import __version__
-from fairsift._workflow.loading import Data, is_path, load
+from fairsift._workflow.loading import Data, file_name, is_path, load
 from fairsift._workflow.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -138,7 +138,8 @@ def select(source: Any, request: Request, observer: Observer) -> Selection:
             found = search.run(controls)
             findings = gather_evidence(split, search, found, controls, repeats, observer.starting)
 
-        document = _document(data, request, split, findings, search.scorer.learner.coding)
+        coding = search.scorer.learner.coding
+        document = _document(data, request, split, findings, coding, workspace.day)
         selection = _selection(document, split, findings, request.reading)
         try:
             if workspace.folder:
@@ -209,7 +210,7 @@ def _given(request: Request) -> tuple[object, ...]:
 
 
 def _document(
-    data: Data, request: Request, split: HoldoutSplit, findings: Findings, coding: str
+    data: Data, request: Request, split: HoldoutSplit, findings: Findings, coding: str, day: str
 ) -> SelectionDocument:
     found, settings, compared = findings.search, request.settings, findings.evidence.holdout
     searched = (
@@ -261,6 +262,10 @@ def _document(
             remark=data.remark,
             current=split.search.current,
             current_score=request.roles.current_score,
+            data=file_name(data.source),
+            test_data=file_name(request.design.test),
+            date=day,
+            screening_rows=next((t.budget.rows for t in found.trials if t.budget.rows), None),
         ),
         model=model_record(chosen, found.seed) if chosen else None,
     )

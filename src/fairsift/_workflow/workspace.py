@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
+from datetime import date
 from itertools import count
 from pathlib import Path
 from pickle import PicklingError
@@ -23,6 +24,7 @@ from fairsift._search.score_log import LOG_NAME, ScoreLog
 EARLIER, STOPPED = "earlier", "stopped"
 
 _LEARNER = "learner or its version"
+_DAY = "day of the first run"
 _ROWS = (
     "training rows or candidate columns",
     "outcome",
@@ -46,6 +48,7 @@ class Workspace(ExitStack):
         super().__init__()
         self.folder, self._execution, self._outputs = execution.out, execution, outputs
         self._log: ScoreLog | None = None
+        self._today = date.today().isoformat()
 
     def seed(self, given: int | None) -> int:
         """The user's; or else the one that the folder had before; or else a new one."""
@@ -53,6 +56,11 @@ class Workspace(ExitStack):
         log = self._open_log() if self.folder and os.path.exists(self.folder) else None
         seeds = given, log.seed if log else None, draw_seed()
         return next(seed for seed in seeds if seed is not None)
+
+    @property
+    def day(self) -> str:
+        """That of the folder's first run, so that a repeated run gives the same result."""
+        return self._log.claim.get(_DAY, self._today) if self._log else self._today
 
     def controls(self, **callbacks: Any) -> Controls:
         execution = self._execution
@@ -97,11 +105,12 @@ class Workspace(ExitStack):
             excused = set() if "request" in stored else self._revised_since_format_1(parts, sources)
             if problem.has_copies and "request" not in stored:
                 excused |= {*_ROWS}  # That release split copies apart.
-            names = {**parts, **stored}.keys() - {"request", "version of the measures", *excused}
+            uncompared = {"request", "version of the measures", _DAY, *excused}
+            names = {**parts, **stored}.keys() - uncompared
             for name in (name for name in {**parts, **stored} if name in names):
                 if parts.get(name) != stored.get(name):
                     raise self._another_problem(name)
-        self._log.claim_for({**parts, "request": request})
+        self._log.claim_for({**parts, "request": request, _DAY: self.day})
 
     def save(self, files: Mapping[str, str], is_finished: bool) -> Path:
         """Give the folder that the files went to. A finished result is never written over."""
