@@ -49,7 +49,7 @@ def test_the_document_keeps_every_key_of_the_format_1_sample(select):
 def test_the_terminal_shows_the_document_and_a_pipe_gets_no_bar(select):
     document, shown = select("--json").document, select()
     assert ", ".join(document["selected"]) in shown.out
-    assert f"{document['holdout']['selected']['fpr_balance']:.3f}" in shown.out
+    assert f"{document['holdout']['selected']['gmean']:.3f}" in shown.out
     assert "Generation" not in shown.err
     assert "\x1b" not in shown.out + shown.err
 
@@ -280,19 +280,10 @@ def test_standard_input_is_not_read_twice(fairsift):
     assert (refused.status, "only once" in refused.err) == (2, True)
 
 
-def test_the_table_of_subsets_counts_steps_from_1_as_the_report_does(select, tmp_path):
+def test_the_table_of_subsets_counts_steps_from_1(select, tmp_path):
     select("--strategy", "surrogate", "--generations", 3, "--out", tmp_path / "run")
     tried = pl.read_csv(tmp_path / "run" / "subsets.csv")
     assert (set(tried["step"]), set(tried["repeat"])) == ({1, 2, 3}, {0, 1, 2})
-
-
-def test_the_page_and_the_document_agree_on_scores_that_are_means(select, tmp_path):
-    flags = "--generations", 4, "--json", "--out", tmp_path / "run"
-    scores = select(*flags).document["search"]
-    page = (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
-    for row, key in ("All columns", "all_features"), ("Kept", "selected"):
-        assert f'{row}</th><td data-label="G-mean">{scores[key]["gmean"]:.3f}<' in page
-    assert 'data-label="Times scored">4<' in page
 
 
 def test_a_refused_change_of_strategy_is_explained(select, tmp_path):

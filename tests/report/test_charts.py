@@ -9,7 +9,7 @@ from fairsift._documents.figures import UNDEFINED, Estimate
 from fairsift._documents.storage import read_result
 from fairsift._report.charts import MOST_ROWS, Row, interval_chart, scatter_chart
 from fairsift._report.drawing import inline_svg
-from fairsift._report.pages import number
+from fairsift._report.numbers import number
 from fairsift._report.selection import report_page
 
 RELEASED = sorted((Path(__file__).parents[1] / "samples/released/runs").glob("*/result.json"))
@@ -57,8 +57,9 @@ def test_nothing_empty_is_drawn():
 def test_the_page_of_a_released_result_leaves_off_what_it_lacks(path):
     page = report_page(read_result(path))
     assert 'id="verdict"' in page
-    for claim in "Every subset tried", "How the verdict is reached", "not reliable", "<pre>":
-        assert claim not in page
+    unknown = ["Every candidate", "How the verdict is reached", "not reliable", "not tested"]
+    unknown += ["<pre>", "<dt>Date", "handed over", "Bad rate", "one model", "was screened"]
+    assert [claim for claim in unknown if claim in page] == []
 
 
 def test_numbers_show_no_negative_zero_and_no_nan():

@@ -3,13 +3,14 @@
 import json
 import shutil
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 import pytest
 
 import fairsift
 from fairsift._config.settings import STRATEGIES
-from fairsift._workflow import loading
+from fairsift._workflow import loading, workspace
 from tests.released.cases import FOLDER, RUNS, command, document
 
 ROLES = "loans.csv --target repaid --favourable yes --sensitive group"
@@ -64,6 +65,19 @@ def test_every_released_result_opens(path):
     page = Path("alone/report.html").read_text("utf-8")
     assert all(name in page for name in result.selected)
     assert Path("alone/result.json").read_bytes() == path.read_bytes()
+
+
+def test_a_run_keeps_the_date_of_its_folders_first(monkeypatch):
+    first = document(SELECT)
+
+    class Later(date):
+        today = staticmethod(lambda: date(2099, 1, 2))
+
+    monkeypatch.setattr(workspace, "date", Later)
+    assert document(SELECT) == first
+    assert document(f"{SELECT} --generations 3")["origin"]["date"] == first["origin"]["date"]
+    origin = document(SELECT.removesuffix(" --out run"))["origin"]
+    assert (origin["date"], origin["data"]) == ("2099-01-02", "loans.csv")
 
 
 def test_drawing_again_keeps_a_released_page():

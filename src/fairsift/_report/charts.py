@@ -1,4 +1,4 @@
-"""The two kinds of chart on a page. Each is as wide as a phone, and a wide page sets them in rows.
+"""The kinds of chart on a page. Each is as wide as a phone, and a wide page sets them in rows.
 
 Sizes are in points, which a page shows as pixels. Margins are fixed, since a layout engine is slow.
 """
@@ -83,18 +83,14 @@ def scatter_chart(
     *,
     about: str,
     labels: Sequence[tuple[Point, str]] = (),
-    line: Sequence[Point] = (),
     rules: Point = (math.nan, math.nan),
     height: int = 220,
 ) -> "Figure | None":
-    """`marks` are by key of MARKS. The `line` holds each level until its next point."""
+    """`marks` are by key of MARKS."""
     marks = {kind: [p for p in points if math.isfinite(sum(p))] for kind, points in marks.items()}
-    if not any(marks.values()) and not any(math.isfinite(sum(point)) for point in line):
+    if not any(marks.values()):
         return None
     figure, axes = _panel(y_name, about, height, left=56, bottom=44)
-    if line:
-        axes.step(*zip(*line, strict=True), where="post", color=BLUE, linewidth=1.6)
-        axes.locator_params("x", integer=isinstance(line[0][0], int))
     for kind in filter(marks.get, MARKS):
         # Dots that coincide would only swell the file.
         points = dict.fromkeys((round(x, 4), round(y, 4)) for x, y in marks[kind])
@@ -105,6 +101,37 @@ def scatter_chart(
     axes.margins(0.1)
     figure.text(1 - 12 / WIDTH, 6 / (height + 68), x_name, ha="right", color=SOFT)
     label_points(axes, labels, FONT_SIZE)
+    return figure
+
+
+@styled({"font.size": FONT_SIZE})
+def curve_chart(
+    x_name: str,
+    y_name: str,
+    curves: Mapping[str, Sequence[Point]],
+    marks: Mapping[str, Point],
+    levels: Sequence[float],
+    *,
+    about: str,
+    height: int = 110,
+) -> "Figure | None":
+    """Ratios against shares. `curves` and `marks` are by key of MARKS, and `levels` are ruled."""
+    ys = [y for points in (*curves.values(), marks.values()) for _, y in points if math.isfinite(y)]
+    if not ys:
+        return None
+    figure, axes = _panel(y_name, about, height, left=38, bottom=44)
+    for kind, points in curves.items():
+        dashes = (0, (4, 1.5)) if kind == "baseline" else "-"
+        axes.plot(*zip(*points, strict=True), color=MARKS[kind]["color"], linestyle=dashes)
+        axes.plot(*marks[kind], **MARKS[kind])
+    axes.hlines(levels, 0, 1, color=MARKS["other"]["color"], linewidth=1, linestyle=":")
+    bottom = min(*ys, *levels) - 0.04
+    # On a long axis, the levels are too close together for a label each.
+    ticks = [1, *levels] if bottom > 0.15 else [1, min(levels)]
+    ticks += [tick for tick in (0, 0.2, 0.4, 0.6) if tick > bottom]
+    axes.set(xlim=(0, 1), ylim=(bottom, 1.03), yticks=ticks)
+    axes.set_xticks([0.1, 0.3, 0.5, 0.7, 0.9], ["10%", "30%", "50%", "70%", "90%"])
+    figure.text(1 - 12 / WIDTH, 6 / (height + 68), x_name, ha="right", color=SOFT)
     return figure
 
 

@@ -29,7 +29,10 @@ def column_reasons(effects: Sequence[ColumnEffect]) -> Reasons:
     # Clear effects come first, and then large ones.
     placed.sort(key=lambda e: (not _is_clear(e), -math.hypot(*place_of(e))))
     n_named = min(MOST_REASONS, max(FEWEST_REASONS, sum(map(_is_clear, placed))))
-    named = [(each, reason(each)) for each in placed[:n_named]]
+    # A reader asks about the point that stands furthest out, clear or not.
+    furthest = sorted(placed, key=lambda each: -math.hypot(*place_of(each)))[:1]
+    shown = placed[:n_named] + [each for each in furthest if each not in placed[:n_named]]
+    named = [(each, reason(each)) for each in shown]
     return Reasons(named, sum(not _is_clear(each) for each in effects))
 
 

@@ -1,6 +1,5 @@
 """Pages from templates. Every value is escaped, so users' text stays text."""
 
-import math
 import re
 from contextlib import suppress
 from functools import cache
@@ -9,7 +8,11 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from jinja2.bccache import Bucket
 
+from fairsift._report import pair_charts
 from fairsift._report.drawing import inline_svg
+from fairsift._report.numbers import number, signed
+from fairsift._report.pair import verdict_texts
+from fairsift._report.sheet import fit
 from fairsift._version import __version__
 
 # Control characters are not valid in a page, and overrides of direction would reorder its figures.
@@ -22,16 +25,6 @@ def render(template: str, **values: object) -> str:
     page = _UNSEEN.sub(lambda match: match.group().encode("unicode_escape").decode(), page)
     # A name from a Python string may hold half of a surrogate pair, which UTF-8 cannot.
     return page.encode("utf-8", "backslashreplace").decode()
-
-
-def number(value: float | None, decimals: int = 3) -> str:
-    if value is None or not math.isfinite(value):
-        return "undefined"
-    return f"{value:z,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
-
-
-def signed(value: float | None, decimals: int = 3) -> str:
-    return ("+" if round(value or 0, decimals) > 0 else "") + number(value, decimals)
 
 
 class _Cache(FileSystemBytecodeCache):
@@ -63,5 +56,7 @@ def _environment() -> Environment:
     environment.filters.update(
         svg=inline_svg, number=number, signed=signed, commas="{:,}".format, percent="{:.0%}".format
     )
-    environment.globals.update(version=__version__)
+    environment.globals.update(
+        version=__version__, draw=pair_charts, fit=fit, verdict_texts=verdict_texts
+    )
     return environment

@@ -17,7 +17,8 @@ from fairsift._documents.study import (
 )
 from fairsift._report import study
 from fairsift._report.charts import Row, interval_chart
-from fairsift._report.pages import render, signed
+from fairsift._report.numbers import signed
+from fairsift._report.pages import render
 from fairsift._report.terminal_progress import duration
 from fairsift._scores import Scores
 

@@ -11,8 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fairsift._documents.audit import AuditDocument, AuditedGroup, Inspection, Interval
-from fairsift._documents.figures import Estimate, Verdict
-from fairsift._documents.selection import ModelScores, SelectionDocument
+from fairsift._documents.figures import Estimate
 from fairsift._documents.storage import json_text
 from fairsift._errors import Notice
 
@@ -39,12 +38,6 @@ _GROUP_KEY = (
     "the reference's. Shortfall: how many more would be approved at the reference's rate. SMD: "
     "the mean prediction less the reference's, in standard deviations."
 )
-_VERDICT_STYLES = {"improved": "bold green", "trade_off": "bold yellow", "worse": "bold red"}
-_STOPS = {
-    "interrupt": "The run was interrupted, and this is the best so far.",
-    "callback": "The search was stopped early, and this is the best so far.",
-    "time_limit": "The search reached its time limit, and this is the best so far.",
-}
 
 
 def plain_console(*, stderr: bool = False) -> Console:
@@ -88,70 +81,6 @@ def present(
     show_notices(plain_console(stderr=True), notices)
 
 
-def show_selection(console: Console, document: SelectionDocument) -> None:
-    if document.stopped:
-        say(console, label=_STOPS[document.stopped], style="bold yellow")
-    lists = {
-        "Kept": document.selected,
-        "Dropped": document.dropped,
-        "Not candidates": document.excluded,
-    }
-    for label, names in lists.items():
-        if names or label == "Dropped":
-            say(console, ", ".join(names) or "none", f"{label} ({len(names)}): ")
-    rows, evidence, compared = document.rows, document.evidence, document.evidence.holdout
-    table = new_table(
-        ["1 is best"],
-        ["Held-out\nall", "\nkept", "\nchange", "95%\ninterval", "Search\nall", "\nkept"],
-    )
-    for measure in _MEANINGS:
-        held_out, search = (
-            _compared(side, measure) for side in (document.holdout, document.search)
-        )
-        interval = _interval(compared.headline.scores[measure].change, "+.3f") if compared else ""
-        table.add_row(measure, *held_out, interval, *search[:2])
-    console.print()
-    console.print(table)
-    console.print()
-    say(console, f"{rows.holdout:,} rows that the search never saw.", "Held-out: ")
-    say(
-        console,
-        f"{document.evaluations:,} subsets cross-validated on {rows.search:,} rows, with "
-        f"seed {document.seed}. These scores flatter the winner.",
-        "Search: ",
-    )
-    for measure, meaning in _MEANINGS.items():
-        console.print(Text(f"  {measure:<22}{meaning}", "dim"), soft_wrap=True)
-    console.print()
-    _show_verdict(console, document.verdict)
-    if outer := evidence.outer:
-        console.print()
-        _show_verdict(console, outer.verdict, f"Over {outer.folds} outer folds: ")
-        chosen = sorted(outer.times_chosen.items(), key=lambda entry: -entry[1])
-        say(console, ", ".join(f"{name} {n}" for name, n in chosen if n), "Times chosen: ")
-    if placebo := evidence.placebo:
-        console.print()
-        say(
-            console,
-            f"against {len(placebo.shuffled)} searches on shuffled groups, the gain has p = "
-            f"{placebo.search_p_value:.2f} on the search's folds, and p = "
-            f"{placebo.holdout_p_value:.2f} on the held-out rows.",
-            "Placebo: ",
-        )
-
-
-def _show_verdict(console: Console, verdict: Verdict, prefix: str = "") -> None:
-    headline, colon, sentence = verdict.text.partition(": ")
-    say(
-        console,
-        sentence,
-        prefix + headline + colon,
-        _VERDICT_STYLES.get(verdict.outcome, "bold"),
-    )
-    for note in verdict.notes:
-        say(console, f"  {note}")
-
-
 def show_audit(console: Console, document: AuditDocument) -> None:
     scores = new_table(["1 is best"], ["score", "95% interval"])
     scores.add_column("", style="dim")
@@ -193,12 +122,6 @@ def new_table(names: list[str], numbers: list[str]) -> Table:
     for heading in numbers:
         table.add_column(heading, justify="right", overflow="fold")
     return table
-
-
-def _compared(comparison: ModelScores, measure: str) -> list[str]:
-    before, after = comparison.baseline[measure], comparison.selected[measure]
-    change = round(after, 3) - round(before, 3)
-    return [cell(before), cell(after), "" if math.isnan(change) else f"{change:+.3f}"]
 
 
 def cell(value: float | None, form: str = "z.3f") -> str:

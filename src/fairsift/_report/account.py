@@ -1,0 +1,177 @@
+"""What a selection compared and what it changed, in words that the page and the terminal share."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fairsift._documents.selection import ModelRecord, SelectionDocument
+from fairsift._errors import with_and
+from fairsift._report.pair import Pair
+
+_LEARNERS = {
+    "forest": "fairsift's random forest",
+    "sklearn-forest": "scikit-learn's random forest",
+    "logistic": "Logistic regression",
+    "boosting": "scikit-learn's histogram boosting",
+    "lightgbm": "LightGBM",
+    "xgboost": "XGBoost",
+    "catboost": "CatBoost",
+}
+_STOPS = {
+    "interrupt": "The run was interrupted, and this is the best so far.",
+    "callback": "The search was stopped early, and this is the best so far.",
+    "time_limit": "The search reached its time limit, and this is the best so far.",
+}
+_FOREST = (
+    "These findings are about fairsift's own forest. Another model may respond differently to the "
+    "same change: to judge yours, pass it as --learner."
+)
+_SEEN_ROWS = (
+    "The model in use may have been trained on the held-out rows, which would flatter its accuracy."
+)
+
+
+@dataclass(frozen=True)
+class Account:
+    run: SelectionDocument
+
+    @property
+    def current(self) -> tuple[str, ...]:
+        return self.run.origin.current if self.run.origin else ()
+
+    @property
+    def current_score(self) -> str | None:
+        return self.run.origin.current_score if self.run.origin else None
+
+    @property
+    def unchanged(self) -> bool:
+        """Whether the selected model is the baseline itself."""
+        return not self.current_score and not self.changes()
+
+    @property
+    def baseline_name(self) -> str:
+        return "Model in use" if self.current or self.current_score else "All columns"
+
+    @property
+    def pair(self) -> Pair | None:
+        if (compared := self.run.evidence.holdout) is None:
+            return None
+        selected = self.baseline_name if self.unchanged else "Alternative"
+        return Pair(compared, self.run.verdict, self.baseline_name, selected, self.unchanged)
+
+    @property
+    def model(self) -> str:
+        return f"{self.learner}, on {_columns(len(self.run.selected))}"
+
+    @property
+    def learner(self) -> str:
+        given, model = str(self.run.settings.get("learner", "A learner")), self.run.model
+        if given in _LEARNERS or model is None:
+            return _LEARNERS.get(given, given.partition("(")[0])
+        name = model.learner.rpartition(".")[2]
+        if name == "Pipeline" and (steps := model.settings.get("steps")):
+            name = f"A pipeline that ends in {_written(steps[-1][1]).partition('(')[0]}"
+        return f"{name} ({given})" if ":" in given and "(" not in given else name
+
+    @property
+    def data(self) -> str:
+        origin, rows = self.run.origin, self.run.rows
+        name, test = (origin.data, origin.test_data) if origin else (None, None)
+        return (
+            f"{name + ': ' if name else ''}{rows.search:,} rows to search and train on, and "
+            f"{rows.holdout:,} {'from ' + test if test else 'others'} held out to judge on."
+        )
+
+    @property
+    def baseline(self) -> str:
+        if self.current_score:
+            return f"The model in use, known by its scores in the column {self.current_score}."
+        if self.current:
+            return f"The model in use, refitted on its {_columns(len(self.current))}."
+        return f"The same learner on all {_columns(len(self.run.evidence.candidates))}."
+
+    def changes(self, model: ModelRecord | None = None, room: int | None = None) -> list[str]:
+        """Against the baseline's columns and settings. Each list of names gets `room` letters."""
+        run, model = self.run, model or self.run.model
+        start = self.current or [each.name for each in run.evidence.candidates]
+        removed = model.removed if model else [n for n in start if n not in run.selected]
+        added = model.added if model else [n for n in run.selected if n not in start]
+        changes = [
+            f"{verb} {listed(names, room)}"
+            for verb, names in (("dropped", removed), ("added", added))
+            if names
+        ]
+        if model and model.training_weights:
+            changes.append("weighted the training rows by group and outcome")
+        if model and model.changed_settings:
+            changes.append(f"set {listed(settings_texts(model.changed_settings), room)}")
+        return changes
+
+    def change(self, model: ModelRecord | None = None, room: int | None = None) -> str:
+        changes = "; ".join(self.changes(model, room))
+        if self.current_score:
+            start = "its columns" if self.current else "all the columns"
+            if not changes:
+                return f"A new model, fitted on {start}. The search changed nothing else."
+            return f"A new model. Starting from {start}, the search {changes}."
+        return f"{changes[:1].upper()}{changes[1:]}." if changes else "Nothing."
+
+    @property
+    def sensitive_input(self) -> str:
+        said = [each.text for each in self.run.verdict.sentences if each.kind == "sensitive"]
+        attributes = {
+            re.split("[<>!=]", each.attribute)[0] for each in self.run.evidence.detectable
+        }
+        names = [name for name in self.run.selected if name in attributes]
+        names = list(self.run.model.sensitive) if self.run.model else names
+        if said or not names:
+            return " ".join(said)
+        return f"This model uses the sensitive column{'s' * (len(names) > 1)} {with_and(names)}."
+
+    @property
+    def stop(self) -> str:
+        return _STOPS[self.run.stopped] if self.run.stopped else ""
+
+    @property
+    def caveats(self) -> list[str]:
+        """What limits the findings, whatever they are."""
+        model, caveats = self.run.model, []
+        if model and model.training_weights:
+            blind = "" if model.sensitive else " The model is given no group when it decides."
+            caveats.append(f"Groups were used in training, to weight the rows.{blind}")
+        if self.run.settings.get("learner") == "forest":
+            caveats.append(_FOREST)
+        if self.current_score:
+            caveats.append(_SEEN_ROWS)
+        return caveats
+
+
+def listed(names: Sequence[str], room: int | None = None) -> str:
+    """As many as fit in `room` letters, and at least the start of one."""
+    if room is None or len(", ".join(names)) <= room:
+        return with_and(names) if names else "none"
+    shown = [names[0] if len(names[0]) <= room else f"{names[0][:room]}…"]
+    while len(shown) < len(names) and len(", ".join(names[: len(shown) + 1])) <= room:
+        shown.append(names[len(shown)])
+    rest = len(names) - len(shown)
+    return with_and([*shown, f"{rest:,} more"] if rest else shown)
+
+
+def settings_texts(settings: Mapping[str, Any]) -> list[str]:
+    return [f"{name} = {_written(value)}" for name, value in settings.items()]
+
+
+def _written(value: Any) -> str:
+    """An estimator within another is stored as its class and its settings."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_written, value))}]"
+    if isinstance(value, dict) and value.keys() == {"class", "settings"}:
+        return (
+            f"{value['class'].rpartition('.')[2]}({', '.join(settings_texts(value['settings']))})"
+        )
+    return str(value)
+
+
+def _columns(count: int) -> str:
+    return f"{count:,} column{'s' * (count != 1)}"

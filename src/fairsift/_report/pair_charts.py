@@ -1,0 +1,60 @@
+"""The charts of two models on the same rows. Every template can call them."""
+
+from typing import TYPE_CHECKING
+
+from fairsift._documents.figures import Figure, GroupTable
+from fairsift._report.charts import Row, curve_chart, interval_chart
+from fairsift._report.numbers import number
+from fairsift._report.pair import GAPS, Pair
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+CONVENTIONS = (0.8, 0.9)
+
+
+def gap_chart(table: GroupTable, single: bool = False) -> "matplotlib.figure.Figure | None":
+    rows = [_row(name, table.judged_gap(measure), single) for measure, (name, _) in GAPS.items()]
+    return interval_chart(f"Gaps by {table.attribute}", rows, [0])
+
+
+def ratio_chart(table: GroupTable, single: bool = False) -> "matplotlib.figure.Figure | None":
+    """The lowest come first, since a chart has room for only so many groups."""
+    groups = [
+        each for each in table.groups if not each.small and each.impact_ratio.selected.defined
+    ]
+    groups.sort(key=lambda each: each.impact_ratio.selected.value)
+    rows = [_row(each.group, each.impact_ratio, single) for each in groups]
+    about = f"Adverse impact ratio by {table.attribute}"
+    return interval_chart("Impact ratio of each group", rows, CONVENTIONS, about)
+
+
+def ratio_curve_chart(pair: Pair, table: GroupTable) -> "matplotlib.figure.Figure | None":
+    """The marks are the models' own figures, at the cut-offs that they would be used with."""
+    curve = next((c for c in pair.compared.ratio_curves if c.attribute == table.attribute), None)
+    if curve is None:
+        return None
+    kinds, rate = ("baseline", "selected")[pair.same :], pair.compared.headline.approval_rate
+    return curve_chart(
+        "Share of all rows that are approved",
+        f"Impact ratio by {table.attribute}",
+        {k: list(zip(curve.approval_rates, getattr(curve, k), strict=True)) for k in kinds},
+        {k: (getattr(rate, k).value, getattr(table.lowest_impact_ratio, k).value) for k in kinds},
+        CONVENTIONS,
+        about=f"The lowest adverse impact ratio by {table.attribute}, against the approval rate",
+    )
+
+
+def attribute_charts(pair: Pair, table: GroupTable) -> list["matplotlib.figure.Figure"]:
+    """Those that add to the main picture, which has the first attribute's curve."""
+    many = sum(not group.small for group in table.groups) > 2
+    charts = (
+        ratio_chart(table, pair.same) if many else None,
+        None if table is pair.by_concern[0] else ratio_curve_chart(pair, table),
+    )
+    return [chart for chart in charts if chart]
+
+
+def _row(name: str, figure: Figure, single: bool) -> Row:
+    marks = [("baseline", figure.baseline), ("selected", figure.selected)][single:]
+    return Row(name, marks, " → ".join(number(each.value) for _, each in marks))

@@ -1,0 +1,229 @@
+"""Each kind of result as a validator gets it: on paper, on a screen, and in the terminal."""
+
+import re
+import shutil
+import subprocess
+from contextlib import redirect_stdout
+from dataclasses import replace
+from functools import cache
+from io import StringIO
+
+import numpy as np
+import polars as pl
+import pytest
+
+from fairsift._cli.main import run
+from fairsift._data.synthetic import lending_table
+from fairsift._documents.selection import Failure
+from fairsift._documents.storage import read_result
+from fairsift._errors import Notice
+from fairsift._report.account import Account, listed
+from fairsift._report.selection import report_page
+
+COMMON = "--target repaid --favourable yes --seed 0 --population 8 --generations 3 --jobs 1"
+ONE = "--sensitive group --exclude region --exclude sex"
+IN_USE = "--current income --current area_score --require income --require area_score"
+CASES = {
+    "improved": f"{ONE} --exclude pd --trees 10 --accuracy-tolerance 0.05 --require income "
+    "--require credit_score --require savings",
+    "unchanged": f"{ONE} --exclude pd --learner logistic {IN_USE} --max-features 2",
+    "20 groups": "--sensitive region --sensitive sex --sensitive group --keep-sensitive "
+    "--require sex --exclude pd --learner logistic --max-features 3 --strategy random",
+    "weights": f"{ONE} --exclude pd --learner logistic {IN_USE} --vary columns,weights "
+    "--accuracy-tolerance 0.05",
+    "scores": f"{ONE} --learner logistic --current-score pd --approval-rate 0.4",
+}
+ON_THE_FIRST_SHEET = {
+    "improved": ["fairsift's own forest", "all 4 columns", "Dropped area_score", "narrowed"],
+    "unchanged": ["Logistic regression", "refitted on its 2 columns", "Nothing."],
+    "20 groups": ["sensitive", "region, sex and group"],
+    "weights": ["Groups were used in training", "weighted the training rows", "Model in use"],
+    "scores": ["scores in the column pd", "may have been trained on the held-out rows"],
+}
+
+
+@pytest.fixture(scope="module")
+def case(tmp_path_factory):
+    """Gives a case's document, its page and what the terminal showed."""
+    folder, rng, rows = tmp_path_factory.mktemp("sheets"), np.random.default_rng(0), 6000
+    columns = lending_table(rows, proxy_strength=1.5).columns
+    loans = pl.DataFrame(
+        {c.name: np.array(c.levels)[c.values] if c.levels else c.values for c in columns}
+    )
+    loans.select(
+        *["income", "credit_score", "savings", "area_score", "group", "repaid"],
+        region=rng.choice([f"Region {n}" for n in range(20)], rows, p=[0.055] * 18 + [0.005] * 2),
+        sex=rng.choice(["female", "male"], rows),
+        pd=pl.col("credit_score") + 3 * pl.col("area_score"),
+    ).write_csv(folder / "loans.csv")
+
+    @cache
+    def make(name):
+        arguments = [folder / "loans.csv", "--out", folder / name]
+        with redirect_stdout(StringIO()) as printed:
+            assert run(["select", *map(str, arguments), *f"{COMMON} {CASES[name]}".split()]) == 0
+        page = (folder / name / "report.html").read_text("utf-8")
+        return read_result(folder / name), page, printed.getvalue()
+
+    return make
+
+
+def sheets(page):
+    """The text of each printed sheet."""
+    if shutil.which("pdftotext") is None:
+        pytest.skip("there is no pdftotext on PATH")
+    text = subprocess.run(
+        ["pdftotext", "-raw", "-", "-"],
+        input=page.pdf(format="A4"),
+        capture_output=True,
+        check=True,
+    ).stdout.decode()
+    return [" ".join(sheet.split()) for sheet in text.split("\f")[:-1]]
+
+
+def sheet_height(page):
+    """As a share of an A4 sheet within its margins."""
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 688, "height": 1000})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 688
+    return page.locator("#sheet").bounding_box()["height"] / 1016
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_first_sheet_holds_what_is_signed(case, opened, name):
+    document, text, _ = case(name)
+    page = opened(text)
+    assert sheet_height(page) <= 1
+    assert page.locator("#sheet svg").count() == 2
+    first, second, *_ = sheets(page)
+    wanted = ["predicts repaid", "loans.csv", document.origin.date, document.verdict.headline]
+    wanted += ["Demographic parity", "Equal opportunity", "Equalised odds", "Adverse impact ratio"]
+    wanted += ["Bad rate", "can detect", "Reviewed by", "Signature", *ON_THE_FIRST_SHEET[name]]
+    for table in document.evidence.holdout.headline.attributes:
+        wanted += [f"{table.judged_gap(measure).selected.value:.3f}" for measure in table.gaps]
+    assert [words for words in wanted if words not in first] == []
+    assert second.startswith(("How does each group fare?", "The findings, continued"))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_nothing_overflows_on_a_phone_or_a_wide_screen(case, opened, name):
+    page = opened(case(name)[1])
+    page.eval_on_selector_all("details", "all => all.forEach(one => one.open = true)")
+    for width in 360, 1280:
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        spilt = "all => all.filter(one => one.scrollWidth > one.clientWidth + 1).length"
+        assert page.eval_on_selector_all("td, th", spilt) == 0
+
+
+def test_a_crowded_sheet_still_fits_and_loses_no_note(case, opened):
+    document = case("20 groups")[0]
+    names = tuple(f"a_rather_long_name_of_column_{n}" for n in range(300))
+    notes = tuple(f"Note {n} is long. {'It goes on and on. ' * 8}".strip() for n in range(12))
+    crowded = replace(
+        document,
+        stopped="time_limit",
+        settings=document.settings | {"learner": "forest"},
+        warnings=tuple(Notice("leak", name, f"{name} gives it away. " * 4) for name in names[:9]),
+        verdict=replace(document.verdict, notes=notes),
+        model=replace(document.model, added=names, removed=names),
+    )
+    page = opened(report_page(crowded))
+    assert sheet_height(page) <= 1
+    first, second, *_ = sheets(page)
+    assert all(words in first for words in ("297 more", "leak first", "go on after", "Signature"))
+    assert [note for note in notes if note not in first + second] == []
+
+
+def test_a_kept_sensitive_column_is_said_first(case, opened):
+    document, text, printed = case("20 groups")
+    said = Account(document).sensitive_input
+    assert "sex" in said
+    assert opened(text).locator("header + *").inner_text() == said == printed.splitlines()[0]
+
+
+def test_tiny_groups_give_no_gap_a_second_value(case):
+    document, page, printed = case("20 groups")
+    table = document.evidence.holdout.headline.tables[0]
+    gap, with_tiny = table.judged_gap("fnr_balance"), table.gaps["fnr_balance"]
+    assert gap.selected.value != with_tiny.selected.value
+    sheet = page.split("<nav")[0]
+    for shown in sheet, printed:
+        assert f"{gap.selected.value:.3f}" in shown
+        assert f"{with_tiny.selected.value:.3f}" not in shown
+
+
+def test_a_page_with_no_change_is_short_and_compares_nothing(case, opened):
+    _, text, printed = case("unchanged")
+    page = opened(text)
+    shown = page.locator("main").inner_text()
+    assert [sign for sign in ("→", "Alternative", "All columns") if sign in shown + printed] == []
+    assert page.evaluate("document.documentElement.scrollHeight") < 4000
+    assert len(sheets(page)) <= 4
+
+
+def test_weights_come_with_their_table_and_each_groups_calibration(case, opened):
+    document, text, _ = case("weights")
+    page = opened(text)
+    table = page.locator("#weights ~ table").inner_text()
+    for each in document.model.training_weights:
+        assert f"{each.group} (group)\t{each.favourable:.3f}\t{each.unfavourable:.3f}" in table
+    shown, calibration = page.locator("#calibration"), document.evidence.holdout.calibration
+    assert len(calibration) == 2
+    for each in calibration:
+        before, after = each.predicted.baseline.value, each.predicted.selected.value
+        assert f"{before:.3f} → {after:.3f}" in shown.inner_text()
+    assert shown.locator(".tag").count() == sum(each.worse for each in calibration)
+    assert document.model.added
+    assert "added column got no" in page.locator("#model").inner_text()
+    assert f"above {document.model.cutoff:.6g}" in page.locator("#model").inner_text()
+
+
+def test_the_frontier_is_numbered_as_the_flag_counts_it(case, opened):
+    document, text, printed = case("scores")
+    section = opened(text).locator("#frontier")
+    assert document.evidence.frontier
+    for number, entry in enumerate(document.evidence.frontier):
+        gmean = entry.figures.gmean.selected
+        row = section.locator("tr", has_text=f"Number {number}").inner_text()
+        assert f"{gmean.value:.3f}\n[{gmean.low:.3f}, {gmean.high:.3f}]" in row
+        assert re.search(rf"^{number} .*{gmean.value:.3f}", printed, re.MULTILINE)
+    assert (section.locator("svg").count(), section.locator(".tag").count()) == (1, 0)
+
+
+def test_the_refit_stands_beside_the_scores_with_no_verdict(case, opened):
+    document, text, _ = case("scores")
+    refit = opened(text).locator("#refit")
+    auc = document.evidence.refit.holdout.auc
+    assert f"{auc.baseline.value:.3f} → {auc.selected.value:.3f}" in refit.inner_text()
+    assert refit.locator(".tag, .banner").count() == 0
+
+
+def test_failures_samples_and_screening_are_stated_only_where_they_happened(case):
+    document, page, _ = case("improved")
+    evidence = replace(
+        document.evidence,
+        failures=(Failure(("income",), "It <broke>."), Failure(("savings",), "It <broke>.")),
+        sampled_rows={"proxies": 15_000},
+    )
+    origin = replace(document.origin, screening_rows=4000)
+    other = report_page(replace(document, evidence=evidence, origin=origin))
+    for words in "It &lt;broke&gt;.", "sample of 15,000 rows", "samples of about 4,000 rows":
+        assert (page.count(words), other.count(words)) == (0, 1)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_terminal_says_what_was_compared_and_ends_with_the_verdict(case, name):
+    document, _, printed = case(name)
+    account, lines = Account(document), printed.splitlines()
+    assert f"Baseline: {account.baseline}" in lines
+    assert f"Changed: {account.change()}" in lines
+    assert ("own forest" in printed) == (name == "improved")
+    last = [line for line in lines if not line.startswith("  ")][-1]
+    assert last.startswith(f"{document.verdict.headline}: ")
+
+
+def test_a_list_is_cut_to_its_room():
+    assert listed(["a", "b", "c"]) == "a, b and c"
+    assert listed(["one", "two", "three"], 8) == "one, two and 1 more"
+    assert listed(["w" * 20, "x"], 4) == "wwww… and 1 more"
