@@ -8,6 +8,7 @@ the search or the verdict needs. docs/reliability.md has the method.
 
 import argparse
 import json
+import math
 import os
 import platform
 import tempfile
@@ -28,13 +29,13 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 import fairsift
-from benchmarks.pages import RESULTS, WORK, read_results, write_results
+from benchmarks.pages import RESULTS, WORK, fill_page, markdown_table, read_results, write_results
 from fairsift._config.settings import DEFAULT_STRATEGY, STRATEGIES, settings_from
 from fairsift._data.files.write import write_atomically
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.roles import build_problem
 from fairsift._data.synthetic import LENDING_ROLES, PROXY, lending_table
-from fairsift._documents.figures import Estimate
+from fairsift._documents.figures import HEADLINES, Estimate
 from fairsift._evaluation import evidence
 from fairsift._evaluation.comparison import Predictions, compare
 from fairsift._evaluation.holdout import Holdout
@@ -50,9 +51,13 @@ from fairsift._search.run import Search
 from fairsift._workflow import select as workflow
 
 NOISE = "channel"
-SAMPLES_PER_RUN = 4
+SAMPLES_PER_RUN = 2
 # Half the default, for speed. Fewer trees make a gain no easier to see.
 TREES = 50
+# Where any gain is false, noisier forests give the verdict more chances to be wrong.
+NULL_TREES = 20
+# The largest experiment costs as much as all the random groups, and leaves little doubt.
+SHARE_OF_RUNS = {"proxy-20000": 0.3}
 SEARCH_SIZE = {"population_size": 12, "generations": 5, "max_evaluations": 60}
 # As many as a table of 20,000 rows holds out. Neighbours cost more, so consistency takes fewer.
 SAMPLE_ROWS, CONSISTENCY_ROWS = 6_000, 1_000
@@ -96,7 +101,7 @@ def random_groups(
     """Every column is free, and the groups have nothing to do with any of them."""
     codes = np.random.default_rng([seed, n_groups]).integers(n_groups, size=n_rows)
     data = lending_frame(n_rows, seed).with_columns(group=np.array(list("abcdefgh"))[codes])
-    data = pl.concat([data] * copies)
+    data, options = pl.concat([data] * copies), {"n_trees": NULL_TREES, **options}
     return selected(data, seed, **LENDING, sensitive="group", strategy=strategy, **options)
 
 
@@ -272,6 +277,28 @@ def summary(records: list[Record]) -> Record:
     }
 
 
+def page_parts(results: Record) -> dict[str, str]:
+    released = read_results(RESULTS / "verdict-first-release.json")
+    rows = [
+        [
+            f"`{name}`",
+            *(found[key] for key in ("runs", "changed")),
+            *(found["outcomes"].get(outcome, 0) for outcome in HEADLINES),
+            released[name]["outcomes"].get("improved", 0) if name in released else "",
+        ]
+        for name in SEARCHES
+        if (found := results.get(name))
+    ]
+    header = ["experiment", "runs", "changed the model", *(f"`{each}`" for each in HEADLINES)]
+    parts = {"verdicts": markdown_table([*header, "`improved` in the first release, of 100"], rows)}
+    if covered := {k: v for k, v in (results["coverage"] or {}).items() if isinstance(v, dict)}:
+        parts["coverage"] = markdown_table(
+            [f"of {results['coverage_samples']} samples", *next(iter(covered.values()))],
+            ([name, *(f"{v:.1%}" for v in shares.values())] for name, shares in covered.items()),
+        )
+    return parts
+
+
 def _on_one_thread(task: Callable[[], Record]) -> Record:
     began = time.process_time()
     with threadpool_limits(1):
@@ -300,7 +327,7 @@ def main() -> None:
     for name in filter(SEARCHES.__contains__, wanted):
         tasks |= {
             f"{name} {seed}": partial(SEARCHES[name], seed, options.strategy)
-            for seed in range(options.runs)
+            for seed in range(math.ceil(options.runs * SHARE_OF_RUNS.get(name, 1)))
         }
     # Compile once, and not in every process.
     random_groups(0, options.strategy, n_groups=2, n_rows=100)
@@ -329,6 +356,8 @@ def main() -> None:
     results |= {"coverage": done.get(f"coverage {n_samples}"), "coverage_samples": n_samples}
     results["cost"] = done.get("cost")
     write_results(options.out, results)
+    if options.out == RESULTS / "verdict.json":
+        fill_page("reliability.md", page_parts(results))
     print(json.dumps(results, indent=2))
 
 

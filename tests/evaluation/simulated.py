@@ -4,7 +4,7 @@ import numpy as np
 
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.table.columns import Column, Table
-from fairsift._evaluation.comparison import Predictions, compare_all
+from fairsift._evaluation.comparison import Earlier, Predictions, compare_all
 from fairsift._metrics.neighbours import find_neighbours
 
 # Marking a group down by this much opens all three gaps by about 0.06.
@@ -30,8 +30,15 @@ def simulate(rng, n_rows, selected=(), all_features=(), n_groups=2, n_seeds=3):
     return problem, Predictions(1 / (1 + np.exp(-2 * both)), (both > 0).astype(float))
 
 
-def compared(problem, predictions, seed=0, approval_rate=None, neighbour_rows=0):
+def held_out(problem, predictions, share=0.3):
+    """The first rows, and the baseline's scores for the others."""
+    rows, others = np.split(np.arange(problem.n_rows), [round(share * problem.n_rows)])
+    earlier = Earlier(problem.take(others), predictions.scores[1, 0, others])
+    return problem.take(rows), Predictions(*(each[..., rows] for each in predictions)), earlier
+
+
+def compared(problem, predictions, seed=0, approval_rate=None, neighbour_rows=0, **options):
     """Consistency, the costly measure, is undefined unless `neighbour_rows` says otherwise."""
     neighbours = find_neighbours(problem.features.take(np.arange(neighbour_rows)))
     rng = np.random.default_rng(seed)
-    return compare_all(problem, predictions, neighbours, rng, approval_rate)
+    return compare_all(problem, predictions, neighbours, rng, approval_rate, **options)

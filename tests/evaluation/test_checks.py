@@ -1,6 +1,9 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from fairsift._config.options import Roles
 from fairsift._data.files.read import read_table
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.table.columns import Column, Table
@@ -17,10 +20,15 @@ SEX = RNG.choice(["f", "m"], N)
 NOISE = RNG.standard_normal(N)
 
 
+def warnings_of(table, target, favourable, sensitive):
+    loaded = SimpleNamespace(table=table, notices=(), inferred={})
+    return inspect_table(loaded, Roles(target, favourable, (sensitive,))).warnings
+
+
 def codes(name, values, favourable="1"):
     columns = {"y": OUTCOME.astype(int), "sex": SEX, name: values}
     table = Table(tuple(column_from(cells, key) for key, cells in columns.items()))
-    found = inspect_table(table, "y", favourable, ["sex"]).warnings
+    found = warnings_of(table, "y", favourable or "", "sex")
     return [notice.code for notice in found if notice.column == name]
 
 
@@ -59,7 +67,7 @@ def test_small_groups_and_undefined_rates():
     race = np.where(np.arange(N) < 300, "a", "b")
     race[np.flatnonzero(OUTCOME)[:4]] = "c"
     table = Table((column_from(OUTCOME, "y"), column_from(race, "race")))
-    found = inspect_table(table, "y", "true", ["race"]).warnings
+    found = warnings_of(table, "y", "true", "race")
     assert [notice.code for notice in found] == ["small_group", "undefined_rate"]
     assert all("'c'" in notice.message for notice in found)
 
@@ -75,7 +83,7 @@ def test_small_groups_and_undefined_rates():
     ],
 )
 def test_public_data(data_dir, file, target, expected):
-    found = inspect_table(read_table(data_dir / file).table, target).warnings
+    found = inspect_table(read_table(data_dir / file), Roles(target)).warnings
     assert {(notice.code, notice.column) for notice in found} == expected
 
 

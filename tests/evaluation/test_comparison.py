@@ -3,18 +3,22 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from fairlearn import metrics as fairlearn
-from scipy.stats import beta
+from scipy.stats import beta, norm
 from sklearn.metrics import roc_auc_score
 
 from fairsift._data.problem import Attribute
 from fairsift._documents.figures import Estimate
+from fairsift._evaluation.calibration import calibration, calibration_notices
 from fairsift._evaluation.comparison import Predictions, compare
 from fairsift._evaluation.gaps import gap_change
 from fairsift._evaluation.groups import intersections
 from fairsift._evaluation.overall import consistency_figure
 from fairsift._evaluation.resampling import Resampler
+from fairsift._evaluation.rivals import Decided, judge_rivals
+from fairsift._metrics.cutoffs import approve_top
 from fairsift._metrics.measures import Measures
 from fairsift._metrics.neighbours import find_neighbours
+from fairsift._scores import TINY_GROUP
 from tests.evaluation.simulated import MARKDOWN, compared, simulate
 
 
@@ -60,6 +64,19 @@ def test_values_agree_with_the_oracles(weighted):
         assert values("fpr") == pytest.approx(fprs)
         assert values("fnr") == pytest.approx(fnrs)
         assert values("fnr_gap") == pytest.approx(fnrs - fnrs[reference])
+        assert values("ratio_to_reference") == pytest.approx(rates / rates[reference])
+        summary = {k: getattr(v, side).value for k, v in vars(found.summary).items() if k != "gaps"}
+        bad = np.average(~outcome, weights=decided * problem.row_weights)
+        assert summary["bad_rate"] == pytest.approx(bad)
+        assert summary["mean_gap"] == pytest.approx(np.ptp([rates, fprs, fnrs], axis=1).mean())
+        assert summary["impact_ratio"] == pytest.approx(
+            fairlearn.demographic_parity_ratio(
+                outcome, decided, sensitive_features=codes, sample_weight=weights
+            )
+        )
+        halved = by_group(fairlearn.selection_rate, (approve_top(scores, 0.5, weights) > 0.5) * 1)
+        curve = getattr(found.ratio_curves[0], side.replace("all_features", "baseline"))
+        assert curve[9] == pytest.approx(halved.min() / halved.max(), abs=0.02)
         assert values("impact_ratio") == pytest.approx(rates / rates.max())
         assert values("shortfall") == pytest.approx((rates.max() - rates) * np.bincount(codes))
         assert values("standardised_mean_difference") == pytest.approx(
@@ -129,6 +146,67 @@ def test_a_tiny_group_is_listed_apart_and_is_not_certain():
     assert {test.groups for test in table.tests} == {("a", "b")}
     assert table.has_untested_rates
     assert table.judged_gap("fpr_balance").selected.value < table.gaps["fpr_balance"].selected.value
+
+
+def test_a_group_is_tiny_by_its_rows_and_then_sets_no_headline():
+    problem, predictions = simulate(np.random.default_rng(5), 20_000, n_seeds=1)
+    refused = np.flatnonzero(~predictions.decisions.any(axis=(0, 1)))
+    for rows, tiny in (TINY_GROUP - 1, True), (TINY_GROUP, False):
+        codes = problem.attributes[0].codes.copy()
+        codes[refused[:rows]] = 2
+        attribute = Attribute("group", ("a", "b", "c"), codes)
+        found = compared(replace(problem, attributes=(attribute,)), predictions)
+        table, gap = found.headline.tables[0], found.summary.gaps["discrimination_score"]
+        assert table.groups[2].small == tiny
+        assert gap == table.judged_gap("discrimination_score")
+        assert found.summary.impact_ratio == table.lowest_impact_ratio
+        assert (
+            (gap.selected.value < 0.05) == (found.summary.impact_ratio.selected.value > 0.9) == tiny
+        )
+        assert table.gaps["discrimination_score"].selected.value > 0.4
+
+
+def test_the_user_chooses_the_reference():
+    problem, predictions = simulate(np.random.default_rng(8), 900, *[{"markdown": 0.8}] * 2)
+    attribute = replace(problem.attributes[0], reference="b")
+    table = compared(replace(problem, attributes=(attribute,)), predictions).headline.tables[0]
+    a, b = table.groups
+    assert table.reference == "b"
+    assert b.ratio_to_reference.selected == Estimate(1, 1, 1)
+    assert a.ratio_to_reference.selected.value == pytest.approx(1 / b.impact_ratio.selected.value)
+    assert a.shortfall.selected.value == b.shortfall.selected.value == 0
+
+
+def test_intervals_and_tests_allow_for_the_number_of_alternatives():
+    problem, predictions = simulate(np.random.default_rng(9), 3_000, {"noise": 0.4}, n_seeds=1)
+    rival, current = (Decided(*(each[model, 0] for each in predictions)) for model in (0, 1))
+    neighbours = find_neighbours(problem.features)
+    one, five = (judge_rivals(problem, current, [rival] * k, neighbours)[0][0] for k in (1, 5))
+    assert five.alternatives == 5
+    for figure in (
+        lambda found: found.auc,
+        lambda found: found.summary.gmean,
+        lambda found: found.headline.scores["consistency"],
+        lambda found: found.headline.tables[0].groups[0].fpr,
+    ):
+        wider = width(figure(five).change) / width(figure(one).change)
+        assert wider == pytest.approx(norm.ppf(0.005) / norm.ppf(0.025), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "worse"), [(0, 0.05, True), (0.05, 0, False), (0, 0.004, False)]
+)
+def test_calibration_is_worse_where_its_error_grew(before, after, worse):
+    rng = np.random.default_rng(10)
+    problem, _ = simulate(rng, 20_000)
+    chance, in_b = rng.uniform(0.1, 0.9, 20_000), problem.attributes[0].codes == 1
+    problem = replace(problem, outcome=rng.random(20_000) < chance)
+    chances = np.array([[chance + after * in_b], [chance + before * in_b]])
+    a, b = found = calibration(problem, chances, Resampler(problem, 1, rng, 400))
+    assert (a.worse, b.worse) == (False, worse)
+    assert b.outcome_rate == pytest.approx(problem.outcome[in_b].mean())
+    assert b.error.selected.value == pytest.approx(chances[0, 0, in_b].mean() - b.outcome_rate)
+    assert [notice.code for notice in calibration_notices(found)] == ["calibration"] * worse
 
 
 def test_intersections_hold_the_combinations_that_occur():

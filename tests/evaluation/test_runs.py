@@ -108,15 +108,66 @@ def test_keeping_every_column_is_no_change(loans):
     document = result.to_dict()
     assert (result.outcome, result.dropped) == ("no_reliable_change", [])
     assert document["holdout"]["selected"] == document["holdout"]["all_features"]
-    assert "kept every column" in result.to_html()
+    assert "changed nothing" in result.to_html()
+    assert "in approval rate remains" in result.text
 
 
 def test_the_verdict_is_taken_at_a_requested_rate(loans):
-    document = select(loans, approval_rate=0.8).to_dict()
+    result = select(loans, approval_rate=0.8)
+    document = result.to_dict()
     requested = document["evidence"]["holdout"]["requested_rate"]
     assert requested["approval_rate"]["selected"]["value"] == pytest.approx(0.8)
-    gmean = requested["scores"]["gmean"]["selected"]["value"]
+    fixed = document["evidence"]["holdout"]["fixed_cutoffs"]
+    approved = result.holdout_scores()["selected_decision"].mean()
+    assert fixed["approval_rate"]["selected"]["value"] == pytest.approx(approved)
+    gmean = fixed["scores"]["gmean"]["selected"]["value"]
     assert document["holdout"]["selected"]["gmean"] == gmean
+
+
+def test_a_kept_sensitive_column_comes_first_and_a_kept_proxy_is_named(loans):
+    result = select(loans, keep_sensitive=True, require=["group", "area_score"])
+    assert result.text.startswith("This model is given the sensitive column 'group'")
+    assert "keeps a strong proxy: 'area_score' for 'group=B'" in result.text
+    assert result.text.rsplit(". ", 1)[1].startswith("Next, ")
+
+
+def test_weights_are_owned_up_to_and_the_frontier_has_intervals():
+    rng = np.random.default_rng(0)
+    in_b, (merit, other, luck) = rng.random(4_000) < 0.4, rng.standard_normal((3, 4_000))
+    repaid = merit + other - in_b + luck > 0
+    data = pl.DataFrame({"merit": merit, "other": other - 1.5 * in_b, "b": in_b, "repaid": repaid})
+    result = fairsift.select(
+        data,
+        target="repaid",
+        favourable=True,
+        sensitive="b",
+        learner="logistic",
+        vary="weights",
+        objective="impact-ratio",
+        accuracy="auc",
+        seed=0,
+        accuracy_tolerance=0.03,
+        max_evaluations=30,
+    )
+    document = result.to_dict()
+    assert "the lowest adverse impact ratio rose for 'b'" in result.text
+    assert "(AUC from" in result.text
+    assert any("were used in training" in note for note in document["verdict"]["notes"])
+    assert ("calibration", "b") in warned(document)
+    assert document["evidence"]["frontier"]
+    for entry in document["evidence"]["frontier"]:
+        gmean = entry["figures"]["gmean"]
+        assert gmean["selected"]["value"] == pytest.approx(entry["holdout"]["selected"]["gmean"])
+        assert gmean["change"]["low"] <= gmean["change"]["value"] <= gmean["change"]["high"]
+
+
+def test_what_the_refit_did_is_told_apart(loans):
+    document = select(loans, current_score="credit_score", approval_rate=0.5).to_dict()
+    refit = document["evidence"]["refit"]["holdout"]["summary"]["mean_gap"]["selected"]["value"]
+    (note,) = (note for note in document["verdict"]["notes"] if note.startswith("Refitting"))
+    assert f"to {refit:.3f}" in note
+    calibration = document["evidence"]["holdout"]["calibration"]
+    assert {each["predicted"]["baseline"]["value"] for each in calibration} == {None}
 
 
 def test_proxies_and_column_effects_point_at_the_planted_proxy():

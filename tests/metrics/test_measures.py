@@ -12,7 +12,7 @@ from sklearn.preprocessing import scale
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.table.columns import Column, Table
 from fairsift._metrics import neighbours
-from fairsift._metrics.measures import Measures, gmean
+from fairsift._metrics.measures import Measures, gmean, undefined_measures
 from fairsift._metrics.rates import gap, group_rates
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -103,7 +103,7 @@ def test_agrees_with_fairlearn_and_imbalanced_learn(seed, weighted):
     )
     expected = geometric_mean_score(rows.outcome, decisions, sample_weight=rows.weights)
     assert scores.gmean == gmean(rows.outcome, decisions, rows.weights) == pytest.approx(expected)
-    assert measures.notices == ()
+    assert undefined_measures(rows) == ()
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -165,9 +165,10 @@ def test_shares_of_approvals_count_as_that_part_of_a_row():
 
 
 def test_a_group_with_an_undefined_rate_is_left_out_of_that_gap_and_named():
-    measures = Measures(problem("0011 0011 11", attribute("aaaa bbbb cc")))
+    rows = problem("0011 0011 11", attribute("aaaa bbbb cc"))
+    measures = Measures(rows)
     assert measures.scores(bits("1111 0111 11")).fpr_balance == 0.5
-    (notice,) = measures.notices
+    (notice,) = undefined_measures(rows)
     assert (notice.code, notice.column) == ("undefined_rate", "team")
     assert "false positive rate is undefined for 'c'" in notice.message
 
@@ -175,30 +176,33 @@ def test_a_group_with_an_undefined_rate_is_left_out_of_that_gap_and_named():
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_measure_needs_two_groups_in_some_attribute(order):
     lopsided, decisions = attribute("aaaa bb"), bits("1011 01")
-    alone = Measures(problem("0011 11", lopsided))
-    assert isnan(alone.scores(decisions).fpr_balance)
-    assert "no fpr_balance" in alone.notices[0].message
+    alone = problem("0011 11", lopsided)
+    assert isnan(Measures(alone).scores(decisions).fpr_balance)
+    assert "no fpr_balance" in undefined_measures(alone)[0].message
     both = Measures(problem("0011 11", *[lopsided, attribute("abab ab", "shift")][::order]))
     assert both.scores(decisions).fpr_balance == 0
 
 
 def test_rows_of_no_weight_do_not_define_a_rate():
-    measures = Measures(problem("01 01", attribute("aa bb"), weights=np.array([1.0, 1, 1, 0])))
+    rows = problem("01 01", attribute("aa bb"), weights=np.array([1.0, 1, 1, 0]))
+    measures = Measures(rows)
     assert isnan(measures.scores(bits("01 01")).fnr_balance)
-    assert "weight above zero" in measures.notices[0].message
+    assert "weight above zero" in undefined_measures(rows)[0].message
 
 
 @pytest.mark.parametrize("outcome", ["", "1"])
 def test_too_few_rows_leave_every_score_undefined(outcome):
-    measures = Measures(problem(outcome, attribute("a" * len(outcome))))
+    rows = problem(outcome, attribute("a" * len(outcome)))
+    measures = Measures(rows)
     assert np.isnan(measures.scores(bits(outcome))).all()
-    assert len(measures.notices) == 5
+    assert len(undefined_measures(rows)) == 5
 
 
 def test_consistency_is_undefined_without_columns():
-    measures = Measures(Problem(table(), bits("01"), ()))
+    rows = Problem(table(), bits("01"), ())
+    measures = Measures(rows)
     assert isnan(measures.scores(bits("01")).consistency)
-    assert "consistency" in measures.notices[0].message
+    assert "consistency" in undefined_measures(rows)[0].message
 
 
 def test_undefined_rates_and_ratios_are_nan():
