@@ -87,6 +87,7 @@ class Problem:
     rows: Ints | None = None
     times: Floats | None = None
     has_copies: bool = False
+    weight_column: str | None = None
 
     @property
     def n_rows(self) -> int:

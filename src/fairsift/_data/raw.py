@@ -11,7 +11,9 @@ import polars as pl
 
 from fairsift._data.problem import Original
 from fairsift._data.table.columns import Column, Table
+from fairsift._data.table.labels import label_key
 from fairsift._data.table.names import match_name
+from fairsift._data.table.numbers import as_floats
 from fairsift._data.table.stack import stack
 from fairsift._errors import InputError, suggestion
 
@@ -89,6 +91,21 @@ def _coded_like(column: Column, trained: Column) -> Column:
     known = {level: code for code, level in enumerate(trained.levels)}
     codes = np.array([*(known.get(level, len(known)) for level in column.levels), -1], np.int32)
     return replace(column, values=codes[column.values])
+
+
+def without_codes(table: Table, missing: Sequence[str]) -> Table:
+    """With these values missing, as the reader of a file leaves them."""
+    if not missing:
+        return table
+    keys, numbers = {*map(label_key, missing)}, as_floats(pl.Series(missing, dtype=pl.String))
+
+    def blanked(column: Column) -> Column:
+        meant = [code for code, level in enumerate(column.levels) if label_key(level) in keys]
+        is_code = np.isin(column.values, numbers if column.kind == "numeric" else meant)
+        values = np.where(is_code, -1 if column.is_categorical else np.nan, column.values)
+        return replace(column, values=values)
+
+    return Table(tuple(map(blanked, table.columns)))
 
 
 def _plain(value: Any) -> Any:

@@ -93,6 +93,8 @@ def build_problem(
         rows=chosen[rows],
         times=None if roles.split_by is None else _times(known.column(roles.split_by)),
         has_copies=copies is not None,
+        rows=rows,
+        weight_column=roles.weight and known.column(roles.weight).name,
     )
     not_excluded = {target and target.name, *candidates}
     excluded = tuple(name for name in table.names if name not in not_excluded)

@@ -143,10 +143,27 @@ class ModelScores:
 
 
 @dataclass(frozen=True)
+class Input:
+    """How a column reached the learner, which knows the result by `names`.
+
+    `coding` is "number", "days", "date", "boolean", "text", "category", "one-hot" or "integer".
+    `fill` stands in for a missing value. A number's second name is a marker of those.
+    """
+
+    column: str
+    names: tuple[str, ...]
+    coding: str
+    levels: tuple[Any, ...] = ()
+    ordered: bool = False
+    fill: Any = None
+
+
+@dataclass(frozen=True)
 class Recipe:
     """`columns` are in the order that the learner got them, and `labels` as it saw them.
 
-    `score` is "probability", "margin" or "decision".
+    `score` is "probability", "margin" or "decision". `weights_as` is the keyword of `fit` that
+    took the weights, or "metadata routing".
     """
 
     learner: str
@@ -155,6 +172,8 @@ class Recipe:
     coding: str
     labels: dict[str, Any]
     score: str
+    inputs: tuple[Input, ...]
+    weights_as: str | None
 
 
 @dataclass(frozen=True)
@@ -175,6 +194,7 @@ class ModelRecord(Recipe):
 
     cutoff: float | None
     seed: int
+    weight_column: str | None
     training_weights: tuple[CellWeights, ...]
     changed_settings: dict[str, Any]
     added: tuple[str, ...]

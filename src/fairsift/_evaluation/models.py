@@ -20,6 +20,7 @@ def model_record(chosen: Chosen, seed: int) -> ModelRecord:
         **vars(chosen.model.recipe()),
         cutoff=chosen.cutoff,
         seed=seed,
+        weight_column=train.weight_column,
         training_weights=cell_weights(candidate, train.attributes),
         changed_settings=dict(candidate.settings),
         added=tuple(name for name in candidate.columns if name not in train.baseline_columns),

@@ -1,6 +1,6 @@
 """Typed columns, as an estimator is to see them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypeAlias
@@ -14,15 +14,19 @@ from fairsift._data.problem import Original, Problem
 from fairsift._data.raw import frame_library
 from fairsift._data.table.columns import Column, Table
 from fairsift._data.table.dates import MICROSECONDS_A_DAY
+from fairsift._data.table.labels import as_categorical
 from fairsift._data.table.names import distinct_names
+from fairsift._documents.selection import Input
 
 # Trees in scikit-learn are several times faster on dense input, so only large ones stay sparse.
 _MOST_DENSE_CELLS = 50_000_000
+_MISSING = "nan"
 
 # Natively, categories are the user's own values, or of the frame's categorical type, or that with
-# "missing" as a category. The other two forms hold numbers alone.
+# "nan" as a category. The other two forms hold numbers alone.
 Form: TypeAlias = Literal["values", "categories", "complete categories", "frame", "array"]
 NATIVE_FORMS = ("values", "categories", "complete categories")
+_Coder: TypeAlias = tuple[Callable[[Column], Any], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -34,63 +38,126 @@ class Coding:
     allows_nan: bool = False
     allows_sparse: bool = False
     refused: str = ""
+    as_polars: bool = False
 
     @property
     def name(self) -> str:
         return "native" if self.form in NATIVE_FORMS else "one-hot" if self.one_hot else "integer"
 
+    @property
+    def library(self) -> Any:
+        return pl if self.as_polars else frame_library()
+
 
 class Encoder:
-    """Fitted on the training rows. `owners` maps each column that it makes to the one behind it."""
+    """Fitted on the training rows. `owners` maps each column that it makes to the one behind it.
 
-    def __init__(self, coding: Coding, columns: Sequence[str], train: Problem) -> None:
-        self._coding = coding
+    The `added` columns are new to the estimator, and it takes the `codes` for categories.
+    """
+
+    def __init__(
+        self,
+        coding: Coding,
+        columns: Sequence[str],
+        train: Problem,
+        added: Collection[str] = (),
+        codes: Collection[str] = (),
+    ) -> None:
+        self.coding = coding
         self._coders: dict[str, Callable[[Column], Any]] = {}
-        self.categorical: set[str] = set()
-        made: list[tuple[str, str]] = []
-        for column in train.features.select(columns).columns:
-            coder, suffixes = self._coder(column, train.originals.get(column.name, Original()))
-            self._coders[column.name] = coder
-            made += [(column.name + suffix, column.name) for suffix in suffixes]
+        by_name = dict(zip(train.features.names, train.features.columns, strict=True))
+        facts, made = {}, {}
+        for name in columns:
+            column, original = by_name[name], train.originals.get(name, Original())
+            if coding.form not in NATIVE_FORMS:
+                coder = _as_numbers(coding, column, original)
+            elif column.is_categorical:
+                coder = _native_text(coding, column, original, name in codes)
+            else:
+                coder = _native_number(coding, column, original, name in added, name in codes)
+            self._coders[name], facts[name] = coder
+            made[name] = [name + suffix for suffix in facts[name].pop("suffixes", [""])]
         spelt = str.maketrans(dict.fromkeys(coding.refused, "_"))
-        names = distinct_names([name.translate(spelt) for name, _ in made])
-        self.owners = dict(zip(names, (owner for _, owner in made), strict=True))
+        names = iter(distinct_names([n.translate(spelt) for each in made.values() for n in each]))
+        self.inputs = tuple(
+            Input(name, tuple(next(names) for _ in made[name]), **facts[name]) for name in columns
+        )
+        self.owners = {name: each.column for each in self.inputs for name in each.names}
 
     def __call__(self, rows: Table) -> Any:
         by_name = dict(zip(rows.names, rows.columns, strict=True))
         blocks = [coder(by_name[name]) for name, coder in self._coders.items()]
-        if self._coding.form in NATIVE_FORMS:
-            return frame_library().DataFrame(dict(zip(self.owners, blocks, strict=True)))
+        coding = self.coding
+        if coding.form in NATIVE_FORMS:
+            return coding.library.DataFrame(dict(zip(self.owners, blocks, strict=True)))
         is_large = rows.n_rows * len(self.owners) > _MOST_DENSE_CELLS
         complete = not any(np.isnan(b).any() for b in blocks if not sparse.issparse(b))
-        if is_large and self._coding.allows_sparse and complete:
+        if is_large and coding.allows_sparse and complete:
             return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
         matrix = np.hstack([b.toarray() if sparse.issparse(b) else b for b in blocks])
-        if self._coding.form == "array":
+        if coding.form == "array":
             return matrix
-        if frame_library() is pl:
+        if coding.library is pl:
             return pl.DataFrame(matrix, list(self.owners), orient="row")
-        return frame_library().DataFrame(matrix, columns=list(self.owners), copy=False)
+        return coding.library.DataFrame(matrix, columns=list(self.owners), copy=False)
 
-    def _coder(self, train: Column, original: Original) -> tuple[Callable[..., Any], list[str]]:
-        coding = self._coding
-        if coding.form in NATIVE_FORMS:
-            if not train.is_categorical:
-                return partial(_native_numbers, original.dtype, coding.form == "values"), [""]
-            values = original.values_of(train.levels)
-            if values != [False, True] or train.missing.any() or original.dtype == "category":
-                self.categorical.add(train.name)
-                return partial(_native_categories, values, original, coding.form), [""]
-            return _native_booleans, [""]
-        if train.is_categorical and coding.one_hot:
-            seen = np.unique(train.values)
-            levels = [*train.levels, "missing"]
-            return partial(_dummies, seen), [f"_{levels[code]}" for code in seen]
-        known = train.values[np.isfinite(train.values)]
-        low, middle, high = np.percentile(known, [0, 50, 100]) if len(known) else (0, 0, 0)
-        marked = not (coding.allows_nan or train.is_categorical) and bool(train.missing.any())
-        stand_ins = np.nan if coding.allows_nan else middle, high, low
-        return partial(_numbers, stand_ins, marked), ["", "_missing"][: 1 + marked]
+
+def _as_numbers(coding: Coding, train: Column, original: Original) -> _Coder:
+    """For an estimator that takes no NaN, the median is filled in, and a marker says where."""
+    levels = original.values_of(train.levels)
+    if train.is_categorical and coding.one_hot:
+        seen = np.unique(train.values)
+        return partial(_dummies, seen), {
+            "coding": "one-hot",
+            "levels": tuple(levels[code] if code >= 0 else None for code in seen),
+            "suffixes": [f"_{train.levels[code] if code >= 0 else 'missing'}" for code in seen],
+        }
+    if train.is_categorical:
+        facts = {"coding": "integer", "levels": tuple(levels), "fill": -1}
+        return partial(_numbers, np.nan, False), facts
+    facts = {"coding": "days" if train.kind == "date" else "number"}
+    if coding.allows_nan:
+        return partial(_numbers, np.nan, False), facts
+    known, marked = train.values[~train.missing], bool(train.missing.any())
+    fill = float(np.percentile(known, 50)) if len(known) else 0.0
+    facts |= {"fill": fill, "suffixes": ["", "_missing"][: 1 + marked]}
+    return partial(_numbers, fill, marked), facts
+
+
+def _native_number(
+    coding: Coding, train: Column, original: Original, is_added: bool, is_code: bool
+) -> _Coder:
+    if is_code:
+        return partial(_spelt, coding, _MISSING), {"coding": "text", "fill": _MISSING}
+    is_own = coding.form == "values" and not is_added
+    if train.kind == "date":
+        return (_dates, {"coding": "date"}) if is_own else (_floats, {"coding": "days"})
+    if is_own and original.dtype.startswith("str"):
+        return partial(_spelt, coding, None), {"coding": "text"}
+    is_whole = not original.dtype.startswith("float") and _is_whole(train.values)
+    return _whole_numbers if is_whole else _floats, {"coding": "number"}
+
+
+def _native_text(coding: Coding, train: Column, original: Original, is_code: bool) -> _Coder:
+    values = original.values_of(train.levels)
+    is_boolean = [*map(repr, values)] == ["False", "True"] and original.dtype != "category"
+    if is_boolean and not is_code and not (coding.form == "values" and train.missing.any()):
+        return partial(_booleans, bool(train.missing.any())), {"coding": "boolean"}
+    if coding.form == "values" and original.dtype != "category":
+        return partial(_values, coding, values), {"coding": "text"}
+    facts: dict[str, Any] = {"coding": "category"}
+    # The order of the user's own type, or the one that `astype("category")` gives.
+    places = {value: place for place, value in enumerate(original.order)}
+    keys = [(places.get(value, len(places)), str(value)) for value in values]
+    order = sorted(range(len(values)), key=keys.__getitem__)
+    levels, missing = [values[code] for code in order], -1
+    if coding.form == "complete categories":
+        levels, missing = distinct_names([*map(str, levels), _MISSING]), len(levels)
+        facts["fill"] = levels[-1]
+    # A level that training never knew counts as missing.
+    recode = np.append(np.argsort(order), [missing, missing])
+    coder = partial(_categories, coding, levels, recode, original.ordered)
+    return coder, facts | {"levels": tuple(levels), "ordered": original.ordered}
 
 
 def _dummies(seen: Any, column: Column) -> Any:
@@ -99,41 +166,51 @@ def _dummies(seen: Any, column: Column) -> Any:
     return sparse.csr_array((np.ones(len(rows)), (rows, levels)), (len(column.values), len(seen)))
 
 
-def _numbers(stand_ins: Sequence[float], marked: bool, column: Column) -> Floats:
-    """For an estimator that takes no NaN, with the median filled in and a marker."""
-    values = np.nan_to_num(column.values.astype(np.float64), True, *stand_ins)
+def _numbers(fill: float, marked: bool, column: Column) -> Floats:
+    values = np.nan_to_num(column.values.astype(np.float64), nan=fill)
     return np.column_stack([values, column.missing] if marked else [values])
 
 
-def _native_numbers(dtype: str, takes_dates: bool, column: Column) -> Any:
-    values = column.values
-    if column.kind == "date":
-        if takes_dates and dtype.startswith("date"):
-            return np.round(values * MICROSECONDS_A_DAY).astype("datetime64[us]")
-        return values
-    is_whole = not dtype.startswith("float") and (values == values.round()).all()
-    return values.astype(np.int64) if is_whole and np.abs(values).max() < 2**53 else values
+def _floats(column: Column) -> Floats:
+    return column.values
 
 
-def _native_booleans(column: Column) -> Any:
+def _is_whole(values: Floats) -> bool:
+    return bool(((values == values.round()) & (np.abs(values) < 2**53)).all())
+
+
+def _whole_numbers(column: Column) -> Any:
+    return column.values.astype(np.int64) if _is_whole(column.values) else column.values
+
+
+def _dates(column: Column) -> Any:
+    return np.round(column.values * MICROSECONDS_A_DAY).astype("datetime64[us]")
+
+
+def _booleans(as_floats: bool, column: Column) -> Any:
     is_known = np.isin(column.values, (0, 1))
-    return column.values == 1 if is_known.all() else np.where(is_known, column.values, np.nan)
+    if is_known.all() and not as_floats:
+        return column.values == 1
+    return np.where(is_known, column.values, np.nan)
 
 
-def _native_categories(values: list[Any], original: Original, form: Form, column: Column) -> Any:
-    """A level that training never knew counts as missing."""
-    codes = np.where(column.values < len(values), column.values, -1)
-    if form == "complete categories":
-        values = [*map(str, values), "nan"]
-        values, codes = distinct_names(values), codes % len(values)
-    library = frame_library()
-    if library is pl:
-        texts = pl.Series([*map(str, values), None]).gather(codes % (len(values) + 1))
-        return texts if form == "values" else texts.cast(pl.Enum([*map(str, values)]))
-    coded = library.Categorical.from_codes(codes, values, validate=False)
-    if form == "values" and original.dtype != "category":
-        return np.asarray(coded)
-    # In the order of the user's own type, or in the one that `astype("category")` gives.
-    places = {value: place for place, value in enumerate(original.order)}
-    order = sorted(values, key=lambda value: (places.get(value, len(places)), str(value)))
-    return coded.reorder_categories(order, ordered=original.ordered)
+def _spelt(coding: Coding, fill: str | None, column: Column) -> Any:
+    spelt = as_categorical(column)
+    return _values(coding, list(spelt.levels), spelt, fill)
+
+
+def _values(coding: Coding, values: list[Any], column: Column, fill: str | None = None) -> Any:
+    codes = np.where(column.missing, len(values), column.values)
+    if coding.library is pl:
+        return pl.Series([*values, fill], strict=False).gather(codes)
+    return np.array([*values, fill or np.nan], object)[codes]
+
+
+def _categories(
+    coding: Coding, levels: list[Any], recode: Any, ordered: bool, column: Column
+) -> Any:
+    codes = recode[column.values]
+    if coding.library is pl:
+        texts = [*map(str, levels)]
+        return pl.Series([*texts, None], dtype=pl.Enum(texts)).gather(codes % (len(texts) + 1))
+    return coding.library.Categorical.from_codes(codes, levels, ordered, validate=False)

@@ -12,13 +12,16 @@ from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.utils import _safe_indexing
 
+from fairsift._documents.selection import Input
 from fairsift._errors import InputError, quoted
 from fairsift._models.estimators import (
     is_estimator,
     library_of,
     nested,
     own_settings,
+    same_inputs,
     unfitted_copy,
 )
 
@@ -33,43 +36,70 @@ _NEUTRAL: dict[str, Any] = {
     "feature_types": "q",
     "categories": "auto",
 }
-_CATEGORICAL = ("cat_features", "categorical_feature", "categorical_features", "categorical_column")
+_CATEGORICAL = (
+    *("cat_features", "categorical_features"),
+    *("categorical_feature", "categorical_column", "cat_feature", "cat_column"),
+)
 _LISTS = (*_CATEGORICAL, "ignored_features", "text_features")
 _INTERACTIONS = ("interaction_constraints", "interaction_cst")
 _WORDS = ("auto", "from_dtype", "pairwise", "no_interactions")
-_SAME_INPUTS = ("estimator", "estimators", "transformer_list")
 
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """What one estimator is given. `owners` maps each of its columns to the one behind it."""
+    """What one estimator is given. `owners` maps each of its columns to the one behind it.
+
+    `made` names our dummies and our markers of missing values. Following an estimator fills
+    `codes` with the numbers that it takes for categories, and so needs as text.
+    """
 
     owners: Mapping[str, str]
-    categorical: Collection[str]
     rows: Callable[[], tuple[Any, Any]]
+    categorical: Collection[str] = ()
+    made: Mapping[str, str] = field(default_factory=dict)
+    only_numbers: bool = False
+    codes: set[str] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, inputs: Sequence[Input], is_native: bool, rows: Callable[[], Any]) -> "Inputs":
+        owners = {name: each.column for each in inputs for name in each.names}
+        categorical = {each.column for each in inputs if each.coding in ("text", "category")}
+        made = {name: "marker" for each in inputs for name in each.names[1:]}
+        made |= {n: "dummy" for each in inputs if each.coding == "one-hot" for n in each.names}
+        return cls(owners, rows, categorical, made, not is_native)
 
     def places(self, columns: Collection[str]) -> list[int]:
         return [place for place, owner in enumerate(self.owners.values()) if owner in columns]
 
     def after(self, step: Any) -> "Inputs":
-        fitted = unfitted_copy(step)
-        X, y = self.rows()
+        fitted, (X, y) = unfitted_copy(step), self.rows()
         transformed = fitted.fit_transform(X, y)
-        names = fitted.get_feature_names_out(list(self.owners))
-        return Inputs({n: self.owners.get(n, n) for n in names}, (), lambda: (transformed, y))
+        try:
+            names = list(fitted.get_feature_names_out(list(self.owners)))
+        except AttributeError:
+            width = transformed.shape[1]
+            unnamed = self.owners if width == len(self.owners) else map(str, range(width))
+            names = [*map(str, getattr(transformed, "columns", unnamed))]
+        owners = {name: self.owners.get(name, name) for name in names}
+        types = zip(names, getattr(transformed, "dtypes", ()), strict=False)
+        categorical = {name for name, dtype in types if str(dtype) in ("category", "str")}
+        return Inputs(owners, lambda: (transformed, y), categorical, self.made)
 
 
 @dataclass(eq=False)
 class Follower:
     """Its first call is for the columns that the user wrote the estimator for, which it keeps.
 
-    It notes the names that are no candidates, and the columns that a transformer leaves out.
+    It notes the names that are no candidates, the columns that a transformer leaves out, those
+    that constraints name, and for each that it has to encode whether that is as text.
     """
 
     candidates: Collection[str]
     written_for: dict[str, list[str]] = field(default_factory=dict)
     unknown: set[str] = field(default_factory=set)
     unread: set[str] = field(default_factory=set)
+    constrained: set[str] = field(default_factory=set)
+    encoded: dict[str, bool] = field(default_factory=dict)
 
     def follow(self, estimator: Any, inputs: Inputs, path: str = "") -> None:
         """Change the estimator in place."""
@@ -78,83 +108,110 @@ class Follower:
             steps = [(name, step) for name, step in estimator.steps if is_estimator(step)]
             for place, (name, step) in enumerate(steps):
                 self.follow(step, inputs, f"{path}/{name}")
-                if not any(_is_tied(each) for each in nested([s for _, s in steps[place + 1 :]])):
+                if hasattr(step, "fit_resample"):
+                    continue
+                if not any(map(_is_tied, nested([later for _, later in steps[place + 1 :]]))):
                     break
-                inputs = inputs if hasattr(step, "fit_resample") else inputs.after(step)
+                inputs = inputs.after(step)
         elif isinstance(estimator, ColumnTransformer):
             estimator.transformers = list(self._transformers(estimator, inputs, reference, path))
         else:
-            settings = own_settings(estimator)
-            if changes := dict(self._changes(estimator, settings, inputs, reference)):
+            if changes := dict(self._changes(estimator, inputs, reference)):
                 estimator.set_params(**changes)
-            for number, inner in enumerate(_outermost([settings.get(n) for n in _SAME_INPUTS])):
+            for number, inner in enumerate(same_inputs(estimator)):
                 self.follow(inner, inputs, f"{path}/{number}")
 
     def _changes(
-        self, estimator: Any, settings: dict[str, Any], inputs: Inputs, reference: list[str]
+        self, estimator: Any, inputs: Inputs, reference: list[str]
     ) -> Iterator[tuple[str, Any]]:
-        library, owners = library_of(estimator), list(inputs.owners.values())
-        added = [owner for owner in owners if owner not in reference]
+        library, settings = library_of(estimator), own_settings(estimator)
         if library == "catboost" and inputs.categorical and settings.get("cat_features") is None:
             settings["cat_features"] = []
         if library == "xgboost" and inputs.categorical:
             yield "enable_categorical", True
         for name, given in _tied(settings):
             if name in _NEUTRAL:
-                by_column = self._by_column(name, given, reference)
-                if name == "feature_types":
-                    by_column = dict.fromkeys(inputs.categorical, "c") | by_column
-                values = [by_column.get(owner, _NEUTRAL[name]) for owner in owners]
+                values = self._for_each_input(name, given, inputs, reference)
                 yield name, tuple(values) if library == "xgboost" and name in _SIGNS else values
             elif name in _LISTS:
                 columns = set(self._named(name, given, reference))
+                if name == "cat_features" and inputs.only_numbers:
+                    columns = set()  # CatBoost takes no float for a category.
+                elif name == "cat_features":
+                    inputs.codes.update(columns.difference(inputs.categorical))
                 if name in _CATEGORICAL:
-                    columns |= set(inputs.categorical) - set(settings.get("text_features") or ())
+                    texts = self._named(name, settings.get("text_features") or (), reference)
+                    columns |= set(inputs.categorical).difference(texts)
                 yield name, inputs.places(columns) or None
             else:
-                groups = [self._named(name, group, reference) for group in given]
-                if not library:  # In scikit-learn, the columns of no group form one more.
-                    groups.append(sorted(set(reference).difference(*groups)))
-                places = [inputs.places([*g, *added]) for g in groups if inputs.places(g)]
-                yield (
-                    name,
-                    (json.dumps(places) if library == "xgboost" else places) if places else None,
-                )
+                groups = self._groups(name, given, inputs, reference, library)
+                yield name, json.dumps(groups) if library == "xgboost" else groups
+
+    def _for_each_input(
+        self, setting: str, given: Any, inputs: Inputs, reference: list[str]
+    ) -> list[Any]:
+        by_column = self._by_column(setting, given, reference)
+        if setting == "feature_types":
+            by_column = dict.fromkeys(inputs.categorical, "c") | by_column
+        values = {n: by_column.get(owner, _NEUTRAL[setting]) for n, owner in inputs.owners.items()}
+        if setting in _SIGNS:
+            self.constrained.update(by_column)
+            for name in values.keys() & inputs.made.keys():
+                if values[name] and inputs.made[name] == "dummy":
+                    raise InputError(
+                        f"{setting} gives a sign to {inputs.owners[name]!r}, which holds "
+                        f"categories in no order. Make it a number, or note that {_refers(reference)}"
+                    )
+                values[name] = 0
+        return list(values.values())
+
+    def _groups(
+        self, setting: str, given: Any, inputs: Inputs, reference: list[str], library: str
+    ) -> list[list[int]]:
+        """An added column may meet every other."""
+        groups = [self._named(setting, group, reference) for group in given]
+        self.constrained.update(*groups)
+        if not library:  # In scikit-learn, the columns of no group form one more.
+            groups.append(sorted(set(reference).difference(*groups)))
+        added = set(inputs.owners.values()).difference(reference, *groups)
+        places = [inputs.places([*group, *added]) for group in groups if inputs.places(group)]
+        return places or [inputs.places(added or inputs.owners.values())]
 
     def _transformers(
         self, transformer: ColumnTransformer, inputs: Inputs, reference: list[str], path: str
     ) -> Iterator[tuple[str, Any, Any]]:
-        names, taken = list(inputs.owners), set[str]()
+        names, taken, dropped = list(inputs.owners), set[str](), set[str]()
         for name, step, given in transformer.transformers:
-            if callable(given):
-                taken.update(self._named(name, given(inputs.rows()[0]), names))
-                yield name, step, given
-                continue
             is_single = isinstance(given, str | Integral)
-            wanted = self._named(
-                f"the transformer {name!r}", [given] if is_single else given, reference
-            )
-            places = [place for column in wanted for place in inputs.places([column])]
+            if callable(given):
+                # What suits the model's own columns need not suit an added one, with its gaps.
+                picked = (
+                    inputs.owners[n] for n in self._named(name, given(inputs.rows()[0]), names)
+                )
+                wanted = [each for each in dict.fromkeys(picked) if each in reference]
+            else:
+                setting = f"the transformer {name!r}"
+                wanted = self._named(setting, [given] if is_single else given, reference)
+            if step == "drop":
+                wanted = [each for each in wanted if each in reference]
             self.written_for.setdefault(f"{path}/{name}", wanted)
-            if places:
+            if places := [place for column in wanted for place in inputs.places([column])]:
                 own = [names[place] for place in places]
-                taken.update(own)
+                (dropped if step == "drop" else taken).update(own)
                 if is_estimator(step):
                     self.follow(step, _some(inputs, own, places), f"{path}/{name}")
                 columns = own if hasattr(inputs.rows()[0], "columns") else places
                 yield name, step, columns[0] if is_single else columns
-        rest = {name: owner for name, owner in inputs.owners.items() if name not in taken}
-        if transformer.remainder == "drop":
-            self.unread.update(owner for owner in rest.values() if owner in reference)
-        for is_text in False, True:
-            added = [
-                o
-                for o in rest.values()
-                if o not in reference and (o in inputs.categorical) == is_text
-            ]
-            if added:
-                name = "added_categories" if is_text else "added_numbers"
-                yield name, _sensible_encoding(is_text), inputs.places(added)
+        rest = list(dict.fromkeys(o for name, o in inputs.owners.items() if name not in taken))
+        lost = rest if transformer.remainder == "drop" else map(inputs.owners.get, dropped - taken)
+        self.unread.update(set(reference).intersection(lost))
+        added = {owner: owner in inputs.categorical for owner in rest if owner not in reference}
+        self.encoded.update(added)
+        for is_text, name in (False, "added_numbers"), (True, "added_categories"):
+            if places := inputs.places([owner for owner in added if added[owner] == is_text]):
+                has_names = hasattr(inputs.rows()[0], "columns")
+                columns = [names[place] for place in places] if has_names else places
+                yield name, _sensible_encoding(is_text), columns
 
     def _by_column(self, setting: str, given: Any, reference: list[str]) -> dict[str, Any]:
         if isinstance(given, Mapping):
@@ -229,17 +286,7 @@ def _is_tied(estimator: Any) -> bool:
     return any(name != "categories" or len(given) for name, given in _tied(own_settings(estimator)))
 
 
-def _outermost(value: Any) -> Iterator[Any]:
-    if is_estimator(value):
-        yield value
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from _outermost(item)
-
-
 def _some(inputs: Inputs, names: Sequence[str], places: list[int]) -> Inputs:
-    from sklearn.utils import _safe_indexing
-
     def rows() -> tuple[Any, Any]:
         X, y = inputs.rows()
         return _safe_indexing(X, places, axis=1), y

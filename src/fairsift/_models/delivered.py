@@ -1,6 +1,5 @@
 """The model that a user takes away."""
 
-from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -8,10 +7,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from fairsift._arrays import Floats
-from fairsift._data.raw import coded_like, named_columns
-from fairsift._data.table.columns import Column, Table
+from fairsift._data.raw import coded_like, named_columns, without_codes
+from fairsift._data.table.columns import Table
 from fairsift._data.table.frames import table_from
-from fairsift._data.table.labels import label_key
 from fairsift._errors import InputError
 from fairsift._models.learner import Chosen, Prediction
 
@@ -84,19 +82,5 @@ class SelectedModel(ClassifierMixin, BaseEstimator):
 
     def _predict(self, X: Any) -> Prediction:
         table = table_from(named_columns(X, self._columns.names), like=self._columns)
-        table = Table(tuple(map(self._without_codes_for_missing, table.columns)))
+        table = without_codes(table, self._missing)
         return self._model.predict(Table(coded_like(table, self._columns)))
-
-    def _without_codes_for_missing(self, column: Column) -> Column:
-        codes = {label_key(text) for text in self._missing}
-        if not codes:
-            return column
-        values = (
-            np.arange(len(column.levels)) if column.is_categorical else np.unique(column.values)
-        )
-        labels = column.levels if column.is_categorical else values
-        meant = [
-            value for value, label in zip(values, labels, strict=True) if label_key(label) in codes
-        ]
-        blank = -1 if column.is_categorical else np.nan
-        return replace(column, values=np.where(np.isin(column.values, meant), blank, column.values))

@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -51,10 +51,32 @@ def nested(value: Any) -> Iterator[Any]:
     """An estimator and all those inside it, outermost first."""
     if is_estimator(value):
         yield value
-        value = list(own_settings(value).values())
-    if isinstance(value, list | tuple):
-        for item in value:
+        value = own_settings(value)
+    for item in value.values() if isinstance(value, dict) else _items(value):
+        if not isinstance(item, str | int | float | None):
             yield from nested(item)
+
+
+def innermost_classifiers(estimator: Any) -> Iterator[Any]:
+    """Those that the columns are for. One inside a transformer or a sampler is a tool of it."""
+    estimator = final_step(estimator)
+    inner = [each for each in same_inputs(estimator) if hasattr(final_step(each), "predict")]
+    for each in inner:
+        yield from innermost_classifiers(each)
+    if not inner:
+        yield estimator
+
+
+def same_inputs(estimator: Any) -> Iterator[Any]:
+    """The estimators directly inside one that get its columns."""
+    for name in "estimator", "estimators", "transformer_list":
+        given = getattr(estimator, name, None)
+        named = (part for item in _items(given) for part in (item, *_items(item)))
+        yield from filter(is_estimator, (given, *named))
+
+
+def _items(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else ()
 
 
 def final_step(estimator: Any) -> Any:
@@ -65,6 +87,8 @@ def unfitted_copy(value: Any) -> Any:
     """As `clone`, which refuses a CatBoost model that has a list among its settings."""
     if not any(library_of(each) == "catboost" for each in nested(value)):
         return clone(value, safe=False)
+    if isinstance(value, dict):
+        return {name: unfitted_copy(each) for name, each in value.items()}
     if isinstance(value, list | tuple):
         return type(value)(map(unfitted_copy, value))
     return type(value)(**{name: unfitted_copy(each) for name, each in own_settings(value).items()})
@@ -73,6 +97,14 @@ def unfitted_copy(value: Any) -> Any:
 def input_tags(estimator: Any) -> Any:
     """None for an estimator that has no tags, as CatBoost's older ones."""
     return get_tags(estimator).input_tags if hasattr(estimator, "__sklearn_tags__") else None
+
+
+def may_take_nan(estimator: Any) -> bool:
+    """The tags of a pipeline or an ensemble do not say. Only a trial can be sure."""
+    if any("Imputer" in type(each).__name__ for each in nested(estimator)):
+        return True
+    tags = [input_tags(each) for each in innermost_classifiers(estimator)]
+    return all(each is None or each.allow_nan for each in tags)
 
 
 def set_seeds(estimator: Any, seed: int, *, overrule: bool) -> None:
@@ -106,7 +138,8 @@ def keep_to_one_thread(estimator: Any) -> None:
 
 def balances_classes(estimator: Any) -> bool:
     settings = [own_settings(each) for each in nested(estimator)]
-    return any(each.get(name) is not None for each in settings for name in _BALANCING)
+    given = (each.get(name) for each in settings for name in _BALANCING)
+    return any(value is not None and value is not False for value in given)
 
 
 def has_threshold(estimator: Any) -> bool:
@@ -134,27 +167,9 @@ def weight_keyword(estimator: Any) -> str:
 def route_weights(estimator: Any) -> None:
     """With metadata routing on: to every classifier, and to no transformer or scorer."""
     for each in nested(estimator):
+        if getattr(each, "final_estimator", False) is None:
+            each.final_estimator = LogisticRegression()  # Stacking's default asks for no weights.
         for method, wanted in ("fit", hasattr(each, "predict")), ("score", False):
             request = getattr(each, f"set_{method}_request", None)
             if request and "sample_weight" in inspect.signature(request).parameters:
                 request(sample_weight=wanted)
-
-
-def described(value: Any) -> Any:
-    """In JSON's types. An estimator becomes its class and its settings, but for NaN."""
-    if is_estimator(value):
-        kind, settings = type(value), own_settings(value).items()
-        given = {name: described(each) for name, each in settings if not _is_unset(each)}
-        return {"class": f"{kind.__module__}.{kind.__qualname__}", "settings": given}
-    if isinstance(value, dict):
-        return {str(key): described(each) for key, each in value.items()}
-    if isinstance(value, list | tuple | set | np.ndarray):
-        return [*map(described, sorted(value) if isinstance(value, set) else value)]
-    if value is None or isinstance(value, str | int | float | np.generic):
-        return value
-    # A function's own repr holds its address, which differs from run to run.
-    return getattr(value, "__qualname__", None) or repr(value).partition(" at 0x")[0]
-
-
-def _is_unset(value: Any) -> bool:
-    return isinstance(value, float) and np.isnan(value)

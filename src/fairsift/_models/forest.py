@@ -87,6 +87,7 @@ class ForestModel:
         self._train: Problem | None = replace(
             train, weights=train.training_weights(candidate.weights)
         )
+        self._is_weighted = self._train.weights is not None
         self.cutoff = cutoff_value(forest.cutoff, self._train)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -108,6 +109,8 @@ class ForestModel:
             coding=forest.coding,
             labels={"unfavourable": self._labels[0], "favourable": self._labels[1]},
             score=self.score_kind,
+            inputs=(),
+            weights_as="sample_weight" if self._is_weighted else None,
         )
 
     def _grown(self) -> Trees:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pickle import PicklingError
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -80,6 +81,13 @@ class Learner(ABC):
     def check(self, settings: Mapping[str, Any]) -> None:  # noqa: B027
         """Refuse settings that the learner does not have."""
 
+    def check_savable(self) -> None:  # noqa: B027
+        """Refuse now if its models could not be saved."""
+
+    def notices_about(self, candidate: Candidate) -> Iterator[Notice]:
+        """How it took the columns that this candidate adds."""
+        return iter(())
+
     def reseeded(self) -> Self:
         """With the seed of each fit in place of any that the user fixed."""
         return self
@@ -133,6 +141,18 @@ def decide(
         if rate is None:
             return fold.decisions(candidate)
         return approve_top(fold.predict(candidate).scores, rate, weights)
+
+
+@contextmanager
+def unsavable() -> Iterator[None]:
+    """Explains a model that cannot be pickled."""
+    try:
+        yield
+    except (PicklingError, AttributeError, TypeError) as error:
+        raise InputError(
+            f"The model cannot be saved: {error}. Define its classes and functions at the top "
+            "level of a module, and use no lambda."
+        ) from None
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from fairsift._config.declaration import SettingError
 from fairsift._config.settings import Settings
 from fairsift._data.fingerprint import digest
 from fairsift._errors import suggestion
-from fairsift._models.estimators import final_step, is_estimator, library_of
+from fairsift._models.estimators import final_step, is_estimator, library_of, nested
 
 # Each library's class, and its own words for the number of trees and the size of a leaf.
 _BOOSTERS = {
@@ -34,7 +34,11 @@ def estimator_or_factory(settings: Settings) -> tuple[Any, str]:
     if callable(given) and not is_estimator(given) and code:
         needs = [p for p in inspect.signature(given).parameters.values() if p.default is p.empty]
         takes_columns = not isinstance(given, type) and any("VAR" not in p.kind.name for p in needs)
-        given = given if takes_columns else given()
+        try:
+            given = given if takes_columns else given()
+        except Exception as error:
+            fault = f"{settings.learner} failed to make a model: {type(error).__name__}: {error}."
+            raise SettingError(f"{fault} Check that Python can call it.", "learner") from error
     if isinstance(given, type) or not callable(given) or is_estimator(given):
         check_classifier(given)
     return given, code
@@ -48,6 +52,12 @@ def check_classifier(estimator: Any) -> None:
             f"function from a list of columns to one, or a learner's name, not {estimator!r}.",
             "learner",
         )
+    if any(type(each).__name__ == "FrozenEstimator" for each in nested(estimator)):
+        raise SettingError(
+            "A FrozenEstimator cannot be fitted on other columns. Give the estimator inside it, "
+            "and the frozen model's scores as --current-score (current_score=).",
+            "learner",
+        )
 
 
 def set_params(estimator: Any, params: Mapping[str, Any]) -> None:
@@ -59,6 +69,10 @@ def set_params(estimator: Any, params: Mapping[str, Any]) -> None:
         known = list(owner.get_params())
         if library_of(owner) == "catboost":
             known = list(inspect.signature(type(owner)).parameters)
+        elif library_of(owner) == "lightgbm":
+            # It ignores a setting that it lacks, and only this table has all that it takes.
+            aliases = sys.modules["lightgbm.basic"]._ConfigAliases._get_all_param_aliases()
+            known += [alias for each in aliases.values() for alias in each]
         elif library_of(final_step(owner)):
             known.append(name)  # These libraries take more settings than their classes list.
         if name not in known:

@@ -1,0 +1,103 @@
+"""The user's own classifier, fitted."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fairsift._arrays import Bools, Floats
+from fairsift._data.problem import Problem
+from fairsift._data.table.columns import Table
+from fairsift._documents.selection import Recipe
+from fairsift._models import estimators
+from fairsift._models.coding import Encoder
+from fairsift._models.description import described
+from fairsift._models.learner import Prediction
+
+
+@dataclass(frozen=True, eq=False)
+class EstimatorModel:
+    """`labels` are what the estimator calls the unfavourable and the favourable outcome.
+
+    Without a `cutoff`, its own `predict` decides. `weights_as` says how it was given weights.
+    """
+
+    estimator: Any
+    encoder: Encoder
+    labels: tuple[Any, Any]
+    weights_as: str | None
+    cutoff: float | None = None
+
+    @property
+    def score_kind(self) -> str:
+        if hasattr(self.estimator, "predict_proba"):
+            return "probability"
+        return "margin" if hasattr(self.estimator, "decision_function") else "decision"
+
+    @property
+    def usual_cutoff(self) -> float:
+        return 0.0 if self.score_kind == "margin" else 0.5
+
+    def predict(self, rows: Table) -> Prediction:
+        X = self.encoder(rows)
+        scores = self.scores(X)
+        if not np.isfinite(scores).all():
+            raise ValueError("Some of its scores are not numbers.")
+        decisions = self._own_decisions(X) if self.cutoff is None else scores > self.cutoff
+        return Prediction(scores, decisions, self)
+
+    def scores(self, X: Any) -> Floats:
+        estimator, kind = self.estimator, self.score_kind
+        if kind == "decision":
+            return self._own_decisions(X).astype(np.float64)
+        classes = getattr(estimator, "classes_", sorted(self.labels))
+        place = self._is_favourable(classes).tolist().index(True)
+        if kind == "margin":
+            return np.asarray(estimator.decision_function(X), np.float64).ravel() * (2 * place - 1)
+        return np.asarray(estimator.predict_proba(X, **self._one_thread), np.float64)[:, place]
+
+    def neutral_cutoff(self, X: Any, train: Problem) -> float:
+        """The score of a row that says nothing, whatever the model has made of the classes."""
+        scores, weights = self.scores(X), train.row_weights
+        low, high = (np.average(scores, weights=weights * (train.outcome == o)) for o in (0, 1))
+        if self.score_kind == "margin":
+            return float(low + high) / 2
+        # The share of favourable outcomes for which these scores would be calibrated.
+        return float(low / (low + 1 - high)) if high - low < 0.99 else 0.5
+
+    def has_own_rule(self, rows: Table) -> bool:
+        """Whether its `predict` does anything but apply the usual cut-off to its scores."""
+        if estimators.has_threshold(self.estimator):
+            return True
+        if getattr(estimators.final_step(self.estimator), "probability", None) is True:
+            return False  # An SVM's probabilities are fitted apart from its decisions.
+        X = self.encoder(rows)
+        margins = self.scores(X) - self.usual_cutoff
+        return bool((((margins > 0) != self._own_decisions(X)) & (np.abs(margins) > 1e-6)).any())
+
+    def recipe(self) -> Recipe:
+        whole = described(self.estimator)
+        return Recipe(
+            learner=whole["class"],
+            columns=tuple(each.column for each in self.encoder.inputs),
+            settings=whole["settings"],
+            coding=self.encoder.coding.name,
+            labels={"unfavourable": self.labels[0], "favourable": self.labels[1]},
+            score=self.score_kind,
+            inputs=self.encoder.inputs,
+            weights_as=self.weights_as,
+        )
+
+    @property
+    def _one_thread(self) -> dict[str, int]:
+        """CatBoost predicts on every core, whatever it was fitted on."""
+        final = estimators.final_step(self.estimator)
+        return {"thread_count": 1} if type(final).__name__ == "CatBoostClassifier" else {}
+
+    def _is_favourable(self, labels: Any) -> Bools:
+        """CatBoost turns some labels into text."""
+        labels, wanted = np.ravel(labels), self.labels[1]
+        return (labels.astype(object) == wanted) | (labels.astype(str) == str(wanted))
+
+    def _own_decisions(self, X: Any) -> Bools:
+        return self._is_favourable(self.estimator.predict(X, **self._one_thread))

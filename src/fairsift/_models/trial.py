@@ -1,0 +1,238 @@
+"""Trial fits, which find how a classifier takes its columns, labels and weights."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from threadpoolctl import threadpool_limits
+
+from fairsift._arrays import Floats, Ints
+from fairsift._data.problem import Problem
+from fairsift._data.table.columns import Table
+from fairsift._errors import InputError, Notice, quoted
+from fairsift._models import estimators
+from fairsift._models.candidate import Candidate
+from fairsift._models.coding import Coding, Form
+from fairsift._models.column_settings import Follower
+from fairsift._models.estimator import EstimatorLearner
+from fairsift._models.learner import UnusableLearner
+
+TRIAL_ROWS = 3_000
+# A mean probability this far from the share of favourable outcomes means reweighted classes.
+_MOST_DRIFT = 0.08
+_REFUSED_IN_NAMES = {"lightgbm": '[]{}":,', "xgboost": "[]<"}
+_ENCODERS = ("ColumnTransformer", "Encoder", "Vectorizer", "FunctionTransformer", "SMOTENC")
+_NATIVE: dict[str, Form] = {
+    "lightgbm": "categories",
+    "xgboost": "categories",
+    "catboost": "complete categories",
+    "ForestClassifier": "values",
+}
+
+
+def suited(
+    given: EstimatorLearner, problem: Problem, seed: int, weighted: bool
+) -> EstimatorLearner:
+    """In the most faithful way that works for the baseline, and if it can for all the columns."""
+    given = replace(given, order=problem.current or problem.features.names)
+    trial = problem.take(_trial_rows(problem))
+    if weighted and trial.weights is None:
+        trial = replace(trial, weights=np.ones(trial.n_rows))
+    try:
+        estimator = given.new(given.order)
+    except InputError:
+        raise
+    except Exception as error:
+        raise _unusable(given, error) from error
+    codings, errors = _codings(given, estimator, problem), list[Exception]()
+    labels, routes = _label_ways(given, estimator, problem), _routing_ways(estimator, trial)
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+        for coder, label_way, routing in product(codings, labels, routes):
+            learner = replace(given, coder=coder, labels=label_way, routes_weights=routing)
+            try:
+                learner, scores = _tried(learner, problem, trial, seed)
+            except Exception as error:
+                errors.append(error)
+                continue
+            notices = [*_notices_of_way(learner, problem, codings[0], errors)]
+            if len(given.order) < len(problem.features.names):
+                later = codings[codings.index(coder) :]
+                learner = _for_all_columns(learner, later, scores, problem, trial, seed)
+            return replace(learner, notices=(*notices, *_notices_of_columns(learner)))
+    # Our own complaint about the first way is the cause; one about a later way is not.
+    raise errors[0] if isinstance(errors[0], InputError) else _unusable(given, errors[0])
+
+
+def _tried(
+    learner: EstimatorLearner, problem: Problem, trial: Problem, seed: int
+) -> tuple[EstimatorLearner, Floats]:
+    learner = replace(learner, follower=Follower(problem.features.names))
+    baseline = Candidate(problem.baseline_columns)
+    learner.adapted(baseline, problem, seed)  # The follower must see every category.
+    model = learner.fit(baseline, trial, seed)
+    scores = model.predict(trial.features).scores
+    drift = np.average(scores - trial.outcome, weights=trial.weights)
+    is_shifted = model.score_kind == "probability" and abs(drift) > _MOST_DRIFT
+    return replace(
+        learner,
+        has_own_rule=model.has_own_rule(_with_new_rows(trial.features)),
+        is_balanced=bool(is_shifted) and not learner.is_ours,
+    ), scores
+
+
+def _for_all_columns(
+    first: EstimatorLearner,
+    codings: Sequence[Coding],
+    scores: Floats,
+    problem: Problem,
+    trial: Problem,
+    seed: int,
+) -> EstimatorLearner:
+    """Another coding may suit the added columns, but it must leave the baseline as it is."""
+    for coder in codings:
+        try:
+            learner, found = first, scores
+            if coder != first.coder:
+                learner, found = _tried(replace(first, coder=coder), problem, trial, seed)
+            if np.allclose(found, scores):
+                learner.fit(Candidate(problem.features.names), trial, seed)
+                return learner
+        except Exception:
+            continue  # The search records each candidate that fails, with its message.
+    return first
+
+
+def _codings(learner: EstimatorLearner, estimator: Any, problem: Problem) -> list[Coding]:
+    coder, asked = learner.coder, learner.asked_coding
+    if _reaches_classifier(estimator):
+        libraries = sorted({*map(estimators.library_of, estimators.nested(estimator))})
+        coder = replace(coder, refused="".join(_REFUSED_IN_NAMES.get(n, "") for n in libraries))
+    forms = _native_forms(estimator, problem)
+    if asked == "native":
+        forms = forms or ["values", "categories"]
+    native = [replace(coder, form=form) for form in forms]
+    native += [replace(coder, form="values", as_polars=True)] * ("values" in forms)
+    if asked == "native":
+        return native
+    with_nan = [coder.allows_nan]
+    has_gaps = any(c.missing.any() for c in problem.features.columns if not c.is_categorical)
+    if has_gaps and not learner.is_ours:
+        with_nan = [True, False] if estimators.may_take_nan(estimator) else with_nan
+    numeric: list[Form] = ["array"] if learner.is_ours else ["frame", "array"]
+    coded = [replace(coder, form=f, allows_nan=nan) for nan, f in product(with_nan, numeric)]
+    return native + coded if asked == "auto" else coded
+
+
+def _native_forms(estimator: Any, problem: Problem) -> list[Form]:
+    """How it may take categories and missing values itself. Empty if it does not."""
+    if any(map(_may_encode, estimators.nested(estimator))):
+        return ["values", "categories", "complete categories"]
+    if not _reaches_classifier(estimator):
+        return []
+    forms = dict(_NATIVE)
+    if max(len(column.levels) for column in problem.features.columns) < 256:
+        forms["HistGradientBoostingClassifier"] = "categories"
+    kinds = (
+        [estimators.library_of(each), *(kind.__name__ for kind in type(each).__mro__)]
+        for each in estimators.innermost_classifiers(estimator)
+    )
+    found = [next((forms[name] for name in names if name in forms), None) for names in kinds]
+    return [] if None in found else sorted({form for form in found if form}, key=len)[-1:]
+
+
+def _may_encode(estimator: Any) -> bool:
+    """A transformer of the user's own was written for the user's own columns."""
+    library = type(estimator).__module__.partition(".")[0]
+    is_own = hasattr(estimator, "transform") and library not in ("sklearn", "imblearn")
+    return is_own or type(estimator).__name__.endswith(_ENCODERS)
+
+
+def _reaches_classifier(estimator: Any) -> bool:
+    """Whether the columns do, with no transformer before it. A sampler changes only the rows."""
+    pipelines = (each for each in estimators.nested(estimator) if isinstance(each, Pipeline))
+    return not any(hasattr(step, "transform") for p in pipelines for _, step in p.steps[:-1])
+
+
+def _label_ways(learner: EstimatorLearner, estimator: Any, problem: Problem) -> list[Any]:
+    if learner.is_ours:
+        return ["favourable"]
+    is_xgboost = "xgboost" in map(estimators.library_of, estimators.nested(estimator))
+    # XGBoost's users number their labels in sorted order, as the other libraries do themselves.
+    return ["sorted"] if is_xgboost and {*problem.labels} != {0, 1} else ["own", "favourable"]
+
+
+def _routing_ways(estimator: Any, trial: Problem) -> list[bool]:
+    """Only routing takes weights through an ensemble to a pipeline inside it."""
+    if trial.weights is None:
+        return [False]
+    classifiers = list(estimators.innermost_classifiers(estimator))
+    for each in classifiers:
+        estimators.weight_keyword(each)  # Refuses one that an ensemble would fit unweighted.
+    inside = estimators.nested(estimators.final_step(estimator))
+    is_deep = any(isinstance(each, Pipeline) for each in inside)
+    can_route = all(hasattr(each, "set_fit_request") for each in classifiers)
+    return [True, False] if is_deep and can_route else [False]
+
+
+def _notices_of_way(
+    learner: EstimatorLearner, problem: Problem, wanted: Coding, errors: Sequence[Exception]
+) -> Iterator[Notice]:
+    seen = learner.labels_for(problem)
+    if seen != problem.labels and not learner.is_ours:
+        zero, one = problem.labels if seen == (0, 1) else problem.labels[::-1]
+        message = (
+            f"The model does not take the labels as they are, so it sees 1 for {one!r} and 0 for "
+            f"{zero!r}. Its class weights and monotone signs refer to those."
+        )
+        yield Notice("labels_coded", None, message)
+    if wanted.name == "native" != learner.coding:
+        message = f"The model gets the columns one-hot, since it failed on them: {errors[0]}"
+        yield Notice("one_hot_coding", None, " ".join(message.split()))
+
+
+def _notices_of_columns(learner: EstimatorLearner) -> Iterator[Notice]:
+    assert learner.follower is not None
+    if unknown := sorted(learner.follower.unknown):
+        message = f"The model is not given {quoted(unknown)}, since only candidates are inputs."
+        yield Notice("not_a_candidate", unknown[0], message)
+    if unread := sorted(learner.follower.unread):
+        fix = "To let the search add such a column, name the others with --current."
+        if learner.is_factory:
+            fix = "Let your function give a transformer to every column in its list."
+        message = f"The model's ColumnTransformer drops {quoted(unread)}. {fix}"
+        yield Notice("unread_column", unread[0], message)
+
+
+def _unusable(learner: EstimatorLearner, error: Exception) -> UnusableLearner:
+    fault = UnusableLearner(
+        f"The learner failed in a trial fit on the columns {quoted(learner.order, 30)}: "
+        f"{type(error).__name__}: {str(error).strip().rstrip('.')}. Check its settings, and that "
+        "it can be fitted on those columns by hand. --coding chooses how it is given categories, "
+        "and a function from a list of columns to a model can adapt it."
+    )
+    fault.__cause__ = error
+    return fault
+
+
+def _trial_rows(problem: Problem) -> Ints:
+    """Evenly spread, with enough of the rarer outcome, and a gap of each column that has one."""
+    by_outcome = (np.flatnonzero(problem.outcome == outcome) for outcome in (False, True))
+    step = -(-problem.n_rows // TRIAL_ROWS)
+    spread = [rows[:: min(step, len(rows) // 50 + 1)] for rows in by_outcome]
+    gaps = [np.flatnonzero(column.missing)[:1] for column in problem.features.columns]
+    return np.unique(np.concatenate(spread + gaps))
+
+
+def _with_new_rows(rows: Table) -> Table:
+    """Trees score the rows that they were fitted on near 0 or 1, where no threshold shows."""
+    rng = np.random.default_rng(0)
+    return Table(
+        tuple(
+            replace(each, values=np.concatenate([each.values, rng.permutation(each.values)]))
+            for each in rows.columns
+        )
+    )
