@@ -11,7 +11,7 @@ from fairsift import InputError
 from fairsift._config.settings import LEARNER_NAMES
 from fairsift._data.problem import Problem
 from fairsift._data.table.columns import Column, Table
-from fairsift._models import estimator
+from fairsift._models import coding
 from tests.core import candidate, learner_of
 
 SETTINGS = {"n_trees": 20}
@@ -58,16 +58,16 @@ def test_large_dummies_stay_sparse(monkeypatch):
     train, test = parts()
     fold = learner_of("logistic", **SETTINGS).prepare(train, test.features, 0)
     model = learner_of("logistic").fit(BOTH, train, 0)
-    dense = model.matrix(train.features)
-    monkeypatch.setattr(estimator, "_MOST_DENSE_CELLS", 10)
-    assert_array_equal(model.matrix(train.features).toarray(), dense)
+    dense = model.encoder(train.features)
+    monkeypatch.setattr(coding, "_MOST_DENSE_CELLS", 10)
+    assert_array_equal(model.encoder(train.features).toarray(), dense)
     assert (fold.decisions(BOTH) == test.outcome).mean() > 0.9
 
 
 def test_the_prior_cutoff_is_the_favourable_share():
     train, test = parts()
     fold = learner_of(None, cutoff="prior").prepare(train, test.features, 0)
-    assert fold.predict(BOTH).cutoff == pytest.approx(train.outcome.mean())
+    assert fold.predict(BOTH).model.cutoff == pytest.approx(train.outcome.mean())
 
 
 def test_identity_follows_every_setting():
@@ -104,5 +104,5 @@ def test_the_forests_model_predicts_as_its_fold_does(settings, weighted):
     for each in BOTH, JOB:
         fitted, voted = learner.fit(each, train, 7).predict(test.features), fold.predict(each)
         np.testing.assert_allclose(fitted.scores, voted.scores, rtol=0, atol=1e-12)
-        assert fitted.cutoff == voted.cutoff
+        assert fitted.model.cutoff == voted.model.cutoff
         assert_array_equal(fitted.decisions, fold.decisions(each))

@@ -111,6 +111,8 @@ class SearchingEstimator(BaseEstimator):
             splits,
             own["callback"],
         )
+        learner = searched.search.scorer.learner
+        _warn([*learner.notices, *learner.notices_about(searched.found.best)])
         self._had_names = hasattr(X, "columns")
         is_mixed = len({isinstance(label, str) for label in getattr(X, "columns", ())}) > 1
         validate_data(

@@ -18,6 +18,7 @@ from fairsift._data.table.frames import with_tuples_as_names
 from fairsift._data.table.labels import label_text
 from fairsift._documents.storage import HOLDOUT_NAME, plain, read_result
 from fairsift._errors import FairsiftWarning, InputError, Notice
+from fairsift._evaluation.models import read_holdout_rows
 from fairsift._report.selection import report_page
 from fairsift._workflow import select as workflow
 
@@ -218,7 +219,7 @@ def load_result(folder: str | os.PathLike[str]) -> Result:
     place = Path(folder)
     document, path = read_result(place), (place.parent if place.is_file() else place) / HOLDOUT_NAME
     has_rows = document.model is not None and path.is_file()
-    rows = pl.read_csv(path, infer_schema_length=None, glob=False) if has_rows else None
+    rows = read_holdout_rows(path) if has_rows else None
     return Result(workflow.Selection(document, holdout_rows=rows))
 
 

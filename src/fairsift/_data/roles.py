@@ -93,7 +93,6 @@ def build_problem(
         rows=chosen[rows],
         times=None if roles.split_by is None else _times(known.column(roles.split_by)),
         has_copies=copies is not None,
-        rows=rows,
         weight_column=roles.weight and known.column(roles.weight).name,
     )
     not_excluded = {target and target.name, *candidates}

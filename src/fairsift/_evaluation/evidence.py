@@ -25,7 +25,7 @@ from fairsift._evaluation.verdict import UNJUDGED
 from fairsift._metrics.cutoffs import approve_top
 from fairsift._metrics.measures import Measures
 from fairsift._models.candidate import Candidate
-from fairsift._models.learner import Chosen
+from fairsift._models.learner import Chosen, LearnerError
 from fairsift._parallel.threads import interruptibly, worker_threads
 from fairsift._scores import Scores
 from fairsift._search.result import SearchResult
@@ -131,6 +131,11 @@ def gather_evidence(
     except _OutOfTime:
         message = "A search reached the time limit, so the repeated searches were not finished."
         findings.note(Notice("no_repeats", None, message))
+    except LearnerError as error:
+        if findings.evidence.holdout is None:
+            raise
+        message = f"The verdict stands, but some further evidence is missing. {error}"
+        findings.note(Notice("incomplete_evidence", None, message))
     except (KeyboardInterrupt, TimeoutError):
         findings.search = replace(findings.search, stopped="interrupt")
         if findings.evidence.holdout is None:
@@ -172,6 +177,7 @@ def _judged(holdout: Holdout, findings: Findings, at_random: bool) -> Findings:
     findings.models = models
     findings.add(holdout=compared)
     findings.note(*holdout.notices(), *calibration_notices(compared.calibration))
+    findings.note(*holdout.learner.notices_about(found.best))
 
     rivals = [compared.headline.scores_of(name)._asdict() for name in ("baseline", "all_features")]
     entries, fitted = [], [tried[each] for each in others if each in tried]

@@ -1,6 +1,8 @@
 """What is to be said about a model that is handed over, and its held-out rows."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -50,3 +52,12 @@ def holdout_rows(test: Problem, selected: Tried, baseline: Tried) -> pl.DataFram
         for name, each in zip(names, test.attributes, strict=True)
     }
     return pl.DataFrame({**first, **groups, **last})
+
+
+def read_holdout_rows(path: Path) -> pl.DataFrame:
+    """A group stays text, even if it looks like a number."""
+    types: dict[str, Any] = {"row": pl.Int64, "outcome": pl.Int8, "weight": pl.Float64}
+    for name in "baseline", "selected":
+        types |= {f"{name}_score": pl.Float64, f"{name}_decision": pl.Int8}
+    texts = pl.read_csv(path, infer_schema=False, glob=False)
+    return texts.cast({name: kind for name, kind in types.items() if name in texts.columns})

@@ -38,6 +38,8 @@ def audit_proxies(holdout: Holdout, models: Sequence[Candidate]) -> Iterator[Pro
                 )
             except LearnerError:
                 continue  # The learner suits its own outcome, and need not suit this one.
+            if models[1] not in found:
+                continue
             scores = np.vstack([found[each].scores for each in models if each in found])
             auc = auc_figure(unseen.outcome, scores, Resampler(unseen, scores.shape[1], rng))
             columns = tuple(

@@ -45,7 +45,17 @@ def own_code(*things: Any) -> list[str]:
     parts = [*things, *nested(things)]
     parts += [value for each in nested(things) for value in own_settings(each).values()]
     functions = (function for part in parts for function in _functions(part))
-    return [_text(each.__code__) for each in functions if _is_users(each.__module__)]
+    return [
+        f"{_text(each.__code__)} {described([each.__defaults__, *_enclosed(each)])}"
+        for each in functions
+        if _is_users(each.__module__)
+    ]
+
+
+def _enclosed(function: Any) -> list[Any]:
+    """Only values that cannot change while the function is in use."""
+    values = (cell.cell_contents for cell in function.__closure__ or ())
+    return [value for value in values if isinstance(value, str | int | float | tuple)]
 
 
 def _functions(value: Any) -> Iterator[Any]:

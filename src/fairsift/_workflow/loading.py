@@ -9,7 +9,7 @@ from fairsift._config.options import STANDARD_INPUT, ReadOptions
 from fairsift._data.files.read import LoadedTable, read_table
 from fairsift._data.fingerprint import table_digest
 from fairsift._data.problem import Original
-from fairsift._data.raw import originals_of
+from fairsift._data.raw import originals_of, without_codes
 from fairsift._data.table.columns import Table
 from fairsift._data.table.frames import table_from
 from fairsift._errors import InputError, Notice
@@ -58,6 +58,7 @@ def load(data: Any, reading: ReadOptions, test: Any = None) -> Data:
             digests[f"SHA-256 of the {role} file"] = loaded.digest
         else:
             like = table_from(source, reading.kinds, tables[0] if tables else None, notices)
+            like = without_codes(like, reading.missing)
             tables.append(like)
             digests[f"Digest of the {role} table"] = table_digest(like)
     return Data(data, tables[0], tables[1] if test is not None else None, tuple(notices), digests)

@@ -1,6 +1,5 @@
 """`select`, from tables to a stored result."""
 
-import io
 import platform
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,7 +7,6 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from pickle import PicklingError
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -20,7 +18,6 @@ from fairsift._data.files.write import (
     csv_text,
     frame_text,
     refuse_overwriting_input,
-    write_atomically,
 )
 from fairsift._data.fingerprint import table_digest
 from fairsift._data.holdout import HoldoutSplit, hold_out, with_test_table
@@ -48,6 +45,7 @@ from fairsift._search.run import Search
 from fairsift._search.score_log import LOG_NAME
 from fairsift._version import __version__
 from fairsift._workflow.loading import Data, file_name, is_path, load
+from fairsift._workflow.saving import check_saving, save_model
 from fairsift._workflow.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -126,10 +124,11 @@ def select(source: Any, request: Request, observer: Observer) -> Selection:
         split = screened(_split(data, roles, design, seed))
         repeats = _repeats(data, roles, design, split, seed)
         search = Search(split.search, settings, seed)
+        check_saving(request.execution, search.scorer.learner)
         controls = workspace.controls()
         if workspace.folder:
             workspace.claim(search, _tables(data, design), data.digests, *_given(request))
-        split = replace(split, notices=(*split.notices, *search.scorer.learner.notices))
+        split = replace(split, notices=(*split.notices, *_model_notices(search, roles)))
         observer.warn((*data.notices, *split.notices))
         observer.checked(detectable_gaps(split.test))
 
@@ -151,7 +150,7 @@ def select(source: Any, request: Request, observer: Observer) -> Selection:
         if workspace.folder:
             observer.saved(folder, findings.search)
     if (path := request.execution.save_model) and selection.models:
-        _save_model(selection, request.execution)
+        save_model(selection.model(request.execution.alternative), path)
         observer.saved_model(path)
     if document.stopped == "interrupt":
         raise KeyboardInterrupt
@@ -168,6 +167,17 @@ def _check(request: Request) -> None:
         )
     if roles.current_score is not None and (roles.approved is None) == (rate is None):
         raise InputError("--current-score needs its cut-off: either --approval-rate or --approved.")
+
+
+def _model_notices(search: Search, roles: Roles) -> Iterator[Notice]:
+    yield from search.scorer.learner.notices
+    if roles.current_score is not None:
+        message = (
+            "The model in use may have been trained on the held-out rows, and then its scores in "
+            f"{roles.current_score!r} look more accurate than they are. To rule that out, give "
+            "rows that it never saw as --test."
+        )
+        yield Notice("in_sample_score", roles.current_score, message)
 
 
 def _read(source: Any, request: Request) -> Data:
@@ -291,17 +301,3 @@ def _files(selection: Selection, found: SearchResult) -> Iterator[tuple[str, str
     yield REPORT_NAME, report_page(selection.document)
     yield SUBSETS_NAME, csv_text(CSV_HEADER, csv_rows(found))
     yield HOLDOUT_NAME, "" if selection.holdout_rows is None else frame_text(selection.holdout_rows)
-
-
-def _save_model(selection: Selection, execution: Execution) -> None:
-    import joblib
-
-    content = io.BytesIO()
-    try:
-        joblib.dump(selection.model(execution.alternative), content)
-    except (PicklingError, AttributeError, TypeError) as error:
-        raise InputError(
-            f"The model cannot be saved: {error}. Define its classes and functions at the top "
-            "level of a module, and use no lambda."
-        ) from None
-    write_atomically(str(execution.save_model), content.getvalue())
