@@ -175,7 +175,10 @@ def test_ordered_categories_and_booleans_with_gaps_take_signs():
     [
         by_name([2, 0], [1]),
         by_name([True, False, True], slice(1, 2)),
-        by_name(make_column_selector(dtype_include="number"), lambda X: list(X.select_dtypes(exclude="number"))),
+        by_name(
+            make_column_selector(dtype_include="number"),
+            lambda X: list(X.select_dtypes(exclude="number")),
+        ),
         by_name(["debt"], remainder=StandardScaler()),
     ],
 )
@@ -203,7 +206,10 @@ def test_the_report_says_how_added_columns_were_taken():
     assert "'area' with the median filled in" in message
     assert "'region' one-hot" in message
     learner = lightgbm(monotone_constraints={"debt": 1, "area": -1})
-    assert "added 'region', on" in codes(select(TABLE, learner, **added))["unconstrained_column"]["message"]
+    assert (
+        "added 'region', on"
+        in codes(select(TABLE, learner, **added))["unconstrained_column"]["message"]
+    )
 
 
 def test_a_pipeline_fills_in_its_own_gaps():

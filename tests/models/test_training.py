@@ -43,7 +43,9 @@ def scaled():
 
 
 def catboost(**settings):
-    return CatBoostClassifier(15, depth=2, thread_count=1, verbose=0, allow_writing_files=False, **settings)
+    return CatBoostClassifier(
+        15, depth=2, thread_count=1, verbose=0, allow_writing_files=False, **settings
+    )
 
 
 LABELS = [(0, 1), ("no", "yes"), (False, True), (0.0, 1.0), (1, 2)]
@@ -112,7 +114,7 @@ class Cautious(RandomForestClassifier):
     [
         FixedThresholdClassifier(line(), threshold=0.8),
         make_pipeline(StandardScaler(), TunedThresholdClassifierCV(line(), cv=2, thresholds=9)),
-        Cautious(10),
+        Cautious(25),
     ],
 )
 def test_a_threshold_of_its_own_is_kept(learner):
@@ -124,7 +126,9 @@ def test_a_threshold_of_its_own_is_kept(learner):
 @pytest.mark.parametrize(
     "learner",
     [
-        VotingClassifier([("a", scaled()), ("b", DecisionTreeClassifier(max_depth=2))], voting="soft"),
+        VotingClassifier(
+            [("a", scaled()), ("b", DecisionTreeClassifier(max_depth=2))], voting="soft"
+        ),
         VotingClassifier([("a", line()), ("b", catboost())], voting="soft"),
         StackingClassifier([("a", scaled())], cv=2),
         CalibratedClassifierCV(scaled(), cv=2),
@@ -150,7 +154,10 @@ def test_an_ensemble_with_a_member_that_takes_no_weights_is_refused():
 
 
 def test_an_unseeded_model_takes_our_seed_and_a_seeded_one_keeps_its_own():
-    members = [("a", RandomForestClassifier(2, n_jobs=-1)), ("b", LGBMClassifier(n_estimators=2, seed=9))]
+    members = [
+        ("a", RandomForestClassifier(2, n_jobs=-1)),
+        ("b", LGBMClassifier(n_estimators=2, seed=9)),
+    ]
     learner = VotingClassifier(members, voting="soft")
     forest, booster = fitted(TABLE, learner, random_state=3).estimator_.estimators_
     assert (forest.random_state, booster.get_params()["seed"]) == (3, 9)

@@ -11,7 +11,7 @@ from fairsift._cli.audit import audit, inspect
 from fairsift._cli.flags import with_settings
 from fairsift._cli.importance import importance
 from fairsift._cli.select import apply, demo, report, select
-from fairsift._cli.streams import GuardedStream
+from fairsift._cli.streams import GuardedStream, reserved
 from fairsift._cli.study import study
 from fairsift._errors import FairsiftError, InputError
 from fairsift._version import __version__
@@ -72,7 +72,8 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
-    sys.stdout = output = GuardedStream(sys.stdout)
+    stdout = reserved(sys.stdout) if "--json" in sys.argv else sys.stdout
+    sys.stdout = output = GuardedStream(stdout)
     sys.stderr = GuardedStream(sys.stderr)
     status = run()
     output.flush()

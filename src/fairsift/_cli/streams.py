@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import sys
 from typing import Any, TextIO
 
 
@@ -34,3 +35,12 @@ class GuardedStream:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
+
+
+def reserved(stdout: TextIO | None) -> TextIO | None:
+    """A stream that alone leads to standard output. What a model's C code prints goes to errors."""
+    if stdout is None or stdout is not sys.__stdout__ or sys.stderr is None:
+        return stdout
+    ours = os.dup(stdout.fileno())
+    os.dup2(sys.stderr.fileno(), stdout.fileno())
+    return open(ours, "w", encoding=stdout.encoding)

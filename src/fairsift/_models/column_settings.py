@@ -160,7 +160,7 @@ class Follower:
                 if values[name] and inputs.made[name] == "dummy":
                     raise InputError(
                         f"{setting} gives a sign to {inputs.owners[name]!r}, which holds "
-                        f"categories in no order. Make it a number, or note that {_refers(reference)}"
+                        f"categories in no order. Make it a number, or see that {_refers(reference)}"
                     )
                 values[name] = 0
         return list(values.values())

@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from datetime import date
 from itertools import count
 from pathlib import Path
-from pickle import PicklingError
 from typing import Any
 
 from fairsift._config.options import Execution
@@ -79,13 +78,7 @@ class Workspace(ExitStack):
         """
         if self._log is None:
             return
-        try:
-            parts = {**data, **search.scorer.description()}
-        except PicklingError:
-            raise InputError(
-                "A checkpoint needs an estimator that can be pickled, to recognise it by. "
-                "Define its class and functions at the top level of a module."
-            ) from None
+        parts = {**data, **search.scorer.description()}
         problem, stored = search.scorer.problem, self._log.claim
         parts["required or most columns"] = f"{[*problem.required]} {problem.max_features}"
         if problem.current or problem.incumbent:
