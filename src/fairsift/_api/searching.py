@@ -92,6 +92,8 @@ class SearchingEstimator(BaseEstimator):
         built = inputs.problem_from(
             table, roles, y, favourable, sensitive_features, sample_weight, groups, X
         )
+        if len(np.unique(built.problem.outcome[built.problem.row_weights > 0])) < 2:
+            raise InputError("The rows whose weight is above zero have one class. They need two.")
         built = inputs.screened(built, has_names=hasattr(X, "columns"))
         _warn(built.notices)
         if not has_groups:

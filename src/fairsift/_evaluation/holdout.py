@@ -68,9 +68,9 @@ class Holdout:
         ]
 
     def predict(
-        self, candidates: Sequence[Candidate], seed: int | None = None
+        self, candidates: Sequence[Candidate], seed: int | None = None, *, needed: int = 1
     ) -> dict[Candidate, Prediction]:
-        """The first candidate must work. Any other on which the learner fails is left out."""
+        """The first `needed` must work. Any other on which the learner fails is left out."""
         learner = self.learner if seed in (None, self.seed) else self.learner.reseeded()
         fold = learner.prepare(self.train, self.test.features, self.seed if seed is None else seed)
 
@@ -79,7 +79,7 @@ class Holdout:
                 with blaming_the_learner(candidate):
                     return fold.predict(candidate)
             except LearnerError:
-                if candidate == candidates[0]:
+                if candidate in candidates[:needed]:
                     raise
                 return None
 
@@ -168,7 +168,7 @@ class Holdout:
         count = min(max(_SEEDS_TIMES_ROWS // self.train.n_rows, FEWEST_SEEDS), MOST_SEEDS)
         by_seed = [[each.scores for each in models]]
         for seed in self.seeds(count)[1:]:
-            found = self.predict(candidates, seed)
+            found = self.predict(candidates, seed, needed=0)
             by_seed.append(
                 [found.get(m.chosen.candidate, m).scores if m.chosen else m.scores for m in models]
             )
@@ -184,7 +184,7 @@ class Holdout:
         if baseline.chosen is None:
             return None
         rows, scores = self._out_of_fold([candidate := baseline.chosen.candidate])
-        return Earlier(self.train.take(rows), scores[candidate])
+        return Earlier(self.train.take(rows), scores[candidate]) if scores else None
 
     def compare(
         self,
@@ -253,10 +253,8 @@ class Holdout:
         train = self.train
         splits = inner_folds(train, self.settings.folds, self.seed)
         splits = splits[: 1 if train.n_rows >= _ENOUGH_FOR_ONE_FOLD else None]
-        found = [
-            replace(self, train=train.take(seen), test=train.take(unseen)).predict(candidates)
-            for seen, unseen in splits
-        ]
+        folds = (replace(self, train=train.take(s.train), test=train.take(s.test)) for s in splits)
+        found = [fold.predict(candidates, needed=0) for fold in folds]
         return np.concatenate([split.test for split in splits]), {
             candidate: np.concatenate([each[candidate].scores for each in found])
             for candidate in candidates

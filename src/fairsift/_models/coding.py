@@ -23,9 +23,9 @@ _MOST_DENSE_CELLS = 50_000_000
 _MISSING = "nan"
 
 # Natively, categories are the user's own values, or of the frame's categorical type, or that with
-# "nan" as a category. The other two forms hold numbers alone.
-Form: TypeAlias = Literal["values", "categories", "complete categories", "frame", "array"]
-NATIVE_FORMS = ("values", "categories", "complete categories")
+# "nan" as a category, or that type's codes. The other two forms know no categories.
+Form: TypeAlias = Literal["values", "categories", "complete categories", "codes", "frame", "array"]
+NATIVE_FORMS = ("values", "categories", "complete categories", "codes")
 _Coder: TypeAlias = tuple[Callable[[Column], Any], dict[str, Any]]
 
 
@@ -156,6 +156,9 @@ def _native_text(coding: Coding, train: Column, original: Original, is_code: boo
         facts["fill"] = levels[-1]
     # A level that training never knew counts as missing.
     recode = np.append(np.argsort(order), [missing, missing])
+    if coding.form == "codes":
+        numbers = np.where(recode < 0, np.nan, recode)
+        return partial(_recoded, numbers), {"coding": "integer", "levels": tuple(levels)}
     coder = partial(_categories, coding, levels, recode, original.ordered)
     return coder, facts | {"levels": tuple(levels), "ordered": original.ordered}
 
@@ -204,6 +207,10 @@ def _values(coding: Coding, values: list[Any], column: Column, fill: str | None 
     if coding.library is pl:
         return pl.Series([*values, fill], strict=False).gather(codes)
     return np.array([*values, fill or np.nan], object)[codes]
+
+
+def _recoded(numbers: Floats, column: Column) -> Floats:
+    return numbers[column.values]
 
 
 def _categories(

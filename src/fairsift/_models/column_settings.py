@@ -58,15 +58,18 @@ class Inputs:
     categorical: Collection[str] = ()
     made: Mapping[str, str] = field(default_factory=dict)
     only_numbers: bool = False
+    are_codes: bool = False
     codes: set[str] = field(default_factory=set)
 
     @classmethod
     def of(cls, inputs: Sequence[Input], is_native: bool, rows: Callable[[], Any]) -> "Inputs":
         owners = {name: each.column for each in inputs for name in each.names}
-        categorical = {each.column for each in inputs if each.coding in ("text", "category")}
+        kinds = ("text", "category", "integer") if is_native else ()
+        categorical = {each.column for each in inputs if each.coding in kinds}
         made = {name: "marker" for each in inputs for name in each.names[1:]}
         made |= {n: "dummy" for each in inputs if each.coding == "one-hot" for n in each.names}
-        return cls(owners, rows, categorical, made, not is_native)
+        are_codes = is_native and any(each.coding == "integer" for each in inputs)
+        return cls(owners, rows, categorical, made, not is_native, are_codes)
 
     def places(self, columns: Collection[str]) -> list[int]:
         return [place for place, owner in enumerate(self.owners.values()) if owner in columns]
@@ -127,6 +130,8 @@ class Follower:
         library, settings = library_of(estimator), own_settings(estimator)
         if library == "catboost" and inputs.categorical and settings.get("cat_features") is None:
             settings["cat_features"] = []
+        if library == "lightgbm" and inputs.are_codes and not settings.keys() & _CATEGORICAL:
+            settings["categorical_column"] = []
         if library == "xgboost" and inputs.categorical:
             yield "enable_categorical", True
         for name, given in _tied(settings):
@@ -160,7 +165,7 @@ class Follower:
                 if values[name] and inputs.made[name] == "dummy":
                     raise InputError(
                         f"{setting} gives a sign to {inputs.owners[name]!r}, which holds "
-                        f"categories in no order. Make it a number, or see that {_refers(reference)}"
+                        f"unordered categories. Make it a number, or see that {_refers(reference)}"
                     )
                 values[name] = 0
         return list(values.values())
@@ -249,6 +254,14 @@ def tolerate_new_categories(estimator: Any) -> None:
             each.set_params(handle_unknown="ignore")
         elif isinstance(each, OrdinalEncoder) and each.handle_unknown == "error":
             each.set_params(handle_unknown="use_encoded_value", unknown_value=-1)
+
+
+def wants_categories_first(estimator: Any) -> bool:
+    """Histogram boosting moves them there, and leaves its interaction constraints behind."""
+    return any(
+        not isinstance(getattr(each, "interaction_cst", None), str | None)
+        for each in nested(estimator)
+    )
 
 
 def drop_signs(estimator: Any) -> None:

@@ -17,7 +17,7 @@ from fairsift._errors import Notice, quoted
 from fairsift._models import estimators
 from fairsift._models.candidate import Candidate
 from fairsift._models.coding import NATIVE_FORMS, Coding, Encoder
-from fairsift._models.column_settings import Follower, Inputs, drop_signs, tolerate_new_categories
+from fairsift._models.column_settings import Follower, Inputs, drop_signs, tolerate_new_categories, wants_categories_first
 from fairsift._models.description import described, own_code
 from fairsift._models.fitted import EstimatorModel
 from fairsift._models.learner import Learner, cutoff_value, unsavable
@@ -177,6 +177,10 @@ class EstimatorLearner(Learner):
             return encoder, Inputs.of(encoder.inputs, self.coder.form in NATIVE_FORMS, rows)
 
         encoder, inputs = coded(set())
+        is_changed = candidate.columns != train.baseline_columns and not self.is_factory
+        if is_changed and wants_categories_first(estimator):
+            columns.sort(key=lambda name: name not in inputs.categorical)
+            encoder, inputs = coded(set())
         follower.follow(estimator, inputs)
         return estimator, *(coded(inputs.codes) if inputs.codes else (encoder, inputs))
 

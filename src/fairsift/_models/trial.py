@@ -7,6 +7,8 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+import polars as pl
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
@@ -108,14 +110,21 @@ def _for_all_columns(
 
 def _codings(learner: EstimatorLearner, estimator: Any, problem: Problem) -> list[Coding]:
     coder, asked = learner.coder, learner.asked_coding
+    parts = list(estimators.nested(estimator))
+    libraries = sorted({*map(estimators.library_of, parts)})
     if _reaches_classifier(estimator):
-        libraries = sorted({*map(estimators.library_of, estimators.nested(estimator))})
         coder = replace(coder, refused="".join(_REFUSED_IN_NAMES.get(n, "") for n in libraries))
     forms = _native_forms(estimator, problem)
     if asked == "native":
         forms = forms or ["values", "categories"]
     native = [replace(coder, form=form) for form in forms]
     native += [replace(coder, form="values", as_polars=True)] * ("values" in forms)
+    if "lightgbm" in libraries and not any(isinstance(p, ColumnTransformer) for p in parts):
+        # Text or categories in a Polars frame make LightGBM abort the process.
+        native = [each for each in native if each.library is not pl]
+        kinds = {*map(estimators.library_of, estimators.innermost_classifiers(estimator))}
+        if not native and (asked == "native" or (forms and kinds == {"lightgbm"})):
+            native = [replace(coder, form="codes")]
     if asked == "native":
         return native
     with_nan = [coder.allows_nan]
