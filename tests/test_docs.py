@@ -17,6 +17,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 GUIDES = {
     "command-line.md": ["kept.csv", "run/report.html"],
     "python.md": ["importance.png"],
+    "own-model.md": ["alternative.joblib", "review/report.html"],
     "audit.md": [],
     "importance.md": ["why.png"],
     "long-runs.md": ["long/result.json"],

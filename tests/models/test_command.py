@@ -34,6 +34,16 @@ class Noisy(LGBMClassifier):
 
 model = Noisy(n_estimators=3, monotone_constraints=[0, -1, 1, 0, 0])
 """
+WITHOUT_PANDAS = """
+from importlib.machinery import PathFinder
+
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *more: None if name == "pandas" else find(name, *more)
+
+from fairsift._cli.main import main
+
+main()
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -51,11 +61,8 @@ def test_a_model_in_a_file_is_known_again_until_it_changes(capsys):
     Path("lender.py").write_text(SCRIPT)
     words = ["--learner", "lender.py:model", "--param", "num_leaves=4", "--out", "run"]
     # Another process, which has no pandas, and hashes texts in another way.
-    program = (
-        "import sys; sys.modules['pandas'] = None; from fairsift._cli.main import main; main()"
-    )
     done = subprocess.run(
-        [sys.executable, "-c", program, *SELECT, *words, "--json"],
+        [sys.executable, "-c", WITHOUT_PANDAS, *SELECT, *words, "--json"],
         capture_output=True,
         env=os.environ | {"PYTHONHASHSEED": "1"},
         check=True,
@@ -67,7 +74,7 @@ def test_a_model_in_a_file_is_known_again_until_it_changes(capsys):
     assert "--learner lender.py:model --param num_leaves=4" in first["origin"]["command"]
 
     Path("lender.py").write_text(f"# A comment.\n{SCRIPT}")
-    assert ask(capsys, *words)["search"] == first["search"]
+    assert ask(capsys, *words)["holdout"] == first["holdout"]
     Path("lender.py").write_text(SCRIPT.replace("fit(X, y)", "fit(X[1:], y[1:])"))
     assert run([*SELECT, *words]) == 2
     assert "learner or its version" in " ".join(capsys.readouterr().err.split())

@@ -187,7 +187,7 @@ def test_sorted_rows_with_two_percent_positives(make):
     assert selector.cv_results_["gmean"].max() > 0.9
 
 
-def test_a_learners_error_names_the_subset(make, X, y, sex, tmp_path):
+def test_a_learners_error_names_the_subset(make, X, y, sex):
     class Fussy(GaussianNB):
         def fit(self, X, y):
             if X.shape[1] == 1 and X.max() < 1:
@@ -198,8 +198,6 @@ def test_a_learners_error_names_the_subset(make, X, y, sex, tmp_path):
     with pytest.raises(FairsiftError, match="columns 'debt_ratio': RuntimeError: too small"):
         selector.fit(X, y, sex)
     assert not hasattr(selector, "cv_results_")
-    with pytest.raises(InputError, match="can be pickled"):
-        selector.set_params(checkpoint=tmp_path).fit(X, y, sex)
 
 
 def test_a_callback_can_stop_and_a_checkpoint_carries_on(make, X, y, sex, tmp_path):

@@ -39,7 +39,7 @@ class GuardedStream:
 
 def reserved(stdout: TextIO | None) -> TextIO | None:
     """A stream that alone leads to standard output. What a model's C code prints goes to errors."""
-    if stdout is None or stdout is not sys.__stdout__ or sys.stderr is None:
+    if stdout is not sys.__stdout__ or stdout is None or sys.stderr is None:
         return stdout
     ours = os.dup(stdout.fileno())
     os.dup2(sys.stderr.fileno(), stdout.fileno())

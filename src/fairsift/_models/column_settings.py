@@ -165,7 +165,7 @@ class Follower:
                 if values[name] and inputs.made[name] == "dummy":
                     raise InputError(
                         f"{setting} gives a sign to {inputs.owners[name]!r}, which holds "
-                        f"unordered categories. Make it a number, or see that {_refers(reference)}"
+                        f"categories. Make it a number, or see that {_refers(reference)}"
                     )
                 values[name] = 0
         return list(values.values())

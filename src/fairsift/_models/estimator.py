@@ -17,7 +17,13 @@ from fairsift._errors import Notice, quoted
 from fairsift._models import estimators
 from fairsift._models.candidate import Candidate
 from fairsift._models.coding import NATIVE_FORMS, Coding, Encoder
-from fairsift._models.column_settings import Follower, Inputs, drop_signs, tolerate_new_categories, wants_categories_first
+from fairsift._models.column_settings import (
+    Follower,
+    Inputs,
+    drop_signs,
+    tolerate_new_categories,
+    wants_categories_first,
+)
 from fairsift._models.description import described, own_code
 from fairsift._models.fitted import EstimatorModel
 from fairsift._models.learner import Learner, cutoff_value, unsavable
