@@ -105,8 +105,8 @@ def test_fairlearn_gives_the_reports_figures(run, model):
     weighted = {"sample_weight": rows.get("weight")}
     for name, measure in {
         "discrimination_score": metrics.demographic_parity_difference,
-        "fperbs": metrics.false_positive_rate_difference,
-        "fnerbs": metrics.false_negative_rate_difference,
+        "fpr_balance": metrics.false_positive_rate_difference,
+        "fnr_balance": metrics.false_negative_rate_difference,
     }.items():
         gap = measure(*pair, sensitive_features=rows["sex"], **weighted)
         assert 1 - reported[name] == pytest.approx(gap)
