@@ -57,6 +57,7 @@ def test_nothing_empty_is_drawn():
 def test_the_page_of_a_released_result_leaves_off_what_it_lacks(path):
     page = report_page(read_result(path))
     assert 'id="verdict"' in page
+    assert "is the mean over" in page
     unknown = ["Every candidate", "How the verdict is reached", "not reliable", "not tested"]
     unknown += ["<pre>", "<dt>Date", "handed over", "Bad rate", "one model", "was screened"]
     assert [claim for claim in unknown if claim in page] == []

@@ -14,6 +14,7 @@ import pytest
 
 from fairsift._cli.main import run
 from fairsift._data.synthetic import lending_table
+from fairsift._documents.figures import Estimate, Figure
 from fairsift._documents.selection import Failure
 from fairsift._documents.storage import read_result
 from fairsift._errors import Notice
@@ -221,6 +222,29 @@ def test_the_terminal_says_what_was_compared_and_ends_with_the_verdict(case, nam
     assert ("own forest" in printed) == (name == "improved")
     last = [line for line in lines if not line.startswith("  ")][-1]
     assert last.startswith(f"{document.verdict.headline}: ")
+
+
+def test_the_sheet_says_which_rows_were_used(case):
+    document = case("improved")[0]
+    origin = replace(document.origin, where=("state=TX",), split_by="opened")
+    assert Account(replace(document, origin=origin)).data == (
+        "loans.csv, where state=TX: 4,200 rows to search and train on, and 1,800 of the latest by "
+        "opened held out to judge on."
+    )
+
+
+def test_a_reference_that_was_overtaken_shows_its_shortfall(case, opened):
+    document = case("improved")[0]
+    compared = document.evidence.holdout
+    (table,) = compared.headline.tables
+    short = Figure(Estimate(4321, 4000, 5000), Estimate(0, 0, 0))
+    groups = [
+        replace(g, shortfall=short) if g.group == table.reference else g for g in table.groups
+    ]
+    view = replace(compared.headline, tables=(replace(table, groups=tuple(groups)),))
+    evidence = replace(document.evidence, holdout=replace(compared, own_cutoffs=view))
+    page = opened(report_page(replace(document, evidence=evidence)))
+    assert "0 → 4,321" in page.locator("#groups").inner_text()
 
 
 def test_a_list_is_cut_to_its_room():

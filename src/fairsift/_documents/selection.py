@@ -274,6 +274,8 @@ class Origin:
     test_data: str | None = None
     date: str | None = None
     screening_rows: int | None = None
+    where: tuple[str, ...] = ()
+    split_by: str | None = None
 
 
 @dataclass(frozen=True)

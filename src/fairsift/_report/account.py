@@ -77,10 +77,17 @@ class Account:
     @property
     def data(self) -> str:
         origin, rows = self.run.origin, self.run.rows
-        name, test = (origin.data, origin.test_data) if origin else (None, None)
+        named, held_out = "", "others"
+        if origin:
+            where = f"where {listed(origin.where, 110)}" if origin.where else None
+            named = ", ".join(filter(None, (origin.data, where)))
+            if origin.test_data:
+                held_out = f"from {origin.test_data}"
+            elif origin.split_by:
+                held_out = f"of the latest by {origin.split_by}"
         return (
-            f"{name + ': ' if name else ''}{rows.search:,} rows to search and train on, and "
-            f"{rows.holdout:,} {'from ' + test if test else 'others'} held out to judge on."
+            f"{named + ': ' if named else ''}{rows.search:,} rows to search and train on, and "
+            f"{rows.holdout:,} {held_out} held out to judge on."
         )
 
     @property
@@ -138,12 +145,14 @@ class Account:
         """What limits the findings, whatever they are."""
         model, caveats = self.run.model, []
         if model and model.training_weights:
-            blind = "" if model.sensitive else " The model is given no group when it decides."
-            caveats.append(f"Groups were used in training, to weight the rows.{blind}")
+            caveats.append("Groups were used in training, to weight the rows.")
         if self.run.settings.get("learner") == "forest":
             caveats.append(_FOREST)
         if self.current_score:
             caveats.append(_SEEN_ROWS)
+        if model is None and (compared := self.run.evidence.holdout) and compared.seeds > 1:
+            # Only the first release stored held-out figures without their model.
+            caveats.append(f"Each figure is the mean over {compared.seeds} seeds of the learner.")
         return caveats
 
 

@@ -102,6 +102,12 @@ class Pair:
         ]
         return [cell for cell in cells if cell.figure.selected.defined]
 
+    @property
+    def tags_differ_from_intervals(self) -> bool:
+        """Whether a reader who goes by the intervals would tag some gap otherwise."""
+        cells = [cell for table in self.attributes for cell in self.gaps(table) if cell.tag]
+        return any((cell.tone != "neutral") != cell.figure.change.excludes_zero for cell in cells)
+
     def _moved(self, measure: str, table: GroupTable) -> tuple[str, str]:
         verdict, is_ratio = self.verdict, measure == IMPACT_RATIO
         if verdict.narrowed(measure, table.attribute):

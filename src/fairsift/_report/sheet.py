@@ -9,8 +9,8 @@ from fairsift._report.charts import text_width
 from fairsift._report.pair import Pair, verdict_texts
 
 MOST_ATTRIBUTES = 4
-_PAPER, _FIXED, _ATTRIBUTE = 1010, 560, 54
-_LINE, _EMS_IN_A_LINE, _SMALL_PRINT = 16, 54, 0.85
+_PAPER, _FIXED, _ATTRIBUTE = 1010, 550, 54
+_LINE, _EMS_IN_A_LINE, _SMALL_PRINT = 16, 60, 0.85
 
 
 class Fit(NamedTuple):

@@ -275,6 +275,8 @@ def _document(
             data=file_name(data.source),
             test_data=file_name(request.design.test),
             date=day,
+            where=request.roles.where,
+            split_by=request.roles.split_by,
             screening_rows=next((t.budget.rows for t in found.trials if t.budget.rows), None),
         ),
         model=model_record(chosen, found.seed) if chosen else None,
