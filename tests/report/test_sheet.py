@@ -200,6 +200,11 @@ def test_the_refit_stands_beside_the_scores_with_no_verdict(case, opened):
     assert refit.locator(".tag, .banner").count() == 0
 
 
+def test_the_rule_names_training_rows_and_seeds_only_where_they_took_part(case):
+    for words in "cross-validated rates", "The other seeds":
+        assert (words in case("improved")[1], words in case("scores")[1]) == (True, False)
+
+
 def test_failures_samples_and_screening_are_stated_only_where_they_happened(case):
     document, page, _ = case("improved")
     evidence = replace(
