@@ -32,7 +32,9 @@ def dense_matrices(candidate: Candidate, train: Problem, test: Problem) -> list[
     from fairsift._models.estimator import EstimatorLearner
 
     coded = EstimatorLearner(GaussianNB()).fit(candidate, train, 0)
-    return [np.ascontiguousarray(coded.encoder(part.features), np.float32) for part in (train, test)]
+    return [
+        np.ascontiguousarray(coded.encoder(part.features), np.float32) for part in (train, test)
+    ]
 
 
 def _fit_and_predict(model: Any, train: Any, outcome: Any, test: Any) -> Any:

@@ -8,6 +8,7 @@ from fairsift._version import __version__
 if TYPE_CHECKING:
     from fairsift._api.forest_classifier import ForestClassifier
     from fairsift._api.importance import ImportanceResult, feature_importance
+    from fairsift._api.review import Review, audit, compare
     from fairsift._api.search_cv import AlternativeSearchCV
     from fairsift._api.select import Result, load_result, select
     from fairsift._api.selector import FairFeatureSelector
@@ -23,6 +24,9 @@ _HOMES = {
     "ImportanceResult": "fairsift._api.importance",
     "InputError": "fairsift._errors",
     "Result": "fairsift._api.select",
+    "Review": "fairsift._api.review",
+    "audit": "fairsift._api.review",
+    "compare": "fairsift._api.review",
     "feature_importance": "fairsift._api.importance",
     "load_result": "fairsift._api.select",
     "select": "fairsift._api.select",
@@ -37,7 +41,10 @@ __all__ = [
     "ImportanceResult",
     "InputError",
     "Result",
+    "Review",
     "__version__",
+    "audit",
+    "compare",
     "feature_importance",
     "load_result",
     "select",

@@ -4,21 +4,23 @@ import os
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
-from html import escape
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from fairsift._api.review import Review
 from fairsift._config.declaration import build_all
 from fairsift._config.options import Design, Execution, ReadOptions, Roles
 from fairsift._config.settings import Settings
 from fairsift._data.raw import frame_library
 from fairsift._data.table.frames import with_tuples_as_names
 from fairsift._data.table.labels import label_text
-from fairsift._documents.storage import HOLDOUT_NAME, plain, read_result
+from fairsift._documents.selection import SelectionDocument
+from fairsift._documents.storage import HOLDOUT_NAME, plain, read_document
 from fairsift._errors import FairsiftWarning, InputError, Notice
 from fairsift._evaluation.models import read_holdout_rows
+from fairsift._report.pages import framed
 from fairsift._report.selection import report_page
 from fairsift._workflow import select as workflow
 
@@ -122,11 +124,7 @@ class Result:
         return f"<fairsift.Result: kept {self.selected!r}. {self.text}>"
 
     def _repr_html_(self) -> str:
-        # A frame keeps the report's styles and the notebook's apart.
-        return (
-            '<iframe title="fairsift report" style="width: 100%; height: 800px; border: 0" '
-            f'srcdoc="{escape(self._page)}"></iframe>'
-        )
+        return framed(self._page)
 
     @cached_property
     def _page(self) -> str:
@@ -198,7 +196,7 @@ def select(
     )
 
 
-def load_result(folder: str | os.PathLike[str]) -> Result:
+def load_result(folder: str | os.PathLike[str]) -> Result | Review:
     """Open the result that any release of fairsift stored. It needs only `result.json`.
 
     Parameters
@@ -208,7 +206,8 @@ def load_result(folder: str | os.PathLike[str]) -> Result:
 
     Returns
     -------
-    Result
+    Result or Review
+        A `Result` for the folder of `select`, and a `Review` for that of `audit` or `compare`.
 
     Examples
     --------
@@ -217,7 +216,9 @@ def load_result(folder: str | os.PathLike[str]) -> Result:
     True
     """
     place = Path(folder)
-    document, path = read_result(place), (place.parent if place.is_file() else place) / HOLDOUT_NAME
+    if not isinstance(document := read_document(place), SelectionDocument):
+        return Review(document)
+    path = (place.parent if place.is_file() else place) / HOLDOUT_NAME
     has_rows = document.model is not None and path.is_file()
     rows = read_holdout_rows(path) if has_rows else None
     return Result(workflow.Selection(document, holdout_rows=rows))

@@ -1,10 +1,37 @@
 """The commands that look at a table as it is."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from fairsift._cli.flags import DataArgument, Json, Only, option
-from fairsift._config.options import ReadOptions, Roles
+from fairsift._cli.flags import DataArgument, Json, Only
+from fairsift._config.options import (
+    AUDIT_SETTINGS,
+    COMPARE_SETTINGS,
+    Design,
+    Execution,
+    ReadOptions,
+    Roles,
+    Scored,
+)
 from fairsift._config.settings import Settings
+
+if TYPE_CHECKING:
+    from fairsift._documents.storage import ReviewDocument
+
+_PANEL = "Measuring"
+_HELPS = (
+    ("target", "The column of outcomes."),
+    ("exclude", "Leave this column out when looking for similar rows."),
+    ("keep_sensitive", "Count the sensitive columns too when looking for similar rows."),
+    ("weight", "Each row's weight in the measures."),
+    ("person", "An id: one person's rows count once in the intervals and tests."),
+    ("current_score", "The scores of the model in use."),
+    ("approval_rate", "In place of --approved: approve this share of the rows, best score first."),
+    ("objective", "Judge by the gaps, or by the lowest adverse impact ratio."),
+    ("accuracy_tolerance", "The accuracy that may be given up for smaller gaps; by default, 0.02."),
+    ("seed", "Of the resampling behind the intervals; by default, 0."),
+    ("out", "Write report.html and result.json here. An earlier result is kept beside them."),
+)
 
 
 def inspect(
@@ -26,40 +53,53 @@ def inspect(
 def audit(
     data: DataArgument,
     *,
-    roles: Annotated[
-        Roles,
-        Only(
-            "target favourable sensitive exclude keep_sensitive weight person",
-            required="target favourable sensitive",
-        ),
-    ],
-    prediction: Annotated[str, option("COL", "The predictions to measure.", panel="Columns")],
-    approved: Annotated[
-        str | None,
-        option(
-            "VALUE",
-            'The favourable predictions, if not written as the outcome is: 1, or ">=0.5".',
-            panel="Columns",
-        ),
-    ] = None,
-    approval_rate: Annotated[
-        float | None, option("R", "Approve this share of the rows, highest score first.")
-    ] = None,
-    settings: Annotated[Settings, Only("scale_neighbours")],
+    scored: Annotated[Scored, Only(AUDIT_SETTINGS, "prediction")],
+    roles: Annotated[Roles, Only(AUDIT_SETTINGS, "sensitive", helps=_HELPS)],
+    settings: Annotated[Settings, Only(AUDIT_SETTINGS, helps=_HELPS, panel=_PANEL)],
+    execution: Annotated[Execution, Only("out", helps=_HELPS)],
     json: Json = False,
     reading: ReadOptions,
 ) -> None:
-    """Measure the accuracy and the gaps between groups of predictions that you already have."""
-    from fairsift._report.terminal import present, show_audit
-    from fairsift._workflow import audit as workflow
-    from fairsift._workflow.loading import load
+    """Measure how decisions that you already have fall on each group. Needs no outcome."""
+    from fairsift._workflow.audit import audit
+    from fairsift._workflow.reviewing import Request
 
-    document = workflow.audit(
-        load(data, reading),
-        roles,
-        prediction,
-        approved=approved,
-        approval_rate=approval_rate,
-        scale_neighbours=settings.scale_neighbours,
-    )
-    present(document, show_audit, json, document.warnings)
+    request = Request(roles, scored, settings, Design(), reading, execution.out)
+    _deliver(audit(data, request), execution.out, json)
+
+
+def compare(
+    data: DataArgument,
+    *,
+    roles: Annotated[
+        Roles, Only(COMPARE_SETTINGS, "target favourable sensitive current_score", helps=_HELPS)
+    ],
+    scored: Annotated[Scored, Only(COMPARE_SETTINGS, "alternative_score")],
+    settings: Annotated[Settings, Only(COMPARE_SETTINGS, helps=_HELPS, panel=_PANEL)],
+    design: Annotated[Design, Only("seed", helps=_HELPS)],
+    execution: Annotated[Execution, Only("out", helps=_HELPS)],
+    json: Json = False,
+    reading: ReadOptions,
+) -> None:
+    """Judge other models against the one in use, from their scores alone."""
+    from fairsift._workflow.compare import compare
+    from fairsift._workflow.reviewing import Request
+
+    request = Request(roles, scored, settings, design, reading, execution.out)
+    _deliver(compare(data, request), execution.out, json)
+
+
+def _deliver(document: "ReviewDocument", out: Path | None, json: bool) -> None:
+    from fairsift._documents.storage import REPORT_NAME
+    from fairsift._report.terminal import plain_console, present, say
+    from fairsift._report.terminal_review import show_review
+    from fairsift._workflow.reviewing import store
+
+    try:
+        if out is not None:
+            store(document, out)
+    finally:
+        # Neither a full disk nor a closed pipe may cost the user the other copy.
+        present(document, show_review, json, document.warnings)
+    if out is not None:
+        say(plain_console(stderr=True), str(out / REPORT_NAME), "Report: ")

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
@@ -19,11 +19,16 @@ _Command = Callable[..., None]
 
 @dataclass(frozen=True)
 class Only:
-    """Limits a class of settings to those in `names`, if any. `fixed` gives values to others."""
+    """Limits a class of settings to those in `names`, if any. `fixed` gives values to others.
+
+    `helps` rewords a setting for this command, and `panel` moves them all.
+    """
 
     names: str = ""
     required: str = ""
     fixed: tuple[tuple[str, Any], ...] = ()
+    helps: tuple[tuple[str, str], ...] = ()
+    panel: str | None = None
 
 
 def option(
@@ -39,7 +44,7 @@ DataArgument = Annotated[
         help="A CSV, Parquet, Excel, SAS, Stata or SPSS file, or - for standard input.",
     ),
 ]
-RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of a select.")]
+RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of a run.")]
 Json = Annotated[bool, option(None, "Print one JSON document, and nothing else.", "--json")]
 
 
@@ -54,7 +59,11 @@ def with_settings(command: _Command) -> _Command:
         if not (isinstance(owner, type) and is_dataclass(owner)):
             parameters.append(own.replace(kind=own.KEYWORD_ONLY))
             continue
-        wanted = [declared(owner)[each] for each in only.names.split() or declared(owner)]
+        known, helps = declared(owner), dict(only.helps)
+        wanted = [
+            replace(each, help=helps.get(each.name, each.help), panel=only.panel or each.panel)
+            for each in (known[name] for name in only.names.split() or known if name in known)
+        ]
         groups[name] = owner, only, wanted
         parameters += [_parameter(each, owner, only) for each in wanted]
 

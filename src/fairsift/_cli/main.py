@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from fairsift._cli.audit import audit, inspect
+from fairsift._cli.audit import audit, compare, inspect
 from fairsift._cli.flags import with_settings
 from fairsift._cli.importance import importance
 from fairsift._cli.select import apply, demo, report, select
@@ -35,7 +35,7 @@ class _Group(_BareSwitches, TyperGroup): ...
 
 
 app = typer.Typer(cls=_Group, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in demo, inspect, select, report, apply, audit, importance, study:
+for command in demo, inspect, select, report, apply, audit, compare, importance, study:
     app.command(cls=_Command, no_args_is_help=command is not demo)(with_settings(command))
 
 

@@ -77,12 +77,21 @@ def report(run: RunArgument, *, json: Json = False) -> None:
     """Show a stored result, and draw its report.html again from result.json alone."""
     from fairsift._cli.view import TerminalView
     from fairsift._data.files.write import write_atomically
-    from fairsift._documents.storage import REPORT_NAME, read_result
+    from fairsift._documents.selection import SelectionDocument
+    from fairsift._documents.storage import REPORT_NAME, read_document
+    from fairsift._report.review import review_page
     from fairsift._report.selection import report_page
+    from fairsift._report.terminal import present
+    from fairsift._report.terminal_review import show_review
     from fairsift._workflow.workspace import keep_earlier
 
-    document, view = read_result(run), TerminalView(json)
+    document, view = read_document(run), TerminalView(json)
     page = (run.parent if run.is_file() else run) / REPORT_NAME
+    if not isinstance(document, SelectionDocument):
+        write_atomically(page, review_page(document))
+        present(document, show_review, json, document.warnings)
+        view.drawn(page)
+        return
     if document.origin is None and page.is_file():
         keep_earlier(page.parent, [REPORT_NAME])  # It says more than its result.json does.
     write_atomically(page, report_page(document))

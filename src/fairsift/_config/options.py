@@ -149,6 +149,27 @@ class Roles:
     lower_is_better: bool = _in_use(False, None, "A lower score is the more favourable one.")
 
 
+@dataclass(frozen=True)
+class Scored:
+    """The columns that `audit` and `compare` are about."""
+
+    prediction: str | None = _in_use(None, "COL", "The decisions, or scores, to audit.", parse=str)
+    alternative_score: tuple[str, ...] = _in_use(
+        (), "COL", "The scores of a model to set against it.", parse=texts, names_columns=True
+    )
+
+
+# The settings that these jobs take, beside those for reading files.
+_REVIEW_SETTINGS = (
+    "target favourable sensitive exclude keep_sensitive weight person where reference merge "
+    "approved lower_is_better approval_rate scale_neighbours out"
+)
+AUDIT_SETTINGS = f"{_REVIEW_SETTINGS} prediction"
+COMPARE_SETTINGS = (
+    f"{_REVIEW_SETTINGS} current_score alternative_score objective accuracy accuracy_tolerance seed"
+)
+
+
 def _kinds(given: Any) -> dict[str, str]:
     pairs = (
         given.items()

@@ -215,10 +215,21 @@ def scored_model(score: Column, roles: Roles) -> Incumbent:
         return Incumbent(ranked_scores(score, roles.lower_is_better), None, score.name)
     if score.kind != "numeric":
         return Incumbent(decisions.astype(np.float64), decisions, score.name)
+    check_direction(score, decisions, roles)
     scores = ranked_scores(score, roles.lower_is_better)
     if scores[decisions].mean() < scores[~decisions].mean():
         scores = -scores  # The rule says which way the scores run.
     return Incumbent(scores, decisions, score.name)
+
+
+def check_direction(score: Column, decisions: Bools, roles: Roles) -> None:
+    if not roles.lower_is_better or score.is_categorical or len(np.unique(decisions)) < 2:
+        return
+    if score.values[decisions].min() > score.values[~decisions].max():
+        raise InputError(
+            f"--approved {roles.approved!r} picks the highest scores in {score.name!r}, and "
+            "--lower-is-better says that those are the worst. Change one of them."
+        )
 
 
 def ranked_scores(score: Column, lower_is_better: bool) -> Floats:

@@ -1,12 +1,15 @@
 """The documents of `audit` and `inspect`."""
 
-import math
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
-from fairsift._documents.figures import Number
+from fairsift._documents.figures import Estimate, Number
 from fairsift._documents.selection import ColumnFacts, Detectable
 from fairsift._errors import Notice
+
+ALPHA = 0.05
+# A convention, and no verdict.
+FOUR_FIFTHS = 0.8
 
 
 @dataclass(frozen=True)
@@ -30,12 +33,32 @@ class Interval:
 
 
 @dataclass(frozen=True)
+class Provenance:
+    """What was asked of `audit` or `compare`. `decisions` and `filter` are sentences."""
+
+    data: str | None
+    date: str
+    target: str | None
+    favourable: str | None
+    decisions: str
+    filter: str | None
+    weight: str | None
+    command: str
+    digests: dict[str, str]
+    versions: dict[str, str]
+
+
+@dataclass(frozen=True)
 class AuditedGroup:
-    """The fields of `GroupFigures` as plain values, with `intervals` under the same names."""
+    """The fields of `GroupFigures` as plain values, with `intervals` under the same names.
+
+    `approved` counts rows, whatever their weight. The test is against the reference group.
+    """
 
     attribute: str
     group: str
     rows: int
+    approved: float
     small: bool
     outcome_rate: Number
     selection_rate: Number
@@ -45,28 +68,67 @@ class AuditedGroup:
     fpr_gap: Number
     fnr_gap: Number
     impact_ratio: Number
+    ratio_to_reference: Number
     shortfall: Number
     mean_score: Number
     standardised_mean_difference: Number
+    p_value: Number
+    adjusted_p_value: Number
+    z_score: Number
     intervals: dict[str, Interval]
-    ratio_to_reference: Number = math.nan
+
+    def estimate(self, key: str) -> Estimate:
+        return Estimate(getattr(self, key), self.intervals[key].low, self.intervals[key].high)
+
+    @property
+    def is_significant(self) -> bool:
+        return self.adjusted_p_value < ALPHA
+
+    @property
+    def is_below_four_fifths(self) -> bool:
+        return round(self.ratio_to_reference, 9) < FOUR_FIFTHS
 
 
 @dataclass(frozen=True)
 class AuditedAttribute:
+    """`gaps` leave tiny groups out. The adjusted p-values allow for as many `comparisons`."""
+
     name: str
     reference: str
     unknown_rows: int
+    unknown_selection_rate: Number
+    intersection: bool
+    reference_chosen: bool
+    comparisons: int
+    gaps: dict[str, Estimate]
 
 
 @dataclass(frozen=True)
 class AuditDocument:
+    """`text` is the `findings` joined. Without `has_scores`, a row's score is its decision."""
+
     FORMAT: ClassVar[int] = 1
 
     format_version: int
+    job: Literal["audit"]
+    text: str
+    findings: tuple[str, ...]
+    rows: int
+    prediction: str
+    has_scores: bool
+    selection_rate: Number
+    test: Literal["fisher", "fisher_effective_rows"]
     scores: dict[str, Number]
     intervals: dict[str, Interval]
     groups: tuple[AuditedGroup, ...]
     intersections: tuple[AuditedGroup, ...]
     attributes: tuple[AuditedAttribute, ...]
     warnings: tuple[Notice, ...]
+    origin: Provenance
+
+    def groups_of(self, attribute: AuditedAttribute) -> list[AuditedGroup]:
+        groups = self.intersections if attribute.intersection else self.groups
+        return [group for group in groups if group.attribute == attribute.name]
+
+    def estimate(self, key: str) -> Estimate:
+        return Estimate(self.scores[key], self.intervals[key].low, self.intervals[key].high)

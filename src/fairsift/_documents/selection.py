@@ -29,6 +29,9 @@ class Detectable:
 
     @property
     def text(self) -> str:
+        return self.said_of("held-out rows")
+
+    def said_of(self, noun: str) -> str:
         sizes = {
             "approval rate": self.selection_rate,
             "false positive rate": self.fpr,
@@ -36,7 +39,7 @@ class Detectable:
         }
         seen = [f"{size:.2f} in {name}" for name, size in sizes.items() if size < 1]
         unseen = [name for name, size in sizes.items() if not size < 1]
-        rows = f"For {self.attribute!r}, {self.rows:,} held-out rows"
+        rows = f"For {self.attribute!r}, {self.rows:,} {noun}"
         if not seen:
             return f"{rows} are too few to detect any gap."
         rest = f" They are too few for the {' or the '.join(unseen)}." if unseen else ""

@@ -142,7 +142,11 @@ def strong_proxies(table: Table, attribute: Attribute) -> list[Strength]:
     ]
 
 
-def small_group_notices(attributes: Sequence[Attribute], rows: str = "rows") -> list[Notice]:
+def small_group_notices(
+    attributes: Sequence[Attribute],
+    rows: str = "rows",
+    fate: str = "they are listed apart and not tested",
+) -> list[Notice]:
     notices = []
     for attribute in attributes:
         sizes = np.bincount(attribute.codes + 1, minlength=len(attribute.groups) + 1)[1:]
@@ -151,7 +155,7 @@ def small_group_notices(attributes: Sequence[Attribute], rows: str = "rows") -> 
             message = (
                 f"In {attribute.name!r}, these groups have under {TINY_GROUP} {rows}: "
                 f"{quoted([attribute.groups[g] for g in small])}. Their rates are mostly noise, so "
-                "they are listed apart and not tested. Merge groups, or bring more rows."
+                f"{fate}. Merge groups, or bring more rows."
             )
             notices.append(Notice("small_group", attribute.column or attribute.name, message))
     return notices

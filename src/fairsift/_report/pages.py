@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from functools import cache
+from html import escape
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
@@ -25,6 +26,14 @@ def render(template: str, **values: object) -> str:
     page = _UNSEEN.sub(lambda match: match.group().encode("unicode_escape").decode(), page)
     # A name from a Python string may hold half of a surrogate pair, which UTF-8 cannot.
     return page.encode("utf-8", "backslashreplace").decode()
+
+
+def framed(page: str) -> str:
+    """For a notebook, whose styles a frame keeps apart from the page's."""
+    return (
+        '<iframe title="fairsift report" style="width: 100%; height: 800px; border: 0" '
+        f'srcdoc="{escape(page)}"></iframe>'
+    )
 
 
 class _Cache(FileSystemBytecodeCache):

@@ -39,6 +39,7 @@ class Pair:
     selected: str
     same: bool = False
     judged: bool = True
+    rows: str = "held-out rows"
 
     @property
     def attributes(self) -> list[GroupTable]:

@@ -23,7 +23,7 @@ def show_verdict(console: Console, verdict: Verdict, prefix: str = "") -> None:
 
 def show_pair(console: Console, pair: Pair) -> None:
     names = [pair.selected] if pair.same else [pair.baseline, pair.selected, "change"]
-    table = new_table(["Held-out rows"], [*map(printable, names), "95% interval"])
+    table = new_table([pair.rows.capitalize()], [*map(printable, names), "95% interval"])
     for attribute in pair.attributes:
         table.add_row(Text(printable(attribute.attribute), "bold"))
         for each in pair.gaps(attribute):

@@ -1,97 +1,132 @@
-"""The measures of predictions that already exist."""
+"""`audit`: the measures of decisions that already exist, with or without their outcomes."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from fairsift._arrays import Bools, Floats
+from fairsift._arrays import Bools
 from fairsift._config.options import Roles
-from fairsift._data.roles import build_problem
-from fairsift._data.rules import approving_rows, predicted_favourable
-from fairsift._data.table.columns import Column
-from fairsift._documents.audit import AuditDocument, AuditedAttribute, AuditedGroup, Interval
-from fairsift._documents.figures import Figure, GroupTable
-from fairsift._errors import InputError, Notice
-from fairsift._evaluation.checks import small_group_notices
+from fairsift._data.problem import Incumbent, Problem
+from fairsift._data.roles import build_problem, check_direction, ranked_scores
+from fairsift._data.rules import approving_rows, labels_of, predicted_favourable
+from fairsift._data.table.columns import Column, Table
+from fairsift._documents.audit import AuditDocument
+from fairsift._errors import InputError, Notice, quoted
+from fairsift._evaluation.audit_wording import finding
+from fairsift._evaluation.audited import audited, intervals_of, known_estimates
+from fairsift._evaluation.checks import direction_notices, small_group_notices
 from fairsift._evaluation.comparison import Predictions, compare
+from fairsift._evaluation.groups import intersections
 from fairsift._evaluation.resampling import Resampler
 from fairsift._metrics.cutoffs import approve_top
 from fairsift._metrics.measures import Measures, undefined_measures
-from fairsift._workflow.loading import Data
+from fairsift._workflow.reviewing import Request, provenance, read, top_share
 
 
-def audit(
-    data: Data,
-    roles: Roles,
-    prediction: str,
-    *,
-    approved: str | None = None,
-    approval_rate: float | None = None,
-    scale_neighbours: bool = True,
-) -> AuditDocument:
-    """Predictions are in the outcome's own terms, unless `approved` or a rate says otherwise."""
-    table = data.table
-    column = table.column(prediction)
-    built = build_problem(table, replace(roles, exclude=(*roles.exclude, column.name)))
-    column = column.take(built.rows)
-    known = np.flatnonzero(~column.missing)
-    if not len(known):
-        raise InputError(f"Every prediction in {column.name!r} is missing. Check the column.")
-    notices = data.notices + built.notices
-    if missing := built.problem.n_rows - len(known):
-        message = f"Rows with no prediction in {column.name!r} are left out: {missing:,} of them."
-        notices += (Notice("missing_prediction", column.name, message),)
-    problem, column = built.problem.take(known), column.take(known)
-    decisions: Bools | Floats
-    if approval_rate is not None:
-        if approved is not None or column.kind != "numeric":
-            raise InputError("--approval-rate needs a column of numeric scores, and no --approved.")
-        decisions = approve_top(column.values, approval_rate, problem.weights)
-    else:
-        decisions = _decisions(column, table.column(roles.target), roles.favourable, approved)
-    measures = Measures(problem, scale_neighbours=scale_neighbours)
-    shares = np.asarray(decisions, dtype=np.float64)[None, None]
-    predictions = Predictions(
-        shares if approval_rate is None else column.values[None, None], shares
+def audit(source: Any, request: Request) -> AuditDocument:
+    """Predictions are in the outcome's own terms, unless a rule or a rate says otherwise."""
+    roles, rate, has_outcome = (
+        request.roles,
+        request.settings.approval_rate,
+        bool(request.roles.target),
     )
+    _check(request)
+    data = read(source, request)
+    name = data.table.column(str(request.scored.prediction)).name
+    built = build_problem(data.table, roles, scores=[name])
+    problem, column = built.problem, data.table.column(name).take(built.rows)
+
+    if rate is None:
+        approved = _approved(column, data.table, roles)
+        model = Incumbent(approved.astype(np.float64), approved, name)
+        decisions, how = model.scores, f"{name!r} is {roles.approved or roles.favourable}"
+    else:
+        model = Incumbent(ranked_scores(column, roles.lower_is_better), None, name)
+        decisions = approve_top(model.scores, rate, problem.weights)
+        how = f"a row is among {top_share(request)} in {name!r}"
+
+    measures = Measures(problem, scale_neighbours=request.settings.scale_neighbours)
+    predictions = Predictions(model.scores[None, None], decisions[None, None])
     resampler = Resampler(problem, 1, np.random.default_rng(0))
     found = compare(problem, predictions, measures.neighbours, resampler)
+    is_negated = rate is not None and roles.lower_is_better
+    tables = [
+        audited(problem, each, table, decisions, has_outcome=has_outcome, is_negated=is_negated)
+        for each, table in zip(
+            (*problem.attributes, *intersections(problem.attributes)), found.tables, strict=True
+        )
+    ]
+
+    scores = known_estimates(found.scores, has_outcome)
+    share = found.approval_rate.selected.value
+    weighted = f", weighted by {roles.weight!r}" if roles.weight else ""
+    findings = (
+        f"Of {problem.n_rows:,} rows{weighted}, {share:.1%} were approved.",
+        *filter(None, (finding(*table) for table in tables)),
+    )
     return AuditDocument(
         format_version=AuditDocument.FORMAT,
-        scores=measures.scores(decisions)._asdict(),
-        intervals=_intervals(found.scores),
-        groups=tuple(_groups(each for each in found.tables if not each.intersection)),
-        intersections=tuple(_groups(each for each in found.tables if each.intersection)),
-        attributes=tuple(
-            AuditedAttribute(t.attribute, t.reference, t.unknown_rows) for t in found.tables
-        ),
-        warnings=(*notices, *undefined_measures(problem), *small_group_notices(problem.attributes)),
+        job="audit",
+        text=" ".join(findings),
+        findings=findings,
+        rows=problem.n_rows,
+        prediction=name,
+        has_scores=rate is not None,
+        selection_rate=share,
+        test="fisher"
+        if problem.weights is None and problem.clusters is None
+        else "fisher_effective_rows",
+        scores={
+            key: value if scores[key].defined else np.nan
+            for key, value in measures.scores(decisions)._asdict().items()
+        },
+        intervals=intervals_of(scores),
+        groups=tuple(g for each, groups in tables if not each.intersection for g in groups),
+        intersections=tuple(g for each, groups in tables if each.intersection for g in groups),
+        attributes=tuple(each for each, _ in tables),
+        warnings=(*data.notices, *built.notices, *_notices(problem, model, has_outcome)),
+        origin=provenance("audit", data, request, f"“Approved” means that {how}."),
     )
 
 
-def _groups(tables: Iterable[GroupTable]) -> Iterator[AuditedGroup]:
-    for table in tables:
-        for group in table.groups:
-            figures = {key: each for key, each in vars(group).items() if isinstance(each, Figure)}
-            values: dict[str, Any] = vars(group) | {
-                key: each.selected.value for key, each in figures.items()
-            }
-            yield AuditedGroup(table.attribute, **values, intervals=_intervals(figures))
-
-
-def _intervals(figures: dict[str, Figure]) -> dict[str, Interval]:
-    return {key: Interval(each.selected.low, each.selected.high) for key, each in figures.items()}
-
-
-def _decisions(prediction: Column, target: Column, favourable: str, approved: str | None) -> Bools:
-    if approved is not None:
-        return approving_rows(prediction, approved)
-    decisions = predicted_favourable(prediction, target, favourable)
-    if decisions is None:
+def _check(request: Request) -> None:
+    roles, rate = request.roles, request.settings.approval_rate
+    if request.scored.prediction is None:
+        raise InputError("prediction must name the column of decisions or scores to audit.")
+    if roles.target and not roles.favourable:
+        raise InputError("--target needs --favourable: the outcome that a person would want.")
+    if roles.favourable and not roles.target:
         raise InputError(
-            f"The predictions in {prediction.name!r} are not values of {target.name!r}. Say which "
-            'of them are favourable, with a label or a rule: --approved 1, or --approved ">=0.5".'
+            "--favourable is a value of the outcome. Name that with --target or, if there is none, "
+            "name the favourable decision with --approved."
         )
-    return decisions
+    if rate is not None and roles.approved is not None:
+        raise InputError("--approval-rate and --approved both set the cut-off. Give only one.")
+    if roles.lower_is_better and rate is None and roles.approved is None:
+        raise InputError("--lower-is-better describes scores. Add --approval-rate or --approved.")
+
+
+def _approved(prediction: Column, table: Table, roles: Roles) -> Bools:
+    if roles.approved is not None:
+        decisions = approving_rows(prediction, roles.approved)
+        check_direction(prediction, decisions, roles)
+        return decisions
+    if roles.target:
+        found = predicted_favourable(prediction, table.column(roles.target), roles.favourable)
+        if found is not None:
+            return found
+    fault = f"are not values of {roles.target!r}" if roles.target else "need their cut-off"
+    if prediction.is_categorical and not roles.target:
+        fault = f"are {quoted(labels_of(prediction), 6)}"
+    raise InputError(
+        f"The predictions in {prediction.name!r} {fault}. Say which of them are favourable, with a "
+        'label or a rule: --approved 1, or --approved ">=0.5". For scores, --approval-rate will do.'
+    )
+
+
+def _notices(problem: Problem, model: Incumbent, has_outcome: bool) -> Iterator[Notice]:
+    if has_outcome:
+        yield from direction_notices(problem, [model])
+        yield from undefined_measures(problem)
+    yield from small_group_notices(problem.attributes, fate="their ratios have wide intervals")

@@ -14,7 +14,7 @@ from fairsift._config.settings import LEARNER_NAMES, STRATEGIES
 from fairsift._data.files.write import write_atomically
 from fairsift._data.fingerprint import digest
 from fairsift._data.seeds import draw_seed
-from fairsift._documents.storage import REPORT_NAME, RESULT_NAME, read_json
+from fairsift._documents.storage import REPORT_NAME, RESULT_NAME, job_of, read_json
 from fairsift._errors import InputError
 from fairsift._parallel.cluster import connected
 from fairsift._search.run import Controls, Search
@@ -124,8 +124,12 @@ class Workspace(ExitStack):
         if self._log is not None:
             return self._log
         found = [name for name in self._outputs if os.path.exists(self.folder / name)]
-        if RESULT_NAME in found:
-            read_json(self.folder / RESULT_NAME)
+        job = job_of(read_json(self.folder / RESULT_NAME)) if RESULT_NAME in found else "select"
+        if job in ("audit", "compare"):
+            raise InputError(
+                f"{self.folder} holds the result of {job}. Nothing was overwritten. Use another "
+                "folder."
+            )
         if not found or os.path.exists(self.folder / LOG_NAME):
             self._log = self.enter_context(ScoreLog(self.folder))
             if not found or self._log.seed is not None:

@@ -1,0 +1,114 @@
+"""What an audit found, in sentences."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from fairsift._documents.audit import FOUR_FIFTHS, AuditedAttribute, AuditedGroup
+from fairsift._errors import quoted, with_and
+from fairsift._scores import TINY_GROUP
+
+_MOST_NAMED = 4
+_ERROR_RATES = {"fnr": "false negative rate", "fpr": "false positive rate"}
+
+
+def finding(attribute: AuditedAttribute, groups: Sequence[AuditedGroup]) -> str:
+    """A paragraph. An intersection gets one only if a group in it stands out."""
+    reference = next(group for group in groups if group.group == attribute.reference)
+    others = [g for g in groups if g is not reference and not math.isnan(g.ratio_to_reference)]
+    others.sort(key=lambda group: (group.ratio_to_reference, -group.rows))
+    subject = f"For {'the intersection ' * attribute.intersection}{attribute.name!r}"
+    if not others:
+        if attribute.intersection:
+            return ""
+        reason = "no other group has a rate"
+        if not reference.selection_rate > 0:
+            reason = f"nobody in {reference.group!r} was approved"
+        return " ".join([f"{subject}, there is no ratio, since {reason}.", *_unknown(attribute)])
+    # As everywhere, a tiny group sets the headline only if there is no other.
+    counts_large = attribute.reference_chosen or not reference.small
+    leading = [group for group in others if counts_large and not group.small] or others
+    lowest, rest = leading[0], [group for group in others if group is not leading[0]]
+    notable = [g for g in rest if g.is_significant or (g in leading and g.is_below_four_fifths)]
+    if attribute.intersection and not (
+        notable or lowest.is_significant or lowest.is_below_four_fifths
+    ):
+        return ""
+    sentences = [f"{subject}, {_rates(lowest, reference, attribute)}", _chance(lowest, attribute)]
+    if lowest.shortfall >= 0.5:
+        sentences.append(
+            f"At the same rate, {lowest.shortfall:,.0f} more would have been approved."
+        )
+    if lowest.small or reference.small:
+        sentences.append(f"A group of under {TINY_GROUP} rows makes this ratio uncertain.")
+    if not attribute.intersection:
+        sentences += [
+            *_others(notable),
+            *_unseen(rest, leading),
+            *_errors(attribute),
+            *_unknown(attribute),
+        ]
+    return " ".join(sentences)
+
+
+def p_text(p_value: float) -> str:
+    return (
+        "p < 0.001" if p_value < 0.001 else "p > 0.999" if p_value > 0.999 else f"p = {p_value:.3f}"
+    )
+
+
+def _rates(lowest: AuditedGroup, reference: AuditedGroup, attribute: AuditedAttribute) -> str:
+    name = "ratio to the reference" if attribute.reference_chosen else "adverse impact ratio"
+    interval = lowest.intervals[
+        "ratio_to_reference" if attribute.reference_chosen else "impact_ratio"
+    ]
+    side = "below" if lowest.is_below_four_fifths else "not below"
+    return (
+        f"{lowest.selection_rate:.1%} of {lowest.group!r} were approved, against "
+        f"{reference.selection_rate:.1%} of {reference.group!r}. The {name} is "
+        f"{lowest.ratio_to_reference:.3f} (95% interval {interval.low:.3f} to {interval.high:.3f})"
+        f", which is {side} the conventional line of {FOUR_FIFTHS}."
+    )
+
+
+def _chance(group: AuditedGroup, attribute: AuditedAttribute) -> str:
+    test = p_text(group.p_value)
+    if attribute.comparisons > 1 and p_text(group.adjusted_p_value) != test:
+        test += f", or {p_text(group.adjusted_p_value)} "
+        test += f"allowing for {attribute.comparisons:,} comparisons"
+    if group.is_significant:
+        return f"The difference is unlikely to be chance ({test})."
+    return f"The difference could be chance ({test}), which does not show that there is none."
+
+
+def _others(notable: Sequence[AuditedGroup]) -> Iterator[str]:
+    sure = [group for group in notable if group.is_significant]
+    less, more = ([g for g in sure if (g.ratio_to_reference > 1) == up] for up in (False, True))
+    unsure = [group for group in notable if not group.is_significant]
+    for lead, groups in (
+        ("Also approved less, by more than chance explains", less),
+        (f"Also below {FOUR_FIFTHS}, though perhaps by chance", unsure),
+        ("Approved more than the reference, by more than chance explains", more),
+    ):
+        named = [f"{group.group!r} ({group.ratio_to_reference:.3f})" for group in groups]
+        if len(named) > _MOST_NAMED:
+            named[_MOST_NAMED - 1 :] = [f"{len(named) - _MOST_NAMED + 1} more groups"]
+        if named:
+            yield f"{lead}: {with_and(named)}."
+
+
+def _unseen(rest: Sequence[AuditedGroup], leading: Sequence[AuditedGroup]) -> Iterator[str]:
+    if tiny := [group.group for group in rest if group not in leading]:
+        yield f"Groups of under {TINY_GROUP} rows are listed apart: {quoted(tiny, _MOST_NAMED)}."
+
+
+def _errors(attribute: AuditedAttribute) -> Iterator[str]:
+    gaps = [(attribute.gaps[key], name) for key, name in _ERROR_RATES.items()]
+    if said := [f"{gap.value:.3f} in {name}" for gap, name in gaps if gap.defined]:
+        yield f"The gap is {with_and(said)}."
+
+
+def _unknown(attribute: AuditedAttribute) -> Iterator[str]:
+    if count := attribute.unknown_rows:
+        rate = attribute.unknown_selection_rate
+        approved = "" if math.isnan(rate) else f", and {rate:.1%} of those were approved"
+        yield f"The group is unknown in {count:,} row{'s' * (count > 1)}{approved}."

@@ -1,0 +1,45 @@
+"""The page of `compare`. Its first sheet is about the alternative with the best verdict."""
+
+from fairsift._documents.comparison import ComparisonDocument
+from fairsift._report.account import listed
+from fairsift._report.pages import render
+from fairsift._report.pair import Pair
+from fairsift._report.provenance import ROOM_FOR_NAMES, alerts, data_facts
+
+CAVEAT = (
+    "The models are known only by their scores. If one was trained or chosen on these rows, its "
+    "figures are too good."
+)
+
+
+def pairs_of(document: ComparisonDocument) -> list[Pair]:
+    return [
+        Pair(each.evidence, each.verdict, document.current_score, each.alternative, rows="rows")
+        for each in document.best_first
+    ]
+
+
+def comparison_page(document: ComparisonDocument) -> str:
+    first, *others = pairs = pairs_of(document)
+    attributes = [table.attribute for table in first.attributes]
+    verdicts = [f"{each.selected} ({each.verdict.headline.lower()})" for each in others]
+    also = (
+        f"{listed(verdicts, ROOM_FOR_NAMES)}. Every test and interval allows for all "
+        f"{len(pairs)} alternatives."
+    )
+    detectable = {each.attribute: each.said_of("rows") for each in document.detectable}
+    return render(
+        "compare.html",
+        run=document,
+        pairs=pairs,
+        title=f"{listed([first.selected], 40)} against {listed([first.baseline], 40)}",
+        facts=[
+            ("In use", f"The scores in {first.baseline}."),
+            ("Alternative", f"The scores in {first.selected}."),
+            ("Also tried", also if others else ""),
+            *data_facts(document.origin, document.rows, attributes),
+        ],
+        alerts=alerts(document.warnings),
+        caveats=[CAVEAT],
+        detectable=detectable,
+    )
