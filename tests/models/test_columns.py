@@ -73,6 +73,7 @@ AGAINST, BY_NAME = [-1, 0, 0], {"debt": -1}
         forest(monotonic_cst=np.array(AGAINST)),
         make_pipeline(StandardScaler(), lightgbm(monotone_constraints=AGAINST)),
         make_pipeline(FunctionTransformer(), xgboost(monotone_constraints=tuple(AGAINST))),
+        CalibratedClassifierCV(catboost(monotone_constraints=AGAINST), cv=2),
         CalibratedClassifierCV(lightgbm(monotone_constraints=AGAINST), cv=2),
         VotingClassifier(
             [("a", lightgbm(mc=AGAINST)), ("b", xgboost(monotone_constraints=BY_NAME))],

@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from benchmarks.loopback import LoopbackCluster
 from fairsift import InputError
 from fairsift._cli.main import run
 from tests.models.lending import fitted, loans, select
@@ -78,6 +79,16 @@ def test_a_model_in_a_file_is_known_again_until_it_changes(capsys):
     Path("lender.py").write_text(SCRIPT.replace("fit(X, y)", "fit(X[1:], y[1:])"))
     assert run([*SELECT, *words]) == 2
     assert "learner or its version" in " ".join(capsys.readouterr().err.split())
+
+
+def test_workers_need_no_copy_of_the_file(capsys, tmp_path):
+    Path("lender.py").write_text(SCRIPT)
+    alone = ask(capsys, "--learner", "lender.py:model")
+    (tmp_path / "cluster").mkdir()
+    with LoopbackCluster(tmp_path / "cluster") as cluster:
+        cluster.wait_for(cluster.start_worker())
+        shared = ask(capsys, "--learner", "lender.py:model", "--dask", cluster.address)
+    assert (shared["search"], shared["model"]) == (alone["search"], alone["model"])
 
 
 def test_a_changed_function_or_factory_is_refused_on_an_old_checkpoint():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from catboost import CatBoostClassifier
 from imblearn.ensemble import BalancedRandomForestClassifier
-from imblearn.over_sampling import SMOTE
+from imblearn.over_sampling import SMOTE, SMOTENC
 from imblearn.pipeline import make_pipeline as sampling_pipeline
 from imblearn.under_sampling import RandomUnderSampler
 from lightgbm import LGBMClassifier
@@ -102,6 +102,12 @@ def test_the_cutoff_treats_both_outcomes_alike(learner):
 def test_a_sampler_leaves_categories_as_they_are():
     learner = sampling_pipeline(RandomUnderSampler(), catboost())
     assert fitted(loans(600), learner).estimator_[-1].get_cat_feature_indices() == [0, 4]
+
+
+def test_smote_for_categories_works_without_any():
+    learner = sampling_pipeline(SMOTENC(["purpose"], k_neighbors=3), catboost())
+    samplers = [fitted(loans(300), learner, [c, "debt"]).estimator_[0] for c in ("region", "area")]
+    assert [(type(each), each.k_neighbors) for each in samplers] == [(SMOTENC, 3), (SMOTE, 3)]
 
 
 class Cautious(RandomForestClassifier):

@@ -1,6 +1,7 @@
 """An estimator's settings that are tied to columns, restated for the columns of a candidate."""
 
 import json
+import sys
 from ast import literal_eval
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -112,6 +113,7 @@ class Follower:
             for place, (name, step) in enumerate(steps):
                 self.follow(step, inputs, f"{path}/{name}")
                 if hasattr(step, "fit_resample"):
+                    estimator.set_params(**{name: _sampler_for_numbers(step)})
                     continue
                 if not any(map(_is_tied, nested([later for _, later in steps[place + 1 :]]))):
                     break
@@ -119,7 +121,11 @@ class Follower:
         elif isinstance(estimator, ColumnTransformer):
             estimator.transformers = list(self._transformers(estimator, inputs, reference, path))
         else:
-            if changes := dict(self._changes(estimator, inputs, reference)):
+            changes = dict(self._changes(estimator, inputs, reference))
+            if library_of(estimator) == "catboost":
+                # An ensemble cannot clone it with a list among its settings.
+                changes = {k: tuple(v) if isinstance(v, list) else v for k, v in changes.items()}
+            if changes:
                 estimator.set_params(**changes)
             for number, inner in enumerate(same_inputs(estimator)):
                 self.follow(inner, inputs, f"{path}/{number}")
@@ -137,13 +143,20 @@ class Follower:
         for name, given in _tied(settings):
             if name in _NEUTRAL:
                 values = self._for_each_input(name, given, inputs, reference)
-                yield name, tuple(values) if library == "xgboost" and name in _SIGNS else values
+                if library == "catboost":
+                    yield name, f"({','.join(map(str, values))})"
+                else:
+                    yield name, tuple(values) if library == "xgboost" and name in _SIGNS else values
             elif name in _LISTS:
                 columns = set(self._named(name, given, reference))
                 if name == "cat_features" and inputs.only_numbers:
                     columns = set()  # CatBoost takes no float for a category.
                 elif name == "cat_features":
                     inputs.codes.update(columns.difference(inputs.categorical))
+                if hasattr(estimator, "fit_resample"):
+                    columns |= {
+                        o for n, o in inputs.owners.items() if inputs.made.get(n) == "dummy"
+                    }
                 if name in _CATEGORICAL:
                     texts = self._named(name, settings.get("text_features") or (), reference)
                     columns |= set(inputs.categorical).difference(texts)
@@ -297,6 +310,14 @@ def _is_tied(estimator: Any) -> bool:
     if isinstance(estimator, ColumnTransformer):
         return True
     return any(name != "categories" or len(given) for name, given in _tied(own_settings(estimator)))
+
+
+def _sampler_for_numbers(sampler: Any) -> Any:
+    """SMOTENC refuses columns among which is no category, and SMOTE does the same for those."""
+    if type(sampler).__name__ != "SMOTENC" or sampler.categorical_features is not None:
+        return sampler
+    plain = sys.modules["imblearn.over_sampling"].SMOTE
+    return plain(**{name: getattr(sampler, name) for name in plain().get_params()})
 
 
 def _some(inputs: Inputs, names: Sequence[str], places: list[int]) -> Inputs:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -79,11 +80,12 @@ def _tried(
     scores = model.predict(trial.features).scores
     drift = np.average(scores - trial.outcome, weights=trial.weights)
     is_shifted = model.score_kind == "probability" and abs(drift) > _MOST_DRIFT
-    return replace(
-        learner,
-        has_own_rule=model.has_own_rule(_with_new_rows(trial.features)),
-        is_balanced=bool(is_shifted) and not learner.is_ours,
-    ), scores
+    has_own_rule = model.has_own_rule(trial.features)
+    # Trees score the rows that they were fitted on near 0 or 1, where no threshold shows.
+    with suppress(Exception):  # A model may refuse rows that cannot occur.
+        has_own_rule |= model.has_own_rule(_shuffled(trial.features))
+    is_balanced = bool(is_shifted) and not learner.is_ours
+    return replace(learner, has_own_rule=has_own_rule, is_balanced=is_balanced), scores
 
 
 def _for_all_columns(
@@ -236,12 +238,6 @@ def _trial_rows(problem: Problem) -> Ints:
     return np.unique(np.concatenate(spread + gaps))
 
 
-def _with_new_rows(rows: Table) -> Table:
-    """Trees score the rows that they were fitted on near 0 or 1, where no threshold shows."""
+def _shuffled(rows: Table) -> Table:
     rng = np.random.default_rng(0)
-    return Table(
-        tuple(
-            replace(each, values=np.concatenate([each.values, rng.permutation(each.values)]))
-            for each in rows.columns
-        )
-    )
+    return Table(tuple(replace(c, values=rng.permutation(c.values)) for c in rows.columns))
