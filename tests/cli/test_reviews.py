@@ -74,6 +74,16 @@ def test_an_audit_agrees_with_fairlearn_and_scipy():
     assert race["unknown_selection_rate"] == pytest.approx((unknown["stage"] == "hired").mean())
 
 
+def test_the_words_begin_with_the_widest_gap_and_go_by_the_adjusted_p():
+    hired = [1] * 50 + [0] * 50 + [1] * 40 + [0] * 60 + [1] * 34 + [0] * 66
+    table = pl.DataFrame({"sex": ["F", "M"] * 150, "site": np.repeat([*"abc"], 100), "in": hired})
+    more = {"sensitive": ["sex", "site"], "prediction": "in", "approved": 1}
+    first = library.audit(table, **more).to_dict()["findings"][1]
+    assert "0.680" in first
+    assert "could be chance (p = 0.031, or p = 0.094 allowing for 3 comparisons)" in first
+    assert "'b'" not in first  # Exactly four fifths is not below the line.
+
+
 def test_ricci_by_hand(data_dir):
     """Of those who sat either exam, 41 of 68 white, 9 of 27 black and 6 of 23 Hispanic passed."""
     review = library.audit(
@@ -182,6 +192,13 @@ def test_each_alternative_is_judged_allowing_for_the_others():
     assert wide["high"] - wide["low"] == pytest.approx(
         1.14 * (narrow["high"] - narrow["low"]), rel=0.08
     )
+
+
+def test_a_score_that_is_not_compared_does_not_say_who_is_similar():
+    table = scored().drop("noisy").with_columns(band=(4 * pl.col("old")).round())
+    document = library.compare(table, **LENDING, alternative_score="new", approved=">0").to_dict()
+    assert document["similarity_columns"] == []
+    assert document["comparisons"][0]["verdict"]["outcome"] == "improved"
 
 
 def test_approving_more_is_no_improvement():

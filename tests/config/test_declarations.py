@@ -66,7 +66,7 @@ def test_no_word_names_two_settings():
         (
             "feature_importance",
             (*OF_SELECT, ImportanceOptions),
-            "X y sensitive_features pos_label column_groups",
+            "X y sensitive_features pos_label sample_weight groups column_groups",
         ),
     ],
 )

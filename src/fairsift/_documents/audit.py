@@ -1,5 +1,6 @@
 """The documents of `audit` and `inspect`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -101,6 +102,11 @@ class AuditedAttribute:
     reference_chosen: bool
     comparisons: int
     gaps: dict[str, Estimate]
+
+    def concern(self, groups: Sequence[AuditedGroup]) -> tuple[bool, bool, float]:
+        """Sorts a difference beyond chance first, then the lowest ratio. Intersections follow."""
+        ratios = [g.impact_ratio for g in groups if not g.small and g.impact_ratio < 1]
+        return self.intersection, not any(g.is_significant for g in groups), min(ratios, default=1)
 
 
 @dataclass(frozen=True)

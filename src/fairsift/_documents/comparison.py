@@ -23,6 +23,8 @@ class ComparedAlternative:
 
 @dataclass(frozen=True)
 class ComparisonDocument:
+    """`similarity_columns` are those by which consistency finds similar rows."""
+
     FORMAT: ClassVar[int] = 1
 
     format_version: int
@@ -30,6 +32,7 @@ class ComparisonDocument:
     text: str
     rows: int
     current_score: str
+    similarity_columns: tuple[str, ...]
     comparisons: tuple[ComparedAlternative, ...]
     detectable: tuple[Detectable, ...]
     warnings: tuple[Notice, ...]

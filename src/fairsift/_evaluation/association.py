@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairsift._arrays import Bools, Ints
-from fairsift._data.problem import Attribute
+from fairsift._data.problem import Attribute, Incumbent
 from fairsift._data.table.columns import Column, Table
+from fairsift._data.uninformative import name_words
 from fairsift._metrics.cutoffs import auc
 
 MOST_ROWS = 20_000
@@ -15,6 +16,8 @@ MOST_BINS = 32
 ROWS_PER_BIN = 40
 # A kind of row that is rarer than this cannot be predicted in any way worth reporting.
 FEWEST_OF_A_KIND = 10
+# The rank correlation with a score that marks another score, and that if their names agree too.
+LIKE_A_SCORE, LIKE_A_NAMESAKE = 0.9, 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +74,26 @@ def strengths(table: Table, targets: Sequence[Target]) -> list[Strength]:
         best = int(np.argmax(np.subtract(values, errors)))
         found.append(Strength(column.name, usable[best].name, values[best], errors[best]))
     return sorted(found, key=lambda strength: -strength.auc)
+
+
+def other_scores(table: Table, models: Sequence[Incumbent]) -> list[str]:
+    """Columns that follow a model's scores so closely that they would make it look consistent."""
+    rows = sample_rows(table.n_rows)
+
+    def ranks(values: np.ndarray) -> np.ndarray:
+        _, level, counts = np.unique(values[rows], return_inverse=True, return_counts=True)
+        centred = (np.cumsum(counts) - counts / 2)[level] - len(rows) / 2
+        return centred / (np.linalg.norm(centred) or 1)
+
+    scores = np.array([ranks(model.scores) for model in models])
+    words = {word for model in models for word in name_words(model.name)}
+    return [
+        column.name
+        for column in table.columns
+        if column.kind == "numeric"
+        and np.abs(scores @ ranks(column.values)).max()
+        >= (LIKE_A_NAMESAKE if words.intersection(name_words(column.name)) else LIKE_A_SCORE)
+    ]
 
 
 def _aucs(column: Column, targets: Sequence[Target]) -> list[float]:

@@ -7,47 +7,56 @@ from fairsift._documents.audit import FOUR_FIFTHS, AuditedAttribute, AuditedGrou
 from fairsift._errors import quoted, with_and
 from fairsift._scores import TINY_GROUP
 
-_MOST_NAMED = 4
+_MOST_NAMED, _FEW_CELLS = 4, 12
 _ERROR_RATES = {"fnr": "false negative rate", "fpr": "false positive rate"}
 
 
-def finding(attribute: AuditedAttribute, groups: Sequence[AuditedGroup]) -> str:
-    """A paragraph. An intersection gets one only if a group in it stands out."""
+def findings(tables: Sequence[tuple[AuditedAttribute, Sequence[AuditedGroup]]]) -> list[str]:
+    """A paragraph for each attribute, and for each intersection in which a group stands out."""
+    ordered = sorted(tables, key=lambda table: table[0].concern(table[1]))
+    return [text for table in ordered if (text := " ".join(_finding(*table)))]
+
+
+def _finding(attribute: AuditedAttribute, groups: Sequence[AuditedGroup]) -> Iterator[str]:
     reference = next(group for group in groups if group.group == attribute.reference)
     others = [g for g in groups if g is not reference and not math.isnan(g.ratio_to_reference)]
     others.sort(key=lambda group: (group.ratio_to_reference, -group.rows))
-    subject = f"For {'the intersection ' * attribute.intersection}{attribute.name!r}"
-    if not others:
-        if attribute.intersection:
-            return ""
-        reason = "no other group has a rate"
-        if not reference.selection_rate > 0:
-            reason = f"nobody in {reference.group!r} was approved"
-        return " ".join([f"{subject}, there is no ratio, since {reason}.", *_unknown(attribute)])
     # As everywhere, a tiny group sets the headline only if there is no other.
     counts_large = attribute.reference_chosen or not reference.small
     leading = [group for group in others if counts_large and not group.small] or others
-    lowest, rest = leading[0], [group for group in others if group is not leading[0]]
-    notable = [g for g in rest if g.is_significant or (g in leading and g.is_below_four_fifths)]
-    if attribute.intersection and not (
-        notable or lowest.is_significant or lowest.is_below_four_fifths
-    ):
-        return ""
-    sentences = [f"{subject}, {_rates(lowest, reference, attribute)}", _chance(lowest, attribute)]
-    if lowest.shortfall >= 0.5:
-        sentences.append(
-            f"At the same rate, {lowest.shortfall:,.0f} more would have been approved."
-        )
-    if lowest.small or reference.small:
-        sentences.append(f"A group of under {TINY_GROUP} rows makes this ratio uncertain.")
-    if not attribute.intersection:
-        sentences += [
-            *_others(notable),
-            *_unseen(rest, leading),
-            *_errors(attribute),
-            *_unknown(attribute),
-        ]
-    return " ".join(sentences)
+    notable = [g for g in others if g.is_significant or (g in leading and g.is_below_four_fifths)]
+    if attribute.intersection:
+        # Among many cells, some ratio is below the line by luck alone.
+        sure = [group for group in notable if group.is_significant]
+        for group in (sure or (notable if len(groups) <= _FEW_CELLS else []))[:1]:
+            yield from _about(group, reference, attribute)
+        return
+    if others:
+        yield from _about(leading[0], reference, attribute)
+        yield from _others([group for group in notable if group is not leading[0]])
+        yield from _unseen(others, leading)
+        yield from _errors(attribute)
+    else:
+        reason = "no other group has a rate"
+        if not reference.selection_rate > 0:
+            reason = f"nobody in {reference.group!r} was approved"
+        yield f"For {attribute.name!r}, there is no ratio, since {reason}."
+    if reference.small and len(others) > 1 and reference.rows < max(g.rows for g in others):
+        yield "To test against a larger group, name it with --reference."
+    yield from _unknown(attribute)
+
+
+def _about(
+    group: AuditedGroup, reference: AuditedGroup, attribute: AuditedAttribute
+) -> Iterator[str]:
+    subject = f"{'the intersection ' * attribute.intersection}{attribute.name!r}"
+    yield f"For {subject}, {_rates(group, reference, attribute)}"
+    yield _chance(group, attribute)
+    if group.shortfall > 0.5:
+        more = f"{group.shortfall:,.0f} more of {group.group!r}"
+        yield f"At the higher rate, {more} would have been approved."
+    if group.small or reference.small:
+        yield f"A group of under {TINY_GROUP} rows makes this ratio uncertain."
 
 
 def p_text(p_value: float) -> str:

@@ -24,7 +24,7 @@ def comparison_page(document: ComparisonDocument) -> str:
     attributes = [table.attribute for table in first.attributes]
     verdicts = [f"{each.selected} ({each.verdict.headline.lower()})" for each in others]
     also = (
-        f"{listed(verdicts, ROOM_FOR_NAMES)}. Every test and interval allows for all "
+        f"{listed(verdicts, ROOM_FOR_NAMES)}. Every test and interval allows for the "
         f"{len(pairs)} alternatives."
     )
     detectable = {each.attribute: each.said_of("rows") for each in document.detectable}

@@ -13,7 +13,7 @@ from fairsift._data.rules import approving_rows, labels_of, predicted_favourable
 from fairsift._data.table.columns import Column, Table
 from fairsift._documents.audit import AuditDocument
 from fairsift._errors import InputError, Notice, quoted
-from fairsift._evaluation.audit_wording import finding
+from fairsift._evaluation.audit_wording import findings
 from fairsift._evaluation.audited import audited, intervals_of, known_estimates
 from fairsift._evaluation.checks import direction_notices, small_group_notices
 from fairsift._evaluation.comparison import Predictions, compare
@@ -61,15 +61,15 @@ def audit(source: Any, request: Request) -> AuditDocument:
     scores = known_estimates(found.scores, has_outcome)
     share = found.approval_rate.selected.value
     weighted = f", weighted by {roles.weight!r}" if roles.weight else ""
-    findings = (
+    said = (
         f"Of {problem.n_rows:,} rows{weighted}, {share:.1%} were approved.",
-        *filter(None, (finding(*table) for table in tables)),
+        *findings(tables),
     )
     return AuditDocument(
         format_version=AuditDocument.FORMAT,
         job="audit",
-        text=" ".join(findings),
-        findings=findings,
+        text=" ".join(said),
+        findings=said,
         rows=problem.n_rows,
         prediction=name,
         has_scores=rate is not None,

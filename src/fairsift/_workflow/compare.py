@@ -11,7 +11,8 @@ from fairsift._data.roles import build_problem, scored_model, without_columns
 from fairsift._data.table.columns import Table
 from fairsift._data.uninformative import useless_columns
 from fairsift._documents.comparison import ComparedAlternative, ComparisonDocument
-from fairsift._errors import InputError
+from fairsift._errors import InputError, quoted
+from fairsift._evaluation.association import other_scores
 from fairsift._evaluation.checks import detectable_gaps, direction_notices, small_group_notices
 from fairsift._evaluation.comparison import Predictions, compare_all
 from fairsift._evaluation.verdict import judge
@@ -27,9 +28,10 @@ def compare(source: Any, request: Request) -> ComparisonDocument:
     data = read(source, request)
     names = _score_columns(data.table, request)
     built = build_problem(data.table, replace(roles, current_score=None), scores=names)
-    useless = useless_columns(built.problem.features)
-    problem = without_columns(built.problem, (str(notice.column) for notice in useless))
+    useless = [str(notice.column) for notice in useless_columns(built.problem.features)]
     current, *others = (scored_model(data.table.column(n).take(built.rows), roles) for n in names)
+    problem = without_columns(built.problem, useless)
+    problem = without_columns(problem, other_scores(problem.features, [current, *others]))
 
     neighbours = find_neighbours(problem.features, scale=settings.scale_neighbours, seed=0)
     comparisons = tuple(
@@ -43,6 +45,7 @@ def compare(source: Any, request: Request) -> ComparisonDocument:
         text=_text(comparisons),
         rows=problem.n_rows,
         current_score=current.name,
+        similarity_columns=problem.features.names,
         comparisons=comparisons,
         detectable=detectable_gaps(problem),
         warnings=(
@@ -99,6 +102,12 @@ def _judged(
     verdict = judge(
         found, settings.accuracy_tolerance, accuracy=settings.accuracy, objective=settings.objective
     )
+    if found.headline.scores["consistency"].change.high < 0:
+        note = (
+            f"Rows count as similar by {quoted(problem.features.names)}. Leave out with --exclude "
+            "any column that does not describe the person, such as another model's score."
+        )
+        verdict = replace(verdict, notes=(*verdict.notes, note))
     five = {side: found.headline.scores_of(side)._asdict() for side in ("selected", "baseline")}
     return ComparedAlternative(models[0].name, verdict, five, found)
 
