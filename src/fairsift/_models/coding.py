@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -220,4 +220,11 @@ def _categories(
     if coding.library is pl:
         texts = [*map(str, levels)]
         return pl.Series([*texts, None], dtype=pl.Enum(texts)).gather(codes % (len(texts) + 1))
-    return coding.library.Categorical.from_codes(codes, levels, ordered, validate=False)
+    dtype = _categorical_type(ordered, *levels)
+    return coding.library.Categorical.from_codes(codes, dtype=dtype, validate=False)
+
+
+@lru_cache(256, typed=True)
+def _categorical_type(ordered: bool, *levels: Any) -> Any:
+    """Making one costs more than coding a column of a sample."""
+    return frame_library().CategoricalDtype(list(levels), ordered)
