@@ -137,6 +137,10 @@ def test_rows_groups_and_reference_are_the_users():
     assert groups["Rest"]["adjusted_p_value"] == groups["Rest"]["p_value"]
 
 
+def test_a_filter_may_leave_nobody_who_was_approved():
+    assert "0.0% were approved" in library.audit(funnel(), **HIRING, where="test<0").text
+
+
 def test_copies_do_not_make_a_difference_surer():
     once, thrice = (
         library.audit(pl.concat([funnel()] * times), **HIRING).to_dict() for times in (1, 3)

@@ -175,8 +175,11 @@ def test_a_first_release_folder_opens_although_it_split_copies_apart(tmp_path, m
 )
 def test_an_id_of_people_is_noticed(warned, name, ids):
     table = applicants(300).with_columns(pl.Series(name, ids))[np.arange(1200) // 4]
-    monthly = table.with_columns(pl.col("debt") + np.random.default_rng(0).normal(size=1200))
-    assert ("repeated_person", name) in warned(monthly)
+    drift = np.random.default_rng(0).normal(0, 0.5, 1200)
+    monthly = table.with_columns((pl.col("debt") + drift).round(1))
+    found = warned(monthly)
+    assert ("repeated_person", name) in found
+    assert ("duplicate_rows", None) not in found
     assert ("repeated_person", name) not in warned(monthly, "--person", name)
     assert ("repeated_person", name) not in warned(table)
 

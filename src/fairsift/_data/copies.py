@@ -4,7 +4,7 @@ Where rows match by chance, a row with one value changed matches some other row 
 the row itself does. A copy's match is gone as soon as any value changes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -84,12 +84,22 @@ def _chance_of_a_match(columns: Sequence[Column], known: np.ndarray, firsts: Int
     probed = rng.integers(len(known), size=_MOST_PROBED)
     donors, chances = rng.choice(firsts, _MOST_PROBED), [0.0]
     for position, column in enumerate(columns):
-        own, other = (_hashed(column.values[rows], position) for rows in (firsts[probed], donors))
-        changed = (known[probed] - own + other)[own != other]
-        if len(changed) >= _MOST_PROBED / 50:
-            places = np.minimum(np.searchsorted(known, changed), len(known) - 1)
-            chances.append(float(np.mean(known[places] == changed)))
+        values = column.values[firsts[probed]]
+        own = _hashed(values, position)
+        for other in (_hashed(new, position) for new in _replacements(column, values, donors)):
+            changed = (known[probed] - own + other)[own != other]
+            if len(changed) >= _MOST_PROBED / 50:
+                places = np.minimum(np.searchsorted(known, changed), len(known) - 1)
+                chances.append(float(np.mean(known[places] == changed)))
     return max(chances)
+
+
+def _replacements(column: Column, values: np.ndarray, donors: Ints) -> Iterator[np.ndarray]:
+    """Other rows' values; and the next number up, since one person's rows lie close together."""
+    yield column.values[donors]
+    if not column.is_categorical:
+        steps = np.unique(values)
+        yield steps[np.minimum(np.searchsorted(steps, values, "right"), len(steps) - 1)]
 
 
 def _hashed(values: np.ndarray, position: int) -> np.ndarray:

@@ -243,8 +243,6 @@ def ranked_scores(score: Column, lower_is_better: bool) -> Floats:
             "If they are decisions, name the favourable one with --approved, and give no "
             "--approval-rate."
         )
-    if infinite := int(np.isinf(score.values).sum()):
-        raise InputError(f"{_rows(infinite)} an infinite score in {score.name!r}. Correct that.")
     return -score.values if lower_is_better else score.values
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fairsift._arrays import Bools
+from fairsift._arrays import Bools, Ints
 from fairsift._config.options import Roles
 from fairsift._data.problem import Incumbent, Problem
 from fairsift._data.roles import build_problem, check_direction, ranked_scores
@@ -38,7 +38,7 @@ def audit(source: Any, request: Request) -> AuditDocument:
     problem, column = built.problem, data.table.column(name).take(built.rows)
 
     if rate is None:
-        approved = _approved(column, data.table, roles)
+        approved = _approved(column, data.table, built.rows, roles)
         model = Incumbent(approved.astype(np.float64), approved, name)
         decisions, how = model.scores, f"{name!r} is {roles.approved or roles.favourable}"
     else:
@@ -107,9 +107,10 @@ def _check(request: Request) -> None:
         raise InputError("--lower-is-better describes scores. Add --approval-rate or --approved.")
 
 
-def _approved(prediction: Column, table: Table, roles: Roles) -> Bools:
+def _approved(prediction: Column, table: Table, rows: Ints, roles: Roles) -> Bools:
     if roles.approved is not None:
-        decisions = approving_rows(prediction, roles.approved)
+        # The label is looked for in every row, since a filter may leave nobody who was approved.
+        decisions = approving_rows(table.column(prediction.name), roles.approved)[rows]
         check_direction(prediction, decisions, roles)
         return decisions
     if roles.target:
