@@ -20,6 +20,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 OF_SELECT = Roles, Settings, Design, Execution, ReadOptions
 LOANS = lending_frame(150)
 ROLES = {"target": "repaid", "favourable": "yes", "sensitive": "group"}
+NOT_IN_A_STUDY = {
+    *("current", "current_score", "approved", "lower_is_better", "together"),
+    *("where", "reference", "merge", "split_by"),
+}
 SCIKIT_LEARN_WORDS = {
     "cv": "folds",
     "fixed_features": "require",
@@ -91,7 +95,7 @@ def test_a_study_file_has_the_declared_roles_and_reading():
     roles = {k: field for k, field in DataSet.model_fields.items() if k not in its_own}
     roles["keep_sensitive"] = StudyFile.model_fields["keep_sensitive"]
     for owner, fields in (Roles, roles), (ReadOptions, Reading.model_fields):
-        assert fields.keys() == declared(owner).keys()
+        assert fields.keys() == declared(owner).keys() - NOT_IN_A_STUDY
         for name, field in fields.items():
             default = tuple(field.default) if isinstance(field.default, list) else field.default
             assert field.is_required() or default == declared(owner)[name].default, name
