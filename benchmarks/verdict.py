@@ -187,7 +187,7 @@ def _sampled_changes(
     found = compare(sample, drawn, find_neighbours(few), resampler)
     return {
         **{name: score.change for name, score in found.scores.items()},
-        "auc": auc_figure(sample.outcome, drawn.scores, resampler).change,
+        "auc": auc_figure(sample, drawn.scores, resampler).change,
         "one group's approval rate": found.tables[0].groups[0].selection_rate.change,
     }
 

@@ -11,7 +11,7 @@ from fairsift._documents.figures import Estimate
 from fairsift._evaluation.calibration import calibration, calibration_notices
 from fairsift._evaluation.comparison import Predictions, compare
 from fairsift._evaluation.gaps import gap_change
-from fairsift._evaluation.groups import intersections
+from fairsift._evaluation.intersections import intersections
 from fairsift._evaluation.overall import consistency_figure
 from fairsift._evaluation.resampling import Resampler
 from fairsift._evaluation.rivals import Decided, judge_rivals

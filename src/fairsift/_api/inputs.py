@@ -136,7 +136,7 @@ def given_splits(
 
 
 def _checked(split: Split, built: BuiltProblem) -> Split:
-    if len(np.unique(built.problem.outcome[split.train])) < 2 or not len(split.test):
+    if len(np.setdiff1d(built.problem.kinds[split.train], [2])) < 2 or not len(split.test):
         raise InputError(
             "A fold of cv has no test rows, or only one outcome to train on. Shuffle or stratify."
         )

@@ -67,7 +67,8 @@ class AlternativeSearchCV(ClassifierMixin, SearchingEstimator):
         The candidates in a round (32), and the rounds (12).
     sensitive, pos_label, cv, fixed_features, exclude, max_features, keep_sensitive, measures, \
 priority, approval_rate, n_estimators, min_samples_leaf, cutoff, coding, max_evaluations, \
-time_limit, checkpoint, callback, client, n_jobs, random_state
+count_unlabelled, sensitive_probabilities, time_limit, checkpoint, \
+callback, client, n_jobs, random_state
         As for `FairFeatureSelector`.
 
     Attributes
@@ -136,6 +137,8 @@ time_limit, checkpoint, callback, client, n_jobs, random_state
         client: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
+        count_unlabelled: bool = False,
+        sensitive_probabilities: Mapping[str, Mapping[str, str]] | None = None,
     ) -> None:
         self._keep_parameters(locals())
 

@@ -82,7 +82,9 @@ class SearchingEstimator(BaseEstimator):
         }
         inputs.check_aligned(X, table.n_rows, **beside)
         roles = _roles(own, X, table)
-        has_groups = bool(roles.sensitive) or sensitive_features is not None
+        has_groups = (
+            bool(roles.sensitive or roles.sensitive_probabilities) or sensitive_features is not None
+        )
         # Without groups, a classifier has no use for which label is the favourable one.
         favourable = (
             inputs.either_label(y)
@@ -176,6 +178,8 @@ def _roles(own: Mapping[str, Any], X: Any, table: Table) -> Roles:
         together=[*map(names, listed(own.get("together")))],
         max_features=own["max_features"],
         keep_sensitive=own["keep_sensitive"],
+        count_unlabelled=own["count_unlabelled"],
+        sensitive_probabilities=own["sensitive_probabilities"],
     )
 
 

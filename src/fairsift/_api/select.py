@@ -136,7 +136,7 @@ def select(
     *,
     target: str,
     favourable: Any,
-    sensitive: str | Sequence[str],
+    sensitive: str | Sequence[str] = (),
     exclude: str | Sequence[str] = (),
     require: str | Sequence[str] = (),
     max_features: int | None = None,
@@ -165,7 +165,8 @@ def select(
     favourable : label or str
         The outcome that a person would want, or a rule such as ">=10".
     sensitive : str or list of str
-        Columns of groups ("race"), or rules that pick a protected group ("age<=25").
+        Columns of groups ("race"), or rules that pick a protected group ("age<=25"). For groups
+        that are only estimated, give `sensitive_probabilities={"race": {"Black": "p_black", ...}}`.
     **settings
         Each other keyword does what the flag of that name does for `fairsift select`, and the
         names under "settings" in a result work too. `test` may be a frame, `client` a
@@ -220,7 +221,7 @@ def load_result(folder: str | os.PathLike[str]) -> Result | Review:
         return Review(document)
     path = (place.parent if place.is_file() else place) / HOLDOUT_NAME
     has_rows = document.model is not None and path.is_file()
-    rows = read_holdout_rows(path) if has_rows else None
+    rows = read_holdout_rows(path, document.evidence.holdout) if has_rows else None
     return Result(workflow.Selection(document, holdout_rows=rows))
 
 

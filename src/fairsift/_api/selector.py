@@ -1,6 +1,6 @@
 """The search as a scikit-learn feature selector."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -78,6 +78,11 @@ fair_win_epsilon, fair_rank_epsilon : number
     client : distributed.Client or str, optional
         Score subsets on this Dask cluster, or on that of the scheduler at this address. The data
         travels to its workers. A clone shares the client, and a pickle keeps only its address.
+    count_unlabelled : bool
+        Count the rows whose y is missing in the approval rates. They are never trained on.
+    sensitive_probabilities : dict, optional
+        For groups that are only estimated, the columns of X that hold their probabilities, as in
+        {"race": {"Black": "p_black", "White": "p_white"}}. They are never candidates.
 
     Attributes
     ----------
@@ -141,6 +146,8 @@ fair_win_epsilon, fair_rank_epsilon : number
         checkpoint: str | PathLike[str] | None = None,
         callback: Callable[[Progress], object] | None = None,
         client: Any = None,
+        count_unlabelled: bool = False,
+        sensitive_probabilities: Mapping[str, Mapping[str, str]] | None = None,
     ) -> None:
         self._keep_parameters(locals())
 

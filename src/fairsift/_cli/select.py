@@ -19,7 +19,7 @@ TABLE_NAME = "loans.csv"
 def select(
     data: DataArgument,
     *,
-    roles: Annotated[Roles, Only(required="target favourable sensitive")],
+    roles: Annotated[Roles, Only(required="target favourable")],
     execution: Execution,
     json: Json = False,
     design: Design,

@@ -79,6 +79,19 @@ def _merges(given: Any) -> tuple[str, ...]:
     )
 
 
+def _probabilities(given: Any) -> tuple[str, ...]:
+    if not isinstance(given, Mapping):
+        return texts(given)
+    if not all(isinstance(each, Mapping) and ":" not in str(key) for key, each in given.items()):
+        form = '{"race": {"Black": "p_black", "White": "p_white"}}'
+        fault = f'Write sensitive_probabilities={form}, with no ":" in an attribute\'s name.'
+        raise SettingError(fault, "sensitive_probabilities")
+    return tuple(
+        f"{attribute}:{names_text([f'{group}={column}' for group, column in columns.items()])}"
+        for attribute, columns in given.items()
+    )
+
+
 @dataclass(frozen=True)
 class Roles:
     """What each column is for, as the user wrote it."""
@@ -123,6 +136,19 @@ class Roles:
     )
     merge: tuple[str, ...] = _rows(
         (), "ATTRIBUTE:NEW=OLD,OLD", "Count these groups as one.", parse=_merges
+    )
+    count_unlabelled: bool = _rows(
+        False,
+        None,
+        "Count rows with no outcome, such as refused applicants, in the approval rates.",
+        *("--count-unlabelled", "--count-unlabeled"),
+        aliases=("count_unlabeled",),
+    )
+    sensitive_probabilities: tuple[str, ...] = _rows(
+        (),
+        "ATTRIBUTE:GROUP=COL,...",
+        "An attribute that is known only as a probability for each group, as from BISG.",
+        parse=_probabilities,
     )
     split_by: str | None = _rows(
         None,

@@ -10,8 +10,9 @@ from fairsift._arrays import Bools
 from fairsift._config.options import Roles
 from fairsift._data.copies import united
 from fairsift._data.people import person_ids
+from fairsift._data.probabilities import attribute_from_probabilities
 from fairsift._data.problem import Original, Problem
-from fairsift._data.roles import build_problem, without_columns
+from fairsift._data.roles import build_problem, filtered, without_columns
 from fairsift._data.rules import parse_spec
 from fairsift._data.splits import holdout_split
 from fairsift._data.table.columns import Table
@@ -84,10 +85,14 @@ def with_test_table(
         if n is not None
     }
     used |= {*own.problem.features.names, *(a.column for a in own.problem.attributes if a.column)}
+    used |= {name for attribute in own.problem.attributes for name in attribute.sources}
     used |= {parse_spec(table, rule)[0].name for rule in roles.where}
     names = [name for name in table.names if name in used]
     exclude = tuple(name for name in own.excluded if name in used)
     try:
+        for text in roles.sensitive_probabilities:  # A faulty row is named by its own file.
+            places, rows = filtered(test_table, roles.where)
+            attribute_from_probabilities(rows, text, places)
         both = stack(table.select(names), test_table.select(names))
         shared_roles = replace(roles, exclude=exclude, person=None, split_by=None)
         built = build_problem(both, shared_roles, (), originals)
@@ -98,7 +103,7 @@ def with_test_table(
     test = replace(test, rows=built.rows[in_test] - table.n_rows)
     if roles.where and not test.n_rows:
         raise InputError("--where leaves none of the test rows. Check the rules against that file.")
-    if len(np.unique(test.outcome)) < 2:
+    if len(np.unique(test.with_outcome().outcome)) < 2:
         raise InputError(
             f"The test rows need both outcomes of {roles.target!r}, and they lack one. "
             "Check their labels, or bring more rows."

@@ -20,6 +20,10 @@ class Attribute:
     A rule has two groups, the one that it picks first. `column` is the column that it was read
     from, if it came from the table. `reference` names the group that the others are set against,
     if the user chose one.
+
+    Groups that are known only as probabilities have `chances`, as (row, group), read from the
+    `sources`. What a row's sum lacks is unknown. Its code is then one draw by those chances, which
+    serves to deal rows into splits and samples, and never to measure.
     """
 
     name: str
@@ -27,9 +31,29 @@ class Attribute:
     codes: Ints
     column: str | None = None
     reference: str | None = None
+    chances: Floats | None = None
+    sources: tuple[str, ...] = ()
+
+    @property
+    def sizes(self) -> Floats:
+        """The rows of each group, or as many as are expected."""
+        if self.chances is None:
+            return np.bincount(self.codes + 1, minlength=len(self.groups) + 1)[1:].astype(
+                np.float64
+            )
+        return self.chances.sum(axis=0)
+
+    def share_in(self, group: int) -> Floats:
+        """How far each row belongs to a group, or for -1 to none."""
+        if self.chances is None:
+            return (self.codes == group).astype(np.float64)
+        if group >= 0:
+            return self.chances[:, group]
+        return np.maximum(1 - self.chances.sum(axis=1), 0).round(12)
 
     def take(self, rows: Ints) -> Self:
-        return replace(self, codes=self.codes[rows])
+        chances = None if self.chances is None else self.chances[rows]
+        return replace(self, codes=self.codes[rows], chances=chances)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +93,8 @@ class Problem:
     its own order, and each set in `together` is kept or dropped as one. `labels` are the user's
     own for the unfavourable and the favourable outcome, and `rows` each row's place in its table.
     With `times`, every split trains on earlier rows than it tests. `has_copies` says that the
-    clusters also hold each row's copies.
+    clusters also hold each row's copies. If some rows have no outcome, `labelled` marks the others,
+    and `outcome` is false for them.
     """
 
     features: Table
@@ -87,6 +112,7 @@ class Problem:
     rows: Ints | None = None
     times: Floats | None = None
     has_copies: bool = False
+    labelled: Bools | None = None
     weight_column: str | None = None
 
     @property
@@ -96,6 +122,24 @@ class Problem:
     @property
     def row_weights(self) -> Floats:
         return np.ones(self.n_rows) if self.weights is None else self.weights
+
+    @property
+    def outcome_weights(self) -> Floats:
+        """Zero for a row with no outcome."""
+        return self.row_weights if self.labelled is None else self.row_weights * self.labelled
+
+    @property
+    def kinds(self) -> Ints:
+        """0 where the outcome is unfavourable, 1 where it is favourable, 2 where there is none."""
+        kinds = self.outcome.astype(np.intp)
+        return kinds if self.labelled is None else np.where(self.labelled, kinds, 2)
+
+    def with_outcome(self, rows: Ints | None = None) -> Self:
+        """What a model is trained on: those of the rows, or of all, that have an outcome."""
+        if self.labelled is None:
+            return self if rows is None else self.take(rows)
+        known = np.flatnonzero(self.labelled) if rows is None else rows[self.labelled[rows]]
+        return replace(self.take(known), labelled=None)
 
     @property
     def people(self) -> Ints:
@@ -113,7 +157,12 @@ class Problem:
         """The rows' own weights times those of their cells. A row of no group is left alone."""
         weights = self.weights
         for attribute, table in zip(self.attributes, cells, strict=False):
-            factors = np.array([*table, (1.0, 1.0)])[attribute.codes, self.outcome.astype(np.intp)]
+            by_cell, sides = np.array([*table, (1.0, 1.0)]), self.outcome.astype(np.intp)
+            if attribute.chances is None:
+                factors = by_cell[attribute.codes, sides]
+            else:
+                factors = (attribute.chances * by_cell[:-1].T[sides]).sum(axis=1)
+                factors += attribute.share_in(-1)
             weights = factors if weights is None else weights * factors
         return weights
 
@@ -128,4 +177,5 @@ class Problem:
             incumbent=self.incumbent and self.incumbent.take(rows),
             rows=None if self.rows is None else self.rows[rows],
             times=None if self.times is None else self.times[rows],
+            labelled=None if self.labelled is None else self.labelled[rows],
         )

@@ -11,6 +11,7 @@ from fairsift._arrays import Bools, Floats, Ints
 from fairsift._config.options import Roles
 from fairsift._data.copies import copies_notice, find_copies, united
 from fairsift._data.people import person_ids, repeated_person_notices
+from fairsift._data.probabilities import attribute_from_probabilities, likeliest, rounding
 from fairsift._data.problem import Attribute, Incumbent, Original, Problem
 from fairsift._data.regrouping import regrouped
 from fairsift._data.rules import (
@@ -31,7 +32,8 @@ class BuiltProblem:
     """`excluded` names the columns, the target apart, that are not candidates.
 
     `rows` gives each of the problem's rows in the table: those that a filter drops, or that lack an
-    outcome, are left out. `people` holds the user's own ids, which know nothing of copies.
+    outcome and are not to be counted, are left out.
+    `people` holds the user's own ids, which know nothing of copies.
     """
 
     problem: Problem
@@ -59,12 +61,15 @@ def build_problem(
     rows, notices = _complete_rows(table, roles, scores)
     known = table if len(rows) == table.n_rows else table.take(rows)
     outcome, labels = np.zeros(len(rows), dtype=bool), (0, 1)
+    labelled = np.ones(len(rows), dtype=bool)
     if target:
-        outcome = favourable_rows(target, roles.favourable)[rows]
+        labelled = ~target.missing[rows]
+        outcome = favourable_rows(target, roles.favourable)[rows] & labelled
         original = (originals or {}).get(target.name, Original())
-        labels = _labels(target.take(rows), outcome, original)
+        labels = _labels(target.take(rows[labelled]), outcome[labelled], original)
     _check_some_are_left(rows, notices)
     attributes = _attributes(known, roles.sensitive, target.name if target else None)
+    attributes += _estimated(known, roles, attributes, chosen[rows])
     attributes += tuple(attribute.take(chosen[rows]) for attribute in other_attributes)
     attributes = regrouped(attributes, roles.merge, roles.reference)
     candidates = _candidates(known, roles, attributes, scores)
@@ -93,6 +98,7 @@ def build_problem(
         rows=chosen[rows],
         times=None if roles.split_by is None else _times(known.column(roles.split_by)),
         has_copies=copies is not None,
+        labelled=None if labelled.all() else labelled,
         weight_column=roles.weight and known.column(roles.weight).name,
     )
     not_excluded = {target and target.name, *candidates}
@@ -126,7 +132,9 @@ def repeats_in(
 ) -> tuple[Ints | None, list[Notice]]:
     """The number that each row shares with its copies, and notices of copies and of people."""
     sensitive = [
-        table.column(each.column) if each.column else Column(each.name, "categorical", each.codes)
+        table.column(each.column)
+        if each.column
+        else Column(each.name, "categorical", likeliest(each))
         for each in attributes
     ]
     outcome = [table.column(roles.target)] if roles.target else []
@@ -165,6 +173,22 @@ def _attributes(table: Table, specs: Sequence[str], target: str | None) -> tuple
     return tuple(by_name.values())
 
 
+def _estimated(
+    table: Table, roles: Roles, others: Sequence[Attribute], places: Ints
+) -> tuple[Attribute, ...]:
+    found = [attribute_from_probabilities(table, t, places) for t in roles.sensitive_probabilities]
+    names = [attribute.name for attribute in (*others, *found)]
+    for attribute in found:
+        if names.count(attribute.name) > 1:
+            raise InputError(
+                f"Two sensitive attributes are named {attribute.name!r}. Give the one of "
+                "--sensitive-probabilities another name."
+            )
+        if roles.target and (target := table.column(roles.target).name) in attribute.sources:
+            raise InputError(f"{target!r} is the outcome, so it cannot be a group's probability.")
+    return tuple(found)
+
+
 def _candidates(
     table: Table, roles: Roles, attributes: Sequence[Attribute], scores: Sequence[str]
 ) -> list[str]:
@@ -174,6 +198,7 @@ def _candidates(
             a.column: "it is sensitive; allow that with --keep-sensitive (keep_sensitive)"
             for a in attributes
         }
+    reasons |= {name: "it is a group's probability" for a in attributes for name in a.sources}
     reasons |= {table.column(name).name: "it is also excluded" for name in roles.exclude}
     named = (roles.weight, "weight"), (roles.person, "person"), (roles.split_by, "date")
     for name, role in (*named, *((s, "score") for s in scores), (roles.target, "outcome")):
@@ -308,7 +333,7 @@ def _weight_notices(column: Column) -> tuple[Notice, ...]:
 def _complete_rows(table: Table, roles: Roles, scores: Sequence[str]) -> tuple[Ints, list[Notice]]:
     """The rows that have an outcome, every score and a date. Each other row is counted once."""
     needs = [
-        (roles.target, "missing_outcome", "value of"),
+        (None if roles.count_unlabelled else roles.target, "missing_outcome", "value of"),
         *((name, "missing_prediction", "prediction in") for name in scores),
         (roles.split_by, "missing_date", "date in"),
     ]
@@ -316,6 +341,11 @@ def _complete_rows(table: Table, roles: Roles, scores: Sequence[str]) -> tuple[I
     for column, code, what in [(table.column(n), code, what) for n, code, what in needs if n]:
         if count := int((column.missing & kept).sum()):
             message = f"{_rows(count)} no {what} {column.name!r}. Such rows are left out."
+            if code == "missing_outcome":
+                message += (
+                    " If they are applicants who were refused, or who did not take up an offer, "
+                    "count them in the approval rates with --count-unlabelled (count_unlabelled)."
+                )
             notices.append(Notice(code, column.name, message))
         kept &= ~column.missing
     return np.flatnonzero(kept), notices
@@ -332,7 +362,16 @@ def _check_some_are_left(rows: Ints, notices: Sequence[Notice]) -> None:
 def _missing_groups(attributes: Sequence[Attribute], is_trained: bool) -> Iterator[Notice]:
     use = "are used for training and accuracy" if is_trained else "count in the totals"
     for attribute in attributes:
-        if count := int((attribute.codes < 0).sum()):
+        if attribute.chances is not None:
+            unknown = attribute.share_in(-1)
+            if count := int((unknown > rounding(len(attribute.sources))).sum()):
+                message = (
+                    f"{_rows(count)} probabilities for {attribute.name!r} that are missing or add "
+                    f"up to less than 1. The rest, {unknown.mean():.1%} of all rows, counts as of "
+                    "unknown group, and is left out of that attribute's gaps."
+                )
+                yield Notice("missing_group", attribute.name, message)
+        elif count := int((attribute.codes < 0).sum()):
             message = (
                 f"{_rows(count)} no group for {attribute.name!r}. Such rows {use}, and are left "
                 "out of that attribute's gaps."

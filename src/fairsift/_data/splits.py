@@ -86,15 +86,16 @@ def _positions(
     """A place in [0, 1) for each row. Those below `share` are that share of each stratum."""
     if problem.clusters is None:
         # Deal the rows, stratum after stratum, in even steps round a circle.
-        order = np.lexsort((rng.random(problem.n_rows), *groups, problem.outcome))
+        order = np.lexsort((rng.random(problem.n_rows), *groups, problem.kinds))
         step = min(share, 1 - share)
         positions = np.empty(problem.n_rows)
         positions[order] = (np.arange(problem.n_rows) + 0.5) * step % 1
         return positions
     _, person, sizes = np.unique(problem.clusters, return_inverse=True, return_counts=True)
     favourable = np.bincount(person, weights=problem.outcome)
-    # People have only unfavourable rows, both kinds, or only favourable ones.
-    stratum = (favourable > 0).astype(int) + (favourable == sizes)
+    known = np.bincount(person, weights=problem.labelled)
+    # People have only unfavourable outcomes, both kinds, only favourable ones, or none.
+    stratum = np.where(known > 0, (favourable > 0).astype(int) + (favourable == known), 3)
     positions = np.empty(len(sizes))
     for kind in np.unique(stratum):
         people = rng.permutation(np.flatnonzero(stratum == kind))
@@ -104,7 +105,7 @@ def _positions(
 
 
 def _has_both_outcomes(problem: Problem, *sides: Bools) -> bool:
-    counted = problem.row_weights > 0
+    counted = problem.outcome_weights > 0
     return all(len(np.unique(problem.outcome[side & counted])) == 2 for side in sides)
 
 
@@ -114,7 +115,7 @@ def _checked(
     is_train = ~is_test if is_train is None else is_train
     if _has_both_outcomes(problem, is_test, is_train):
         return Split(np.flatnonzero(is_train), np.flatnonzero(is_test))
-    outcome = problem.outcome[problem.row_weights > 0]
+    outcome = problem.outcome[problem.outcome_weights > 0]
     if problem.times is not None and _has_both_outcomes(problem, is_test | is_train):
         side = "earlier" if _has_both_outcomes(problem, is_test) else "later"
         raise InputError(

@@ -1,5 +1,6 @@
 """The documents of `audit` and `inspect`."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
@@ -77,6 +78,8 @@ class AuditedGroup:
     adjusted_p_value: Number
     z_score: Number
     intervals: dict[str, Interval]
+    selection_rate_linear: Number = math.nan
+    share_without_outcome: Number = 0.0
 
     def estimate(self, key: str) -> Estimate:
         return Estimate(getattr(self, key), self.intervals[key].low, self.intervals[key].high)

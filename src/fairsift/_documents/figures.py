@@ -84,7 +84,8 @@ class GroupFigures:
 
     So is `ratio_to_reference`. The impact ratio is against whichever group each model approves
     most, and so is the shortfall, unless the user chose the reference. A group is `small` if it
-    has fewer than TINY_GROUP rows.
+    has fewer than TINY_GROUP rows. Where groups are known only as probabilities, `rows` is their
+    sum, every rate is weighted by them, and `selection_rate_linear` comes from regression.
     """
 
     group: str
@@ -102,6 +103,8 @@ class GroupFigures:
     mean_score: Figure
     standardised_mean_difference: Figure
     ratio_to_reference: Figure = NO_FIGURE
+    selection_rate_linear: Figure = NO_FIGURE
+    share_without_outcome: Number = 0.0
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,14 @@ class GapTest:
 
 
 @dataclass(frozen=True)
+class Linear:
+    """The gap in approval rates by the linear estimate, for groups known only as probabilities."""
+
+    gap: Figure
+    test: GapTest | None = None
+
+
+@dataclass(frozen=True)
 class GroupTable:
     """`reference` is the user's choice, or the group that the baseline approves most.
 
@@ -150,6 +161,7 @@ class GroupTable:
     lowest_impact_ratio: Figure = NO_FIGURE
     ratio_test: GapTest | None = None
     gaps_without_tiny: dict[str, Figure] = field(default_factory=dict)
+    linear: Linear | None = None
 
     def judged_gap(self, measure: str) -> Figure:
         """The one value to show: without tiny groups, unless that leaves fewer than two."""
@@ -252,6 +264,7 @@ class Comparisons:
     ratio_curves: tuple[RatioCurve, ...] = ()
     calibration: tuple[Calibration, ...] = ()
     alternatives: int = 1
+    rows_without_outcome: int = 0
 
     @property
     def headline(self) -> Comparison:

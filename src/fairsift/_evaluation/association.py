@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from fairsift._arrays import Bools, Ints
+from fairsift._arrays import Bools, Floats, Ints
 from fairsift._data.problem import Attribute, Incumbent
 from fairsift._data.table.columns import Column, Table
 from fairsift._data.uninformative import name_words
@@ -22,20 +23,32 @@ LIKE_A_SCORE, LIKE_A_NAMESAKE = 0.9, 0.7
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """Rows to tell from the rest, among those that are `known`."""
+    """Rows to tell from the rest, among those that are `known`.
+
+    `chances` holds each row's probability of being outside and inside, as (side, row), where that
+    is all that is known. `members` is then one draw by them.
+    """
 
     name: str
     members: Bools
     known: Bools
+    chances: Floats | None = None
+
+    @cached_property
+    def sides(self) -> Floats:
+        """How far each row is outside and inside."""
+        if self.chances is None:
+            return np.array([~self.members & self.known, self.members & self.known], np.float64)
+        return self.chances
 
     @property
     def fewest(self) -> int:
         """The size of the smaller side."""
-        members = int(self.members[self.known].sum())
-        return min(members, int(self.known.sum()) - members)
+        return int(self.sides.sum(axis=1).min().round())
 
     def take(self, rows: Ints) -> "Target":
-        return Target(self.name, self.members[rows], self.known[rows])
+        chances = None if self.chances is None else self.chances[:, rows]
+        return Target(self.name, self.members[rows], self.known[rows], chances)
 
 
 @dataclass(frozen=True)
@@ -50,11 +63,15 @@ class Strength:
 
 def group_targets(attribute: Attribute, most: int) -> list[Target]:
     """The largest groups, each against the rest. Of two groups, one says it all."""
-    known = attribute.codes >= 0
-    sizes = np.bincount(attribute.codes[known], minlength=len(attribute.groups))
+    sizes, in_any = attribute.sizes, 1 - attribute.share_in(-1)
+
+    def target(group: int) -> Target:
+        inside = attribute.share_in(group)
+        chances = None if attribute.chances is None else np.array([in_any - inside, inside]).clip(0)
+        return Target(attribute.groups[group], attribute.codes == group, in_any > 0, chances)
+
     largest = [0] if len(sizes) == 2 else np.argsort(-sizes, kind="stable")[:most]
-    targets = [Target(attribute.groups[g], attribute.codes == g, known) for g in largest]
-    return [target for target in targets if target.fewest >= FEWEST_OF_A_KIND]
+    return [each for each in map(target, largest) if each.fewest >= FEWEST_OF_A_KIND]
 
 
 def sample_rows(n_rows: int, most: int = MOST_ROWS) -> Ints:
@@ -107,10 +124,8 @@ def _aucs(column: Column, targets: Sequence[Target]) -> list[float]:
     aucs = []
     for target in targets:
         # Bins see any shape, and ranks see a sharp threshold that falls inside a bin.
-        inside, outside = (ranks[target.known & (target.members == side)] for side in (True, False))
-        ordered = (
-            0.5 + abs(inside.mean() - outside.mean()) / len(ranks) if target.known.all() else 0.5
-        )
+        outside, inside = (np.average(ranks, weights=side) for side in target.sides)
+        ordered = 0.5 + abs(inside - outside) / len(ranks) if target.known.all() else 0.5
         aucs.append(max(float(ordered), _binned_auc(bins, target)))
     return aucs
 
@@ -121,8 +136,8 @@ def _binned_auc(bins: Ints, target: Target) -> float:
     half = np.empty(len(bins), dtype=np.intp)
     half[np.argsort(members, kind="stable")] = np.arange(len(bins)) % 2
     n_bins = int(bins.max()) + 1
-    places = (half * 2 + members) * n_bins + bins
-    counts = np.bincount(places, minlength=4 * n_bins).reshape(2, 2, n_bins).astype(np.float64)
-    rates = (counts[:, 1] + members.mean()) / (counts.sum(axis=1) + 1)
+    places, sides = half * n_bins + bins, target.sides[:, target.known]
+    counts = np.stack([np.bincount(places, s, 2 * n_bins).reshape(2, n_bins) for s in sides], 1)
+    rates = (counts[:, 1] + sides[1].sum() / sides.sum()) / (counts.sum(axis=1) + 1)
     kinds = np.repeat([False, True], n_bins)
     return float(np.mean([auc(kinds, np.tile(rates[1 - h], 2), counts[h].ravel()) for h in (0, 1)]))

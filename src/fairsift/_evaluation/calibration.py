@@ -11,6 +11,7 @@ from fairsift._errors import Notice
 from fairsift._evaluation.findings import ERROR_RATE, SMALLER_IN
 from fairsift._evaluation.narrowing import narrowing
 from fairsift._evaluation.resampling import Resampler, figures, ratio
+from fairsift._metrics.cells import Cells
 from fairsift._metrics.rates import is_large
 
 # Paired rows reveal changes that are far too small to move a price.
@@ -22,16 +23,15 @@ def calibration(problem: Problem, chances: Floats, resampler: Resampler) -> tupl
     level = ERROR_RATE / max(1, sum(len(each.groups) for each in problem.attributes))
 
     def of(attribute: Attribute) -> Iterator[Calibration]:
-        groups, n_groups = attribute.codes + 1, len(attribute.groups) + 1
-        whole = resampler.whole(groups, n_groups)
-        predicted, occurred = (
-            ratio(resampler.totals(values, groups, n_groups), whole)[..., 1:]
-            for values in (chances, problem.outcome[None, None].astype(np.float64))
-        )
-        errors, rows = predicted - occurred, np.bincount(groups, minlength=n_groups)[1:]
+        cells = Cells(problem, attribute)
+        by_outcome = resampler.whole(cells)[..., 1:, :2]
+        whole, rows = by_outcome.sum(axis=-1), cells.sums()[1:, :2].sum(axis=-1)
+        predicted = ratio(resampler.totals(chances, cells)[..., 1:, :2].sum(axis=-1), whole)
+        occurred = ratio(by_outcome[..., 1], whole)
+        errors = predicted - occurred
         both = zip(figures(predicted, resampler.tail), figures(errors, resampler.tail), strict=True)
         for group, (mean, error) in enumerate(both):
-            if is_large(rows[group], whole[0, 0, group + 1]):
+            if is_large(rows[group], whole[0, 0, group]):
                 worse = len(chances) > 1 and _grew(errors[:, :, group], level)
                 name, rate = attribute.groups[group], float(occurred[0, 0, group])
                 yield Calibration(

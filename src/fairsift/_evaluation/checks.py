@@ -16,8 +16,9 @@ from fairsift._documents.selection import ColumnFacts, Detectable
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._evaluation.association import Strength, Target, group_targets, sample_rows, strengths
 from fairsift._evaluation.resampling import ratio
+from fairsift._metrics.cells import Cells
 from fairsift._metrics.cutoffs import auc
-from fairsift._metrics.rates import outcome_cells
+from fairsift._metrics.rates import is_large
 from fairsift._scores import TINY_GROUP
 
 LEAK_AUC = 0.95
@@ -76,8 +77,9 @@ def column_notices(problem: Problem, useless: Sequence[Notice]) -> list[Notice]:
         check_levels(column.name, len(column.levels))
     fates = {True: "It is kept, because it is required or current.", False: "It is left out."}
     remaining = set(problem.features.names)
-    outcome = Target("the outcome", problem.outcome, np.ones_like(problem.outcome))
-    return leak_notices(problem.features, [outcome]) + [
+    known = problem.with_outcome()
+    outcome = Target("the outcome", known.outcome, np.ones_like(known.outcome))
+    return leak_notices(known.features, [outcome]) + [
         replace(notice, message=f"{notice.message} {fates[notice.column in remaining]}")
         for notice in useless
     ]
@@ -100,7 +102,8 @@ def leak_notices(table: Table, targets: Sequence[Target]) -> list[Notice]:
 
 def direction_notices(problem: Problem, models: Sequence[Incumbent]) -> list[Notice]:
     """For each model whose scores put the unfavourable outcomes first, by more than chance."""
-    rows = sample_rows(problem.n_rows)
+    known = np.flatnonzero(problem.kinds < 2)
+    rows = known[sample_rows(len(known))]
     outcome, weights = problem.outcome[rows], problem.row_weights[rows]
     fewest, notices = min(outcome.sum(), (~outcome).sum()), []
     for model in models if fewest else ():
@@ -149,8 +152,7 @@ def small_group_notices(
 ) -> list[Notice]:
     notices = []
     for attribute in attributes:
-        sizes = np.bincount(attribute.codes + 1, minlength=len(attribute.groups) + 1)[1:]
-        small = np.flatnonzero(sizes < TINY_GROUP)
+        small = np.flatnonzero(~is_large(attribute.sizes, attribute.sizes))
         if len(small):
             message = (
                 f"In {attribute.name!r}, these groups have under {TINY_GROUP} {rows}: "
@@ -165,32 +167,26 @@ def detectable_gaps(problem: Problem, share: float = 1.0) -> tuple[Detectable, .
     """On `share` of these rows, for rates near one half, where noise is greatest."""
     weights, people = problem.row_weights, problem.people
 
-    def smallest(cells: np.ndarray, wanted: slice, n_cells: int) -> float:
+    def effective_rows(cells: Cells) -> Floats:
         # One person's rows in a cell count as a single, heavier row.
-        units, unit_of_row = np.unique(people * n_cells + cells, return_inverse=True)
-        totals = np.bincount(unit_of_row, weights)
-        sums, squares = np.array([np.bincount(units % n_cells, totals**p, n_cells) for p in (1, 2)])
-        large = share * np.bincount(cells, minlength=n_cells) >= TINY_GROUP
-        sizes: Floats = np.sort(share * (large * np.nan_to_num(ratio(sums**2, squares)))[wanted])[
-            -2:
-        ]
-        if len(sizes) < 2 or sizes[0] <= 0:
-            return np.nan
-        return DETECTABLE_ERRORS * float(np.sqrt(np.sum(0.25 / sizes)))
+        sizes = np.nan_to_num(ratio(cells.sums(weights) ** 2, cells.squares(weights, people)))
+        return (share * sizes * is_large(share * cells.sums(), sizes))[1:].T
 
-    found = []
-    for attribute in problem.attributes:
-        cells, n_cells = outcome_cells(problem.outcome, attribute), 2 * len(attribute.groups) + 2
-        found.append(
-            Detectable(
-                attribute.name,
-                round(share * problem.n_rows),
-                smallest(cells // 2, slice(1, None), n_cells // 2),
-                smallest(cells, slice(2, None, 2), n_cells),
-                smallest(cells, slice(3, None, 2), n_cells),
-            )
+    def smallest(sizes: Floats) -> float:
+        largest = np.sort(sizes)[-2:]
+        if len(largest) < 2 or largest[0] <= 0:
+            return np.nan
+        return DETECTABLE_ERRORS * float(np.sqrt(np.sum(0.25 / largest)))
+
+    return tuple(
+        Detectable(
+            attribute.name,
+            round(share * problem.n_rows),
+            *map(smallest, effective_rows(Cells(problem, attribute, by_outcome=False))),
+            *map(smallest, effective_rows(Cells(problem, attribute))[:2]),
         )
-    return tuple(found)
+        for attribute in problem.attributes
+    )
 
 
 def _missingness_leak(column: Column, target: Target) -> str | None:

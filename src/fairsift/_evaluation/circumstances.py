@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fairsift._documents.figures import Comparisons, Outcome
 from fairsift._errors import quoted, with_and
-from fairsift._evaluation.findings import Changes, lost_at_own_cutoffs
+from fairsift._evaluation.findings import Changes, linear_disagreements, lost_at_own_cutoffs
 from fairsift._evaluation.wording import MOST_NAMED, gap_clause
 
 
@@ -54,6 +54,11 @@ def cautions(comparisons: Comparisons, tested: Changes, known: Circumstances) ->
                 f"This gain belongs to the approval rate of {100 * rate:.4g}%: at the models' own "
                 f"cut-offs, {there}."
             )
+    if others := linear_disagreements(comparisons, tested):
+        yield (
+            "The verdict uses the weighted estimate, and the linear one disagrees: by that, "
+            f"{gap_clause(others, 'changed')}."
+        )
     if known.proxies:
         proxies = [
             f"{each.column!r} for {each.attribute!r} (AUC {each.auc:.2f})"

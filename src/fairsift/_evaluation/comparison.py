@@ -11,7 +11,8 @@ from fairsift._data.problem import Attribute, Problem
 from fairsift._documents.figures import Comparison, Comparisons, Figure, Summary
 from fairsift._evaluation.curves import ratio_curves
 from fairsift._evaluation.gaps import gap_figure, mean_gap_figure
-from fairsift._evaluation.groups import GroupDraws, intersections, judged_rates
+from fairsift._evaluation.groups import GroupDraws, judged_rates
+from fairsift._evaluation.intersections import intersections
 from fairsift._evaluation.overall import (
     auc_figure,
     bad_rate_figure,
@@ -19,6 +20,7 @@ from fairsift._evaluation.overall import (
     gmean_figure,
 )
 from fairsift._evaluation.resampling import Resampler, figure
+from fairsift._metrics.cells import Cells
 from fairsift._metrics.cutoffs import approve_top
 from fairsift._metrics.neighbours import Neighbours
 from fairsift._scores import GROUP_MEASURES, IMPACT_RATIO, Scores
@@ -93,7 +95,7 @@ def compare_all(
             attribute.name: tuple(each.tests(before))
             for attribute, each, before in zip_longest(problem.attributes, draws, earlier_at(rate))
         }
-    auc = auc_figure(problem.outcome, scores, resampler)
+    auc = auc_figure(problem, scores, resampler)
     return Comparisons(
         rows=problem.n_rows,
         seeds=n_seeds,
@@ -106,6 +108,7 @@ def compare_all(
         summary=(at_fixed or requested or own)[0].summary(auc),
         ratio_curves=ratio_curves(problem, scores[0, 0], scores[1, 0]),
         alternatives=alternatives,
+        rows_without_outcome=int((problem.kinds == 2).sum()),
     )
 
 
@@ -119,7 +122,7 @@ def compare(
 
 def summarise(problem: Problem, predictions: Predictions, resampler: Resampler) -> Summary:
     """The headline figures alone, for far less work."""
-    auc = auc_figure(problem.outcome, predictions.scores, resampler)
+    auc = auc_figure(problem, predictions.scores, resampler)
     return Draws(problem, predictions.decisions, resampler).summary(auc)
 
 
@@ -128,9 +131,9 @@ class Draws:
 
     def __init__(self, problem: Problem, decisions: Floats, resampler: Resampler) -> None:
         self._problem, self._decisions, self._resampler = problem, decisions, resampler
-        by_outcome = resampler.shares(decisions, problem.outcome.astype(np.intp), 2)
+        by_outcome = resampler.shares(decisions, Cells(problem))
         self.attributes = list(map(self._of, problem.attributes))
-        self.approval_rate = figure(by_outcome.pairs_merged().rates[:, :, 0], resampler.tail)
+        self.approval_rate = figure(by_outcome.rates[:, :, 0], resampler.tail)
         self.gmean = gmean_figure(by_outcome, resampler.tail)
         self._bad_rate = bad_rate_figure(by_outcome, resampler.tail)
 
@@ -171,4 +174,4 @@ class Draws:
         )
 
     def _of(self, attribute: Attribute) -> GroupDraws:
-        return GroupDraws(attribute, self._problem.outcome, self._decisions, self._resampler)
+        return GroupDraws(self._problem, attribute, self._decisions, self._resampler)

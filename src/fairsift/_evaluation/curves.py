@@ -17,7 +17,7 @@ def ratio_curves(problem: Problem, selected: Floats, baseline: Floats) -> tuple[
     if any(np.isin(scores, (scores.min(), scores.max())).all() for scores in (selected, baseline)):
         return ()
     weights = problem.weights
-    balances = [Balance(problem.outcome, each, weights) for each in problem.attributes]
+    balances = [Balance(problem, each) for each in problem.attributes]
 
     def by_attribute(scores: Floats) -> list[tuple[float, ...]]:
         ratios = [

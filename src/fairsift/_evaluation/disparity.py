@@ -1,6 +1,7 @@
 """What each column adds to the gaps between groups, and how much it reveals of them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -33,7 +34,9 @@ def disparities(
     def gaps(unit: int, attribute: Attribute) -> dict[str, Gap]:
         both = np.array([shuffled.decisions.T, shuffled.shuffled_decisions[:, unit].T])
         draws = [
-            GroupDraws(attribute, outcome, both[:, output, None], resampler)
+            GroupDraws(
+                replace(held_out, outcome=outcome), attribute, both[:, output, None], resampler
+            )
             for output, outcome in enumerate(outcomes)
         ]
         return {

@@ -12,6 +12,7 @@ from fairsift._evaluation.groups import GroupDraws, judged_rates
 from fairsift._evaluation.holdout import Holdout
 from fairsift._evaluation.overall import gmean_figure
 from fairsift._evaluation.resampling import Resampler
+from fairsift._metrics.cells import Cells
 from fairsift._models.candidate import Candidate
 from fairsift._scores import GROUP_MEASURES
 
@@ -45,8 +46,8 @@ def column_effects(
     for gene in (gene for gene in toggled if toggled[gene] in predicted):
         other, is_kept = predicted[toggled[gene]].decisions[0], gene[0] in kept
         decisions = np.array([selection, other] if is_kept else [other, selection])
-        gmean = gmean_figure(resampler.shares(decisions, test.outcome.astype(np.intp), 2))
-        draws = [GroupDraws(each, test.outcome, decisions, resampler) for each in test.attributes]
+        gmean = gmean_figure(resampler.shares(decisions, Cells(test)))
+        draws = [GroupDraws(test, each, decisions, resampler) for each in test.attributes]
         gaps = {m: gap_change(judged_rates(draws, m)) for m in GROUP_MEASURES}
         effects.append(ColumnEffect(" + ".join(gene), is_kept, gmean.change, gaps))
     return tuple(effects)

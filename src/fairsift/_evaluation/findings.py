@@ -81,6 +81,29 @@ def lost_at_own_cutoffs(
     return widened, gone
 
 
+def linear_disagreements(comparisons: Comparisons, found: Changes) -> list[Finding]:
+    """The linear estimate's gaps that went against the verdict, or reliably changed without it."""
+
+    def claimed(findings: Sequence[Finding], attribute: str) -> bool:
+        measures = GROUP_MEASURES[0], IMPACT_RATIO
+        return any(f.attribute == attribute and f.measure in measures for f in findings)
+
+    def disagrees(attribute: str, test: GapTest) -> bool:
+        if claimed(found.gains, attribute):
+            return test.gap.change.value >= 0
+        if claimed(found.losses, attribute):
+            return test.gap.change.value <= 0
+        return test.gap.change.excludes_zero and (
+            _widened(test, comparisons) or _smaller(test.narrowed, comparisons)
+        )
+
+    return [
+        _finding(table.attribute, table.linear.test)
+        for table in comparisons.headline.attributes
+        if table.linear and table.linear.test and disagrees(table.attribute, table.linear.test)
+    ]
+
+
 def reliably_fell(score: Figure, tolerance: float) -> bool:
     return score.change.high < 0 and score.change.value < -tolerance
 

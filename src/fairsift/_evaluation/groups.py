@@ -2,39 +2,39 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 
 from fairsift._arrays import Bools, Floats, Ints
-from fairsift._data.problem import Attribute
-from fairsift._data.table.limits import MAX_GROUPS
-from fairsift._documents.figures import GapTest, GroupFigures, GroupTable, Narrowing
+from fairsift._data.problem import Attribute, Problem
+from fairsift._documents.figures import GapTest, GroupFigures, GroupTable, Linear, Narrowing
 from fairsift._evaluation.gaps import gap_figure
+from fairsift._evaluation.linear import linear_rates
 from fairsift._evaluation.narrowing import narrowing, towards
-from fairsift._evaluation.resampling import Resampler, figures, pair_sums, ratio
-from fairsift._metrics.rates import counted, is_large, outcome_cells
+from fairsift._evaluation.resampling import Resampler, figures, ratio
+from fairsift._metrics.cells import Cells, by_measure
+from fairsift._metrics.rates import counted, is_large
 from fairsift._scores import GROUP_MEASURES, IMPACT_RATIO
 
 # Uneven weights, or a few people's many rows, can leave a rate worth too few rows to resample.
 FEWEST_INDEPENDENT = 10
-MOST_INTERSECTIONS = 7
 
 
 class GroupDraws:
     """One attribute's resampled rates, as (draw, model, group) for each group measure."""
 
     def __init__(
-        self, attribute: Attribute, outcome: Bools, decisions: Floats, resampler: Resampler
+        self, problem: Problem, attribute: Attribute, decisions: Floats, resampler: Resampler
     ) -> None:
-        self._attribute, self._resampler = attribute, resampler
-        self._cells, n_cells = outcome_cells(outcome, attribute), 2 * len(attribute.groups) + 2
-        shares = resampler.shares(decisions, self._cells, n_cells)
-        by_cell = shares.rates
-        rates = shares.pairs_merged().rates[..., 1:], by_cell[..., 2::2], 1 - by_cell[..., 3::2]
+        self._problem, self._attribute = problem, attribute
+        self._decisions, self._resampler = decisions, resampler
+        self._cells = Cells(problem, attribute)
+        shares = resampler.shares(decisions, self._cells)
+        by_kind = shares.by_kind[:, :, 1:]
+        rates = shares.rates[..., 1:], by_kind[..., 0], 1 - by_kind[..., 1]
         self.rates = dict(zip(GROUP_MEASURES, rates, strict=True))
-        self._counts = np.bincount(self._cells, minlength=n_cells).astype(np.float64)
-        self._rows, self._weight = _by_measure(self._counts), _by_measure(shares.whole[0, 0])
+        self._counts = self._cells.sums()
+        self._rows, self._weight = map(_named, map(by_measure, (self._counts, shares.whole[0, 0])))
 
     def large(self, measure: str) -> Bools:
         return is_large(self._rows[measure], self._weight[measure])
@@ -61,6 +61,7 @@ class GroupDraws:
             reference = names.index(self._attribute.reference)
             aim = selection[:, :, [reference]]
         means, deviation = self._score_moments(scores)
+        linear = linear_rates(self._problem, self._attribute, self._decisions, self._resampler)
 
         def signed(values: Floats) -> Floats:
             return values - values[:, :, [reference]]
@@ -73,6 +74,7 @@ class GroupDraws:
             means,
             ratio(signed(means), deviation),
             ratio(selection, selection[:, :, [reference]]),
+            linear,
         )
         unfavourable, favourable = (self._weight[measure] for measure in GROUP_MEASURES[1:])
         facts = (
@@ -81,28 +83,49 @@ class GroupDraws:
             (~self.large(IMPACT_RATIO)).tolist(),
             ratio(favourable, favourable + unfavourable).tolist(),
         )
+        unlabelled = np.nan_to_num(ratio(self._counts[1:, 2:].sum(axis=1), rows))
         tests = [] if intersection or len(scores) == 1 else self.tests(earlier)
         return GroupTable(
             attribute=self._attribute.name,
             intersection=intersection,
-            unknown_rows=round(self._counts[:2].sum()),
+            unknown_rows=round(self._counts[0].sum()),
             reference=names[reference],
-            groups=tuple(map(GroupFigures, *facts, *(figures(q, tail) for q in quantities))),
+            groups=tuple(
+                map(
+                    GroupFigures,
+                    *facts,
+                    *(figures(q, tail) for q in quantities),
+                    unlabelled.tolist(),
+                )
+            ),
             gaps={measure: gap_figure([rates], tail) for measure, rates in self.rates.items()},
             tests=tuple(test for test in tests if test.measure != IMPACT_RATIO),
             lowest_impact_ratio=gap_figure([self.counted_rates(IMPACT_RATIO)], tail).complement(),
             ratio_test=next((test for test in tests if test.measure == IMPACT_RATIO), None),
             gaps_without_tiny={m: gap_figure([self.counted_rates(m)], tail) for m in self.rates},
+            linear=self._linear(linear, leading),
         )
+
+    def _linear(self, rates: Floats, groups: Ints) -> Linear | None:
+        if self._attribute.chances is None:
+            return None
+        rates, tail = rates[:, :, groups], self._resampler.tail
+        gap = gap_figure([rates], tail)
+        if not gap.change.defined:
+            return Linear(gap)
+        selected, baseline = rates[:, 0], rates[:, 1]
+        names = tuple(self._attribute.groups[group] for group in groups)
+        both_ways = narrowing(baseline, selected), narrowing(selected, baseline)
+        return Linear(gap, GapTest(GROUP_MEASURES[0], names, gap, *both_ways))
 
     def _score_moments(self, scores: Floats) -> tuple[Floats, Floats]:
         """Each group's mean score, and the standard deviation of scores over all rows."""
-        groups, n_groups = self._cells // 2, len(self._attribute.groups) + 1
+        cells = Cells(self._problem, self._attribute, by_outcome=False)
         # Scores on any scale are centred first, so that their squares keep their precision.
         centre = scores.mean()
-        whole = self._resampler.whole(groups, n_groups)
-        sums = self._resampler.totals(scores - centre, groups, n_groups)
-        squares = self._resampler.totals((scores - centre) ** 2, groups, n_groups)
+        whole = self._resampler.whole(cells)[..., 0]
+        sums = self._resampler.totals(scores - centre, cells)[..., 0]
+        squares = self._resampler.totals((scores - centre) ** 2, cells)[..., 0]
         mean, mean_square = (
             ratio(part.sum(axis=2, keepdims=True), whole.sum(axis=2, keepdims=True))
             for part in (sums, squares)
@@ -115,7 +138,7 @@ class GroupDraws:
     def tests(self, earlier: "GroupDraws | None" = None) -> list[GapTest]:
         """The group measures and the impact ratio. `earlier` has the baseline on other rows."""
         names = self._attribute.groups
-        independent = _by_measure(self._resampler.effective_rows(self._cells, 2 * len(names) + 2))
+        independent = _named(self._resampler.effective_rows(self._cells))
 
         def test(measure: str, large: Bools, rates: Floats) -> GapTest:
             def sound(found: Narrowing) -> Narrowing:
@@ -142,37 +165,12 @@ class GroupDraws:
         ]
 
 
-def _by_measure(cells: Floats) -> dict[str, Floats]:
-    """From a total for each cell, the total behind each group's rate."""
-    everyone = pair_sums(cells)[1:]
-    totals = everyone, cells[2::2], cells[3::2], everyone
-    return dict(zip((*GROUP_MEASURES, IMPACT_RATIO), totals, strict=True))
+def _named(totals: Floats) -> dict[str, Floats]:
+    """From (measure, group). The impact ratio rests on the rows of the approval rate."""
+    return dict(zip((*GROUP_MEASURES, IMPACT_RATIO), (*totals, totals[0]), strict=True))
 
 
 def judged_rates(attributes: Sequence[GroupDraws], measure: str) -> list[Floats]:
     """What sets the worst attribute's gap. Tiny groups do so only if no attribute has others."""
     large = [each for each in attributes if each.large(measure).sum() > 1]
     return [each.counted_rates(measure) for each in large or attributes]
-
-
-def intersections(attributes: Sequence[Attribute]) -> list[Attribute]:
-    """All attributes crossed, then each two of them, unless that gives too many groups."""
-    crossings = [tuple(attributes)] if len(attributes) > 2 else []
-    crossings += combinations(attributes, 2)
-    crossed = [_crossed(parts) for parts in crossings[:MOST_INTERSECTIONS]]
-    return [each for each in crossed if 1 < len(each.groups) <= MAX_GROUPS]
-
-
-def _crossed(parts: Sequence[Attribute]) -> Attribute:
-    """The combinations that occur. A row is unknown if any of its parts is."""
-    known = np.flatnonzero(np.all([part.codes >= 0 for part in parts], axis=0))
-    found: Ints = np.zeros(len(known), dtype=np.intp)
-    for part in parts:
-        keys = found * len(part.groups) + part.codes[known]
-        _, examples, found = np.unique(keys, return_index=True, return_inverse=True)
-    codes = np.full(len(parts[0].codes), -1)
-    codes[known] = found
-    names = (" & ".join(part.groups[part.codes[row]] for part in parts) for row in known[examples])
-    references = [part.reference for part in parts if part.reference is not None]
-    reference = " & ".join(references) if len(references) == len(parts) else None
-    return Attribute(" & ".join(p.name for p in parts), tuple(names), codes, reference=reference)

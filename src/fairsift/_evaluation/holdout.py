@@ -72,7 +72,9 @@ class Holdout:
     ) -> dict[Candidate, Prediction]:
         """The first `needed` must work. Any other on which the learner fails is left out."""
         learner = self.learner if seed in (None, self.seed) else self.learner.reseeded()
-        fold = learner.prepare(self.train, self.test.features, self.seed if seed is None else seed)
+        fold = learner.prepare(
+            self.train.with_outcome(), self.test.features, self.seed if seed is None else seed
+        )
 
         def predict(candidate: Candidate) -> Prediction | None:
             try:

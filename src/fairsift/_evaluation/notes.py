@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fairsift._documents.figures import Accuracy, Comparison, Comparisons, GroupTable
 from fairsift._errors import quoted, with_and
+from fairsift._evaluation.basis import basis_notes
 from fairsift._evaluation.circumstances import Circumstances
 from fairsift._evaluation.findings import Changes
 from fairsift._evaluation.wording import ACCURACY_NAMES, MOST_NAMED, from_to, gap_clause
@@ -26,6 +27,7 @@ def notes_on(
             f"The model approves {approved:.1%} of rows. When nearly everyone gets the same "
             "decision, every gap is small: set an approval rate, or the cut-off 'prior'."
         )
+    yield from basis_notes(headline, comparisons.rows, comparisons.rows_without_outcome, known.rows)
     if known.weighted:
         yield (
             f"The groups of {quoted(known.weighted)} were used in training, to weight the rows."

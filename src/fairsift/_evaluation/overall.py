@@ -4,32 +4,32 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fairsift._arrays import Bools, Floats, Ints
+from fairsift._arrays import Floats, Ints
+from fairsift._data.problem import Problem
 from fairsift._documents.figures import UNDEFINED, Estimate, Figure
 from fairsift._evaluation.resampling import TAIL, Resampler, Shares, figure, ratio
+from fairsift._metrics.cells import Cells
 from fairsift._metrics.cutoffs import placements
 from fairsift._metrics.neighbours import Neighbours
 
 
 def gmean_figure(by_outcome: Shares, tail: float = TAIL) -> Figure:
     """From approvals among the unfavourable rows and among the favourable ones."""
-    rates = by_outcome.rates
+    rates = by_outcome.by_kind[:, :, 0]
     return figure(np.sqrt((1 - rates[:, :, 0]) * rates[:, :, 1]), tail)
 
 
 def bad_rate_figure(by_outcome: Shares, tail: float = TAIL) -> Figure:
-    """The share of those approved whose outcome is unfavourable."""
-    approved = by_outcome.approved
+    """Of those approved who have an outcome, the share for whom it is unfavourable."""
+    approved = by_outcome.approved[:, :, 0, :2]
     return figure(np.clip(ratio(approved[:, :, 0], approved.sum(axis=2)), 0, 1), tail)
 
 
-def auc_figure(outcome: Bools, scores: Floats, resampler: Resampler) -> Figure:
+def auc_figure(problem: Problem, scores: Floats, resampler: Resampler) -> Figure:
     """From (model, seed, row). AUC is the mean placement of either outcome's rows (DeLong)."""
-    placed = np.apply_along_axis(
-        lambda each: placements(outcome, each, resampler.weights), 2, scores
-    )
-    cells = outcome.astype(np.intp)
-    means = ratio(resampler.totals(placed, cells, 2), resampler.whole(cells, 2))
+    weights, cells = problem.outcome_weights, Cells(problem)
+    placed = np.apply_along_axis(lambda each: placements(problem.outcome, each, weights), 2, scores)
+    means = ratio(resampler.totals(placed, cells), resampler.whole(cells))[:, :, 0, :2]
     return figure(np.clip(means.sum(axis=2) - means[0, :, 1], 0, 1), resampler.tail)
 
 

@@ -41,7 +41,7 @@ def audit_proxies(holdout: Holdout, models: Sequence[Candidate]) -> Iterator[Pro
             if models[1] not in found:
                 continue
             scores = np.vstack([found[each].scores for each in models if each in found])
-            auc = auc_figure(unseen.outcome, scores, Resampler(unseen, scores.shape[1], rng))
+            auc = auc_figure(unseen, scores, Resampler(unseen, scores.shape[1], rng))
             columns = tuple(
                 ProxyColumn(each.column, each.auc, each.column in models[0].columns)
                 for each in strengths(train.features, [target])[:MOST_COLUMNS]
@@ -62,9 +62,14 @@ def kept_proxies(problem: Problem, columns: Sequence[str]) -> tuple[KeptProxy, .
 
 
 def _relabelled(problem: Problem, attribute: Attribute, group: str) -> Problem:
-    """The rows whose group is known, with being in this group as their outcome."""
+    """The rows whose group is known, with being in this group as their outcome.
+
+    A learner needs labels, so a row that has only probabilities takes the group drawn for it.
+    """
     members = attribute.codes == attribute.groups.index(group)
-    return replace(problem, outcome=members).take(np.flatnonzero(attribute.codes >= 0))
+    return replace(problem, outcome=members, labelled=None).take(
+        np.flatnonzero(attribute.codes >= 0)
+    )
 
 
 def _has_both(problem: Problem) -> bool:

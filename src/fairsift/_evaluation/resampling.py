@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairsift._arrays import Floats, Ints
+from fairsift._arrays import Floats
 from fairsift._data.problem import Problem
 from fairsift._documents.figures import UNDEFINED, Estimate, Figure
+from fairsift._metrics.cells import Cells, by_measure
 
 TAIL = 0.025
 DRAWS = 2_000
@@ -25,22 +26,19 @@ MOST_BLOCKS = 1_000
 
 @dataclass(frozen=True, eq=False)
 class Shares:
-    """Approved weight as (draw, model, cell), and all weight as (draw, 1, cell)."""
+    """Approved weight as (draw, model, group, kind), and all weight with 1 for the models."""
 
     approved: Floats
     whole: Floats
 
     @property
-    def rates(self) -> Floats:
+    def by_kind(self) -> Floats:
         return np.clip(ratio(self.approved, self.whole), 0, 1)
 
-    def pairs_merged(self) -> "Shares":
-        """Each two neighbouring cells as one."""
-        return Shares(pair_sums(self.approved), pair_sums(self.whole))
-
-
-def pair_sums(cells: Floats) -> Floats:
-    return cells[..., ::2] + cells[..., 1::2]
+    @property
+    def rates(self) -> Floats:
+        """Of all kinds of row together."""
+        return np.clip(ratio(self.approved.sum(axis=-1), self.whole.sum(axis=-1)), 0, 1)
 
 
 class Resampler:
@@ -74,55 +72,64 @@ class Resampler:
         self._seed_weights /= np.sqrt(n_seeds * max(1, n_seeds - 1))
         self._seed_weights[0] = 0
 
-    def whole(self, cells: Ints, n_cells: int) -> Floats:
-        """The weight in each cell, as (draw, 1, cell)."""
-        return (self._block_weights @ self._by_block(1.0, cells, n_cells))[:, None]
+    @property
+    def n_draws(self) -> int:
+        """The observed one too."""
+        return len(self._block_weights)
 
-    def totals(self, values: Floats, cells: Ints, n_cells: int) -> Floats:
-        """Weighted totals of (model, seed, row), averaged over seeds, as (draw, model, cell)."""
+    def whole(self, cells: Cells) -> Floats:
+        """The weight in each cell, as (draw, 1, group, kind)."""
+        return np.tensordot(self._block_weights, self._by_block(1.0, cells), 1)[:, None]
+
+    def totals(self, values: Floats, cells: Cells) -> Floats:
+        """From (model, seed, row), the mean over the seeds, as (draw, model, group, kind)."""
         draws = []
         for by_seed in values:
-            over_rows = self._block_weights @ self._by_block(by_seed.mean(axis=0), cells, n_cells)
-            draws.append(over_rows + self._seed_weights @ self._by_seed(by_seed, cells, n_cells))
+            blocks = self._by_block(by_seed.mean(axis=0), cells)
+            draws.append(np.tensordot(self._block_weights, blocks, 1))
+            if len(by_seed) > 1:
+                draws[-1] += np.tensordot(self._seed_weights, self._by_seed(by_seed, cells), 1)
         return np.stack(draws, axis=1)
 
-    def shares(self, decisions: Floats, cells: Ints, n_cells: int) -> Shares:
+    def shares(self, decisions: Floats, cells: Cells) -> Shares:
         """Approvals in each cell, with one imagined row in every draw but the observed one.
 
         That row is split evenly over the ways in which the models could decide. It gives a single
         rate Jeffreys's interval, and keeps a tiny group that was all approved from looking certain.
         """
-        approved, whole = self.totals(decisions, cells, n_cells), self.whole(cells, n_cells)
+        approved, whole = self.totals(decisions, cells), self.whole(cells)
         # A model decides as the first does, or else as the second.
         like_first = np.array([np.array_equal(each, decisions[0]) for each in decisions])[:, None]
         ways = np.where(like_first, [0.0, 1.0, 0.0, 1.0], [0.0, 1.0, 1.0, 0.0])
         ways = ways[:, :2] if like_first.all() else ways
-        rows = np.bincount(cells, self.weights > 0, n_cells)
-        imagined = self._rng.standard_gamma(1 / ways.shape[1], (len(whole), ways.shape[1], n_cells))
-        imagined *= whole[0, 0] / np.maximum(rows, 1)
+        rows = cells.sums((self.weights > 0).astype(np.float64))
+        size = len(whole), ways.shape[1], rows.size
+        imagined = self._rng.standard_gamma(1 / ways.shape[1], size)
+        imagined *= (whole[0, 0] / np.maximum(rows, 1)).ravel()
         imagined[0] = 0
-        return Shares(approved + ways @ imagined, whole + imagined.sum(axis=1, keepdims=True))
+        return Shares(
+            approved + (ways @ imagined).reshape(approved.shape),
+            whole + imagined.sum(axis=1).reshape(whole.shape),
+        )
 
-    def effective_rows(self, cells: Ints, n_cells: int) -> Floats:
-        """How many equal, independent rows each cell is worth (Kish), up to the block count."""
-        blocks = self._by_block(1.0, cells, n_cells)
-        return np.nan_to_num(ratio(blocks.sum(axis=0) ** 2, (blocks**2).sum(axis=0)))
+    def effective_rows(self, cells: Cells) -> Floats:
+        """The independent rows that each (measure, group) is worth (Kish), up to the blocks."""
+        blocks = by_measure(self._by_block(1.0, cells))
+        return np.nan_to_num(ratio(blocks.sum(axis=1) ** 2, (blocks**2).sum(axis=1)))
 
-    def _by_seed(self, values: Floats, cells: Ints, n_cells: int) -> Floats:
-        """How far each seed moves each cell's total, as (seed, cell).
+    def _by_seed(self, values: Floats, cells: Cells) -> Floats:
+        """How far each seed moves each cell's total, as (seed, group, kind).
 
         Noise that a seed adds to each row separately is resampled with the rows, so it is taken
         out here, and only what moves rows together is left.
         """
         noise = (values - values.mean(axis=0)) * self.weights
-        moves = np.array([np.bincount(cells, by_row, n_cells) for by_row in noise])
+        moves = np.array([*map(cells.sums, noise)])
         together, separately = np.square(moves).sum(), np.square(noise).sum()
         return moves * (np.sqrt(1 - separately / together) if together > separately else 0)
 
-    def _by_block(self, values: Floats | float, cells: Ints, n_cells: int) -> Floats:
-        places = self._blocks * n_cells + cells
-        sums = np.bincount(places, values * self.weights, self._n_blocks * n_cells)
-        return sums.astype(np.float64, copy=False).reshape(self._n_blocks, n_cells)
+    def _by_block(self, values: Floats | float, cells: Cells) -> Floats:
+        return cells.by_block(values * self.weights, self._blocks, self._n_blocks)
 
 
 def around(value: float, low: float, high: float) -> Estimate:

@@ -123,6 +123,8 @@ def _remaining(table: GroupTable) -> str:
     )
     if ratio.defined:
         text += f" (adverse impact ratio {ratio.value:.2f})"
+    if table.linear and table.linear.gap.selected.defined:
+        text += f". By the linear estimate, that gap is {table.linear.gap.selected.value:.3f}"
     wider = [
         f"{test.gap.selected.value:.3f} in {RATE_NAMES[test.measure]}"
         for test in table.tests

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from fairsift._arrays import Bools, Floats
-from fairsift._data.problem import Attribute
+from fairsift._arrays import Floats
+from fairsift._data.problem import Attribute, Problem
 from fairsift._errors import Notice, quoted
-from fairsift._metrics.rates import counted, outcome_cells
+from fairsift._metrics.cells import Cells, by_measure
+from fairsift._metrics.rates import counted
 from fairsift._scores import GROUP_MEASURES
 
 # For each group measure: its rate, and the rows that the rate is a share of.
@@ -19,9 +20,9 @@ RATES = (
 
 
 class Balance:
-    def __init__(self, outcome: Bools, attribute: Attribute, weights: Floats | None) -> None:
-        self._attribute = attribute
-        self._cells = outcome_cells(outcome, attribute)
+    def __init__(self, problem: Problem, attribute: Attribute) -> None:
+        self._attribute, weights = attribute, problem.weights
+        self._cells = Cells(problem, attribute)
         self._totals = self._sums(weights)
         self._counts = np.array(self._sums(None))
         self._rows = "" if weights is None else " and a weight above zero"
@@ -72,8 +73,6 @@ class Balance:
                 notices.append(Notice("undefined_rate", column, " ".join(sentences)))
         return notices
 
-    def _sums(self, values: Floats | None) -> tuple[list[float], list[float], list[float]]:
+    def _sums(self, values: Floats | None) -> list[list[float]]:
         """Per group: over all rows, over the unfavourable ones, and over the favourable ones."""
-        sums = np.bincount(self._cells, values, 2 * len(self._attribute.groups) + 2).tolist()
-        negatives, positives = sums[2::2], sums[3::2]
-        return [n + p for n, p in zip(negatives, positives, strict=True)], negatives, positives
+        return by_measure(self._cells.sums(values)).tolist()

@@ -44,8 +44,9 @@ class Measures:
         rows = self.neighbours.rows
         self._term_weights = None if self._weights is None else self._weights[rows]
         self._term_total = len(rows) if self._term_weights is None else self._term_weights.sum()
-        self._balances = [Balance(self._outcome, a, self._weights) for a in problem.attributes]
-        self._pooled = _Accuracy(self._outcome, self._weights, [np.arange(problem.n_rows)])
+        self._balances = [Balance(problem, a) for a in problem.attributes]
+        self._labelled, self._outcome_weights = problem.labelled, problem.outcome_weights
+        self._pooled = _Accuracy(self._outcome, self._outcome_weights, [np.arange(problem.n_rows)])
         self._latest = self._pooled
 
     def scores(self, decisions: Bools | Floats, folds: Sequence[Ints] | None = None) -> Scores:
@@ -57,8 +58,9 @@ class Measures:
             for measure, size in enumerate(balance.gaps(approved)):
                 if math.isnan(worst[measure]) or size > worst[measure]:
                     worst[measure] = size
+        judged = approved if self._labelled is None else approved * self._labelled
         return Scores(
-            gmean=self._accuracy(folds).gmean(approved),
+            gmean=self._accuracy(folds).gmean(judged),
             discrimination_score=1.0 - worst[0],
             consistency=self._consistency(shares),
             fpr_balance=1.0 - worst[1],
@@ -70,9 +72,7 @@ class Measures:
     ) -> Details:
         """The AUC is the mean over the folds, whose scores come from different models."""
         weights, approved = self._weights, weighted(decisions, self._weights)
-        aucs = [
-            auc(self._outcome[f], scores[f], None if weights is None else weights[f]) for f in folds
-        ]
+        aucs = [auc(self._outcome[f], scores[f], self._outcome_weights[f]) for f in folds]
         defined = [each for each in aucs if not math.isnan(each)] or [math.nan]
         rates = [balance.rates(approved) for balance in self._balances]
         return Details(
@@ -95,14 +95,14 @@ class Measures:
         # A search passes the same arrays every time.
         accuracy = self._latest
         if len(folds) != len(accuracy.folds) or any(map(operator.is_not, folds, accuracy.folds)):
-            accuracy = self._latest = _Accuracy(self._outcome, self._weights, folds)
+            accuracy = self._latest = _Accuracy(self._outcome, self._outcome_weights, folds)
         return accuracy if accuracy.defined else self._pooled
 
 
 def undefined_measures(problem: Problem) -> tuple[Notice, ...]:
     """Whether a measure is defined depends on the rows alone, and not on any decision."""
     outcome, weights, messages = problem.outcome, problem.weights, []
-    if math.isnan(gmean(outcome, outcome, weights)):
+    if math.isnan(gmean(outcome, outcome, problem.outcome_weights)):
         messages.append("gmean is undefined, because these rows do not have both outcomes.")
     if problem.features.n_rows < 2 or (weights is not None and not weights.any()):
         messages.append(
@@ -110,7 +110,7 @@ def undefined_measures(problem: Problem) -> tuple[Notice, ...]:
         )
     return (
         *(Notice("undefined_rate", None, message) for message in messages),
-        *(n for each in problem.attributes for n in Balance(outcome, each, weights).notices()),
+        *(n for each in problem.attributes for n in Balance(problem, each).notices()),
     )
 
 

@@ -102,7 +102,7 @@ def lowest_ratio(rates: Floats) -> float:
 
 def is_large(rows: Floats, weight: Floats) -> Bools:
     """The one rule for tiny groups: whether each rate rests on enough rows to count."""
-    return (rows >= TINY_GROUP) & (weight > 0)
+    return (np.round(rows) >= TINY_GROUP) & (weight > 0)
 
 
 def counted(rows: Floats, weight: Floats) -> Bools:

@@ -28,9 +28,15 @@ def show_pair(console: Console, pair: Pair) -> None:
         table.add_row(Text(printable(attribute.attribute), "bold"))
         for each in pair.gaps(attribute):
             table.add_row(f"  {each.name}", *_cells(each, pair.same))
+        if attribute.linear:
+            linear = Cell("Linear estimate", "", attribute.linear.gap)
+            table.add_row("  Parity, linear estimate", *_cells(linear, pair.same))
     for each in pair.overall:
         table.add_row(each.name, *_cells(each, pair.same))
     console.print(table)
+    for attribute in pair.attributes if pair.compared.rows_without_outcome else ():
+        shares = (f"{g.group} {g.share_without_outcome:.0%}" for g in attribute.groups if g.rows)
+        say(console, f"Rows with no outcome, by {attribute.attribute}: {', '.join(shares)}.")
     console.print(Text(_KEY, "dim"), soft_wrap=True)
 
 

@@ -64,7 +64,7 @@ class Search:
         self.space = _space(problem, settings, may_screen=settings.screening and splits is None)
         self.baseline = Candidate(problem.baseline_columns)
         learner = learner or make_learner(settings).suited_to(
-            problem, seed, weighted="weights" in settings.vary
+            problem.with_outcome(), seed, weighted="weights" in settings.vary
         )
         for name, values in settings.settings_space.items():
             for value in values:

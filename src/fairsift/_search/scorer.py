@@ -116,8 +116,10 @@ class Scorer:
         return {
             "seed": str(self.seed),
             "training rows or candidate columns": table_digest(problem.features),
-            "outcome": digest([problem.outcome]),
-            "groups": digest(attribute.codes for attribute in problem.attributes),
+            "outcome": digest([problem.kinds]),
+            "groups": digest(
+                a.codes if a.chances is None else a.chances for a in problem.attributes
+            ),
             "weights or person ids": digest([problem.weights, problem.clusters]),
             "learner or its version": self.learner.identity,
             "folds": digest(rows for split in self.splits(0) for rows in split),
@@ -156,7 +158,7 @@ class Scorer:
 
         def prepare(split: Split, seed: int) -> Fold:
             return learner.prepare(
-                problem.take(split.train), problem.features.take(split.test), seed, budget
+                problem.with_outcome(split.train), problem.features.take(split.test), seed, budget
             )
 
         folds, places = _Once(lambda: [*map(prepare, splits, seeds)]), [s.test for s in splits]

@@ -29,7 +29,7 @@ def sample_by_cell(problem: Problem, rows: Ints, size: int, rng: np.random.Gener
     Each combination of groups and outcome gets rows in proportion to the root of its size, so a
     small group is measured nearly as well as in the whole table.
     """
-    cells = problem.outcome[rows].astype(np.int64)
+    cells = problem.kinds[rows].astype(np.int64)
     for attribute in problem.attributes:
         cells = np.unique(
             cells * (len(attribute.groups) + 1) + attribute.codes[rows] + 1, return_inverse=True
@@ -45,6 +45,7 @@ def sample_by_cell(problem: Problem, rows: Ints, size: int, rng: np.random.Gener
 
 def sample_by_outcome(problem: Problem, rows: Ints, size: int, rng: np.random.Generator) -> Problem:
     """For training, which needs no weights if the outcomes keep their shares."""
-    parts = [rows[problem.outcome[rows] == outcome] for outcome in (False, True)]
-    taken = [rng.permutation(part)[: -(-size * len(part) // len(rows))] for part in parts]
-    return problem.take(np.sort(np.concatenate(taken)))
+    parts = [rows[problem.kinds[rows] == kind] for kind in (0, 1)]
+    n_rows = sum(map(len, parts))
+    taken = [rng.permutation(part)[: -(-size * len(part) // n_rows)] for part in parts]
+    return problem.with_outcome(np.sort(np.concatenate(taken)))

@@ -50,7 +50,7 @@ def inspect_table(loaded: LoadedTable, roles: Roles) -> Inspection:
             problem = Problem(Table(()), favoured, groups).take(known)
             detectable = detectable_gaps(problem, DEFAULT_HOLDOUT)
             for attribute in problem.attributes if attributes else ():
-                notices += Balance(problem.outcome, attribute, None).notices()
+                notices += Balance(problem, attribute).notices()
     if not detectable:
         # Nothing says which outcome is favourable, so the two are taken to be equally common.
         evenly = np.arange(table.n_rows) % 4 < 2

@@ -1,0 +1,188 @@
+"""Are the figures right for applicants with no outcome, and for groups that are only estimated?
+
+    python -m benchmarks.applicants [--runs 100] [--only NAME]... [--fresh]
+
+Each finished run is saved, so the same command carries on. docs/reliability.md has the method.
+"""
+
+import argparse
+import json
+import math
+import platform
+import time
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from benchmarks.pages import RESULTS, WORK, read_results, write_results
+from benchmarks.verdict import LENDING, NULL_TREES, Record, selected
+from fairsift._config.declaration import build
+from fairsift._config.options import Roles
+from fairsift._config.settings import settings_from
+from fairsift._data.files.write import write_atomically
+from fairsift._data.problem import Problem
+from fairsift._data.roles import build_problem
+from fairsift._data.synthetic import PROXY
+from fairsift._data.table.frames import table_from
+from fairsift._evaluation.groups import GroupDraws
+from fairsift._evaluation.resampling import Resampler
+from fairsift._search.run import Controls, Search
+
+GROUPS = "ABCDEF"
+SAMPLE_ROWS, SAMPLES_PER_RUN = 3_000, 4
+
+
+def applicants(
+    n_rows: int, seed: int, n_groups: int = 2, markdown: float = 2.0, lean: float = 0.5
+) -> pl.DataFrame:
+    """All groups repay equally often, but `area_score` marks group B down.
+
+    Each true `group` is drawn by the row's probabilities, so those are calibrated. An `old_score`
+    with this `lean` on the area booked half of the rows, and only they have an outcome.
+    """
+    rng = np.random.default_rng(seed)
+    chances = rng.dirichlet(np.full(n_groups, 0.6 / n_groups), n_rows)
+    group = (chances.cumsum(axis=1) <= rng.random((n_rows, 1))).sum(axis=1).clip(max=n_groups - 1)
+    merit, area, luck, slip = rng.standard_normal((4, n_rows))
+    area_score = 0.48 * merit + area - markdown * (group == 1)
+    old_score = merit + lean * area_score + 1.5 * slip
+    repaid = np.where(merit + 0.7 * luck > 0, "yes", "no")
+    return pl.DataFrame(
+        {
+            **{
+                name: merit + 1.4 * rng.standard_normal(n_rows)
+                for name in ("income", "savings", "credit", "thrift")
+            },
+            PROXY: area_score,
+            "noise": rng.standard_normal(n_rows),
+            "old_score": old_score,
+            "group": np.array([*GROUPS])[group],
+            **{f"p_{GROUPS[g]}": chances[:, g] for g in range(n_groups)},
+            "repaid": np.where(old_score > np.median(old_score), repaid, None).tolist(),
+        }
+    )
+
+
+def estimated(n_groups: int = 2) -> dict[str, Any]:
+    """The roles of a lender who has neither the true groups nor most outcomes."""
+    return {
+        **LENDING,
+        "count_unlabelled": True,
+        "sensitive_probabilities": {"race": {g: f"p_{g}" for g in GROUPS[:n_groups]}},
+        "exclude": ["group", "old_score"],
+    }
+
+
+def problem_of(data: pl.DataFrame, **roles: Any) -> Problem:
+    return build_problem(table_from(data), build(Roles, **roles)).problem
+
+
+@cache
+def _population() -> tuple[Problem, np.ndarray, dict[str, np.ndarray]]:
+    """Its decisions, and what each estimate tends to."""
+    problem = problem_of(applicants(300_000, 0, 3), **estimated(3))
+    columns = problem.features
+    decisions = (columns.column("income").values + columns.column(PROXY).values > -0.5) * 1.0
+    chances = problem.attributes[0].chances
+    refused_well = (1 - decisions) * problem.outcome
+    targets = {
+        "selection_rate": decisions @ chances / chances.sum(axis=0),
+        "selection_rate_linear": np.linalg.lstsq(chances, decisions)[0],
+        "fnr": refused_well @ chances / (problem.outcome @ chances),
+    }
+    return problem, decisions, targets
+
+
+def covered(seed: int) -> Record:
+    """For one sample, whether each interval of group B, or of a gap, holds its own target."""
+    population, decisions, targets = _population()
+    rng = np.random.default_rng([1, seed])
+    rows = rng.integers(population.n_rows, size=SAMPLE_ROWS)
+    sample, decided = population.take(rows), decisions[None, None, rows]
+    draws = GroupDraws(sample, sample.attributes[0], decided, Resampler(sample, 1, rng))
+    table, weighted = draws.table(decided, intersection=False), targets["selection_rate"]
+    found = {name: (getattr(table.groups[1], name), each[1]) for name, each in targets.items()}
+    found["gap"] = table.judged_gap("discrimination_score"), np.ptp(weighted)
+    found["impact_ratio"] = table.lowest_impact_ratio, weighted.min() / weighted.max()
+    found["linear_gap"] = table.linear.gap, np.ptp(targets["selection_rate_linear"])
+    return {k: bool(f.selected.low <= true <= f.selected.high) for k, (f, true) in found.items()}
+
+
+def planted_proxy(seed: int) -> Record:
+    """Booking by the area would teach a new model to all but ignore it, and leave little gap."""
+    return selected(
+        applicants(20_000, seed, lean=0), seed, **estimated(), learner="logistic", n_trees=None
+    )
+
+
+def unrelated_groups(seed: int) -> Record:
+    data = applicants(1_500, seed, markdown=0)
+    return selected(data, seed, **estimated(), vary=("columns", "weights"), n_trees=NULL_TREES)
+
+
+def cost(seed: int) -> Record:
+    """CPU seconds of a default search of the same rows. Every other one varies weights too."""
+    data, roles = applicants(8_000, seed, 6), estimated(6)
+    exclude = ["old_score", *(f"p_{group}" for group in GROUPS)]
+    as_column = roles | {"sensitive_probabilities": None, "sensitive": "group", "exclude": exclude}
+    settings = settings_from(vary=("columns", "weights")[: 1 + seed % 2])
+    record = {}
+    for name, given in ("column", as_column), ("probabilities", roles):
+        problem = problem_of(data, **given)
+        Search(problem, settings_from(max_evaluations=2), seed).run(Controls())  # Loads the forest.
+        began = time.process_time()
+        found = Search(problem, settings, seed).run(Controls())
+        record[f"{name}_seconds"] = round(time.process_time() - began, 2)
+        record[f"{name}_scores"] = len(found.trials)
+    return record
+
+
+# Each with its runs, as a share of --runs.
+EXPERIMENTS: dict[str, tuple[Callable[[int], Record], float]] = {
+    "coverage": (covered, SAMPLES_PER_RUN),
+    "planted-proxy": (planted_proxy, 0.2),
+    "unrelated-groups": (unrelated_groups, 1),
+    "cost": (cost, 0.04),
+}
+
+
+def summary(records: list[Record]) -> Record:
+    """Outcomes are counted, and whatever else is a number is added up."""
+    totals = {
+        key: round(sum(record[key] for record in records), 2)
+        for key, value in records[0].items()
+        if isinstance(value, int | float)
+    }
+    outcomes = Counter(record["outcome"] for record in records if "outcome" in record)
+    return {"runs": len(records), **outcomes, **totals}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--only", action="append", choices=EXPERIMENTS)
+    parser.add_argument("--fresh", action="store_true", help="forget the saved runs")
+    options = parser.parse_args()
+    log, out = WORK / "applicants-runs.json", RESULTS / "applicants.json"
+    done = {} if options.fresh else read_results(log)
+    results = read_results(out) | {"machine": f"{platform.machine()}, one thread"}
+    for name in options.only or EXPERIMENTS:
+        experiment, share = EXPERIMENTS[name]
+        keys = [f"{name} {seed}" for seed in range(math.ceil(options.runs * share))]
+        for seed, key in enumerate(keys):
+            if key not in done:
+                with threadpool_limits(1):
+                    done[key] = experiment(seed)
+                write_atomically(log, json.dumps(done))
+        results[name] = summary([done[key] for key in keys])
+        write_results(out, results)
+        print(name, results[name], flush=True)
+
+
+if __name__ == "__main__":
+    main()

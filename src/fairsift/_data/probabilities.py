@@ -1,0 +1,103 @@
+"""A sensitive attribute that is known only as a probability for each group."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fairsift._arrays import Floats, Ints
+from fairsift._config.options import names_in
+from fairsift._data.problem import Attribute
+from fairsift._data.rules import labels_of
+from fairsift._data.table.columns import Column, Table
+from fairsift._data.table.labels import label_key
+from fairsift._data.table.limits import MAX_GROUPS
+from fairsift._data.table.names import match_name
+from fairsift._errors import InputError, quoted
+
+FLAG = "--sensitive-probabilities"
+# Any fixed seed does, but not one with which a table may itself have been made up.
+_DRAW_SEED = 0x5EED_0F_6E0
+
+
+def rounding(n_groups: int) -> float:
+    """How far a row's sum can miss 1, if each probability has only two decimals."""
+    return min(max(0.02, 0.005 * n_groups), 0.1) + 1e-9
+
+
+def attribute_from_probabilities(table: Table, text: str, places: Ints) -> Attribute:
+    """From ATTRIBUTE:GROUP=COL,GROUP=COL. `places` holds each row's position in its file."""
+    name, columns = _parsed(table, text)
+    chances = _chances([*columns.values()], places)
+    draws = np.random.default_rng(_DRAW_SEED).random((table.n_rows, 1))
+    codes = (chances.cumsum(axis=1) <= draws).sum(axis=1)
+    codes = np.where(codes < len(columns), codes, -1).astype(np.int32)
+    sources = tuple(column.name for column in columns.values())
+    attribute = Attribute(name, tuple(columns), codes, chances=chances, sources=sources)
+    if np.count_nonzero(attribute.sizes) < 2:
+        raise InputError(
+            f"Fewer than two groups of {name!r} have any probability in {quoted(sources)}, and two "
+            "are needed to compare. Check the columns."
+        )
+    return attribute
+
+
+def likeliest(attribute: Attribute) -> Ints:
+    """Unlike `codes`, this is the same for a row and its copies."""
+    return attribute.codes if attribute.chances is None else attribute.chances.argmax(axis=1)
+
+
+def _parsed(table: Table, text: str) -> tuple[str, dict[str, Column]]:
+    """The groups are sorted as a column's values are, so that the order given plays no part."""
+    name, _, rest = (part.strip() for part in text.partition(":"))
+    pairs = [_pair(table, item) for item in names_in(rest)]
+    if not (name and pairs and all(group and column for group, column in pairs)):
+        raise InputError(f"Write {FLAG} ATTRIBUTE:GROUP=COL,GROUP=COL, and not {text!r}.")
+    if not 2 <= len(pairs) <= MAX_GROUPS:
+        raise InputError(
+            f"{FLAG} needs a column for each of 2 to {MAX_GROUPS} groups, and {name!r} has "
+            f"{len(pairs)}. For one group against the rest, add a column of 1 less its probability."
+        )
+    columns = {g: table.column(c) for g, c in sorted(pairs, key=lambda pair: label_key(pair[0]))}
+    for kind, count in (
+        ("group", len({*map(label_key, columns)})),
+        ("column", len({column.name for column in columns.values()})),
+    ):
+        if count < len(pairs):
+            raise InputError(
+                f"{FLAG} names a {kind} of {name!r} twice. Name each once, and join groups with "
+                "--merge."
+            )
+    return name, columns
+
+
+def _pair(table: Table, item: str) -> tuple[str, str]:
+    """A group such as ">=65" holds the sign itself, and so may a column."""
+    cuts = [place for place, letter in enumerate(item) if letter == "="]
+    readings = [(item[:cut].strip(), item[cut + 1 :].strip()) for cut in cuts] or [("", "")]
+    return next((r for r in readings if match_name(r[1], table.names) is not None), readings[-1])
+
+
+def _chances(columns: Sequence[Column], places: Ints) -> Floats:
+    for column in columns:
+        if column.kind != "numeric" and not column.missing.all():
+            raise InputError(
+                f"The probabilities in {column.name!r} must be numbers, and it holds "
+                f"{quoted(labels_of(column)[-3:])}. If a value means none, name it with --missing."
+            )
+    values = np.column_stack([np.where(each.missing, 0.0, each.values) for each in columns])
+    for row, place in np.argwhere(values < 0)[:1]:
+        raise InputError(
+            f"Row {places[row] + 1:,} of the data has a negative probability, "
+            f"{values[row, place]:g}, in {columns[place].name!r}. Correct it, or if it means none, "
+            "name it with --missing."
+        )
+    sums = values.sum(axis=1)
+    # Most rows decide, so that a single slip is refused and does not rescale the others.
+    whole = 100 if sums.any() and np.median(sums[sums > 0]) > 10 else 1
+    for row in np.flatnonzero(sums > whole * (1 + rounding(len(columns))))[:1]:
+        raise InputError(
+            f"In row {places[row] + 1:,} of the data, the probabilities in "
+            f"{quoted([each.name for each in columns])} add up to {sums[row]:g}, which is well "
+            f"over {whole}. Correct that row, or check that each group is named once."
+        )
+    return values / np.maximum(sums, whole)[:, None]
