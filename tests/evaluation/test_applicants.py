@@ -20,6 +20,7 @@ from fairsift._data.problem import Attribute
 from fairsift._documents.figures import Estimate, Figure
 from fairsift._evaluation.checks import detectable_gaps, proxy_notices
 from fairsift._evaluation.comparison import Predictions
+from fairsift._evaluation.significance import significance
 from fairsift._evaluation.verdict import judge
 from fairsift._metrics.measures import Measures
 from fairsift._search.screening import sample_by_cell, sample_by_outcome
@@ -270,6 +271,54 @@ def test_bad_probabilities_are_refused(cell, options, words):
         data[7, "p_A"] = cell
     with pytest.raises(fairsift.InputError, match=words):
         fairsift.select(data, **(estimated() | options))
+
+
+def test_an_audit_of_probabilities_of_0_and_1_is_that_of_a_column():
+    data = applicants(500, 10, 3).select("group", "old_score", "repaid")
+    options = {**LENDING, "prediction": "old_score", "approved": ">0.5", "count_unlabelled": True}
+    chances = {"group": {name: f"group_{name}" for name in "ABC"}}
+    column = fairsift.audit(data, **options, sensitive="group")
+    shared = fairsift.audit(data.to_dummies("group"), **options, sensitive_probabilities=chances)
+    ours, theirs = (
+        {path: value for path, value in leaves(each.to_dict()["groups"]) if "linear" not in path}
+        for each in (shared, column)
+    )
+    assert ours == pytest.approx(theirs)
+    assert "accuracy on the other 250 is unknown" in shared.text
+    assert "By the linear estimate, the two rates are" in shared.text
+    assert "Linear estimate" in shared.to_html()
+    assert "Linear estimate" not in column.to_html()
+
+
+def test_an_audits_test_allows_for_rows_that_are_shared():
+    rng = np.random.default_rng(0)
+    problem = problem_of(
+        applicants(400, 0).with_columns(
+            p_A=0.3 + 0.4 * pl.col("p_A"), p_B=0.3 + 0.4 * pl.col("p_B")
+        ),
+        **estimated(),
+    )
+    z_scores = [
+        significance(problem, problem.attributes[0], rng.integers(2, size=400) * 1.0, 0)[0][
+            1
+        ].z_score
+        for _ in range(300)
+    ]
+    assert np.std(z_scores) == pytest.approx(1, abs=0.12)
+
+
+def test_the_commands_that_review_take_both(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    applicants(3_000, 11).write_csv("all.csv")
+    scores = "--current-score area_score --alternative-score income"
+    assert run(shlex.split(f"compare all.csv {FLAGS} {scores} --approval-rate 0.5 --out c")) == 0
+    assert "Improved" in capsys.readouterr().out
+    assert "Linear estimate" in fairsift.load_result("c").to_html()
+    line = f"audit all.csv {FLAGS[FLAGS.index('--sens') :]} --prediction old_score --approved >0"
+    assert run(shlex.split(line)) == 0
+    assert "linear" in capsys.readouterr().out
+    assert run(shlex.split("audit all.csv --prediction old_score --approved >0")) == 2
+    assert "--sensitive must name" in capsys.readouterr().err
 
 
 def test_the_command_stores_resumes_and_replays(tmp_path, monkeypatch, capsys):

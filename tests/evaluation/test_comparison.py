@@ -14,7 +14,6 @@ from fairsift._evaluation.gaps import gap_change
 from fairsift._evaluation.intersections import intersections
 from fairsift._evaluation.overall import consistency_figure
 from fairsift._evaluation.resampling import Resampler
-from fairsift._evaluation.rivals import Decided, judge_rivals
 from fairsift._metrics.cutoffs import approve_top
 from fairsift._metrics.measures import Measures
 from fairsift._metrics.neighbours import find_neighbours
@@ -179,9 +178,9 @@ def test_the_user_chooses_the_reference():
 
 def test_intervals_and_tests_allow_for_the_number_of_alternatives():
     problem, predictions = simulate(np.random.default_rng(9), 3_000, {"noise": 0.4}, n_seeds=1)
-    rival, current = (Decided(*(each[model, 0] for each in predictions)) for model in (0, 1))
-    neighbours = find_neighbours(problem.features)
-    one, five = (judge_rivals(problem, current, [rival] * k, neighbours)[0][0] for k in (1, 5))
+    one, five = (
+        compared(problem, predictions, neighbour_rows=3_000, alternatives=k) for k in (1, 5)
+    )
     assert five.alternatives == 5
     for figure in (
         lambda found: found.auc,

@@ -79,7 +79,7 @@ class Review:
 def audit(
     data: Any,
     *,
-    sensitive: str | Sequence[str],
+    sensitive: str | Sequence[str] = (),
     prediction: str,
     approved: Any = None,
     approval_rate: float | None = None,
@@ -129,7 +129,7 @@ def compare(
     *,
     target: str,
     favourable: Any,
-    sensitive: str | Sequence[str],
+    sensitive: str | Sequence[str] = (),
     current_score: str,
     alternative_score: str | Sequence[str],
     approved: Any = None,

@@ -54,7 +54,7 @@ def audit(
     data: DataArgument,
     *,
     scored: Annotated[Scored, Only(AUDIT_SETTINGS, "prediction")],
-    roles: Annotated[Roles, Only(AUDIT_SETTINGS, "sensitive", helps=_HELPS)],
+    roles: Annotated[Roles, Only(AUDIT_SETTINGS, helps=_HELPS)],
     settings: Annotated[Settings, Only(AUDIT_SETTINGS, helps=_HELPS, panel=_PANEL)],
     execution: Annotated[Execution, Only("out", helps=_HELPS)],
     json: Json = False,
@@ -72,7 +72,7 @@ def compare(
     data: DataArgument,
     *,
     roles: Annotated[
-        Roles, Only(COMPARE_SETTINGS, "target favourable sensitive current_score", helps=_HELPS)
+        Roles, Only(COMPARE_SETTINGS, "target favourable current_score", helps=_HELPS)
     ],
     scored: Annotated[Scored, Only(COMPARE_SETTINGS, "alternative_score")],
     settings: Annotated[Settings, Only(COMPARE_SETTINGS, helps=_HELPS, panel=_PANEL)],

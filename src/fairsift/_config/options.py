@@ -174,6 +174,13 @@ class Roles:
     )
     lower_is_better: bool = _in_use(False, None, "A lower score is the more favourable one.")
 
+    def check_groups(self) -> None:
+        if not (self.sensitive or self.sensitive_probabilities):
+            raise InputError(
+                '--sensitive must name a column of groups or a rule, such as "age<=25". If you '
+                "have only a probability for each group, give --sensitive-probabilities."
+            )
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -188,6 +195,7 @@ class Scored:
 # The settings that these jobs take, beside those for reading files.
 _REVIEW_SETTINGS = (
     "target favourable sensitive exclude keep_sensitive weight person where reference merge "
+    "count_unlabelled sensitive_probabilities "
     "approved lower_is_better approval_rate scale_neighbours out"
 )
 AUDIT_SETTINGS = f"{_REVIEW_SETTINGS} prediction"

@@ -120,6 +120,10 @@ class Problem:
         return len(self.outcome)
 
     @property
+    def n_unlabelled(self) -> int:
+        return 0 if self.labelled is None else self.n_rows - int(self.labelled.sum())
+
+    @property
     def row_weights(self) -> Floats:
         return np.ones(self.n_rows) if self.weights is None else self.weights
 

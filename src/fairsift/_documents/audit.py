@@ -95,7 +95,10 @@ class AuditedGroup:
 
 @dataclass(frozen=True)
 class AuditedAttribute:
-    """`gaps` leave tiny groups out. The adjusted p-values allow for as many `comparisons`."""
+    """`gaps` leave tiny groups out. The adjusted p-values allow for as many `comparisons`.
+
+    Groups that are known only as probabilities have a `linear_gap` in approval rates.
+    """
 
     name: str
     reference: str
@@ -105,6 +108,7 @@ class AuditedAttribute:
     reference_chosen: bool
     comparisons: int
     gaps: dict[str, Estimate]
+    linear_gap: Estimate | None = None
 
     def concern(self, groups: Sequence[AuditedGroup]) -> tuple[bool, bool, float]:
         """Sorts a difference beyond chance first, then the lowest ratio. Intersections follow."""

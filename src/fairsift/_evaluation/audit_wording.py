@@ -33,6 +33,7 @@ def _finding(attribute: AuditedAttribute, groups: Sequence[AuditedGroup]) -> Ite
         return
     if others:
         yield from _about(leading[0], reference, attribute)
+        yield from _linear(leading[0], reference)
         yield from _others([group for group in notable if group is not leading[0]])
         yield from _unseen(others, leading)
         yield from _errors(attribute)
@@ -108,6 +109,12 @@ def _others(notable: Sequence[AuditedGroup]) -> Iterator[str]:
 def _unseen(rest: Sequence[AuditedGroup], leading: Sequence[AuditedGroup]) -> Iterator[str]:
     if tiny := [group.group for group in rest if group not in leading]:
         yield f"Groups of under {TINY_GROUP} rows are listed apart: {quoted(tiny, _MOST_NAMED)}."
+
+
+def _linear(lowest: AuditedGroup, reference: AuditedGroup) -> Iterator[str]:
+    low, high = lowest.selection_rate_linear, reference.selection_rate_linear
+    if not math.isnan(low + high):
+        yield f"By the linear estimate, the two rates are {low:.1%} and {high:.1%}."
 
 
 def _errors(attribute: AuditedAttribute) -> Iterator[str]:

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from fairsift._arrays import Floats
 from fairsift._data.problem import Attribute, Problem
 from fairsift._documents.audit import AuditedAttribute, AuditedGroup, Interval
 from fairsift._documents.figures import UNDEFINED, Estimate, Figure, GroupTable
 from fairsift._evaluation.significance import approval_rates, significance
+from fairsift._metrics.cells import Cells
 from fairsift._scores import RATE_OF
 
 NEEDS_OUTCOME = frozenset(
@@ -40,7 +39,7 @@ def audited(
     is_negated: bool,
 ) -> tuple[AuditedAttribute, list[AuditedGroup]]:
     """Scores that were negated, so that higher is better, get their own sign back."""
-    approved = np.bincount(attribute.codes + 1, decisions, len(attribute.groups) + 1)[1:].tolist()
+    approved = Cells(problem, attribute, by_outcome=False).sums(decisions)[1:, 0].tolist()
     tests, n_comparisons = significance(
         problem, attribute, decisions, attribute.groups.index(table.reference)
     )
@@ -71,5 +70,6 @@ def audited(
         reference_chosen=table.reference == attribute.reference,
         comparisons=n_comparisons,
         gaps=known_estimates(gaps, has_outcome),
+        linear_gap=table.linear.gap.selected if table.linear else None,
     )
     return summary, list(groups())

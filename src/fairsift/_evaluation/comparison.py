@@ -108,7 +108,7 @@ def compare_all(
         summary=(at_fixed or requested or own)[0].summary(auc),
         ratio_curves=ratio_curves(problem, scores[0, 0], scores[1, 0]),
         alternatives=alternatives,
-        rows_without_outcome=int((problem.kinds == 2).sum()),
+        rows_without_outcome=problem.n_unlabelled,
     )
 
 

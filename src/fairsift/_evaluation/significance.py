@@ -8,6 +8,10 @@ import numpy as np
 from fairsift._arrays import Floats
 from fairsift._data.problem import Attribute, Problem
 from fairsift._evaluation.resampling import ratio
+from fairsift._metrics.cells import Cells
+
+# Probabilities that hardly vary would otherwise count as endless rows.
+_MOST_OVERLAP = 0.99
 
 
 class Significance(NamedTuple):
@@ -24,14 +28,16 @@ def significance(
     """Fisher's two-sided test for each group, and how many comparisons Bonferroni allows for."""
     from scipy.stats import fisher_exact
 
-    counts = _counts(problem, attribute, decisions)
-    present = int(counts.any(axis=1).sum())
+    sizes = _sizes(problem, attribute, reference)
+    rates = np.nan_to_num(approval_rates(problem, attribute, decisions))[1:]
+    present = int(np.count_nonzero(sizes[:, 0]))
     # A reference that was picked for its high rate could have been any group, so every pair counts.
     is_chosen = attribute.groups[reference] == attribute.reference
     n_comparisons = max(1, present - 1 if is_chosen else math.comb(present, 2))
     found = []
-    for group in range(len(counts)):
-        table = counts[[group, reference]]
+    for group, rows in enumerate(sizes):
+        approved = (rows * rates[[group, reference]]).round()
+        table = np.column_stack([approved, rows - approved]).astype(np.int64)
         if group == reference or not table.any(axis=1).all():
             found.append(Significance())
             continue
@@ -40,25 +46,32 @@ def significance(
     return found, n_comparisons
 
 
+def counts_rows(problem: Problem) -> bool:
+    """Whether the test is on plain counts, and so exact."""
+    is_shared = any(each.chances is not None for each in problem.attributes)
+    return problem.weights is None and problem.clusters is None and not is_shared
+
+
 def approval_rates(problem: Problem, attribute: Attribute, decisions: Floats) -> Floats:
     """That of the rows of no known group comes first."""
-    size, weights = len(attribute.groups) + 1, problem.row_weights
-    sums = [np.bincount(attribute.codes + 1, each, size) for each in (weights * decisions, weights)]
-    return ratio(*np.array(sums))
+    cells, weights = Cells(problem, attribute, by_outcome=False), problem.row_weights
+    return ratio(cells.sums(weights * decisions), cells.sums(weights))[:, 0]
 
 
-def _counts(problem: Problem, attribute: Attribute, decisions: Floats) -> np.ndarray:
-    """[group, approved or not]. Weights and repeated people shrink a group to Kish's count."""
-    size, groups, weights = len(attribute.groups) + 1, attribute.codes + 1, problem.row_weights
-    totals: np.ndarray = weights
-    owners = groups
-    if problem.clusters is not None:
-        units, unit_of_row = np.unique(problem.people * size + groups, return_inverse=True)
-        totals, owners = np.bincount(unit_of_row, weights), units % size
-    whole, squares = np.array([np.bincount(owners, totals**power, size) for power in (1, 2)])
-    rows = np.nan_to_num(ratio(whole**2, squares)).round()
-    approved = (rows * np.nan_to_num(approval_rates(problem, attribute, decisions))).round()
-    return np.column_stack([approved, rows - approved])[1:].astype(np.int64)
+def _sizes(problem: Problem, attribute: Attribute, reference: int) -> Floats:
+    """[group, its own or the reference's]. Weights and repeated people shrink these (Kish).
+
+    A row that counts towards both groups moves both rates alike, so their difference is known
+    better than that of separate groups, and the two count as larger.
+    """
+    cells, weights = Cells(problem, attribute, by_outcome=False), problem.row_weights
+    whole = cells.sums(weights)[1:, 0]
+    squares = cells.squares(weights, problem.people)
+    noise = ratio(squares[1:, 0], whole**2)
+    shared = cells.sums(weights**2 * attribute.share_in(reference))[1:, 0]
+    overlap = ratio(2 * shared, whole * whole[reference] * (noise + noise[reference]))
+    pairs = np.column_stack([noise, np.full_like(noise, noise[reference])])
+    return np.nan_to_num(1 / pairs / (1 - overlap.clip(max=_MOST_OVERLAP))[:, None]).round()
 
 
 def _z_score(table: np.ndarray) -> float:

@@ -146,6 +146,10 @@ class Account:
         model, caveats = self.run.model, []
         if model and model.training_weights:
             caveats.append("Groups were used in training, to weight the rows.")
+        if (held_out := self.run.evidence.holdout) and held_out.rows_without_outcome:
+            caveats.append("Accuracy is known only for the rows that have an outcome.")
+        if held_out and any(table.linear for table in held_out.headline.attributes):
+            caveats.append("Groups are estimated, so the true gaps may be wider.")
         if self.run.settings.get("learner") == "forest":
             caveats.append(_FOREST)
         if self.current_score:

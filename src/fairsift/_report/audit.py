@@ -21,7 +21,8 @@ _TESTS = {
     "fisher": "Each p is from Fisher's exact test, two-sided, against the reference group.",
     "fisher_effective_rows": (
         "Each p is from Fisher's test, two-sided, against the reference group. Since rows are "
-        "weighted or repeated, it counts each group as fewer independent rows, and is approximate."
+        "weighted, repeated or shared between groups, it uses the number of independent rows that "
+        "each group is worth, and is approximate."
     ),
 }
 
@@ -49,8 +50,10 @@ SCORES = (
 
 def rates_of(attribute: AuditedAttribute) -> list[Measure]:
     chosen = Measure("ratio_to_reference", "Ratio to the reference", "Of approval rates")
+    linear = Measure("selection_rate_linear", "Linear estimate", "Of the approval rate")
     return [
         Measure("selection_rate", "Approval rate", "The selection rate"),
+        *[linear] * (attribute.linear_gap is not None),
         Measure("impact_ratio", "Adverse impact ratio", "Over the highest rate"),
         *[chosen] * attribute.reference_chosen,
         Measure("shortfall", "Shortfall", "Approvals short of the reference's rate", 0),
@@ -78,7 +81,9 @@ def p_figure(p_value: float) -> str:
 
 def count_text(group: AuditedGroup) -> str:
     """Rows that tie at a cut-off share an approval, so a count may not be whole."""
-    return f"{group.approved:,.1f}".removesuffix(".0") + f" of {group.rows:,}"
+    text = f"{group.approved:,.1f}".removesuffix(".0") + f" of {group.rows:,}"
+    share = group.share_without_outcome
+    return f"{text}, {share:.0%} with no outcome" if share else text
 
 
 def ratio_chart(

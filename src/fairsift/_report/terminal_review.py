@@ -16,6 +16,7 @@ from fairsift._report.terminal_pair import show_pair, show_verdict
 
 _HEADINGS = {
     "selection_rate": "approved",
+    "selection_rate_linear": "linear\nestimate",
     "impact_ratio": "impact\nratio",
     "ratio_to_reference": "ratio to\nreference",
     "shortfall": "shortfall",

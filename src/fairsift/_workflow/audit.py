@@ -15,10 +15,12 @@ from fairsift._documents.audit import AuditDocument
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._evaluation.audit_wording import findings
 from fairsift._evaluation.audited import audited, intervals_of, known_estimates
+from fairsift._evaluation.basis import basis_notes
 from fairsift._evaluation.checks import direction_notices, small_group_notices
 from fairsift._evaluation.comparison import Predictions, compare
-from fairsift._evaluation.groups import intersections
+from fairsift._evaluation.intersections import intersections
 from fairsift._evaluation.resampling import Resampler
+from fairsift._evaluation.significance import counts_rows
 from fairsift._metrics.cutoffs import approve_top
 from fairsift._metrics.measures import Measures, undefined_measures
 from fairsift._workflow.reviewing import Request, provenance, read, top_share
@@ -64,6 +66,7 @@ def audit(source: Any, request: Request) -> AuditDocument:
     said = (
         f"Of {problem.n_rows:,} rows{weighted}, {share:.1%} were approved.",
         *findings(tables),
+        *basis_notes(found, problem.n_rows, problem.n_unlabelled, "rows"),
     )
     return AuditDocument(
         format_version=AuditDocument.FORMAT,
@@ -74,9 +77,7 @@ def audit(source: Any, request: Request) -> AuditDocument:
         prediction=name,
         has_scores=rate is not None,
         selection_rate=share,
-        test="fisher"
-        if problem.weights is None and problem.clusters is None
-        else "fisher_effective_rows",
+        test="fisher" if counts_rows(problem) else "fisher_effective_rows",
         scores={
             key: value if scores[key].defined else np.nan
             for key, value in measures.scores(decisions)._asdict().items()

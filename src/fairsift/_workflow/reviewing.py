@@ -43,8 +43,7 @@ class Request:
 
 def read(source: Any, request: Request) -> Data:
     """A folder that cannot be used is refused before any work is done."""
-    if not request.roles.sensitive:
-        raise InputError('sensitive must name a column of groups or a rule, such as "age<=25".')
+    request.roles.check_groups()
     if request.out is not None:
         _check_folder(request.out, source)
     return load(source, request.reading)

@@ -159,11 +159,7 @@ def select(source: Any, request: Request, observer: Observer) -> Selection:
 
 def _check(request: Request) -> None:
     roles, rate = request.roles, request.settings.approval_rate
-    if not (roles.sensitive or roles.sensitive_probabilities):
-        raise InputError(
-            '--sensitive must name a column of groups or a rule, such as "age<=25". If you have '
-            "only a probability for each group, give --sensitive-probabilities."
-        )
+    roles.check_groups()
     if roles.current_score is None and (roles.approved is not None or roles.lower_is_better):
         raise InputError(
             "--approved and --lower-is-better describe a --current-score. Name that too."
