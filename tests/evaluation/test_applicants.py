@@ -177,7 +177,8 @@ def test_a_model_is_trained_on_outcomes_alone_and_cut_off_on_everyone():
 
 def test_a_planted_proxy_is_found_from_probabilities_alone():
     found = planted_proxy(0)
-    assert (found["dropped_proxy"], found["outcome"]) == (True, "improved")
+    assert found["dropped_proxy"]
+    assert found["changes"]["discrimination_score"] > 0
     problem = problem_of(applicants(2_000, 0), **estimated())
     assert [n.column for n in proxy_notices(problem.features, problem.attributes)] == ["area_score"]
 

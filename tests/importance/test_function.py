@@ -161,6 +161,17 @@ def test_gaps_of_a_known_rule(measured):
     assert found["x0"]["sensitive"][0]["reveals"] == 1
 
 
+def test_tiny_groups_hide_no_cause(measured):
+    """Two groups of five rows have the extreme rates, with or without the column that matters."""
+    rng = np.random.default_rng(0)
+    groups = np.repeat(["a", "b", "all in", "all out"], [1_000, 1_000, 5, 5])
+    merit = np.concatenate([rng.normal(size=2_000), [9] * 5, [-9] * 5])
+    X = np.column_stack([merit, groups == "a"])
+    y = merit + X[:, 1] > 0.5
+    found = measured(X, y, estimator=LogisticRegression().fit(X, y), sensitive_features=groups)
+    assert found["of"]["x1"]["sensitive"][0]["gaps"]["selection_rate"]["low"] > 0.25
+
+
 def test_gaps_with_three_classes_and_another_method(frame, measured):
     X, y = frame
     group = np.where(X["strong"] > 0, "high", "low")
