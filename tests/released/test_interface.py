@@ -120,6 +120,9 @@ def test_a_function_keeps_its_arguments(name):
     for argument in CHECKED_BY_BEHAVIOUR & released.keys() & current.keys():
         if current[argument]["default"] == "None":
             current[argument]["default"] = released[argument]["default"]
+    for argument in released.keys() & current.keys():
+        if released[argument]["default"] is None:
+            current[argument]["default"] = None  # What was required may become optional.
     assert part_of(current, released) == released
     assert [a for a in current.keys() - released.keys() if current[a]["default"] is None] == []
 
