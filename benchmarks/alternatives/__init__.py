@@ -1,0 +1,1 @@
+"""Columns and training weights together, against the methods that are blind too."""
