@@ -78,7 +78,11 @@ def generated_case(n_rows: int, n_columns: int = 40, seed: int = 0) -> Case:
 
 def gap_and_gmean(test: pd.DataFrame, decisions: Any) -> list[float]:
     """The mean of the gaps in approval, false positive and false negative rate."""
-    y, group, approved = test["y"].to_numpy(), test["group"].to_numpy(), np.asarray(decisions, float)
+    y, group, approved = (
+        test["y"].to_numpy(),
+        test["group"].to_numpy(),
+        np.asarray(decisions, float),
+    )
     gaps = [
         abs(approved[rows & (group == 0)].mean() - approved[rows & (group == 1)].mean())
         for rows in (y >= 0, y == 0, y == 1)

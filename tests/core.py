@@ -19,8 +19,10 @@ def candidate(*columns):
     return Candidate(columns)
 
 
-def space_of(width, required=(), max_features=None):
-    return Space(tuple(f"x{place}" for place in range(width)), required, max_features)
+def space_of(width, required=(), max_features=None, **more):
+    names = tuple(f"x{place}" for place in range(width))
+    genes = tuple((name,) for name in names)
+    return Space(names, genes, tuple(range(width)), required, max_features, **more)
 
 
 def search(problem, settings, controls=None, learner=None, seed=0):

@@ -2,49 +2,42 @@
 
 import argparse
 import sys
-import warnings
 from functools import partial
+from itertools import product
 from pathlib import Path
-from time import process_time
 
-from threadpoolctl import threadpool_limits
-
-from benchmarks.alternatives.methods import OURS, PEERS, ours
-from benchmarks.alternatives.page import CONFIRMED_ON, DEVELOPED_ON, LARGE_PAIRS, write_page
+from benchmarks.alternatives.methods import METHODS, measure
+from benchmarks.alternatives.page import EIGHT, LARGE_PAIRS, LEARNERS, write_page
 from benchmarks.pages import DATA_DIR, RESULTS, read_results, write_results
-from benchmarks.tables import public_case
+from benchmarks.workers import as_finished
 
 MOST_ROWS, MOST_LARGE_ROWS = 15_000, 50_000
 # The smallest table has few held-out rows, so it is split several times.
-SPLITS = {"german": 3}
-LEVERS = (OURS, "columns", "weights", "columns,weights,settings")
+SPLITS = {"german Age<=25": 3}
 
 
 def main() -> None:
-    methods = {vary: partial(ours, vary=vary) for vary in LEVERS} | PEERS
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, default=DATA_DIR)
     parser.add_argument("--results", type=Path, default=RESULTS / "alternatives.json")
-    parser.add_argument("--methods", nargs="*", choices=methods, default=list(methods))
-    parser.add_argument("--learners", nargs="+", default=["lightgbm", "forest"])
+    parser.add_argument("--methods", nargs="*", choices=METHODS, default=list(METHODS))
+    parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=list(LEARNERS))
+    parser.add_argument("--pairs", nargs="+", default=[*EIGHT, *LARGE_PAIRS])
+    parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
-    warnings.simplefilter("ignore")
-    results = read_results(options.results)
-    for pair in (*DEVELOPED_ON, *CONFIRMED_ON, *LARGE_PAIRS) if options.methods else ():
-        dataset, attribute = pair.split()
-        case = public_case(dataset, attribute, options.data_dir)
-        for seed in range(SPLITS.get(dataset, 1)):
-            train, test = case.split(seed, MOST_LARGE_ROWS if pair in LARGE_PAIRS else MOST_ROWS)
-            for learner in options.learners:
-                known = results.setdefault(learner, {}).setdefault(pair, {}).setdefault(str(seed), {})
-                for method in (method for method in options.methods if method not in known):
-                    began = process_time()
-                    with threadpool_limits(1):
-                        found = methods[method](train, test, learner, seed)
-                    if found:
-                        known[method] = found | {"cpu_seconds": round(process_time() - began, 1)}
-                        print(pair, seed, learner, method, known[method], file=sys.stderr)
-                        write_results(options.results, results)
+    results, tasks = read_results(options.results), {}
+    for method, learner, pair in product(options.methods, options.learners, options.pairs):
+        rows = MOST_LARGE_ROWS if pair in LARGE_PAIRS else MOST_ROWS
+        for seed in range(SPLITS.get(pair, 1)):
+            if method not in results.get(learner, {}).get(pair, {}).get(str(seed), {}):
+                key = method, learner, pair, seed
+                tasks[key] = partial(measure, *key, rows, options.data_dir)
+    for (method, learner, pair, seed), found in as_finished(tasks, options.jobs):
+        if found:
+            splits = results.setdefault(learner, {}).setdefault(pair, {})
+            splits.setdefault(str(seed), {})[method] = found
+            print(method, learner, pair, seed, found["cpu_seconds"], file=sys.stderr)
+            write_results(options.results, results)
     write_page(results)
 
 

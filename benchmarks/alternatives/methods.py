@@ -2,13 +2,16 @@
 
 import io
 from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+from time import process_time
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import fairsift
-from benchmarks.tables import ROLES, gap_and_gmean, inputs
+from benchmarks.tables import ROLES, gap_and_gmean, inputs, public_case
 from fairsift._metrics.cutoffs import approve_top
 
 LIGHTGBM = {"num_leaves": 15, "learning_rate": 0.05}
@@ -41,7 +44,12 @@ def ours(train: pd.DataFrame, test: pd.DataFrame, learner: str, seed: int, vary:
         gap_and_gmean(test, approve_top(np.asarray(scores), rate))
         for scores in (rows["baseline_score"], rows["selected_score"], *others)
     )
-    return {"baseline": baseline, "answer": answer, "points": [baseline, answer, *frontier], "outcome": result.outcome}
+    return {
+        "baseline": baseline,
+        "answer": answer,
+        "points": [baseline, answer, *frontier],
+        "outcome": result.outcome,
+    }
 
 
 def oxonfair(train: pd.DataFrame, test: pd.DataFrame, learner: str, seed: int) -> Found:
@@ -56,7 +64,9 @@ def oxonfair(train: pd.DataFrame, test: pd.DataFrame, learner: str, seed: int) -
     (X, new), y, group = _matrices(train, test), train["y"].to_numpy(), train["group"].to_numpy()
     cut = 2 * len(y) // 3
     model, inferred = (estimator(learner, seed).fit(X[:cut], each[:cut]) for each in (y, group))
-    predictor = FairPredictor(model, DataDict(y[cut:], X[cut:], group[cut:]), inferred_groups=inferred)
+    predictor = FairPredictor(
+        model, DataDict(y[cut:], X[cut:], group[cut:]), inferred_groups=inferred
+    )
     gmean = GroupMetric(
         lambda tp, fp, fn, tn: np.sqrt(tp / (tp + fn + 1e-9) * tn / (tn + fp + 1e-9)), "G-mean"
     ).overall
@@ -69,7 +79,9 @@ def oxonfair(train: pd.DataFrame, test: pd.DataFrame, learner: str, seed: int) -
     return {"points": points}
 
 
-def exponentiated_gradient(train: pd.DataFrame, test: pd.DataFrame, learner: str, seed: int) -> Found:
+def exponentiated_gradient(
+    train: pd.DataFrame, test: pd.DataFrame, learner: str, seed: int
+) -> Found:
     """Under equalised odds. It takes no cut-off, so errors are priced to the same effect."""
     from fairlearn.reductions import EqualizedOdds, ErrorRate, ExponentiatedGradient
 
@@ -98,7 +110,9 @@ def fairgbm(train: pd.DataFrame, test: pd.DataFrame, learner: str, seed: int) ->
     # Its scikit-learn class does not work with today's scikit-learn, so this is its own interface.
     for strength in 0.003, 0.01, 0.03, 0.1, 0.3, 1.0:
         settings = {"multiplier_learning_rate": strength, "seed": seed, "num_threads": 1}
-        rows = fairgbm.Dataset(X[taken], y[taken], constraint_group=train["group"].to_numpy()[taken])
+        rows = fairgbm.Dataset(
+            X[taken], y[taken], constraint_group=train["group"].to_numpy()[taken]
+        )
         with redirect_stdout(io.StringIO()):
             model = fairgbm.train(LIGHTGBM | fixed | settings, rows)
         points.append(gap_and_gmean(test, model.predict(new) > 0.5))
@@ -107,3 +121,14 @@ def fairgbm(train: pd.DataFrame, test: pd.DataFrame, learner: str, seed: int) ->
 
 OURS = "columns,weights"
 PEERS = {"OxonFair": oxonfair, "ExponentiatedGradient": exponentiated_gradient, "FairGBM": fairgbm}
+LEVERS = (OURS, "columns", "weights", "columns,weights,settings")
+METHODS = {vary: partial(ours, vary=vary) for vary in LEVERS} | PEERS
+
+
+def measure(
+    method: str, learner: str, pair: str, seed: int, rows: int, data_dir: Path
+) -> Found | None:
+    train, test = public_case(*pair.split(), data_dir).split(seed, rows)
+    began = process_time()
+    found = METHODS[method](train, test, learner, seed)
+    return found and found | {"cpu_seconds": round(process_time() - began, 1)}

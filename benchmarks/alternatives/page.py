@@ -9,12 +9,22 @@ from scipy.stats import wilcoxon
 from benchmarks.alternatives.methods import OURS, PEERS
 from benchmarks.pages import DOCS, fill_page, markdown_table
 
-DEVELOPED_ON = ("compas race!=Caucasian", "adult sex=Female", "german Age<=25", "crime blackpopulation=high")
+DEVELOPED_ON = (
+    "compas race!=Caucasian",
+    "adult sex=Female",
+    "german Age<=25",
+    "crime blackpopulation=high",
+)
 CONFIRMED_ON = ("compas sex=Female", "adult race!=White", "adult Age<=25", "credit SEX=2")
 LARGE_PAIRS = ("coverage DIS=1", "mobility DIS=1")
 EIGHT = (*DEVELOPED_ON, *CONFIRMED_ON)
 LEARNERS = {"lightgbm": "LightGBM", "forest": "Our forest"}
-_SETS = {"all eight": EIGHT, "development four": DEVELOPED_ON, "other four": CONFIRMED_ON, "two large": LARGE_PAIRS}
+_SETS = {
+    "all eight": EIGHT,
+    "development four": DEVELOPED_ON,
+    "other four": CONFIRMED_ON,
+    "two large": LARGE_PAIRS,
+}
 
 Split = dict[str, Any]
 
@@ -40,12 +50,25 @@ def _wins(ours: Any, theirs: Any) -> str:
 
 
 def _against_blind(label: str, results: Any, pairs: Sequence[str], vary: str) -> list[list[str]]:
-    found = _by_pair(results, pairs, vary, lambda s: [*s[vary]["baseline"], *s[vary]["answer"], s[vary]["cpu_seconds"]])
+    found = _by_pair(
+        results,
+        pairs,
+        vary,
+        lambda s: [*s[vary]["baseline"], *s[vary]["answer"], s[vary]["cpu_seconds"]],
+    )
     if found is None:
         return []
     before, gmean_before, after, gmean_after, seconds = found.mean(axis=0)
     change = f"{before:.3f} → {after:.3f} ({after / before - 1:+.0%})"
-    return [[label, change, f"{gmean_after - gmean_before:+.4f}", _wins(found[:, 2], found[:, 0]), f"{seconds:.0f}"]]
+    return [
+        [
+            label,
+            change,
+            f"{gmean_after - gmean_before:+.4f}",
+            _wins(found[:, 2], found[:, 0]),
+            f"{seconds:.0f}",
+        ]
+    ]
 
 
 def _against_peer(label: str, results: Any, pairs: Sequence[str], peer: str) -> list[list[str]]:
@@ -55,7 +78,13 @@ def _against_peer(label: str, results: Any, pairs: Sequence[str], peer: str) -> 
         gmean = (theirs["points"][0] if len(theirs["points"]) == 1 else ours["answer"])[1]
         own = gap_at(ours["points"], gmean) if len(theirs["points"]) == 1 else ours["answer"][0]
         reaches = gmean <= max(point[1] for point in theirs["points"])
-        return [own, gap_at(theirs["points"], gmean), reaches, ours["cpu_seconds"], theirs["cpu_seconds"]]
+        return [
+            own,
+            gap_at(theirs["points"], gmean),
+            reaches,
+            ours["cpu_seconds"],
+            theirs["cpu_seconds"],
+        ]
 
     found = _by_pair(results, pairs, peer, read)
     if found is None:
@@ -81,7 +110,15 @@ def write_page(results: dict[str, Any]) -> None:
         "blind": markdown_table(["Learner and pairs", *header], blind),
         "levers": markdown_table(["Learner and levers", *header], levers),
         "peers": markdown_table(
-            ["Peer, learner and pairs", "Our gap", "Its gap", "Ratio", "Smaller:larger (p)", "It reaches that G-mean", "Our time over its"],
+            [
+                "Peer, learner and pairs",
+                "Our gap",
+                "Its gap",
+                "Ratio",
+                "Smaller:larger (p)",
+                "It reaches that G-mean",
+                "Our time over its",
+            ],
             peers,
         ),
     }
@@ -101,7 +138,9 @@ def _draw(results: Any) -> None:
             if method in split:
                 points = sorted(split[method]["points"], key=lambda point: point[1])
                 label = "fairsift" if method == OURS else method
-                axes.plot(*np.transpose(points), style, color=f"C{number}", markersize=4, label=label)
+                axes.plot(
+                    *np.transpose(points), style, color=f"C{number}", markersize=4, label=label
+                )
         if OURS in split:
             axes.plot(*split[OURS]["baseline"], "k*", markersize=11, label="Blind model")
             axes.plot(*split[OURS]["answer"], "ko", mfc="none", markersize=11, label="Our answer")

@@ -25,7 +25,8 @@ _BLIND_DRAWS = SharedPredictions()
 
 
 def with_columns(fold: OuterFold, columns: Sequence[str] | None) -> Floats:
-    return held_out_decisions(fold, columns, judge_from(FINAL_LEARNER))
+    selection = Selection(columns=columns and tuple(columns), candidates=0)
+    return held_out_decisions(fold, selection, judge_from(FINAL_LEARNER))
 
 
 def searched(fold: OuterFold, strategy: str, budget: int | None, jobs: int | None) -> Selection:
@@ -44,7 +45,7 @@ def _matrices(fold: OuterFold, columns: Sequence[str]) -> tuple[Any, Any]:
     # One tree is enough: only the model's coding of the columns is wanted.
     learner = make_learner(settings_from(learner="sklearn-forest", n_trees=1))
     model: Any = learner.fit(Candidate(tuple(columns)), fold.train, 0)
-    return model.matrix(fold.train.features), model.matrix(fold.test.features)
+    return model.encoder(fold.train.features), model.encoder(fold.test.features)
 
 
 def _forest(fold: OuterFold) -> ForestClassifier:

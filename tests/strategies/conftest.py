@@ -43,7 +43,7 @@ def run():
             Step(
                 space.subset(step.best),
                 step.scores,
-                tuple((space.subset(each), scores) for each, scores in step.front),
+                pareto_front=tuple((space.subset(c), scores) for c, scores in step.pareto_front),
             )
             for step in strategy.search(space, evaluate, np.random.default_rng(seed))
         ]

@@ -42,7 +42,9 @@ def assert_keeps_the_contract(result, space):
     assert 1 <= len(result.steps) <= result.most_steps
     assert len(result.scored) <= result.most_evaluations
     assert all(result.batches)
-    for subset, _ in result.scored:
+    # The baseline may be scored as the yardstick, even where a limit rules it out as the answer.
+    proposed = {subset for subset, _ in result.scored} - {space.baseline}
+    for subset in proposed | {step.best for step in result.steps}:
         assert subset == tuple(sorted(set(subset)))
         assert all(type(column) is int for column in subset)
         assert 1 <= len(subset) <= (space.max_features or space.n_features)

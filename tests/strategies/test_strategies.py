@@ -101,8 +101,8 @@ def test_nsga2_picks_from_the_front_of_all_that_it_scored(run, preferences):
         [scores for _, scores in scored], ["gmean", *paper_settings(**preferences).measures]
     )
     last = result.steps[-1]
-    assert last.front == tuple(sorted(scored[i] for i in front))
-    subsets, scores = zip(*last.front, strict=True)
+    assert last.pareto_front == tuple(sorted(scored[i] for i in front))
+    subsets, scores = zip(*last.pareto_front, strict=True)
     ranking = Ranking.lexicographic(paper_settings(**preferences))
     assert last.best == subsets[ranking.best(score_matrix(scores), subsets)]
 

@@ -100,8 +100,11 @@ def test_the_regression_measures_the_noise_and_sees_through_it(noise):
     rng = np.random.default_rng(0)
     subsets, effects = rng.random((400, WIDTH)) < 0.6, rng.normal(0, 0.01, WIDTH)
     repeats, truth = np.arange(300) // 30, 0.7 + subsets @ effects
-    model = GaussianProcess(subsets[:300], repeats, truth[:300] + rng.normal(0, noise, 300))
-    errors = model.mean(subsets[300:]) - truth[300:]
+    features, even = 2.0 * subsets - 1, np.full(WIDTH, 1 / WIDTH)
+    model = GaussianProcess(features[:300], repeats, truth[:300] + rng.normal(0, noise, 300), even)
+    errors = model.mean(features[300:]) - truth[300:]
     assert model.noise == pytest.approx(noise, rel=0.3)
     assert errors.std() < 0.6 * noise
-    assert np.mean(np.abs(errors) < 2 * model.std(subsets[300:])) > 0.9
+    assert (
+        np.mean(np.abs(errors - errors[0])[1:] < 2 * model.std(features[301:], features[300])) > 0.9
+    )
