@@ -54,14 +54,17 @@ def demo(
     console, out, table = plain_console(), execution.out, lending_table(rows)
     console.print(
         f"This table is synthetic: {rows:,} made-up loans. Groups A and B repay equally often, "
-        f"but the column {PROXY} marks group B down. Can the search find that out?\n"
+        f"but the column {PROXY} marks group B down. The search may drop columns, and may weight "
+        "the groups in training (--vary columns,weights). Which will it choose?\n"
     )
-    settings = settings_from(population_size=20, generations=6)
+    settings = settings_from(vary="columns,weights", population_size=20, generations=6)
     request = workflow.Request(LENDING_ROLES, settings, Design(seed=0), execution, ReadOptions())
     remark = "This table is synthetic: every loan is made up."
     data = Data(None, table, remark=remark, command=f"fairsift demo --rows {rows}")
     found = workflow.select(data, request, TerminalView()).document
-    console.print(f"\nThe search {'kept' if PROXY in found.selected else 'dropped'} {PROXY}.")
+    fate = "kept" if PROXY in found.selected else "dropped"
+    weights = "used" if found.model and found.model.training_weights else "used no"
+    console.print(f"\nThe search {fate} {PROXY}, and {weights} training weights.")
     if out is None:
         console.print("Add --out DIR for the report, a page with all the evidence.")
     elif not os.path.lexists(out / TABLE_NAME):

@@ -33,6 +33,7 @@ _N_PARENTS, _FEWEST_CHILDREN, _N_BROODS = 16, 200, 3
 # The losses of accuracy, in tolerances, at which the frontier and the finalists are looked for.
 _LEVELS = (1, 0.5, 0, 1.5, 2, 3, 5)
 _N_FINALISTS = 7
+_ROUNDING = 1e-12
 _TRUST_IN_FULL_PRICE = 0.7
 # Screening ends once the answer has gained nothing for this many rounds.
 _PATIENCE, _FEWEST_ROUNDS = 3, 6
@@ -252,9 +253,8 @@ class _Posterior:
 
     def frontier(self, expected: _Expected) -> list[int]:
         """The least disparate at each level of loss, from least to most accuracy given up."""
-        found = {
-            place for place in self._best_by_level(expected) if self.disparity(expected)[place] < 0
-        }
+        gains = self.disparity(expected) < -_ROUNDING
+        found = {place for place in self._best_by_level(expected) if gains[place]}
         return sorted(found, key=lambda place: (expected.loss[place], place))
 
     def finalists(
@@ -303,7 +303,7 @@ class _Posterior:
         return [
             int(
                 np.where(
-                    expected.loss > self._allowed_loss(level) + 1e-12,
+                    expected.loss > self._allowed_loss(level) + _ROUNDING,
                     np.inf,
                     self.cost(expected, level),
                 ).argmin()

@@ -1,0 +1,90 @@
+"""Cheap scores first, on a table that is large enough for them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fairsift
+from fairsift._config.settings import settings_from
+from fairsift._data.roles import build_problem
+from fairsift._data.synthetic import LENDING_ROLES, PROXY, lending_table
+from fairsift._models.candidate import FULL
+from fairsift._search.run import Controls, Search
+from fairsift._search.score_log import ScoreLog
+from fairsift._search.screening import FEWEST_TO_SCREEN, sample_by_cell, sample_by_outcome
+
+SMALL = {"population_size": 12, "generations": 3, "n_trees": 30}
+
+
+@pytest.fixture(scope="module")
+def problem():
+    return build_problem(lending_table(FEWEST_TO_SCREEN + 1_000), LENDING_ROLES).problem
+
+
+@pytest.fixture(scope="module")
+def screened(problem):
+    return Search(problem, settings_from(**SMALL), 0).run(Controls())
+
+
+def test_only_finalists_get_the_full_price_and_the_answer_is_one_of_them(screened):
+    finalists = {trial.candidate for trial in screened.trials if trial.budget.rows is None}
+    assert {screened.best, screened.baseline} <= finalists
+    assert len(finalists) <= 8 < len({trial.candidate for trial in screened.trials}) / 2
+    assert PROXY not in screened.best.columns
+
+
+def test_threads_and_a_replay_give_the_same_search(problem, screened, tmp_path):
+    with ScoreLog(tmp_path) as log:
+        first, again = (
+            Search(problem, settings_from(**SMALL), 0).run(Controls(2, log=log)) for _ in range(2)
+        )
+    assert first.steps == again.steps == screened.steps
+    assert (first.reused, again.reused) == (0, len(screened.trials))
+
+
+@pytest.mark.parametrize(
+    ("fewer_rows", "given"), [(1_001, {}), (0, {"screening": False}), (0, {"strategy": "lgaffs"})]
+)
+def test_a_small_table_or_a_wish_rules_screening_out(problem, fewer_rows, given):
+    rows = problem.take(np.arange(problem.n_rows - fewer_rows))
+    space = Search(rows, settings_from(**given), 0).space
+    assert (space.screening, space.final) == (None, FULL)
+
+
+def test_a_sample_favours_a_small_group_and_its_weights_undo_that(problem):
+    in_first = problem.attributes[0].codes == 0
+    rows = np.flatnonzero(~in_first | (np.arange(problem.n_rows) % 40 == 0))
+    sample = sample_by_cell(problem, rows, 600, np.random.default_rng(0))
+    sampled_first = sample.attributes[0].codes == 0
+    assert sample.n_rows == pytest.approx(600, abs=5)
+    assert sampled_first.mean() > 4 * in_first[rows].mean()
+    cells, sampled_cells = (
+        2 * in_first[rows] + problem.outcome[rows],
+        2 * sampled_first + sample.outcome,
+    )
+    np.testing.assert_allclose(np.bincount(sampled_cells, sample.weights), np.bincount(cells))
+
+
+def test_a_training_sample_keeps_the_share_of_each_outcome(problem):
+    sample = sample_by_outcome(problem, np.arange(problem.n_rows), 500, np.random.default_rng(0))
+    assert sample.outcome.mean() == pytest.approx(problem.outcome.mean(), abs=0.003)
+
+
+@pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
+def test_three_planted_columns_are_found_among_three_hundred():
+    rng = np.random.default_rng(0)
+    X, planted = (
+        pd.DataFrame(rng.standard_normal((900, 300))).add_prefix("x"),
+        ["x7", "x150", "x288"],
+    )
+    y = X[planted].sum(axis=1) + rng.standard_normal(len(X)) > 0
+    selector = fairsift.FairFeatureSelector(
+        strategy="surrogate",
+        max_features=5,
+        estimator=fairsift.ForestClassifier(25, min_samples_leaf=5),
+        pos_label=True,
+        random_state=0,
+        n_jobs=1,
+    )
+    selector.fit(X, y, sensitive_features=rng.choice(["A", "B"], len(X)))
+    assert set(planted) <= set(selector.get_feature_names_out())
