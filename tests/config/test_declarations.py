@@ -22,7 +22,11 @@ LOANS = lending_frame(150)
 ROLES = {"target": "repaid", "favourable": "yes", "sensitive": "group"}
 NOT_IN_A_STUDY = {
     *("current", "current_score", "approved", "lower_is_better", "together"),
-    *("where", "reference", "merge", "split_by"),
+    *("where", "reference", "merge", "split_by", "count_unlabelled", "sensitive_probabilities"),
+}
+OWN_DEFAULTS = {
+    ("FairFeatureSelector", "strategy"): "lgaffs",
+    ("feature_importance", "coding"): "one-hot",
 }
 SCIKIT_LEARN_WORDS = {
     "cv": "folds",
@@ -80,14 +84,15 @@ def test_a_signature_has_the_declared_names_and_defaults(name, owners, its_own):
     parameters = inspect.signature(getattr(fairsift, name)).parameters
     assert parameters.keys() - known.keys() == set(its_own.split())
     for word in parameters.keys() & known.keys():
-        default = "lgaffs" if word == "strategy" else known[word].default
+        default = OWN_DEFAULTS.get((name, word), known[word].default)
         assert parameters[word].default in (None, inspect.Parameter.empty, default), word
 
 
-def test_the_selector_has_every_setting_of_a_search():
+def test_the_selector_has_every_setting_of_a_search_for_columns():
     known = spellings(Settings)
     words = [SCIKIT_LEARN_WORDS.get(w, w) for w in fairsift.FairFeatureSelector().get_params()]
-    assert {known[word].name for word in words if word in known} == declared(Settings).keys()
+    lacking = declared(Settings).keys() - {known[word].name for word in words if word in known}
+    assert lacking == {"vary", "space", "params"}
 
 
 def test_a_study_file_has_the_declared_roles_and_reading():

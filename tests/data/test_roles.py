@@ -120,7 +120,6 @@ def test_removing_columns_spares_and_renumbers_the_required():
         ({}, {"require": ("sex",)}, "cannot be required: it is sensitive"),
         ({}, {"require": ("age",), "exclude": ("age",)}, "also excluded"),
         ({}, {"require": ("age", "pay"), "max_features": 1}, "at most 1"),
-        ({}, {"max_features": 0}, "1 or more"),
         ({}, {"weight": "race"}, "must be numbers"),
         ({"pay": [1, -1, None, 1, 1, 1]}, {"weight": "pay"}, "2 rows have a missing"),
     ],

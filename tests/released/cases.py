@@ -150,8 +150,8 @@ def leaves(value, path=""):
 
 
 def answer(result):
-    """What a search found, and what it is worth on the held-out rows."""
-    keys = "selected", "dropped", "excluded", "evaluations", "rows", "search", "holdout"
+    """What a search found. The released `holdout` is a mean over seeds, not one model's figure."""
+    keys = "selected", "dropped", "excluded", "evaluations", "rows", "search"
     others = [",".join(each["columns"]) for each in result["evidence"]["alternatives"]]
     return {key: result[key] for key in keys} | {"alternatives": others}
 

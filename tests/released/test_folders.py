@@ -66,10 +66,17 @@ def test_the_same_command_carries_on(copied, name):
 
 
 @pytest.mark.parametrize("name", SURROGATE)
-def test_the_default_search_carries_on_to_the_answer_that_it_had(copied, name):
-    """May be retired by a deliberate change to the default search."""
+def test_the_default_search_carries_on_to_the_answer_of_a_fresh_run(copied, name):
     copied(f"runs/{name}")
-    check_finished(carry_on(name), name)
+    fresh = cases.document(cases.RUNS["surrogate"])
+    assert cases.differences(cases.answer(carry_on(name)), cases.answer(fresh)) == {}
+
+
+def test_the_answer_of_an_earlier_default_search_is_kept_beside_the_new_one(copied):
+    folder = copied("runs/surrogate")
+    before = (folder / "result.json").read_bytes()
+    carry_on("surrogate")
+    assert (folder / "earlier" / "1" / "result.json").read_bytes() == before
 
 
 @pytest.mark.parametrize("name", LGAFFS)
@@ -141,19 +148,15 @@ def folds_of(study):
 
 
 @pytest.mark.parametrize("name", STUDIES)
-@pytest.mark.parametrize(
-    # The second may be retired by a deliberate change to the default search.
-    "methods",
-    [("all-features", "lgaffs"), ("surrogate",)],
-    ids=" and ".join,
-)
-def test_a_study_carries_on_and_searches_nothing_twice(copied, name, methods):
+def test_a_study_carries_on_and_searches_nothing_twice(copied, name):
     done = mark_searches(copied(f"studies/{name}"))
     study = cases.document("study study.toml --out old")
     assert study["complete"] is True
     kept = {unit for unit, fold in folds_of(study).items() if fold["seconds"] == 9999}
-    for method in methods:
-        assert {u for u in kept if u[1] == method} == {u for u in done if u[1] == method} != set()
+    assert kept == done != set()
+    assert "earlier_strategy" in {warning["code"] for warning in study["warnings"]}
+    # The folds that `surrogate` still lacked are searched by today's revision of it.
+    for method in "all-features", "lgaffs", *["surrogate"] * (name == "finished"):
         released = cases.study_answer(FINISHED_STUDY, method)
         assert cases.differences(cases.study_answer(study, method), released) == {}
 

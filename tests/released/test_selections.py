@@ -8,7 +8,8 @@ RELEASED = cases.stored("selections.json")
 
 
 def check(found, name):
-    assert cases.differences(found, RELEASED[name]) == {}
+    released = {key: value for key, value in RELEASED[name].items() if key != "holdout"}
+    assert cases.differences(found, released) == {}
 
 
 @pytest.mark.parametrize("name", [n for n in cases.SEARCHES if not n.startswith("surrogate")])
@@ -20,11 +21,8 @@ def test_the_selector_tries_and_selects_what_it_did():
     check(cases.selector_answer(cases.selector()), "selector")
 
 
-# Unlike those above, these two may be retired by a deliberate change to the default search.
 @pytest.mark.parametrize("name", [n for n in cases.SEARCHES if n.startswith("surrogate")])
-def test_surrogate_selects_what_it_did(name):
-    check(cases.answer(cases.document(cases.SEARCHES[name])), name)
-
-
-def test_the_default_search_selects_what_it_did():
-    check(cases.answer(cases.document(cases.DEFAULT_SEARCH)), "default")
+def test_surrogate_may_choose_otherwise_but_searches_the_same_rows_and_columns(name):
+    found, released = cases.answer(cases.document(cases.SEARCHES[name])), RELEASED[name]
+    assert {*found["selected"], *found["dropped"]} == {*released["selected"], *released["dropped"]}
+    assert (found["rows"], found["excluded"]) == (released["rows"], released["excluded"])

@@ -2,6 +2,7 @@ import _thread
 import threading
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -31,9 +32,10 @@ class Watched:
 
     def prepare(self, train, test, seed, budget):
         fold = make_learner(SETTINGS).prepare(train, test, seed, budget)
-        decisions = fold.decisions
-        fold.decisions = lambda subset: (self.watch(subset), decisions(subset))[1]
-        return fold
+        return SimpleNamespace(
+            decisions=lambda subset: (self.watch(subset), fold.decisions(subset))[1],
+            predict=lambda subset: (self.watch(subset), fold.predict(subset))[1],
+        )
 
 
 def scores_of(result):
@@ -58,7 +60,7 @@ def test_every_subset_is_scored_once_and_kept(problem):
     assert Counter(asked) == Counter([trial.candidate for trial in result.trials] * SETTINGS.folds)
     assert len({trial[:2] for trial in result.trials}) == len(result.trials)
     for subset, reported in zip((result.best, result.baseline), scores_of(result), strict=True):
-        repeats = [trial.scores for trial in result.trials if trial.candidate == subset]
+        repeats = [t.scores for t in result.trials if t.candidate == subset and t.budget.rate]
         assert len(repeats) > 1
         assert reported == pytest.approx(np.mean(repeats, axis=0))
     assert len(result.steps) == 4
@@ -77,19 +79,27 @@ def test_the_planted_proxy_is_dropped_and_the_signal_kept_for_most_seeds():
     assert found >= 3
 
 
-def test_a_learners_error_names_the_subset_and_is_never_logged(problem, tmp_path):
+def failing_on(columns):
     def fail(subset):
-        if subset.columns == ("credit_score",):
+        if subset.columns == columns:
             raise ZeroDivisionError("no good")
 
+    return Watched(fail)
+
+
+def test_a_candidate_that_fails_is_named_and_passed_over(problem):
     settings = replace(SETTINGS, strategy="forward")
-    with ScoreLog(tmp_path) as log:
-        with pytest.raises(FairsiftError, match="columns 'credit_score': ZeroDivisionError"):
-            search(problem, settings, Controls(1, log=log), learner=Watched(fail))
-        asked = []
-        result = search(problem, settings, Controls(log=log), learner=Watched(asked.append))
-    assert ("credit_score",) in [each.columns for each in asked]
-    assert result.reused == 2
+    result = search(problem, settings, learner=failing_on(("credit_score",)))
+    assert [trial.candidate.columns for trial in result.failures] == [("credit_score",)]
+    (notice,) = (each for each in result.notices if each.code == "failed_candidates")
+    assert "columns 'credit_score': ZeroDivisionError" in notice.message
+    assert result.stopped is None
+    assert result.scores_of(result.best).gmean > 0.5
+
+
+def test_a_baseline_that_fails_ends_the_search(problem):
+    with pytest.raises(FairsiftError, match=r"ZeroDivisionError.*That is the baseline"):
+        search(problem, SETTINGS, learner=failing_on(problem.features.names))
 
 
 @pytest.mark.parametrize("stuck_at", [1, 12, 45])
@@ -191,7 +201,7 @@ def test_each_strategy_has_its_own_size_and_learner(choices, expected):
     [
         ({"generations": 15, "population_size": 3}, 15, 3),
         ({"generations": 2, "population_size": 60}, 2, 60),
-        ({"max_evaluations": 80, "population_size": 4}, 16, 4),
+        ({"max_evaluations": 80, "population_size": 4}, 15, 4),
     ],
 )
 def test_the_default_search_is_as_large_as_was_asked(problem, choices, n_steps, round_size):

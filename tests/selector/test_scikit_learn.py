@@ -38,7 +38,7 @@ def pipeline(make):
     return Pipeline([("select", selector), ("model", GaussianNB())])
 
 
-@pytest.mark.filterwarnings("error::fairsift.FairsiftWarning")
+@pytest.mark.filterwarnings("error:No groups:fairsift.FairsiftWarning")
 @pytest.mark.parametrize("routing", [True, False])
 def test_groups_arrive_through_pipelines_and_cross_validation(pipeline, X, y, sex, routing):
     params = {"sensitive_features" if routing else "select__sensitive_features": sex}

@@ -7,9 +7,11 @@ import pytest
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 
-from fairsift import FairFeatureSelector, FairsiftError, FairsiftWarning, InputError
+from fairsift import FairFeatureSelector, FairsiftWarning, InputError
 
-pytestmark = pytest.mark.filterwarnings("error::fairsift.FairsiftWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::fairsift.FairsiftWarning", "ignore:.* can stand in for :fairsift.FairsiftWarning"
+)
 
 
 def results(selector):
@@ -121,7 +123,7 @@ def test_sample_weight_reaches_the_learner_and_the_measures(make, X, y, sex):
 
     weights = np.arange(1.0, 241)
     weighted = make(estimator=Unweighted(), n_jobs=1).fit(X, y, sex, sample_weight=weights)
-    assert sorted(np.concatenate(seen[:3])) == sorted([*weights, *weights])
+    assert sorted(np.concatenate(seen[-3:])) == sorted([*weights, *weights])
     plain = make(estimator=Unweighted()).fit(X, y, sex)
     for measure in "gmean", "discrimination_score", "consistency", "fpr_balance", "fnr_balance":
         assert weighted.cv_results_[measure][0] != plain.cv_results_[measure][0]
@@ -174,6 +176,8 @@ def test_transform_needs_only_the_kept_columns(make, loans, y):
 def test_the_smallest_searches(make, X, y, sex):
     assert make(max_features=1).fit(X, y, sex).get_support().sum() == 1
     assert make().fit(X[["income"]], y, sex).get_support().tolist() == [True]
+    with pytest.raises(InputError, match="max_features"):
+        make(max_features=0).fit(X, y, sex)
     assert make(fixed_features=range(9)).fit(X, y, sex).get_support().all()
 
 
@@ -190,14 +194,14 @@ def test_sorted_rows_with_two_percent_positives(make):
 def test_a_learners_error_names_the_subset(make, X, y, sex):
     class Fussy(GaussianNB):
         def fit(self, X, y):
-            if X.shape[1] == 1 and X.max() < 1:
+            if X.shape[1] == 1 and np.asarray(X).max() < 1:
                 raise RuntimeError("too small")
             return super().fit(X, y)
 
     selector = make(estimator=Fussy(), strategy="forward")
-    with pytest.raises(FairsiftError, match="columns 'debt_ratio': RuntimeError: too small"):
+    with pytest.warns(FairsiftWarning, match="columns 'debt_ratio': RuntimeError: too small"):
         selector.fit(X, y, sex)
-    assert not hasattr(selector, "cv_results_")
+    assert list(selector.get_feature_names_out()) != ["debt_ratio"]
 
 
 def test_a_callback_can_stop_and_a_checkpoint_carries_on(make, X, y, sex, tmp_path):
@@ -240,7 +244,7 @@ def test_cv_results_hold_every_subset_of_every_repeat(make, X, y, sex):
     selector = make(strategy="surrogate", generations=4, callback=seen.append).fit(X, y, sex)
     tried = pd.DataFrame(selector.cv_results_)
     assert tried["features"].is_unique
-    assert tried["n_repeats"].sum() == seen[-1].evaluations
+    assert tried["n_repeats"].sum() == seen[-1].evaluations - 1  # One finds the approval rate.
     # All the columns take part in each round, and the first round is the same in a shorter search.
     first_round = make(strategy="surrogate", generations=1).fit(X, y, sex).cv_results_
     assert (tried["n_repeats"][0], first_round["n_repeats"][0]) == (4, 1)

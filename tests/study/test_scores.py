@@ -44,9 +44,7 @@ def test_mean_and_pooled_scores_agree_with_fairlearn(desk):
     pooled, by_fold = np.empty(len(frame), bool), []
     for number, record in stored_selections(study, pair, "lgaffs", desk.out).items():
         fold = pair.fold(number)
-        decisions = held_out_decisions(
-            fold, record.selection.columns, study.methods["lgaffs"].judge
-        )
+        decisions = held_out_decisions(fold, record.selection, study.methods["lgaffs"].judge)
         pooled[pair.splits[number - 1].test] = decisions
         by_fold.append(oracle(fold.test, decisions > 0))
         by_fold[-1][2] = Measures(fold.test).scores(decisions).consistency

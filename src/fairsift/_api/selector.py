@@ -83,6 +83,10 @@ fair_win_epsilon, fair_rank_epsilon : number
     sensitive_probabilities : dict, optional
         For groups that are only estimated, the columns of X that hold their probabilities, as in
         {"race": {"Black": "p_black", "White": "p_white"}}. They are never candidates.
+    objective, accuracy : str
+        For "surrogate": "gaps" or "impact-ratio", and "gmean" or "auc".
+    screening : bool
+        Whether "surrogate" may first score subsets on samples of a large table.
 
     Attributes
     ----------
@@ -148,6 +152,9 @@ fair_win_epsilon, fair_rank_epsilon : number
         client: Any = None,
         count_unlabelled: bool = False,
         sensitive_probabilities: Mapping[str, Mapping[str, str]] | None = None,
+        objective: str = Settings.objective,
+        accuracy: str = Settings.accuracy,
+        screening: bool = True,
     ) -> None:
         self._keep_parameters(locals())
 

@@ -94,8 +94,10 @@ def leak_notices(table: Table, targets: Sequence[Target]) -> list[Notice]:
     }
     for column in table.columns:
         for target in targets:
-            if reason := _missingness_leak(column, target) or _filler_leak(column, target):
+            if reason := _missingness_leak(column, target):
                 found[column.name] = reason
+            elif reason := _filler_leak(column, target):
+                found.setdefault(column.name, reason)
     advice = "If it is recorded after the decision, every score is too good: exclude it."
     return [Notice("leak", name, f"{reason} {advice}") for name, reason in found.items()]
 
