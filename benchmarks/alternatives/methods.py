@@ -64,9 +64,10 @@ def oxonfair(train: pd.DataFrame, test: pd.DataFrame, learner: str, seed: int) -
     (X, new), y, group = _matrices(train, test), train["y"].to_numpy(), train["group"].to_numpy()
     cut = 2 * len(y) // 3
     model, inferred = (estimator(learner, seed).fit(X[:cut], each[:cut]) for each in (y, group))
-    predictor = FairPredictor(
-        model, DataDict(y[cut:], X[cut:], group[cut:]), inferred_groups=inferred
-    )
+    # Its class of uncertain rows is a default that fails unless both groups are sometimes certain.
+    is_sure = (inferred.predict_proba(X[cut:]).max(axis=0) > 2 / 3).all()
+    tuning = DataDict(y[cut:], X[cut:], group[cut:])
+    predictor = FairPredictor(model, tuning, inferred_groups=inferred, threshold=is_sure * 2 / 3)
     gmean = GroupMetric(
         lambda tp, fp, fn, tn: np.sqrt(tp / (tp + fn + 1e-9) * tn / (tn + fp + 1e-9)), "G-mean"
     ).overall

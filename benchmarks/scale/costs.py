@@ -58,7 +58,7 @@ def warm_the_cache() -> None:
     with TemporaryDirectory() as folder:
         file = Path(folder, "warm.parquet")
         generated_case(12_000, 8).frame.to_parquet(file)
-        _command(file, ["--generations", "2", "--population-size", "4"])
+        _command(file, ["--generations", "2", "--population", "4"])
 
 
 def cost(name: str, rows: int, learner: str, data_dir: Path) -> dict[str, float]:
