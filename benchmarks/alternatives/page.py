@@ -143,6 +143,9 @@ def _draw(results: Any) -> None:
                 )
         if OURS in split:
             axes.plot(*split[OURS]["baseline"], "k*", markersize=11, label="Blind model")
+            # A peer's strictest settings give up so much accuracy that they would hide the rest.
+            gmean = split[OURS]["baseline"][1]
+            axes.set_ylim(gmean - 0.07, gmean + 0.025)
             axes.plot(*split[OURS]["answer"], "ko", mfc="none", markersize=11, label="Our answer")
         axes.set_title(pair, fontsize=10)
         axes.tick_params(labelsize=8)

@@ -8,6 +8,8 @@ from benchmarks.pages import DOCS, fill_page, markdown_table
 from benchmarks.scale.screening import PAIRS, SEEDS
 
 _NAMES = {"coverage": "Public coverage", "mobility": "Mobility", "generated": "Generated"}
+# A process starts with its parent's peak memory, which hides that of a smaller search.
+_FEWEST_FOR_MEMORY = 1_000_000
 _LEARNERS = {"forest": "Default", "lightgbm": "LightGBM, columns and weights"}
 
 
@@ -47,7 +49,7 @@ def write_page(results: dict[str, Any]) -> None:
             f"{each['seconds']:.0f}",
             f"{each['fit_seconds']:.1f}",
             f"{each['seconds'] / each['fit_seconds']:.1f}",
-            f"{each['gib']:.1f}",
+            f"{each['gib']:.1f}" if rows >= _FEWEST_FOR_MEMORY else "",
         ]
         for learner, name, rows, each in _costs(results)
         if rows >= 100_000
