@@ -59,12 +59,13 @@ def case(tmp_path_factory):
     ).write_csv(folder / "loans.csv")
 
     @cache
-    def make(name):
-        arguments = [folder / "loans.csv", "--out", folder / name]
+    def make(name, more=""):
+        out = folder / (name + "-more" * bool(more))
+        arguments = [folder / "loans.csv", "--out", out, *f"{COMMON} {CASES[name]} {more}".split()]
         with redirect_stdout(StringIO()) as printed:
-            assert run(["select", *map(str, arguments), *f"{COMMON} {CASES[name]}".split()]) == 0
-        page = (folder / name / "report.html").read_text("utf-8")
-        return read_result(folder / name), page, printed.getvalue()
+            assert run(["select", *map(str, arguments)]) == 0
+        page = (out / "report.html").read_text("utf-8")
+        return read_result(out), page, printed.getvalue()
 
     return make
 
@@ -181,7 +182,7 @@ def test_weights_come_with_their_table_and_each_groups_calibration(case, opened)
 
 
 def test_the_frontier_is_numbered_as_the_flag_counts_it(case, opened):
-    document, text, printed = case("weights")
+    document, text, printed = case("improved", "--accuracy-tolerance 0")
     section = opened(text).locator("#frontier")
     assert document.evidence.frontier
     for number, entry in enumerate(document.evidence.frontier):
