@@ -16,20 +16,19 @@ import time
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 import fairsift
 from benchmarks.pages import RESULTS, WORK, fill_page, markdown_table, read_results, write_results
+from benchmarks.workers import as_finished
 from fairsift._config.settings import DEFAULT_STRATEGY, STRATEGIES, settings_from
 from fairsift._data.files.write import write_atomically
 from fairsift._data.problem import Attribute, Problem
@@ -299,10 +298,9 @@ def page_parts(results: Record) -> dict[str, str]:
     return parts
 
 
-def _on_one_thread(task: Callable[[], Record]) -> Record:
+def _timed(task: Callable[[], Record]) -> Record:
     began = time.process_time()
-    with threadpool_limits(1):
-        return task() | {"cpu_seconds": round(time.process_time() - began, 2)}
+    return task() | {"cpu_seconds": round(time.process_time() - began, 2)}
 
 
 def main() -> None:
@@ -331,16 +329,10 @@ def main() -> None:
         }
     # Compile once, and not in every process.
     random_groups(0, options.strategy, n_groups=2, n_rows=100)
-    pool = ProcessPoolExecutor(options.jobs, get_context("spawn"))
-    try:
-        running = {
-            pool.submit(_on_one_thread, t): key for key, t in tasks.items() if key not in done
-        }
-        for future in as_completed(running):
-            done[running[future]] = future.result()
-            write_atomically(log, json.dumps(done))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    lacking = {key: partial(_timed, task) for key, task in tasks.items() if key not in done}
+    for key, record in as_finished(lacking, options.jobs, fairsift.FairsiftWarning):
+        done[key] = record
+        write_atomically(log, json.dumps(done))
     if "cost" in wanted and options.german:
         done["cost"] = cost(options.german)
         write_atomically(log, json.dumps(done))

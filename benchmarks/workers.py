@@ -11,16 +11,18 @@ from threadpoolctl import threadpool_limits
 Key = TypeVar("Key", bound=Hashable)
 
 
-def _on_one_thread(task: Callable[[], Any]) -> Any:
-    warnings.simplefilter("ignore")
+def _on_one_thread(task: Callable[[], Any], ignored: type[Warning]) -> Any:
+    warnings.simplefilter("ignore", ignored)
     with threadpool_limits(1):
         return task()
 
 
-def as_finished(tasks: Mapping[Key, Callable[[], Any]], jobs: int) -> Iterator[tuple[Key, Any]]:
+def as_finished(
+    tasks: Mapping[Key, Callable[[], Any]], jobs: int, ignored: type[Warning] = Warning
+) -> Iterator[tuple[Key, Any]]:
     """The tasks start in the order given."""
     with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
-        keys = {pool.submit(_on_one_thread, task): key for key, task in tasks.items()}
+        keys = {pool.submit(_on_one_thread, task, ignored): key for key, task in tasks.items()}
         try:
             for future in as_completed(keys):
                 yield keys[future], future.result()
