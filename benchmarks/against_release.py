@@ -19,7 +19,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks.kill_and_resume import lending_frame
+from tests.support.tables import lending_frame
 
 ROOT = Path(__file__).resolve().parents[1]
 STRATEGIES = "lgaffs", "forward", "fair-forward", "nsga2", "accuracy-ga", "random", "surrogate"

@@ -24,14 +24,14 @@ from benchmarks.verdict import LENDING, NULL_TREES, Record, selected
 from fairsift._config.declaration import build
 from fairsift._config.options import Roles
 from fairsift._config.settings import settings_from
-from fairsift._data.files.write import write_atomically
 from fairsift._data.problem import Problem
 from fairsift._data.roles import build_problem
 from fairsift._data.synthetic import PROXY
-from fairsift._data.table.frames import table_from
-from fairsift._evaluation.groups import GroupDraws
-from fairsift._evaluation.resampling import Resampler
+from fairsift._io.files.write import write_atomically
+from fairsift._io.table.frames import table_from
 from fairsift._search.run import Controls, Search
+from fairsift._stats.groups import GroupDraws
+from fairsift._stats.resampling import Resampler
 
 GROUPS = "ABCDEF"
 SAMPLE_ROWS, SAMPLES_PER_RUN = 3_000, 4

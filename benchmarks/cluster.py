@@ -15,7 +15,6 @@ from time import perf_counter
 
 import distributed
 
-from benchmarks.loopback import LoopbackCluster
 from benchmarks.pages import RESULTS, write_results
 from fairsift._config.settings import settings_from
 from fairsift._parallel.cluster import connected
@@ -23,6 +22,7 @@ from fairsift._parallel.dask_pool import dask_pool
 from fairsift._search.run import Controls, Search
 from fairsift._study.pairs import load_pairs
 from fairsift._study.spec import load_study
+from tests.support.loopback import LoopbackCluster
 
 
 def round_trip_seconds(cluster):

@@ -21,10 +21,10 @@ from fairsift import FairsiftWarning
 from fairsift._config.declaration import declared
 from fairsift._config.options import FEWEST_OUTCOME_SHUFFLES, ImportanceOptions
 from fairsift._config.settings import Settings
-from fairsift._data.files.write import write_atomically
-from fairsift._data.table.columns import Column, Table
 from fairsift._importance.methods import forest_importances
 from fairsift._importance.subject import ImportanceSettings, Subject
+from fairsift._io.files.write import write_atomically
+from fairsift._io.table.columns import Column, Table
 
 ROWS = 1_000
 LEVELS = np.arange(2, 33)

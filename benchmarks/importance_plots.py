@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks.kill_and_resume import lending_frame
 from fairsift import feature_importance
 from fairsift._report.drawing import GREY, INK, LIGHT_BLUE, styled
+from tests.support.tables import lending_frame
 
 ORANGE = "#c96a12"
 UNBIASED = ("permutation", "oob-impurity", "null")

@@ -51,7 +51,7 @@ def write_tables(folder: Path, n_rows: int) -> list[Path]:
 def cpu_seconds(checkout: Path, table: Path) -> float:
     source = checkout / "src"
     is_released = (source / "fairsift/_io/read.py").exists()
-    module = "fairsift._io.read" if is_released else "fairsift._data.files.read"
+    module = "fairsift._io.read" if is_released else "fairsift._io.files.read"
     command = [sys.executable, "-c", READ, module, str(table)]
     return float(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(source)}))
 

@@ -30,16 +30,12 @@ import fairsift
 from benchmarks.pages import RESULTS, WORK, fill_page, markdown_table, read_results, write_results
 from benchmarks.workers import as_finished
 from fairsift._config.settings import DEFAULT_STRATEGY, STRATEGIES, settings_from
-from fairsift._data.files.write import write_atomically
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.roles import build_problem
 from fairsift._data.synthetic import LENDING_ROLES, PROXY, lending_table
 from fairsift._documents.figures import HEADLINES, Estimate
-from fairsift._evaluation import evidence
-from fairsift._evaluation.comparison import Predictions, compare
-from fairsift._evaluation.holdout import Holdout
-from fairsift._evaluation.overall import auc_figure
-from fairsift._evaluation.resampling import Resampler
+from fairsift._io.files.write import write_atomically
+from fairsift._jobs import select as workflow
 from fairsift._metrics.cutoffs import auc
 from fairsift._metrics.measures import Measures
 from fairsift._metrics.neighbours import find_neighbours
@@ -47,7 +43,11 @@ from fairsift._metrics.rates import group_rates
 from fairsift._models.candidate import Candidate
 from fairsift._models.learner import make_learner
 from fairsift._search.run import Search
-from fairsift._workflow import select as workflow
+from fairsift._stats.comparison import Predictions, compare
+from fairsift._stats.overall import auc_figure
+from fairsift._stats.resampling import Resampler
+from fairsift._validation import evidence
+from fairsift._validation.holdout import Holdout
 
 NOISE = "channel"
 SAMPLES_PER_RUN = 2

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import fairsift
-from benchmarks.kill_and_resume import lending_frame
+from tests.support.tables import lending_frame
 
 PUBLIC = [name for name in fairsift.__all__ if name != "__version__"]
 

@@ -9,7 +9,7 @@ from fairsift._config.options import DEFAULT_HOLDOUT, Roles
 from fairsift._data.problem import Problem
 from fairsift._data.roles import build_problem
 from fairsift._data.splits import holdout_split, inner_folds
-from fairsift._data.table.frames import table_from
+from fairsift._io.table.frames import table_from
 from fairsift._study.pairs import load_pairs
 from fairsift._study.spec import load_study
 

@@ -15,7 +15,7 @@ from benchmarks.speed.measuring import in_new_process, peak_mebibytes, timed
 from fairsift._config.options import Roles
 from fairsift._data.roles import build_problem
 from fairsift._data.splits import inner_folds
-from fairsift._data.table.frames import table_from
+from fairsift._io.table.frames import table_from
 from fairsift._metrics.measures import Measures
 from fairsift._models.candidate import Candidate
 from fairsift._models.forest import ForestLearner

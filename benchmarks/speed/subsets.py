@@ -15,7 +15,7 @@ from fairsift._data.problem import Problem
 from fairsift._metrics.measures import gmean
 from fairsift._models.candidate import Candidate
 from fairsift._models.forest import ForestLearner
-from fairsift._strategies.strategy import Subset
+from fairsift._search.strategies.strategy import Subset
 
 N_TREES = 100
 

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from fairsift._arrays import Floats
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.splits import Split
-from fairsift._data.table.columns import Column, Table
+from fairsift._io.table.columns import Column, Table
 from fairsift._study.pairs import Pair
 
 GENERATED = "generated"

@@ -3,8 +3,8 @@ from typing import NamedTuple
 
 import pytest
 
-from benchmarks.kill_and_resume import lending_frame
 from fairsift._cli.main import run
+from tests.support.tables import lending_frame
 
 
 class Outcome(NamedTuple):

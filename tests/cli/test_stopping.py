@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from benchmarks.kill_and_resume import kill_once, select_command, start, wait_for_scores
+from tests.support.processes import kill_once, select_command, start, wait_for_scores
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits")
 

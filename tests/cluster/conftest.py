@@ -1,7 +1,7 @@
 import pytest
 
-from benchmarks.loopback import LoopbackCluster
 from tests.cluster.spying import Spy, answer
+from tests.support.loopback import LoopbackCluster
 
 WITHOUT_FAIRSIFT = """
 import sys

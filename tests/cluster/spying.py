@@ -9,8 +9,8 @@ from pathlib import Path
 from sklearn.naive_bayes import GaussianNB
 from threadpoolctl import threadpool_info
 
-from benchmarks.kill_and_resume import lending_frame
 from fairsift import FairFeatureSelector
+from tests.support.tables import lending_frame
 
 SIZE = {"strategy": "lgaffs", "population_size": 10, "generations": 3}
 

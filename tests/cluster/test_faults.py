@@ -7,13 +7,13 @@ import sys
 import pytest
 from distributed import Client
 
-from benchmarks.loopback import wait_until
 from fairsift import FairsiftError, InputError, __version__
 from fairsift._parallel import cluster as dask_cluster
 from fairsift._parallel import dask_pool
 from fairsift._parallel.cluster import connected, mismatch, software
 from fairsift._parallel.threads import in_background
 from tests.cluster.spying import Spy, answer
+from tests.support.loopback import wait_until
 
 OTHER_VERSION = "import fairsift._version; fairsift._version.__version__ = '0.0.1'"
 

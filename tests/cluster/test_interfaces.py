@@ -9,8 +9,6 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 import fairsift
-from benchmarks.kill_and_resume import lending_frame
-from benchmarks.loopback import wait_until
 from fairsift import FairFeatureSelector, InputError
 from fairsift._cli.main import run
 from fairsift._parallel.cluster import connected
@@ -19,6 +17,8 @@ from fairsift._study.cluster import carry_out_on
 from fairsift._study.part import Part
 from fairsift._study.spec import load_study
 from fairsift._study.work import plan
+from tests.support.loopback import wait_until
+from tests.support.tables import lending_frame
 
 STUDY = """
 outer_folds = 2

@@ -9,13 +9,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
 import fairsift
-from benchmarks.kill_and_resume import lending_frame
-from benchmarks.loopback import wait_until
 from fairsift import FairsiftError, InputError
 from fairsift._parallel.cluster import connected
 from fairsift._parallel.dask_pool import dask_pool
 from fairsift._parallel.threads import in_background
 from tests.cluster.spying import SIZE, Spy, answer
+from tests.support.loopback import wait_until
+from tests.support.tables import lending_frame
 
 MANY_THREADS = "import os; os.environ.update(OMP_NUM_THREADS='2', OPENBLAS_NUM_THREADS='2')"
 ROLES = {"target": "repaid", "favourable": "yes", "sensitive": "group", "seed": 0}

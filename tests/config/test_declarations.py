@@ -8,12 +8,12 @@ from sklearn.base import clone
 from typer.main import get_command
 
 import fairsift
-from benchmarks.kill_and_resume import lending_frame
 from fairsift._cli.main import app
 from fairsift._config.declaration import declared, spellings
 from fairsift._config.options import Design, Execution, ImportanceOptions, ReadOptions, Roles
 from fairsift._config.settings import Settings
 from fairsift._study.schema import DataSet, Reading, Source, StudyFile
+from tests.support.tables import lending_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 

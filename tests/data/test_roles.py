@@ -8,7 +8,7 @@ from fairsift import InputError
 from fairsift._config.options import Roles
 from fairsift._data.roles import build_problem, without_columns
 from fairsift._data.rules import predicted_favourable
-from fairsift._data.table.frames import column_from, table_from
+from fairsift._io.table.frames import column_from, table_from
 
 COLUMNS = {
     "age": [20, 25, 26, 40, 50, 60],

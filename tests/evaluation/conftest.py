@@ -1,7 +1,7 @@
 import pytest
 from threadpoolctl import threadpool_limits
 
-from fairsift._evaluation import resampling
+from fairsift._stats import resampling
 
 
 @pytest.fixture(autouse=True)

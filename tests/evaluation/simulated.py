@@ -3,9 +3,9 @@
 import numpy as np
 
 from fairsift._data.problem import Attribute, Problem
-from fairsift._data.table.columns import Column, Table
-from fairsift._evaluation.comparison import Earlier, Predictions, compare_all
+from fairsift._io.table.columns import Column, Table
 from fairsift._metrics.neighbours import find_neighbours
+from fairsift._stats.comparison import Earlier, Predictions, compare_all
 
 # Marking a group down by this much opens all three gaps by about 0.06.
 MARKDOWN = 0.152

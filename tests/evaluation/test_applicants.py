@@ -15,15 +15,15 @@ from sklearn.metrics import roc_auc_score
 import fairsift
 from benchmarks.applicants import applicants, estimated, planted_proxy, problem_of
 from benchmarks.verdict import LENDING
+from fairsift._checks.columns import detectable_gaps, proxy_notices
 from fairsift._cli.main import run
 from fairsift._data.problem import Attribute
 from fairsift._documents.figures import Estimate, Figure
-from fairsift._evaluation.checks import detectable_gaps, proxy_notices
-from fairsift._evaluation.comparison import Predictions
-from fairsift._evaluation.significance import significance
-from fairsift._evaluation.verdict import judge
 from fairsift._metrics.measures import Measures
 from fairsift._search.screening import sample_by_cell, sample_by_outcome
+from fairsift._stats.comparison import Predictions
+from fairsift._stats.significance import significance
+from fairsift._verdict.verdict import judge
 from tests.evaluation.simulated import compared, simulate
 
 pytestmark = [

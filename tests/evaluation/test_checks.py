@@ -3,15 +3,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from fairsift._checks.columns import detectable_gaps
 from fairsift._config.options import Roles
-from fairsift._data.files.read import read_table
 from fairsift._data.problem import Attribute, Problem
-from fairsift._data.table.columns import Column, Table
-from fairsift._data.table.frames import column_from
 from fairsift._documents.selection import Detectable
-from fairsift._evaluation.checks import detectable_gaps
-from fairsift._evaluation.repeats import with_shuffled_groups
-from fairsift._workflow.inspect import inspect_table
+from fairsift._io.files.read import read_table
+from fairsift._io.table.columns import Column, Table
+from fairsift._io.table.frames import column_from
+from fairsift._jobs.inspect import inspect_table
+from fairsift._validation.repeats import with_shuffled_groups
 
 N = 600
 RNG = np.random.default_rng(0)

@@ -8,16 +8,16 @@ from sklearn.metrics import roc_auc_score
 
 from fairsift._data.problem import Attribute
 from fairsift._documents.figures import Estimate
-from fairsift._evaluation.calibration import calibration, calibration_notices
-from fairsift._evaluation.comparison import Predictions, compare
-from fairsift._evaluation.gaps import gap_change
-from fairsift._evaluation.intersections import intersections
-from fairsift._evaluation.overall import consistency_figure
-from fairsift._evaluation.resampling import Resampler
 from fairsift._metrics.cutoffs import approve_top
 from fairsift._metrics.measures import Measures
 from fairsift._metrics.neighbours import find_neighbours
 from fairsift._scores import TINY_GROUP
+from fairsift._stats.calibration import calibration, calibration_notices
+from fairsift._stats.comparison import Predictions, compare
+from fairsift._stats.gaps import gap_change
+from fairsift._stats.intersections import intersections
+from fairsift._stats.overall import consistency_figure
+from fairsift._stats.resampling import Resampler
 from tests.evaluation.simulated import MARKDOWN, compared, simulate
 
 

@@ -13,10 +13,10 @@ import polars as pl
 import pytest
 
 import fairsift
-from benchmarks.kill_and_resume import lending_frame
 from fairsift._cli.main import run
-from fairsift._data.table import limits
-from fairsift._evaluation import evidence as stages
+from fairsift._io.table import limits
+from fairsift._validation import evidence as stages
+from tests.support.tables import lending_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 

@@ -7,8 +7,8 @@ import pytest
 from benchmarks.verdict import planted_proxy, random_groups
 from fairsift._data.problem import Attribute
 from fairsift._documents.figures import Estimate, Figure
-from fairsift._evaluation.comparison import Predictions
-from fairsift._evaluation.verdict import judge
+from fairsift._stats.comparison import Predictions
+from fairsift._verdict.verdict import judge
 from tests.evaluation.simulated import MARKDOWN, compared, held_out, simulate
 
 BIASED = {"markdown": 0.5}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fairsift._data.problem import Problem
-from fairsift._data.table.columns import Column, Table
+from fairsift._io.table.columns import Column, Table
 from fairsift._models.candidate import Candidate
 
 NUMBERS = {

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from fairsift._config.options import Roles
-from fairsift._data.files.read import read_table
 from fairsift._data.roles import build_problem
+from fairsift._io.files.read import read_table
 from fairsift._metrics.measures import gmean
 from fairsift._metrics.rates import group_rates
 from tests.core import candidate, learner_of

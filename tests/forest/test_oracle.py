@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fairsift._data.table.columns import Column, Table
 from fairsift._forest.binning import Bundles, code_column, comparable_values, rank_columns
 from fairsift._forest.ensemble import grow_trees, grow_two_class_trees
 from fairsift._forest.layout import make_rules
 from fairsift._forest.predictor import value_matrix
+from fairsift._io.table.columns import Column, Table
 from fairsift._models.candidate import Candidate
 from fairsift._models.forest import ForestLearner
 from tests.forest import naive

@@ -7,9 +7,9 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClas
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from benchmarks.kill_and_resume import lending_frame
 from fairsift import FairsiftWarning, ForestClassifier, InputError, feature_importance
 from fairsift._data.synthetic import PROXY
+from tests.support.tables import lending_frame
 
 METHODS = ("permutation", "oob-impurity", "null", "impurity")
 UNBIASED = METHODS[:3]

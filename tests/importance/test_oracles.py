@@ -8,7 +8,6 @@ from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.importance import peer_impurity
-from fairsift._data.table.frames import table_from
 from fairsift._forest.layout import LEAF
 from fairsift._forest.sampling import draw_trees
 from fairsift._importance.forests import ForestModel
@@ -16,6 +15,7 @@ from fairsift._importance.impurity import oob_credits, step_down_p_values
 from fairsift._importance.permutation import ENOUGH_ROWS, as_outputs, held_out_folds
 from fairsift._importance.related import associations
 from fairsift._importance.subject import ImportanceSettings, Subject, forest_seed
+from fairsift._io.table.frames import table_from
 from tests.core import paper_settings
 
 ALONE = ((0,), (1,), (2,), (3,))

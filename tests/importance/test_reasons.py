@@ -2,14 +2,14 @@ import math
 
 import pytest
 
-from benchmarks.kill_and_resume import lending_frame
 from fairsift import select
 from fairsift._documents.figures import Estimate
 from fairsift._documents.selection import ColumnEffect
-from fairsift._evaluation.resampling import UNDEFINED
 from fairsift._report.column_reasons import column_reasons, reason
 from fairsift._report.selection import effect_charts
 from fairsift._scores import GROUP_MEASURES
+from fairsift._stats.resampling import UNDEFINED
+from tests.support.tables import lending_frame
 
 UP, FLAT, DOWN = (
     Estimate(0.02, 0.01, 0.03),

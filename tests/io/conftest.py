@@ -1,7 +1,7 @@
 import pytest
 
 from fairsift._config.options import ReadOptions
-from fairsift._data.files.read import read_table
+from fairsift._io.files.read import read_table
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fairsift._data.table.frames import column_from
 from fairsift._errors import FairsiftWarning
+from fairsift._io.table.frames import column_from
 from tests.io.helpers import codes, parquet, plain, text
 
 RNG = np.random.default_rng(1)

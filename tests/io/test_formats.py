@@ -11,9 +11,9 @@ import polars as pl
 import pyreadstat
 import pytest
 
-from fairsift._data.files.read import read_table
-from fairsift._data.files.subset import write_subset
 from fairsift._errors import InputError
+from fairsift._io.files.read import read_table
+from fairsift._io.files.subset import write_subset
 from tests.io.helpers import plain, unzipped, workbook, zipped
 
 FRAME = pd.DataFrame(

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from fairsift._data.files.read import read_table
 from fairsift._errors import InputError
+from fairsift._io.files.read import read_table
 from tests.io.helpers import codes, plain, zipped
 
 HEADER = "sex,age,city\n"

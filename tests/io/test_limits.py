@@ -12,8 +12,8 @@ import pyreadstat
 import pytest
 import xlsxwriter
 
-from fairsift._data.table import limits
 from fairsift._errors import InputError
+from fairsift._io.table import limits
 from tests.io.helpers import parquet, unzipped, workbook, zipped
 
 CAPS = """
@@ -23,7 +23,7 @@ resource.setrlimit(resource.RLIMIT_CPU, (90, 90))
 """
 READ = """
 from fairsift._errors import InputError
-from fairsift._data.files.read import read_table
+from fairsift._io.files.read import read_table
 for path in sys.argv[1:]:
     try:
         print(read_table(path).table.n_rows)

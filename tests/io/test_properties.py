@@ -13,9 +13,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairsift._data.files.delimited import split_regular
-from fairsift._data.table.frames import table_from
 from fairsift._errors import InputError
+from fairsift._io.files.delimited import split_regular
+from fairsift._io.table.frames import table_from
 from tests.io.helpers import parquet, seeded, workbook
 
 NAMES = ["sex", "pay (net)", "zip", "opened", "città", "count"]

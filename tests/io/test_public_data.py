@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairsift._data.files.read import read_table
-from fairsift._data.table.columns import is_free_text
-from fairsift._data.table.frames import table_from
+from fairsift._io.files.read import read_table
+from fairsift._io.table.columns import is_free_text
+from fairsift._io.table.frames import table_from
 from tests.io.helpers import plain
 
 

@@ -4,8 +4,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from fairsift._data.table.stack import stack
 from fairsift._errors import InputError
+from fairsift._io.table.stack import stack
 from tests.io.helpers import codes, parquet, plain, workbook
 
 FEB_1, JAN_2 = 19754, 19724

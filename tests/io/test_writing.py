@@ -10,10 +10,10 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from fairsift._data.files.read import read_cells, read_table
-from fairsift._data.files.subset import SUFFIXES, write_subset
-from fairsift._data.files.write import refuse_overwriting_input, write_atomically, write_csv
 from fairsift._errors import InputError
+from fairsift._io.files.read import read_cells, read_table
+from fairsift._io.files.subset import SUFFIXES, write_subset
+from fairsift._io.files.write import refuse_overwriting_input, write_atomically, write_csv
 from tests.io.helpers import parquet, plain, workbook
 
 TEXT = "zip;pay;day;n;note\n007;1,50;01/02/2024;1;=1+1\n010;1.234;02/03/2024;;NA \n"
@@ -202,7 +202,7 @@ def test_a_formula_is_copied_and_warned_of(tmp_path, cell, suffix, is_warned):
 @pytest.mark.skipif(os.name != "posix", reason="elsewhere a draft is removed only when it is old")
 def test_the_draft_of_a_killed_process_is_removed_by_the_next_write(tmp_path):
     dies = (
-        "import os, sys; from fairsift._data.files.write import write_atomically;"
+        "import os, sys; from fairsift._io.files.write import write_atomically;"
         "os.fsync = lambda _: os._exit(9); write_atomically(sys.argv[1], 'x')"
     )
     subprocess.run([sys.executable, "-c", dies, tmp_path / "a"], check=False)

@@ -10,7 +10,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import scale
 
 from fairsift._data.problem import Attribute, Problem
-from fairsift._data.table.columns import Column, Table
+from fairsift._io.table.columns import Column, Table
 from fairsift._metrics import neighbours
 from fairsift._metrics.measures import Measures, gmean, undefined_measures
 from fairsift._metrics.rates import gap, group_rates

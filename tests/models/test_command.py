@@ -14,10 +14,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from benchmarks.loopback import LoopbackCluster
 from fairsift import InputError
 from fairsift._cli.main import run
 from tests.models.lending import fitted, loans, select
+from tests.support.loopback import LoopbackCluster
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 

@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 from fairsift import InputError
 from fairsift._config.settings import LEARNER_NAMES
 from fairsift._data.problem import Problem
-from fairsift._data.table.columns import Column, Table
+from fairsift._io.table.columns import Column, Table
 from fairsift._models import coding
 from tests.core import candidate, learner_of
 

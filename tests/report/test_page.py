@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks.kill_and_resume import lending_frame
 from fairsift._cli.main import run
+from tests.support.tables import lending_frame
 
 NAMES = ["<script>alert(1)</script>", "{{x}}", "[red]", "$a$", "=1+1", '"><img src=x>', "w" * 150]
 GROUPS = ["<b>bold</b>", "{{7*7}}", "[/red]", "$b$", "=2+2"]

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 import fairsift
-from benchmarks.kill_and_resume import lending_frame
 from fairsift import FairsiftError, InputError
 from fairsift._models.candidate import Budget, Candidate
 from fairsift._scores import Scores
 from fairsift._search.score_log import LOG_NAME, ScoreLog
-from fairsift._strategies.strategy import Trial
+from fairsift._search.strategies.strategy import Trial
+from tests.support.tables import lending_frame
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 NAMES = [f"x{n}" for n in range(400)]

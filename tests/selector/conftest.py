@@ -3,8 +3,8 @@ from functools import partial
 import pandas as pd
 import pytest
 
-from benchmarks.kill_and_resume import lending_frame
 from fairsift import FairFeatureSelector
+from tests.support.tables import lending_frame
 
 
 @pytest.fixture

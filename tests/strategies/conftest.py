@@ -5,7 +5,7 @@ import pytest
 
 from fairsift._models.candidate import FULL
 from fairsift._scores import Scores
-from fairsift._strategies.strategy import Step, Trial, make_strategy
+from fairsift._search.strategies.strategy import Step, Trial, make_strategy
 from tests.core import paper_settings
 
 

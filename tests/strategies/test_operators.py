@@ -3,14 +3,14 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from fairsift._strategies.operators import (
+from fairsift._search.strategies.operators import (
     breed,
     draw_entrants,
     ramped_start,
     repair,
     tournament_winners,
 )
-from fairsift._strategies.ranking import Ranking, score_matrix
+from fairsift._search.strategies.ranking import Ranking, score_matrix
 from tests.core import paper_settings, space_of
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from fairsift._scores import FAIRNESS_MEASURES, Scores
-from fairsift._strategies import ranking as ranking_module
-from fairsift._strategies.ranking import Ranking, score_matrix
+from fairsift._search.strategies import ranking as ranking_module
+from fairsift._search.strategies.ranking import Ranking, score_matrix
 from tests.core import paper_settings
 
 PREFERENCES = [

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import fairsift
-from benchmarks.kill_and_resume import lending_frame
 from fairsift._config.settings import DEFAULT_STRATEGY, STRATEGIES
 from fairsift._errors import InputError
-from fairsift._strategies.strategy import make_strategy
+from fairsift._search.strategies.strategy import make_strategy
 from tests.core import paper_settings
+from tests.support.tables import lending_frame
 
 
 def test_the_defaults_are_the_papers():
@@ -108,7 +108,7 @@ def test_every_name_has_a_strategy_and_a_near_miss_is_offered_one():
 
 
 @pytest.mark.parametrize(
-    ("module", "heavy"), [("_config.settings", "numpy"), ("_strategies.strategy", "pymoo")]
+    ("module", "heavy"), [("_config.settings", "numpy"), ("_search.strategies.strategy", "pymoo")]
 )
 def test_heavy_libraries_are_imported_late(module, heavy):
     code = f"import sys, fairsift.{module}; sys.exit({heavy!r} in sys.modules)"

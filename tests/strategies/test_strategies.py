@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from fairsift._scores import Scores
-from fairsift._strategies.ranking import Ranking, pareto_front, score_matrix
+from fairsift._search.strategies.ranking import Ranking, pareto_front, score_matrix
 from tests.core import paper_settings, space_of
 
 PAPER = Ranking.lexicographic(paper_settings())

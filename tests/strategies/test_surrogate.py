@@ -5,9 +5,9 @@ import pytest
 
 from fairsift._models.candidate import FULL
 from fairsift._scores import Scores
-from fairsift._strategies.gaussian_process import GaussianProcess
-from fairsift._strategies.strategy import Trial
-from fairsift._strategies.surrogate import Surrogate
+from fairsift._search.strategies.gaussian_process import GaussianProcess
+from fairsift._search.strategies.strategy import Trial
+from fairsift._search.strategies.surrogate import Surrogate
 from tests.core import paper_settings, space_of
 
 WIDTH = 16

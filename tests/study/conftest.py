@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.kill_and_resume import lending_frame
 from fairsift._cli.main import run
 from fairsift._study.files import CACHE_VARIABLE
+from tests.support.tables import lending_frame
 
 STUDY = """
 outer_folds = 3

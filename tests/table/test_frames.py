@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from fairsift._data.table.frames import column_from, table_from
-from fairsift._data.table.limits import MAX_LEVELS, check_levels
 from fairsift._errors import FairsiftWarning, InputError
+from fairsift._io.table.frames import column_from, table_from
+from fairsift._io.table.limits import MAX_LEVELS, check_levels
 
 DAY = dt.datetime(1970, 1, 2, 12)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.kill_and_resume import lending_frame
+from tests.support.tables import lending_frame
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ import pytest
 
 import fairsift
 from fairsift._config.settings import STRATEGIES
-from fairsift._workflow import loading, workspace
+from fairsift._jobs import loading, workspace
 from tests.released.cases import FOLDER, RUNS, command, document
 
 ROLES = "loans.csv --target repaid --favourable yes --sensitive group"

@@ -13,13 +13,13 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from fairsift._arrays import Floats
 from fairsift._data.raw import coded_like
-from fairsift._data.table.columns import Column, Table
-from fairsift._data.table.frames import table_from
 from fairsift._errors import InputError
 from fairsift._forest.binning import Bundles, count_features
 from fairsift._forest.ensemble import grow_trees
 from fairsift._forest.layout import Rules, make_rules
 from fairsift._forest.predictor import value_matrix
+from fairsift._io.table.columns import Column, Table
+from fairsift._io.table.frames import table_from
 
 
 class ForestClassifier(ClassifierMixin, BaseEstimator):

@@ -14,26 +14,26 @@ from fairsift._api.inputs import check_aligned, column_names, problem_from
 from fairsift._config.declaration import build, listed
 from fairsift._config.options import Design, Execution, ImportanceOptions, Roles
 from fairsift._config.settings import PAPER_STRATEGY, Settings, settings_from
-from fairsift._data.files.write import write_atomically
 from fairsift._data.seeds import plain_seed
-from fairsift._data.table.columns import Column, Table
-from fairsift._data.table.frames import column_from, table_from
-from fairsift._data.table.labels import label_text
 from fairsift._documents.importance import ImportanceDocument
 from fairsift._documents.storage import plain
 from fairsift._errors import FairsiftWarning, InputError
 from fairsift._importance.estimators import EstimatorModel, is_fitted, take_rows
 from fairsift._importance.outcome import Outcome, any_split, outcome_from, rows_with_outcome
-from fairsift._models.estimators import set_seeds, unfitted_copy
-from fairsift._report.importance import importance_text
-from fairsift._report.importance_plots import importance_figure, plot_file, plot_format
-from fairsift._workflow.importance import (
+from fairsift._io.files.write import write_atomically
+from fairsift._io.table.columns import Column, Table
+from fairsift._io.table.frames import column_from, table_from
+from fairsift._io.table.labels import label_text
+from fairsift._jobs.importance import (
     Grouping,
     ImportanceJob,
     OwnModel,
     importance_document,
     importance_settings,
 )
+from fairsift._models.estimators import set_seeds, unfitted_copy
+from fairsift._report.importance import importance_text
+from fairsift._report.importance_plots import importance_figure, plot_file, plot_format
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,6 +12,7 @@ from sklearn.utils import check_array
 from sklearn.utils.multiclass import type_of_target
 
 from fairsift._arrays import Bools
+from fairsift._checks.columns import data_notices
 from fairsift._config.declaration import listed
 from fairsift._config.options import Roles
 from fairsift._data.problem import Attribute
@@ -19,13 +20,12 @@ from fairsift._data.raw import original_of, originals_of, position_of
 from fairsift._data.roles import BuiltProblem, build_problem, without_columns
 from fairsift._data.rules import attribute_from, labels_of
 from fairsift._data.splits import Split
-from fairsift._data.table.columns import Column, Table
-from fairsift._data.table.frames import column_from, table_from, with_tuples_as_names
-from fairsift._data.table.labels import label_key, label_text
-from fairsift._data.table.names import match_name
 from fairsift._data.uninformative import useless_columns
 from fairsift._errors import FairsiftWarning, InputError
-from fairsift._evaluation.checks import data_notices
+from fairsift._io.table.columns import Column, Table
+from fairsift._io.table.frames import column_from, table_from, with_tuples_as_names
+from fairsift._io.table.labels import label_key, label_text
+from fairsift._io.table.names import match_name
 
 _OBVIOUS_FAVOURABLE = {frozenset({"0", "1"}): "1", frozenset({"false", "true"}): "true"}
 

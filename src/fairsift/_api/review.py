@@ -17,14 +17,14 @@ from fairsift._config.options import (
     Scored,
 )
 from fairsift._config.settings import Settings
-from fairsift._data.table.labels import label_text
 from fairsift._documents.storage import ReviewDocument, plain
 from fairsift._errors import FairsiftWarning, suggestion
+from fairsift._io.table.labels import label_text
+from fairsift._jobs.audit import audit as run_audit
+from fairsift._jobs.compare import compare as run_compare
+from fairsift._jobs.reviewing import Request, store
 from fairsift._report.pages import framed
 from fairsift._report.review import review_page
-from fairsift._workflow.audit import audit as run_audit
-from fairsift._workflow.compare import compare as run_compare
-from fairsift._workflow.reviewing import Request, store
 
 
 class Review:

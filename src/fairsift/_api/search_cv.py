@@ -14,10 +14,10 @@ from fairsift._arrays import Floats
 from fairsift._config.settings import Settings
 from fairsift._data.raw import named_columns
 from fairsift._errors import InputError
-from fairsift._evaluation.models import cell_weights
 from fairsift._models.candidate import Candidate
 from fairsift._models.delivered import SelectedModel
 from fairsift._search.result import Progress
+from fairsift._validation.records import cell_weights
 
 
 def _model_has(method: str) -> Callable[[Any], bool]:

@@ -19,14 +19,14 @@ from fairsift._config.settings import Settings
 from fairsift._data.roles import BuiltProblem
 from fairsift._data.seeds import plain_seed
 from fairsift._data.splits import Split
-from fairsift._data.table.columns import Table
-from fairsift._data.table.frames import table_from, with_tuples_as_names
 from fairsift._errors import FairsiftWarning, InputError, Notice
+from fairsift._io.table.columns import Table
+from fairsift._io.table.frames import table_from, with_tuples_as_names
+from fairsift._jobs.search import Searched, search_all_rows
 from fairsift._models.estimators import unfitted_copy
 from fairsift._parallel.cluster import address_of
 from fairsift._scores import Scores
 from fairsift._search.result import SearchResult
-from fairsift._workflow.search import Searched, search_all_rows
 
 
 class NotGiven(int):

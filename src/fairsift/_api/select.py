@@ -14,15 +14,15 @@ from fairsift._config.declaration import build_all
 from fairsift._config.options import Design, Execution, ReadOptions, Roles
 from fairsift._config.settings import Settings
 from fairsift._data.raw import frame_library
-from fairsift._data.table.frames import with_tuples_as_names
-from fairsift._data.table.labels import label_text
 from fairsift._documents.selection import SelectionDocument
 from fairsift._documents.storage import HOLDOUT_NAME, plain, read_document
 from fairsift._errors import FairsiftWarning, InputError, Notice
-from fairsift._evaluation.models import read_holdout_rows
+from fairsift._io.table.frames import with_tuples_as_names
+from fairsift._io.table.labels import label_text
+from fairsift._jobs import select as workflow
 from fairsift._report.pages import framed
 from fairsift._report.selection import report_page
-from fairsift._workflow import select as workflow
+from fairsift._validation.records import read_holdout_rows
 
 
 class Result:

@@ -42,9 +42,9 @@ def inspect(
     reading: ReadOptions,
 ) -> None:
     """Describe a file's columns, and warn of leaks, proxies and small groups."""
-    from fairsift._data.files.read import read_table
+    from fairsift._io.files.read import read_table
+    from fairsift._jobs.inspect import inspect_table
     from fairsift._report.terminal import present, show_inspection
-    from fairsift._workflow.inspect import inspect_table
 
     document = inspect_table(read_table(data, reading), roles)
     present(document, show_inspection, json, document.warnings)
@@ -61,8 +61,8 @@ def audit(
     reading: ReadOptions,
 ) -> None:
     """Measure how decisions that you already have fall on each group. Needs no outcome."""
-    from fairsift._workflow.audit import audit
-    from fairsift._workflow.reviewing import Request
+    from fairsift._jobs.audit import audit
+    from fairsift._jobs.reviewing import Request
 
     request = Request(roles, scored, settings, Design(), reading, execution.out)
     _deliver(audit(data, request), execution.out, json)
@@ -82,8 +82,8 @@ def compare(
     reading: ReadOptions,
 ) -> None:
     """Judge other models against the one in use, from their scores alone."""
-    from fairsift._workflow.compare import compare
-    from fairsift._workflow.reviewing import Request
+    from fairsift._jobs.compare import compare
+    from fairsift._jobs.reviewing import Request
 
     request = Request(roles, scored, settings, design, reading, execution.out)
     _deliver(compare(data, request), execution.out, json)
@@ -91,9 +91,9 @@ def compare(
 
 def _deliver(document: "ReviewDocument", out: Path | None, json: bool) -> None:
     from fairsift._documents.storage import REPORT_NAME
+    from fairsift._jobs.reviewing import store
     from fairsift._report.terminal import plain_console, present, say
     from fairsift._report.terminal_review import show_review
-    from fairsift._workflow.reviewing import store
 
     try:
         if out is not None:

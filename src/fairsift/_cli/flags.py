@@ -98,7 +98,7 @@ def _names_in_file(text: str) -> list[str]:
     """@FILE stands for that file's lines. With no such file, it is a column's own name."""
     if not (text.startswith("@") and Path(text[1:]).is_file()):
         return [text]
-    from fairsift._data.files.source import detect_encoding
+    from fairsift._io.files.source import detect_encoding
 
     data = Path(text[1:]).read_bytes()
     lines = data.decode(detect_encoding(data), "replace").removeprefix("\ufeff").splitlines()

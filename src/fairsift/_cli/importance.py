@@ -53,19 +53,19 @@ def importance(
         raise InputError("--group and --group-related both choose the groups. Give only one.")
 
     from fairsift._cli.view import announcing_compilation
-    from fairsift._data.files.write import refuse_overwriting_input, write_atomically
     from fairsift._data.roles import build_problem
     from fairsift._importance.outcome import any_split, outcome_from, rows_with_outcome
-    from fairsift._parallel.threads import interruptibly
-    from fairsift._report.importance import show_importance
-    from fairsift._report.importance_plots import plot_file, plot_format
-    from fairsift._report.terminal import plain_console, present, say
-    from fairsift._workflow.importance import (
+    from fairsift._io.files.write import refuse_overwriting_input, write_atomically
+    from fairsift._jobs.importance import (
         ImportanceJob,
         importance_document,
         importance_settings,
     )
-    from fairsift._workflow.loading import load
+    from fairsift._jobs.loading import load
+    from fairsift._parallel.threads import interruptibly
+    from fairsift._report.importance import show_importance
+    from fairsift._report.importance_plots import plot_file, plot_format
+    from fairsift._report.terminal import plain_console, present, say
 
     settings = importance_settings(options, forest, design.seed, execution)
     if plot is not None:

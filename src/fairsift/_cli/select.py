@@ -28,7 +28,7 @@ def select(
 ) -> None:
     """Search for the columns to keep, and check them on rows that the search never saw."""
     from fairsift._cli.view import TerminalView
-    from fairsift._workflow import select as workflow
+    from fairsift._jobs import select as workflow
 
     request = workflow.Request(roles, settings, design, execution, reading)
     view = TerminalView(json)
@@ -45,11 +45,11 @@ def demo(
     import numpy as np
 
     from fairsift._cli.view import TerminalView
-    from fairsift._data.files.write import write_csv
     from fairsift._data.synthetic import LENDING_ROLES, PROXY, lending_table
+    from fairsift._io.files.write import write_csv
+    from fairsift._jobs import select as workflow
+    from fairsift._jobs.loading import Data
     from fairsift._report.terminal import plain_console, say
-    from fairsift._workflow import select as workflow
-    from fairsift._workflow.loading import Data
 
     console, out, table = plain_console(), execution.out, lending_table(rows)
     console.print(
@@ -79,14 +79,14 @@ def demo(
 def report(run: RunArgument, *, json: Json = False) -> None:
     """Show a stored result, and draw its report.html again from result.json alone."""
     from fairsift._cli.view import TerminalView
-    from fairsift._data.files.write import write_atomically
     from fairsift._documents.selection import SelectionDocument
     from fairsift._documents.storage import REPORT_NAME, read_document
+    from fairsift._io.files.write import write_atomically
+    from fairsift._jobs.workspace import keep_earlier
     from fairsift._report.review import review_page
     from fairsift._report.selection import report_page
     from fairsift._report.terminal import present
     from fairsift._report.terminal_review import show_review
-    from fairsift._workflow.workspace import keep_earlier
 
     document, view = read_document(run), TerminalView(json)
     page = (run.parent if run.is_file() else run) / REPORT_NAME
@@ -117,9 +117,9 @@ def apply(
     reading: ReadOptions,
 ) -> None:
     """Write new data with the kept columns only, their values unchanged."""
-    from fairsift._data.files.subset import write_subset
-    from fairsift._data.files.write import refuse_overwriting_input
     from fairsift._documents.storage import SUBSETS_NAME, read_result
+    from fairsift._io.files.subset import write_subset
+    from fairsift._io.files.write import refuse_overwriting_input
     from fairsift._report.terminal import plain_console, say, show_notices
 
     refuse_overwriting_input(out, [run / SUBSETS_NAME])

@@ -11,11 +11,11 @@ from rich.console import Console
 from fairsift._documents.selection import Detectable, SelectionDocument
 from fairsift._documents.storage import REPORT_NAME
 from fairsift._errors import Notice
+from fairsift._jobs.select import Observer, Request
 from fairsift._report.terminal import plain_console, present, say, show_notices
 from fairsift._report.terminal_progress import ProgressDisplay
 from fairsift._report.terminal_selection import show_selection
 from fairsift._search.result import SearchResult
-from fairsift._workflow.select import Observer, Request
 
 
 class TerminalView(Observer):

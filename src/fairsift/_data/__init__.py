@@ -1,1 +1,1 @@
-"""Files, typed columns, the roles of columns, and splits."""
+"""The roles of columns, the problem that they make, and its splits."""

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fairsift._arrays import Ints
-from fairsift._data.table.columns import Column, Table
 from fairsift._data.uninformative import useless_columns
 from fairsift._errors import Notice
+from fairsift._io.table.columns import Column, Table
 
 # Fewer copies than this share of the rows move no score, and the split stays as it would be.
 SMALLEST_SHARE = 0.01

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairsift._config.options import names_text
-from fairsift._data.table.columns import Column, Table
 from fairsift._errors import Notice, quoted
+from fairsift._io.table.columns import Column, Table
 
 
 def dummy_notices(table: Table, together: Sequence[Sequence[str]] = ()) -> list[Notice]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fairsift._data.table.columns import Table
+from fairsift._io.table.columns import Table
 
 
 def digest(parts: Iterable[Any]) -> str:

@@ -15,9 +15,9 @@ from fairsift._data.problem import Original, Problem
 from fairsift._data.roles import build_problem, filtered, without_columns
 from fairsift._data.rules import parse_spec
 from fairsift._data.splits import holdout_split
-from fairsift._data.table.columns import Table
-from fairsift._data.table.stack import stack
 from fairsift._errors import InputError, Notice
+from fairsift._io.table.columns import Table
+from fairsift._io.table.stack import stack
 
 _OF_ONE_TABLE = ("duplicate_rows", "repeated_person", "missing_date")
 

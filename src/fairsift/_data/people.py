@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from fairsift._arrays import Ints
-from fairsift._data.table.columns import Column, Table
 from fairsift._data.uninformative import DENSE, ID_WORDS, NUMBER_WORDS, name_words
 from fairsift._errors import Notice
+from fairsift._io.table.columns import Column, Table
 
 PEOPLE_WORDS = frozenset(
     [

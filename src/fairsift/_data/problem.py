@@ -7,7 +7,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from fairsift._arrays import Bools, Floats, Ints
-from fairsift._data.table.columns import Table
+from fairsift._io.table.columns import Table
 
 # [attribute][group][outcome]
 CellWeights: TypeAlias = tuple[tuple[tuple[float, float], ...], ...]

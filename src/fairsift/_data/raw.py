@@ -11,12 +11,12 @@ import numpy as np
 import polars as pl
 
 from fairsift._data.problem import Original
-from fairsift._data.table.columns import Column, Table
-from fairsift._data.table.labels import label_key
-from fairsift._data.table.names import match_name
-from fairsift._data.table.numbers import as_floats
-from fairsift._data.table.stack import stack
 from fairsift._errors import InputError, suggestion
+from fairsift._io.table.columns import Column, Table
+from fairsift._io.table.labels import label_key
+from fairsift._io.table.names import match_name
+from fairsift._io.table.numbers import as_floats
+from fairsift._io.table.stack import stack
 
 
 def originals_of(source: Any, table: Table) -> dict[str, Original]:

@@ -7,9 +7,9 @@ import numpy as np
 
 from fairsift._config.options import names_in
 from fairsift._data.problem import Attribute
-from fairsift._data.table.labels import label_key
-from fairsift._data.table.names import fold
 from fairsift._errors import InputError, suggestion
+from fairsift._io.table.labels import label_key
+from fairsift._io.table.names import fold
 
 _FORMS = {"--merge": "ATTRIBUTE:NEW=OLD,OLD", "--reference": "ATTRIBUTE=GROUP"}
 

@@ -22,9 +22,9 @@ from fairsift._data.rules import (
     parse_spec,
     rows_where,
 )
-from fairsift._data.table.columns import Column, Table
-from fairsift._data.table.labels import parse_value
 from fairsift._errors import InputError, Notice, quoted
+from fairsift._io.table.columns import Column, Table
+from fairsift._io.table.labels import parse_value
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,11 +9,11 @@ import numpy as np
 
 from fairsift._arrays import Bools
 from fairsift._data.problem import Attribute
-from fairsift._data.table.columns import Column, Table
-from fairsift._data.table.labels import as_categorical, label_key, parse_value
-from fairsift._data.table.limits import MAX_GROUPS
-from fairsift._data.table.names import match_name
 from fairsift._errors import InputError, quoted, suggestion
+from fairsift._io.table.columns import Column, Table
+from fairsift._io.table.labels import as_categorical, label_key, parse_value
+from fairsift._io.table.limits import MAX_GROUPS
+from fairsift._io.table.names import match_name
 
 _OPERATOR = re.compile(r"<=|>=|!=|==|=|<|>")
 _ORDERINGS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}

@@ -4,7 +4,7 @@ import numpy as np
 
 from fairsift._arrays import Floats, Ints
 from fairsift._config.options import Roles
-from fairsift._data.table.columns import Column, Table
+from fairsift._io.table.columns import Column, Table
 
 PROXY = "area_score"
 SIGNALS = ("income", "credit_score", "debt_ratio", "savings")

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from fairsift._data.table.columns import Column, Table, is_free_text
 from fairsift._errors import Notice
+from fairsift._io.table.columns import Column, Table, is_free_text
 
 # With fewer rows, any column may have a different value in each.
 FEWEST_ROWS = 20

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fairsift._arrays import Floats
-from fairsift._data.table.columns import Column
 from fairsift._errors import InputError
 from fairsift._forest.layout import CODE, LEAF, MAX_FEATURES, MAX_TRAINING_ROWS, Array, RankedTable
+from fairsift._io.table.columns import Column
 
 _LARGEST = np.finfo(np.float64).max
 _LARGEST_COUNTED = 2**30

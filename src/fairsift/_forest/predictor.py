@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairsift._arrays import Floats
-from fairsift._data.table.columns import Column
 from fairsift._forest.binning import comparable_values
 from fairsift._forest.compiling import entry, kernel
 from fairsift._forest.layout import LEAF, Array, signed
+from fairsift._io.table.columns import Column
 
 _FEW_ROWS = 2  # So few walk down alone; more are parted at each node, with no branch for each row.
 _FEWEST_ROWS_PER_THREAD = 512

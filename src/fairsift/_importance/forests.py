@@ -8,12 +8,12 @@ check for negative ones.
 import numpy as np
 
 from fairsift._arrays import Floats, Ints
-from fairsift._data.table.limits import check_shape
 from fairsift._forest.binning import rank_columns
 from fairsift._forest.compiling import entry, kernel
 from fairsift._forest.layout import LEAF, Array
 from fairsift._importance.permutation import Predictor, as_outputs
 from fairsift._importance.subject import ImportanceSettings, Subject, forest_seed
+from fairsift._io.table.limits import check_shape
 
 _U = np.uint64
 _ONE = _U(1)

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fairsift._data.table.columns import Table
 from fairsift._errors import Notice
 from fairsift._importance.forests import ForestModel
 from fairsift._importance.impurity import classic_impurity, null_calibrated, oob_impurity
 from fairsift._importance.permutation import class_targets, held_out_folds, shuffle_columns
 from fairsift._importance.subject import Importances, ImportanceSettings, Subject
+from fairsift._io.table.columns import Table
 
 MEASURES = {
     "permutation": "Rise in Brier score on held-out rows when the column is shuffled",

@@ -6,9 +6,9 @@ import numpy as np
 
 from fairsift._arrays import Ints
 from fairsift._data.rules import favourable_rows, labels_of
-from fairsift._data.table.columns import Column
-from fairsift._data.table.labels import as_categorical
 from fairsift._errors import InputError
+from fairsift._io.table.columns import Column
+from fairsift._io.table.labels import as_categorical
 
 MOST_CLASSES = 100
 FEWEST_ROWS = 10

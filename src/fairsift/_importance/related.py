@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from fairsift._arrays import Floats
-from fairsift._data.table.columns import Column, Table
 from fairsift._errors import InputError, Notice
+from fairsift._io.table.columns import Column, Table
 
 STRONG = 0.7
 MOST_COLUMNS = 2_000

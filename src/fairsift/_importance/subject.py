@@ -12,11 +12,11 @@ from fairsift._arrays import Floats, Ints
 from fairsift._config.options import ImportanceOptions
 from fairsift._config.settings import Settings
 from fairsift._data.seeds import child_seed
-from fairsift._data.table.columns import Table
 from fairsift._forest.binning import rank_columns
 from fairsift._forest.ensemble import grow_trees
 from fairsift._forest.layout import RankedTable, make_rules
 from fairsift._forest.predictor import Trees, value_matrix
+from fairsift._io.table.columns import Table
 
 
 class Draw(IntEnum):

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from fairsift._arrays import Floats, Ints
-from fairsift._data.table.columns import Table
+from fairsift._io.table.columns import Table
 
 # Two rows of different levels differ in two dummies.
 MISMATCH = 2.0

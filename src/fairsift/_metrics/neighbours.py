@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fairsift._arrays import Floats, Ints
-from fairsift._data.table.columns import Table
+from fairsift._io.table.columns import Table
 from fairsift._metrics.distances import Points, points_from
 from fairsift._scores import MOST_PAIRS
 

@@ -8,9 +8,9 @@ from sklearn.utils.metaestimators import available_if
 
 from fairsift._arrays import Floats
 from fairsift._data.raw import coded_like, named_columns, without_codes
-from fairsift._data.table.columns import Table
-from fairsift._data.table.frames import table_from
 from fairsift._errors import InputError
+from fairsift._io.table.columns import Table
+from fairsift._io.table.frames import table_from
 from fairsift._models.learner import Chosen, Prediction
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from fairsift._arrays import Bools, Floats
 from fairsift._data.problem import Problem
-from fairsift._data.table.columns import Table
 from fairsift._documents.selection import Recipe
+from fairsift._io.table.columns import Table
 from fairsift._models import estimators
 from fairsift._models.coding import Encoder
 from fairsift._models.description import described

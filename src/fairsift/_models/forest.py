@@ -10,7 +10,6 @@ from fairsift._arrays import Bools, Floats
 from fairsift._config.declaration import SettingError
 from fairsift._config.settings import Settings
 from fairsift._data.problem import Problem
-from fairsift._data.table.columns import Table
 from fairsift._documents.selection import Recipe
 from fairsift._errors import suggestion
 from fairsift._forest.binning import rank_columns
@@ -18,6 +17,7 @@ from fairsift._forest.ensemble import grow_trees, vote
 from fairsift._forest.layout import ENGINE_VERSION, Rules, make_rules
 from fairsift._forest.predictor import Trees, value_matrix
 from fairsift._forest.sampling import draw_trees
+from fairsift._io.table.columns import Table
 from fairsift._models.candidate import FULL, Budget, Candidate
 from fairsift._models.learner import Fold, Learner, Prediction, cutoff_value
 

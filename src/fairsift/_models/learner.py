@@ -12,9 +12,9 @@ import numpy as np
 from fairsift._arrays import Bools, Floats
 from fairsift._config.settings import Settings
 from fairsift._data.problem import Problem
-from fairsift._data.table.columns import Table
 from fairsift._documents.selection import Recipe
 from fairsift._errors import FairsiftError, InputError, Notice, quoted
+from fairsift._io.table.columns import Table
 from fairsift._metrics.cutoffs import approve_top
 from fairsift._models.candidate import FULL, Budget, Candidate
 

@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 
 from fairsift._arrays import Floats, Ints
 from fairsift._data.problem import Problem
-from fairsift._data.table.columns import Table
 from fairsift._errors import InputError, Notice, quoted
+from fairsift._io.table.columns import Table
 from fairsift._models import estimators
 from fairsift._models.candidate import Candidate
 from fairsift._models.coding import Coding, Form

@@ -8,7 +8,7 @@ from fairsift._documents.selection import StopReason
 from fairsift._errors import Notice
 from fairsift._models.candidate import Candidate
 from fairsift._scores import UNSCORED, Scores
-from fairsift._strategies.strategy import Step, Trial
+from fairsift._search.strategies.strategy import Step, Trial
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,8 @@ from fairsift._search.result import Progress, SearchResult
 from fairsift._search.score_log import ScoreLog
 from fairsift._search.scorer import Scorer
 from fairsift._search.screening import budgets
-from fairsift._strategies.ranking import Ranking, score_matrix
-from fairsift._strategies.strategy import Space, Step, Trial, make_strategy
+from fairsift._search.strategies.ranking import Ranking, score_matrix
+from fairsift._search.strategies.strategy import Space, Step, Trial, make_strategy
 
 
 @dataclass(frozen=True)

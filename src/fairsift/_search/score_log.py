@@ -21,7 +21,7 @@ from fairsift._documents.storage import check_version
 from fairsift._errors import FairsiftError, InputError
 from fairsift._models.candidate import Budget, Candidate
 from fairsift._scores import Details, Scores
-from fairsift._strategies.strategy import Trial
+from fairsift._search.strategies.strategy import Trial
 
 LOG_FORMAT = 2
 LOG_NAME = "scores.sqlite"

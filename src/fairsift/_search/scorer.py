@@ -20,7 +20,7 @@ from fairsift._models.candidate import Budget, Candidate
 from fairsift._models.learner import Fold, Learner, LearnerError, blaming_the_learner
 from fairsift._scores import UNSCORED
 from fairsift._search.screening import sample_by_cell, sample_by_outcome
-from fairsift._strategies.strategy import Trial
+from fairsift._search.strategies.strategy import Trial
 
 # Raise this with any change to the folds, the seeds or the measures that changes a score.
 SCORING_VERSION = 1

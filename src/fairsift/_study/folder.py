@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fairsift._data.files.write import write_atomically
 from fairsift._errors import InputError
+from fairsift._io.files.write import write_atomically
 from fairsift._search import score_log
 from fairsift._study.files import data_files
 from fairsift._study.pairs import Pair

@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from fairsift._data.files.write import refuse_overwriting_input, write_atomically, write_csv
 from fairsift._documents.storage import json_text, read_json
 from fairsift._documents.study import STUDY_FORMAT, StudyDocument
 from fairsift._errors import InputError
+from fairsift._io.files.write import refuse_overwriting_input, write_atomically, write_csv
 from fairsift._report.study_files import HEADERS, csv_rows, study_page
 from fairsift._study.files import data_files
 from fairsift._study.folder import holds_a_study

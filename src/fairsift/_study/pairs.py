@@ -10,16 +10,16 @@ import numpy as np
 
 from fairsift._arrays import Bools
 from fairsift._config.options import ReadOptions, Roles
-from fairsift._data.files.read import read_table
 from fairsift._data.fingerprint import digest, table_digest
 from fairsift._data.problem import Problem
 from fairsift._data.roles import BuiltProblem, build_problem
 from fairsift._data.rules import attribute_from, favourable_rows, parse_spec
 from fairsift._data.seeds import Stream, child_seed
 from fairsift._data.splits import Split, inner_folds
-from fairsift._data.table.columns import Table
-from fairsift._data.table.stack import stack
 from fairsift._errors import InputError, Notice
+from fairsift._io.files.read import read_table
+from fairsift._io.table.columns import Table
+from fairsift._io.table.stack import stack
 from fairsift._study.files import data_files
 from fairsift._study.schema import DataSet
 from fairsift._study.spec import Study

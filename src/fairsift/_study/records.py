@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from fairsift._data.files.write import write_atomically
 from fairsift._data.fingerprint import digest
 from fairsift._data.problem import CellWeights
 from fairsift._errors import InputError
+from fairsift._io.files.write import write_atomically
 from fairsift._scores import Scores
 from fairsift._search.scorer import SCORING_VERSION
 from fairsift._study.methods import Judge, Method

@@ -14,7 +14,7 @@ import numpy as np
 from fairsift._arrays import Bools
 from fairsift._data.fingerprint import digest, table_digest
 from fairsift._data.problem import Problem
-from fairsift._data.table.columns import Table
+from fairsift._io.table.columns import Table
 from fairsift._models.candidate import FULL, Budget, Candidate
 from fairsift._models.learner import Fold, Learner, Model, Prediction
 

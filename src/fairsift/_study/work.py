@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
-from fairsift._data.table.columns import Table
+from fairsift._checks.columns import column_notices
 from fairsift._data.uninformative import useless_columns
 from fairsift._errors import Notice
-from fairsift._evaluation.checks import column_notices
+from fairsift._io.table.columns import Table
 from fairsift._parallel.threads import interruptibly
 from fairsift._study.folder import LOGS, Results
 from fairsift._study.folds import FoldTask, Unit, log_folder

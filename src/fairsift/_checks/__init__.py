@@ -1,0 +1,1 @@
+"""What is worth knowing about the data before any model is fitted."""

@@ -1,1 +1,0 @@
-"""Checks on the data, the held-out comparison and the verdict."""

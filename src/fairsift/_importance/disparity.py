@@ -1,0 +1,64 @@
+"""What each column adds to the gaps between groups, and how much it reveals of them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fairsift._arrays import Floats
+from fairsift._checks.association import group_targets, strengths
+from fairsift._checks.columns import MOST_PROXY_GROUPS
+from fairsift._data.problem import Attribute, Problem
+from fairsift._documents.importance import Disparity, Gap
+from fairsift._importance.permutation import Shuffled
+from fairsift._scores import RATE_OF
+from fairsift._stats.gaps import gap_change
+from fairsift._stats.groups import GroupDraws, judged_rates
+from fairsift._stats.resampling import FEW_DRAWS, Resampler
+
+
+def disparities(
+    problem: Problem,
+    units: Sequence[tuple[int, ...]],
+    shuffled: Shuffled,
+    targets: Floats,
+    rng: np.random.Generator,
+) -> list[list[Disparity]]:
+    """[unit][attribute]. Of several classes, each gap is that of the class where it is widest."""
+    held_out = problem.take(shuffled.rows)
+    outcomes = targets[shuffled.rows].T > 0
+    resampler = Resampler(held_out, 1, rng, most_draws=FEW_DRAWS)
+    revealed = [_revealed(problem, attribute) for attribute in problem.attributes]
+
+    def gaps(unit: int, attribute: Attribute) -> dict[str, Gap]:
+        both = np.array([shuffled.decisions.T, shuffled.shuffled_decisions[:, unit].T])
+        draws = [
+            GroupDraws(
+                replace(held_out, outcome=outcome), attribute, both[:, output, None], resampler
+            )
+            for output, outcome in enumerate(outcomes)
+        ]
+        return {
+            rate: Gap(value=change.value, low=change.low, high=change.high)
+            for measure, rate in RATE_OF.items()
+            for change in [gap_change(judged_rates(draws, measure))]
+        }
+
+    return [
+        [
+            Disparity(
+                attribute=attribute.name,
+                gaps=gaps(position, attribute),
+                reveals=float(aucs[list(unit)].max()),
+            )
+            for attribute, aucs in zip(held_out.attributes, revealed, strict=True)
+        ]
+        for position, unit in enumerate(units)
+    ]
+
+
+def _revealed(problem: Problem, attribute: Attribute) -> Floats:
+    """NaN where every group is too small to pick out."""
+    found = strengths(problem.features, group_targets(attribute, MOST_PROXY_GROUPS))
+    aucs = {each.column: each.auc for each in found}
+    return np.array([aucs.get(name, np.nan) for name in problem.features.names])

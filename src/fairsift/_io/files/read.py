@@ -1,0 +1,177 @@
+"""From a file of any format to a typed table, with an account of what was inferred."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from fairsift._config.options import STANDARD_INPUT, ReadOptions
+from fairsift._errors import InputError, Notice
+from fairsift._io.files.cells import Cells
+from fairsift._io.files.columnar import read_columnar
+from fairsift._io.files.delimited import read_delimited
+from fairsift._io.files.formats import format_of
+from fairsift._io.files.source import fetch, unpack
+from fairsift._io.files.statistical import read_statistical
+from fairsift._io.table.columns import Table
+from fairsift._io.table.infer import infer_columns, nameless
+from fairsift._io.table.limits import MAX_FIELD_LENGTH, check_size
+from fairsift._io.table.text import AmbiguousError, Hints
+
+__all__ = ["LoadedTable", "ReadOptions", "read_cells", "read_table"]
+
+_DEFAULTS = ReadOptions()
+# Categories that may well have been meant as missing values.
+_DOUBTFUL_LEVELS = ("?", "NA")
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedTable:
+    """`cells` has the table's rows and names, with the values as the file has them.
+
+    `inferred` holds `format`; for text `encoding` and `separator`; for a workbook `sheet`; for
+    both `header_line`; and `columns`, which maps names to remarks on how they were read.
+    `digest` is the SHA-256 of the file's bytes.
+    """
+
+    table: Table
+    notices: tuple[Notice, ...]
+    inferred: dict[str, Any]
+    digest: str
+    cells: pl.DataFrame
+
+
+def read_table(
+    source: str | Path, options: ReadOptions = _DEFAULTS, like: "LoadedTable | Table | None" = None
+) -> LoadedTable:
+    """Read a file, or standard input for `-`.
+
+    A column that `like` has too takes its name, kind and spelling of labels from there, and its
+    conventions where this file leaves them open. A file without a header takes all its names.
+    """
+    model = like.table if isinstance(like, LoadedTable) else like
+    with _about(source):
+        cells, digest = _load(source, options, model.names if model else ())
+        notices = list(cells.notices)
+        inferred = infer_columns(
+            cells.frame.to_dict(),
+            _hints(cells, options),
+            partial(_by_custom, cells.inferred, notices),
+            options.kinds,
+            model,
+        )
+    table = Table(tuple(one.column for one in inferred))
+    notices += [notice for one in inferred for notice in one.notices]
+    notices += _doubtful_levels(table) if model is None else []
+    remarks = {one.column.name: one.remarks for one in inferred if one.remarks}
+    frame = pl.DataFrame(dict(zip(table.names, cells.frame.get_columns(), strict=True)))
+    return LoadedTable(table, tuple(notices), {**cells.inferred, "columns": remarks}, digest, frame)
+
+
+def read_cells(
+    source: str | Path, options: ReadOptions = _DEFAULTS, known: Sequence[str] = ()
+) -> Cells:
+    """A file's cells without typing them. `known` holds the names that its columns may have."""
+    with _about(source):
+        return _load(source, options, known)[0]
+
+
+@contextmanager
+def _about(source: str | Path) -> Iterator[None]:
+    """Errors name their file, since a command may read two."""
+    try:
+        yield
+    except InputError as error:
+        name = "Standard input" if str(source) == STANDARD_INPUT else source
+        raise InputError(f"{name}: {error}") from None
+
+
+def _load(source: str | Path, options: ReadOptions, known: Sequence[str]) -> tuple[Cells, str]:
+    data = fetch(source)
+    digest = hashlib.sha256(data).hexdigest()
+    data = unpack(data)
+    match format_of(data):
+        case "text":
+            return read_delimited(data, options, known), digest
+        case "parquet" | "feather" as name:
+            cells = read_columnar(data, name)
+        case "excel":
+            from fairsift._io.files.excel import read_excel
+
+            cells = read_excel(data, options, known)
+        case name:
+            cells = read_statistical(data, name, options.encoding)
+    _check_field_lengths(cells)
+    return cells, digest
+
+
+def _check_field_lengths(cells: Cells) -> None:
+    size = 0
+    for name, series in cells.frame.to_dict().items():
+        if series.dtype not in (pl.String, pl.Binary):
+            continue
+        column = nameless(series)
+        lengths = column.cast(pl.Binary).bin.size()
+        # A text that is stored once may fill every row.
+        size += int(lengths.cast(pl.Int64).sum())
+        check_size(size)
+        if column.dtype == pl.String:
+            lengths = column.str.len_chars()
+        for row in (lengths > MAX_FIELD_LENGTH).arg_true()[:1]:
+            raise InputError(
+                f"Column {name!r} has a field in row {cells.lines[row]} that is longer "
+                f"than the limit of {MAX_FIELD_LENGTH:,} characters. Shorten or remove the column."
+            )
+
+
+def _hints(cells: Cells, options: ReadOptions) -> Hints:
+    unit = "line" if cells.inferred["format"] == "text" else "row"
+    stated = {name for name in ("decimal", "day_first") if getattr(options, name) is not None}
+    return Hints(
+        decimal=options.decimal,
+        day_first=options.day_first,
+        stated=frozenset(stated),
+        spelt_by_us=cells.spelt_by_us,
+        missing=tuple(text.strip() for text in options.missing),
+        place=lambda row: f"{unit} {cells.lines[row]}",
+    )
+
+
+def _by_custom(
+    inferred: dict[str, Any], notices: list[Notice], name: str, error: AmbiguousError
+) -> str:
+    """Settle 1.234 or 1,234 by what the writers of such files do, where they agree."""
+    if error.about == "day_first":
+        raise InputError(f"{error} Say which with --day-first or --month-first.")
+    separator = inferred.get("separator")
+    if error.plain and separator != ";":
+        return "."
+    # Where commas mark decimals, they do not separate fields.
+    if separator != ",":
+        raise InputError(f"{error} Name the decimal mark with --decimal point or --decimal comma.")
+    message = f"{error} The decimal mark is taken to be a point; if not, pass --decimal comma."
+    notices.append(Notice("assumed_decimal", name, message))
+    return "."
+
+
+def _doubtful_levels(table: Table) -> list[Notice]:
+    notices = []
+    for level in _DOUBTFUL_LEVELS:
+        found = [
+            f"{column.name!r} ({(column.values == column.levels.index(level)).sum():,} of its rows)"
+            for column in table.columns
+            if level in column.levels
+        ]
+        if found:
+            rest = f" and {len(found) - 5} more columns" if len(found) > 5 else ""
+            message = (
+                f"{level!r} is read as a category of its own in {', '.join(found[:5])}{rest}. "
+                f"If it stands for a missing value, pass --missing '{level}'."
+            )
+            notices.append(Notice("placeholder", None, message))
+    return notices

@@ -1,0 +1,170 @@
+"""A file's bytes: fetched, unpacked within the limit, and decoded if they are text."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import math
+import re
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import charset_normalizer
+
+from fairsift._config.options import STANDARD_INPUT
+from fairsift._errors import InputError, suggestion
+from fairsift._io.files.formats import SAVE_AS
+from fairsift._io.table.limits import (
+    MAX_FIELD_LENGTH,
+    MAX_LINE_LENGTH,
+    MAX_UNPACKED_BYTES,
+    check_size,
+)
+
+BLOCK = 1 << 22
+DAMAGED_ARCHIVE = (
+    OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError, ValueError,
+    OverflowError,
+)  # fmt: skip
+
+_ZIP = b"PK\x03\x04"
+_WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
+# Given more code pages to choose from, the library garbles small files.
+_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1e]")
+# What a Mac, Windows or an open workbook leaves in a folder.
+_LITTER = re.compile(r"(?:^|[/\\])(?:__MACOSX|\.[^./\\]|~\$|Icon\r|Thumbs\.db|[dD]esktop\.ini)")
+
+
+def fetch(source: str | Path) -> bytes:
+    if str(source) == STANDARD_INPUT:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("Nothing is piped in. Pipe a table in, or give a file's path.")
+        return _read_within_limit(sys.stdin.buffer)
+    path = Path(source)
+    try:
+        if path.is_dir():
+            raise InputError("This is a folder. Give the path of one file.")
+        with path.open("rb") as file:
+            check_size(path.stat().st_size)
+            return _read_within_limit(file)
+    except FileNotFoundError:
+        raise InputError(f"There is no such file. {_nearby(path)}".strip()) from None
+    except OSError as error:
+        raise InputError(f"The file cannot be read: {error.strerror or error}.") from None
+
+
+def unpack(data: bytes) -> bytes:
+    """What a compressed file holds; any other file as it is."""
+    try:
+        opener = _opener(data)
+        if opener is None:
+            return data
+        # Measured first, so that refusing takes no memory.
+        with opener() as stream:
+            size = 0
+            while block := stream.read(BLOCK):
+                size += len(block)
+                check_size(size)
+        with opener() as stream:
+            return bytes(stream.read())
+    except InputError:
+        raise
+    except DAMAGED_ARCHIVE as error:
+        raise InputError(
+            f"The file cannot be unpacked ({error}). It may be damaged, cut short or protected "
+            "by a password: save or copy it again."
+        ) from None
+
+
+def detect_encoding(data: bytes) -> str:
+    """Where nothing fits, cp1252, in which `check_text` then finds the line at fault."""
+    # A table is messier than the prose that the library expects, so mess only ranks the matches.
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    names = [name for match in matches for name in match.could_be_from_charset]
+    # Nearly any bytes are valid UTF-16, but a table in it has zeros in its separators.
+    name = names[0] if names and b"\0" in data else "utf_8" if "utf_8" in names else "cp1252"
+    return "utf-8-sig" if name == "utf_8" and matches[name].bom else name.replace("_", "-")
+
+
+def check_text(data: bytes, encoding: str) -> None:
+    """Refuse what is not valid in this encoding, or is plainly no table."""
+    try:
+        "a".encode(encoding)
+        sample = data[:4096].decode(encoding, errors="ignore")
+        if len(_CONTROL.findall(sample)) > 2 + len(sample) / 50:
+            raise InputError(f"This is not a text file in {encoding}. {SAVE_AS}")
+        codecs.getincrementaldecoder(encoding)().decode(data, final=True)
+    except LookupError:
+        raise InputError(
+            f"--encoding {encoding!r} is unknown. Try utf-8, utf-16, cp1252 or latin-1."
+        ) from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(
+            f"Line {line} is not valid {encoding}. Name the file's encoding with --encoding, "
+            "or save it as UTF-8."
+        ) from None
+    if re.match(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:', sample):
+        raise InputError(f"This looks like JSON. {SAVE_AS}")
+    if re.match(r"\s*(<\?xml|<!doctype|<html|<table|%PDF)", sample, re.IGNORECASE):
+        raise InputError(f"This looks like a web page or a document. {SAVE_AS}")
+
+
+def lines_of(data: bytes, encoding: str) -> Iterator[str]:
+    """With their endings, of whatever kind."""
+    stream = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace", newline="")
+    number = 0
+    while line := stream.readline(MAX_LINE_LENGTH + 1):
+        number += 1
+        if len(line) > MAX_LINE_LENGTH:
+            raise InputError(
+                f"Line {number} is longer than the limit of {MAX_LINE_LENGTH:,} characters "
+                f"({MAX_FIELD_LENGTH:,} for one field). Shorten or remove long columns."
+            )
+        # Joined files repeat the byte-order mark, and old ones end in Ctrl-Z.
+        yield line.strip("\ufeff\x1a")
+
+
+def _opener(data: bytes) -> Callable[[], Any] | None:
+    if data.startswith(b"\x1f\x8b"):
+        return lambda: gzip.open(io.BytesIO(data))
+    if data.startswith(b"BZh") and data[4:10] == b"1AY&SY":
+        return lambda: bz2.open(io.BytesIO(data))
+    if data.startswith(b"\xfd7zXZ\0"):
+        return lambda: lzma.open(io.BytesIO(data))
+    if not data.startswith(_ZIP):
+        return None
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    if {"word/document.xml", "ppt/presentation.xml", "Index/Document.iwa"} & {*archive.namelist()}:
+        raise InputError(f"This is a document of Word, PowerPoint or Numbers. {SAVE_AS}")
+    if _WORKBOOK_PARTS.intersection(archive.namelist()):
+        return None
+    files = [n for n in archive.namelist() if not n.endswith("/") and not _LITTER.search(n)]
+    if len(files) != 1:
+        some = f", such as {files[0]!r} and {files[1]!r}" if files else ""
+        raise InputError(
+            f"The archive holds {len(files)} files{some}. Unpack it, and give one of them."
+        )
+    return lambda: archive.open(files[0])
+
+
+def _read_within_limit(stream: IO[bytes]) -> bytes:
+    buffer = io.BytesIO()
+    while buffer.tell() <= MAX_UNPACKED_BYTES and (block := stream.read(BLOCK)):
+        buffer.write(block)
+    check_size(buffer.tell())
+    return buffer.getvalue()
+
+
+def _nearby(path: Path) -> str:
+    try:
+        hint = suggestion(path.name, (entry.name for entry in path.parent.iterdir()))
+    except OSError:
+        return f"Nor is there a folder {str(path.parent)!r}."
+    return hint if hint.startswith("Did") else "Check the path."

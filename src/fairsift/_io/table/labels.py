@@ -1,0 +1,128 @@
+"""Values as labels: when two are the same, and the order in which they stand."""
+
+import datetime as dt
+import math
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+
+from fairsift._arrays import Ints
+from fairsift._io.table.columns import Column
+from fairsift._io.table.dates import MICROSECONDS_A_DAY, read_dates
+from fairsift._io.table.names import fold
+from fairsift._io.table.numbers import read_numbers
+
+# A leading zero marks a code, so 007 is not the label 7.
+_PLAIN_NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]{0,99})(?:\.[0-9]*)?|\.[0-9]+)")
+# ASCII words with single spaces between them, and no full stop at the end.
+_TIDY = r"^(?:[!-~]+ )*[!-~]*[!-~&&[^.]]$"
+
+
+def label_text(value: object) -> str:
+    """A value as people write it; empty for a missing one."""
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, float | np.floating | Decimal):
+        number = float(str(value))
+        if math.isnan(number):
+            return ""
+        return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
+    if isinstance(value, np.datetime64):
+        return label_text(value.astype("datetime64[us]").item())
+    if isinstance(value, dt.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value)
+
+
+def label_key(value: object) -> str:
+    """Equal for spellings of one label: `Female` and `female `, `1` and `1.0`, `No` and `No.`."""
+    text = fold(label_text(value))
+    if _PLAIN_NUMBER.fullmatch(text):
+        whole, _, fraction = text.partition(".")
+        if fraction.strip("0"):
+            return label_text(float(text))
+        return str(int(whole)) if whole.strip("+-") else "0"
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalnum() else text
+
+
+def categorical(name: str, spellings: Sequence[str] | pl.Series, codes: Ints) -> Column:
+    """A column from each row's position in `spellings`, or -1.
+
+    Spellings of one label become one level, named by the commonest. Levels are sorted by key,
+    numbers first, so that neither spelling nor the order of rows changes a row's code.
+    """
+    texts = pl.Series(spellings, dtype=pl.String)
+    keys = texts.str.to_lowercase()
+    # Only these need `label_key`, which is too slow for a million ids.
+    unusual = ~texts.str.contains(_TIDY) | texts.str.contains(f"^{_PLAIN_NUMBER.pattern}$")
+    if unusual.any():
+        tidy = [" ".join(text.replace("\0", "").split()) for text in texts.filter(unusual)]
+        texts = texts.clone().scatter(unusual.arg_true(), tidy)
+        keys = keys.scatter(unusual.arg_true(), [label_key(text) for text in tidy])
+    counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+    levels = pl.DataFrame({"key": keys, "text": texts, "rows": counts}).filter(pl.col("key") != "")
+    if levels["key"].n_unique() < levels.height:
+        votes = levels.group_by("key", "text").agg(pl.col("rows").sum())
+        ranked = votes.sort(-pl.col("rows"), pl.col("text").str.len_chars(), "text")
+        levels = ranked.unique("key", keep="first")
+    number = pl.col("key").str.extract(f"^({_PLAIN_NUMBER.pattern})$").cast(pl.Float64)
+    levels = levels.sort(number.fill_null(math.inf), "key")
+    positions = keys.cast(pl.Enum(levels["key"]), strict=False).to_physical().cast(pl.Int32)
+    recode = np.append(positions.fill_null(-1).to_numpy(), np.int32(-1))
+    return Column(name, "categorical", recode[codes], tuple(levels["text"].to_list()))
+
+
+def as_categorical(column: Column) -> Column:
+    """The column with each of its different values as a level, in ascending order."""
+    if column.is_categorical:
+        return column
+    present = ~column.missing
+    values, positions = np.unique(column.values[present], return_inverse=True)
+    codes = np.full(len(present), -1, dtype=np.int32)
+    codes[present] = positions
+    if column.kind == "date":
+        values = np.round(values * MICROSECONDS_A_DAY).astype("datetime64[us]")
+    return Column(column.name, "categorical", codes, tuple(map(label_text, values.tolist())))
+
+
+def spelt_like(column: Column, model: Column) -> Column:
+    """A categorical column whose labels are spelt as `model` spells them.
+
+    A code whose leading zeros only one of the two has kept, as when a spreadsheet dropped them,
+    matches too.
+    """
+    known = {label_key(level): level for level in model.levels}
+    unpadded: dict[str, list[str]] = {}
+    for key, level in known.items():
+        if key.isdigit():
+            unpadded.setdefault(key.lstrip("0"), []).append(level)
+
+    def respell(level: str) -> str:
+        key = label_key(level)
+        padded = unpadded.get(key.lstrip("0"), [])
+        return known.get(key, padded[0] if len(padded) == 1 else level)
+
+    return categorical(column.name, [respell(level) for level in column.levels], column.values)
+
+
+def parse_value(text: str, column: Column) -> float | None:
+    """The number or date in a rule, on the scale of the column's values; None if it is neither."""
+    texts = pl.Series([text.strip()])
+    if column.kind == "date":
+        dates = read_dates(texts).values
+        value = dates[bool(column.day_first)][0]
+        if column.day_first is None:
+            possible = {float(days[0]) for days in dates.values() if not np.isnan(days[0])}
+            value = possible.pop() if len(possible) == 1 else np.nan
+    else:
+        numbers = read_numbers(texts).values
+        first, second = (",", ".") if column.decimal == "," else (".", ",")
+        value = numbers[second][0] if np.isnan(numbers[first][0]) else numbers[first][0]
+    return None if np.isnan(value) else float(value)

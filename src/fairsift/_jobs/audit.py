@@ -1,0 +1,134 @@
+"""`audit`: the measures of decisions that already exist, with or without their outcomes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fairsift._arrays import Bools, Ints
+from fairsift._checks.columns import direction_notices, small_group_notices
+from fairsift._config.options import Roles
+from fairsift._data.problem import Incumbent, Problem
+from fairsift._data.roles import build_problem, check_direction, ranked_scores
+from fairsift._data.rules import approving_rows, labels_of, predicted_favourable
+from fairsift._documents.audit import AuditDocument
+from fairsift._errors import InputError, Notice, quoted
+from fairsift._io.table.columns import Column, Table
+from fairsift._jobs.reviewing import Request, provenance, read, top_share
+from fairsift._metrics.cutoffs import approve_top
+from fairsift._metrics.measures import Measures, undefined_measures
+from fairsift._report.audit_wording import findings
+from fairsift._stats.audited import audited, intervals_of, known_estimates
+from fairsift._stats.comparison import Predictions, compare
+from fairsift._stats.intersections import intersections
+from fairsift._stats.resampling import Resampler
+from fairsift._stats.significance import counts_rows
+from fairsift._verdict.basis import basis_notes
+
+
+def audit(source: Any, request: Request) -> AuditDocument:
+    """Predictions are in the outcome's own terms, unless a rule or a rate says otherwise."""
+    roles, rate, has_outcome = (
+        request.roles,
+        request.settings.approval_rate,
+        bool(request.roles.target),
+    )
+    _check(request)
+    data = read(source, request)
+    name = data.table.column(str(request.scored.prediction)).name
+    built = build_problem(data.table, roles, scores=[name])
+    problem, column = built.problem, data.table.column(name).take(built.rows)
+
+    if rate is None:
+        approved = _approved(column, data.table, built.rows, roles)
+        model = Incumbent(approved.astype(np.float64), approved, name)
+        decisions, how = model.scores, f"{name!r} is {roles.approved or roles.favourable}"
+    else:
+        model = Incumbent(ranked_scores(column, roles.lower_is_better), None, name)
+        decisions = approve_top(model.scores, rate, problem.weights)
+        how = f"a row is among {top_share(request)} in {name!r}"
+
+    measures = Measures(problem, scale_neighbours=request.settings.scale_neighbours)
+    predictions = Predictions(model.scores[None, None], decisions[None, None])
+    resampler = Resampler(problem, 1, np.random.default_rng(0))
+    found = compare(problem, predictions, measures.neighbours, resampler)
+    is_negated = rate is not None and roles.lower_is_better
+    tables = [
+        audited(problem, each, table, decisions, has_outcome=has_outcome, is_negated=is_negated)
+        for each, table in zip(
+            (*problem.attributes, *intersections(problem.attributes)), found.tables, strict=True
+        )
+    ]
+
+    scores = known_estimates(found.scores, has_outcome)
+    share = found.approval_rate.selected.value
+    weighted = f", weighted by {roles.weight!r}" if roles.weight else ""
+    said = (
+        f"Of {problem.n_rows:,} rows{weighted}, {share:.1%} were approved.",
+        *findings(tables),
+        *basis_notes(found, problem.n_rows, problem.n_unlabelled, "rows"),
+    )
+    return AuditDocument(
+        format_version=AuditDocument.FORMAT,
+        job="audit",
+        text=" ".join(said),
+        findings=said,
+        rows=problem.n_rows,
+        prediction=name,
+        has_scores=rate is not None,
+        selection_rate=share,
+        test="fisher" if counts_rows(problem) else "fisher_effective_rows",
+        scores={
+            key: value if scores[key].defined else np.nan
+            for key, value in measures.scores(decisions)._asdict().items()
+        },
+        intervals=intervals_of(scores),
+        groups=tuple(g for each, groups in tables if not each.intersection for g in groups),
+        intersections=tuple(g for each, groups in tables if each.intersection for g in groups),
+        attributes=tuple(each for each, _ in tables),
+        warnings=(*data.notices, *built.notices, *_notices(problem, model, has_outcome)),
+        origin=provenance("audit", data, request, f"“Approved” means that {how}."),
+    )
+
+
+def _check(request: Request) -> None:
+    roles, rate = request.roles, request.settings.approval_rate
+    if request.scored.prediction is None:
+        raise InputError("prediction must name the column of decisions or scores to audit.")
+    if roles.target and not roles.favourable:
+        raise InputError("--target needs --favourable: the outcome that a person would want.")
+    if roles.favourable and not roles.target:
+        raise InputError(
+            "--favourable is a value of the outcome. Name that with --target or, if there is none, "
+            "name the favourable decision with --approved."
+        )
+    if rate is not None and roles.approved is not None:
+        raise InputError("--approval-rate and --approved both set the cut-off. Give only one.")
+    if roles.lower_is_better and rate is None and roles.approved is None:
+        raise InputError("--lower-is-better describes scores. Add --approval-rate or --approved.")
+
+
+def _approved(prediction: Column, table: Table, rows: Ints, roles: Roles) -> Bools:
+    if roles.approved is not None:
+        # The label is looked for in every row, since a filter may leave nobody who was approved.
+        decisions = approving_rows(table.column(prediction.name), roles.approved)[rows]
+        check_direction(prediction, decisions, roles)
+        return decisions
+    if roles.target:
+        found = predicted_favourable(prediction, table.column(roles.target), roles.favourable)
+        if found is not None:
+            return found
+    fault = f"are not values of {roles.target!r}" if roles.target else "need their cut-off"
+    if prediction.is_categorical and not roles.target:
+        fault = f"are {quoted(labels_of(prediction), 6)}"
+    raise InputError(
+        f"The predictions in {prediction.name!r} {fault}. Say which of them are favourable, with a "
+        'label or a rule: --approved 1, or --approved ">=0.5". For scores, --approval-rate will do.'
+    )
+
+
+def _notices(problem: Problem, model: Incumbent, has_outcome: bool) -> Iterator[Notice]:
+    if has_outcome:
+        yield from direction_notices(problem, [model])
+        yield from undefined_measures(problem)
+    yield from small_group_notices(problem.attributes, fate="their ratios have wide intervals")

@@ -1,0 +1,118 @@
+"""`compare`: the model in use against others, all known by their scores alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fairsift._checks.association import other_scores
+from fairsift._checks.columns import detectable_gaps, direction_notices, small_group_notices
+from fairsift._data.problem import Incumbent, Problem
+from fairsift._data.roles import build_problem, scored_model, without_columns
+from fairsift._data.uninformative import useless_columns
+from fairsift._documents.comparison import ComparedAlternative, ComparisonDocument
+from fairsift._errors import InputError, quoted
+from fairsift._io.table.columns import Table
+from fairsift._jobs.reviewing import Request, provenance, read, top_share
+from fairsift._metrics.cutoffs import approve_top
+from fairsift._metrics.measures import undefined_measures
+from fairsift._metrics.neighbours import Neighbours, find_neighbours
+from fairsift._stats.comparison import Predictions, compare_all
+from fairsift._verdict.verdict import judge
+
+
+def compare(source: Any, request: Request) -> ComparisonDocument:
+    roles, settings = request.roles, request.settings
+    _check(request)
+    data = read(source, request)
+    names = _score_columns(data.table, request)
+    built = build_problem(data.table, replace(roles, current_score=None), scores=names)
+    useless = [str(notice.column) for notice in useless_columns(built.problem.features)]
+    current, *others = (scored_model(data.table.column(n).take(built.rows), roles) for n in names)
+    problem = without_columns(built.problem, useless)
+    problem = without_columns(problem, other_scores(problem.features, [current, *others]))
+
+    neighbours = find_neighbours(problem.features, scale=settings.scale_neighbours, seed=0)
+    comparisons = tuple(
+        _judged(problem, [other, current], neighbours, request, len(others)) for other in others
+    )
+
+    how = f"that its score is {roles.approved}" if roles.approved else top_share(request)
+    return ComparisonDocument(
+        format_version=ComparisonDocument.FORMAT,
+        job="compare",
+        text=_text(comparisons),
+        rows=problem.n_rows,
+        current_score=current.name,
+        similarity_columns=problem.features.names,
+        comparisons=comparisons,
+        detectable=detectable_gaps(problem),
+        warnings=(
+            *data.notices,
+            *built.notices,
+            *direction_notices(problem, [current, *others]),
+            *undefined_measures(problem),
+            *small_group_notices(problem.attributes),
+        ),
+        origin=provenance("compare", data, request, f"For each model, “approved” means {how}."),
+    )
+
+
+def _check(request: Request) -> None:
+    roles = request.roles
+    if not (roles.target and roles.favourable):
+        raise InputError("A comparison needs target and favourable. Without outcomes, use audit.")
+    if roles.current_score is None or not request.scored.alternative_score:
+        raise InputError("A comparison needs current_score, and at least one alternative_score.")
+    if (roles.approved is None) == (request.settings.approval_rate is None):
+        raise InputError("The scores need one cut-off: either --approval-rate or --approved.")
+
+
+def _score_columns(table: Table, request: Request) -> list[str]:
+    """That of the model in use comes first."""
+    given = str(request.roles.current_score), *request.scored.alternative_score
+    current, *others = (table.column(name).name for name in given)
+    if current in others:
+        raise InputError(f"{current!r} is the model in use, so it cannot be an alternative too.")
+    return [current, *dict.fromkeys(others)]
+
+
+def _judged(
+    problem: Problem,
+    models: Sequence[Incumbent],
+    neighbours: Neighbours,
+    request: Request,
+    n_alternatives: int,
+) -> ComparedAlternative:
+    """`models` are the alternative and the model in use."""
+    settings, rate = request.settings, request.settings.approval_rate
+    scores = np.array([each.scores for each in models])
+    decisions = np.array(
+        [
+            approve_top(each.scores, rate, problem.weights) if rate else each.decisions
+            for each in models
+        ],
+        np.float64,
+    )
+    # Every alternative meets the same draws, so their order plays no part.
+    rng = np.random.default_rng(request.design.seed or 0)
+    predictions = Predictions(scores[:, None], decisions[:, None])
+    found = compare_all(problem, predictions, neighbours, rng, rate, alternatives=n_alternatives)
+    verdict = judge(
+        found, settings.accuracy_tolerance, accuracy=settings.accuracy, objective=settings.objective
+    )
+    if found.headline.scores["consistency"].change.high < 0:
+        note = (
+            f"Rows count as similar by {quoted(problem.features.names)}. Leave out with --exclude "
+            "any column that does not describe the person, such as another model's score."
+        )
+        verdict = replace(verdict, notes=(*verdict.notes, note))
+    five = {side: found.headline.scores_of(side)._asdict() for side in ("selected", "baseline")}
+    return ComparedAlternative(models[0].name, verdict, five, found)
+
+
+def _text(comparisons: Sequence[ComparedAlternative]) -> str:
+    if len(comparisons) == 1:
+        return comparisons[0].verdict.text
+    return "\n".join(f"{each.alternative}: {each.verdict.text}" for each in comparisons)

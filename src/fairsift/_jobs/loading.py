@@ -1,0 +1,64 @@
+"""From paths and frames to typed tables."""
+
+import os
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+from fairsift._config.options import STANDARD_INPUT, ReadOptions
+from fairsift._data.fingerprint import table_digest
+from fairsift._data.problem import Original
+from fairsift._data.raw import originals_of, without_codes
+from fairsift._errors import InputError, Notice
+from fairsift._io.files.read import LoadedTable, read_table
+from fairsift._io.table.columns import Table
+from fairsift._io.table.frames import table_from
+from fairsift._parallel.threads import interruptibly
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """`source` is the path or the frame, and `digests` has a hash of each thing that was read.
+
+    `remark` goes at the head of a report, and `command` replaces the one that would replay it.
+    """
+
+    source: Any
+    table: Table
+    test_table: Table | None = None
+    notices: tuple[Notice, ...] = ()
+    digests: dict[str, str] = field(default_factory=dict)
+    remark: str = ""
+    command: str = ""
+
+    @cached_property
+    def originals(self) -> dict[str, Original]:
+        return originals_of(self.source, self.table)
+
+
+def is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def file_name(source: Any) -> str | None:
+    """Without its folder. A frame or a pipe has none."""
+    return os.path.basename(source) if is_path(source) and source != STANDARD_INPUT else None
+
+
+def load(data: Any, reading: ReadOptions, test: Any = None) -> Data:
+    if is_path(data) and is_path(test) and data == test == STANDARD_INPUT:
+        raise InputError("Standard input can be read only once. Give --test a file.")
+    like: LoadedTable | Table | None = None
+    tables, notices, digests = list[Table](), list[Notice](), {}
+    for role, source in [("data", data), ("test", test)][: 1 + (test is not None)]:
+        if is_path(source):
+            like = loaded = interruptibly(partial(read_table, source, reading, like))
+            tables.append(loaded.table)
+            notices += loaded.notices
+            digests[f"SHA-256 of the {role} file"] = loaded.digest
+        else:
+            like = table_from(source, reading.kinds, tables[0] if tables else None, notices)
+            like = without_codes(like, reading.missing)
+            tables.append(like)
+            digests[f"Digest of the {role} table"] = table_digest(like)
+    return Data(data, tables[0], tables[1] if test is not None else None, tuple(notices), digests)

@@ -1,0 +1,39 @@
+"""The file that holds the model which a user takes away."""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+from fairsift._config.options import Execution
+from fairsift._errors import InputError
+from fairsift._io.files.write import write_atomically
+from fairsift._models.learner import Learner, unsavable
+from fairsift._search.strategies.strategy import MOST_ALTERNATIVES
+
+
+def check_saving(execution: Execution, learner: Learner) -> None:
+    """Refuse before the search what would fail after it."""
+    if (path := execution.save_model) is None:
+        return
+    if (execution.alternative or 0) >= MOST_ALTERNATIVES:
+        raise InputError(
+            f"There is no alternative {execution.alternative}: a frontier has at most "
+            f"{MOST_ALTERNATIVES}, counted from 0."
+        )
+    folder = next(each for each in path.resolve().parents if os.path.exists(each))
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(
+            f"{path} cannot be written, since {folder} is no folder that you may write to. "
+            "Choose another place."
+        )
+    learner.check_savable()
+
+
+def save_model(model: Any, path: Path) -> None:
+    import joblib
+
+    content = io.BytesIO()
+    with unsavable():
+        joblib.dump(model, content)
+    write_atomically(path, content.getvalue())

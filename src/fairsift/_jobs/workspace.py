@@ -1,0 +1,180 @@
+"""Where a job runs: its threads or cluster, and its folder, in which nothing is ever lost."""
+
+import os
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack
+from datetime import date
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from fairsift._config.options import Execution
+from fairsift._config.replay import changed_settings
+from fairsift._config.settings import LEARNER_NAMES, STRATEGIES
+from fairsift._data.fingerprint import digest
+from fairsift._data.seeds import draw_seed
+from fairsift._documents.storage import REPORT_NAME, RESULT_NAME, job_of, read_json
+from fairsift._errors import InputError
+from fairsift._io.files.write import write_atomically
+from fairsift._parallel.cluster import connected
+from fairsift._search.run import Controls, Search
+from fairsift._search.score_log import LOG_NAME, ScoreLog
+
+EARLIER, STOPPED = "earlier", "stopped"
+
+_LEARNER = "learner or its version"
+_DAY = "day of the first run"
+_ROWS = (
+    "training rows or candidate columns",
+    "outcome",
+    "groups",
+    "weights or person ids",
+    "folds",
+)
+# A search may be made longer, or be given another goal, in the same folder.
+_FREE_SETTINGS = {
+    "accuracy_tolerance",
+    "objective",
+    "accuracy",
+    *(name for s in STRATEGIES.values() for name in s.uses),
+}
+
+
+class Workspace(ExitStack):
+    """`outputs` names the files that the job writes in its folder, if it has one."""
+
+    def __init__(self, execution: Execution, outputs: Collection[str] = ()) -> None:
+        super().__init__()
+        self.folder, self._execution, self._outputs = execution.out, execution, outputs
+        self._log: ScoreLog | None = None
+        self._today = date.today().isoformat()
+
+    def seed(self, given: int | None) -> int:
+        """The user's; or else the one that the folder had before; or else a new one."""
+        # A new folder is made only once the job has proved sound.
+        log = self._open_log() if self.folder and os.path.exists(self.folder) else None
+        seeds = given, log.seed if log else None, draw_seed()
+        return next(seed for seed in seeds if seed is not None)
+
+    @property
+    def day(self) -> str:
+        """That of the folder's first run, so that a repeated run gives the same result."""
+        return self._log.claim.get(_DAY, self._today) if self._log else self._today
+
+    def controls(self, **callbacks: Any) -> Controls:
+        execution = self._execution
+        cluster = self.enter_context(connected(execution.client))
+        log = self._open_log() if self.folder else None
+        return Controls(execution.n_threads, cluster, log, execution.time_limit, **callbacks)
+
+    def claim(
+        self, search: Search, data: Mapping[str, str], sources: Mapping[str, str], *given: Any
+    ) -> None:
+        """Refuse a folder of another problem.
+
+        A problem is the same if it was asked for in the same words, whatever a release makes of
+        them, or if other words come to the same. `data` has digests of the tables, `sources` has
+        those of the files that they came from, and `given` holds the job's other settings.
+        """
+        if self._log is None:
+            return
+        parts = {**data, **search.scorer.description()}
+        problem, stored = search.scorer.problem, self._log.claim
+        parts["required or most columns"] = f"{[*problem.required]} {problem.max_features}"
+        if problem.current or problem.incumbent:
+            incumbent = vars(problem.incumbent).values() if problem.incumbent else ()
+            parts["model in use"] = digest([problem.current, *incumbent])
+        if any(attribute.reference is not None for attribute in problem.attributes):
+            parts["reference groups"] = str([each.reference for each in problem.attributes])
+        words = [
+            (each.name, repr(value) if isinstance(value, str) or each.kind is not Any else None)
+            for group in (search.settings, *given)
+            for each, value in changed_settings(group)
+            if each.name not in _FREE_SETTINGS
+        ]
+        own_learner = None if str(search.settings.learner) in LEARNER_NAMES else parts[_LEARNER]
+        request = digest([dict(sources) or parts, words, own_learner, parts["seed"]])
+        if stored and stored.get("request") != request:
+            excused = set() if "request" in stored else self._revised_since_format_1(parts, sources)
+            if problem.has_copies and "request" not in stored:
+                excused |= {*_ROWS}  # That release split copies apart.
+            uncompared = {"request", "version of the measures", _DAY, *excused}
+            names = {**parts, **stored}.keys() - uncompared
+            for name in (name for name in {**parts, **stored} if name in names):
+                if parts.get(name) != stored.get(name):
+                    raise self._another_problem(name)
+        self._log.claim_for({**parts, "request": request, _DAY: self.day})
+
+    def save(self, files: Mapping[str, str], is_finished: bool) -> Path:
+        """Give the folder that the files went to. A finished result is never written over."""
+        assert self.folder is not None
+        folder, result = self.folder, self.folder / RESULT_NAME
+        if result.exists() and not read_json(result).get("interrupted"):
+            if not is_finished:
+                folder = folder / STOPPED
+            elif result.read_bytes() != files[RESULT_NAME].encode():
+                keep_earlier(folder, self._outputs)
+        for name, content in files.items():
+            write_atomically(folder / name, content)
+        return folder
+
+    def _open_log(self) -> ScoreLog:
+        """A result without its log may be of any problem, so it is never replaced."""
+        assert self.folder is not None
+        if self._log is not None:
+            return self._log
+        found = [name for name in self._outputs if os.path.exists(self.folder / name)]
+        job = job_of(read_json(self.folder / RESULT_NAME)) if RESULT_NAME in found else "select"
+        if job in ("audit", "compare"):
+            raise InputError(
+                f"{self.folder} holds the result of {job}. Nothing was overwritten. Use another "
+                "folder."
+            )
+        if not found or os.path.exists(self.folder / LOG_NAME):
+            self._log = self.enter_context(ScoreLog(self.folder))
+            if not found or self._log.seed is not None:
+                return self._log
+        raise InputError(
+            f"{self.folder} holds a {found[0]}, but its score log is missing or damaged. Nothing "
+            "was overwritten. Use another folder."
+        )
+
+    def _revised_since_format_1(
+        self, parts: Mapping[str, str], sources: Mapping[str, str]
+    ) -> set[str]:
+        """Such a log has no request, so what a later release may have changed cannot count."""
+        assert self._log is not None
+        stored, revised = self._log.claim, set()
+        if stored.get(_LEARNER, "").split()[:1] == parts[_LEARNER].split()[:1]:
+            revised.add(_LEARNER)
+        tables = {"data", "held-out rows"} if len(sources) > 1 else {"data"}
+        if any(stored.get(name) != parts.get(name) for name in tables):
+            # The same file may be read better now. Only the page has the file's own checksum.
+            pages = [page.read_bytes() for page in self._log.folder.rglob(REPORT_NAME)]
+            named = (all(each.encode() in page for each in sources.values()) for page in pages)
+            if sources and (not pages or any(named)):
+                revised |= {*tables, *_ROWS, "required or most columns"}
+        return revised
+
+    def _another_problem(self, changed: str) -> InputError:
+        assert self._log is not None
+        detail = {
+            "seed": f", which was {self._log.seed}",
+            _LEARNER: "; a strategy sets the learner's settings that you do not give",
+        }
+        return InputError(
+            f"{self.folder} holds a run of a different problem (changed: {changed}"
+            f"{detail.get(changed, '')}). Nothing was overwritten. Repeat that run to carry it on, "
+            "or use another folder."
+        )
+
+
+def keep_earlier(folder: Path, names: Collection[str]) -> None:
+    """Copy these files to the first numbered folder that holds no other version of them."""
+    files = {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
+    for place in (folder / EARLIER / str(number) for number in count(1)):
+        there = [name for name in files if (place / name).exists()]
+        if all((place / name).read_bytes() == files[name] for name in there):
+            for name, content in files.items():
+                write_atomically(place / name, content)
+            return

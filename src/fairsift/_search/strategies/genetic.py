@@ -1,0 +1,53 @@
+"""The paper's genetic algorithm."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairsift._config.settings import Settings
+from fairsift._search.strategies.operators import (
+    breed,
+    draw_entrants,
+    ramped_start,
+    subsets_of,
+    tournament_winners,
+)
+from fairsift._search.strategies.ranking import Ranking, score_matrix
+from fairsift._search.strategies.strategy import Evaluate, Space, Step
+
+
+@dataclass(frozen=True)
+class Genetic:
+    """LGAFFS under the lexicographic ranking. A step is a generation."""
+
+    settings: Settings
+    ranking: Ranking
+
+    def most_steps(self, space: Space) -> int:
+        return self.settings.generations
+
+    def most_evaluations(self, space: Space) -> int:
+        return space.count(1 + (self.settings.population_size - 1) * self.settings.generations)
+
+    def search(self, space: Space, evaluate: Evaluate, rng: np.random.Generator) -> Iterator[Step]:
+        settings, size = self.settings, self.settings.population_size
+        population = ramped_start(space, settings, rng)
+        for _ in range(settings.generations):
+            subsets = subsets_of(population)
+            scores = space.scores(evaluate, subsets)
+            values = score_matrix(scores)
+            best = self.ranking.best(values, subsets)
+            yield Step(space.candidate(subsets[best]), scores[best])
+            entrants = draw_entrants(size, 2 * (size // 2), settings.tournament_size, rng)
+            parents = tournament_winners(entrants, values, population.sum(axis=1), self.ranking)
+            children = breed(population[parents], space, settings, rng)
+            population = np.vstack([population[best], children[: size - 1]])
+
+
+def lgaffs(settings: Settings) -> Genetic:
+    return Genetic(settings, Ranking.lexicographic(settings))
+
+
+def on_accuracy(settings: Settings) -> Genetic:
+    return Genetic(settings, Ranking())

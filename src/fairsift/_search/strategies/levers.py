@@ -1,0 +1,193 @@
+"""What a search may change, each as some whole numbers of a genome.
+
+A genome is a row of numbers, and a population is a matrix of them.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.random import Generator
+
+from fairsift._arrays import Floats, Ints
+from fairsift._models.candidate import Candidate
+from fairsift._scores import Details
+from fairsift._search.strategies.operators import repair
+from fairsift._search.strategies.strategy import Space
+
+# A strength of weighting is a number of steps of this size.
+_STEP, _WEAKEST, _STRONGEST = 0.25, -4, 16
+# A group of this many rows gets half the weighting that its rate would call for.
+_HALF_TRUSTED_ROWS = 50
+
+
+class Lever(Protocol):
+    @property
+    def unchanged(self) -> Ints:
+        """The baseline's numbers."""
+
+    def drawn(self, count: int, rng: Generator) -> Ints: ...
+
+    def mutated(self, inherited: Ints, rng: Generator) -> Ints: ...
+
+    def features(self, numbers: Ints) -> Floats:
+        """For a regression, in which a distance of 2 is a full change."""
+
+    def applied(self, candidate: Candidate, numbers: Ints) -> Candidate: ...
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A bit for each gene of the space."""
+
+    space: Space
+
+    @property
+    def unchanged(self) -> Ints:
+        return np.isin(np.arange(self.space.n_features), self.space.baseline).astype(np.intp)
+
+    def drawn(self, count: int, rng: Generator) -> Ints:
+        """From the baseline, with up to two thirds of its columns dropped and some others added."""
+        chances = rng.uniform(0.05, 0.7, (count, 1))
+        flipped = rng.random((count, self.space.n_features)) < chances
+        return repair((self.unchanged > 0) ^ flipped, self.space, rng).astype(np.intp)
+
+    def mutated(self, inherited: Ints, rng: Generator) -> Ints:
+        flipped = rng.random(inherited.shape) < max(1.5 / self.space.n_features, 0.03)
+        return repair((inherited > 0) ^ flipped, self.space, rng, inherited > 0).astype(np.intp)
+
+    def features(self, numbers: Ints) -> Floats:
+        return 2.0 * numbers - 1
+
+    def applied(self, candidate: Candidate, numbers: Ints) -> Candidate:
+        subset = tuple(np.flatnonzero(numbers).tolist())
+        return replace(candidate, columns=self.space.candidate(subset).columns)
+
+    def covering(self, rng: Generator) -> Ints:
+        """Subsets at the limit that hold each optional column twice between them."""
+        space, rows = self.space, []
+        for order in (rng.permutation(space.optional) for _ in range(2)):
+            rows += [
+                np.isin(np.arange(space.n_features), part)
+                for part in np.array_split(order, -(-len(order) // space.room))
+            ]
+        return repair(np.array(rows), space, rng).astype(np.intp)
+
+
+class Weights:
+    """For each attribute, how strongly to weight the unfavourable and the favourable outcome.
+
+    A group that the baseline approves less than the rest gets more weight on its favourable rows
+    and less on its unfavourable ones, in proportion to how far behind it is.
+    """
+
+    def __init__(self, baseline: Details) -> None:
+        self._shares, self._leans = [], []
+        for groups in baseline.groups:
+            rows, rates, *shares = np.nan_to_num(np.array(groups)).T
+            behind = np.average(rates, weights=np.sum(shares, axis=0) + 1e-12) - rates
+            behind *= rows / (rows + _HALF_TRUSTED_ROWS)
+            self._shares.append(np.transpose(shares))
+            self._leans.append(behind / (np.ptp(behind) or 1))
+        self.unchanged = np.zeros(2 * len(self._leans), np.intp)
+
+    def drawn(self, count: int, rng: Generator) -> Ints:
+        """Mostly weak, and mostly alike for the two outcomes."""
+        both = rng.exponential(4, (count, len(self._leans))).repeat(2, axis=1)
+        return self._within_range(both * rng.normal(1, 0.5, both.shape))
+
+    def mutated(self, inherited: Ints, rng: Generator) -> Ints:
+        moves = rng.normal(0, 1.5, inherited.shape) * (rng.random(inherited.shape) < 0.6)
+        return self._within_range(inherited + moves)
+
+    def features(self, numbers: Ints) -> Floats:
+        return (numbers * _STEP - 1) / 1.25
+
+    def applied(self, candidate: Candidate, numbers: Ints) -> Candidate:
+        if not numbers.any():
+            return candidate
+        tables = []
+        for shares, leans, strengths in zip(
+            self._shares, self._leans, numbers.reshape(-1, 2), strict=True
+        ):
+            table = np.exp(np.outer(leans, strengths * (-_STEP, _STEP)))
+            # Each outcome keeps its total weight, so that the mean prediction stays where it was.
+            table *= (shares.sum(axis=0) + 1e-12) / ((table * shares).sum(axis=0) + 1e-12)
+            tables.append(tuple(map(tuple, table.round(4).tolist())))
+        return replace(candidate, weights=tuple(tables))
+
+    def _within_range(self, steps: Floats) -> Ints:
+        return np.clip(steps.round(), _WEAKEST, _STRONGEST).astype(np.intp)
+
+
+class LearnerSettings:
+    """For each setting, the place of its value counted from 1, or 0 to leave it as it is."""
+
+    def __init__(self, space: Mapping[str, Sequence[Any]]) -> None:
+        self._space = space
+        self._counts = np.array([len(values) + 1 for values in space.values()])
+        self.unchanged = np.zeros(len(space), np.intp)
+
+    def drawn(self, count: int, rng: Generator) -> Ints:
+        return rng.integers(self._counts, size=(count, len(self._counts)))
+
+    def mutated(self, inherited: Ints, rng: Generator) -> Ints:
+        return np.where(
+            rng.random(inherited.shape) < 0.15, self.drawn(len(inherited), rng), inherited
+        )
+
+    def features(self, numbers: Ints) -> Floats:
+        dummies = [
+            each[:, None] == np.arange(n) for each, n in zip(numbers.T, self._counts, strict=True)
+        ]
+        return 2.0 * np.hstack(dummies) - 1
+
+    def applied(self, candidate: Candidate, numbers: Ints) -> Candidate:
+        chosen = zip(self._space.items(), numbers, strict=True)
+        return replace(
+            candidate, settings=tuple((name, values[n - 1]) for (name, values), n in chosen if n)
+        )
+
+
+class Genomes:
+    """Several levers side by side. The columns come first."""
+
+    def __init__(self, levers: Sequence[Lever]) -> None:
+        self._levers = levers
+        self._ends = np.cumsum([len(lever.unchanged) for lever in levers])[:-1]
+        self.unchanged: Ints = np.concatenate([lever.unchanged for lever in levers])
+
+    def drawn(self, count: int, rng: Generator, columns_may_stay: bool) -> Ints:
+        """With several levers, a part of the genomes leave each one alone."""
+        parts = [lever.drawn(count, rng) for lever in self._levers]
+        for place, (lever, part) in enumerate(zip(self._levers, parts, strict=True)):
+            if len(parts) > 1 and (place or columns_may_stay):
+                part[rng.random(count) < 0.3] = lever.unchanged
+        return np.hstack(parts)
+
+    def children(self, parents: Ints, count: int, rng: Generator) -> Ints:
+        mothers, fathers = parents[rng.integers(len(parents), size=(2, count))]
+        inherited = np.where(rng.random(mothers.shape) < 0.5, mothers, fathers)
+        return np.hstack([lever.mutated(part, rng) for lever, part in self._parts(inherited)])
+
+    def features(self, genomes: Ints) -> Floats:
+        return np.hstack([lever.features(part) for lever, part in self._parts(genomes)])
+
+    def feature_shares(self) -> Floats:
+        """How much each feature is taken to matter before any score is known."""
+        sizes = [lever.features(part).shape[1] for lever, part in self._parts(self.unchanged[None])]
+        return np.concatenate([np.full(size, 1 / size / len(sizes)) for size in sizes])
+
+    def changed_columns(self, genomes: Ints) -> Ints:
+        lever, bits = self._parts(genomes)[0]
+        return (bits != lever.unchanged).sum(axis=1)
+
+    def candidates(self, genomes: Ints) -> list[Candidate]:
+        found = [Candidate(())] * len(genomes)
+        for lever, part in self._parts(genomes):
+            found = [*map(lever.applied, found, part)]
+        return found
+
+    def _parts(self, genomes: Ints) -> list[tuple[Lever, Ints]]:
+        return list(zip(self._levers, np.split(genomes, self._ends, axis=1), strict=True))

@@ -1,0 +1,74 @@
+"""Starting, breeding and repairing populations: a row per individual, a bit per column."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.random import Generator
+
+from fairsift._arrays import Bools, Floats, Ints
+from fairsift._config.settings import Settings
+from fairsift._search.strategies.ranking import Ranking
+from fairsift._search.strategies.strategy import Space, Subset
+
+
+def subsets_of(population: Iterable[Bools]) -> list[Subset]:
+    return [tuple(bits.nonzero()[0].tolist()) for bits in population]
+
+
+def ramped_start(space: Space, settings: Settings, rng: Generator) -> Bools:
+    size = settings.population_size
+    chances = np.linspace(settings.min_p, settings.max_p, size, endpoint=False)
+    return repair(rng.random((size, space.n_features)) < chances[:, None], space, rng)
+
+
+def draw_entrants(population_size: int, count: int, size: int, rng: Generator) -> Ints:
+    """`count` rows of `size` different individuals in random order, by Floyd's algorithm."""
+    entrants = np.empty((count, size), dtype=np.intp)
+    for place, highest in enumerate(range(population_size - size, population_size)):
+        drawn = rng.integers(highest + 1, size=count)
+        taken = (entrants[:, :place] == drawn[:, None]).any(axis=1)
+        entrants[:, place] = np.where(taken, highest, drawn)
+    return rng.permuted(entrants, axis=1)
+
+
+def tournament_winners(entrants: Ints, values: Floats, sizes: Ints, ranking: Ranking) -> Ints:
+    """In each row of entrants, the winner so far meets the next."""
+    winners = entrants[:, 0]
+    for rivals in entrants.T[1:]:
+        lost = ranking.beats(values[rivals], values[winners], sizes[rivals] < sizes[winners])
+        winners = np.where(lost, rivals, winners)
+    return winners
+
+
+def breed(parents: Bools, space: Space, settings: Settings, rng: Generator) -> Bools:
+    """Two children of each pair of consecutive parents."""
+    first, second = parents[0::2], parents[1::2]
+    crossed = rng.random((len(first), 1)) < settings.crossover_probability
+    swapped = crossed & (rng.random(first.shape) < 0.5) & (first != second)
+    inherited = parents ^ np.repeat(swapped, 2, axis=0)
+    flipped = rng.random(parents.shape) < settings.mutation_probability
+    return repair(inherited ^ flipped, space, rng, inherited)
+
+
+def repair(
+    population: Bools, space: Space, rng: Generator, inherited: Bools | bool = False
+) -> Bools:
+    """Add the required columns, cut down to the limit, and give an empty individual one column.
+
+    The cut is random, but takes `inherited` columns last: on a wide table, mutation adds so many
+    that a child would otherwise keep nothing of its parents.
+    """
+    repaired = population.copy()
+    repaired[:, list(space.required)] = True
+    if (repaired @ space.sizes > space.limit).any():
+        claims = np.where(repaired, rng.random(repaired.shape) + inherited, -1.0)
+        claims[:, list(space.required)] = np.inf
+        order = np.argsort(-claims, axis=1)
+        fits = np.take_along_axis(repaired, order, axis=1) & (
+            np.cumsum(space.sizes[order], axis=1) <= space.limit
+        )
+        np.put_along_axis(repaired, order, fits, axis=1)
+    empty = np.flatnonzero(~repaired.any(axis=1))
+    small = np.flatnonzero(space.sizes <= space.limit)
+    repaired[empty, small[rng.integers(len(small), size=len(empty))]] = True
+    return repaired

@@ -1,0 +1,62 @@
+"""Subsets drawn blindly: the control that shows what luck alone would find."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from fairsift._config.settings import Settings
+from fairsift._scores import Scores
+from fairsift._search.strategies.ranking import Ranking, score_matrix
+from fairsift._search.strategies.strategy import Evaluate, Space, Step, Subset
+
+
+@dataclass(frozen=True)
+class RandomSearch:
+    """A step is a batch of `population_size` new subsets. The answer is the best of all so far."""
+
+    settings: Settings
+
+    def most_steps(self, space: Space) -> int:
+        return math.ceil(self.most_evaluations(space) / self.settings.population_size)
+
+    def most_evaluations(self, space: Space) -> int:
+        settings = self.settings
+        return space.count(
+            settings.max_evaluations or settings.population_size * settings.generations
+        )
+
+    def search(self, space: Space, evaluate: Evaluate, rng: np.random.Generator) -> Iterator[Step]:
+        ranking = Ranking.lexicographic(self.settings)
+        draws = islice(
+            filter(space.allows, _different_subsets(space, rng)), self.most_evaluations(space)
+        )
+        subsets: list[Subset] = []
+        scores: list[Scores] = []
+        values = score_matrix([])
+        while batch := list(islice(draws, self.settings.population_size)):
+            subsets += batch
+            scores += space.scores(evaluate, batch)
+            values = np.vstack([values, score_matrix(scores[len(values) :])])
+            best = ranking.best(values, subsets)
+            yield Step(space.candidate(subsets[best]), scores[best])
+
+
+def _different_subsets(space: Space, rng: np.random.Generator) -> Iterator[Subset]:
+    """Every subset once: first a size, evenly among those not used up, then columns."""
+    optional = np.array(space.optional, dtype=np.intp)
+    sizes = list(range(0 if space.required else 1, space.room + 1))
+    seen: set[Subset] = set()
+    used: Counter[int] = Counter()
+    while sizes:
+        size = sizes[rng.integers(len(sizes))]
+        subset = tuple(sorted([*space.required, *rng.permutation(optional)[:size].tolist()]))
+        if subset not in seen:
+            seen.add(subset)
+            used[size] += 1
+            if used[size] == math.comb(len(optional), size):
+                sizes.remove(size)
+            yield subset

@@ -1,0 +1,1 @@
+"""Figures with their intervals and tests, for decisions that have been made."""

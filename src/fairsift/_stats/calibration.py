@@ -1,0 +1,63 @@
+"""Whether each group's predicted chances match its outcomes, before and after."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fairsift._arrays import Floats, ratio
+from fairsift._data.problem import Attribute, Problem
+from fairsift._documents.figures import Calibration
+from fairsift._errors import Notice
+from fairsift._metrics.cells import Cells
+from fairsift._metrics.rates import is_large
+from fairsift._stats.narrowing import ERROR_RATE, SMALLER_IN, narrowing
+from fairsift._stats.resampling import Resampler, figures
+
+# Paired rows reveal changes that are far too small to move a price.
+MATERIAL = 0.01
+
+
+def calibration(problem: Problem, chances: Floats, resampler: Resampler) -> tuple[Calibration, ...]:
+    """From (model, seed, row): the selected model's probabilities, and any of the baseline."""
+    level = ERROR_RATE / max(1, sum(len(each.groups) for each in problem.attributes))
+
+    def of(attribute: Attribute) -> Iterator[Calibration]:
+        cells = Cells(problem, attribute)
+        by_outcome = resampler.whole(cells)[..., 1:, :2]
+        whole, rows = by_outcome.sum(axis=-1), cells.sums()[1:, :2].sum(axis=-1)
+        predicted = ratio(resampler.totals(chances, cells)[..., 1:, :2].sum(axis=-1), whole)
+        occurred = ratio(by_outcome[..., 1], whole)
+        errors = predicted - occurred
+        both = zip(figures(predicted, resampler.tail), figures(errors, resampler.tail), strict=True)
+        for group, (mean, error) in enumerate(both):
+            if is_large(rows[group], whole[0, 0, group]):
+                worse = len(chances) > 1 and _grew(errors[:, :, group], level)
+                name, rate = attribute.groups[group], float(occurred[0, 0, group])
+                yield Calibration(
+                    attribute.name, name, round(rows[group]), rate, mean, error, worse
+                )
+
+    return tuple(each for attribute in problem.attributes for each in of(attribute))
+
+
+def _grew(errors: Floats, level: float) -> bool:
+    """From (draw, model). An error is a gap between the prediction and the truth."""
+    after, before = (np.column_stack([each, np.zeros_like(each)]) for each in errors.T[:2])
+    evidence = narrowing(after, before)
+    material = abs(errors[0, 0]) - abs(errors[0, 1]) >= MATERIAL
+    return bool(material and evidence.p_value <= level and evidence.share >= SMALLER_IN)
+
+
+def calibration_notices(groups: Sequence[Calibration]) -> Iterator[Notice]:
+    """One for each attribute, about the group whose error is now the largest."""
+    worse = sorted((g for g in groups if g.worse), key=lambda g: -abs(g.error.selected.value))
+    for attribute in dict.fromkeys(each.attribute for each in worse):
+        first, *others = (each for each in worse if each.attribute == attribute)
+        more = f" and {len(others)} more" if others else ""
+        message = (
+            f"In {attribute!r}, calibration got worse for {first.group!r}{more}: its mean "
+            f"predicted chance went from {first.predicted.baseline.value:.3f} to "
+            f"{first.predicted.selected.value:.3f}, where the true rate is "
+            f"{first.outcome_rate:.3f}. Take care before you price on these probabilities."
+        )
+        yield Notice("calibration", attribute, message)

@@ -1,0 +1,177 @@
+"""The selection beside the baseline, on the same rows, with an interval for every difference."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+from fairsift._arrays import Floats
+from fairsift._data.problem import Attribute, Problem
+from fairsift._documents.figures import Comparison, Comparisons, Figure, Summary
+from fairsift._metrics.cells import Cells
+from fairsift._metrics.cutoffs import approve_top
+from fairsift._metrics.neighbours import Neighbours
+from fairsift._scores import GROUP_MEASURES, IMPACT_RATIO, Scores
+from fairsift._stats.curves import ratio_curves
+from fairsift._stats.gaps import gap_figure, mean_gap_figure
+from fairsift._stats.groups import GroupDraws, judged_rates
+from fairsift._stats.intersections import intersections
+from fairsift._stats.overall import (
+    auc_figure,
+    bad_rate_figure,
+    consistency_figure,
+    gmean_figure,
+)
+from fairsift._stats.resampling import Resampler, figure
+
+
+class Predictions(NamedTuple):
+    """Both arrays are (model, seed, row). The selection comes first, then the baseline."""
+
+    scores: Floats
+    decisions: Floats
+
+    def at_rate(self, rate: float | None, weights: Floats | None) -> "Predictions":
+        """Every model and seed approves this share of the rows, if one is given."""
+        if rate is None:
+            return self
+        return Predictions(
+            self.scores, np.apply_along_axis(approve_top, 2, self.scores, rate, weights)
+        )
+
+
+class Earlier(NamedTuple):
+    """The baseline's scores for other rows of the same population, on which it was not fitted."""
+
+    problem: Problem
+    scores: Floats
+
+
+def compare_all(
+    problem: Problem,
+    predictions: Predictions,
+    neighbours: Neighbours,
+    rng: np.random.Generator,
+    approval_rate: float | None = None,
+    *,
+    fixed: Floats | None = None,
+    reseeded: Floats | None = None,
+    earlier: Earlier | None = None,
+    alternatives: int = 1,
+) -> Comparisons:
+    """`fixed` holds decisions as `predictions` does, and `reseeded` two models' scores.
+
+    Intervals and tests are widened to hold for as many `alternatives` at once.
+    """
+    scores, weights = predictions.scores, problem.weights
+    resampler = Resampler(problem, scores.shape[1], rng, alternatives=alternatives)
+    over_earlier = earlier and Resampler(earlier.problem, 1, rng, alternatives=alternatives)
+
+    def earlier_at(rate: float) -> list[GroupDraws]:
+        if earlier is None or over_earlier is None:
+            return []
+        decisions = approve_top(earlier.scores, rate, earlier.problem.weights)[None, None]
+        return Draws(earlier.problem, decisions, over_earlier).attributes
+
+    def view(decisions: Floats) -> tuple[Draws, Comparison]:
+        draws = Draws(problem, decisions, resampler)
+        rate = draws.approval_rate.baseline.value
+        return draws, draws.comparison(scores, neighbours, earlier_at(rate))
+
+    own = view(predictions.decisions)
+    usual = own[1].approval_rate.baseline.value
+    matched = view(predictions.at_rate(usual, weights).decisions)
+    requested = None
+    if approval_rate is not None:
+        requested = view(predictions.at_rate(approval_rate, weights).decisions)
+    at_fixed = None if fixed is None else view(fixed)
+    tests, n_seeds = None, scores.shape[1]
+    if reseeded is not None:
+        n_seeds, rate = reseeded.shape[1], approval_rate or usual
+        decisions = Predictions(reseeded, reseeded).at_rate(rate, weights).decisions
+        draws = Draws(problem, decisions, Resampler(problem, n_seeds, rng)).attributes
+        tests = {
+            attribute.name: tuple(each.tests(before))
+            for attribute, each, before in zip_longest(problem.attributes, draws, earlier_at(rate))
+        }
+    auc = auc_figure(problem, scores, resampler)
+    return Comparisons(
+        rows=problem.n_rows,
+        seeds=n_seeds,
+        auc=auc,
+        own_cutoffs=own[1],
+        matched_rate=matched[1],
+        requested_rate=requested[1] if requested else None,
+        fixed_cutoffs=at_fixed[1] if at_fixed else None,
+        reseeded=tests,
+        summary=(at_fixed or requested or own)[0].summary(auc),
+        ratio_curves=ratio_curves(problem, scores[0, 0], scores[1, 0]),
+        alternatives=alternatives,
+        rows_without_outcome=problem.n_unlabelled,
+    )
+
+
+def compare(
+    problem: Problem, predictions: Predictions, neighbours: Neighbours, resampler: Resampler
+) -> Comparison:
+    """Two models side by side, or one alone."""
+    draws = Draws(problem, predictions.decisions, resampler)
+    return draws.comparison(predictions.scores, neighbours)
+
+
+def summarise(problem: Problem, predictions: Predictions, resampler: Resampler) -> Summary:
+    """The headline figures alone, for far less work."""
+    auc = auc_figure(problem, predictions.scores, resampler)
+    return Draws(problem, predictions.decisions, resampler).summary(auc)
+
+
+class Draws:
+    """Decisions as (model, seed, row), resampled once, so that each figure has one interval."""
+
+    def __init__(self, problem: Problem, decisions: Floats, resampler: Resampler) -> None:
+        self._problem, self._decisions, self._resampler = problem, decisions, resampler
+        by_outcome = resampler.shares(decisions, Cells(problem))
+        self.attributes = list(map(self._of, problem.attributes))
+        self.approval_rate = figure(by_outcome.rates[:, :, 0], resampler.tail)
+        self.gmean = gmean_figure(by_outcome, resampler.tail)
+        self._bad_rate = bad_rate_figure(by_outcome, resampler.tail)
+
+    def comparison(
+        self, scores: Floats, neighbours: Neighbours, earlier: Sequence[GroupDraws] = ()
+    ) -> Comparison:
+        five = {
+            "gmean": self.gmean,
+            "consistency": consistency_figure(self._decisions, neighbours, self._resampler),
+        }
+        for measure in GROUP_MEASURES:
+            rates = [each.rates[measure] for each in self.attributes]
+            five[measure] = gap_figure(rates, self._resampler.tail).complement()
+        tables = [
+            each.table(scores, intersection=False, earlier=before)
+            for each, before in zip_longest(self.attributes, earlier)
+        ]
+        for crossed in intersections(self._problem.attributes):
+            tables.append(self._of(crossed).table(scores, intersection=True))
+        return Comparison(
+            approval_rate=self.approval_rate,
+            scores={name: five[name] for name in Scores._fields},
+            tables=tuple(tables),
+            bad_rate=self._bad_rate,
+        )
+
+    def summary(self, auc: Figure) -> Summary:
+        tail = self._resampler.tail
+        rates = {measure: judged_rates(self.attributes, measure) for measure in GROUP_MEASURES}
+        return Summary(
+            gmean=self.gmean,
+            auc=auc,
+            gaps={measure: gap_figure(each, tail) for measure, each in rates.items()},
+            mean_gap=mean_gap_figure(list(rates.values()), tail),
+            impact_ratio=gap_figure(judged_rates(self.attributes, IMPACT_RATIO), tail).complement(),
+            approval_rate=self.approval_rate,
+            bad_rate=self._bad_rate,
+        )
+
+    def _of(self, attribute: Attribute) -> GroupDraws:
+        return GroupDraws(self._problem, attribute, self._decisions, self._resampler)

@@ -1,0 +1,83 @@
+"""The figures that take no notice of groups: accuracy, AUC and consistency."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from fairsift._arrays import Floats, Ints, ratio
+from fairsift._data.problem import Problem
+from fairsift._documents.figures import UNDEFINED, Estimate, Figure
+from fairsift._metrics.cells import Cells
+from fairsift._metrics.cutoffs import placements
+from fairsift._metrics.neighbours import Neighbours
+from fairsift._stats.resampling import TAIL, Resampler, Shares, figure
+
+
+def gmean_figure(by_outcome: Shares, tail: float = TAIL) -> Figure:
+    """From approvals among the unfavourable rows and among the favourable ones."""
+    rates = by_outcome.by_kind[:, :, 0]
+    return figure(np.sqrt((1 - rates[:, :, 0]) * rates[:, :, 1]), tail)
+
+
+def bad_rate_figure(by_outcome: Shares, tail: float = TAIL) -> Figure:
+    """Of those approved who have an outcome, the share for whom it is unfavourable."""
+    approved = by_outcome.approved[:, :, 0, :2]
+    return figure(np.clip(ratio(approved[:, :, 0], approved.sum(axis=2)), 0, 1), tail)
+
+
+def auc_figure(problem: Problem, scores: Floats, resampler: Resampler) -> Figure:
+    """From (model, seed, row). AUC is the mean placement of either outcome's rows (DeLong)."""
+    weights, cells = problem.outcome_weights, Cells(problem)
+    placed = np.apply_along_axis(lambda each: placements(problem.outcome, each, weights), 2, scores)
+    means = ratio(resampler.totals(placed, cells), resampler.whole(cells))[:, :, 0, :2]
+    return figure(np.clip(means.sum(axis=2) - means[0, :, 1], 0, 1), resampler.tail)
+
+
+def consistency_figure(decisions: Floats, neighbours: Neighbours, resampler: Resampler) -> Figure:
+    """From (model, seed, row).
+
+    Consistency is a mean over pairs of rows, and pairs that share a person are not independent.
+    Resampling rows would miss that, so the interval comes from the variance of a sum over pairs.
+    """
+    weights = resampler.weights[neighbours.rows]
+    if weights.sum() <= 0:
+        return Figure(UNDEFINED)
+    weights = weights / weights.sum() / (len(neighbours.others) + 1)
+    pairs = _Pairs(resampler.people[neighbours.rows], resampler.people[neighbours.others])
+    z = -NormalDist().inv_cdf(resampler.tail)
+
+    def estimate(apart: Floats, lowest: float) -> Estimate:
+        """From (seed, neighbour, row)."""
+        by_seed, by_pair = (apart * weights).sum(axis=(1, 2)), apart.mean(axis=0)
+        centred = (by_pair - np.average(by_pair.mean(axis=0), weights=weights)) * weights
+        # As in resampling, the seeds add only the noise that moves many pairs together.
+        together = np.square(by_seed - by_seed.mean()).sum()
+        separately = sum(pairs.variance((each - by_pair) * weights) for each in apart)
+        seeds = max(0.0, together - separately) / max(1, len(apart) * (len(apart) - 1))
+        value, reach = float(by_seed.mean()), z * float(np.sqrt(pairs.variance(centred) + seeds))
+        return Estimate(value, max(lowest, value - reach), min(1.0, value + reach))
+
+    apart = np.abs(decisions[:, :, neighbours.others] - decisions[:, :, None, neighbours.rows])
+    selected, *others = (estimate(model, 0.0) for model in apart)
+    if not others:
+        return Figure(selected).complement()
+    return Figure(selected, others[0], estimate(apart[0] - apart[1], -1.0), others[-1]).complement()
+
+
+class _Pairs:
+    """Which two people each pair of neighbouring rows joins."""
+
+    def __init__(self, owners: Ints, others: Ints) -> None:
+        first = np.minimum(owners, others).ravel().astype(np.int64)
+        second = np.maximum(owners, others).ravel()
+        self._n_people = int(second.max()) + 1
+        links, self._link = np.unique(first * self._n_people + second, return_inverse=True)
+        self._first, self._second = np.divmod(links, self._n_people)
+
+    def variance(self, centred: Floats) -> float:
+        """The sum of products of all terms that share a person, each counted once."""
+        links = np.bincount(self._link, centred.ravel())
+        between = links * (self._first != self._second)
+        people = np.bincount(self._first, links, self._n_people)
+        people += np.bincount(self._second, between, self._n_people)
+        return max(float(people @ people - between @ between), float(links @ links))

@@ -1,0 +1,1 @@
+"""The answer of a search, tried on rows that the search never saw."""

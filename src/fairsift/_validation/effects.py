@@ -1,0 +1,51 @@
+"""What each column costs or gains: the selection with it, less the selection without it."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from fairsift._data.seeds import Purpose
+from fairsift._documents.selection import ColumnEffect
+from fairsift._metrics.cells import Cells
+from fairsift._models.candidate import Candidate
+from fairsift._scores import GROUP_MEASURES
+from fairsift._stats.gaps import gap_change
+from fairsift._stats.groups import GroupDraws, judged_rates
+from fairsift._stats.overall import gmean_figure
+from fairsift._stats.resampling import FEW_DRAWS, Resampler
+from fairsift._validation.holdout import Holdout
+
+MOST_EFFECTS = 30
+
+
+def column_effects(
+    holdout: Holdout, selected: Candidate, rate: float | None, warned: Collection[str | None]
+) -> tuple[ColumnEffect, ...]:
+    """Of a wide table: columns that were warned of, then kept ones, then dropped ones.
+
+    A selection's only column cannot be taken out, so it has no effect to report.
+    """
+    test, kept = holdout.test, set(selected.columns)
+    names, sets = test.features.names, {name: each for each in test.together for name in each}
+    genes = list(dict.fromkeys(sets.get(name, (name,)) for name in names))
+    shown = sorted(genes, key=lambda gene: (gene[0] not in warned, gene[0] not in kept))[
+        :MOST_EFFECTS
+    ]
+    toggled = {
+        gene: replace(selected, columns=tuple(c for c in names if (c in kept) != (c in gene)))
+        for gene in genes
+        if gene in shown and kept != set(gene)
+    }
+    predicted = holdout.over_seeds([selected, *toggled.values()], rate)
+    selection = predicted[selected].decisions[0]
+    resampler = Resampler(test, len(selection), holdout.rng(Purpose.EFFECTS), most_draws=FEW_DRAWS)
+    effects = []
+    for gene in (gene for gene in toggled if toggled[gene] in predicted):
+        other, is_kept = predicted[toggled[gene]].decisions[0], gene[0] in kept
+        decisions = np.array([selection, other] if is_kept else [other, selection])
+        gmean = gmean_figure(resampler.shares(decisions, Cells(test)))
+        draws = [GroupDraws(test, each, decisions, resampler) for each in test.attributes]
+        gaps = {m: gap_change(judged_rates(draws, m)) for m in GROUP_MEASURES}
+        effects.append(ColumnEffect(" + ".join(gene), is_kept, gmean.change, gaps))
+    return tuple(effects)

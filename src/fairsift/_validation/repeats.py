@@ -1,0 +1,96 @@
+"""Evidence that repeats the whole search: outer cross-validation, and a placebo."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from fairsift._data.problem import Problem
+from fairsift._data.seeds import Purpose, Stream, child_seed
+from fairsift._data.splits import Split, inner_folds
+from fairsift._documents.selection import Gains, Outer, Placebo
+from fairsift._models.candidate import Candidate
+from fairsift._parallel.threads import interruptibly
+from fairsift._search.result import SearchResult
+from fairsift._validation.holdout import Holdout, Tried
+from fairsift._verdict.circumstances import Circumstances
+
+# Searches a problem. The text tells a waiting user which search this is.
+SearchAgain: TypeAlias = Callable[[Problem, str], SearchResult]
+
+
+def outer_splits(problem: Problem, n_folds: int, seed: int) -> tuple[Split, ...]:
+    return inner_folds(problem, n_folds, child_seed(seed, Stream.FINAL_LEARNER, Purpose.OUTER))
+
+
+def cross_validate(
+    holdout: Holdout, problem: Problem, splits: Sequence[Split], search: SearchAgain
+) -> Outer:
+    """The folds of `problem` take the place of the rows of `holdout`."""
+    pooled = np.empty((3, 3, problem.n_rows))
+    chosen, unchanged = dict.fromkeys(problem.features.names, 0), problem.incumbent is None
+    for number, split in enumerate(splits):
+        fold = replace(holdout, train=problem.take(split.train), test=problem.take(split.test))
+        found = search(fold.train, f"Outer fold {number + 1} of {len(splits)}")
+        chosen |= {name: chosen[name] + 1 for name in found.best.columns}
+        unchanged &= found.best == found.baseline
+        models = interruptibly(partial(fold.contenders, found))[0]
+        pooled[:, :, split.test] = [each[:3] for each in (*models[:2], models[-1])]
+    # In time order, the earliest rows are never tested.
+    tested = np.sort(np.concatenate([split.test for split in splits]))
+    whole, pooled = replace(holdout, test=problem.take(tested)), pooled[:, :, tested]
+    tried = [
+        Tried(scores, decisions > 0, own > 0) for scores, decisions, own in pooled[: len(models)]
+    ]
+    compared = interruptibly(lambda: whole.compare(tried, whole.measures()))
+    verdict = whole.judge(compared, unchanged, Circumstances("held-out rows", whole.settings.vary))
+    return Outer(len(splits), chosen, verdict, compared)
+
+
+def placebo(
+    holdout: Holdout, problem: Problem, found: SearchResult, count: int, search: SearchAgain
+) -> Placebo:
+    """`found` is the search of `problem` with its real groups."""
+    measures = interruptibly(holdout.measures)
+
+    def held_out_gap(trained_on: Holdout, candidate: Candidate) -> float:
+        decisions = trained_on.over_seeds([candidate], found.rate)[candidate].decisions
+        return measures.scores(decisions[0].mean(axis=0)).mean_gap
+
+    searches = [found]
+    before, *afters = (
+        interruptibly(partial(held_out_gap, holdout, c)) for c in (found.baseline, found.best)
+    )
+    for number in range(count):
+        shuffled, train = (
+            with_shuffled_groups(each, holdout.rng(Purpose.PLACEBO, number))
+            for each in (problem, holdout.train)
+        )
+        searches.append(search(shuffled, f"Placebo {number + 1} of {count}"))
+        afters.append(
+            interruptibly(partial(held_out_gap, replace(holdout, train=train), searches[-1].best))
+        )
+    real, *others = (
+        Gains(s.scores_of(s.baseline).mean_gap - s.scores_of(s.best).mean_gap, before - after)
+        for s, after in zip(searches, afters, strict=True)
+    )
+    return Placebo(
+        real,
+        tuple(others),
+        _p_value(real.search, [gains.search for gains in others]),
+        _p_value(real.holdout, [gains.holdout for gains in others]),
+    )
+
+
+def with_shuffled_groups(problem: Problem, rng: np.random.Generator) -> Problem:
+    """Each person takes another's groups, all attributes together."""
+    people = problem.people
+    donors = rng.permutation(np.unique(people, return_index=True)[1])[people]
+    return replace(problem, attributes=tuple(each.take(donors) for each in problem.attributes))
+
+
+def _p_value(real: float, placebos: Sequence[float]) -> float:
+    """An undefined gain counts against the real search."""
+    return (1 + sum(not gain < real for gain in placebos)) / (1 + len(placebos))

@@ -1,0 +1,107 @@
+"""Every candidate that a search scored, as accuracy against one figure for the group gaps."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+
+from fairsift._documents.selection import Alternative, Points, Trials
+from fairsift._models.candidate import Candidate
+from fairsift._scores import Scores
+from fairsift._search.result import SearchResult
+from fairsift._search.strategies.strategy import MOST_ALTERNATIVES
+
+# An alternative may have this much less G-mean than the selection.
+NEAR = 0.01
+MOST_LOSS = 0.05
+CSV_HEADER = (
+    *("step", "repeat", "selected", "on_frontier", "n_columns"),
+    *(*Scores._fields, "mean_gap", "columns"),
+    *("weights", "settings", "sampled_rows", "approval_rate", "failure"),
+)
+
+
+def alternatives(found: SearchResult) -> tuple[Alternative, ...]:
+    least = found.scores_of(found.best).gmean - NEAR
+    on_samples = _on_samples(found, found.best)
+    scored = {c: s for c, s in _by_gap(found).items() if _on_samples(found, c) == on_samples}
+    near = [c for c, scores in scored.items() if scores.gmean >= least and c != found.best]
+    return tuple(_alternative(found, candidate) for candidate in near[:MOST_ALTERNATIVES])
+
+
+def frontier(found: SearchResult) -> tuple[Candidate, ...]:
+    """The strategy's own, or else some with a smaller gap that none beats on both counts."""
+    if found.steps and found.steps[-1].frontier is not None:
+        return found.steps[-1].frontier
+    scored, usual = _by_gap(found), found.scores_of(found.baseline)
+    front = [
+        candidate
+        for candidate in reversed(_pareto_front(scored))
+        if scored[candidate].mean_gap < usual.mean_gap and candidate != found.best
+        if scored[candidate].gmean >= usual.gmean - MOST_LOSS
+    ]
+    return tuple(front[:: -(-len(front) // MOST_ALTERNATIVES) or 1])
+
+
+def summarise_trials(found: SearchResult) -> Trials:
+    """A picture of a screened search has every candidate as it was screened."""
+    scored = _by_gap(found, screened=True)
+    first = [trial.scores for trial in found.trials_of(found.baseline, screened=True)[:1]]
+    steps = found.steps[
+        : -1 if found.scores_of(found.best) != found.scores_of(found.best, screened=True) else None
+    ]
+    return Trials(
+        selected=_alternative(found, found.best),
+        baseline=_alternative(found, found.baseline),
+        points=_points(scored.values()),
+        pareto_front=_points(scored[candidate] for candidate in _pareto_front(scored)),
+        steps=_points([*first, *(step.scores for step in steps)] if first else []),
+        near=NEAR,
+    )
+
+
+def csv_rows(found: SearchResult) -> Iterator[tuple[object, ...]]:
+    """One for each trial. The columns are a JSON list, since a name may hold any separator."""
+    front = set(_pareto_front(_by_gap(found, screened=True)))
+    for trial in found.trials:
+        candidate, scores = trial.candidate, trial.scores
+        yield (
+            *(trial.step + 1, trial.budget.repeat, int(candidate == found.best)),
+            *(int(candidate in front), len(candidate.columns), *scores, scores.mean_gap),
+            json.dumps(candidate.columns, ensure_ascii=False),
+            json.dumps(candidate.weights) if candidate.weights else None,
+            json.dumps(dict(candidate.settings)) if candidate.settings else None,
+            *(trial.budget.rows, trial.budget.rate, trial.failure),
+        )
+
+
+def _on_samples(found: SearchResult, candidate: Candidate) -> bool:
+    return any(trial.budget.rows for trial in found.trials_of(candidate))
+
+
+def _by_gap(found: SearchResult, *, screened: bool = False) -> dict[Candidate, Scores]:
+    """The mean scores of the candidates that have them, the smallest gap first."""
+    means = [
+        (candidate, found.scores_of(candidate, screened=screened))
+        for candidate in found.by_candidate
+    ]
+    defined = [(c, scores) for c, scores in means if not math.isnan(scores.gmean + scores.mean_gap)]
+    return dict(sorted(defined, key=lambda e: (e[1].mean_gap, -e[1].gmean, len(e[0].columns))))
+
+
+def _pareto_front(by_gap: dict[Candidate, Scores]) -> list[Candidate]:
+    front: list[Candidate] = []
+    for candidate, scores in by_gap.items():
+        if not front or scores.gmean > by_gap[front[-1]].gmean:
+            front.append(candidate)
+    return front
+
+
+def _alternative(found: SearchResult, candidate: Candidate) -> Alternative:
+    scores, times = found.scores_of(candidate), len(found.trials_of(candidate))
+    return Alternative(candidate.columns, scores.gmean, scores.mean_gap, times)
+
+
+def _points(scores: Iterable[Scores]) -> Points:
+    """No finer than a picture needs."""
+    pairs = [(round(each.gmean, 5), round(each.mean_gap, 5)) for each in scores]
+    return Points(tuple(gmean for gmean, _ in pairs), tuple(gap for _, gap in pairs))

@@ -1,0 +1,1 @@
+"""The rule that judges two models, and its words."""

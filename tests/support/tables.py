@@ -1,0 +1,15 @@
+"""Made-up tables."""
+
+import numpy as np
+import polars as pl
+
+from fairsift._data.synthetic import lending_table
+
+
+def lending_frame(n_rows):
+    return pl.DataFrame(
+        {
+            column.name: np.array(column.levels)[column.values] if column.levels else column.values
+            for column in lending_table(n_rows).columns
+        }
+    )
