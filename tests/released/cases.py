@@ -179,7 +179,7 @@ def differences(now, released):
 
 
 def command_line():
-    """By command: each spelling of a flag, and the arguments in their order."""
+    """By command: each spelling of a flag, hidden or not, and the arguments in their order."""
     root, found = get_command(app), {}
     for name, each in {"fairsift": root, **root.commands}.items():
         flags, arguments = {}, []

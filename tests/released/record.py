@@ -26,6 +26,7 @@ import fairsift
 from tests.released import cases
 
 COMMIT = "f53676f"
+SOURCE = Path(fairsift.__file__).parent
 CALLABLES = (
     "select feature_importance FairFeatureSelector FairFeatureSelector.fit "
     "FairFeatureSelector.transform ForestClassifier ForestClassifier.fit ForestClassifier.predict "
@@ -116,12 +117,31 @@ def record_studies():
         assert list(Path(out).glob("logs/*/scores.sqlite"))
 
 
+def require_source_of(commit):
+    """Exit unless the imported package is, file for file, that of this commit."""
+
+    def git(*words):
+        return subprocess.check_output(["git", *words], cwd=cases.FOLDER.parents[2], text=True)
+
+    modules = sorted(SOURCE.rglob("*.py"))
+    imported = git("hash-object", *modules).split()
+    listed = git("ls-tree", "-r", "--format=%(objectname) %(path)", commit, "src/fairsift")
+    committed = [line.split()[0] for line in listed.splitlines() if line.endswith(".py")]
+    if sorted(imported) != sorted(committed):
+        sys.exit(f"{SOURCE} is not at commit {commit}.")
+
+
+def attributes(found):
+    return [
+        name
+        for name in dir(found)
+        if not name.startswith("_") and hasattr(found, name) and not hasattr(tuple, name)
+    ]
+
+
 def main():
-    source = Path(fairsift.__file__).parent
-    head = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=source, text=True)
-    if not head.startswith(COMMIT):
-        sys.exit(f"{source} is not at commit {COMMIT}.")
-    os.environ["PYTHONPATH"] = str(source.parent)
+    require_source_of(COMMIT)
+    os.environ["PYTHONPATH"] = str(SOURCE.parent)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.chdir(cases.FOLDER)
     for folder in "runs", "studies":
@@ -129,20 +149,12 @@ def main():
     pl.DataFrame(loans(400, 0)).write_csv("loans.csv")
     pl.DataFrame(loans(120, 1)).write_csv("later.csv")
     pl.DataFrame(pupils(260, 2)).write_csv("pupils.csv")
-    attributes = {
-        name: [
-            each
-            for each in dir(found)
-            if not each.startswith("_") and hasattr(found, each) and not hasattr(tuple, each)
-        ]
-        for name, found in cases.public_objects().items()
-    }
     interface = {
         "scikit-learn": sklearn.__version__,
         "commands": cases.command_line(),
         "names": fairsift.__all__,
         "callables": {name: cases.parameters(name) for name in CALLABLES.split()},
-        "attributes": attributes,
+        "attributes": {name: attributes(each) for name, each in cases.public_objects().items()},
         "defaults": {k: cases.document(line)["settings"] for k, line in cases.DEFAULTS.items()},
         "importance": cases.document(cases.DEFAULT_IMPORTANCE)["settings"],
     }

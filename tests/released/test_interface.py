@@ -10,8 +10,10 @@ import pytest
 
 import fairsift
 from tests.released import cases
+from tests.released.second import cases as second
 
 RELEASED = cases.stored("interface.json")
+RELEASES = {"f53676f": RELEASED, "ebba242": second.stored("interface")}
 # None may stand for these, so that a value which was given can be told from the default.
 CHECKED_BY_BEHAVIOUR = {"population_size", "generations"}
 
@@ -46,9 +48,14 @@ def part_of(current, released):
     return {key: current.get(key, "missing") for key in released}
 
 
-@pytest.mark.parametrize("name", RELEASED["commands"])
-def test_a_command_keeps_its_flags_and_arguments(name):
-    released, current = RELEASED["commands"][name], cases.command_line()[name]
+def each_released(part):
+    pairs = [(release, name) for release, found in RELEASES.items() for name in found[part]]
+    return pytest.mark.parametrize(("release", "name"), pairs)
+
+
+@each_released("commands")
+def test_a_command_keeps_its_flags_and_arguments(release, name):
+    released, current = RELEASES[release]["commands"][name], cases.command_line()[name]
     assert released["flags"].keys() - current["flags"].keys() == set()
     for spelling, now in current["flags"].items():
         then = released["flags"].get(spelling, now | {"required": False})
@@ -63,7 +70,7 @@ def test_a_command_keeps_its_flags_and_arguments(name):
 
 
 @pytest.mark.parametrize("flag", ["--help", "-h"])
-@pytest.mark.parametrize("name", RELEASED["commands"])
+@pytest.mark.parametrize("name", RELEASES["ebba242"]["commands"])
 def test_a_command_has_help(name, flag):
     ran = cases.command(f"{name.removeprefix('fairsift')} {flag}")
     assert (ran.status, "Usage" in ran.out) == (0, True)
@@ -106,17 +113,19 @@ def test_select_takes_every_setting_as_a_keyword():
     assert part_of(cases.select(**SETTINGS).to_dict()["settings"], SETTINGS) == SETTINGS
 
 
-def test_the_public_names_stay():
-    assert [n for n in RELEASED["names"] if n not in fairsift.__all__] == []
-    assert [n for n in RELEASED["names"] if not hasattr(fairsift, n)] == []
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_public_names_stay(release):
+    names = RELEASES[release]["names"]
+    assert [n for n in names if n not in fairsift.__all__] == []
+    assert [n for n in names if not hasattr(fairsift, n)] == []
     assert issubclass(fairsift.InputError, fairsift.FairsiftError)
     assert issubclass(fairsift.InputError, ValueError)
     assert issubclass(fairsift.FairsiftWarning, UserWarning)
 
 
-@pytest.mark.parametrize("name", RELEASED["callables"])
-def test_a_function_keeps_its_arguments(name):
-    released, current = RELEASED["callables"][name], cases.parameters(name)
+@each_released("callables")
+def test_a_function_keeps_its_arguments(release, name):
+    released, current = RELEASES[release]["callables"][name], cases.parameters(name)
     for argument in CHECKED_BY_BEHAVIOUR & released.keys() & current.keys():
         if current[argument]["default"] == "None":
             current[argument]["default"] = released[argument]["default"]
@@ -143,9 +152,11 @@ def test_the_selector_searches_at_the_papers_size_by_default():
 
 
 def test_what_a_caller_is_handed_keeps_its_attributes():
-    objects = cases.public_objects()
-    for name, attributes in RELEASED["attributes"].items():
-        assert [each for each in attributes if not hasattr(objects[name], each)] == [], name
+    objects = second.public_objects()
+    for released in RELEASES.values():
+        for name, attributes in released["attributes"].items():
+            assert [each for each in attributes if not hasattr(objects[name], each)] == [], name
+    assert "<iframe" in objects["Review"]._repr_html_()
     assert "<iframe" in objects["Result"]._repr_html_()
     assert objects["ImportanceResult"]._repr_png_().startswith(b"\x89PNG")
 

@@ -1,0 +1,24 @@
+"""The default strategy chooses what it did at commit ebba242, with the same evidence.
+
+These hold for one revision of the strategy. The pins in test_figures.py hold for good.
+"""
+
+import pytest
+
+from tests.released.cases import document
+from tests.released.second import cases
+
+RELEASED = cases.stored("answers")
+
+
+@pytest.mark.parametrize("name", cases.DEFAULT_STRATEGY)
+def test_the_default_strategy_answers_as_it_did(name):
+    cases.skip_if_the_learner_has_changed(cases.DEFAULT_STRATEGY[name])
+    assert cases.changes(cases.answer(name), RELEASED[name]) == {}
+
+
+def test_a_finished_run_is_carried_on_to_its_answer_with_no_new_score(copied):
+    folder = copied("second/runs/select")
+    released = cases.folder_answer(folder)
+    document(f"{cases.RUNS['select']} --out old --time-limit 0")
+    assert cases.changes(cases.folder_answer(folder), cases.pinned(released)) == {}
