@@ -13,73 +13,22 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
-import polars as pl
 from threadpoolctl import threadpool_limits
 
 from benchmarks.pages import RESULTS, WORK, read_results, write_results
-from benchmarks.verdict import LENDING, NULL_TREES, Record, selected
-from fairsift._config.declaration import build
-from fairsift._config.options import Roles
 from fairsift._config.settings import settings_from
 from fairsift._data.problem import Problem
-from fairsift._data.roles import build_problem
 from fairsift._data.synthetic import PROXY
 from fairsift._io.files.write import write_atomically
-from fairsift._io.table.frames import table_from
 from fairsift._search.run import Controls, Search
 from fairsift._stats.groups import GroupDraws
 from fairsift._stats.resampling import Resampler
+from tests.support.applicants import GROUPS, applicants, estimated, planted_proxy, problem_of
+from tests.support.searches import NULL_TREES, Record, selected
 
-GROUPS = "ABCDEF"
 SAMPLE_ROWS, SAMPLES_PER_RUN = 3_000, 4
-
-
-def applicants(
-    n_rows: int, seed: int, n_groups: int = 2, markdown: float = 2.0, lean: float = 0.5
-) -> pl.DataFrame:
-    """All groups repay equally often, but `area_score` marks group B down.
-
-    Each true `group` is drawn by the row's probabilities, so those are calibrated. An `old_score`
-    with this `lean` on the area booked half of the rows, and only they have an outcome.
-    """
-    rng = np.random.default_rng(seed)
-    chances = rng.dirichlet(np.full(n_groups, 0.6 / n_groups), n_rows)
-    group = (chances.cumsum(axis=1) <= rng.random((n_rows, 1))).sum(axis=1).clip(max=n_groups - 1)
-    merit, area, luck, slip = rng.standard_normal((4, n_rows))
-    area_score = 0.48 * merit + area - markdown * (group == 1)
-    old_score = merit + lean * area_score + 1.5 * slip
-    repaid = np.where(merit + 0.7 * luck > 0, "yes", "no")
-    return pl.DataFrame(
-        {
-            **{
-                name: merit + 1.4 * rng.standard_normal(n_rows)
-                for name in ("income", "savings", "credit", "thrift")
-            },
-            PROXY: area_score,
-            "noise": rng.standard_normal(n_rows),
-            "old_score": old_score,
-            "group": np.array([*GROUPS])[group],
-            **{f"p_{GROUPS[g]}": chances[:, g] for g in range(n_groups)},
-            "repaid": np.where(old_score > np.median(old_score), repaid, None).tolist(),
-        }
-    )
-
-
-def estimated(n_groups: int = 2) -> dict[str, Any]:
-    """The roles of a lender who has neither the true groups nor most outcomes."""
-    return {
-        **LENDING,
-        "count_unlabelled": True,
-        "sensitive_probabilities": {"race": {g: f"p_{g}" for g in GROUPS[:n_groups]}},
-        "exclude": ["group", "old_score"],
-    }
-
-
-def problem_of(data: pl.DataFrame, **roles: Any) -> Problem:
-    return build_problem(table_from(data), build(Roles, **roles)).problem
 
 
 @cache
@@ -111,13 +60,6 @@ def covered(seed: int) -> Record:
     found["impact_ratio"] = table.lowest_impact_ratio, weighted.min() / weighted.max()
     found["linear_gap"] = table.linear.gap, np.ptp(targets["selection_rate_linear"])
     return {k: bool(f.selected.low <= true <= f.selected.high) for k, (f, true) in found.items()}
-
-
-def planted_proxy(seed: int) -> Record:
-    """Booking by the area would teach a new model to all but ignore it, and leave little gap."""
-    return selected(
-        applicants(20_000, seed, lean=0), seed, **estimated(), learner="logistic", n_trees=None
-    )
 
 
 def unrelated_groups(seed: int) -> Record:

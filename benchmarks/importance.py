@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 from scipy import stats
-from sklearn.ensemble import RandomForestClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks import importance_plots, importance_speed
@@ -25,10 +24,8 @@ from fairsift._importance.methods import forest_importances
 from fairsift._importance.subject import ImportanceSettings, Subject
 from fairsift._io.files.write import write_atomically
 from fairsift._io.table.columns import Column, Table
+from tests.support.levels import LEVELS, make_case, peer_impurity
 
-ROWS = 1_000
-LEVELS = np.arange(2, 33)
-AGREEMENT = 0.6
 CODINGS = ("one-hot", "integer")
 PEER = "scikit-learn"
 METHODS = declared(ImportanceOptions)["method"].choices
@@ -38,28 +35,6 @@ CELLS = [
     *(("noise", method, coding) for method in (PEER, *METHODS) for coding in CODINGS),
     *(("signal", method, "one-hot") for method in METHODS),
 ]
-
-
-def make_case(case, run):
-    """Codes as [row, column] and the outcome. The signal, if there is one, is the last column."""
-    rng = np.random.default_rng([run, case == "signal"])
-    y = rng.integers(2, size=ROWS)
-    codes = rng.integers(LEVELS, size=(ROWS, len(LEVELS)))
-    if case == "signal":
-        codes = np.column_stack([codes, y ^ (rng.permutation(ROWS) >= AGREEMENT * ROWS)])
-    return codes, y
-
-
-def peer_impurity(codes, y, coding, seed):
-    """scikit-learn's `feature_importances_`, with each column's dummies summed."""
-    widths = codes.max(axis=0) + 1 if coding == "one-hot" else np.ones(codes.shape[1], int)
-    X = codes
-    if coding == "one-hot":
-        X = np.hstack(
-            [np.eye(width)[column] for width, column in zip(widths, codes.T, strict=True)]
-        )
-    shares = RandomForestClassifier(random_state=seed).fit(X, y).feature_importances_
-    return np.add.reduceat(shares, np.cumsum(widths) - widths)
 
 
 def measure(case, method, coding, run):

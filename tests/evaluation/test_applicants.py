@@ -13,8 +13,6 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import fairsift
-from benchmarks.applicants import applicants, estimated, planted_proxy, problem_of
-from benchmarks.verdict import LENDING
 from fairsift._checks.columns import detectable_gaps, proxy_notices
 from fairsift._cli.main import run
 from fairsift._data.problem import Attribute
@@ -25,6 +23,8 @@ from fairsift._stats.comparison import Predictions
 from fairsift._stats.significance import significance
 from fairsift._verdict.verdict import judge
 from tests.evaluation.simulated import compared, simulate
+from tests.support.applicants import applicants, estimated, planted_proxy, problem_of
+from tests.support.searches import LENDING
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning"),

@@ -4,7 +4,6 @@ from xml.etree import ElementTree
 
 import pytest
 
-from benchmarks import importance as benchmark
 from fairsift import feature_importance
 from fairsift._cli.main import run
 
@@ -103,14 +102,3 @@ def test_a_rule_splits_a_numeric_outcome(command):
     document = json.loads(out)
     assert document["classes"] == ["not >=0", ">=0"]
     assert document["importances"][0]["column"] == ODD
-
-
-def test_the_experiment_carries_on_from_its_log(tmp_path, monkeypatch):
-    monkeypatch.setattr(benchmark, "CELLS", [("signal", "oob-impurity", "integer")])
-    log = tmp_path / "log"
-    (whole,) = benchmark.run_all(2, log).values()
-    log.write_text(log.read_text()[:-20])
-    (resumed,) = benchmark.run_all(2, log).values()
-    assert (resumed["value"] == whole["value"]).all()
-    assert len(log.read_text().splitlines()) == 2
-    assert benchmark.on_signal(whole)["ranked_first"] == 2

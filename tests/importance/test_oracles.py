@@ -7,7 +7,6 @@ from scipy import stats
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.importance import peer_impurity
 from fairsift._forest.layout import LEAF
 from fairsift._forest.sampling import draw_trees
 from fairsift._importance.forests import ForestModel
@@ -17,6 +16,7 @@ from fairsift._importance.related import associations
 from fairsift._importance.subject import ImportanceSettings, Subject, forest_seed
 from fairsift._io.table.frames import table_from
 from tests.core import paper_settings
+from tests.support.levels import peer_impurity
 
 ALONE = ((0,), (1,), (2,), (3,))
 

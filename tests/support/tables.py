@@ -6,10 +6,10 @@ import polars as pl
 from fairsift._data.synthetic import lending_table
 
 
-def lending_frame(n_rows):
+def lending_frame(n_rows, seed=0):
     return pl.DataFrame(
         {
             column.name: np.array(column.levels)[column.values] if column.levels else column.values
-            for column in lending_table(n_rows).columns
+            for column in lending_table(n_rows, seed).columns
         }
     )
