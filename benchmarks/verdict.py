@@ -36,17 +36,16 @@ from fairsift._data.synthetic import LENDING_ROLES, PROXY, lending_table
 from fairsift._documents.figures import HEADLINES, Estimate
 from fairsift._io.files.write import write_atomically
 from fairsift._jobs import select as workflow
-from fairsift._metrics.cutoffs import auc
-from fairsift._metrics.measures import Measures
+from fairsift._metrics.measures import Measures, auc
 from fairsift._metrics.neighbours import find_neighbours
-from fairsift._metrics.rates import group_rates
+from fairsift._metrics.rates import GroupRates
 from fairsift._models.candidate import Candidate
 from fairsift._models.learner import make_learner
+from fairsift._models.trainer import Trainer
 from fairsift._search.run import Search
 from fairsift._stats.comparison import Predictions, compare
 from fairsift._stats.overall import auc_figure
 from fairsift._stats.resampling import Resampler
-from fairsift._validation.holdout import Holdout
 from tests.support.searches import (
     LENDING,
     NOISE,
@@ -98,8 +97,8 @@ class Population:
         ]
         settings = settings_from()
         with ThreadPoolExecutor(1) as thread:
-            holdout = Holdout(train, self.rows, make_learner(settings), settings, 0, thread)
-            found = holdout.predict(candidates)
+            trainer = Trainer(train, make_learner(settings.model), 0, 3, thread)
+            found = trainer.predict(candidates, self.rows.features)
         self._probabilities, self._decisions = (
             np.array([[found[each][part]] for each in candidates], np.float64) for part in (0, 1)
         )
@@ -150,9 +149,9 @@ def _true_changes(problem: Problem, everything: Predictions) -> dict[str, float]
         measures.scores(shares)._asdict()
         | {
             "auc": np.mean([auc(problem.outcome, each) for each in probabilities]),
-            "one group's approval rate": group_rates(
-                problem.outcome, shares, problem.attributes[0]
-            ).selection_rate[0],
+            "one group's approval rate": GroupRates(problem, problem.attributes[0]).of(shares)[
+                "discrimination_score"
+            ][0],
         }
         for shares, probabilities in zip(
             everything.decisions.mean(axis=1), everything.scores, strict=True

@@ -12,7 +12,7 @@ def paper_settings(**given):
 
 
 def learner_of(choice, **given):
-    return make_learner(paper_settings(learner=choice, **given))
+    return make_learner(paper_settings(learner=choice, **given).model)
 
 
 def candidate(*columns):

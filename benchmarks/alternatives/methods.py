@@ -12,7 +12,7 @@ import pandas as pd
 
 import fairsift
 from benchmarks.tables import ROLES, gap_and_gmean, inputs, public_case
-from fairsift._metrics.cutoffs import approve_top
+from fairsift._metrics.decisions import at_rate
 
 LIGHTGBM = {"num_leaves": 15, "learning_rate": 0.05}
 Found = dict[str, Any]
@@ -41,7 +41,7 @@ def ours(train: pd.DataFrame, test: pd.DataFrame, learner: str, seed: int, vary:
     rate, count = rows["baseline_decision"].mean(), len(result.to_dict()["evidence"]["frontier"])
     others = [result.frontier_model(place).predict_proba(test)[:, 1] for place in range(count)]
     baseline, answer, *frontier = (
-        gap_and_gmean(test, approve_top(np.asarray(scores), rate))
+        gap_and_gmean(test, at_rate(np.asarray(scores), rate))
         for scores in (rows["baseline_score"], rows["selected_score"], *others)
     )
     return {

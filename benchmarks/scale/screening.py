@@ -5,7 +5,7 @@ from time import process_time
 
 import fairsift
 from benchmarks.tables import ROLES, gap_and_gmean, public_case
-from fairsift._metrics.cutoffs import approve_top
+from fairsift._metrics.decisions import at_rate
 
 PAIRS = ("coverage DIS=1", "mobility DIS=1", "adult sex=Female", "credit SEX=2")
 SEEDS, SEARCHED_ROWS, MOST_HELD_OUT = range(3), 14_000, 40_000
@@ -19,6 +19,6 @@ def answer(pair: str, seed: int, screening: bool, data_dir: Path) -> dict[str, o
     seconds, rows = process_time() - began, result.holdout_scores()
     rate = rows["baseline_decision"].mean()
     return {
-        model: gap_and_gmean(test, approve_top(rows[f"{model}_score"].to_numpy(), rate))
+        model: gap_and_gmean(test, at_rate(rows[f"{model}_score"].to_numpy(), rate))
         for model in ("baseline", "selected")
     } | {"seconds": round(seconds, 1)}

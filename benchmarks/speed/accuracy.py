@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks.speed.cases import parts
-from fairsift._config.settings import Settings
+from fairsift._config.learner import LearnerSettings
 from fairsift._metrics.measures import gmean
-from fairsift._metrics.rates import group_rates
+from fairsift._metrics.rates import GroupRates
 from fairsift._models.candidate import Candidate
 from fairsift._models.learner import make_learner
 
@@ -21,15 +21,15 @@ def compare_accuracy(name: str, data_dir: Path) -> dict[str, Any]:
     everything = Candidate(test.features.names)
 
     def decisions(engine: str) -> list[Any]:
-        learner = make_learner(Settings(learner=engine))
+        learner = make_learner(LearnerSettings(learner=engine))
         return [
             learner.prepare(train, test.features, seed).decisions(everything)
             for seed in range(N_SEEDS)
         ]
 
     def figures(decided: Any) -> list[float]:
-        rates = group_rates(test.outcome, decided, test.attributes[0])
-        return [gmean(test.outcome, decided), *rates.selection_rate, *rates.fpr, *rates.fnr]
+        rates = GroupRates(test, test.attributes[0]).of(decided)
+        return [gmean(test.outcome, decided), *np.concatenate([*rates.values()])]
 
     ours, theirs = decisions("forest"), decisions("sklearn-forest")
     our_means = np.mean([figures(decided) for decided in ours], axis=0)

@@ -15,7 +15,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.speed.cases import parts
 from benchmarks.speed.measuring import peak_mebibytes, timed
 from benchmarks.speed.subsets import candidate_of
-from fairsift._config.settings import Settings, settings_from
+from fairsift._config.learner import LearnerSettings
+from fairsift._config.settings import settings_from
 from fairsift._data.splits import inner_folds
 from fairsift._models import forest
 from fairsift._models.learner import make_learner
@@ -70,7 +71,10 @@ def time_search(name: str, data_dir: Path, limit: float | None) -> dict[str, Any
 
 def time_scikit_learn_loop(name: str, data_dir: Path, subsets: list[Subset]) -> float:
     """Seconds for each subset when scikit-learn's forest scores them on all cores' threads."""
-    problem, learner = parts(name, data_dir)[0], make_learner(Settings(learner="sklearn-forest"))
+    problem, learner = (
+        parts(name, data_dir)[0],
+        make_learner(LearnerSettings(learner="sklearn-forest")),
+    )
     folds = [
         learner.prepare(problem.take(train), problem.features.take(test), 0)
         for train, test in inner_folds(problem, 3, seed=0)

@@ -43,7 +43,7 @@ def _other_columns(fold: OuterFold) -> list[str]:
 
 def _matrices(fold: OuterFold, columns: Sequence[str]) -> tuple[Any, Any]:
     # One tree is enough: only the model's coding of the columns is wanted.
-    learner = make_learner(settings_from(learner="sklearn-forest", n_trees=1))
+    learner = make_learner(settings_from(learner="sklearn-forest", n_trees=1).model)
     model: Any = learner.fit(Candidate(tuple(columns)), fold.train, 0)
     return model.encoder(fold.train.features), model.encoder(fold.test.features)
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.pages import markdown_table
-from fairsift._config.settings import Settings
-from fairsift._scores import GROUP_MEASURES, Scores
+from fairsift._config.settings import SearchSettings
+from fairsift._measures import GROUP_MEASURES, Scores
 from fairsift._study.statistics import tally
 
 OURS = "surrogate"
@@ -20,7 +20,7 @@ BLIND_BASELINE = {
     "CorrelationRemover, logistic": "logistic, blind",
 }
 EQUAL_ACCURACY = 0.01
-INNER_FOLDS = Settings.folds
+INNER_FOLDS = SearchSettings.folds
 
 Pairs = dict[str, dict[str, Any]]
 

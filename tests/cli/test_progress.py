@@ -2,8 +2,8 @@ import io
 
 from rich.console import Console
 
+from fairsift._measures import Scores
 from fairsift._report.terminal_progress import ProgressDisplay
-from fairsift._scores import Scores
 from fairsift._search.result import Progress
 
 

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from fairsift._config.settings import Goal
 from fairsift._data.problem import Attribute, Problem
 from fairsift._io.table.columns import Column, Table
 from fairsift._metrics.neighbours import find_neighbours
-from fairsift._stats.comparison import Earlier, Predictions, compare_all
+from fairsift._stats.comparison import BaselineElsewhere, Predictions, compare_all
+from fairsift._verdict import verdict
 
 # Marking a group down by this much opens all three gaps by about 0.06.
 MARKDOWN = 0.152
@@ -33,7 +35,7 @@ def simulate(rng, n_rows, selected=(), all_features=(), n_groups=2, n_seeds=3):
 def held_out(problem, predictions, share=0.3):
     """The first rows, and the baseline's scores for the others."""
     rows, others = np.split(np.arange(problem.n_rows), [round(share * problem.n_rows)])
-    earlier = Earlier(problem.take(others), predictions.scores[1, 0, others])
+    earlier = BaselineElsewhere(problem.take(others), predictions.scores[1, 0, others])
     return problem.take(rows), Predictions(*(each[..., rows] for each in predictions)), earlier
 
 
@@ -42,3 +44,7 @@ def compared(problem, predictions, seed=0, approval_rate=None, neighbour_rows=0,
     neighbours = find_neighbours(problem.features.take(np.arange(neighbour_rows)))
     rng = np.random.default_rng(seed)
     return compare_all(problem, predictions, neighbours, rng, approval_rate, **options)
+
+
+def judge(found, tolerance=None, unchanged=False, **goal):
+    return verdict.judge(found, Goal(accuracy_tolerance=tolerance, **goal), unchanged=unchanged)

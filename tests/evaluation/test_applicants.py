@@ -18,11 +18,12 @@ from fairsift._cli.main import run
 from fairsift._data.problem import Attribute
 from fairsift._documents.figures import Estimate, Figure
 from fairsift._metrics.measures import Measures
+from fairsift._models.candidate import Candidate, named_weights
+from fairsift._models.levers import Training
 from fairsift._search.screening import sample_by_cell, sample_by_outcome
+from fairsift._stats.audited import significance
 from fairsift._stats.comparison import Predictions
-from fairsift._stats.significance import significance
-from fairsift._verdict.verdict import judge
-from tests.evaluation.simulated import compared, simulate
+from tests.evaluation.simulated import compared, judge, simulate
 from tests.support.applicants import applicants, estimated, planted_proxy, problem_of
 from tests.support.searches import LENDING
 
@@ -187,7 +188,8 @@ def test_a_row_counts_towards_each_group_by_its_probability():
     data = applicants(600, 5).with_columns(p_A=pl.col("p_A") / 2, sex=pl.col("noise") > 0)
     problem = problem_of(data, **estimated(), sensitive="sex")
     a, b, sex = (data[name].to_numpy() for name in ("p_A", "p_B", "sex"))
-    weights = problem.training_weights((((1, 1), (1, 1)), ((2, 3), (4, 5))))
+    cells = named_weights((((1, 1), (1, 1)), ((2, 3), (4, 5))), problem.attributes)
+    weights = Training.of(Candidate((), cells), problem).rows.weights
     expected = np.where(problem.outcome, 3 * a + 5 * b, 2 * a + 4 * b) + (1 - a - b)
     np.testing.assert_allclose(weights, expected)
     predictions = both_models(problem)

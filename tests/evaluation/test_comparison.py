@@ -8,10 +8,10 @@ from sklearn.metrics import roc_auc_score
 
 from fairsift._data.problem import Attribute
 from fairsift._documents.figures import Estimate
-from fairsift._metrics.cutoffs import approve_top
+from fairsift._measures import TINY_GROUP
+from fairsift._metrics.decisions import at_rate
 from fairsift._metrics.measures import Measures
 from fairsift._metrics.neighbours import find_neighbours
-from fairsift._scores import TINY_GROUP
 from fairsift._stats.calibration import calibration, calibration_notices
 from fairsift._stats.comparison import Predictions, compare
 from fairsift._stats.gaps import gap_change
@@ -73,7 +73,7 @@ def test_values_agree_with_the_oracles(weighted):
                 outcome, decided, sensitive_features=codes, sample_weight=weights
             )
         )
-        halved = by_group(fairlearn.selection_rate, (approve_top(scores, 0.5, weights) > 0.5) * 1)
+        halved = by_group(fairlearn.selection_rate, (at_rate(scores, 0.5, weights) > 0.5) * 1)
         curve = getattr(found.ratio_curves[0], side.replace("all_features", "baseline"))
         assert curve[9] == pytest.approx(halved.min() / halved.max(), abs=0.02)
         assert values("impact_ratio") == pytest.approx(rates / rates.max())

@@ -7,8 +7,7 @@ import pytest
 from fairsift._data.problem import Attribute
 from fairsift._documents.figures import Estimate, Figure
 from fairsift._stats.comparison import Predictions
-from fairsift._verdict.verdict import judge
-from tests.evaluation.simulated import MARKDOWN, compared, held_out, simulate
+from tests.evaluation.simulated import MARKDOWN, compared, held_out, judge, simulate
 from tests.support.searches import planted_proxy, random_groups
 
 BIASED = {"markdown": 0.5}

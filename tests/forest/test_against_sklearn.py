@@ -9,7 +9,7 @@ from fairsift._config.options import Roles
 from fairsift._data.roles import build_problem
 from fairsift._io.files.read import read_table
 from fairsift._metrics.measures import gmean
-from fairsift._metrics.rates import group_rates
+from fairsift._metrics.rates import GroupRates
 from tests.core import candidate, learner_of
 from tests.forest.tables import KINDS, random_fold
 
@@ -71,8 +71,8 @@ def test_held_out_scores_on_real_data(data_dir, file, roles):
     assert_alike(ours, theirs)
 
     def figures(votes):
-        rates = group_rates(test.outcome, votes > 0.5, test.attributes[0])
-        return [gmean(test.outcome, votes > 0.5), *rates.selection_rate, *rates.fpr, *rates.fnr]
+        rates = GroupRates(test, test.attributes[0]).of(votes > 0.5)
+        return [gmean(test.outcome, votes > 0.5), *np.concatenate([*rates.values()])]
 
     our_figures, their_figures = (np.array(list(map(figures, runs))) for runs in (ours, theirs))
     error = our_figures.std(axis=0, ddof=1) * np.sqrt(1 / len(ours) + 1 / len(theirs))

@@ -5,9 +5,9 @@ import pytest
 from fairsift import select
 from fairsift._documents.figures import Estimate
 from fairsift._documents.selection import ColumnEffect
+from fairsift._measures import GROUP_MEASURES
 from fairsift._report.column_reasons import column_reasons, reason
 from fairsift._report.selection import effect_charts
-from fairsift._scores import GROUP_MEASURES
 from fairsift._stats.resampling import UNDEFINED
 from tests.support.tables import lending_frame
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from fairsift._errors import InputError
-from fairsift._metrics.cutoffs import approve_top
+from fairsift._metrics.decisions import at_rate
 
 
 def test_rows_tied_at_the_cut_share_what_is_left():
-    shares = approve_top(np.array([0.5, 0.9, 0.5, 0.1, 0.5, 0.5]), 1 / 3)
+    shares = at_rate(np.array([0.5, 0.9, 0.5, 0.1, 0.5, 0.5]), 1 / 3)
     np.testing.assert_allclose(shares, [0.25, 1, 0.25, 0, 0.25, 0.25])
 
 
@@ -17,7 +17,7 @@ def test_the_rate_is_met_exactly_and_likelier_rows_come_first(rate, weighted):
     for n_rows in range(1, 40):
         probabilities = rng.integers(6, size=n_rows) / 5
         weights = np.append(rng.choice([0, 0.3, 2], n_rows - 1), 1) if weighted else None
-        shares = approve_top(probabilities, rate, weights)
+        shares = at_rate(probabilities, rate, weights)
         assert np.average(shares, weights=weights) == pytest.approx(rate, abs=1e-12)
         assert ((shares >= 0) & (shares <= 1)).all()
         assert (shares[probabilities > probabilities[shares > 0].min(initial=2)] == 1).all()
@@ -30,4 +30,4 @@ def test_the_rate_is_met_exactly_and_likelier_rows_come_first(rate, weighted):
 )
 def test_bad_input_is_refused(probability, rate, cause):
     with pytest.raises(InputError, match=cause):
-        approve_top(np.array([probability]), rate)
+        at_rate(np.array([probability]), rate)

@@ -13,7 +13,7 @@ from fairsift._data.problem import Attribute, Problem
 from fairsift._io.table.columns import Column, Table
 from fairsift._metrics import neighbours
 from fairsift._metrics.measures import Measures, gmean, undefined_measures
-from fairsift._metrics.rates import gap, group_rates
+from fairsift._metrics.rates import GroupRates, gap, lowest_ratio
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -60,10 +60,10 @@ def test_consistency_by_hand():
 def test_group_rates_by_hand():
     rows = problem("0011 0011 0011", attribute("aaaa bbbb cccc"))
     decisions = bits("1110 0110 0010")
-    rates = group_rates(rows.outcome, decisions, rows.attributes[0])
-    assert (gap(rates.selection_rate), gap(rates.fpr), gap(rates.fnr)) == (0.5, 1, 0)
-    np.testing.assert_allclose(rates.impact_ratio, [1, 2 / 3, 1 / 3])
-    assert rates.base_rate.tolist() == [0.5] * 3
+    rates = GroupRates(rows, rows.attributes[0]).of(decisions)
+    assert [gap(each) for each in rates.values()] == [0.5, 1, 0]
+    assert rates["discrimination_score"].tolist() == [0.75, 0.5, 0.25]
+    assert lowest_ratio(rates["discrimination_score"]) == pytest.approx(1 / 3)
     scores = Measures(rows).scores(decisions)
     assert (scores.discrimination_score, scores.fpr_balance, scores.fnr_balance) == (0.5, 0, 1)
 
@@ -88,11 +88,13 @@ def test_agrees_with_fairlearn_and_imbalanced_learn(seed, weighted):
             sensitive_features=groups.codes[known],
             sample_params=dict.fromkeys(oracles, weight),
         )
-        rates = group_rates(rows.outcome, decisions, groups, rows.weights)
+        ours = GroupRates(rows, groups)
+        rates = dict(zip(oracles, ours.of(decisions).values(), strict=True))
         for name in oracles:
-            np.testing.assert_allclose(getattr(rates, name), frame.by_group[name])
-        assert rates.impact_ratio.min() == pytest.approx(frame.ratio()["selection_rate"])
-        assert (rates.rows.sum(), rates.unknown) == (known.sum(), (~known).sum())
+            np.testing.assert_allclose(rates[name], frame.by_group[name])
+        ratio = lowest_ratio(rates["selection_rate"])
+        assert ratio == pytest.approx(frame.ratio()["selection_rate"])
+        assert ours.rows["discrimination_score"].sum() == known.sum()
         gaps.append(frame.difference()[list(oracles)])
 
     measures = Measures(rows)
@@ -206,7 +208,8 @@ def test_consistency_is_undefined_without_columns():
 
 
 def test_undefined_rates_and_ratios_are_nan():
-    rates = group_rates(bits("01 11"), bits("00 00"), attribute("aa bb"))
-    np.testing.assert_equal(rates.fpr, [0, nan])
-    assert isnan(gap(rates.fpr))
-    assert np.isnan(rates.impact_ratio).all()
+    rows = problem("01 11", attribute("aa bb"))
+    rates = GroupRates(rows, rows.attributes[0]).of(bits("00 00"))
+    np.testing.assert_equal(rates["fpr_balance"], [0, nan])
+    assert isnan(gap(rates["fpr_balance"]))
+    assert isnan(lowest_ratio(rates["discrimination_score"]))

@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
 from fairsift import InputError
-from fairsift._config.settings import LEARNER_NAMES
+from fairsift._config.learner import LEARNER_NAMES
 from fairsift._data.problem import Problem
 from fairsift._io.table.columns import Column, Table
 from fairsift._models import coding

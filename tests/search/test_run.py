@@ -2,7 +2,6 @@ import _thread
 import threading
 from collections import Counter
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +12,7 @@ from fairsift._config.options import Execution
 from fairsift._config.settings import STRATEGIES, settings_from
 from fairsift._data.roles import build_problem
 from fairsift._data.synthetic import LENDING_ROLES, PROXY, SIGNALS, lending_table
-from fairsift._models.learner import make_learner
+from fairsift._models.learner import Fold, make_learner
 from fairsift._search import evaluator
 from fairsift._search.evaluator import Evaluator
 from fairsift._search.run import Controls
@@ -24,6 +23,15 @@ SMALL = {"population_size": 8, "generations": 4, "n_trees": 5}
 SETTINGS = settings_from(**SMALL)
 
 
+class WatchedFold(Fold):
+    def __init__(self, watch, fold):
+        self.watch, self.fold = watch, fold
+
+    def predict(self, candidate):
+        self.watch(candidate)
+        return self.fold.predict(candidate)
+
+
 class Watched:
     """The forest, with `watch(subset)` called before each fold's decisions."""
 
@@ -31,11 +39,8 @@ class Watched:
         self.watch, self.identity = watch, identity
 
     def prepare(self, train, test, seed, budget):
-        fold = make_learner(SETTINGS).prepare(train, test, seed, budget)
-        return SimpleNamespace(
-            decisions=lambda subset: (self.watch(subset), fold.decisions(subset))[1],
-            predict=lambda subset: (self.watch(subset), fold.predict(subset))[1],
-        )
+        fold = make_learner(SETTINGS.model).prepare(train, test, seed, budget)
+        return WatchedFold(self.watch, fold)
 
 
 def scores_of(result):
@@ -177,7 +182,7 @@ def test_the_forecast_follows_the_pace_after_the_first_scores(monkeypatch):
 
 
 def test_learner_settings_come_from_the_user_and_then_the_strategy():
-    resolved = make_learner(settings_from(strategy="lgaffs", min_samples_leaf=5))
+    resolved = make_learner(settings_from(strategy="lgaffs", min_samples_leaf=5).model)
     assert (resolved.n_trees, resolved.min_samples_leaf, resolved.cutoff) == (100, 5, "half")
 
 
@@ -191,8 +196,12 @@ def test_learner_settings_come_from_the_user_and_then_the_strategy():
 )
 def test_each_strategy_has_its_own_size_and_learner(choices, expected):
     found = settings_from(**choices)
-    learner = make_learner(found)
-    assert (found.strategy, found.population_size, found.generations) == expected[:3]
+    learner = make_learner(found.model)
+    assert (
+        found.search.strategy,
+        found.search.population_size,
+        found.search.generations,
+    ) == expected[:3]
     assert (learner.min_samples_leaf, learner.cutoff) == expected[3:]
 
 

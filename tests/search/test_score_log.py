@@ -4,12 +4,15 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import fairsift
 from fairsift import FairsiftError, InputError
+from fairsift._data.problem import Attribute
+from fairsift._documents.selection import CellWeights
+from fairsift._measures import Scores
 from fairsift._models.candidate import Budget, Candidate
-from fairsift._scores import Scores
 from fairsift._search.score_log import LOG_NAME, ScoreLog
 from fairsift._search.strategies.strategy import Trial
 from tests.support.tables import lending_frame
@@ -20,8 +23,10 @@ RESULTS = [
     Trial(Candidate(("x0", f"x{n}")), Budget(n % 2), Scores(1 / n, 0.5, 1.0, math.nan, 0.0))
     for n in range(1, 400)
 ]
+GROUPS = [Attribute("sex", ("F", "M"), np.arange(2))]
+WEIGHTS = CellWeights("sex", "F", 0.1, 2.0), CellWeights("sex", "M", 1.0, 1.0)
 WITH_EVERY_FIELD = Trial(
-    Candidate(("Peña", 'a "b", c'), (0.1, 2.0), (("depth", None), ("layers", (8, 4)))),
+    Candidate(("Peña", 'a "b", c'), WEIGHTS, (("depth", None), ("layers", (8, 4)))),
     Budget(repeat=2, rows=100, trees=10, folds=1),
     Scores(0.7, 0.9, 0.8, 1.0, 0.0),
 )
@@ -143,12 +148,12 @@ def test_the_sample_of_format_2_can_be_read(tmp_path):
     shutil.copy(SAMPLES / "scores-v2.sqlite", tmp_path / LOG_NAME)
     with ScoreLog(tmp_path) as log:
         assert log.seed == 0
-        assert repr(log.read("print", NAMES)) == repr([*RESULTS[:3], WITH_EVERY_FIELD])
+        assert repr(log.read("print", NAMES, GROUPS)) == repr([*RESULTS[:3], WITH_EVERY_FIELD])
 
 
 def test_every_field_of_a_candidate_and_a_budget_comes_back_from_json(tmp_path):
     candidate = WITH_EVERY_FIELD.candidate
-    assert {Candidate.from_json(candidate.to_json())} == {candidate}
+    assert {Candidate.from_json(candidate.to_json(), GROUPS)} == {candidate}
     with ScoreLog(tmp_path) as log:
         log.write("print", [WITH_EVERY_FIELD])
-        assert log.read("print", NAMES) == [WITH_EVERY_FIELD]
+        assert log.read("print", NAMES, GROUPS) == [WITH_EVERY_FIELD]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from fairsift._config.settings import STRATEGIES
-from fairsift._scores import Scores
+from fairsift._measures import Scores
 from tests.core import space_of
 
 pytestmark = [

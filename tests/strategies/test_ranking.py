@@ -4,7 +4,7 @@ from math import nan
 import numpy as np
 import pytest
 
-from fairsift._scores import FAIRNESS_MEASURES, Scores
+from fairsift._measures import FAIRNESS_MEASURES, Scores
 from fairsift._search.strategies import ranking as ranking_module
 from fairsift._search.strategies.ranking import Ranking, score_matrix
 from tests.core import paper_settings
@@ -24,8 +24,8 @@ def ranking(**settings):
 
 def orders(preferences):
     settings = paper_settings(**preferences)
-    first = settings.priority
-    return [order for order in permutations(settings.measures) if order[: len(first)] == first]
+    first = settings.goal.priority
+    return [order for order in permutations(settings.goal.measures) if order[: len(first)] == first]
 
 
 def outcome_in(order, first, second):

@@ -7,7 +7,7 @@ from math import nan
 import numpy as np
 import pytest
 
-from fairsift._scores import Scores
+from fairsift._measures import Scores
 from fairsift._search.strategies.ranking import Ranking, pareto_front, score_matrix
 from tests.core import paper_settings, space_of
 
@@ -98,7 +98,7 @@ def test_nsga2_picks_from_the_front_of_all_that_it_scored(run, preferences):
     result = run("nsga2", space_of(12), **preferences)
     scored = [(subset, scores) for (subset, _), scores in result.scored.items()]
     front = pareto_front(
-        [scores for _, scores in scored], ["gmean", *paper_settings(**preferences).measures]
+        [scores for _, scores in scored], ["gmean", *paper_settings(**preferences).goal.measures]
     )
     last = result.steps[-1]
     assert last.pareto_front == tuple(sorted(scored[i] for i in front))

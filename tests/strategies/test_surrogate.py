@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from fairsift._measures import Scores
 from fairsift._models.candidate import FULL
-from fairsift._scores import Scores
 from fairsift._search.strategies.gaussian_process import GaussianProcess
 from fairsift._search.strategies.strategy import Trial
 from fairsift._search.strategies.surrogate import Surrogate

@@ -88,7 +88,7 @@ def test_the_shipped_study_has_the_papers_settings():
     assert list(study.methods) == ["all-features", "lgaffs", "forward"]
     settings = study.methods["lgaffs"].settings
     assert settings == paper_settings(scale_neighbours=False)
-    assert (settings.folds, settings.scale_neighbours) == (3, False)
+    assert (settings.search.folds, settings.goal.scale_neighbours) == (3, False)
     judges = {method.judge.learner for method in study.methods.values()}
     assert judges == {ForestLearner(100, 1, "half", "one-hot")}
 

@@ -12,8 +12,8 @@ from sklearn.base import is_regressor
 
 from fairsift._api.inputs import check_aligned, column_names, problem_from
 from fairsift._config.declaration import build, listed
+from fairsift._config.learner import LearnerSettings
 from fairsift._config.options import Design, Execution, ImportanceOptions, Roles
-from fairsift._config.settings import PAPER_STRATEGY, Settings, settings_from
 from fairsift._data.seeds import plain_seed
 from fairsift._documents.importance import ImportanceDocument
 from fairsift._documents.storage import plain
@@ -108,8 +108,8 @@ def feature_importance(
     keep_sensitive: bool = False,
     column_groups: Any = None,
     coding: str = "one-hot",
-    n_estimators: int = Settings.n_trees,
-    min_samples_leaf: int = Settings.min_samples_leaf,
+    n_estimators: int = LearnerSettings.n_trees,
+    min_samples_leaf: int = LearnerSettings.min_samples_leaf,
     n_repeats: int | None = None,
     n_jobs: int | None = None,
     random_state: Any = None,
@@ -161,8 +161,8 @@ def feature_importance(
     """
     settings = importance_settings(
         build(ImportanceOptions, method=method, repeats=n_repeats),
-        settings_from(
-            strategy=PAPER_STRATEGY,
+        build(
+            LearnerSettings,
             n_trees=n_estimators,
             min_samples_leaf=min_samples_leaf,
             coding=coding,

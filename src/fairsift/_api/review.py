@@ -16,7 +16,7 @@ from fairsift._config.options import (
     Roles,
     Scored,
 )
-from fairsift._config.settings import Settings
+from fairsift._config.settings import Goal
 from fairsift._documents.storage import ReviewDocument, plain
 from fairsift._errors import FairsiftWarning, suggestion
 from fairsift._io.table.labels import label_text
@@ -183,13 +183,13 @@ def _flat(arguments: dict[str, Any]) -> dict[str, Any]:
 def _reviewed(
     job: Callable[[Any, Request], ReviewDocument], names: str, /, data: Any, **given: Any
 ) -> Review:
-    owners = Roles, Scored, Settings, Design, ReadOptions, Execution
+    owners = Roles, Scored, Goal, Design, ReadOptions, Execution
     known = [w for w, each in spellings(*owners).items() if each.name in names.split()]
     known += spellings(ReadOptions)
     for word in given.keys() - set(known):
         raise SettingError(f"There is no setting {word!r} here. {suggestion(word, known)}", word)
-    roles, scored, settings, design, reading, execution = build_all(owners, given)
-    document = job(data, Request(roles, scored, settings, design, reading, execution.out))
+    roles, scored, goal, design, reading, execution = build_all(owners, given)
+    document = job(data, Request(roles, scored, goal, design, reading, execution.out))
     if execution.out:
         store(document, execution.out)
     for notice in document.warnings:

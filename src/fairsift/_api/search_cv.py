@@ -1,6 +1,7 @@
 """The search as a scikit-learn classifier."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -11,13 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairsift._api.searching import SearchingEstimator
 from fairsift._arrays import Floats
-from fairsift._config.settings import Settings
+from fairsift._config.settings import Goal, SearchSettings
 from fairsift._data.raw import named_columns
 from fairsift._errors import InputError
 from fairsift._models.candidate import Candidate
 from fairsift._models.delivered import SelectedModel
 from fairsift._search.result import Progress
-from fairsift._validation.records import cell_weights
 
 
 def _model_has(method: str) -> Callable[[Any], bool]:
@@ -106,10 +106,10 @@ callback, client, n_jobs, random_state
         self,
         estimator: Any = None,
         *,
-        vary: str | Sequence[str] = Settings.vary,
+        vary: str | Sequence[str] = SearchSettings.vary,
         space: Mapping[str, Sequence[Any]] | None = None,
-        objective: str = Settings.objective,
-        accuracy: str = Settings.accuracy,
+        objective: str = Goal.objective,
+        accuracy: str = Goal.accuracy,
         accuracy_tolerance: float | None = None,
         sensitive: str | Sequence[str] | None = None,
         pos_label: Any = None,
@@ -119,7 +119,7 @@ callback, client, n_jobs, random_state
         exclude: Sequence[str | int] | None = None,
         max_features: int | None = None,
         keep_sensitive: bool = False,
-        cv: Any = Settings.folds,
+        cv: Any = SearchSettings.folds,
         population_size: int | None = None,
         generations: int | None = None,
         max_evaluations: int | None = None,
@@ -157,13 +157,12 @@ callback, client, n_jobs, random_state
         self
         """
         names, searched = self._search(X, y, sensitive_features, sample_weight, groups)
-        found, attributes = searched.found, searched.search.scorer.problem.attributes
+        found = searched.found
 
         def params(candidate: Candidate) -> dict[str, Any]:
-            weights = [vars(each) for each in cell_weights(candidate, attributes)]
             return {
                 "columns": list(candidate.columns),
-                "weights": weights,
+                "weights": [asdict(each) for each in candidate.weights],
                 "settings": dict(candidate.settings),
             }
 

@@ -22,7 +22,7 @@ from fairsift._io.table.labels import label_text
 from fairsift._jobs import select as workflow
 from fairsift._report.pages import framed
 from fairsift._report.selection import report_page
-from fairsift._validation.records import read_holdout_rows
+from fairsift._validation.rows import read_holdout_rows
 
 
 class Result:
@@ -221,7 +221,7 @@ def load_result(folder: str | os.PathLike[str]) -> Result | Review:
         return Review(document)
     path = (place.parent if place.is_file() else place) / HOLDOUT_NAME
     has_rows = document.model is not None and path.is_file()
-    rows = read_holdout_rows(path, document.evidence.holdout) if has_rows else None
+    rows = read_holdout_rows(path, document) if has_rows else None
     return Result(workflow.Selection(document, holdout_rows=rows))
 
 

@@ -12,11 +12,18 @@ from sklearn.utils.validation import check_is_fitted
 from fairsift._api.inputs import kept_columns
 from fairsift._api.searching import NotGiven, SearchingEstimator
 from fairsift._arrays import Bools
-from fairsift._config.settings import PAPER_STRATEGY, Settings
+from fairsift._config.settings import (
+    PAPER_STRATEGY,
+    GeneticSettings,
+    Goal,
+    SearchSettings,
+)
 from fairsift._errors import InputError
 from fairsift._search.result import Progress
 
-_POPULATION_SIZE, _GENERATIONS = map(NotGiven, (Settings.population_size, Settings.generations))
+_POPULATION_SIZE, _GENERATIONS = map(
+    NotGiven, (SearchSettings.population_size, SearchSettings.generations)
+)
 
 
 class FairFeatureSelector(SelectorMixin, SearchingEstimator):
@@ -121,7 +128,7 @@ fair_win_epsilon, fair_rank_epsilon : number
         strategy: str = PAPER_STRATEGY,
         population_size: int = _POPULATION_SIZE,
         generations: int = _GENERATIONS,
-        cv: Any = Settings.folds,
+        cv: Any = SearchSettings.folds,
         fixed_features: Sequence[str | int] | None = None,
         max_features: int | None = None,
         n_jobs: int | None = None,
@@ -137,14 +144,14 @@ fair_win_epsilon, fair_rank_epsilon : number
         min_samples_leaf: int | None = None,
         cutoff: str | None = None,
         coding: str | None = None,
-        tournament_size: int = Settings.tournament_size,
-        min_p: float = Settings.min_p,
-        max_p: float = Settings.max_p,
-        crossover_probability: float = Settings.crossover_probability,
-        mutation_probability: float = Settings.mutation_probability,
-        epsilon: float = Settings.epsilon,
-        fair_win_epsilon: float = Settings.fair_win_epsilon,
-        fair_rank_epsilon: float = Settings.fair_rank_epsilon,
+        tournament_size: int = GeneticSettings.tournament_size,
+        min_p: float = GeneticSettings.min_p,
+        max_p: float = GeneticSettings.max_p,
+        crossover_probability: float = GeneticSettings.crossover_probability,
+        mutation_probability: float = GeneticSettings.mutation_probability,
+        epsilon: float = GeneticSettings.epsilon,
+        fair_win_epsilon: float = GeneticSettings.fair_win_epsilon,
+        fair_rank_epsilon: float = GeneticSettings.fair_rank_epsilon,
         max_evaluations: int | None = None,
         time_limit: float | None = None,
         checkpoint: str | PathLike[str] | None = None,
@@ -152,8 +159,8 @@ fair_win_epsilon, fair_rank_epsilon : number
         client: Any = None,
         count_unlabelled: bool = False,
         sensitive_probabilities: Mapping[str, Mapping[str, str]] | None = None,
-        objective: str = Settings.objective,
-        accuracy: str = Settings.accuracy,
+        objective: str = Goal.objective,
+        accuracy: str = Goal.accuracy,
         screening: bool = True,
     ) -> None:
         self._keep_parameters(locals())

@@ -10,7 +10,7 @@ from fairsift._arrays import Bools, Floats, Ints
 from fairsift._data.problem import Attribute, Incumbent
 from fairsift._data.uninformative import name_words
 from fairsift._io.table.columns import Column, Table
-from fairsift._metrics.cutoffs import auc
+from fairsift._metrics.measures import auc
 
 MOST_ROWS = 20_000
 MOST_BINS = 32

@@ -15,10 +15,11 @@ from fairsift._documents.selection import ColumnFacts, Detectable
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.limits import check_levels
+from fairsift._measures import TINY_GROUP
 from fairsift._metrics.cells import Cells
-from fairsift._metrics.cutoffs import auc
+from fairsift._metrics.decisions import DecisionRule
+from fairsift._metrics.measures import auc
 from fairsift._metrics.rates import is_large
-from fairsift._scores import TINY_GROUP
 
 LEAK_AUC = 0.95
 PROXY_AUC = 0.7
@@ -119,6 +120,18 @@ def direction_notices(problem: Problem, models: Sequence[Incumbent]) -> list[Not
                 f"Check that {fix}, and that --favourable is right."
             )
             notices.append(Notice("score_direction", model.name, message))
+    return notices
+
+
+def tie_notices(problem: Problem, models: Sequence[Incumbent], rate: float | None) -> list[Notice]:
+    """For each model, known by its scores, that no cut-off brings near the approval rate."""
+    if rate is None:
+        return []
+    shared = f"So the figures are at {rate:.1%}, with tied rows counted as approved in part."
+    notices = []
+    for model in models:
+        rule = DecisionRule.nearest(rate, model.scores, problem.weights)
+        notices += rule.tie_notices(repr(model.name), shared, model.name)
     return notices
 
 

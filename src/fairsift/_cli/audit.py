@@ -13,7 +13,7 @@ from fairsift._config.options import (
     Roles,
     Scored,
 )
-from fairsift._config.settings import Settings
+from fairsift._config.settings import Goal
 
 if TYPE_CHECKING:
     from fairsift._documents.storage import ReviewDocument
@@ -55,7 +55,7 @@ def audit(
     *,
     scored: Annotated[Scored, Only(AUDIT_SETTINGS, "prediction")],
     roles: Annotated[Roles, Only(AUDIT_SETTINGS, helps=_HELPS)],
-    settings: Annotated[Settings, Only(AUDIT_SETTINGS, helps=_HELPS, panel=_PANEL)],
+    goal: Annotated[Goal, Only(AUDIT_SETTINGS, helps=_HELPS, panel=_PANEL)],
     execution: Annotated[Execution, Only("out", helps=_HELPS)],
     json: Json = False,
     reading: ReadOptions,
@@ -64,7 +64,7 @@ def audit(
     from fairsift._jobs.audit import audit
     from fairsift._jobs.reviewing import Request
 
-    request = Request(roles, scored, settings, Design(), reading, execution.out)
+    request = Request(roles, scored, goal, Design(), reading, execution.out)
     _deliver(audit(data, request), execution.out, json)
 
 
@@ -75,7 +75,7 @@ def compare(
         Roles, Only(COMPARE_SETTINGS, "target favourable current_score", helps=_HELPS)
     ],
     scored: Annotated[Scored, Only(COMPARE_SETTINGS, "alternative_score")],
-    settings: Annotated[Settings, Only(COMPARE_SETTINGS, helps=_HELPS, panel=_PANEL)],
+    goal: Annotated[Goal, Only(COMPARE_SETTINGS, helps=_HELPS, panel=_PANEL)],
     design: Annotated[Design, Only("seed", helps=_HELPS)],
     execution: Annotated[Execution, Only("out", helps=_HELPS)],
     json: Json = False,
@@ -85,7 +85,7 @@ def compare(
     from fairsift._jobs.compare import compare
     from fairsift._jobs.reviewing import Request
 
-    request = Request(roles, scored, settings, design, reading, execution.out)
+    request = Request(roles, scored, goal, design, reading, execution.out)
     _deliver(compare(data, request), execution.out, json)
 
 

@@ -19,14 +19,13 @@ _Command = Callable[..., None]
 
 @dataclass(frozen=True)
 class Only:
-    """Limits a class of settings to those in `names`, if any. `fixed` gives values to others.
+    """Limits a class of settings to those in `names`, if any.
 
     `helps` rewords a setting for this command, and `panel` moves them all.
     """
 
     names: str = ""
     required: str = ""
-    fixed: tuple[tuple[str, Any], ...] = ()
     helps: tuple[tuple[str, str], ...] = ()
     panel: str | None = None
 
@@ -70,7 +69,7 @@ def with_settings(command: _Command) -> _Command:
     @wraps(command)
     def gathered(**values: Any) -> None:
         built: dict[str, Any] = {
-            name: build(owner, **dict(only.fixed), **dict(_given(wanted, values)))
+            name: build(owner, **dict(_given(wanted, values)))
             for name, (owner, only, wanted) in groups.items()
         }
         command(**values, **built)
@@ -115,9 +114,7 @@ def _parameter(each: Declared, owner: type, only: Only) -> inspect.Parameter:
         more["autocompletion"] = lambda incomplete: [
             choice for choice in each.choices if choice.startswith(incomplete)
         ]
-    flag = option(
-        each.metavar, _help(each, owner is Settings and not only.fixed), *each.flags, **more
-    )
+    flag = option(each.metavar, _help(each, owner is Settings), *each.flags, **more)
     default = inspect.Parameter.empty if each.name in only.required.split() else None
     return inspect.Parameter(
         each.name,

@@ -8,6 +8,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Annotated
 
 from fairsift._cli.flags import DataArgument, Json, Only, option
+from fairsift._config.learner import LearnerSettings
 from fairsift._config.options import (
     Design,
     Execution,
@@ -16,7 +17,6 @@ from fairsift._config.options import (
     Roles,
     names_in,
 )
-from fairsift._config.settings import PAPER_STRATEGY, Settings
 from fairsift._errors import InputError, Notice
 
 if TYPE_CHECKING:
@@ -43,9 +43,7 @@ def importance(
     json: Json = False,
     design: Annotated[Design, Only("seed")],
     execution: Annotated[Execution, Only("jobs")],
-    forest: Annotated[
-        Settings, Only("n_trees min_samples_leaf coding", fixed=(("strategy", PAPER_STRATEGY),))
-    ],
+    forest: Annotated[LearnerSettings, Only("n_trees min_samples_leaf coding")],
     reading: ReadOptions,
 ) -> None:
     """Rank the columns by how much they matter, and see which of them carry a disparity."""

@@ -1,7 +1,8 @@
 """How a setting is declared, and how what a user gives is checked against that.
 
 A setting is a field of a frozen dataclass. Its annotation holds its type and range, and `setting`
-holds its default, its help and its other spellings.
+holds its default, its help and its other spellings. A class may instead be made of such classes,
+whose settings then count as its own.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -105,9 +106,12 @@ def setting(default: Any, metavar: str | None, text: str, *flags: str, **more: A
 
 @cache
 def declared(owner: type) -> dict[str, Declared]:
-    found = {}
+    found: dict[str, Declared] = {}
     for each in fields(owner):
         kind: Any = each.type
+        if not each.metadata:
+            found |= declared(kind)
+            continue
         if get_origin(kind) in (Union, UnionType):
             kind = next(option for option in get_args(kind) if option is not NoneType)
         flags = each.metadata["flags"] or (f"--{each.name.replace('_', '-')}",)
@@ -122,13 +126,17 @@ def spellings(*owners: type) -> dict[str, Declared]:
     return {word: each for each in settings for word in (each.name, *each.aliases)}
 
 
+def _check_known(word: str, known: Mapping[str, Declared]) -> None:
+    if word not in known:
+        raise SettingError(f"There is no setting {word!r}. {suggestion(word, known)}", word)
+
+
 def checked(owner: type, given: Mapping[str, Any]) -> dict[str, Any]:
     """The given values under their settings' own names. None stands for the default."""
     known = spellings(owner)
     values: dict[str, Any] = {}
     for word, value in given.items():
-        if word not in known:
-            raise SettingError(f"There is no setting {word!r}. {suggestion(word, known)}", word)
+        _check_known(word, known)
         if value is not None:
             name = known[word].name
             if name in values:
@@ -140,14 +148,29 @@ def checked(owner: type, given: Mapping[str, Any]) -> dict[str, Any]:
 def build(owner: type[_T], **given: Any) -> _T:
     values = checked(owner, given)
     defaults_for: Any = getattr(owner, "defaults_for", lambda _: {})
-    return owner(**defaults_for(values) | values)
+    return _assembled(owner, defaults_for(values) | values)
+
+
+def _assembled(owner: Any, values: Mapping[str, Any]) -> Any:
+    own = {name: values[name] for name in declared(owner) if name in values}
+    parts = {each.name: _assembled(each.type, own) for each in fields(owner) if not each.metadata}
+    return owner(**(parts or own))
+
+
+def values_of(settings: Any) -> dict[str, Any]:
+    """By name, with those of its parts side by side."""
+    values: dict[str, Any] = {}
+    for each in fields(settings):
+        value = getattr(settings, each.name)
+        values |= {each.name: value} if each.metadata else values_of(value)
+    return values
 
 
 def build_all(owners: Iterable[type], given: Mapping[str, Any]) -> list[Any]:
     """One of each class, from their keywords side by side."""
     known = spellings(*owners)
-    for word in given.keys() - known.keys():
-        raise SettingError(f"There is no setting {word!r}. {suggestion(word, known)}", word)
+    for word in given:
+        _check_known(word, known)
     return [
         build(owner, **{word: given[word] for word in spellings(owner) if word in given})
         for owner in owners

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fairsift._config.declaration import Declared, declared
+from fairsift._config.declaration import Declared, declared, values_of
 from fairsift._config.settings import Settings
 
 
@@ -25,7 +25,7 @@ def replay_text(job: str, data: Any, *groups: Any) -> str:
 
 def changed_settings(group: Any) -> Iterator[tuple[Declared, Any]]:
     """Those that acted, and are not at their default."""
-    values, defaults = vars(group), {}
+    values, defaults = values_of(group), {}
     if isinstance(group, Settings):
         values = group.acting()
         defaults = Settings.defaults_for(values)

@@ -1,7 +1,6 @@
 """The settings that decide a search's answer."""
 
-from ast import literal_eval
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
@@ -18,9 +17,11 @@ from fairsift._config.declaration import (
     listed,
     setting,
     texts,
+    values_of,
 )
+from fairsift._config.learner import BOOSTERS, FORESTS, LearnerSettings, parse_space
 from fairsift._errors import Notice, suggestion
-from fairsift._scores import FAIRNESS_MEASURES
+from fairsift._measures import FAIRNESS_MEASURES
 
 LEVERS = ("columns", "weights", "settings")
 _SIZE = ("population_size", "generations")
@@ -32,15 +33,16 @@ _RANKING = (*_GOAL, "fair_rank_epsilon")
 
 @dataclass(frozen=True)
 class StrategyEntry:
-    """`maker` is in `_strategies`, and takes the settings. `defaults` replace the paper's.
+    """`maker` is in `_search.strategies`, and takes the settings. `defaults` replace the paper's.
 
-    One that has more `levers` than the columns gets the details of each trial too.
+    One that `has_details` gets more of each trial than its five scores.
     """
 
     maker: str
     uses: tuple[str, ...]
     defaults: Mapping[str, Any] = field(default_factory=dict)
     levers: tuple[str, ...] = ("columns",)
+    has_details: bool = False
     # Raise this when the same seed and settings would give another answer.
     revision: int = 1
 
@@ -57,24 +59,12 @@ STRATEGIES = {
         (*_SIZE, *_GOAL, "max_evaluations", "vary", "space", "screening"),
         {"population_size": 32, "generations": 12, "min_samples_leaf": 5, "cutoff": "prior"},
         LEVERS,
+        has_details=True,
         revision=2,
     ),
 }
 DEFAULT_STRATEGY, PAPER_STRATEGY = "surrogate", "lgaffs"
-FORESTS = ("forest", "sklearn-forest")
-BOOSTERS = ("lightgbm", "xgboost", "catboost")
-LEARNER_NAMES = (*FORESTS, "logistic", "boosting", *BOOSTERS)
-_FOREST_SPACE = {"min_samples_leaf": (1, 5, 20, 50), "max_depth": (6, 12)}
-_LEAVES, _RATES = (7, 15, 31, 63), (0.03, 0.1)
-DEFAULT_SPACES: dict[str, dict[str, tuple[Any, ...]]] = {
-    "forest": _FOREST_SPACE,
-    "sklearn-forest": _FOREST_SPACE,
-    "logistic": {"C": (0.003, 0.03, 0.3, 3.0)},
-    "boosting": {"max_leaf_nodes": _LEAVES, "learning_rate": _RATES, "min_samples_leaf": (20, 100)},
-    "lightgbm": {"num_leaves": _LEAVES, "learning_rate": _RATES, "min_child_samples": (20, 100)},
-    "xgboost": {"max_depth": (2, 4, 6), "learning_rate": _RATES, "min_child_weight": (1, 20)},
-    "catboost": {"depth": (3, 6, 8), "l2_leaf_reg": (3, 30)},
-}
+_USE_THE_DEFAULT = f"Choose {DEFAULT_STRATEGY!r} for that."
 
 
 def _measure_names(name: str, given: Any) -> tuple[str, ...]:
@@ -100,94 +90,41 @@ def _counted_measures(given: Any) -> tuple[str, ...]:
     return tuple(measure for measure in FAIRNESS_MEASURES if measure in named)
 
 
-def _learner(given: Any) -> Any:
-    if isinstance(given, str) and given not in LEARNER_NAMES and ":" not in given:
-        fix = suggestion(given, LEARNER_NAMES)
-        if given.endswith(".py"):
-            fix = f"Name the model in that file too, as {given}:NAME."
-        raise SettingError(f"There is no learner {given!r}. {fix}", "learner")
-    return given
-
-
 def _levers(given: Any) -> tuple[str, ...]:
     named = [word.strip().lower() for text in texts(given) for word in text.split(",")]
-    for name in set(named) - {*LEVERS, ""}:
-        raise SettingError(f"There is no lever {name!r}. {suggestion(name, LEVERS)}", "vary")
-    return tuple(lever for lever in LEVERS if lever in named) or LEVERS[:1]
-
-
-def _value(text: str) -> Any:
-    """As Python would read it, or else as text."""
-    words = {"true": True, "false": False, "none": None, "null": None}
-    try:
-        return words[text.lower()] if text.lower() in words else literal_eval(text)
-    except (ValueError, SyntaxError):
-        return text
-
-
-def _value_text(value: Any) -> str:
-    return value if isinstance(value, str) and _value(value) == value else repr(value)
-
-
-def _pairs(name: str, given: Any, read: Callable[[str], Any]) -> dict[str, Any]:
-    if isinstance(given, Mapping):
-        return dict(given)
-    pairs = [text.partition("=") for text in texts(given)]
-    for text in (key for key, sign, _ in pairs if not (key and sign)):
-        raise SettingError(f"Write --{name} KEY=VALUE, and not {text!r}.", name)
-    return {key.strip(): read(value.strip()) for key, _, value in pairs}
-
-
-def _space(given: Any) -> dict[str, tuple[Any, ...]]:
-    def values(text: str) -> list[Any]:
-        whole = _value(f"[{text}]")
-        return whole if isinstance(whole, list) else [_value(w.strip()) for w in text.split(",")]
-
-    space = {
-        key: tuple(map(_plain, listed(v))) for key, v in _pairs("space", given, values).items()
-    }
-    for key in (key for key, choices in space.items() if not choices):
-        raise SettingError(
-            f"The space gives {key!r} no value. Name some, or leave it out.", "space"
-        )
-    return space
-
-
-def _plain(value: Any) -> Any:
-    """A candidate's settings are hashed and logged, which only such values allow."""
-    value = value.item() if type(value).__module__ == "numpy" and value.ndim == 0 else value
-    if isinstance(value, list | tuple):
-        return tuple(map(_plain, value))
-    if not isinstance(value, str | int | float | None):
-        fault = f"The space takes numbers, texts, None and lists of those, and not {value!r}."
-        raise SettingError(fault, "space")
-    return value
+    for name in named:
+        if name and name not in LEVERS:
+            raise SettingError(f"There is no lever {name!r}. {suggestion(name, LEVERS)}", "vary")
+    return tuple(lever for lever in LEVERS if lever in named) or ("columns",)
 
 
 _search = partial(setting, panel="Search")
-_model = partial(setting, panel="Learner")
+_goal = partial(setting, panel="Goal")
 _genetic = partial(setting, panel="Genetic algorithm (--strategy lgaffs)")
 
 
+def _check_order(settings: Any, lower: str, upper: str) -> None:
+    low, high = values_of(settings)[lower], values_of(settings)[upper]
+    if low > high:
+        fault = f"{lower} ({low}) must not be above {upper} ({high}). Change one of them."
+        raise SettingError(fault, upper if low == declared(Settings)[lower].default else lower)
+
+
 @dataclass(frozen=True)
-class Settings:
-    """The defaults here are the paper's. `settings_from` adds those of the strategy."""
+class SearchSettings:
+    """What is searched, by which strategy, and for how long."""
 
     strategy: Literal[tuple(STRATEGIES)] = _search(DEFAULT_STRATEGY, "NAME", "How to search.")  # type: ignore[valid-type]
     vary: tuple[str, ...] = _search(
-        LEVERS[:1], "LEVERS", f"What may change: some of {','.join(LEVERS)}.", parse=_levers
+        ("columns",), "LEVERS", f"What may change: some of {','.join(LEVERS)}.", parse=_levers
     )
     space: Mapping[str, tuple[Any, ...]] = _search(
         {},
         "KEY=A,B",
         "The values that a setting of the learner may take, for --vary settings.",
-        parse=_space,
+        parse=parse_space,
         write=lambda values: ",".join(map(repr, values)),
     )
-    objective: Literal["gaps", "impact-ratio"] = _search(
-        "gaps", "NAME", "Narrow the gaps, or raise the lowest adverse impact ratio."
-    )
-    accuracy: Literal["gmean", "auc"] = _search("gmean", "NAME", "The accuracy that must hold.")
     screening: bool = _search(
         True,
         None,
@@ -199,6 +136,31 @@ class Settings:
         100, "N", "Candidates in a step.", "--population", aliases=("population",)
     )
     generations: Count = _search(50, "N", "Steps of the search.")
+    max_evaluations: Count | None = _search(None, "N", "The most scores of surrogate or random.")
+    folds: Several = _search(3, "N", "Folds that each candidate is scored on.")
+
+    def __post_init__(self) -> None:
+        for lever in self.vary:
+            if lever not in self.entry.levers:
+                fault = f"The strategy {self.strategy!r} cannot vary {lever}. {_USE_THE_DEFAULT}"
+                raise SettingError(fault, "vary")
+        if self.space and "settings" not in self.vary:
+            raise SettingError("A space acts only if settings vary. Add them to --vary.", "space")
+
+    @property
+    def entry(self) -> StrategyEntry:
+        return STRATEGIES[self.strategy]
+
+    @property
+    def may_end_early(self) -> bool:
+        """Any other number of steps than the strategy's own is run to its end."""
+        return self.generations == self.entry.defaults.get("generations")
+
+
+@dataclass(frozen=True)
+class GeneticSettings:
+    """How LGAFFS and its kin breed subsets and rank them."""
+
     tournament_size: Count = _genetic(2, "N", "Subsets that compete to be a parent.")
     min_p: Share = _genetic(0.1, "P", "Share of the columns in the smallest first subset.")
     max_p: Share = _genetic(0.5, "P", "Share of the columns in the largest first subset.")
@@ -211,98 +173,79 @@ class Settings:
     fair_rank_epsilon: Amount = _genetic(
         1.0, "X", "Lead in average rank beyond which the fairest is best."
     )
-    max_evaluations: Count | None = _search(None, "N", "The most scores of surrogate or random.")
-    priority: tuple[str, ...] = _search(
+
+    def __post_init__(self) -> None:
+        _check_order(self, "min_p", "max_p")
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What makes one model better than another, in a search and in a verdict."""
+
+    objective: Literal["gaps", "impact-ratio"] = _goal(
+        "gaps", "NAME", "Narrow the gaps, or raise the lowest adverse impact ratio."
+    )
+    accuracy: Literal["gmean", "auc"] = _goal("gmean", "NAME", "The accuracy that must hold.")
+    priority: tuple[str, ...] = _goal(
         (),
         "NAMES",
         "Measures that decide first, in this order.",
         parse=partial(_measure_names, "priority"),
     )
-    measures: tuple[str, ...] = _search(
+    measures: tuple[str, ...] = _goal(
         FAIRNESS_MEASURES,
         "NAMES",
         f"Count only some of {', '.join(FAIRNESS_MEASURES)}, separated by commas.",
         parse=_counted_measures,
     )
-    accuracy_tolerance: Share | None = _search(
+    accuracy_tolerance: Share | None = _goal(
         None,
         "X",
         "The accuracy that may be given up for smaller gaps; by default, --epsilon in the search "
         "and 0.02 in the verdict.",
     )
-    folds: Several = _search(3, "N", "Folds that each candidate is scored on.")
-    learner: Any = _model(
-        "forest",
-        "NAME",
-        f"The model to fit: {', '.join(LEARNER_NAMES)}, FILE.py:NAME or MODULE:NAME.",
-        aliases=("estimator",),
-        parse=_learner,
-    )
-    params: Mapping[str, Any] = _model(
-        {},
-        "KEY=VALUE",
-        "A setting of the learner, under its own name.",
-        "--param",
-        aliases=("param",),
-        parse=lambda given: _pairs("param", given, _value),
-        write=_value_text,
-    )
-    n_trees: Count = _model(
-        100, "N", "Trees in a forest.", "--trees", aliases=("trees", "n_estimators")
-    )
-    min_samples_leaf: Count = _model(
-        1, "N", "The fewest rows in a leaf.", "--leaf-size", aliases=("leaf_size",)
-    )
-    cutoff: Literal["half", "prior"] = _model(
-        "half", "NAME", "Approve above 0.5, or above the share of favourable outcomes."
-    )
-    coding: Literal["auto", "one-hot", "integer", "native"] = _model(
-        "auto", "NAME", "How the learner is given categories; auto is native if it can, or one-hot."
-    )
-    scale_neighbours: bool = _search(
+    scale_neighbours: bool = _goal(
         True,
         None,
         "For consistency, compare rows on raw numbers, as the paper does.",
         "--unscaled-neighbours",
         negates=True,
     )
-    approval_rate: Part | None = _search(
+    approval_rate: Part | None = _goal(
         None, "R", "Approve this share of the rows, highest score first.", noun="The approval rate"
     )
 
     def __post_init__(self) -> None:
-        for lower, upper in ("min_p", "max_p"), ("tournament_size", "population_size"):
-            if (low := getattr(self, lower)) > (high := getattr(self, upper)):
-                fault = f"{lower} ({low}) must not be above {upper} ({high}). Change one of them."
-                raise SettingError(fault, upper if low == getattr(Settings, lower) else lower)
-        self._check_levers()
-        for name in set(self.priority) - set(self.measures):
-            fix = "Add it to measures, or take it out of priority."
-            fault = f"priority names {name!r}, which measures leaves out. {fix}"
-            raise SettingError(fault, "priority")
+        for name in self.priority:
+            if name not in self.measures:
+                fix = "Add it to measures, or take it out of priority."
+                fault = f"priority names {name!r}, which measures leaves out. {fix}"
+                raise SettingError(fault, "priority")
 
-    def _check_levers(self) -> None:
-        levers, advice = STRATEGIES[self.strategy].levers, f"Choose {DEFAULT_STRATEGY!r} for that."
-        for lever in (lever for lever in self.vary if lever not in levers):
-            raise SettingError(
-                f"The strategy {self.strategy!r} cannot vary {lever}. {advice}", "vary"
-            )
-        for name in ("objective", "accuracy") if len(levers) == 1 else ():
-            if (value := getattr(self, name)) != getattr(Settings, name):
-                fault = f"The strategy {self.strategy!r} cannot search with the {name} {value!r}."
-                raise SettingError(f"{fault} {advice}", name)
-        if self.space and "settings" not in self.vary:
-            raise SettingError("A space acts only if settings vary. Add them to --vary.", "space")
-        if "settings" in self.vary and not self.settings_space:
+
+@dataclass(frozen=True)
+class Settings:
+    """All that decides a search's answer, by owner. Users give the parts' settings side by side.
+
+    The declared defaults are the paper's. `settings_from` adds those of the strategy. A run's
+    folder remembers its settings in this order.
+    """
+
+    search: SearchSettings = field(default_factory=SearchSettings)
+    genetic: GeneticSettings = field(default_factory=GeneticSettings)
+    model: LearnerSettings = field(default_factory=LearnerSettings)
+    goal: Goal = field(default_factory=Goal)
+
+    def __post_init__(self) -> None:
+        _check_order(self, "tournament_size", "population_size")
+        for name in "objective", "accuracy":
+            value = getattr(self.goal, name)
+            if value != getattr(Goal, name) and not self.search.entry.has_details:
+                fault = f"The strategy {self.search.strategy!r} cannot search with the {name}"
+                raise SettingError(f"{fault} {value!r}. {_USE_THE_DEFAULT}", name)
+        if "settings" in self.search.vary and not self.settings_space:
             fix = "Say which values each may take, as in --space max_depth=3,6 (space=)."
             raise SettingError(f"Your own learner's settings have no default space. {fix}", "space")
-
-    @property
-    def settings_space(self) -> Mapping[str, tuple[Any, ...]]:
-        """A setting that the user fixed is no part of the default space."""
-        default = DEFAULT_SPACES.get(self.learner, {}) if isinstance(self.learner, str) else {}
-        default = {name: values for name, values in default.items() if name not in self.params}
-        return (self.space or default) if "settings" in self.vary else {}
 
     @staticmethod
     def defaults_for(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -316,34 +259,41 @@ class Settings:
         return defaults
 
     @property
+    def settings_space(self) -> Mapping[str, tuple[Any, ...]]:
+        if "settings" not in self.search.vary:
+            return {}
+        return self.search.space or self.model.default_space
+
+    @property
     def search_tolerance(self) -> float:
         """The accuracy that a strategy may give up."""
-        return self.epsilon if self.accuracy_tolerance is None else self.accuracy_tolerance
+        given = self.goal.accuracy_tolerance
+        return self.genetic.epsilon if given is None else given
 
     def acting(self) -> dict[str, Any]:
         """The settings that have a value, and that this strategy and this learner read."""
         idle = {name for entry in STRATEGIES.values() for name in entry.uses}
-        idle -= set(STRATEGIES[self.strategy].uses)
-        if not (isinstance(self.learner, str) and self.learner in (*FORESTS, *BOOSTERS)):
+        idle -= set(self.search.entry.uses)
+        if not self.model.is_one_of(*FORESTS, *BOOSTERS):
             idle |= {"n_trees", "min_samples_leaf"}
-        values = {name: getattr(self, name) for name in declared(Settings) if name not in idle}
         return {
             name: value
-            for name, value in values.items()
-            if value is not None and not (isinstance(value, tuple | dict) and not value)
+            for name, value in values_of(self).items()
+            if name not in idle and value is not None
+            if not (isinstance(value, tuple | dict) and not value)
         }
 
-    def unused(self) -> tuple[Notice, ...]:
+    def unused(self) -> Iterator[Notice]:
         """A warning for each setting of breeding, or budget, that was changed to no effect."""
-        advice = f"has no effect on the strategy {self.strategy!r}."
-        return tuple(
-            Notice(
-                "unused_setting", None, f"The setting {name} {advice} Choose {user!r} to use it."
-            )
-            for name in ("tournament_size", *_BREEDING, "max_evaluations")
-            for user in [next(key for key, entry in STRATEGIES.items() if name in entry.uses)]
-            if name not in self.acting() and getattr(self, name) != getattr(Settings, name)
-        )
+        values, acting = values_of(self), self.acting()
+        for name in "tournament_size", *_BREEDING, "max_evaluations":
+            if name not in acting and values[name] != declared(Settings)[name].default:
+                user = next(key for key, entry in STRATEGIES.items() if name in entry.uses)
+                message = (
+                    f"The setting {name} has no effect on the strategy {self.search.strategy!r}. "
+                    f"Choose {user!r} to use it."
+                )
+                yield Notice("unused_setting", None, message)
 
 
 def settings_from(**given: Any) -> Settings:

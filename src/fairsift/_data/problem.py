@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._io.table.columns import Table
-
-# [attribute][group][outcome]
-CellWeights: TypeAlias = tuple[tuple[tuple[float, float], ...], ...]
+from fairsift._measures import UNKNOWN
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,9 +132,9 @@ class Problem:
 
     @property
     def kinds(self) -> Ints:
-        """0 where the outcome is unfavourable, 1 where it is favourable, 2 where there is none."""
+        """Each row's outcome, as UNFAVOURABLE, FAVOURABLE or UNKNOWN."""
         kinds = self.outcome.astype(np.intp)
-        return kinds if self.labelled is None else np.where(self.labelled, kinds, 2)
+        return kinds if self.labelled is None else np.where(self.labelled, kinds, UNKNOWN)
 
     def with_outcome(self, rows: Ints | None = None) -> Self:
         """What a model is trained on: those of the rows, or of all, that have an outcome."""
@@ -156,19 +154,6 @@ class Problem:
     def baseline_columns(self) -> tuple[str, ...]:
         """In the table's order."""
         return tuple(name for name in self.features.names if name in (self.current or [name]))
-
-    def training_weights(self, cells: CellWeights) -> Floats | None:
-        """The rows' own weights times those of their cells. A row of no group is left alone."""
-        weights = self.weights
-        for attribute, table in zip(self.attributes, cells, strict=False):
-            by_cell, sides = np.array([*table, (1.0, 1.0)]), self.outcome.astype(np.intp)
-            if attribute.chances is None:
-                factors = by_cell[attribute.codes, sides]
-            else:
-                factors = (attribute.chances * by_cell[:-1].T[sides]).sum(axis=1)
-                factors += attribute.share_in(-1)
-            weights = factors if weights is None else weights * factors
-        return weights
 
     def take(self, rows: Ints) -> Self:
         return replace(

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeAlias
 
-from fairsift._scores import RATE_OF, Scores
+from fairsift._measures import GROUP_MEASURES, Scores
 
 
 class _NullAsNaN:
@@ -173,9 +173,9 @@ class GroupTable:
         """Whether a group has a rate that counts in the scores, on too few rows for the verdict."""
         tested = {(test.measure, group) for test in self.tests for group in test.groups}
         return not self.intersection and any(
-            getattr(group, rate).selected.defined and (measure, group.group) not in tested
+            getattr(group, measure.rate).selected.defined and (key, group.group) not in tested
             for group in self.groups
-            for measure, rate in RATE_OF.items()
+            for key, measure in GROUP_MEASURES.items()
         )
 
 
@@ -249,7 +249,8 @@ class Comparisons:
 
     `fixed_cutoffs` is at the cut-offs that gave the user's rate on the training rows. `reseeded`
     has each attribute's tests at equal approval rates, over as many `seeds`. `summary` is of the
-    `headline`. Each interval and test holds for all of `alternatives` models at once.
+    `headline`. Each interval and test holds for all of `alternatives` models at once. If
+    `tied`, ties keep a model from the rate that it was asked for.
     """
 
     rows: int
@@ -265,9 +266,15 @@ class Comparisons:
     calibration: tuple[Calibration, ...] = ()
     alternatives: int = 1
     rows_without_outcome: int = 0
+    tied: bool = False
 
     @property
     def headline(self) -> Comparison:
+        """What is judged. Models that cannot approve equally many are judged as if they could."""
+        return self.control if self.tied else self.delivered
+
+    @property
+    def delivered(self) -> Comparison:
         """The decisions that the user would make."""
         return self.fixed_cutoffs or self.requested_rate or self.own_cutoffs
 
@@ -281,7 +288,7 @@ class Comparisons:
 
 
 @dataclass(frozen=True)
-class Finding:
+class GapChange:
     """A gap that reliably narrowed or widened. `matched`: seen only at equal approval rates.
 
     Where `measure` is IMPACT_RATIO, `gap` holds the lowest adverse impact ratio itself.
@@ -326,13 +333,13 @@ class Verdict:
     text: str
     accuracy_tolerance: float
     notes: tuple[str, ...] = ()
-    gains: tuple[Finding, ...] = ()
-    losses: tuple[Finding, ...] = ()
+    gains: tuple[GapChange, ...] = ()
+    losses: tuple[GapChange, ...] = ()
     rule: Rule | None = None
     accuracy: Accuracy = "gmean"
     objective: Objective = "gaps"
-    also_narrowed: tuple[Finding, ...] = ()
-    also_widened: tuple[Finding, ...] = ()
+    also_narrowed: tuple[GapChange, ...] = ()
+    also_widened: tuple[GapChange, ...] = ()
     sentences: tuple[Sentence, ...] = ()
 
     @property

@@ -1,10 +1,12 @@
 """The document of `select`. A part that has a default is one that an earlier release lacked."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, TypeAlias
 
 from fairsift._documents.figures import Comparisons, Estimate, Figure, Number, Summary, Verdict
 from fairsift._errors import Notice, with_and
+from fairsift._measures import GROUP_MEASURES
 
 StopReason: TypeAlias = Literal["interrupt", "time_limit", "callback"]
 
@@ -32,11 +34,7 @@ class Detectable:
         return self.said_of("held-out rows")
 
     def said_of(self, noun: str) -> str:
-        sizes = {
-            "approval rate": self.selection_rate,
-            "false positive rate": self.fpr,
-            "false negative rate": self.fnr,
-        }
+        sizes = {each.rate_name: getattr(self, each.rate) for each in GROUP_MEASURES.values()}
         seen = [f"{size:.2f} in {name}" for name, size in sizes.items() if size < 1]
         unseen = [name for name, size in sizes.items() if not size < 1]
         rows = f"For {self.attribute!r}, {self.rows:,} {noun}"
@@ -305,6 +303,21 @@ class SelectionDocument:
     evidence: Evidence
     origin: Origin | None = None
     model: ModelRecord | None = None
+
+
+def settings_texts(settings: Mapping[str, Any]) -> list[str]:
+    return [f"{name} = {setting_text(value)}" for name, value in settings.items()]
+
+
+def setting_text(value: Any) -> str:
+    """An estimator within another is stored as its class and its settings."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(setting_text, value))}]"
+    if isinstance(value, dict) and value.keys() == {"class", "settings"}:
+        return (
+            f"{value['class'].rpartition('.')[2]}({', '.join(settings_texts(value['settings']))})"
+        )
+    return str(value)
 
 
 def migrated(stored: Any) -> Any:

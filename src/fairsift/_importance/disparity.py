@@ -11,7 +11,7 @@ from fairsift._checks.columns import MOST_PROXY_GROUPS
 from fairsift._data.problem import Attribute, Problem
 from fairsift._documents.importance import Disparity, Gap
 from fairsift._importance.permutation import Shuffled
-from fairsift._scores import RATE_OF
+from fairsift._measures import GROUP_MEASURES
 from fairsift._stats.gaps import gap_change
 from fairsift._stats.groups import GroupDraws, judged_rates
 from fairsift._stats.resampling import FEW_DRAWS, Resampler
@@ -39,9 +39,9 @@ def disparities(
             for output, outcome in enumerate(outcomes)
         ]
         return {
-            rate: Gap(value=change.value, low=change.low, high=change.high)
-            for measure, rate in RATE_OF.items()
-            for change in [gap_change(judged_rates(draws, measure))]
+            measure.rate: Gap(value=change.value, low=change.low, high=change.high)
+            for key, measure in GROUP_MEASURES.items()
+            for change in [gap_change(judged_rates(draws, key))]
         }
 
     return [

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fairsift._arrays import Floats, Ints
+from fairsift._config.learner import LearnerSettings
 from fairsift._config.options import ImportanceOptions
-from fairsift._config.settings import Settings
 from fairsift._data.seeds import child_seed
 from fairsift._forest.binning import rank_columns
 from fairsift._forest.ensemble import grow_trees
@@ -35,7 +35,7 @@ class ImportanceSettings(ImportanceOptions):
     """Of `forest`, only the trees, the leaves and the coding are read."""
 
     seed: int = 0
-    forest: Settings = field(default_factory=Settings)
+    forest: LearnerSettings = field(default_factory=LearnerSettings)
     n_threads: int = 1
 
 

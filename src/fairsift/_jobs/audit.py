@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairsift._arrays import Bools, Ints
-from fairsift._checks.columns import direction_notices, small_group_notices
+from fairsift._checks.columns import direction_notices, small_group_notices, tie_notices
 from fairsift._config.options import Roles
 from fairsift._data.problem import Incumbent, Problem
 from fairsift._data.roles import build_problem, check_direction, ranked_scores
@@ -15,22 +15,21 @@ from fairsift._documents.audit import AuditDocument
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._io.table.columns import Column, Table
 from fairsift._jobs.reviewing import Request, provenance, read, top_share
-from fairsift._metrics.cutoffs import approve_top
+from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import Measures, undefined_measures
 from fairsift._report.audit_wording import findings
-from fairsift._stats.audited import audited, intervals_of, known_estimates
+from fairsift._stats.audited import audited, counts_rows, intervals_of, known_estimates
 from fairsift._stats.comparison import Predictions, compare
 from fairsift._stats.intersections import intersections
 from fairsift._stats.resampling import Resampler
-from fairsift._stats.significance import counts_rows
-from fairsift._verdict.basis import basis_notes
+from fairsift._verdict.notes import basis_notes
 
 
 def audit(source: Any, request: Request) -> AuditDocument:
     """Predictions are in the outcome's own terms, unless a rule or a rate says otherwise."""
     roles, rate, has_outcome = (
         request.roles,
-        request.settings.approval_rate,
+        request.goal.approval_rate,
         bool(request.roles.target),
     )
     _check(request)
@@ -45,10 +44,10 @@ def audit(source: Any, request: Request) -> AuditDocument:
         decisions, how = model.scores, f"{name!r} is {roles.approved or roles.favourable}"
     else:
         model = Incumbent(ranked_scores(column, roles.lower_is_better), None, name)
-        decisions = approve_top(model.scores, rate, problem.weights)
+        decisions = DecisionRule(rate=rate).decide(model.scores, problem.weights).astype(np.float64)
         how = f"a row is among {top_share(request)} in {name!r}"
 
-    measures = Measures(problem, scale_neighbours=request.settings.scale_neighbours)
+    measures = Measures(problem, scale_neighbours=request.goal.scale_neighbours)
     predictions = Predictions(model.scores[None, None], decisions[None, None])
     resampler = Resampler(problem, 1, np.random.default_rng(0))
     found = compare(problem, predictions, measures.neighbours, resampler)
@@ -86,13 +85,18 @@ def audit(source: Any, request: Request) -> AuditDocument:
         groups=tuple(g for each, groups in tables if not each.intersection for g in groups),
         intersections=tuple(g for each, groups in tables if each.intersection for g in groups),
         attributes=tuple(each for each, _ in tables),
-        warnings=(*data.notices, *built.notices, *_notices(problem, model, has_outcome)),
+        warnings=(
+            *data.notices,
+            *built.notices,
+            *_notices(problem, model, has_outcome),
+            *tie_notices(problem, [model], rate),
+        ),
         origin=provenance("audit", data, request, f"“Approved” means that {how}."),
     )
 
 
 def _check(request: Request) -> None:
-    roles, rate = request.roles, request.settings.approval_rate
+    roles, rate = request.roles, request.goal.approval_rate
     if request.scored.prediction is None:
         raise InputError("prediction must name the column of decisions or scores to audit.")
     if roles.target and not roles.favourable:

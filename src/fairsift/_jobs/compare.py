@@ -7,7 +7,12 @@ from typing import Any
 import numpy as np
 
 from fairsift._checks.association import other_scores
-from fairsift._checks.columns import detectable_gaps, direction_notices, small_group_notices
+from fairsift._checks.columns import (
+    detectable_gaps,
+    direction_notices,
+    small_group_notices,
+    tie_notices,
+)
 from fairsift._data.problem import Incumbent, Problem
 from fairsift._data.roles import build_problem, scored_model, without_columns
 from fairsift._data.uninformative import useless_columns
@@ -15,7 +20,7 @@ from fairsift._documents.comparison import ComparedAlternative, ComparisonDocume
 from fairsift._errors import InputError, quoted
 from fairsift._io.table.columns import Table
 from fairsift._jobs.reviewing import Request, provenance, read, top_share
-from fairsift._metrics.cutoffs import approve_top
+from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import undefined_measures
 from fairsift._metrics.neighbours import Neighbours, find_neighbours
 from fairsift._stats.comparison import Predictions, compare_all
@@ -23,7 +28,7 @@ from fairsift._verdict.verdict import judge
 
 
 def compare(source: Any, request: Request) -> ComparisonDocument:
-    roles, settings = request.roles, request.settings
+    roles, goal = request.roles, request.goal
     _check(request)
     data = read(source, request)
     names = _score_columns(data.table, request)
@@ -33,7 +38,7 @@ def compare(source: Any, request: Request) -> ComparisonDocument:
     problem = without_columns(built.problem, useless)
     problem = without_columns(problem, other_scores(problem.features, [current, *others]))
 
-    neighbours = find_neighbours(problem.features, scale=settings.scale_neighbours, seed=0)
+    neighbours = find_neighbours(problem.features, scale=goal.scale_neighbours, seed=0)
     comparisons = tuple(
         _judged(problem, [other, current], neighbours, request, len(others)) for other in others
     )
@@ -52,6 +57,7 @@ def compare(source: Any, request: Request) -> ComparisonDocument:
             *data.notices,
             *built.notices,
             *direction_notices(problem, [current, *others]),
+            *tie_notices(problem, [current, *others], goal.approval_rate),
             *undefined_measures(problem),
             *small_group_notices(problem.attributes),
         ),
@@ -65,7 +71,7 @@ def _check(request: Request) -> None:
         raise InputError("A comparison needs target and favourable. Without outcomes, use audit.")
     if roles.current_score is None or not request.scored.alternative_score:
         raise InputError("A comparison needs current_score, and at least one alternative_score.")
-    if (roles.approved is None) == (request.settings.approval_rate is None):
+    if (roles.approved is None) == (request.goal.approval_rate is None):
         raise InputError("The scores need one cut-off: either --approval-rate or --approved.")
 
 
@@ -86,22 +92,17 @@ def _judged(
     n_alternatives: int,
 ) -> ComparedAlternative:
     """`models` are the alternative and the model in use."""
-    settings, rate = request.settings, request.settings.approval_rate
+    goal, rate = request.goal, request.goal.approval_rate
     scores = np.array([each.scores for each in models])
+    rule = DecisionRule(rate=rate)
     decisions = np.array(
-        [
-            approve_top(each.scores, rate, problem.weights) if rate else each.decisions
-            for each in models
-        ],
-        np.float64,
+        [rule.decide(each.scores, problem.weights, each.decisions) for each in models], np.float64
     )
     # Every alternative meets the same draws, so their order plays no part.
     rng = np.random.default_rng(request.design.seed or 0)
     predictions = Predictions(scores[:, None], decisions[:, None])
     found = compare_all(problem, predictions, neighbours, rng, rate, alternatives=n_alternatives)
-    verdict = judge(
-        found, settings.accuracy_tolerance, accuracy=settings.accuracy, objective=settings.objective
-    )
+    verdict = judge(found, goal)
     if found.headline.scores["consistency"].change.high < 0:
         note = (
             f"Rows count as similar by {quoted(problem.features.names)}. Leave out with --exclude "

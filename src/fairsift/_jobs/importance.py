@@ -8,8 +8,8 @@ import numpy as np
 
 from fairsift._arrays import Floats
 from fairsift._checks.columns import small_group_notices
+from fairsift._config.learner import LearnerSettings
 from fairsift._config.options import Execution, ImportanceOptions
-from fairsift._config.settings import Settings
 from fairsift._data.problem import Problem
 from fairsift._data.roles import BuiltProblem, without_columns
 from fairsift._data.seeds import draw_seed, generator
@@ -56,7 +56,7 @@ class ImportanceJob:
 
 
 def importance_settings(
-    options: ImportanceOptions, forest: Settings, seed: int | None, execution: Execution
+    options: ImportanceOptions, forest: LearnerSettings, seed: int | None, execution: Execution
 ) -> ImportanceSettings:
     if options.method == "impurity" and forest.n_trees < 2:
         raise InputError("For an interval, the number of trees must be at least 2, but it is 1.")

@@ -21,7 +21,7 @@ from fairsift._documents.selection import Detectable
 from fairsift._errors import InputError
 from fairsift._io.files.read import LoadedTable
 from fairsift._io.table.columns import Column, Table
-from fairsift._metrics.balance import Balance
+from fairsift._metrics.rates import GroupRates
 
 MOST_OUTCOMES = 5
 
@@ -50,7 +50,7 @@ def inspect_table(loaded: LoadedTable, roles: Roles) -> Inspection:
             problem = Problem(Table(()), favoured, groups).take(known)
             detectable = detectable_gaps(problem, DEFAULT_HOLDOUT)
             for attribute in problem.attributes if attributes else ():
-                notices += Balance(problem, attribute).notices()
+                notices += GroupRates(problem, attribute).notices()
     if not detectable:
         # Nothing says which outcome is favourable, so the two are taken to be equally common.
         evenly = np.arange(table.n_rows) % 4 < 2

@@ -10,7 +10,7 @@ from typing import Any
 
 from fairsift._config.options import Design, ReadOptions, Roles, Scored
 from fairsift._config.replay import replay_text
-from fairsift._config.settings import Settings
+from fairsift._config.settings import Goal
 from fairsift._documents.audit import Provenance
 from fairsift._documents.storage import (
     REPORT_NAME,
@@ -35,7 +35,7 @@ _OUTPUTS = RESULT_NAME, REPORT_NAME
 class Request:
     roles: Roles
     scored: Scored
-    settings: Settings
+    goal: Goal
     design: Design
     reading: ReadOptions
     out: Path | None = None
@@ -51,7 +51,7 @@ def read(source: Any, request: Request) -> Data:
 
 def provenance(job: str, data: Data, request: Request, decided_by: str) -> Provenance:
     roles, rules = request.roles, [repr(rule) for rule in request.roles.where]
-    groups = roles, request.scored, request.settings, request.design, request.reading
+    groups = roles, request.scored, request.goal, request.design, request.reading
     libraries = {name: version(name) for name in ("numpy", "scipy", "polars")}
     return Provenance(
         data=file_name(data.source),
@@ -69,7 +69,7 @@ def provenance(job: str, data: Data, request: Request, decided_by: str) -> Prove
 
 def top_share(request: Request) -> str:
     end = "lowest" if request.roles.lower_is_better else "highest"
-    return f"the {100 * (request.settings.approval_rate or 0):.4g}% of rows with the {end} scores"
+    return f"the {100 * (request.goal.approval_rate or 0):.4g}% of rows with the {end} scores"
 
 
 def store(document: ReviewDocument, folder: Path) -> None:

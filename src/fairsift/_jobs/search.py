@@ -10,11 +10,11 @@ from fairsift._config.settings import Settings
 from fairsift._data.problem import Problem
 from fairsift._data.splits import Split
 from fairsift._jobs.workspace import Workspace
-from fairsift._models.learner import Chosen
+from fairsift._models.learner import FinalModel
+from fairsift._models.trainer import Trainer
 from fairsift._parallel.threads import worker_threads
 from fairsift._search.result import Progress, SearchResult
 from fairsift._search.run import Search
-from fairsift._validation.holdout import Holdout
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,17 @@ class Searched:
     found: SearchResult
     n_threads: int
 
-    def fit_best(self) -> Chosen:
-        """As `select` does, with a single row in the place of the held-out ones."""
-        scorer, found = self.search.scorer, self.found
-        rows = scorer.problem, scorer.problem.take(np.arange(1))
+    def fit_best(self) -> FinalModel:
+        scorer, found, settings = self.search.scorer, self.found, self.search.settings
+        any_row = scorer.problem.features.take(np.arange(1))
         with worker_threads(self.n_threads) as threads:
-            holdout = Holdout(*rows, scorer.learner, self.search.settings, found.seed, threads)
-            chosen = holdout.try_models([found.best], found.rate)[found.best].chosen
-        assert chosen is not None
-        return chosen
+            trainer = Trainer(
+                scorer.problem, scorer.learner, found.seed, settings.search.folds, threads
+            )
+            follows_baseline = scorer.approval_rate is None
+            models = trainer.final_models([found.best], any_row, found.rate, follows_baseline)
+        final, _ = models[found.best]
+        return final
 
 
 def search_all_rows(

@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from fairsift._checks.columns import detectable_gaps, screened
+from fairsift._config.declaration import values_of
+from fairsift._config.learner import BOOSTERS
 from fairsift._config.options import DEFAULT_HOLDOUT, Design, Execution, ReadOptions, Roles
 from fairsift._config.replay import replay_text, written
-from fairsift._config.settings import BOOSTERS, Settings
+from fairsift._config.settings import Settings
 from fairsift._data.fingerprint import table_digest
 from fairsift._data.holdout import HoldoutSplit, hold_out, with_test_table
 from fairsift._data.roles import build_problem, without_columns
@@ -35,16 +37,16 @@ from fairsift._io.files.write import (
 from fairsift._jobs.loading import Data, file_name, is_path, load
 from fairsift._jobs.saving import check_saving, save_model
 from fairsift._jobs.workspace import Workspace
+from fairsift._measures import UNSCORED
 from fairsift._models.candidate import Candidate
-from fairsift._models.learner import Chosen
+from fairsift._models.learner import FinalModel
 from fairsift._report.selection import report_page
-from fairsift._scores import UNSCORED
 from fairsift._search.result import Progress, SearchResult
 from fairsift._search.run import Search
 from fairsift._search.score_log import LOG_NAME
-from fairsift._validation.evidence import Findings, Repeats, gather_evidence
-from fairsift._validation.records import holdout_rows, model_record
+from fairsift._validation.evidence import Repeats, Validation, gather_evidence
 from fairsift._validation.repeats import outer_splits
+from fairsift._validation.rows import holdout_rows
 from fairsift._validation.trials import CSV_HEADER, csv_rows
 from fairsift._version import __version__
 
@@ -71,7 +73,7 @@ class Selection:
     """
 
     document: SelectionDocument
-    models: Sequence[Chosen] = ()
+    models: Sequence[FinalModel] = ()
     holdout_rows: pl.DataFrame | None = None
     missing: tuple[str, ...] = ()
 
@@ -135,20 +137,20 @@ def select(source: Any, request: Request, observer: Observer) -> Selection:
         with observer.watching(request) as on_progress:
             controls = replace(controls, on_progress=on_progress)
             found = search.run(controls)
-            findings = gather_evidence(split, search, found, controls, repeats, observer.starting)
+            validation = gather_evidence(split, search, found, controls, repeats, observer.starting)
 
         coding = search.scorer.learner.coding
-        document = _document(data, request, split, findings, coding, workspace.day)
-        selection = _selection(document, split, findings, request.reading)
+        document = _document(data, request, split, validation, coding, workspace.day)
+        selection = _selection(document, split, validation, request.reading)
         try:
             if workspace.folder:
                 folder = workspace.save(dict(_files(selection, found)), not document.interrupted)
         finally:
             # Neither a full disk nor a closed pipe may cost the user the other copy.
-            observer.warn(findings.search.notices)
+            observer.warn(validation.search.notices)
             observer.show(document)
         if workspace.folder:
-            observer.saved(folder, findings.search)
+            observer.saved(folder, validation.search)
     if (path := request.execution.save_model) and selection.models:
         save_model(selection.model(request.execution.alternative), path)
         observer.saved_model(path)
@@ -158,7 +160,7 @@ def select(source: Any, request: Request, observer: Observer) -> Selection:
 
 
 def _check(request: Request) -> None:
-    roles, rate = request.roles, request.settings.approval_rate
+    roles, rate = request.roles, request.settings.goal.approval_rate
     roles.check_groups()
     if roles.current_score is None and (roles.approved is not None or roles.lower_is_better):
         raise InputError(
@@ -182,7 +184,7 @@ def _model_notices(search: Search, roles: Roles) -> Iterator[Notice]:
 def _read(source: Any, request: Request) -> Data:
     out, saved = request.execution.out, request.execution.save_model
     outputs = [out / name for name in (*OUTPUT_NAMES, LOG_NAME)] if out else []
-    script = str(request.settings.learner).rpartition(":")[0]
+    script = str(request.settings.model.learner).rpartition(":")[0]
     for path in filter(None, (*outputs, saved)):
         refuse_overwriting_input(path, filter(is_path, [source, request.design.test, script]))
     if saved and (saved.is_dir() or saved.resolve() in [path.resolve() for path in outputs]):
@@ -219,27 +221,31 @@ def _given(request: Request) -> tuple[object, ...]:
 
 
 def _document(
-    data: Data, request: Request, split: HoldoutSplit, findings: Findings, coding: str, day: str
+    data: Data, request: Request, split: HoldoutSplit, validation: Validation, coding: str, day: str
 ) -> SelectionDocument:
-    found, settings, compared = findings.search, request.settings, findings.evidence.holdout
+    found, settings, compared = validation.search, request.settings, validation.evidence.holdout
     searched = (
         found.scores_of(found.best),
-        findings.searched_baseline,
+        validation.searched_baseline,
         found.scores_of(Candidate(split.search.features.names)),
     )
-    chosen = findings.models[0].chosen if findings.models else None
+    final = validation.models.selected.final if validation.models else None
     held_out = [
-        compared.headline.scores_of(model) if compared else UNSCORED
+        compared.delivered.scores_of(model) if compared else UNSCORED
         for model in ("selected", "baseline", "all_features")
     ]
     groups = request.roles, settings, replace(request.design, seed=found.seed), request.reading
-    learner = settings.learner if isinstance(settings.learner, str) else written(settings.learner)
-    engine = "numba" if settings.learner == "forest" else "scikit-learn"
+    learner = (
+        settings.model.learner
+        if isinstance(settings.model.learner, str)
+        else written(settings.model.learner)
+    )
+    engine = "numba" if settings.model.learner == "forest" else "scikit-learn"
     libraries = {name: version(name) for name in ("numpy", "polars", engine)}
     libraries |= {
         name: sys.modules[name].__version__
         for name in BOOSTERS
-        if chosen and name in str(chosen.model.recipe())
+        if final and name in str(final.model.recipe())
     }
     return SelectionDocument(
         format_version=SelectionDocument.FORMAT,
@@ -249,18 +255,18 @@ def _document(
             name for name in split.search.features.names if name not in found.best.columns
         ),
         excluded=split.excluded,
-        verdict=findings.verdict,
+        verdict=validation.verdict,
         evaluations=len(found.by_candidate),
         rows=Rows(split.search.n_rows, split.test.n_rows),
         search=ModelScores(*(scores._asdict() for scores in searched)),
         holdout=ModelScores(*(scores._asdict() for scores in held_out)),
         interrupted=found.stopped is not None,
         stopped=found.stopped,
-        settings=vars(settings)
-        | {"learner": learner, "coding": coding, "params": _described(settings.params)},
+        settings=values_of(settings)
+        | {"learner": learner, "coding": coding, "params": _described(settings.model.params)},
         warnings=(*data.notices, *split.notices, *found.notices),
         columns=split.column_order,
-        evidence=findings.evidence,
+        evidence=validation.evidence,
         origin=Origin(
             target=request.roles.target,
             favourable=request.roles.favourable,
@@ -278,7 +284,7 @@ def _document(
             split_by=request.roles.split_by,
             screening_rows=next((t.budget.rows for t in found.trials if t.budget.rows), None),
         ),
-        model=model_record(chosen, found.seed) if chosen else None,
+        model=final.record(found.seed) if final else None,
     )
 
 
@@ -289,12 +295,12 @@ def _described(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _selection(
-    document: SelectionDocument, split: HoldoutSplit, findings: Findings, reading: ReadOptions
+    document: SelectionDocument, split: HoldoutSplit, validation: Validation, reading: ReadOptions
 ) -> Selection:
-    if not (findings.models and (chosen := findings.models[0].chosen)):
+    if not (validation.models and (final := validation.models.selected.final)):
         return Selection(document)
-    rows = holdout_rows(split.test, *findings.models[:2])
-    return Selection(document, [chosen, *findings.frontier], rows, reading.missing)
+    rows = holdout_rows(split.test, validation.models)
+    return Selection(document, [final, *validation.frontier], rows, reading.missing)
 
 
 def _files(selection: Selection, found: SearchResult) -> Iterator[tuple[str, str]]:

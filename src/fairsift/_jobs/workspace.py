@@ -8,9 +8,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from fairsift._config.learner import LEARNER_NAMES
 from fairsift._config.options import Execution
 from fairsift._config.replay import changed_settings
-from fairsift._config.settings import LEARNER_NAMES, STRATEGIES
+from fairsift._config.settings import STRATEGIES
 from fairsift._data.fingerprint import digest
 from fairsift._data.seeds import draw_seed
 from fairsift._documents.storage import REPORT_NAME, RESULT_NAME, job_of, read_json
@@ -92,7 +93,7 @@ class Workspace(ExitStack):
             for each, value in changed_settings(group)
             if each.name not in _FREE_SETTINGS
         ]
-        own_learner = None if str(search.settings.learner) in LEARNER_NAMES else parts[_LEARNER]
+        own_learner = None if search.settings.model.is_one_of(*LEARNER_NAMES) else parts[_LEARNER]
         request = digest([dict(sources) or parts, words, own_learner, parts["seed"]])
         if stored and stored.get("request") != request:
             excused = set() if "request" in stored else self._revised_since_format_1(parts, sources)

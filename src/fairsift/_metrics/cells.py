@@ -56,9 +56,3 @@ class Cells:
             return totals.astype(np.float64, copy=False).reshape(*totals.shape[:-1], *self.shape)
         parts = [total(share if values is None else share * values) for share in self._shares]
         return np.stack(parts, axis=-2).astype(np.float64, copy=False)
-
-
-def by_measure(cells: Floats) -> Floats:
-    """From (..., group, kind), the known groups' totals behind each group measure's rate."""
-    known = cells[..., 1:, :]
-    return np.array([known.sum(axis=-1), known[..., 0], known[..., 1]])

@@ -1,4 +1,4 @@
-"""The five scores of many sets of decisions about the same rows."""
+"""The scores of many sets of decisions about the same rows."""
 
 import math
 import operator
@@ -9,17 +9,42 @@ import numpy as np
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._data.problem import Problem
 from fairsift._errors import Notice
-from fairsift._metrics.balance import Balance
-from fairsift._metrics.cutoffs import auc
+from fairsift._measures import (
+    APPROVALS,
+    FALSE_NEGATIVES,
+    FALSE_POSITIVES,
+    GROUP_MEASURES,
+    Details,
+    Scores,
+)
 from fairsift._metrics.neighbours import Neighbours, find_neighbours
-from fairsift._metrics.rates import gap, lowest_ratio, weighted
-from fairsift._scores import Details, Scores
+from fairsift._metrics.rates import GroupRates, gap, lowest_ratio, weighted
 
 
 def gmean(outcome: Bools, decisions: Bools | Floats, weights: Floats | None = None) -> float:
     """The geometric mean of sensitivity and specificity; NaN unless both outcomes occur."""
     approved = weighted(np.asarray(decisions, dtype=np.float64), weights)
     return _Accuracy(outcome, weights, [np.arange(len(outcome))]).gmean(approved)
+
+
+def auc(outcome: Bools, scores: Floats, weights: Floats | None = None) -> float:
+    """The chance that a favourable row outscores an unfavourable one; ties count half."""
+    weights = np.ones(len(outcome)) if weights is None else weights
+    if weights[outcome].sum() <= 0:
+        return np.nan
+    placed = placements(outcome, scores, weights)
+    return float(np.average(placed[outcome], weights=weights[outcome]))
+
+
+def placements(outcome: Bools, scores: Floats, weights: Floats) -> Floats:
+    """For each row, the share of the other outcome's weight against which it is ranked rightly."""
+    level = np.unique(scores, return_inverse=True)[1]
+
+    def below(rows: Bools) -> Floats:
+        tied = np.bincount(level, weights * rows)
+        return (np.cumsum(tied) - tied / 2)[level] / (tied.sum() or np.nan)
+
+    return np.where(outcome, below(~outcome), 1 - below(outcome))
 
 
 class Measures:
@@ -44,43 +69,35 @@ class Measures:
         rows = self.neighbours.rows
         self._term_weights = None if self._weights is None else self._weights[rows]
         self._term_total = len(rows) if self._term_weights is None else self._term_weights.sum()
-        self._balances = [Balance(problem, a) for a in problem.attributes]
-        self._labelled, self._outcome_weights = problem.labelled, problem.outcome_weights
+        self.groups = [GroupRates(problem, a) for a in problem.attributes]
+        self._outcome_weights = problem.outcome_weights
         self._pooled = _Accuracy(self._outcome, self._outcome_weights, [np.arange(problem.n_rows)])
         self._latest = self._pooled
 
     def scores(self, decisions: Bools | Floats, folds: Sequence[Ints] | None = None) -> Scores:
         """All on the pooled rows, but `gmean` averaged over `folds` (each one's rows), if given."""
         shares = np.asarray(decisions, dtype=np.float64)
-        approved = weighted(shares, self._weights)
-        worst = [math.nan] * 3
-        for balance in self._balances:
-            for measure, size in enumerate(balance.gaps(approved)):
-                if math.isnan(worst[measure]) or size > worst[measure]:
-                    worst[measure] = size
-        judged = approved if self._labelled is None else approved * self._labelled
+        by_attribute = [gap(np.array([*each.of(shares).values()])) for each in self.groups]
+        worst = np.fmax.reduce([np.full(len(GROUP_MEASURES), np.nan), *by_attribute])
         return Scores(
-            gmean=self._accuracy(folds).gmean(judged),
-            discrimination_score=1.0 - worst[0],
+            gmean=self._accuracy(folds).gmean(shares * self._outcome_weights),
             consistency=self._consistency(shares),
-            fpr_balance=1.0 - worst[1],
-            fnr_balance=1.0 - worst[2],
+            **dict(zip(GROUP_MEASURES, (1 - worst).tolist(), strict=True)),
         )
 
     def details(
         self, scores: Floats, decisions: Floats, folds: Sequence[Ints], *, with_groups: bool
     ) -> Details:
         """The AUC is the mean over the folds, whose scores come from different models."""
-        weights, approved = self._weights, weighted(decisions, self._weights)
         aucs = [auc(self._outcome[f], scores[f], self._outcome_weights[f]) for f in folds]
         defined = [each for each in aucs if not math.isnan(each)] or [math.nan]
-        rates = [balance.rates(approved) for balance in self._balances]
+        rates = [each.without_tiny(decisions) for each in self.groups]
         return Details(
             auc=sum(defined) / len(defined),
-            approval_rate=float(np.average(decisions, weights=weights)),
-            gaps=[[gap(each) for each in by_measure] for by_measure in rates],
-            impact_ratios=[lowest_ratio(each[0]) for each in rates],
-            groups=[balance.groups(approved) for balance in self._balances if with_groups],
+            approval_rate=float(np.average(decisions, weights=self._weights)),
+            gaps=[gap(np.array([*each.values()])).tolist() for each in rates],
+            impact_ratios=[float(lowest_ratio(each[APPROVALS.key])) for each in rates],
+            groups=[_groups(each, decisions) for each in self.groups if with_groups],
         )
 
     def _consistency(self, shares: Floats) -> float:
@@ -99,6 +116,12 @@ class Measures:
         return accuracy if accuracy.defined else self._pooled
 
 
+def _groups(groups: GroupRates, decisions: Floats) -> list[list[float]]:
+    rows, rates = groups.rows[APPROVALS.key], np.nan_to_num(groups.of(decisions)[APPROVALS.key])
+    by_outcome = groups.whole[FALSE_POSITIVES.key], groups.whole[FALSE_NEGATIVES.key]
+    return np.column_stack([rows, rates, *by_outcome]).tolist()
+
+
 def undefined_measures(problem: Problem) -> tuple[Notice, ...]:
     """Whether a measure is defined depends on the rows alone, and not on any decision."""
     outcome, weights, messages = problem.outcome, problem.weights, []
@@ -110,7 +133,7 @@ def undefined_measures(problem: Problem) -> tuple[Notice, ...]:
         )
     return (
         *(Notice("undefined_rate", None, message) for message in messages),
-        *(n for each in problem.attributes for n in Balance(problem, each).notices()),
+        *(n for each in problem.attributes for n in GroupRates(problem, each).notices()),
     )
 
 

@@ -7,8 +7,8 @@ from threadpoolctl import threadpool_limits
 
 from fairsift._arrays import Floats, Ints
 from fairsift._io.table.columns import Table
+from fairsift._measures import MOST_PAIRS
 from fairsift._metrics.distances import Points, points_from
-from fairsift._scores import MOST_PAIRS
 
 NEIGHBOURHOOD = 5
 SMALLEST_SAMPLE = 2_000

@@ -1,103 +1,44 @@
-"""Each group's own counts and rates, from which every gap is derived."""
+"""Each group's rates, and the gaps between them. Arrays end in an axis of groups."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from fairsift._arrays import Bools, Floats, Ints
-from fairsift._data.problem import Attribute
-from fairsift._scores import TINY_GROUP
+from fairsift._arrays import Bools, Floats, ratio
+from fairsift._data.problem import Attribute, Problem
+from fairsift._errors import Notice, quoted
+from fairsift._measures import APPROVALS, GROUP_MEASURES, TINY_GROUP
+from fairsift._metrics.cells import Cells
 
 
-@dataclass(frozen=True, eq=False)
-class GroupRates:
-    """One entry per group. A rate is NaN where its denominator is empty.
-
-    `rows` and `unknown` count rows; the four cells of the confusion table sum their weights.
-    """
-
-    groups: tuple[str, ...]
-    rows: Ints
-    unknown: int
-    true_positives: Floats
-    false_positives: Floats
-    true_negatives: Floats
-    false_negatives: Floats
-
-    @property
-    def positives(self) -> Floats:
-        return self.true_positives + self.false_negatives
-
-    @property
-    def negatives(self) -> Floats:
-        return self.false_positives + self.true_negatives
-
-    @property
-    def weight(self) -> Floats:
-        return self.positives + self.negatives
-
-    @property
-    def approved(self) -> Floats:
-        return self.true_positives + self.false_positives
-
-    @property
-    def base_rate(self) -> Floats:
-        return _share(self.positives, self.weight)
-
-    @property
-    def selection_rate(self) -> Floats:
-        return _share(self.approved, self.weight)
-
-    @property
-    def fpr(self) -> Floats:
-        return _share(self.false_positives, self.negatives)
-
-    @property
-    def fnr(self) -> Floats:
-        return _share(self.false_negatives, self.positives)
-
-    @property
-    def impact_ratio(self) -> Floats:
-        """Each selection rate over the highest one; undefined when nobody is approved."""
-        rates = self.selection_rate
-        return _share(rates, np.full_like(rates, np.nanmax(rates, initial=0.0)))
+def by_measure(cells: Floats) -> dict[str, Floats]:
+    """From totals as `Cells` gives them, the known groups' totals behind each measure's rate."""
+    known = cells[..., 1:, :]
+    return {
+        key: known.sum(axis=-1) if measure.outcome is None else known[..., measure.outcome]
+        for key, measure in GROUP_MEASURES.items()
+    }
 
 
-def group_rates(
-    outcome: Bools, decisions: Bools | Floats, attribute: Attribute, weights: Floats | None = None
-) -> GroupRates:
-    """Count by group. A decision between 0 and 1 approves that share of its row."""
-    n_groups = len(attribute.groups)
-    cells = outcome_cells(outcome, attribute)
-    approved = np.asarray(decisions, dtype=np.float64)
-
-    def by_outcome(shares: Floats) -> Floats:
-        sums = np.bincount(cells, weighted(shares, weights), minlength=2 * n_groups + 2)
-        return sums[2:].astype(np.float64).reshape(n_groups, 2).T
-
-    false_positives, true_positives = by_outcome(approved)
-    true_negatives, false_negatives = by_outcome(1.0 - approved)
-    rows = np.bincount(cells // 2, minlength=n_groups + 1)
-    return GroupRates(
-        groups=attribute.groups,
-        rows=rows[1:],
-        unknown=int(rows[0]),
-        true_positives=true_positives,
-        false_positives=false_positives,
-        true_negatives=true_negatives,
-        false_negatives=false_negatives,
-    )
+def group_rates(approved: Mapping[str, Floats], whole: Mapping[str, Floats]) -> dict[str, Floats]:
+    """From the totals of `by_measure`. A rate is NaN where a group has no rows for it."""
+    rates = {}
+    for key, measure in GROUP_MEASURES.items():
+        share = ratio(approved[key], whole[key]).clip(0, 1)
+        rates[key] = 1 - share if measure.counts_refusals else share
+    return rates
 
 
-def gap(rates: Floats) -> float:
-    """The largest defined rate less the smallest, or NaN when fewer than two are defined."""
-    defined = np.asarray(rates)[~np.isnan(rates)]
-    return float(np.ptp(defined)) if len(defined) > 1 else np.nan
+def gap(rates: Floats) -> Floats:
+    """The largest defined rate less the smallest, or NaN where fewer than two are defined."""
+    highest = np.fmax.reduce(rates, axis=-1, initial=-np.inf)
+    lowest = np.fmin.reduce(rates, axis=-1, initial=np.inf)
+    return np.where((~np.isnan(rates)).sum(axis=-1) > 1, highest - lowest, np.nan)
 
 
-def lowest_ratio(rates: Floats) -> float:
+def lowest_ratio(rates: Floats) -> Floats:
     """The smallest defined rate over the largest. It takes two rates, and one above zero."""
-    return 1 - gap(rates) / (np.nanmax(rates, initial=0).item() or np.nan)
+    return 1 - ratio(gap(rates), np.asarray(np.fmax.reduce(rates, axis=-1, initial=0)))
 
 
 def is_large(rows: Floats, weight: Floats) -> Bools:
@@ -108,17 +49,56 @@ def is_large(rows: Floats, weight: Floats) -> Bools:
 def counted(rows: Floats, weight: Floats) -> Bools:
     """The groups that set a gap: the large ones, or all with a rate if fewer than two are large."""
     large = is_large(rows, weight)
-    return np.where(large.sum(axis=-1, keepdims=True) > 1, large, weight > 0)
-
-
-def outcome_cells(outcome: Bools, attribute: Attribute) -> Ints:
-    """Two cells per group, the unfavourable first. Rows of unknown group take cells 0 and 1."""
-    return 2 * (attribute.codes.astype(np.intp) + 1) + outcome
+    return large if large.sum() > 1 else weight > 0
 
 
 def weighted(values: Floats, weights: Floats | None) -> Floats:
     return values if weights is None else values * weights
 
 
-def _share(part: Floats, whole: Floats) -> Floats:
-    return np.divide(part, whole, out=np.full(len(part), np.nan), where=whole > 0)
+class GroupRates:
+    """One attribute's rates for any decisions. What no decision changes is worked out once.
+
+    `rows` and `whole` hold the count and the weight behind each measure's rate, by group.
+    """
+
+    def __init__(self, problem: Problem, attribute: Attribute) -> None:
+        self.attribute, self._weights = attribute, problem.weights
+        self._cells = Cells(problem, attribute)
+        self.rows = by_measure(self._cells.sums())
+        self.whole = by_measure(self._cells.sums(problem.weights))
+        self.counted = {key: counted(self.rows[key], self.whole[key]) for key in GROUP_MEASURES}
+
+    def of(self, decisions: Bools | Floats) -> dict[str, Floats]:
+        """By measure. A decision between 0 and 1 approves that share of its row."""
+        approved = weighted(np.asarray(decisions, np.float64), self._weights)
+        return group_rates(by_measure(self._cells.sums(approved)), self.whole)
+
+    def without_tiny(self, decisions: Bools | Floats) -> dict[str, Floats]:
+        """Those of the groups that set a headline gap, and NaN for the others."""
+        rates = self.of(decisions)
+        return {key: np.where(self.counted[key], rates[key], np.nan) for key in rates}
+
+    def lowest_impact_ratio(self, decisions: Bools | Floats) -> float:
+        return float(lowest_ratio(self.without_tiny(decisions)[APPROVALS.key]))
+
+    def notices(self) -> Iterator[Notice]:
+        name, groups = self.attribute.name, self.attribute.groups
+        weight = "" if self._weights is None else " and a weight above zero"
+        for key, measure in GROUP_MEASURES.items():
+            empty = [groups[place] for place in np.flatnonzero(self.whole[key] <= 0)]
+            sentences = []
+            if empty:
+                sentences.append(
+                    f"In {name!r}, the {measure.rate_name} is undefined for {quoted(empty)}, "
+                    f"where there are no {measure.rows}{weight}."
+                )
+            if len(groups) - len(empty) < 2:
+                sentences.append(
+                    f"{name!r} has fewer than two groups with a defined {measure.rate_name}, so "
+                    f"it has no {key}."
+                )
+            elif empty:
+                sentences.append(f"{key} compares the other groups.")
+            if sentences:
+                yield Notice("undefined_rate", self.attribute.column or name, " ".join(sentences))

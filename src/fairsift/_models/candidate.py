@@ -1,31 +1,56 @@
 """What is tried, and how much is spent on trying it."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from itertools import groupby
+from typing import Any, Self, TypeAlias
 
-from fairsift._data.problem import CellWeights
+from fairsift._data.problem import Attribute
+from fairsift._documents.selection import CellWeights
+
+# As files hold them: [attribute][group][outcome], in the order of the search's own groups.
+StoredWeights: TypeAlias = tuple[tuple[tuple[float, float], ...], ...]
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """All that defines one model to try. `columns` are in the table's order.
+    """All that defines one model to try: a field for each lever, under that lever's name.
 
-    `weights` holds, for each attribute and each of its groups, a training weight for the
-    unfavourable and the favourable outcome. `settings` holds the learner's own, as pairs of a name
-    and a value. Where they are empty, nothing is changed.
+    `columns` are in the table's order. `weights` holds training weights for each group of each
+    attribute, and `settings` the learner's own, as pairs of a name and a value. Where they are
+    empty, nothing is changed.
     """
 
     columns: tuple[str, ...]
-    weights: CellWeights = ()
+    weights: tuple[CellWeights, ...] = ()
     settings: tuple[tuple[str, Any], ...] = ()
 
     def to_json(self) -> str:
-        return json.dumps({name: value for name, value in vars(self).items() if value})
+        stored = vars(self) | {"weights": stored_weights(self.weights)}
+        return json.dumps({name: value for name, value in stored.items() if value})
 
     @classmethod
-    def from_json(cls, text: str) -> Self:
-        return cls(**{name: _frozen(value) for name, value in json.loads(text).items()})
+    def from_json(cls, text: str, attributes: Sequence[Attribute]) -> Self:
+        stored = {name: _frozen(value) for name, value in json.loads(text).items()}
+        stored["weights"] = named_weights(stored.get("weights", ()), attributes)
+        return cls(**stored)
+
+
+def stored_weights(weights: Sequence[CellWeights]) -> StoredWeights:
+    by_attribute = groupby(weights, lambda cell: cell.attribute)
+    return tuple(tuple((c.unfavourable, c.favourable) for c in cells) for _, cells in by_attribute)
+
+
+def named_weights(
+    stored: StoredWeights, attributes: Sequence[Attribute]
+) -> tuple[CellWeights, ...]:
+    """`attributes` are those of the rows that were searched."""
+    return tuple(
+        CellWeights(attribute.name, group, *weights)
+        for attribute, table in zip(attributes, stored, strict=False)
+        for group, weights in zip(attribute.groups, table, strict=True)
+    )
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from fairsift._data.raw import coded_like, named_columns, without_codes
 from fairsift._errors import InputError
 from fairsift._io.table.columns import Table
 from fairsift._io.table.frames import table_from
-from fairsift._models.learner import Chosen, Prediction
+from fairsift._metrics.decisions import DecisionRule
+from fairsift._models.learner import FinalModel, Prediction
 
 
 class SelectedModel(ClassifierMixin, BaseEstimator):
@@ -34,16 +35,16 @@ class SelectedModel(ClassifierMixin, BaseEstimator):
     """
 
     @classmethod
-    def of(cls, chosen: Chosen, missing: tuple[str, ...] = ()) -> "SelectedModel":
+    def of(cls, final: FinalModel, missing: tuple[str, ...] = ()) -> "SelectedModel":
         """`missing` holds the values that the training file had for missing ones."""
-        model, train = cls(), chosen.train
-        model._model, model._labels, model._missing = chosen.model, train.labels, missing
-        model._columns = train.features.select(chosen.candidate.columns).take(np.arange(0))
+        model, train = cls(), final.train
+        model._model, model._labels, model._missing = final.model, train.labels, missing
+        model._columns = train.features.select(final.candidate.columns).take(np.arange(0))
         model.classes_ = np.unique(np.array(train.labels))
-        model.feature_names_in_ = np.array(chosen.candidate.columns, dtype=object)
-        model.n_features_in_ = len(chosen.candidate.columns)
-        model.favourable_, model.cutoff_ = train.labels[1], chosen.cutoff
-        model.estimator_ = getattr(chosen.model, "estimator", None)
+        model.feature_names_in_ = np.array(final.candidate.columns, dtype=object)
+        model.n_features_in_ = len(final.candidate.columns)
+        model.favourable_, model.cutoff_ = train.labels[1], final.rule.cutoff
+        model.estimator_ = getattr(final.model, "estimator", None)
         return model
 
     def fit(self, X: Any, y: Any) -> NoReturn:
@@ -56,7 +57,7 @@ class SelectedModel(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> Any:
         """Give each row's label, at the chosen cut-off."""
         found = self._predict(X)
-        decisions = found.decisions if self.cutoff_ is None else found.scores > self.cutoff_
+        decisions = DecisionRule(self.cutoff_).decide(found.scores, own=found.decisions)
         return np.array(self._labels)[decisions.astype(np.intp)]
 
     @available_if(lambda self: self._model.score_kind == "probability")

@@ -10,7 +10,7 @@ import joblib
 import numpy as np
 import sklearn
 
-from fairsift._config.settings import LEARNER_NAMES, Settings
+from fairsift._config.learner import LEARNER_NAMES, LearnerSettings
 from fairsift._data.fingerprint import digest
 from fairsift._data.problem import Problem
 from fairsift._errors import Notice, quoted
@@ -27,6 +27,7 @@ from fairsift._models.column_settings import (
 from fairsift._models.description import described, own_code
 from fairsift._models.fitted import EstimatorModel
 from fairsift._models.learner import Learner, cutoff_value, unsavable
+from fairsift._models.levers import Training
 from fairsift._models.named import check_classifier, estimator_or_factory, set_params
 
 
@@ -90,7 +91,7 @@ class EstimatorLearner(Learner):
         return suited(self, problem, seed, weighted)
 
     def check(self, settings: Mapping[str, Any]) -> None:
-        self.new(self.order, list(settings.items()))
+        self.new(self.order, settings)
 
     def check_savable(self) -> None:
         with unsavable():
@@ -126,9 +127,10 @@ class EstimatorLearner(Learner):
             )
             yield Notice("added_encoding", encoded[0], message)
 
-    def fit(self, candidate: Candidate, train: Problem, seed: int) -> EstimatorModel:
-        estimator, encoder, inputs = self.adapted(candidate, train, seed)
-        weights, keywords, weights_as = train.training_weights(candidate.weights), {}, None
+    def train(self, training: Training, seed: int) -> EstimatorModel:
+        estimator, encoder, inputs = self.adapted(training, seed)
+        train = training.rows
+        weights, keywords, weights_as = train.weights, {}, None
         routes = self.routes_weights and weights is not None
         # The routing switch is per thread, so it is pinned to mean the same on every worker.
         with sklearn.config_context(enable_metadata_routing=routes):
@@ -143,7 +145,7 @@ class EstimatorLearner(Learner):
         model = EstimatorModel(estimator, encoder, self.labels_for(train), weights_as)
         if self.has_own_rule:
             return model
-        return replace(model, cutoff=self._cutoff(model, X, replace(train, weights=weights)))
+        return replace(model, cutoff=self._cutoff(model, X, train))
 
     def labels_for(self, problem: Problem) -> tuple[Any, Any]:
         if self.labels == "own":
@@ -151,20 +153,18 @@ class EstimatorLearner(Learner):
         is_reversed = self.labels == "sorted" and problem.labels[0] > problem.labels[1]
         return (1, 0) if is_reversed else (0, 1)
 
-    def new(self, columns: Sequence[str], settings: Sequence[tuple[str, Any]] = ()) -> Any:
+    def new(self, columns: Sequence[str], settings: Mapping[str, Any] | None = None) -> Any:
         made = self.source(list(columns)) if self.is_factory else self.source
         check_classifier(made)
         estimator = estimators.unfitted_copy(made)
-        set_params(estimator, {**self.params, **dict(settings)})
+        set_params(estimator, {**self.params, **(settings or {})})
         return estimator
 
-    def adapted(
-        self, candidate: Candidate, train: Problem, seed: int
-    ) -> tuple[Any, Encoder, Inputs]:
+    def adapted(self, training: Training, seed: int) -> tuple[Any, Encoder, Inputs]:
         """The model's own columns come first, in its own order, and then those that were added."""
-        kept = set(candidate.columns)
-        columns = [name for name in dict.fromkeys(self.order + candidate.columns) if name in kept]
-        estimator, follower = self.new(columns, candidate.settings), self.follower
+        train, kept = training.rows, set(training.columns)
+        columns = [name for name in dict.fromkeys(self.order + training.columns) if name in kept]
+        estimator, follower = self.new(columns, training.settings), self.follower
         if follower is None:
             follower = Follower(columns)
         elif self.is_factory:  # What it makes is for these very columns.
@@ -183,7 +183,7 @@ class EstimatorLearner(Learner):
             return encoder, Inputs.of(encoder.inputs, self.coder.form in NATIVE_FORMS, rows)
 
         encoder, inputs = coded(set())
-        is_changed = candidate.columns != train.baseline_columns and not self.is_factory
+        is_changed = training.columns != train.baseline_columns and not self.is_factory
         if is_changed and wants_categories_first(estimator):
             columns.sort(key=lambda name: name not in inputs.categorical)
             encoder, inputs = coded(set())
@@ -199,7 +199,7 @@ class EstimatorLearner(Learner):
         return cutoff_value(self.cutoff, train)
 
 
-def estimator_learner(settings: Settings) -> EstimatorLearner:
+def estimator_learner(settings: LearnerSettings) -> EstimatorLearner:
     source, code = estimator_or_factory(settings)
     # Without settings of the user's, the names that we define need not see the user's labels.
     is_ours = isinstance(settings.learner, str) and settings.learner in LEARNER_NAMES[1:4]

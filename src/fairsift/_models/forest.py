@@ -8,7 +8,7 @@ import numpy as np
 
 from fairsift._arrays import Bools, Floats
 from fairsift._config.declaration import SettingError
-from fairsift._config.settings import Settings
+from fairsift._config.learner import LearnerSettings
 from fairsift._data.problem import Problem
 from fairsift._documents.selection import Recipe
 from fairsift._errors import suggestion
@@ -17,9 +17,10 @@ from fairsift._forest.ensemble import grow_trees, vote
 from fairsift._forest.layout import ENGINE_VERSION, Rules, make_rules
 from fairsift._forest.predictor import Trees, value_matrix
 from fairsift._forest.sampling import draw_trees
-from fairsift._io.table.columns import Table
+from fairsift._io.table.columns import Column, Table
 from fairsift._models.candidate import FULL, Budget, Candidate
 from fairsift._models.learner import Fold, Learner, Prediction, cutoff_value
+from fairsift._models.levers import Training
 
 # scikit-learn's name for each setting, and ours.
 _SETTINGS = {"n_estimators": "n_trees"} | {
@@ -61,14 +62,21 @@ class ForestLearner(Learner):
     def check(self, settings: Any) -> None:
         self.with_settings(settings)
 
-    def fit(self, candidate: Candidate, train: Problem, seed: int) -> "ForestModel":
-        return ForestModel(self.with_settings(candidate.settings), candidate, train, seed)
+    def train(self, training: Training, seed: int) -> "ForestModel":
+        return ForestModel(self.with_settings(training.settings), training, seed)
 
-    def prepare(self, train: Problem, test: Table, seed: int, budget: Budget = FULL) -> Fold:
-        return _VotingFold(self, train, test, seed, budget.trees)
+    def prepare(
+        self,
+        train: Problem,
+        test: Table,
+        seed: int,
+        budget: Budget = FULL,
+        seen: Table | None = None,
+    ) -> Fold:
+        return _VotingFold(self, train, test, seed, budget.trees, seen)
 
 
-def forest_learner(settings: Settings) -> ForestLearner:
+def forest_learner(settings: LearnerSettings) -> ForestLearner:
     coding = "integer" if settings.coding == "integer" else "one-hot"
     forest = ForestLearner(settings.n_trees, settings.min_samples_leaf, settings.cutoff, coding)
     return forest.with_settings(settings.params)
@@ -79,14 +87,10 @@ class ForestModel:
 
     score_kind = "probability"
 
-    def __init__(
-        self, forest: ForestLearner, candidate: Candidate, train: Problem, seed: int
-    ) -> None:
-        self._forest, self._columns, self._seed = forest, candidate.columns, seed
-        self._labels = train.labels
-        self._train: Problem | None = replace(
-            train, weights=train.training_weights(candidate.weights)
-        )
+    def __init__(self, forest: ForestLearner, training: Training, seed: int) -> None:
+        self._forest, self._columns, self._seed = forest, training.columns, seed
+        self._labels = training.rows.labels
+        self._train: Problem | None = training.rows
         self._is_weighted = self._train.weights is not None
         self.cutoff = cutoff_value(forest.cutoff, self._train)
 
@@ -136,36 +140,51 @@ class _VotingFold(Fold):
     learner: ForestLearner
 
     def __init__(
-        self, learner: ForestLearner, train: Problem, test: Table, seed: int, most_trees: int | None
+        self,
+        learner: ForestLearner,
+        train: Problem,
+        test: Table,
+        seed: int,
+        most_trees: int | None,
+        seen: Table | None,
     ) -> None:
-        super().__init__(learner, train, test, seed)
+        super().__init__(learner, train, test, seed, seen)
+        scored = test.columns if seen is None else tuple(map(_joined, test.columns, seen.columns))
+        self._n_scored = len(scored[0].values)
         one_hot = learner.coding == "one-hot"
         self._most_trees = most_trees
         self._positions = {name: place for place, name in enumerate(train.features.names)}
-        self._table = rank_columns(train.features.columns, test.columns, one_hot=one_hot)
+        self._table = rank_columns(train.features.columns, scored, one_hot=one_hot)
         self._outcome = train.outcome.astype(np.uint8)
         self._cutoff = cutoff_value(learner.cutoff, train)
         # No bound method is cached, whose cycle would keep the rows alive after their fold.
         self._bootstraps = lru_cache(2)(
             lambda count, weights: draw_trees(
-                seed, range(count), train.n_rows, train.training_weights(weights)
+                seed,
+                range(count),
+                train.n_rows,
+                Training.of(Candidate((), weights), train).rows.weights,
             )
         )
 
     def predict(self, candidate: Candidate) -> Prediction:
-        model = self.learner.fit(candidate, self.train, self.seed)
-        scores = self._vote(candidate, np.nan)
-        return Prediction(scores, scores > model.cutoff, model)
+        model = self.learner.train(Training.of(candidate, self.train), self.seed)
+        scores, seen_scores = np.split(self._vote(candidate, np.nan), [self.test.n_rows])
+        return Prediction(scores, scores > model.cutoff, model, seen_scores)
 
     def decisions(self, candidate: Candidate) -> Bools:
         if candidate.weights:
             return super().decisions(candidate)
-        return self._vote(candidate, self._cutoff) > self._cutoff
+        return self._vote(candidate, self._cutoff)[: self.test.n_rows] > self._cutoff
 
     def _vote(self, candidate: Candidate, cutoff: float) -> Floats:
         forest = self.learner.with_settings(candidate.settings)
         count = min(forest.n_trees, self._most_trees or forest.n_trees)
-        trees, shares = self._bootstraps(count, candidate.weights), np.empty(self.test.n_rows)
+        trees, shares = self._bootstraps(count, candidate.weights), np.empty(self._n_scored)
         columns = np.array([self._positions[name] for name in candidate.columns], np.int64)
         vote(self._table, columns, self._outcome, *trees, forest.rules, cutoff, shares)
         return shares
+
+
+def _joined(first: Column, second: Column) -> Column:
+    return replace(first, values=np.concatenate([first.values, second.values]))

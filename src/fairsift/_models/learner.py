@@ -10,13 +10,14 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from fairsift._arrays import Bools, Floats
-from fairsift._config.settings import Settings
+from fairsift._config.learner import LearnerSettings
 from fairsift._data.problem import Problem
-from fairsift._documents.selection import Recipe
+from fairsift._documents.selection import ModelRecord, Recipe
 from fairsift._errors import FairsiftError, InputError, Notice, quoted
 from fairsift._io.table.columns import Table
-from fairsift._metrics.cutoffs import approve_top
+from fairsift._metrics.decisions import DecisionRule
 from fairsift._models.candidate import FULL, Budget, Candidate
+from fairsift._models.levers import LEVERS, Training
 
 
 class LearnerError(FairsiftError):
@@ -28,11 +29,15 @@ class UnusableLearner(LearnerError, InputError):
 
 
 class Prediction(NamedTuple):
-    """A higher score is more favourable. The decisions are at the model's own cut-off."""
+    """A higher score is more favourable. The decisions are at the model's own cut-off.
+
+    `seen_scores` are of some of its training rows, if those were asked for.
+    """
 
     scores: Floats
     decisions: Bools
     model: "Model | None" = None
+    seen_scores: Floats | None = None
 
 
 class Model(Protocol):
@@ -51,13 +56,25 @@ class Model(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Chosen:
-    """A model that may be handed over, with the cut-off that was fixed for it on `train`."""
+class FinalModel:
+    """A model that may be handed over, with the rule that was fixed for it on `train`."""
 
     candidate: Candidate
     model: Model
-    cutoff: float | None
+    rule: DecisionRule
     train: Problem
+
+    def record(self, seed: int) -> ModelRecord:
+        changes: dict[str, Any] = {}
+        for lever in LEVERS:
+            changes |= lever.record(self.candidate, self.train)
+        return ModelRecord(
+            **vars(self.model.recipe()),
+            cutoff=self.rule.cutoff,
+            seed=seed,
+            weight_column=self.train.weight_column,
+            **changes,
+        )
 
 
 class Learner(ABC):
@@ -72,7 +89,10 @@ class Learner(ABC):
         """Text that changes whenever a prediction could: settings and the engine's version."""
 
     @abstractmethod
-    def fit(self, candidate: Candidate, train: Problem, seed: int) -> Model: ...
+    def train(self, training: Training, seed: int) -> Model: ...
+
+    def fit(self, candidate: Candidate, train: Problem, seed: int) -> Model:
+        return self.train(Training.of(candidate, train), seed)
 
     def suited_to(self, problem: Problem, seed: int, *, weighted: bool = False) -> Self:
         """Refuse a problem that cannot work, and settle whatever depends on it."""
@@ -96,28 +116,52 @@ class Learner(ABC):
         """Without the monotone signs, which hold for the user's own outcome alone."""
         return self
 
-    def prepare(self, train: Problem, test: Table, seed: int, budget: Budget = FULL) -> "Fold":
+    def prepare(
+        self,
+        train: Problem,
+        test: Table,
+        seed: int,
+        budget: Budget = FULL,
+        seen: Table | None = None,
+    ) -> "Fold":
         """A learner that has a quicker way than fitting a model gives a fold of its own."""
-        return Fold(self, train, test, seed)
+        return Fold(self, train, test, seed, seen)
 
 
 @dataclass(eq=False)
 class Fold:
-    """Training and test rows, ready for any candidate. Safe to call from many threads."""
+    """Training and test rows, ready for any candidate. Safe to call from many threads.
+
+    `seen` holds training rows that are to be scored too.
+    """
 
     learner: Learner
     train: Problem
     test: Table
     seed: int
+    seen: Table | None = None
 
     def predict(self, candidate: Candidate) -> Prediction:
-        return self.learner.fit(candidate, self.train, self.seed).predict(self.test)
+        model = self.learner.fit(candidate, self.train, self.seed)
+        seen_scores = None if self.seen is None else model.predict(self.seen).scores
+        return model.predict(self.test)._replace(seen_scores=seen_scores)
 
     def decisions(self, candidate: Candidate) -> Bools:
+        """At the learner's own cut-off, for which a fold may have a quicker way."""
         return self.predict(candidate).decisions
 
+    def decide(
+        self, candidate: Candidate, rule: DecisionRule, weights: Floats | None
+    ) -> Bools | Floats:
+        """`weights` are those of the test rows."""
+        with blaming_the_learner(candidate):
+            if rule == DecisionRule():
+                return self.decisions(candidate)
+            scores = self.predict(candidate).scores
+        return rule.decide(scores, weights)
 
-def make_learner(settings: Settings) -> Learner:
+
+def make_learner(settings: LearnerSettings) -> Learner:
     """Only a learner that needs scikit-learn imports it."""
     if isinstance(settings.learner, str) and settings.learner == "forest":
         from fairsift._models.forest import forest_learner
@@ -131,16 +175,6 @@ def make_learner(settings: Settings) -> Learner:
 def cutoff_value(cutoff: str, train: Problem) -> float:
     """One half, or the share of the training rows that are favourable."""
     return 0.5 if cutoff == "half" else float(np.average(train.outcome, weights=train.weights))
-
-
-def decide(
-    fold: Fold, candidate: Candidate, rate: float | None, weights: Floats | None
-) -> Bools | Floats:
-    """Decisions for the fold's test rows: at the learner's cut-off, or at an approval rate."""
-    with blaming_the_learner(candidate):
-        if rate is None:
-            return fold.decisions(candidate)
-        return approve_top(fold.predict(candidate).scores, rate, weights)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import make_pipeline
 
 from fairsift._config.declaration import SettingError
-from fairsift._config.settings import Settings
+from fairsift._config.learner import LearnerSettings
 from fairsift._data.fingerprint import digest
 from fairsift._errors import suggestion
 from fairsift._models.estimators import final_step, is_estimator, library_of, nested
@@ -26,7 +26,7 @@ _BOOSTERS = {
 }
 
 
-def estimator_or_factory(settings: Settings) -> tuple[Any, str]:
+def estimator_or_factory(settings: LearnerSettings) -> tuple[Any, str]:
     """Beside it, a digest of the code that it came from, if we loaded that."""
     given, code = settings.learner, ""
     if isinstance(given, str):
@@ -81,7 +81,7 @@ def set_params(estimator: Any, params: Mapping[str, Any]) -> None:
         owner.set_params(**{name: value})
 
 
-def _named(settings: Settings) -> Any:
+def _named(settings: LearnerSettings) -> Any:
     from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
     from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import StandardScaler

@@ -23,6 +23,7 @@ from fairsift._models.coding import Coding, Form
 from fairsift._models.column_settings import Follower
 from fairsift._models.estimator import EstimatorLearner
 from fairsift._models.learner import UnusableLearner
+from fairsift._models.levers import Training
 
 TRIAL_ROWS = 3_000
 # A mean probability this far from the share of favourable outcomes means reweighted classes.
@@ -75,8 +76,8 @@ def _tried(
 ) -> tuple[EstimatorLearner, Floats]:
     learner = replace(learner, follower=Follower(problem.features.names))
     baseline = Candidate(problem.baseline_columns)
-    learner.adapted(baseline, problem, seed)  # The follower must see every category.
-    model = learner.fit(baseline, trial, seed)
+    learner.adapted(Training.of(baseline, problem), seed)  # The follower must see every category.
+    model: Any = learner.fit(baseline, trial, seed)
     scores = model.predict(trial.features).scores
     drift = np.average(scores - trial.outcome, weights=trial.weights)
     is_shifted = model.score_kind == "probability" and abs(drift) > _MOST_DRIFT

@@ -1,12 +1,13 @@
 """What a selection compared and what it changed, in words that the page and the terminal share."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
-from fairsift._documents.selection import ModelRecord, SelectionDocument
+from fairsift._documents.selection import ModelRecord, SelectionDocument, setting_text
 from fairsift._errors import with_and
+from fairsift._models.levers import LEVERS
 from fairsift._report.pair import Pair
 
 _LEARNERS = {
@@ -71,7 +72,7 @@ class Account:
             return _LEARNERS.get(given, given.partition("(")[0])
         name = model.learner.rpartition(".")[2]
         if name == "Pipeline" and (steps := model.settings.get("steps")):
-            name = f"A pipeline that ends in {_written(steps[-1][1]).partition('(')[0]}"
+            name = f"A pipeline that ends in {setting_text(steps[-1][1]).partition('(')[0]}"
         return f"{name} ({given})" if ":" in given and "(" not in given else name
 
     @property
@@ -101,19 +102,11 @@ class Account:
     def changes(self, model: ModelRecord | None = None, room: int | None = None) -> list[str]:
         """Against the baseline's columns and settings. Each list of names gets `room` letters."""
         run, model = self.run, model or self.run.model
-        start = self.current or [each.name for each in run.evidence.candidates]
-        removed = model.removed if model else [n for n in start if n not in run.selected]
-        added = model.added if model else [n for n in run.selected if n not in start]
-        changes = [
-            f"{verb} {listed(names, room)}"
-            for verb, names in (("dropped", removed), ("added", added))
-            if names
-        ]
-        if model and model.training_weights:
-            changes.append("weighted the training rows by group and outcome")
-        if model and model.changed_settings:
-            changes.append(f"set {listed(settings_texts(model.changed_settings), room)}")
-        return changes
+        in_room = partial(listed, room=room)
+        if model is not None:
+            return [clause for lever in LEVERS for clause in lever.describe(model, in_room)]
+        # The first release kept no record, and could only drop columns.
+        return [f"dropped {in_room(run.dropped)}"] if run.dropped else []
 
     def change(self, model: ModelRecord | None = None, room: int | None = None) -> str:
         changes = "; ".join(self.changes(model, room))
@@ -169,21 +162,6 @@ def listed(names: Sequence[str], room: int | None = None) -> str:
         shown.append(names[len(shown)])
     rest = len(names) - len(shown)
     return with_and([*shown, f"{rest:,} more"] if rest else shown)
-
-
-def settings_texts(settings: Mapping[str, Any]) -> list[str]:
-    return [f"{name} = {_written(value)}" for name, value in settings.items()]
-
-
-def _written(value: Any) -> str:
-    """An estimator within another is stored as its class and its settings."""
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_written, value))}]"
-    if isinstance(value, dict) and value.keys() == {"class", "settings"}:
-        return (
-            f"{value['class'].rpartition('.')[2]}({', '.join(settings_texts(value['settings']))})"
-        )
-    return str(value)
 
 
 def _columns(count: int) -> str:

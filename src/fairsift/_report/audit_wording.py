@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from fairsift._documents.audit import FOUR_FIFTHS, AuditedAttribute, AuditedGroup
 from fairsift._errors import quoted, with_and
-from fairsift._scores import TINY_GROUP
+from fairsift._measures import TINY_GROUP
 
 _MOST_NAMED, _FEW_CELLS = 4, 12
 _ERROR_RATES = {"fnr": "false negative rate", "fpr": "false positive rate"}

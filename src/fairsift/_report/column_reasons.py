@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from fairsift._documents.figures import Estimate
 from fairsift._documents.selection import ColumnEffect
 from fairsift._errors import with_and
-from fairsift._scores import GROUP_MEASURES
+from fairsift._measures import GROUP_MEASURES
 
 FEWEST_REASONS, MOST_REASONS = 3, 8
-_GAPS = dict(zip(GROUP_MEASURES, ("approval rate", "FPR", "FNR"), strict=True))
+_GAPS = {
+    key: each.rate_short if each.is_error else each.rate_name
+    for key, each in GROUP_MEASURES.items()
+}
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fairsift._documents.figures import Comparison, Comparisons, Figure, GroupTable, Verdict
-from fairsift._scores import IMPACT_RATIO
+from fairsift._measures import IMPACT_RATIO
 
 ACCURACIES = {"gmean": "G-mean", "auc": "AUC"}
 # For each group measure: its usual name, and the rate whose gap it is.

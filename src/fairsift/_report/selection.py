@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from fairsift._documents.selection import ColumnEffect, SelectionDocument, Trials
-from fairsift._report.account import Account, listed, settings_texts
+from fairsift._documents.selection import ColumnEffect, SelectionDocument, Trials, settings_texts
+from fairsift._report.account import Account, listed
 from fairsift._report.charts import scatter_chart
 from fairsift._report.column_reasons import column_reasons, place_of
 from fairsift._report.frontier import frontier_chart, frontier_entries

@@ -12,7 +12,7 @@ from fairsift._documents.study import (
     PairResult,
     StudyDocument,
 )
-from fairsift._scores import MOST_PAIRS
+from fairsift._measures import MOST_PAIRS
 
 BASIS_NAMES = {"mean": "mean over folds", "pooled": "pooled held-out predictions"}
 CAVEATS = (

@@ -15,12 +15,12 @@ from fairsift._documents.study import (
     MethodResult,
     StudyDocument,
 )
+from fairsift._measures import Scores
 from fairsift._report import study
 from fairsift._report.charts import Row, interval_chart
 from fairsift._report.numbers import signed
 from fairsift._report.pages import render
 from fairsift._report.terminal_progress import duration
-from fairsift._scores import Scores
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from fairsift._documents.selection import StopReason
 from fairsift._errors import Notice
+from fairsift._measures import UNSCORED, Scores
 from fairsift._models.candidate import Candidate
-from fairsift._scores import UNSCORED, Scores
 from fairsift._search.strategies.strategy import Step, Trial
 
 

@@ -7,19 +7,19 @@ from time import monotonic
 
 import numpy as np
 
-from fairsift._config.settings import STRATEGIES, Settings
+from fairsift._config.settings import Settings
 from fairsift._data.fingerprint import digest
 from fairsift._data.problem import Problem
 from fairsift._data.seeds import Stream, generator
 from fairsift._data.splits import Split
 from fairsift._documents.selection import StopReason
 from fairsift._errors import InputError, Notice
+from fairsift._measures import UNSCORED
 from fairsift._models.candidate import Candidate
 from fairsift._models.learner import Learner, LearnerError, make_learner
 from fairsift._parallel.cluster import Cluster
 from fairsift._parallel.dask_pool import dask_pool
 from fairsift._parallel.threads import Pool, ThreadPool, worker_threads
-from fairsift._scores import UNSCORED
 from fairsift._search.evaluator import Evaluator, Forecast
 from fairsift._search.result import Progress, SearchResult
 from fairsift._search.score_log import ScoreLog
@@ -45,8 +45,8 @@ class Controls:
     on_step: Callable[[Progress], object] | None = None
 
 
-class _OutOfTime(Exception):
-    pass
+class OutOfTime(Exception):
+    """A search has reached its time limit."""
 
 
 class Search:
@@ -61,21 +61,23 @@ class Search:
         splits: Sequence[Split] | None = None,
     ) -> None:
         self.settings = settings
-        self.space = _space(problem, settings, may_screen=settings.screening and splits is None)
+        self.space = _space(
+            problem, settings, may_screen=settings.search.screening and splits is None
+        )
         self.baseline = Candidate(problem.baseline_columns)
-        learner = learner or make_learner(settings).suited_to(
-            problem.with_outcome(), seed, weighted="weights" in settings.vary
+        learner = learner or make_learner(settings.model).suited_to(
+            problem.with_outcome(), seed, weighted="weights" in settings.search.vary
         )
         for name, values in settings.settings_space.items():
             for value in values:
                 learner.check({name: value})
-        rate, incumbent = settings.approval_rate, problem.incumbent
+        rate, incumbent = settings.goal.approval_rate, problem.incumbent
         if incumbent is not None and incumbent.decisions is not None:
             rate = round(float(np.average(incumbent.decisions, weights=problem.weights)), 6)
-        folds = settings.folds if splits is None else tuple(splits)
-        detailed = len(STRATEGIES[settings.strategy].levers) > 1
+        folds = settings.search.folds if splits is None else tuple(splits)
+        detailed = settings.search.entry.has_details
         self.scorer = Scorer(
-            problem, learner, seed, folds, settings.scale_neighbours, rate, detailed
+            problem, learner, seed, folds, settings.goal.scale_neighbours, rate, detailed
         )
         self._strategy = make_strategy(settings)
         self._most_steps = self._strategy.most_steps(self.space)
@@ -87,7 +89,8 @@ class Search:
         log, logged = controls.log, []
         if log is not None:
             self._fingerprint = digest(self.scorer.description().items())
-            logged = log.read(self._fingerprint, self.scorer.problem.features.names)
+            problem = self.scorer.problem
+            logged = log.read(self._fingerprint, problem.features.names, problem.attributes)
         with ExitStack() as resources:
             # Beside a cluster too, so that a strategy's own algebra rounds as it does here.
             threads = resources.enter_context(worker_threads(controls.n_threads))
@@ -101,7 +104,7 @@ class Search:
                 stopped = self._take_steps()
             except KeyboardInterrupt:
                 stopped = "interrupt"
-            except _OutOfTime:
+            except OutOfTime:
                 stopped = "time_limit"
             self._evaluator.gather(timeout=0)
         # The claim is stored even if nothing was scored, so that the same run is let back in.
@@ -125,9 +128,10 @@ class Search:
         if self._controls.log is not None:
             self._controls.log.write(self._fingerprint, trials)
         for trial in trials:
-            if trial.failure and (trial.candidate, trial.budget) == (
-                self.baseline,
-                self.space.final,
+            if (
+                trial.failure
+                and trial.candidate == self.baseline
+                and trial.budget == self.space.final
             ):
                 raise LearnerError(
                     f"{trial.failure} That is the baseline, so the search cannot go on."
@@ -138,7 +142,7 @@ class Search:
         self._report()
         limit = self._controls.time_limit
         if limit is not None and monotonic() - self._began > limit:
-            raise _OutOfTime
+            raise OutOfTime
 
     def _report(self) -> None:
         if self._controls.on_progress:
@@ -158,7 +162,7 @@ class Search:
 
     def _result(self, stopped: StopReason | None) -> SearchResult:
         trials = self._evaluator.trials()
-        notices = self.settings.unused() + self.scorer.notices
+        notices = (*self.settings.unused(), *self.scorer.notices)
         failed = {trial.candidate: trial.failure for trial in trials if trial.failure}
         answer = self._steps[-1] if self._steps else self._best_of(trials)
         if answer.best in failed:
@@ -194,7 +198,8 @@ class Search:
         if not allowed:
             subset = space.required
             for gene in space.optional:
-                subset += (gene,) * space.allows((*subset, gene))
+                if space.allows((*subset, gene)):
+                    subset += (gene,)
             return Step(
                 space.candidate(space.baseline if space.allows(space.baseline) else subset),
                 UNSCORED,
@@ -216,7 +221,7 @@ def _space(problem: Problem, settings: Settings, may_screen: bool) -> Space:
     genes = tuple(dict.fromkeys(sets.get(name, (name,)) for name in names))
     in_use, needed = set(problem.baseline_columns), {names[place] for place in problem.required}
     limit = problem.max_features
-    if "columns" not in settings.vary:
+    if "columns" not in settings.search.vary:
         needed |= in_use
         if limit is not None and limit < len(needed):
             raise InputError(
@@ -230,4 +235,6 @@ def _space(problem: Problem, settings: Settings, may_screen: bool) -> Space:
     )
     screening, final = budgets(problem.n_rows, may_screen and "screening" in settings.acting())
     share = min(1, (screening.rows or 0) / problem.n_rows) if screening else 1
-    return Space(names, genes, baseline, required, limit, screening, final, share)
+    return Space(
+        names, genes, baseline, required, limit, screening, final, share, problem.attributes
+    )

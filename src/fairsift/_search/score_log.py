@@ -17,10 +17,11 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
+from fairsift._data.problem import Attribute
 from fairsift._documents.storage import check_version
 from fairsift._errors import FairsiftError, InputError
+from fairsift._measures import Details, Scores
 from fairsift._models.candidate import Budget, Candidate
-from fairsift._scores import Details, Scores
 from fairsift._search.strategies.strategy import Trial
 
 LOG_FORMAT = 2
@@ -99,8 +100,10 @@ class ScoreLog:
         """Stored with the first write, so a run that fails at once holds nothing."""
         self._unwritten_claim = {} if description == self.claim else description
 
-    def read(self, fingerprint: str, names: Sequence[str]) -> list[Trial]:
-        """`names` are the problem's candidate columns."""
+    def read(
+        self, fingerprint: str, names: Sequence[str], attributes: Sequence[Attribute] = ()
+    ) -> list[Trial]:
+        """`names` are the problem's candidate columns, and `attributes` its own too."""
         with self._plain_errors():
             trials = list(self._read_format_1(fingerprint, names))
             rows = self._db.execute("SELECT * FROM trials") if self._version > 1 else ()
@@ -108,7 +111,10 @@ class ScoreLog:
                 self._verify(checksum == _checksum(*texts))
                 owner, candidate, budget, result = texts
                 if owner == fingerprint:
-                    task = Candidate.from_json(candidate), Budget(**json.loads(budget))
+                    task = (
+                        Candidate.from_json(candidate, attributes),
+                        Budget(**json.loads(budget)),
+                    )
                     found = json.loads(result)
                     details = Details(**found["details"]) if "details" in found else None
                     trials.append(Trial(*task, Scores(**found["scores"]), details=details))

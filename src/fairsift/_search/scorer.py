@@ -13,12 +13,12 @@ from fairsift._data.problem import Problem
 from fairsift._data.seeds import Stream, child_seed, generator
 from fairsift._data.splits import Split, inner_folds
 from fairsift._errors import Notice
-from fairsift._metrics.cutoffs import approve_top
+from fairsift._measures import UNSCORED
+from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import Measures, undefined_measures
 from fairsift._metrics.neighbours import find_neighbours, repeated
 from fairsift._models.candidate import Budget, Candidate
 from fairsift._models.learner import Fold, Learner, LearnerError, blaming_the_learner
-from fairsift._scores import UNSCORED
 from fairsift._search.screening import sample_by_cell, sample_by_outcome
 from fairsift._search.strategies.strategy import Trial
 
@@ -80,18 +80,18 @@ class Scorer:
         tested, places, folds, measures = self._prepare(replace(budget, rate=None))
         if not measures.lock.locked():
             measures()  # One thread finds neighbours while another prepares the folds.
-        rate = budget.rate or self.approval_rate
+        rule = DecisionRule(rate=budget.rate or self.approval_rate)
         scores, decisions = np.empty((2, tested.n_rows))
         try:
             for fold, rows in zip(folds(), places, strict=True):
+                weights = None if tested.weights is None else tested.weights[rows]
+                if not self.detailed:
+                    decisions[rows] = fold.decide(candidate, rule, weights)
+                    continue
                 with blaming_the_learner(candidate):
-                    if rate is None and not self.detailed:
-                        decisions[rows] = fold.decisions(candidate)
-                        continue
-                    scores[rows], decisions[rows], _ = fold.predict(candidate)
-                if rate is not None:
-                    weights = None if tested.weights is None else tested.weights[rows]
-                    decisions[rows] = approve_top(scores[rows], rate, weights)
+                    found = fold.predict(candidate)
+                scores[rows] = found.scores
+                decisions[rows] = rule.decide(found.scores, weights, found.decisions)
         except LearnerError as error:
             return Trial(candidate, budget, UNSCORED, failure=str(error))
         trial = Trial(candidate, budget, measures().scores(decisions, places))
@@ -112,7 +112,9 @@ class Scorer:
     def description(self) -> dict[str, str]:
         """Text for each part, under the name that a user would know it by."""
         problem, tested = self.problem, self._tested(0)
-        version = str(SCORING_VERSION) + ", detailed" * self.detailed
+        version = f"{SCORING_VERSION}, detailed" if self.detailed else str(SCORING_VERSION)
+        if np.bincount(tested).max() > 1:
+            version += ", rows repeated"
         return {
             "seed": str(self.seed),
             "training rows or candidate columns": table_digest(problem.features),
@@ -125,8 +127,7 @@ class Scorer:
             "folds": digest(rows for split in self.splits(0) for rows in split),
             "neighbour scaling": "scaled" if self.scale_neighbours else "unscaled",
             "approval rate": str(self.approval_rate),
-            "version of the measures": version
-            + ", rows repeated" * bool(np.bincount(tested).max() > 1),
+            "version of the measures": version,
         }
 
     def _tested(self, repeat: int) -> Ints:

@@ -3,19 +3,21 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from fairsift._arrays import Floats
+import numpy as np
+
+from fairsift._arrays import Floats, ratio
 from fairsift._data.problem import Attribute, Problem
 from fairsift._documents.audit import AuditedAttribute, AuditedGroup, Interval
 from fairsift._documents.figures import UNDEFINED, Estimate, Figure, GroupTable
+from fairsift._measures import GMEAN, GROUP_MEASURES
 from fairsift._metrics.cells import Cells
-from fairsift._scores import RATE_OF
-from fairsift._stats.significance import approval_rates, significance
 
-NEEDS_OUTCOME = frozenset(
-    {"gmean", "fpr_balance", "fnr_balance", "fpr", "fnr", "fpr_gap", "fnr_gap"}
-)
+_ERRORS = [measure for measure in GROUP_MEASURES.values() if measure.is_error]
+NEEDS_OUTCOME = {GMEAN.key, *(key for each in _ERRORS for key in (each.key, each.rate, each.gap))}
+# Probabilities that hardly vary would otherwise count as endless rows.
+_MOST_OVERLAP = 0.99
 
 
 def known_estimates(figures: dict[str, Figure], has_outcome: bool) -> dict[str, Estimate]:
@@ -60,7 +62,7 @@ def audited(
                 **test._asdict(),
             )
 
-    gaps = {rate: table.judged_gap(measure) for measure, rate in RATE_OF.items()}
+    gaps = {measure.rate: table.judged_gap(key) for key, measure in GROUP_MEASURES.items()}
     summary = AuditedAttribute(
         name=table.attribute,
         reference=table.reference,
@@ -73,3 +75,70 @@ def audited(
         linear_gap=table.linear.gap.selected if table.linear else None,
     )
     return summary, list(groups())
+
+
+class Significance(NamedTuple):
+    """`z_score` is the difference in standard deviations, which many analysts are asked for."""
+
+    p_value: float = math.nan
+    adjusted_p_value: float = math.nan
+    z_score: float = math.nan
+
+
+def significance(
+    problem: Problem, attribute: Attribute, decisions: Floats, reference: int
+) -> tuple[list[Significance], int]:
+    """Fisher's two-sided test for each group, and how many comparisons Bonferroni allows for."""
+    from scipy.stats import fisher_exact
+
+    sizes = _sizes(problem, attribute, reference)
+    rates = np.nan_to_num(approval_rates(problem, attribute, decisions))[1:]
+    present = int(np.count_nonzero(sizes[:, 0]))
+    # A reference that was picked for its high rate could have been any group, so every pair counts.
+    is_chosen = attribute.groups[reference] == attribute.reference
+    n_comparisons = max(1, present - 1 if is_chosen else math.comb(present, 2))
+    found = []
+    for group, rows in enumerate(sizes):
+        approved = (rows * rates[[group, reference]]).round()
+        table = np.column_stack([approved, rows - approved]).astype(np.int64)
+        if group == reference or not table.any(axis=1).all():
+            found.append(Significance())
+            continue
+        p_value = float(fisher_exact(table).pvalue)
+        found.append(Significance(p_value, min(1.0, p_value * n_comparisons), _z_score(table)))
+    return found, n_comparisons
+
+
+def counts_rows(problem: Problem) -> bool:
+    """Whether the test is on plain counts, and so exact."""
+    is_shared = any(each.chances is not None for each in problem.attributes)
+    return problem.weights is None and problem.clusters is None and not is_shared
+
+
+def approval_rates(problem: Problem, attribute: Attribute, decisions: Floats) -> Floats:
+    """That of the rows of no known group comes first."""
+    cells, weights = Cells(problem, attribute, by_outcome=False), problem.row_weights
+    return ratio(cells.sums(weights * decisions), cells.sums(weights))[:, 0]
+
+
+def _sizes(problem: Problem, attribute: Attribute, reference: int) -> Floats:
+    """[group, its own or the reference's]. Weights and repeated people shrink these (Kish).
+
+    A row that counts towards both groups moves both rates alike, so their difference is known
+    better than that of separate groups, and the two count as larger.
+    """
+    cells, weights = Cells(problem, attribute, by_outcome=False), problem.row_weights
+    whole = cells.sums(weights)[1:, 0]
+    squares = cells.squares(weights, problem.people)
+    noise = ratio(squares[1:, 0], whole**2)
+    shared = cells.sums(weights**2 * attribute.share_in(reference))[1:, 0]
+    overlap = ratio(2 * shared, whole * whole[reference] * (noise + noise[reference]))
+    pairs = np.column_stack([noise, np.full_like(noise, noise[reference])])
+    return np.nan_to_num(1 / pairs / (1 - overlap.clip(max=_MOST_OVERLAP))[:, None]).round()
+
+
+def _z_score(table: np.ndarray) -> float:
+    sizes, pooled = table.sum(axis=1), table[:, 0].sum() / table.sum()
+    deviation = math.sqrt(pooled * (1 - pooled) * (1 / sizes).sum())
+    own, other = table[:, 0] / sizes
+    return float(own - other) / deviation if deviation else math.nan

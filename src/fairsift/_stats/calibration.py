@@ -10,7 +10,7 @@ from fairsift._documents.figures import Calibration
 from fairsift._errors import Notice
 from fairsift._metrics.cells import Cells
 from fairsift._metrics.rates import is_large
-from fairsift._stats.narrowing import ERROR_RATE, SMALLER_IN, narrowing
+from fairsift._stats.gaps import ERROR_RATE, SMALLER_IN, narrowing
 from fairsift._stats.resampling import Resampler, figures
 
 # Paired rows reveal changes that are far too small to move a price.

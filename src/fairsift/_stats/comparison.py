@@ -8,12 +8,12 @@ import numpy as np
 
 from fairsift._arrays import Floats
 from fairsift._data.problem import Attribute, Problem
-from fairsift._documents.figures import Comparison, Comparisons, Figure, Summary
+from fairsift._documents.figures import Comparison, Comparisons, Figure, RatioCurve, Summary
+from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO, Scores
 from fairsift._metrics.cells import Cells
-from fairsift._metrics.cutoffs import approve_top
+from fairsift._metrics.decisions import approvals_at, at_rate
 from fairsift._metrics.neighbours import Neighbours
-from fairsift._scores import GROUP_MEASURES, IMPACT_RATIO, Scores
-from fairsift._stats.curves import ratio_curves
+from fairsift._metrics.rates import GroupRates
 from fairsift._stats.gaps import gap_figure, mean_gap_figure
 from fairsift._stats.groups import GroupDraws, judged_rates
 from fairsift._stats.intersections import intersections
@@ -24,6 +24,8 @@ from fairsift._stats.overall import (
     gmean_figure,
 )
 from fairsift._stats.resampling import Resampler, figure
+
+APPROVAL_RATES = tuple(step / 20 for step in range(1, 20))
 
 
 class Predictions(NamedTuple):
@@ -36,16 +38,19 @@ class Predictions(NamedTuple):
         """Every model and seed approves this share of the rows, if one is given."""
         if rate is None:
             return self
-        return Predictions(
-            self.scores, np.apply_along_axis(approve_top, 2, self.scores, rate, weights)
-        )
+        return Predictions(self.scores, np.apply_along_axis(at_rate, 2, self.scores, rate, weights))
 
 
-class Earlier(NamedTuple):
+class BaselineElsewhere(NamedTuple):
     """The baseline's scores for other rows of the same population, on which it was not fitted."""
 
     problem: Problem
     scores: Floats
+
+
+class _View(NamedTuple):
+    draws: "ComparisonDraws"
+    comparison: Comparison
 
 
 def compare_all(
@@ -57,8 +62,9 @@ def compare_all(
     *,
     fixed: Floats | None = None,
     reseeded: Floats | None = None,
-    earlier: Earlier | None = None,
+    earlier: BaselineElsewhere | None = None,
     alternatives: int = 1,
+    tied: bool = False,
 ) -> Comparisons:
     """`fixed` holds decisions as `predictions` does, and `reseeded` two models' scores.
 
@@ -71,26 +77,27 @@ def compare_all(
     def earlier_at(rate: float) -> list[GroupDraws]:
         if earlier is None or over_earlier is None:
             return []
-        decisions = approve_top(earlier.scores, rate, earlier.problem.weights)[None, None]
-        return Draws(earlier.problem, decisions, over_earlier).attributes
+        decisions = at_rate(earlier.scores, rate, earlier.problem.weights)[None, None]
+        return ComparisonDraws(earlier.problem, decisions, over_earlier).attributes
 
-    def view(decisions: Floats) -> tuple[Draws, Comparison]:
-        draws = Draws(problem, decisions, resampler)
+    def view(decisions: Floats) -> _View:
+        draws = ComparisonDraws(problem, decisions, resampler)
         rate = draws.approval_rate.baseline.value
-        return draws, draws.comparison(scores, neighbours, earlier_at(rate))
+        return _View(draws, draws.comparison(scores, neighbours, earlier_at(rate)))
 
     own = view(predictions.decisions)
-    usual = own[1].approval_rate.baseline.value
+    usual = own.comparison.approval_rate.baseline.value
     matched = view(predictions.at_rate(usual, weights).decisions)
     requested = None
     if approval_rate is not None:
         requested = view(predictions.at_rate(approval_rate, weights).decisions)
     at_fixed = None if fixed is None else view(fixed)
+    headline = (requested or matched) if tied else (at_fixed or requested or own)
     tests, n_seeds = None, scores.shape[1]
     if reseeded is not None:
         n_seeds, rate = reseeded.shape[1], approval_rate or usual
         decisions = Predictions(reseeded, reseeded).at_rate(rate, weights).decisions
-        draws = Draws(problem, decisions, Resampler(problem, n_seeds, rng)).attributes
+        draws = ComparisonDraws(problem, decisions, Resampler(problem, n_seeds, rng)).attributes
         tests = {
             attribute.name: tuple(each.tests(before))
             for attribute, each, before in zip_longest(problem.attributes, draws, earlier_at(rate))
@@ -100,15 +107,16 @@ def compare_all(
         rows=problem.n_rows,
         seeds=n_seeds,
         auc=auc,
-        own_cutoffs=own[1],
-        matched_rate=matched[1],
-        requested_rate=requested[1] if requested else None,
-        fixed_cutoffs=at_fixed[1] if at_fixed else None,
+        own_cutoffs=own.comparison,
+        matched_rate=matched.comparison,
+        requested_rate=requested.comparison if requested else None,
+        fixed_cutoffs=at_fixed.comparison if at_fixed else None,
         reseeded=tests,
-        summary=(at_fixed or requested or own)[0].summary(auc),
+        summary=headline.draws.summary(auc),
         ratio_curves=ratio_curves(problem, scores[0, 0], scores[1, 0]),
         alternatives=alternatives,
         rows_without_outcome=problem.n_unlabelled,
+        tied=tied,
     )
 
 
@@ -116,17 +124,17 @@ def compare(
     problem: Problem, predictions: Predictions, neighbours: Neighbours, resampler: Resampler
 ) -> Comparison:
     """Two models side by side, or one alone."""
-    draws = Draws(problem, predictions.decisions, resampler)
+    draws = ComparisonDraws(problem, predictions.decisions, resampler)
     return draws.comparison(predictions.scores, neighbours)
 
 
 def summarise(problem: Problem, predictions: Predictions, resampler: Resampler) -> Summary:
     """The headline figures alone, for far less work."""
     auc = auc_figure(problem, predictions.scores, resampler)
-    return Draws(problem, predictions.decisions, resampler).summary(auc)
+    return ComparisonDraws(problem, predictions.decisions, resampler).summary(auc)
 
 
-class Draws:
+class ComparisonDraws:
     """Decisions as (model, seed, row), resampled once, so that each figure has one interval."""
 
     def __init__(self, problem: Problem, decisions: Floats, resampler: Resampler) -> None:
@@ -175,3 +183,24 @@ class Draws:
 
     def _of(self, attribute: Attribute) -> GroupDraws:
         return GroupDraws(self._problem, attribute, self._decisions, self._resampler)
+
+
+def ratio_curves(problem: Problem, selected: Floats, baseline: Floats) -> tuple[RatioCurve, ...]:
+    """From each model's scores. One that gives only decisions has no cut-off to move."""
+    if any(np.isin(scores, (scores.min(), scores.max())).all() for scores in (selected, baseline)):
+        return ()
+    groups = [GroupRates(problem, each) for each in problem.attributes]
+
+    def by_attribute(scores: Floats) -> list[tuple[float, ...]]:
+        ratios = [
+            [each.lowest_impact_ratio(approved) for each in groups]
+            for approved in approvals_at(scores, APPROVAL_RATES, problem.weights)
+        ]
+        return list(zip(*ratios, strict=True))
+
+    return tuple(
+        RatioCurve(attribute.name, APPROVAL_RATES, *curves)
+        for attribute, *curves in zip(
+            problem.attributes, by_attribute(selected), by_attribute(baseline), strict=True
+        )
+    )

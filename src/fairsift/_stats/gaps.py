@@ -7,14 +7,21 @@ below, follow only the two groups seen furthest apart, and divide the tail by th
 that contend for that place.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fairsift._arrays import Floats, Ints
-from fairsift._documents.figures import NO_FIGURE, UNDEFINED, Estimate, Figure
+from fairsift._documents.figures import NO_FIGURE, UNDEFINED, Estimate, Figure, Narrowing
+from fairsift._metrics.rates import gap
 from fairsift._stats.resampling import TAIL, around
+
+# The chance of a false claim, shared between measures, attributes and alternatives.
+ERROR_RATE = 0.05
+# The share of draws in which the whole gap must be smaller, and not merely moved to other groups.
+SMALLER_IN = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +84,7 @@ def _worst_spreads(rates_by_attribute: Sequence[Floats]) -> list[Spread]:
 
 def _worst(attributes: Sequence[Floats]) -> Spread:
     """From each attribute's rates as (draw, group)."""
-    wholes = np.array([np.ptp(rates, axis=1) for rates in attributes])
+    wholes = np.array([gap(rates) for rates in attributes])
     worst, draws = wholes.argmax(axis=0), np.arange(wholes.shape[1])
     widest = np.array([_widest(rates) for rates in attributes])[worst, draws]
     counts = np.unique((widest * len(attributes) + worst)[1:], return_counts=True)[1]
@@ -104,12 +111,12 @@ def _mean(spreads: Sequence[Spread]) -> Spread:
 def _moved(rates_by_attribute: Sequence[Floats]) -> Floats:
     """How far the groups moved against each other, in each draw but the observed one."""
     moves = [rates[1:, 0] - rates[1:, 1] for rates in rates_by_attribute]
-    return np.max([np.ptp(move, axis=1) for move in moves], axis=0)
+    return np.max([gap(move) for move in moves], axis=0)
 
 
-def _size(gap: Spread, tail: float) -> Estimate:
-    low = max(0.0, float(np.quantile(gap.pair[1:], tail / gap.contenders)))
-    return around(gap.value, low, float(np.quantile(gap.whole[1:], 1 - tail)))
+def _size(spread: Spread, tail: float) -> Estimate:
+    low = max(0.0, float(np.quantile(spread.pair[1:], tail / spread.contenders)))
+    return around(spread.value, low, float(np.quantile(spread.whole[1:], 1 - tail)))
 
 
 def _change(spreads: Sequence[Spread], moved: Floats, tail: float) -> Estimate:
@@ -122,3 +129,33 @@ def _change(spreads: Sequence[Spread], moved: Floats, tail: float) -> Estimate:
     # on the same rows, even where the gap itself is lost in noise.
     most = min(1.0, float(np.quantile(moved, 1 - tail)))
     return around(after.value - before.value, max(-most, float(low)), min(most, float(high)))
+
+
+def narrowing(before: Floats, after: Floats, shift: Floats | float = 0.0) -> Narrowing:
+    """From two models' rates as (draw, group), where every rate is defined.
+
+    How far the groups moved is measured finely, since both models decide on the same rows. Whether
+    they passed each other depends on where they stood, which is far noisier. `shift` corrects that.
+    """
+    top, bottom = extremes(before[0])
+    stood, stands = before + shift, after + shift
+    apart, left = (rates[:, top] - rates[:, bottom] for rates in (stood, stands))
+    n_pairs = before.shape[1] * (before.shape[1] - 1)
+    moved = after - before
+    closer = min(1.0, _p_value(moved[:, bottom] - moved[:, top]) * n_pairs)
+    share = float(np.mean((gap(stands) < apart)[1:]))
+    return Narrowing(top, bottom, closer, share, _p_value(apart + left))
+
+
+def towards(rates: Floats, others: Floats) -> Floats | float:
+    """The shift that pools a model's rates with its rates on other rows, by their precision."""
+    if np.isnan(others).any():
+        return 0.0
+    own, other = (float(each[1:].var(axis=0).sum()) for each in (rates, others))
+    return (others - rates) * (own / (own + other) if own else 0.0)
+
+
+def _p_value(draws: Floats) -> float:
+    """Of the test that a quantity is above zero."""
+    error = float(draws[1:].std())
+    return math.erfc(draws[0] / error / math.sqrt(2)) / 2 if error > 0 else float(draws[0] <= 0)

@@ -6,18 +6,27 @@ from dataclasses import replace
 import numpy as np
 
 from fairsift._arrays import Bools, Floats, Ints, ratio
+from fairsift._data.probabilities import rounding
 from fairsift._data.problem import Attribute, Problem
 from fairsift._documents.figures import GapTest, GroupFigures, GroupTable, Linear, Narrowing
-from fairsift._metrics.cells import Cells, by_measure
-from fairsift._metrics.rates import counted, is_large
-from fairsift._scores import GROUP_MEASURES, IMPACT_RATIO
-from fairsift._stats.gaps import gap_figure
-from fairsift._stats.linear import linear_rates
-from fairsift._stats.narrowing import narrowing, towards
+from fairsift._measures import (
+    APPROVALS,
+    FALSE_NEGATIVES,
+    FALSE_POSITIVES,
+    GROUP_MEASURES,
+    IMPACT_RATIO,
+    UNKNOWN,
+)
+from fairsift._metrics.cells import Cells
+from fairsift._metrics.rates import by_measure, counted, group_rates, is_large
+from fairsift._stats.gaps import gap_figure, narrowing, towards
 from fairsift._stats.resampling import Resampler, figures
 
 # Uneven weights, or a few people's many rows, can leave a rate worth too few rows to resample.
 FEWEST_INDEPENDENT = 10
+# The work grows with the square of the groups, and with many the estimate is only noise.
+_MOST_REGRESSED_GROUPS = 24
+_SINGULAR = 1e-10
 
 
 class GroupDraws:
@@ -30,11 +39,9 @@ class GroupDraws:
         self._decisions, self._resampler = decisions, resampler
         self._cells = Cells(problem, attribute)
         shares = resampler.shares(decisions, self._cells)
-        by_kind = shares.by_kind[:, :, 1:]
-        rates = shares.rates[..., 1:], by_kind[..., 0], 1 - by_kind[..., 1]
-        self.rates = dict(zip(GROUP_MEASURES, rates, strict=True))
+        self.rates = group_rates(by_measure(shares.approved), by_measure(shares.whole))
         self._counts = self._cells.sums()
-        self._rows, self._weight = map(_named, map(by_measure, (self._counts, shares.whole[0, 0])))
+        self._rows, self._weight = _totals(self._counts), _totals(shares.whole[0, 0])
 
     def large(self, measure: str) -> Bools:
         return is_large(self._rows[measure], self._weight[measure])
@@ -44,7 +51,7 @@ class GroupDraws:
         groups = counted(self._rows[measure], self._weight[measure]) if groups is None else groups
         if measure != IMPACT_RATIO:
             return self.rates[measure][:, :, groups]
-        rates = self.rates[GROUP_MEASURES[0]][:, :, groups]
+        rates = self.rates[APPROVALS.key][:, :, groups]
         return ratio(rates, rates.max(axis=2, keepdims=True, initial=0))
 
     def table(
@@ -54,7 +61,7 @@ class GroupDraws:
         names, tail = self._attribute.groups, self._resampler.tail
         rows, weight = self._rows[IMPACT_RATIO], self._weight[IMPACT_RATIO]
         leading = np.flatnonzero(counted(rows, weight) if weight.any() else weight == 0)
-        selection, fpr, fnr = self.rates.values()
+        selection = self.rates[APPROVALS.key]
         highest = aim = selection[:, :, leading].max(axis=2, keepdims=True)
         reference = int(leading[np.argmax(selection[0, min(1, len(scores) - 1), leading])])
         if self._attribute.reference in names:
@@ -66,38 +73,39 @@ class GroupDraws:
         def signed(values: Floats) -> Floats:
             return values - values[:, :, [reference]]
 
-        quantities = (
-            *(selection, fpr, fnr),
-            *map(signed, (selection, fpr, fnr)),
-            ratio(selection, highest),
-            np.maximum(aim - selection, 0) * rows,
-            means,
-            ratio(signed(means), deviation),
-            ratio(selection, selection[:, :, [reference]]),
-            linear,
+        quantities = {
+            "impact_ratio": ratio(selection, highest),
+            "shortfall": np.maximum(aim - selection, 0) * rows,
+            "mean_score": means,
+            "standardised_mean_difference": ratio(signed(means), deviation),
+            "ratio_to_reference": ratio(selection, selection[:, :, [reference]]),
+            "selection_rate_linear": linear,
+        }
+        for key, measure in GROUP_MEASURES.items():
+            quantities |= {measure.rate: self.rates[key], measure.gap: signed(self.rates[key])}
+        by_name = {name: figures(draws, tail) for name, draws in quantities.items()}
+        favourable = self._weight[FALSE_NEGATIVES.key]
+        outcome_rates = ratio(favourable, favourable + self._weight[FALSE_POSITIVES.key])
+        unlabelled = np.nan_to_num(ratio(self._counts[1:, UNKNOWN:].sum(axis=1), rows))
+        large = self.large(IMPACT_RATIO)
+        groups = tuple(
+            GroupFigures(
+                group=group,
+                rows=round(rows[place]),
+                small=not large[place],
+                outcome_rate=float(outcome_rates[place]),
+                share_without_outcome=float(unlabelled[place]),
+                **{name: each[place] for name, each in by_name.items()},
+            )
+            for place, group in enumerate(names)
         )
-        unfavourable, favourable = (self._weight[measure] for measure in GROUP_MEASURES[1:])
-        facts = (
-            names,
-            list(map(round, rows.tolist())),
-            (~self.large(IMPACT_RATIO)).tolist(),
-            ratio(favourable, favourable + unfavourable).tolist(),
-        )
-        unlabelled = np.nan_to_num(ratio(self._counts[1:, 2:].sum(axis=1), rows))
         tests = [] if intersection or len(scores) == 1 else self.tests(earlier)
         return GroupTable(
             attribute=self._attribute.name,
             intersection=intersection,
             unknown_rows=round(self._counts[0].sum()),
             reference=names[reference],
-            groups=tuple(
-                map(
-                    GroupFigures,
-                    *facts,
-                    *(figures(q, tail) for q in quantities),
-                    unlabelled.tolist(),
-                )
-            ),
+            groups=groups,
             gaps={measure: gap_figure([rates], tail) for measure, rates in self.rates.items()},
             tests=tuple(test for test in tests if test.measure != IMPACT_RATIO),
             lowest_impact_ratio=gap_figure([self.counted_rates(IMPACT_RATIO)], tail).complement(),
@@ -116,7 +124,7 @@ class GroupDraws:
         selected, baseline = rates[:, 0], rates[:, 1]
         names = tuple(self._attribute.groups[group] for group in groups)
         both_ways = narrowing(baseline, selected), narrowing(selected, baseline)
-        return Linear(gap, GapTest(GROUP_MEASURES[0], names, gap, *both_ways))
+        return Linear(gap, GapTest(APPROVALS.key, names, gap, *both_ways))
 
     def _score_moments(self, scores: Floats) -> tuple[Floats, Floats]:
         """Each group's mean score, and the standard deviation of scores over all rows."""
@@ -138,7 +146,12 @@ class GroupDraws:
     def tests(self, earlier: "GroupDraws | None" = None) -> list[GapTest]:
         """The group measures and the impact ratio. `earlier` has the baseline on other rows."""
         names = self._attribute.groups
-        independent = _named(self._resampler.effective_rows(self._cells))
+        blocks = _totals(self._resampler.by_block(1.0, self._cells))
+        # The independent rows that each group is worth (Kish), up to the number of blocks.
+        independent = {
+            key: np.nan_to_num(ratio(each.sum(axis=0) ** 2, (each**2).sum(axis=0)))
+            for key, each in blocks.items()
+        }
 
         def test(measure: str, large: Bools, rates: Floats) -> GapTest:
             def sound(found: Narrowing) -> Narrowing:
@@ -165,12 +178,43 @@ class GroupDraws:
         ]
 
 
-def _named(totals: Floats) -> dict[str, Floats]:
-    """From (measure, group). The impact ratio rests on the rows of the approval rate."""
-    return dict(zip((*GROUP_MEASURES, IMPACT_RATIO), (*totals, totals[0]), strict=True))
+def _totals(cells: Floats) -> dict[str, Floats]:
+    """The impact ratio rests on the rows of the approval rate."""
+    totals = by_measure(cells)
+    return totals | {IMPACT_RATIO: totals[APPROVALS.key]}
 
 
 def judged_rates(attributes: Sequence[GroupDraws], measure: str) -> list[Floats]:
     """What sets the worst attribute's gap. Tiny groups do so only if no attribute has others."""
     large = [each for each in attributes if each.large(measure).sum() > 1]
     return [each.counted_rates(measure) for each in large or attributes]
+
+
+def linear_rates(
+    problem: Problem, attribute: Attribute, decisions: Floats, resampler: Resampler
+) -> Floats:
+    """As (draw, model, group), from least squares with no intercept. It can leave [0, 1].
+
+    NaN unless the attribute has probabilities, and they vary enough to tell its groups apart.
+    """
+    cells, n_groups = Cells(problem, attribute, by_outcome=False), len(attribute.groups)
+    rates = np.full((resampler.n_draws, len(decisions), n_groups), np.nan)
+    if attribute.chances is None or n_groups > _MOST_REGRESSED_GROUPS:
+        return rates
+    shares = np.array([[attribute.share_in(group)] for group in range(-1, n_groups)])
+    products, approved = (resampler.totals(each, cells)[..., 0] for each in (shares, decisions))
+    known = np.flatnonzero(np.diagonal(products[0])[1:] > 0) + 1
+    # The unknown part is a group like any other, unless it is mere rounding or is never apart.
+    has_unknown = shares[0].max() > rounding(n_groups)
+    for groups in [np.append(known, 0), known] if has_unknown else [known]:
+        gram = products[:, groups[:, None], groups]
+        if len(known) and _is_regular(gram[0]):
+            solved = np.linalg.solve(gram, approved[:, :, groups].swapaxes(1, 2))
+            rates[:, :, known - 1] = solved.swapaxes(1, 2)[:, :, : len(known)]
+            break
+    return rates
+
+
+def _is_regular(gram: Floats) -> bool:
+    scale = np.sqrt(np.diagonal(gram))
+    return bool(scale.all() and np.linalg.eigvalsh(gram / np.outer(scale, scale))[0] > _SINGULAR)

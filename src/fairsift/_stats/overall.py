@@ -8,7 +8,7 @@ from fairsift._arrays import Floats, Ints, ratio
 from fairsift._data.problem import Problem
 from fairsift._documents.figures import UNDEFINED, Estimate, Figure
 from fairsift._metrics.cells import Cells
-from fairsift._metrics.cutoffs import placements
+from fairsift._metrics.measures import placements
 from fairsift._metrics.neighbours import Neighbours
 from fairsift._stats.resampling import TAIL, Resampler, Shares, figure
 

@@ -13,7 +13,7 @@ import numpy as np
 from fairsift._arrays import Floats, ratio
 from fairsift._data.problem import Problem
 from fairsift._documents.figures import UNDEFINED, Estimate, Figure
-from fairsift._metrics.cells import Cells, by_measure
+from fairsift._metrics.cells import Cells
 
 TAIL = 0.025
 DRAWS = 2_000
@@ -81,13 +81,13 @@ class Resampler:
 
     def whole(self, cells: Cells) -> Floats:
         """The weight in each cell, as (draw, 1, group, kind)."""
-        return np.tensordot(self._block_weights, self._by_block(1.0, cells), 1)[:, None]
+        return np.tensordot(self._block_weights, self.by_block(1.0, cells), 1)[:, None]
 
     def totals(self, values: Floats, cells: Cells) -> Floats:
         """From (model, seed, row), the mean over the seeds, as (draw, model, group, kind)."""
         draws = []
         for by_seed in values:
-            blocks = self._by_block(by_seed.mean(axis=0), cells)
+            blocks = self.by_block(by_seed.mean(axis=0), cells)
             draws.append(np.tensordot(self._block_weights, blocks, 1))
             if len(by_seed) > 1:
                 draws[-1] += np.tensordot(self._seed_weights, self._by_seed(by_seed, cells), 1)
@@ -114,11 +114,6 @@ class Resampler:
             whole + imagined.sum(axis=1).reshape(whole.shape),
         )
 
-    def effective_rows(self, cells: Cells) -> Floats:
-        """The independent rows that each (measure, group) is worth (Kish), up to the blocks."""
-        blocks = by_measure(self._by_block(1.0, cells))
-        return np.nan_to_num(ratio(blocks.sum(axis=1) ** 2, (blocks**2).sum(axis=1)))
-
     def _by_seed(self, values: Floats, cells: Cells) -> Floats:
         """How far each seed moves each cell's total, as (seed, group, kind).
 
@@ -130,7 +125,8 @@ class Resampler:
         together, separately = np.square(moves).sum(), np.square(noise).sum()
         return moves * (np.sqrt(1 - separately / together) if together > separately else 0)
 
-    def _by_block(self, values: Floats | float, cells: Cells) -> Floats:
+    def by_block(self, values: Floats | float, cells: Cells) -> Floats:
+        """Weighted totals, as (block, group, kind)."""
         return cells.by_block(values * self.weights, self._blocks, self._n_blocks)
 
 

@@ -1,4 +1,4 @@
-"""Finding a study's data files: in a folder, in the download cache, or at their address."""
+"""GapChange a study's data files: in a folder, in the download cache, or at their address."""
 
 import hashlib
 import logging

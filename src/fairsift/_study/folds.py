@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic, process_time
 
-from fairsift._config.settings import STRATEGIES, Settings
+from fairsift._config.settings import Settings
+from fairsift._models.candidate import stored_weights
 from fairsift._models.learner import make_learner
 from fairsift._search.result import Progress
 from fairsift._search.run import Controls, Search
@@ -78,8 +79,8 @@ def select(
     """Search the fold's training rows, with the fold's seed."""
     shared = shared or SharedPredictions(most_bytes=0)
     learner = SharingLearner(
-        make_learner(settings).suited_to(
-            fold.train, fold.seed, weighted="weights" in settings.vary
+        make_learner(settings.model).suited_to(
+            fold.train, fold.seed, weighted="weights" in settings.search.vary
         ),
         shared,
     )
@@ -89,9 +90,9 @@ def select(
         raise KeyboardInterrupt
     return Selection(
         columns=result.best.columns,
-        weights=result.best.weights,
+        weights=stored_weights(result.best.weights),
         settings=dict(result.best.settings),
-        revision=STRATEGIES[settings.strategy].revision,
+        revision=settings.search.entry.revision,
         candidates=len(fold.train.features.names),
         evaluations=len(result.by_candidate),
         fitted=shared.fitted - fitted,

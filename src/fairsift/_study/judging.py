@@ -7,12 +7,12 @@ import numpy as np
 from fairsift._arrays import Floats
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.seeds import Stream, child_seed
+from fairsift._measures import FAVOURABLE, UNFAVOURABLE, Scores
+from fairsift._metrics.cells import Cells
+from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import Measures
-from fairsift._metrics.rates import group_rates
-from fairsift._models.candidate import Candidate
-from fairsift._models.learner import decide
+from fairsift._models.candidate import Candidate, named_weights
 from fairsift._parallel.threads import interruptibly
-from fairsift._scores import Scores
 from fairsift._study.methods import Judge
 from fairsift._study.pairs import OuterFold, Pair
 from fairsift._study.records import Confusion, HeldOut, Selection, stored_score
@@ -22,14 +22,15 @@ def held_out_decisions(fold: OuterFold, selection: Selection, judge: Judge) -> F
     """Train the selected candidate, and decide on the fold's test rows."""
     names = fold.train.features.names
     columns = tuple(sorted(selection.columns or names, key=names.index))
-    candidate = Candidate(columns, selection.weights, tuple(selection.settings.items()))
+    weights = named_weights(selection.weights, fold.train.attributes)
+    candidate = Candidate(columns, weights, tuple(selection.settings.items()))
 
     def work() -> Floats:
         seed = child_seed(fold.seed, Stream.FINAL_LEARNER)
         learner = judge.learner.suited_to(fold.train, seed, weighted=bool(selection.weights))
         prepared = learner.prepare(fold.train, fold.test.features, seed)
-        decisions = decide(prepared, candidate, judge.approval_rate, fold.test.weights)
-        return np.asarray(decisions, np.float64)
+        rule = DecisionRule(rate=judge.approval_rate)
+        return np.asarray(prepared.decide(candidate, rule, fold.test.weights), np.float64)
 
     return interruptibly(work)
 
@@ -57,8 +58,13 @@ def judge_fold(pair: Pair, fold: OuterFold, selection: Selection, judge: Judge) 
 
 def _confusions(test: Problem, decisions: Floats, attribute: Attribute) -> list[Confusion]:
     """That of the rows without a group, and then each group's."""
-    with_unknown = Attribute(attribute.name, ("", *attribute.groups), attribute.codes + 1)
-    rates = group_rates(test.outcome, decisions, with_unknown, test.weights)
-    cells = rates.true_positives, rates.false_positives, rates.true_negatives, rates.false_negatives
-    counts = [[int(n) if n.is_integer() else n for n in cell.tolist()] for cell in cells]
+    cells, weights = Cells(test, attribute), test.row_weights
+    approved, refused = (cells.sums(weights * each) for each in (decisions, 1 - decisions))
+    table = (
+        approved[:, FAVOURABLE],
+        approved[:, UNFAVOURABLE],
+        refused[:, UNFAVOURABLE],
+        refused[:, FAVOURABLE],
+    )
+    counts = [[int(n) if n.is_integer() else n for n in cell.tolist()] for cell in table]
     return list(zip(*counts, strict=True))

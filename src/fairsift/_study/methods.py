@@ -4,14 +4,15 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from fairsift._config.declaration import SettingError, declared, spellings
+from fairsift._config.declaration import SettingError, declared, spellings, values_of
+from fairsift._config.learner import LearnerSettings
 from fairsift._config.settings import PAPER_STRATEGY, STRATEGIES, Settings, settings_from
 from fairsift._errors import InputError, suggestion
 from fairsift._models.learner import Learner, make_learner
 
 ALL_FEATURES = "all-features"
 
-_LEARNER_KEYS = [name for name, each in declared(Settings).items() if each.panel == "Learner"]
+_LEARNER_KEYS = list(declared(LearnerSettings))
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,11 @@ class Method:
             return {"strategy": ALL_FEATURES}
         changed = {
             name: value
-            for name, value in vars(self.settings).items()
+            for name, value in values_of(self.settings).items()
             if value != declared(Settings)[name].default and name not in _LEARNER_KEYS
         }
-        learner = make_learner(self.settings).identity
-        return {"strategy": self.settings.strategy, "learner": learner, **changed}
+        learner = make_learner(self.settings.model).identity
+        return {"strategy": self.settings.search.strategy, "learner": learner, **changed}
 
 
 def judge_from(table: Mapping[str, Any], key: str = "judge") -> Judge:
@@ -90,6 +91,6 @@ def _method(
         given["coding"] = "one-hot"  # What format 1 of the study file means by that name.
     try:
         settings = settings_from(**{**given, **table})
-        return settings, Judge(make_learner(settings), settings.approval_rate)
+        return settings, Judge(make_learner(settings.model), settings.goal.approval_rate)
     except SettingError as error:
         raise InputError(f"{key}.{error.name}: {error}") from None

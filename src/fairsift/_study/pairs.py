@@ -138,7 +138,7 @@ def _check_inner_folds(study: Study, pair: Pair) -> None:
     for name, method in study.methods.items():
         if method.settings:
             with under_key(f"datasets.{pair.dataset}, with methods.{name}.folds"):
-                inner_folds(fold.train, method.settings.folds, fold.seed)
+                inner_folds(fold.train, method.settings.search.folds, fold.seed)
 
 
 def _given_split(problem: Problem, is_test: Bools) -> tuple[Split, ...]:

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from fairsift._data.fingerprint import digest
-from fairsift._data.problem import CellWeights
 from fairsift._errors import InputError
 from fairsift._io.files.write import write_atomically
-from fairsift._scores import Scores
+from fairsift._measures import Scores
+from fairsift._models.candidate import StoredWeights
 from fairsift._search.scorer import SCORING_VERSION
 from fairsift._study.methods import Judge, Method
 from fairsift._study.spec import Study
@@ -44,7 +44,7 @@ class Selection(_Stored):
     replayed: int = 0
     seconds: float = 0
     cpu_seconds: float = 0
-    weights: CellWeights = ()
+    weights: StoredWeights = ()
     settings: dict[str, Any] = {}
     revision: int = 1
 

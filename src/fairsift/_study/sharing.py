@@ -17,6 +17,7 @@ from fairsift._data.problem import Problem
 from fairsift._io.table.columns import Table
 from fairsift._models.candidate import FULL, Budget, Candidate
 from fairsift._models.learner import Fold, Learner, Model, Prediction
+from fairsift._models.levers import Training
 
 MOST_BYTES = 256 * 2**20
 
@@ -62,10 +63,17 @@ class SharingLearner(Learner):
     def check(self, settings: Mapping[str, Any]) -> None:
         self.learner.check(settings)
 
-    def fit(self, candidate: Candidate, train: Problem, seed: int) -> Model:
-        return self.learner.fit(candidate, train, seed)
+    def train(self, training: Training, seed: int) -> Model:
+        return self.learner.train(training, seed)
 
-    def prepare(self, train: Problem, test: Table, seed: int, budget: Budget = FULL) -> Fold:
+    def prepare(
+        self,
+        train: Problem,
+        test: Table,
+        seed: int,
+        budget: Budget = FULL,
+        seen: Table | None = None,
+    ) -> Fold:
         tables = table_digest(train.features), table_digest(test)
         name = digest([self.identity, seed, budget.trees, *tables, train.outcome, train.weights])
         return _SharingFold(
@@ -79,7 +87,8 @@ class _SharingFold(Fold):
 
     def predict(self, candidate: Candidate) -> Prediction:
         def fit() -> bytes:
-            return np.array(self._fold.predict(candidate)[:2], np.float64).tobytes()
+            found = self._fold.predict(candidate)
+            return np.array([found.scores, found.decisions], np.float64).tobytes()
 
         shared = self._shared.get((self._name, "scores", candidate), fit)
         scores, decisions = np.frombuffer(shared).reshape(2, -1)

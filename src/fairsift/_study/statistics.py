@@ -8,9 +8,9 @@ import numpy as np
 
 from fairsift._arrays import Floats
 from fairsift._documents.study import ALPHA
+from fairsift._measures import Scores
 from fairsift._metrics.measures import gmean
-from fairsift._metrics.rates import GroupRates, gap
-from fairsift._scores import Scores
+from fairsift._metrics.rates import by_measure, gap, group_rates
 from fairsift._study.records import FoldRecord, PooledRecord, scores_of
 
 FEWEST_TO_CORRELATE = 3
@@ -45,28 +45,28 @@ def mean_scores(records: Sequence[FoldRecord]) -> Scores:
     return Scores(*means)
 
 
-def pooled_rates(records: Sequence[FoldRecord]) -> GroupRates:
-    """Only weights are stored, so the rows are not counted."""
-    counts = np.array([list(record.held_out.groups.values()) for record in records], np.float64)
-    groups = tuple(records[0].held_out.groups)
-    return GroupRates(groups, np.zeros(len(groups), np.intp), 0, *counts.sum(axis=0).T)
+def pooled_groups(records: Sequence[FoldRecord]) -> tuple[Floats, dict[str, Floats]]:
+    """Each group's weight, and its rates by measure."""
+    tables = [[each.held_out.unknown, *each.held_out.groups.values()] for each in records]
+    true_positives, false_positives, true_negatives, false_negatives = np.sum(tables, 0, float).T
+    approved = np.column_stack([false_positives, true_positives])
+    whole = approved + np.column_stack([true_negatives, false_negatives])
+    return whole[1:].sum(axis=1), group_rates(by_measure(approved), by_measure(whole))
 
 
 def scores_from_counts(records: Sequence[FoldRecord], pooled: PooledRecord | None) -> Scores:
     """Of all the folds' held-out decisions together."""
     if len(records) == 1:
         return scores_of(records[0].held_out.scores)
-    rates = pooled_rates(records)
+    _, rates = pooled_groups(records)
     confusions = [c for r in records for c in (r.held_out.unknown, *r.held_out.groups.values())]
     # The four cells of the confusion table, as four weighted rows.
     outcome, decisions = np.array([[1, 0, 0, 1], [1, 1, 0, 0]], dtype=bool)
     consistency = pooled.consistency if pooled else None
     return Scores(
         gmean=gmean(outcome, decisions, np.sum(confusions, 0, np.float64)),
-        discrimination_score=1 - gap(rates.selection_rate),
         consistency=math.nan if consistency is None else consistency,
-        fpr_balance=1 - gap(rates.fpr),
-        fnr_balance=1 - gap(rates.fnr),
+        **{key: 1 - float(gap(each)) for key, each in rates.items()},
     )
 
 

@@ -9,7 +9,7 @@ from fairsift._config.settings import STRATEGIES
 from fairsift._documents.storage import plain
 from fairsift._documents.study import BASES, COSTS, STUDY_FORMAT, StudyDocument
 from fairsift._errors import Notice
-from fairsift._scores import FAIRNESS_MEASURES, Scores
+from fairsift._measures import FAIRNESS_MEASURES, GROUP_MEASURES, Scores
 from fairsift._study.folder import Results
 from fairsift._study.part import Part
 from fairsift._study.records import FoldRecord, scores_of
@@ -17,7 +17,7 @@ from fairsift._study.spec import Study
 from fairsift._study.statistics import (
     correlation,
     mean_scores,
-    pooled_rates,
+    pooled_groups,
     scores_from_counts,
     tally,
 )
@@ -91,7 +91,7 @@ def _pair(study: Study, dataset: str, attribute: str, results: Results | None) -
 def _method(records: list[FoldRecord], results: Results) -> Entry:
     selections = [record.selection for record in records]
     sizes = [len(s.columns) if s.columns else s.candidates for s in selections]
-    rates = pooled_rates(records)
+    weights, rates = pooled_groups(records)
     return {
         "mean": mean_scores(records)._asdict(),
         "pooled": scores_from_counts(records, results.pooled(records))._asdict(),
@@ -99,9 +99,9 @@ def _method(records: list[FoldRecord], results: Results) -> Entry:
         "candidates": selections[0].candidates,
         **{cost: round(sum(getattr(s, cost) for s in selections), 2) for cost in COSTS},
         "groups": [
-            {"group": group}
-            | {key: getattr(rates, key)[i] for key in ("weight", "selection_rate", "fpr", "fnr")}
-            for i, group in enumerate(rates.groups)
+            {"group": group, "weight": weights[i]}
+            | {measure.rate: rates[key][i] for key, measure in GROUP_MEASURES.items()}
+            for i, group in enumerate(records[0].held_out.groups)
         ],
         "folds": [
             {
@@ -140,7 +140,7 @@ def _notices(results: Results) -> Iterator[Notice]:
         )
         yield Notice("other_results", None, message)
     for name, method in results.study.methods.items():
-        revision = STRATEGIES[method.settings.strategy].revision if method.settings else 1
+        revision = STRATEGIES[method.settings.search.strategy].revision if method.settings else 1
         pairs = results.study.datasets[dataset].sensitive
         folds = [record for each in pairs for record in results.selected(each, name).values()]
         if count := sum(record.selection.revision < revision for record in folds):

@@ -7,9 +7,9 @@ import numpy as np
 
 from fairsift._data.seeds import Purpose
 from fairsift._documents.selection import ColumnEffect
+from fairsift._measures import GROUP_MEASURES
 from fairsift._metrics.cells import Cells
 from fairsift._models.candidate import Candidate
-from fairsift._scores import GROUP_MEASURES
 from fairsift._stats.gaps import gap_change
 from fairsift._stats.groups import GroupDraws, judged_rates
 from fairsift._stats.overall import gmean_figure

@@ -1,273 +1,233 @@
 """Candidates trained on the search's rows, and tried on rows that the search never saw."""
 
-from collections.abc import Sequence
-from concurrent.futures import Executor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from fairsift._arrays import Bools, Floats, Ints
+from fairsift._arrays import Floats
 from fairsift._checks.association import sample_rows
-from fairsift._config.settings import Settings
+from fairsift._config.settings import Goal
 from fairsift._data.problem import Problem
 from fairsift._data.seeds import Purpose, Stream, generator
-from fairsift._data.splits import inner_folds
-from fairsift._documents.figures import Comparisons, Summary, Verdict
+from fairsift._documents.figures import Comparisons, Summary
 from fairsift._errors import Notice
-from fairsift._metrics.cutoffs import cutoff_for_rate
+from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import Measures, undefined_measures
 from fairsift._models.candidate import Candidate
-from fairsift._models.learner import Chosen, Learner, LearnerError, Prediction, blaming_the_learner
+from fairsift._models.learner import FinalModel
+from fairsift._models.trainer import Trainer
 from fairsift._search.result import SearchResult
 from fairsift._stats.calibration import calibration
-from fairsift._stats.comparison import Earlier, Predictions, compare_all, summarise
+from fairsift._stats.comparison import BaselineElsewhere, Predictions, compare_all, summarise
 from fairsift._stats.resampling import Resampler
-from fairsift._verdict.circumstances import Circumstances
-from fairsift._verdict.verdict import judge
 
 MOST_SEEDS, FEWEST_SEEDS = 8, 2
 MOST_SAMPLED_ROWS = 15_000
 # Many rows average a seed's noise away themselves, so seeds times rows is held to about this.
 _SEEDS_TIMES_ROWS = 100_000
-# With this many rows, the scores of one fold place a cut-off well enough.
-_ENOUGH_FOR_ONE_FOLD = 15_000
+_AT_EQUAL_RATES = (
+    "So the verdict and its figures are at equal approval rates, with tied rows counted in part."
+)
 
 
-class Tried(NamedTuple):
-    """One model on the held-out rows. The model in use, known by its scores, has no `chosen`.
+class Contender(NamedTuple):
+    """One model on the held-out rows. The model in use, known by its scores, has no `final`.
 
-    `decisions` are at the cut-off that was fixed for it, and `own_decisions` at the learner's.
+    `decisions` follow the `rule` that was fixed for it, and `own_decisions` the learner's cut-off.
     """
 
     scores: Floats
-    decisions: Bools
-    own_decisions: Bools
-    chosen: Chosen | None = None
+    decisions: Floats
+    own_decisions: Floats
+    rule: DecisionRule
+    final: FinalModel | None = None
+
+
+class Contenders(NamedTuple):
+    """`all_features` is None where that is the baseline."""
+
+    selected: Contender
+    baseline: Contender
+    all_features: Contender | None = None
+
+    @property
+    def present(self) -> list[Contender]:
+        return [each for each in self if each is not None]
+
+    @property
+    def are_tied(self) -> bool:
+        return self.selected.rule.is_held_off_by_ties or self.baseline.rule.is_held_off_by_ties
+
+    def stacked(self, part: str) -> Floats:
+        """One of a contender's arrays, as (model, seed, row)."""
+        return np.array([[getattr(each, part)] for each in self.present], np.float64)
 
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    train: Problem
+    trainer: Trainer
     test: Problem
-    learner: Learner
-    settings: Settings
-    seed: int
-    threads: Executor
+    goal: Goal
     is_sample: bool = False
 
+    @property
+    def train(self) -> Problem:
+        return self.trainer.train
+
+    def on(self, train: Problem, test: Problem) -> Self:
+        return replace(self, trainer=replace(self.trainer, train=train), test=test)
+
+    def sampled(self) -> Self:
+        """On a part of the rows, if there are many. That is enough for one seed to do."""
+        if self.train.n_rows <= MOST_SAMPLED_ROWS:
+            return self
+        train = self.train.take(np.sort(sample_rows(self.train.n_rows, MOST_SAMPLED_ROWS)))
+        test = self.test.take(np.sort(sample_rows(self.test.n_rows, 2 * MOST_SAMPLED_ROWS)))
+        return replace(self.on(train, test), is_sample=True)
+
     def rng(self, purpose: Purpose, *path: int) -> np.random.Generator:
-        return generator(self.seed, Stream.FINAL_LEARNER, purpose, *path)
+        return generator(self.trainer.seed, Stream.FINAL_LEARNER, purpose, *path)
 
     def seeds(self, count: int) -> list[int]:
         """The first is that of the model that is handed over."""
-        return [
-            self.seed,
-            *(int(self.rng(Purpose.MODELS, k).integers(2**31)) for k in range(1, count)),
-        ]
+        others = (int(self.rng(Purpose.MODELS, k).integers(2**31)) for k in range(1, count))
+        return [self.trainer.seed, *others]
 
-    def predict(
-        self, candidates: Sequence[Candidate], seed: int | None = None, *, needed: int = 1
-    ) -> dict[Candidate, Prediction]:
-        """The first `needed` must work. Any other on which the learner fails is left out."""
-        learner = self.learner if seed in (None, self.seed) else self.learner.reseeded()
-        fold = learner.prepare(
-            self.train.with_outcome(), self.test.features, self.seed if seed is None else seed
-        )
-
-        def predict(candidate: Candidate) -> Prediction | None:
-            try:
-                with blaming_the_learner(candidate):
-                    return fold.predict(candidate)
-            except LearnerError:
-                if candidate in candidates[:needed]:
-                    raise
-                return None
-
-        different = list(dict.fromkeys(candidates))
-        found = zip(different, self.threads.map(predict, different), strict=True)
-        return {candidate: prediction for candidate, prediction in found if prediction}
+    def measures(self) -> Measures:
+        scale = self.goal.scale_neighbours
+        return Measures(self.test, scale_neighbours=scale, seed=self.trainer.seed)
 
     def over_seeds(
         self, candidates: Sequence[Candidate], rate: float | None
     ) -> dict[Candidate, Predictions]:
         """For evidence on which no verdict rests. Each is a single model, with a few seeds."""
-        count = 1 if self.is_sample else FEWEST_SEEDS
-        found = [self.predict(candidates, seed) for seed in self.seeds(count)]
-        return {
-            candidate: Predictions(
-                *(
-                    np.array([[each[candidate][part] for each in found]], np.float64)
-                    for part in (0, 1)
+        seeds = self.seeds(1 if self.is_sample else FEWEST_SEEDS)
+        by_seed = [self.trainer.predict(candidates, self.test.features, seed) for seed in seeds]
+        predictions = {}
+        for candidate in candidates:
+            if all(candidate in each for each in by_seed):
+                scores = np.array([[each[candidate].scores for each in by_seed]])
+                decisions = np.array([[each[candidate].decisions for each in by_seed]], np.float64)
+                predictions[candidate] = Predictions(scores, decisions).at_rate(
+                    rate, self.test.weights
                 )
-            ).at_rate(rate, self.test.weights)
-            for candidate in found[0]
-            if all(candidate in each for each in found)
-        }
-
-    def sampled(self) -> "Holdout":
-        """On a part of the rows, if there are many. That is enough for one seed to do."""
-        if self.train.n_rows <= MOST_SAMPLED_ROWS:
-            return self
-        train, test = (
-            part.take(np.sort(sample_rows(part.n_rows, size)))
-            for part, size in ((self.train, MOST_SAMPLED_ROWS), (self.test, 2 * MOST_SAMPLED_ROWS))
-        )
-        return replace(self, train=train, test=test, is_sample=True)
-
-    def try_models(
-        self, candidates: Sequence[Candidate], rate: float | None
-    ) -> dict[Candidate, Tried]:
-        """With a `rate`, each gets the cut-off that approves that share of the training rows.
-
-        The baseline keeps its own, unless the rate is the user's or that of the model in use.
-        """
-        baseline = Candidate(self.train.baseline_columns)
-        sets_rate = self.settings.approval_rate is None and self.train.incumbent is None
-        matched = [each for each in candidates if rate and not (sets_rate and each == baseline)]
-        cutoffs = self._cutoffs(matched, rate) if matched and rate else {}
-        tried = {}
-        for candidate, (scores, own, model) in self.predict(candidates).items():
-            assert model is not None
-            cutoff = cutoffs.get(candidate, model.cutoff)
-            decisions = own if cutoff is None else scores > cutoff
-            chosen = Chosen(candidate, model, cutoff, self.train)
-            tried[candidate] = Tried(
-                scores, decisions, own if self.settings.approval_rate else decisions, chosen
-            )
-        return tried
+        return predictions
 
     def contenders(
         self, found: SearchResult, others: Sequence[Candidate] = ()
-    ) -> tuple[list[Tried], dict[Candidate, Tried]]:
-        """The models that `compare` takes; and by candidate, those and the `others`."""
-        everything = Candidate(self.train.features.names)
-        tried = self.try_models([found.best, found.baseline, everything, *others], found.rate)
-        incumbent = self.incumbent()
-        if found.baseline not in tried:
-            self.predict([found.baseline])  # Raises the learner's own error.
-        models = [tried[found.best], incumbent or tried[found.baseline]]
+    ) -> tuple[Contenders, dict[Candidate, Contender]]:
+        """The models to compare; and by candidate, those and the `others`."""
+        everything, incumbent = Candidate(self.train.features.names), self._incumbent()
+        fitted = self.fitted([found.best, found.baseline, everything, *others], found.rate)
+        if found.baseline not in fitted:
+            self.trainer.predict(
+                [found.baseline], self.test.features
+            )  # Raises the learner's error.
+        models = Contenders(fitted[found.best], incumbent or fitted[found.baseline])
         if incumbent or everything != found.baseline:
-            models.append(tried.get(everything, models[1]))
-        return models, tried
+            models = models._replace(all_features=fitted.get(everything, models.baseline))
+        return models, fitted
 
-    def incumbent(self) -> Tried | None:
-        """The model in use, if its scores were given."""
-        seen, unseen = self.train.incumbent, self.test.incumbent
-        if seen is None or unseen is None:
-            return None
-        decisions = unseen.decisions
-        if decisions is None:
-            rate = self.settings.approval_rate or 0.0
-            decisions = unseen.scores > cutoff_for_rate(seen.scores, rate, self.train.weights)
-        return Tried(unseen.scores, decisions, decisions)
+    def fitted(
+        self, candidates: Sequence[Candidate], rate: float | None
+    ) -> dict[Candidate, Contender]:
+        is_requested = self.goal.approval_rate is not None
+        follows_baseline = not is_requested and self.train.incumbent is None
+        finals = self.trainer.final_models(candidates, self.test.features, rate, follows_baseline)
+        contenders = {}
+        for candidate, (final, found) in finals.items():
+            decisions = final.rule.decide(found.scores, own=found.decisions).astype(np.float64)
+            own = found.decisions.astype(np.float64) if is_requested else decisions
+            contenders[candidate] = Contender(found.scores, decisions, own, final.rule, final)
+        return contenders
 
-    def reseeded(self, selected: Tried, baseline: Tried) -> Floats | None:
+    def reseeded(self, models: Contenders) -> Floats | None:
         """Both models' scores under several seeds, or None if the seed makes no difference."""
-        models = selected, baseline
-        candidates = [each.chosen.candidate for each in models if each.chosen]
+        pair = models.selected, models.baseline
+        candidates = [each.final.candidate for each in pair if each.final]
         count = min(max(_SEEDS_TIMES_ROWS // self.train.n_rows, FEWEST_SEEDS), MOST_SEEDS)
-        by_seed = [[each.scores for each in models]]
+        by_seed = [[each.scores for each in pair]]
         for seed in self.seeds(count)[1:]:
-            found = self.predict(candidates, seed, needed=0)
-            by_seed.append(
-                [found.get(m.chosen.candidate, m).scores if m.chosen else m.scores for m in models]
-            )
+            found = self.trainer.predict(candidates, self.test.features, seed, needed=0)
+            again = [found.get(each.final.candidate, each) if each.final else each for each in pair]
+            by_seed.append([each.scores for each in again])
             if np.allclose(by_seed[0], by_seed[-1], rtol=0, atol=1e-9):
                 return None
         return np.stack(by_seed, axis=1)
 
-    def measures(self) -> Measures:
-        return Measures(self.test, scale_neighbours=self.settings.scale_neighbours, seed=self.seed)
-
-    def earlier(self, baseline: Tried) -> Earlier | None:
+    def baseline_elsewhere(self, baseline: Contender) -> BaselineElsewhere | None:
         """None for the model in use, which may have been fitted on the training rows."""
-        if baseline.chosen is None:
+        if baseline.final is None:
             return None
-        rows, scores = self._out_of_fold([candidate := baseline.chosen.candidate])
-        return Earlier(self.train.take(rows), scores[candidate]) if scores else None
+        for scores in self.trainer.cross_scores([baseline.final.candidate]).values():
+            return BaselineElsewhere(self.train.take(self.trainer.tested_rows), scores.unseen)
+        return None
 
     def compare(
         self,
-        models: Sequence[Tried],
+        models: Contenders,
         measures: Measures,
         reseeded: Floats | None = None,
-        earlier: Earlier | None = None,
+        earlier: BaselineElsewhere | None = None,
     ) -> Comparisons:
-        """From the selected model, the baseline and any other model of all features."""
-        scores, decisions, own = _stacked(models)
-        rate, rng = self.settings.approval_rate, self.rng(Purpose.COMPARISON)
+        scores, rate = models.stacked("scores"), self.goal.approval_rate
+        rng = self.rng(Purpose.COMPARISON)
         compared = compare_all(
             self.test,
-            Predictions(scores, own),
+            Predictions(scores, models.stacked("own_decisions")),
             measures.neighbours,
             rng,
             rate,
-            fixed=None if rate is None else decisions,
+            fixed=None if rate is None else models.stacked("decisions"),
             reseeded=reseeded,
             earlier=earlier,
+            tied=models.are_tied,
         )
-        chances = scores[: len(list(takewhile(_gives_probabilities, models[:2])))]
-        if not len(chances):
+        with_chances = list(takewhile(_gives_probabilities, [models.selected, models.baseline]))
+        if not with_chances:
             return compared
-        found = calibration(self.test, chances, Resampler(self.test, 1, rng))
+        found = calibration(self.test, scores[: len(with_chances)], Resampler(self.test, 1, rng))
         return replace(compared, calibration=found)
 
-    def judge(
-        self, compared: Comparisons, unchanged: bool, circumstances: Circumstances
-    ) -> Verdict:
-        settings = self.settings
-        return judge(
-            compared,
-            settings.accuracy_tolerance,
-            unchanged,
-            accuracy=settings.accuracy,
-            objective=settings.objective,
-            circumstances=circumstances,
-        )
-
-    def summaries(self, alternatives: Sequence[Tried], baseline: Tried) -> list[Summary]:
+    def summaries(
+        self, alternatives: Sequence[Contender], baseline: Contender
+    ) -> Iterator[Summary]:
         """Each against the baseline, with intervals that hold for all of them at once."""
         if not alternatives:
-            return []
+            return
         rng = self.rng(Purpose.COMPARISON)
         resampler = Resampler(self.test, 1, rng, alternatives=len(alternatives))
-        return [
-            summarise(self.test, Predictions(*_stacked([each, baseline])[:2]), resampler)
-            for each in alternatives
-        ]
+        usual = float(np.average(baseline.decisions, weights=self.test.weights))
+        for each in alternatives:
+            pair = Contenders(each, baseline)
+            predictions = Predictions(pair.stacked("scores"), pair.stacked("decisions"))
+            if pair.are_tied:
+                predictions = predictions.at_rate(
+                    self.goal.approval_rate or usual, self.test.weights
+                )
+            yield summarise(self.test, predictions, resampler)
 
-    def notices(self) -> list[Notice]:
-        return [
-            replace(notice, message=f"On the held-out rows: {notice.message}")
-            for notice in undefined_measures(self.test)
-        ]
+    def notices(self, models: Contenders) -> Iterator[Notice]:
+        if models.selected is not models.baseline:
+            yield from models.selected.rule.tie_notices("the alternative", _AT_EQUAL_RATES)
+        yield from models.baseline.rule.tie_notices("the baseline", _AT_EQUAL_RATES)
+        for notice in undefined_measures(self.test):
+            yield replace(notice, message=f"On the held-out rows: {notice.message}")
 
-    def _cutoffs(self, candidates: Sequence[Candidate], rate: float) -> dict[Candidate, float]:
-        """From scores of rows that each model was not fitted on, since it flatters the others."""
-        rows, scores = self._out_of_fold(candidates)
-        weights = self.train.row_weights[rows]
-        return {each: cutoff_for_rate(scores[each], rate, weights) for each in scores}
-
-    def _out_of_fold(self, candidates: Sequence[Candidate]) -> tuple[Ints, dict[Candidate, Floats]]:
-        """Training rows, and their scores from models that were fitted on other rows."""
-        train = self.train
-        splits = inner_folds(train, self.settings.folds, self.seed)
-        splits = splits[: 1 if train.n_rows >= _ENOUGH_FOR_ONE_FOLD else None]
-        folds = (replace(self, train=train.take(s.train), test=train.take(s.test)) for s in splits)
-        found = [fold.predict(candidates, needed=0) for fold in folds]
-        return np.concatenate([split.test for split in splits]), {
-            candidate: np.concatenate([each[candidate].scores for each in found])
-            for candidate in candidates
-            if all(candidate in each for each in found)
-        }
+    def _incumbent(self) -> Contender | None:
+        """The model in use, if its scores were given."""
+        seen, unseen = self.train.incumbent, self.test.incumbent
+        if seen is None or unseen is None:
+            return None
+        rule = DecisionRule()
+        if unseen.decisions is None and self.goal.approval_rate:
+            rule = DecisionRule.nearest(self.goal.approval_rate, seen.scores, self.train.weights)
+        decisions = rule.decide(unseen.scores, own=unseen.decisions).astype(np.float64)
+        return Contender(unseen.scores, decisions, decisions, rule)
 
 
-def _stacked(models: Sequence[Tried]) -> list[Floats]:
-    """Scores, decisions and own decisions, each as (model, seed, row)."""
-    return [np.array([m[part] for m in models], np.float64)[:, None] for part in range(3)]
-
-
-def _gives_probabilities(model: Tried) -> bool:
-    return model.chosen is not None and model.chosen.model.score_kind == "probability"
+def _gives_probabilities(model: Contender) -> bool:
+    return model.final is not None and model.final.model.score_kind == "probability"

@@ -12,6 +12,7 @@ from fairsift._data.seeds import Purpose
 from fairsift._documents.selection import ProxyAudit, ProxyColumn
 from fairsift._models.candidate import Candidate
 from fairsift._models.learner import LearnerError
+from fairsift._search.result import SearchResult
 from fairsift._stats.overall import auc_figure
 from fairsift._stats.resampling import Resampler
 from fairsift._validation.holdout import Holdout
@@ -21,11 +22,14 @@ MOST_GROUPS = 3
 MOST_COLUMNS = 5
 
 
-def audit_proxies(holdout: Holdout, models: Sequence[Candidate]) -> Iterator[ProxyAudit]:
-    """The learner is trained to predict each of the largest groups. The selection comes first."""
-    rng = holdout.rng(Purpose.PROXIES)
-    train, test, learner = holdout.train, holdout.test, holdout.learner.unconstrained()
-    models = [replace(each, weights=()) for each in models]
+def audit_proxies(holdout: Holdout, found: SearchResult) -> Iterator[ProxyAudit]:
+    """The learner is trained to predict each of the largest groups, from each model's columns."""
+    rng, train, test = holdout.rng(Purpose.PROXIES), holdout.train, holdout.test
+    trainer = replace(holdout.trainer, learner=holdout.trainer.learner.unconstrained())
+    holdout = replace(holdout, trainer=trainer)
+    models = [Candidate(found.best.columns, settings=found.best.settings), found.baseline]
+    if (everything := Candidate(train.features.names)) != found.baseline:
+        models.append(everything)
     for attribute, held_out in zip(train.attributes, test.attributes, strict=True):
         for target in group_targets(attribute, MOST_GROUPS):
             seen = _relabelled(train, attribute, target.name)
@@ -33,17 +37,15 @@ def audit_proxies(holdout: Holdout, models: Sequence[Candidate]) -> Iterator[Pro
             if not (_has_both(seen) and _has_both(unseen)):
                 continue
             try:
-                found = replace(holdout, train=seen, test=unseen, learner=learner).over_seeds(
-                    models, None
-                )
+                predicted = holdout.on(seen, unseen).over_seeds(models, None)
             except LearnerError:
                 continue  # The learner suits its own outcome, and need not suit this one.
-            if models[1] not in found:
+            if found.baseline not in predicted:
                 continue
-            scores = np.vstack([found[each].scores for each in models if each in found])
+            scores = np.vstack([predicted[each].scores for each in models if each in predicted])
             auc = auc_figure(unseen, scores, Resampler(unseen, scores.shape[1], rng))
             columns = tuple(
-                ProxyColumn(each.column, each.auc, each.column in models[0].columns)
+                ProxyColumn(each.column, each.auc, each.column in found.best.columns)
                 for each in strengths(train.features, [target])[:MOST_COLUMNS]
             )
             yield ProxyAudit(attribute.name, target.name, auc, columns)

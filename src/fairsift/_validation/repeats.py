@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from fairsift._arrays import Ints
 from fairsift._data.problem import Problem
 from fairsift._data.seeds import Purpose, Stream, child_seed
 from fairsift._data.splits import Split, inner_folds
@@ -14,8 +15,9 @@ from fairsift._documents.selection import Gains, Outer, Placebo
 from fairsift._models.candidate import Candidate
 from fairsift._parallel.threads import interruptibly
 from fairsift._search.result import SearchResult
-from fairsift._validation.holdout import Holdout, Tried
+from fairsift._validation.holdout import Contender, Contenders, Holdout
 from fairsift._verdict.circumstances import Circumstances
+from fairsift._verdict.verdict import judge
 
 # Searches a problem. The text tells a waiting user which search this is.
 SearchAgain: TypeAlias = Callable[[Problem, str], SearchResult]
@@ -26,27 +28,41 @@ def outer_splits(problem: Problem, n_folds: int, seed: int) -> tuple[Split, ...]
 
 
 def cross_validate(
-    holdout: Holdout, problem: Problem, splits: Sequence[Split], search: SearchAgain
+    holdout: Holdout,
+    problem: Problem,
+    splits: Sequence[Split],
+    search: SearchAgain,
+    levers: tuple[str, ...],
 ) -> Outer:
     """The folds of `problem` take the place of the rows of `holdout`."""
-    pooled = np.empty((3, 3, problem.n_rows))
     chosen, unchanged = dict.fromkeys(problem.features.names, 0), problem.incumbent is None
+    by_fold = []
     for number, split in enumerate(splits):
-        fold = replace(holdout, train=problem.take(split.train), test=problem.take(split.test))
+        fold = holdout.on(problem.take(split.train), problem.take(split.test))
         found = search(fold.train, f"Outer fold {number + 1} of {len(splits)}")
         chosen |= {name: chosen[name] + 1 for name in found.best.columns}
         unchanged &= found.best == found.baseline
-        models = interruptibly(partial(fold.contenders, found))[0]
-        pooled[:, :, split.test] = [each[:3] for each in (*models[:2], models[-1])]
+        models, _ = interruptibly(partial(fold.contenders, found))
+        by_fold.append(models.present)
     # In time order, the earliest rows are never tested.
-    tested = np.sort(np.concatenate([split.test for split in splits]))
-    whole, pooled = replace(holdout, test=problem.take(tested)), pooled[:, :, tested]
-    tried = [
-        Tried(scores, decisions > 0, own > 0) for scores, decisions, own in pooled[: len(models)]
-    ]
-    compared = interruptibly(lambda: whole.compare(tried, whole.measures()))
-    verdict = whole.judge(compared, unchanged, Circumstances("held-out rows", whole.settings.vary))
+    tested = np.concatenate([split.test for split in splits])
+    order = np.argsort(tested)
+    pooled = Contenders(*(_pooled(folds, order) for folds in zip(*by_fold, strict=True)))
+    whole = replace(holdout, test=problem.take(tested[order]))
+    compared = interruptibly(lambda: whole.compare(pooled, whole.measures()))
+    circumstances = Circumstances("held-out rows", levers)
+    verdict = judge(compared, whole.goal, circumstances, unchanged=unchanged)
     return Outer(len(splits), chosen, verdict, compared)
+
+
+def _pooled(folds: Sequence[Contender], order: Ints) -> Contender:
+    """If ties hold one fold's model off its rate, they count as doing so for all."""
+    return Contender(
+        np.concatenate([each.scores for each in folds])[order],
+        np.concatenate([each.decisions for each in folds])[order],
+        np.concatenate([each.own_decisions for each in folds])[order],
+        max((each.rule for each in folds), key=lambda rule: rule.is_held_off_by_ties),
+    )
 
 
 def placebo(
@@ -70,7 +86,7 @@ def placebo(
         )
         searches.append(search(shuffled, f"Placebo {number + 1} of {count}"))
         afters.append(
-            interruptibly(partial(held_out_gap, replace(holdout, train=train), searches[-1].best))
+            interruptibly(partial(held_out_gap, holdout.on(train, holdout.test), searches[-1].best))
         )
     real, *others = (
         Gains(s.scores_of(s.baseline).mean_gap - s.scores_of(s.best).mean_gap, before - after)

@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterable, Iterator
 
 from fairsift._documents.selection import Alternative, Points, Trials
-from fairsift._models.candidate import Candidate
-from fairsift._scores import Scores
+from fairsift._measures import Scores
+from fairsift._models.candidate import Candidate, stored_weights
 from fairsift._search.result import SearchResult
 from fairsift._search.strategies.strategy import MOST_ALTERNATIVES
 
@@ -68,7 +68,7 @@ def csv_rows(found: SearchResult) -> Iterator[tuple[object, ...]]:
             *(trial.step + 1, trial.budget.repeat, int(candidate == found.best)),
             *(int(candidate in front), len(candidate.columns), *scores, scores.mean_gap),
             json.dumps(candidate.columns, ensure_ascii=False),
-            json.dumps(candidate.weights) if candidate.weights else None,
+            json.dumps(stored_weights(candidate.weights)) if candidate.weights else None,
             json.dumps(dict(candidate.settings)) if candidate.settings else None,
             *(trial.budget.rows, trial.budget.rate, trial.failure),
         )

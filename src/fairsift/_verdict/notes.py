@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from fairsift._documents.figures import Accuracy, Comparison, Comparisons, GroupTable
 from fairsift._errors import quoted, with_and
-from fairsift._scores import TINY_GROUP
-from fairsift._verdict.basis import basis_notes
+from fairsift._measures import ACCURACIES, TINY_GROUP
 from fairsift._verdict.circumstances import Circumstances
 from fairsift._verdict.rule import Changes
-from fairsift._verdict.wording import ACCURACY_NAMES, MOST_NAMED, from_to, gap_clause
+from fairsift._verdict.wording import MOST_NAMED, from_to, gap_clause
 
 NEARLY_ALL = 0.98
 
@@ -41,7 +40,7 @@ def notes_on(
     yield from _doubts(tested)
     change = comparisons.accuracy(accuracy).change
     if tested.gains and change.low < -tolerance <= change.value:
-        name = ACCURACY_NAMES[accuracy]
+        name = ACCURACIES[accuracy].title
         yield f"These rows cannot rule out a loss in {name} as large as {-change.low:.3f}."
     if (consistency := headline.scores["consistency"]).change.low > 0:
         yield (
@@ -56,7 +55,7 @@ def _refit(refit: Comparisons, accuracy: Accuracy) -> Iterator[str]:
         yield (
             "Refitting the learner with nothing changed already took the mean gap "
             f"{from_to(summary.mean_gap)}, the lowest adverse impact ratio "
-            f"{from_to(summary.impact_ratio)} and {ACCURACY_NAMES[accuracy]} "
+            f"{from_to(summary.impact_ratio)} and {ACCURACIES[accuracy].title} "
             f"{from_to(refit.accuracy(accuracy))}. Only the rest of each change is the search's."
         )
 
@@ -108,4 +107,31 @@ def _untested(headline: Comparison, rows: str) -> Iterator[str]:
         yield (
             f"In {with_and(partly)}, some groups' rates rest on fewer than {TINY_GROUP} rows. "
             "They are listed, but take no part in the verdict."
+        )
+
+
+def basis_notes(
+    comparison: Comparison, rows: int, without_outcome: int, noun: str
+) -> Iterator[str]:
+    if without_outcome:
+        yield (
+            f"Approval rates, impact ratios and shortfalls stand on all {rows:,} {noun}. Accuracy, "
+            f"error rates and the bad rate stand on the {rows - without_outcome:,} that have an "
+            f"outcome; accuracy on the other {without_outcome:,} is unknown."
+        )
+    estimated = [table for table in comparison.attributes if table.linear]
+    if estimated:
+        yield (
+            f"The groups of {quoted([table.attribute for table in estimated])} are known only as "
+            "probabilities, and weighting by them can halve a true gap. The truth lies between the "
+            "weighted and the linear estimate if the probabilities are calibrated, and if being in "
+            "a group and being likely to be in it each move decisions the same way. These rows "
+            "cannot check that."
+        )
+    if lacking := [
+        t.attribute for t in estimated if t.linear and not t.linear.gap.selected.defined
+    ]:
+        yield (
+            f"There is no linear estimate for {quoted(lacking)}: it has too many groups, or its "
+            "probabilities vary too little to tell them apart."
         )

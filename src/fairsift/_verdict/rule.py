@@ -1,19 +1,25 @@
 """Which gaps reliably narrowed or widened. docs/verdict.md states the rule."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from fairsift._documents.figures import (
     Comparison,
     Comparisons,
     Figure,
-    Finding,
+    GapChange,
     GapTest,
     Narrowing,
     Rule,
 )
-from fairsift._scores import FAIRNESS_MEASURES, GROUP_MEASURES, IMPACT_RATIO, TINY_GROUP
-from fairsift._stats.narrowing import ERROR_RATE, SMALLER_IN
+from fairsift._measures import (
+    APPROVALS,
+    FAIRNESS_MEASURES,
+    GROUP_MEASURES,
+    IMPACT_RATIO,
+    TINY_GROUP,
+)
+from fairsift._stats.gaps import ERROR_RATE, SMALLER_IN
 
 # Consistency gets more room: a forest loses some with every column dropped, even one of pure noise.
 CONSISTENCY_TOLERANCE = 0.05
@@ -28,13 +34,13 @@ class Changes:
     `overshot` one the groups moved towards each other, but may have passed each other by as much.
     """
 
-    gains: list[Finding] = field(default_factory=list)
-    losses: list[Finding] = field(default_factory=list)
-    unmatched: list[Finding] = field(default_factory=list)
-    overshot: list[Finding] = field(default_factory=list)
+    gains: list[GapChange] = field(default_factory=list)
+    losses: list[GapChange] = field(default_factory=list)
+    unmatched: list[GapChange] = field(default_factory=list)
+    overshot: list[GapChange] = field(default_factory=list)
 
 
-def changes_in(comparisons: Comparisons, measures: Sequence[str]) -> Changes:
+def changes_in(comparisons: Comparisons, measures: Collection[str]) -> Changes:
     found, controls = Changes(), _tests(comparisons.control, measures)
     for (attribute, measure), test in _tests(comparisons.headline, measures).items():
         control = controls.get((attribute, measure), test)
@@ -60,8 +66,8 @@ def changes_in(comparisons: Comparisons, measures: Sequence[str]) -> Changes:
 
 
 def lost_at_own_cutoffs(
-    comparisons: Comparisons, gains: Sequence[Finding]
-) -> tuple[list[Finding], list[Finding]]:
+    comparisons: Comparisons, gains: Sequence[GapChange]
+) -> tuple[list[GapChange], list[GapChange]]:
     """Away from the requested rate: the gaps that reliably widen, and the gains that are gone."""
     measures = {*GROUP_MEASURES, *(gain.measure for gain in gains)}
     tests = _tests(comparisons.own_cutoffs, list(measures))
@@ -78,11 +84,11 @@ def lost_at_own_cutoffs(
     return widened, gone
 
 
-def linear_disagreements(comparisons: Comparisons, found: Changes) -> list[Finding]:
+def linear_disagreements(comparisons: Comparisons, found: Changes) -> list[GapChange]:
     """The linear estimate's gaps that went against the verdict, or reliably changed without it."""
 
-    def claimed(findings: Sequence[Finding], attribute: str) -> bool:
-        measures = GROUP_MEASURES[0], IMPACT_RATIO
+    def claimed(findings: Sequence[GapChange], attribute: str) -> bool:
+        measures = APPROVALS.key, IMPACT_RATIO
         return any(f.attribute == attribute and f.measure in measures for f in findings)
 
     def disagrees(attribute: str, test: GapTest) -> bool:
@@ -127,7 +133,7 @@ def _same_side(test: GapTest, comparisons: Comparisons) -> bool:
     return test.narrowed.reversal_p_value <= level
 
 
-def _tests(comparison: Comparison, measures: Sequence[str]) -> dict[tuple[str, str], GapTest]:
+def _tests(comparison: Comparison, measures: Collection[str]) -> dict[tuple[str, str], GapTest]:
     return {
         (table.attribute, test.measure): test
         for table in comparison.tables
@@ -136,6 +142,6 @@ def _tests(comparison: Comparison, measures: Sequence[str]) -> dict[tuple[str, s
     }
 
 
-def _finding(attribute: str, test: GapTest, matched: bool = False) -> Finding:
+def _finding(attribute: str, test: GapTest, matched: bool = False) -> GapChange:
     shown = test.gap.complement() if test.measure == IMPACT_RATIO else test.gap
-    return Finding(test.measure, attribute, shown, matched)
+    return GapChange(test.measure, attribute, shown, matched)

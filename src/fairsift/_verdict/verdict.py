@@ -1,16 +1,15 @@
 """One of four outcomes, and what a reader must know with it. docs/verdict.md states the rule."""
 
+from fairsift._config.settings import Goal
 from fairsift._documents.figures import (
     HEADLINES,
-    Accuracy,
     Comparisons,
     Figure,
-    Objective,
     Outcome,
     Sentence,
     Verdict,
 )
-from fairsift._scores import GROUP_MEASURES, IMPACT_RATIO
+from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO
 from fairsift._verdict import wording
 from fairsift._verdict.circumstances import NO_SEARCH, Circumstances, advice, cautions
 from fairsift._verdict.notes import notes_on
@@ -34,15 +33,13 @@ UNJUDGED = Verdict(
 
 def judge(
     comparisons: Comparisons,
-    tolerance: float | None = None,
-    unchanged: bool = False,
-    *,
-    accuracy: Accuracy = "gmean",
-    objective: Objective = "gaps",
+    goal: Goal,
     circumstances: Circumstances = NO_SEARCH,
+    *,
+    unchanged: bool = False,
 ) -> Verdict:
-    """`tolerance` is the `accuracy` that the user will give up, if they have said."""
-    tolerance = ACCURACY_TOLERANCE if tolerance is None else tolerance
+    accuracy, objective = goal.accuracy, goal.objective
+    tolerance = ACCURACY_TOLERANCE if goal.accuracy_tolerance is None else goal.accuracy_tolerance
     tested, beside = changes_in(comparisons, GROUP_MEASURES), Changes()
     if objective == "impact-ratio":
         tested, beside = changes_in(comparisons, [IMPACT_RATIO]), tested

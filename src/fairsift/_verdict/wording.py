@@ -6,21 +6,14 @@ from fairsift._documents.figures import (
     Accuracy,
     Comparison,
     Figure,
-    Finding,
+    GapChange,
     GroupTable,
     Objective,
 )
 from fairsift._errors import with_and
-from fairsift._scores import GROUP_MEASURES, IMPACT_RATIO, TINY_GROUP
+from fairsift._measures import ACCURACIES, APPROVALS, GROUP_MEASURES, IMPACT_RATIO, TINY_GROUP
 from fairsift._verdict.rule import CONSISTENCY_TOLERANCE, Changes, reliably_fell
 
-APPROVALS = GROUP_MEASURES[0]
-RATE_NAMES = dict(
-    zip(
-        GROUP_MEASURES, ("approval rate", "false positive rate", "false negative rate"), strict=True
-    )
-)
-ACCURACY_NAMES = {"gmean": "G-mean", "auc": "AUC"}
 RATIO = "the lowest adverse impact ratio"
 MOST_NAMED = 3
 
@@ -29,7 +22,7 @@ def from_to(figure: Figure) -> str:
     return f"from {figure.baseline.value:.3f} to {figure.selected.value:.3f}"
 
 
-def gap_clause(findings: Sequence[Finding], verb: str) -> str:
+def gap_clause(findings: Sequence[GapChange], verb: str) -> str:
     """Such as "the gap narrowed for 'sex' in approval rate (0.061 to 0.012)"."""
     gaps: dict[str, list[str]] = {}
     ratios = []
@@ -39,7 +32,9 @@ def gap_clause(findings: Sequence[Finding], verb: str) -> str:
         if each.measure == IMPACT_RATIO:
             ratios.append(f"for {each.attribute!r} {change}")
         else:
-            gaps.setdefault(each.attribute, []).append(f"{RATE_NAMES[each.measure]} {change}")
+            gaps.setdefault(each.attribute, []).append(
+                f"{GROUP_MEASURES[each.measure].rate_name} {change}"
+            )
     subjects = {
         f"{RATIO} {verb.replace('narrowed', 'rose').replace('widened', 'fell')}": ratios,
         f"the gap {verb}": [f"for {name!r} in {with_and(rates)}" for name, rates in gaps.items()],
@@ -64,7 +59,7 @@ def tested_clauses(tested: Changes, objective: Objective) -> Iterator[str]:
 def beside_clauses(beside: Changes) -> Iterator[str]:
     """The gaps in error rates, where the verdict is about the impact ratio."""
     narrowed, widened = (
-        [each for each in found if each.measure != APPROVALS]
+        [each for each in found if each.measure != APPROVALS.key]
         for found in (beside.gains, beside.losses)
     )
     for found, verb in (narrowed, "narrowed"), (widened, "widened"):
@@ -89,23 +84,23 @@ def accuracy_clause(accuracy: Figure, name: Accuracy, tolerance: float) -> str:
         verb = "held" if change.value >= 0 else f"held within {tolerance:g}"
     else:
         verb = "fell" if change.high < 0 else "fell, perhaps by chance"
-    return f"accuracy {verb} ({ACCURACY_NAMES[name]} {from_to(accuracy)})"
+    return f"accuracy {verb} ({ACCURACIES[name].title} {from_to(accuracy)})"
 
 
 def remaining(headline: Comparison) -> Iterator[str]:
     """A sentence for each attribute, the widest gap in approval rates first."""
-    tables = [t for t in headline.attributes if t.judged_gap(APPROVALS).selected.defined]
-    tables.sort(key=lambda t: (not t.tests, -t.judged_gap(APPROVALS).selected.value))
+    tables = [t for t in headline.attributes if t.judged_gap(APPROVALS.key).selected.defined]
+    tables.sort(key=lambda t: (not t.tests, -t.judged_gap(APPROVALS.key).selected.value))
     yield from map(_remaining, tables[:MOST_NAMED])
     if rest := tables[MOST_NAMED:]:
-        widest = max(table.judged_gap(APPROVALS).selected.value for table in rest)
+        widest = max(table.judged_gap(APPROVALS.key).selected.value for table in rest)
         yield f"For the other attributes, that gap is at most {widest:.3f}."
     if not tables:
         yield "These rows do not have two groups, so the gap that remains is unknown."
 
 
 def _remaining(table: GroupTable) -> str:
-    gap, ratio = table.judged_gap(APPROVALS).selected, table.lowest_impact_ratio.selected
+    gap, ratio = table.judged_gap(APPROVALS.key).selected, table.lowest_impact_ratio.selected
     large = [group for group in table.groups if not group.small]
     groups = large if len(large) > 1 else table.groups
     rates = sorted(
@@ -126,7 +121,7 @@ def _remaining(table: GroupTable) -> str:
     if table.linear and table.linear.gap.selected.defined:
         text += f". By the linear estimate, that gap is {table.linear.gap.selected.value:.3f}"
     wider = [
-        f"{test.gap.selected.value:.3f} in {RATE_NAMES[test.measure]}"
+        f"{test.gap.selected.value:.3f} in {GROUP_MEASURES[test.measure].rate_name}"
         for test in table.tests
         if test.gap.selected.low > 0 and test.gap.selected.value > gap.value
     ]

@@ -25,21 +25,23 @@ class Genetic:
     ranking: Ranking
 
     def most_steps(self, space: Space) -> int:
-        return self.settings.generations
+        return self.settings.search.generations
 
     def most_evaluations(self, space: Space) -> int:
-        return space.count(1 + (self.settings.population_size - 1) * self.settings.generations)
+        return space.count(
+            1 + (self.settings.search.population_size - 1) * self.settings.search.generations
+        )
 
     def search(self, space: Space, evaluate: Evaluate, rng: np.random.Generator) -> Iterator[Step]:
-        settings, size = self.settings, self.settings.population_size
+        settings, size = self.settings, self.settings.search.population_size
         population = ramped_start(space, settings, rng)
-        for _ in range(settings.generations):
+        for _ in range(settings.search.generations):
             subsets = subsets_of(population)
             scores = space.scores(evaluate, subsets)
             values = score_matrix(scores)
             best = self.ranking.best(values, subsets)
             yield Step(space.candidate(subsets[best]), scores[best])
-            entrants = draw_entrants(size, 2 * (size // 2), settings.tournament_size, rng)
+            entrants = draw_entrants(size, 2 * (size // 2), settings.genetic.tournament_size, rng)
             parents = tournament_winners(entrants, values, population.sum(axis=1), self.ranking)
             children = breed(population[parents], space, settings, rng)
             population = np.vstack([population[best], children[: size - 1]])

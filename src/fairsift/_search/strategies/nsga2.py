@@ -15,7 +15,7 @@ from pymoo.core.termination import NoTermination
 from pymoo.problems.static import StaticProblem
 
 from fairsift._config.settings import Settings
-from fairsift._scores import Scores
+from fairsift._measures import Scores
 from fairsift._search.strategies.operators import breed, draw_entrants, ramped_start, subsets_of
 from fairsift._search.strategies.ranking import Ranking, pareto_front, score_matrix
 from fairsift._search.strategies.strategy import Evaluate, Space, Step, Subset
@@ -34,24 +34,24 @@ class Nsga2:
     settings: Settings
 
     def most_steps(self, space: Space) -> int:
-        return self.settings.generations
+        return self.settings.search.generations
 
     def most_evaluations(self, space: Space) -> int:
-        return space.count(self.settings.population_size * self.settings.generations)
+        return space.count(self.settings.search.population_size * self.settings.search.generations)
 
     def search(self, space: Space, evaluate: Evaluate, rng: np.random.Generator) -> Iterator[Step]:
         ranking = Ranking.lexicographic(self.settings)
-        objectives = ("gmean", *self.settings.measures)
+        objectives = ("gmean", *self.settings.goal.measures)
         columns = [Scores._fields.index(name) for name in objectives]
         problem = Problem(n_var=space.n_features, n_obj=len(objectives), vtype=bool)
         algorithm = NSGA2(
-            pop_size=self.settings.population_size,
+            pop_size=self.settings.search.population_size,
             sampling=ramped_start(space, self.settings, rng),
             mating=_Mating(space, self.settings, rng),
         ).setup(problem, termination=NoTermination(), seed=int(rng.integers(2**32)))
 
         front: dict[Subset, Scores] = {}
-        for _ in range(self.settings.generations):
+        for _ in range(self.settings.search.generations):
             children = algorithm.ask()
             if children is None:  # Breeding finds nothing new.
                 return

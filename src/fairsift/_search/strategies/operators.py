@@ -16,8 +16,8 @@ def subsets_of(population: Iterable[Bools]) -> list[Subset]:
 
 
 def ramped_start(space: Space, settings: Settings, rng: Generator) -> Bools:
-    size = settings.population_size
-    chances = np.linspace(settings.min_p, settings.max_p, size, endpoint=False)
+    size = settings.search.population_size
+    chances = np.linspace(settings.genetic.min_p, settings.genetic.max_p, size, endpoint=False)
     return repair(rng.random((size, space.n_features)) < chances[:, None], space, rng)
 
 
@@ -43,10 +43,10 @@ def tournament_winners(entrants: Ints, values: Floats, sizes: Ints, ranking: Ran
 def breed(parents: Bools, space: Space, settings: Settings, rng: Generator) -> Bools:
     """Two children of each pair of consecutive parents."""
     first, second = parents[0::2], parents[1::2]
-    crossed = rng.random((len(first), 1)) < settings.crossover_probability
+    crossed = rng.random((len(first), 1)) < settings.genetic.crossover_probability
     swapped = crossed & (rng.random(first.shape) < 0.5) & (first != second)
     inherited = parents ^ np.repeat(swapped, 2, axis=0)
-    flipped = rng.random(parents.shape) < settings.mutation_probability
+    flipped = rng.random(parents.shape) < settings.genetic.mutation_probability
     return repair(inherited ^ flipped, space, rng, inherited)
 
 

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from fairsift._config.settings import Settings
-from fairsift._scores import Scores
+from fairsift._measures import Scores
 from fairsift._search.strategies.ranking import Ranking, score_matrix
 from fairsift._search.strategies.strategy import Evaluate, Space, Step, Subset
 
@@ -21,12 +21,13 @@ class RandomSearch:
     settings: Settings
 
     def most_steps(self, space: Space) -> int:
-        return math.ceil(self.most_evaluations(space) / self.settings.population_size)
+        return math.ceil(self.most_evaluations(space) / self.settings.search.population_size)
 
     def most_evaluations(self, space: Space) -> int:
         settings = self.settings
         return space.count(
-            settings.max_evaluations or settings.population_size * settings.generations
+            settings.search.max_evaluations
+            or settings.search.population_size * settings.search.generations
         )
 
     def search(self, space: Space, evaluate: Evaluate, rng: np.random.Generator) -> Iterator[Step]:
@@ -37,7 +38,7 @@ class RandomSearch:
         subsets: list[Subset] = []
         scores: list[Scores] = []
         values = score_matrix([])
-        while batch := list(islice(draws, self.settings.population_size)):
+        while batch := list(islice(draws, self.settings.search.population_size)):
             subsets += batch
             scores += space.scores(evaluate, batch)
             values = np.vstack([values, score_matrix(scores[len(values) :])])

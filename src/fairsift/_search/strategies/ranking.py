@@ -10,7 +10,7 @@ import numpy as np
 
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._config.settings import Settings
-from fairsift._scores import Scores
+from fairsift._measures import Scores
 from fairsift._search.strategies.strategy import Subset
 
 # Wins are always out of the 24 orders of four measures, so that the margins keep their meaning.
@@ -45,14 +45,14 @@ class Ranking:
 
     @classmethod
     def lexicographic(cls, settings: Settings) -> Self:
-        priority = tuple(settings.priority)
+        priority = tuple(settings.goal.priority)
         return cls(
             priority=priority,
-            unordered=tuple(m for m in settings.measures if m not in priority),
+            unordered=tuple(m for m in settings.goal.measures if m not in priority),
             accuracy_tolerance=settings.search_tolerance,
-            epsilon=settings.epsilon,
-            fair_win_epsilon=settings.fair_win_epsilon,
-            fair_rank_epsilon=settings.fair_rank_epsilon,
+            epsilon=settings.genetic.epsilon,
+            fair_win_epsilon=settings.genetic.fair_win_epsilon,
+            fair_rank_epsilon=settings.genetic.fair_rank_epsilon,
         )
 
     def lead(self, first: Floats, second: Floats) -> Ints:

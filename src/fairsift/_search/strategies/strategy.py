@@ -10,9 +10,10 @@ from typing import NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from fairsift._arrays import Ints
-from fairsift._config.settings import STRATEGIES, Settings
+from fairsift._config.settings import Settings
+from fairsift._data.problem import Attribute
+from fairsift._measures import Details, Scores
 from fairsift._models.candidate import FULL, Budget, Candidate
-from fairsift._scores import Details, Scores
 
 MOST_ALTERNATIVES = 5
 # The genes that are on, as positions: ascending, and never empty.
@@ -54,6 +55,7 @@ class Space:
     screening: Budget | None = None
     final: Budget = FULL
     screened_share: float = 1.0
+    attributes: Sequence[Attribute] = ()
 
     @property
     def n_features(self) -> int:
@@ -136,5 +138,5 @@ class Strategy(Protocol):
 
 def make_strategy(settings: Settings) -> Strategy:
     """Imported on demand, since some libraries behind them are slow to load."""
-    module, maker = STRATEGIES[settings.strategy].maker.split(":")
+    module, maker = settings.search.entry.maker.split(":")
     return getattr(import_module(f"fairsift._search.strategies.{module}"), maker)(settings)

@@ -14,10 +14,16 @@ from numpy.random import Generator
 
 from fairsift._arrays import Floats, Ints
 from fairsift._config.settings import Settings
+from fairsift._measures import FAIRNESS_MEASURES, Details
 from fairsift._models.candidate import Budget
-from fairsift._scores import FAIRNESS_MEASURES, Details
 from fairsift._search.strategies.gaussian_process import GaussianProcess
-from fairsift._search.strategies.levers import Columns, Genomes, LearnerSettings, Lever, Weights
+from fairsift._search.strategies.genomes import (
+    ColumnGenes,
+    Genes,
+    Genomes,
+    SettingGenes,
+    WeightGenes,
+)
 from fairsift._search.strategies.strategy import MOST_ALTERNATIVES, Evaluate, Space, Step, Trial
 
 _MOST_REMEMBERED = 800  # A regression's cost is cubic in its scores.
@@ -46,11 +52,11 @@ class Surrogate:
     settings: Settings
 
     def most_steps(self, space: Space) -> int:
-        rounds, budget = self.settings.generations, self.settings.max_evaluations
+        rounds, budget = self.settings.search.generations, self.settings.search.max_evaluations
         if budget:
             spare = budget - 1 - bool(space.screening) * (_N_FINALISTS + 1)
             rounds = min(rounds, max(1, spare // (self._round_size + 1)))
-        return rounds if space.count(2) > 1 or self.settings.vary != ("columns",) else 1
+        return rounds if space.count(2) > 1 or self.settings.search.vary != ("columns",) else 1
 
     def most_evaluations(self, space: Space) -> int:
         # A round's answer is scored on the first folds too, where it is reported.
@@ -59,7 +65,7 @@ class Surrogate:
 
     @property
     def _round_size(self) -> int:
-        size, budget = self.settings.population_size, self.settings.max_evaluations
+        size, budget = self.settings.search.population_size, self.settings.search.max_evaluations
         return max(1, min(size, budget - 2)) if budget else size
 
     def search(self, space: Space, evaluate: Evaluate, rng: Generator) -> Iterator[Step]:
@@ -97,20 +103,18 @@ class Surrogate:
                     np.vstack([batch, posterior.next_round(answers[-1], size, rng)])
                 )[:size]
 
-    def _levers(self, space: Space, baseline: Details | None) -> list[Lever]:
-        levers: list[Lever] = [Columns(space)]
-        if "weights" in self.settings.vary and baseline and baseline.groups:
-            levers.append(Weights(baseline))
+    def _levers(self, space: Space, baseline: Details | None) -> list[Genes]:
+        levers: list[Genes] = [ColumnGenes(space)]
+        if "weights" in self.settings.search.vary and baseline and baseline.groups:
+            levers.append(WeightGenes(baseline, space.attributes))
         if self.settings.settings_space:
-            levers.append(LearnerSettings(self.settings.settings_space))
+            levers.append(SettingGenes(self.settings.settings_space))
         return levers
 
     def _has_settled(self, space: Space, posterior: "_Posterior", answers: Sequence[Ints]) -> bool:
-        """A number of rounds that the user chose is run to its end."""
-        usual = Settings.defaults_for({})["generations"]
         if (
             not space.screening
-            or self.settings.generations != usual
+            or not self.settings.search.may_end_early
             or len(answers) < _FEWEST_ROUNDS
         ):
             return False
@@ -124,10 +128,10 @@ def _first_rounds(genomes: Genomes, space: Space, size: int, rng: Generator) -> 
     allowed = space.allows(space.baseline)
     drawn = genomes.drawn(8 * size, rng, allowed)
     if 0 < 8 * space.room < len(space.optional) and not allowed:
-        bits = Columns(space).covering(rng)
+        bits = ColumnGenes(space).covering(rng)
         rest = np.tile(genomes.unchanged[bits.shape[1] :], (len(bits), 1))
         return _different(np.hstack([bits, rest]))
-    return _different(np.vstack([genomes.unchanged[None][:allowed], drawn]))[:size]
+    return _different(np.vstack([genomes.unchanged, drawn]) if allowed else drawn)[:size]
 
 
 def _different(genomes: Ints) -> Ints:
@@ -141,15 +145,17 @@ def _outcomes(trials: Sequence[Trial], settings: Settings) -> Floats:
     Disparity is the weighted mean distance of the measures from 1, in which each place in a
     priority weighs twice the next; or else the distance of the impact ratio from 1.
     """
-    ranked = list(reversed(settings.priority))
+    ranked = list(reversed(settings.goal.priority))
     places = [ranked.index(name) + 1 if name in ranked else 0 for name in FAIRNESS_MEASURES]
-    weights = 2.0 ** np.array(places) * np.isin(FAIRNESS_MEASURES, settings.measures)
+    weights = 2.0 ** np.array(places) * np.isin(FAIRNESS_MEASURES, settings.goal.measures)
     accuracy, fairness = list[float](), list[list[Sequence[float]]]()
     for scores, details in ((trial.scores, trial.details) for trial in trials):
-        accuracy.append(details.auc if details and settings.accuracy == "auc" else scores.gmean)
+        accuracy.append(
+            details.auc if details and settings.goal.accuracy == "auc" else scores.gmean
+        )
         if not (details and details.gaps):
             fairness.append([scores[1:]])
-        elif settings.objective == "impact-ratio":
+        elif settings.goal.objective == "impact-ratio":
             fairness.append([(ratio,) * len(weights) for ratio in details.impact_ratios])
         else:
             fairness.append([(1 - a, scores.consistency, 1 - b, 1 - c) for a, b, c in details.gaps])
@@ -232,7 +238,7 @@ class _Posterior:
         total = changes.mean(axis=1) + expected.luck
         if changes.shape[1] == 1:
             return total
-        if self._settings.objective == "impact-ratio":
+        if self._settings.goal.objective == "impact-ratio":
             total += (self._levels[1:] + changes).max(axis=1) - self._levels[1:].max()
         return total + _PRICE_OF_WORSENING * np.maximum(changes - self._leeway, 0).sum(axis=1)
 

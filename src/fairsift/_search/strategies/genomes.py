@@ -11,8 +11,9 @@ import numpy as np
 from numpy.random import Generator
 
 from fairsift._arrays import Floats, Ints
-from fairsift._models.candidate import Candidate
-from fairsift._scores import Details
+from fairsift._data.problem import Attribute
+from fairsift._measures import Details
+from fairsift._models.candidate import Candidate, named_weights
 from fairsift._search.strategies.operators import repair
 from fairsift._search.strategies.strategy import Space
 
@@ -22,7 +23,7 @@ _STEP, _WEAKEST, _STRONGEST = 0.25, -4, 16
 _HALF_TRUSTED_ROWS = 50
 
 
-class Lever(Protocol):
+class Genes(Protocol):
     @property
     def unchanged(self) -> Ints:
         """The baseline's numbers."""
@@ -38,7 +39,7 @@ class Lever(Protocol):
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnGenes:
     """A bit for each gene of the space."""
 
     space: Space
@@ -75,14 +76,15 @@ class Columns:
         return repair(np.array(rows), space, rng).astype(np.intp)
 
 
-class Weights:
+class WeightGenes:
     """For each attribute, how strongly to weight the unfavourable and the favourable outcome.
 
     A group that the baseline approves less than the rest gets more weight on its favourable rows
     and less on its unfavourable ones, in proportion to how far behind it is.
     """
 
-    def __init__(self, baseline: Details) -> None:
+    def __init__(self, baseline: Details, attributes: Sequence[Attribute]) -> None:
+        self._attributes = attributes
         self._shares, self._leans = [], []
         for groups in baseline.groups:
             rows, rates, *shares = np.nan_to_num(np.array(groups)).T
@@ -115,13 +117,13 @@ class Weights:
             # Each outcome keeps its total weight, so that the mean prediction stays where it was.
             table *= (shares.sum(axis=0) + 1e-12) / ((table * shares).sum(axis=0) + 1e-12)
             tables.append(tuple(map(tuple, table.round(4).tolist())))
-        return replace(candidate, weights=tuple(tables))
+        return replace(candidate, weights=named_weights(tuple(tables), self._attributes))
 
     def _within_range(self, steps: Floats) -> Ints:
         return np.clip(steps.round(), _WEAKEST, _STRONGEST).astype(np.intp)
 
 
-class LearnerSettings:
+class SettingGenes:
     """For each setting, the place of its value counted from 1, or 0 to leave it as it is."""
 
     def __init__(self, space: Mapping[str, Sequence[Any]]) -> None:
@@ -153,7 +155,7 @@ class LearnerSettings:
 class Genomes:
     """Several levers side by side. The columns come first."""
 
-    def __init__(self, levers: Sequence[Lever]) -> None:
+    def __init__(self, levers: Sequence[Genes]) -> None:
         self._levers = levers
         self._ends = np.cumsum([len(lever.unchanged) for lever in levers])[:-1]
         self.unchanged: Ints = np.concatenate([lever.unchanged for lever in levers])
@@ -189,5 +191,5 @@ class Genomes:
             found = [*map(lever.applied, found, part)]
         return found
 
-    def _parts(self, genomes: Ints) -> list[tuple[Lever, Ints]]:
+    def _parts(self, genomes: Ints) -> list[tuple[Genes, Ints]]:
         return list(zip(self._levers, np.split(genomes, self._ends, axis=1), strict=True))

@@ -1,0 +1,129 @@
+"""Which model is fitted, and the values that its own settings may take."""
+
+from ast import literal_eval
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+from fairsift._config.declaration import Count, SettingError, listed, setting, texts
+from fairsift._errors import suggestion
+
+FORESTS = ("forest", "sklearn-forest")
+BOOSTERS = ("lightgbm", "xgboost", "catboost")
+LEARNER_NAMES = (*FORESTS, "logistic", "boosting", *BOOSTERS)
+_FOREST_SPACE = {"min_samples_leaf": (1, 5, 20, 50), "max_depth": (6, 12)}
+_LEAVES, _RATES = (7, 15, 31, 63), (0.03, 0.1)
+DEFAULT_SPACES: dict[str, dict[str, tuple[Any, ...]]] = {
+    "forest": _FOREST_SPACE,
+    "sklearn-forest": _FOREST_SPACE,
+    "logistic": {"C": (0.003, 0.03, 0.3, 3.0)},
+    "boosting": {"max_leaf_nodes": _LEAVES, "learning_rate": _RATES, "min_samples_leaf": (20, 100)},
+    "lightgbm": {"num_leaves": _LEAVES, "learning_rate": _RATES, "min_child_samples": (20, 100)},
+    "xgboost": {"max_depth": (2, 4, 6), "learning_rate": _RATES, "min_child_weight": (1, 20)},
+    "catboost": {"depth": (3, 6, 8), "l2_leaf_reg": (3, 30)},
+}
+
+
+def _learner(given: Any) -> Any:
+    if isinstance(given, str) and given not in LEARNER_NAMES and ":" not in given:
+        fix = suggestion(given, LEARNER_NAMES)
+        if given.endswith(".py"):
+            fix = f"Name the model in that file too, as {given}:NAME."
+        raise SettingError(f"There is no learner {given!r}. {fix}", "learner")
+    return given
+
+
+def _value(text: str) -> Any:
+    """As Python would read it, or else as text."""
+    words = {"true": True, "false": False, "none": None, "null": None}
+    try:
+        return words[text.lower()] if text.lower() in words else literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _value_text(value: Any) -> str:
+    return value if isinstance(value, str) and _value(value) == value else repr(value)
+
+
+def _pairs(name: str, given: Any, read: Callable[[str], Any]) -> dict[str, Any]:
+    if isinstance(given, Mapping):
+        return dict(given)
+    pairs = [text.partition("=") for text in texts(given)]
+    for key, sign, _ in pairs:
+        if not (key and sign):
+            raise SettingError(f"Write --{name} KEY=VALUE, and not {key!r}.", name)
+    return {key.strip(): read(value.strip()) for key, _, value in pairs}
+
+
+def parse_space(given: Any) -> dict[str, tuple[Any, ...]]:
+    def values(text: str) -> list[Any]:
+        whole = _value(f"[{text}]")
+        return whole if isinstance(whole, list) else [_value(w.strip()) for w in text.split(",")]
+
+    space = {
+        key: tuple(map(_plain, listed(v))) for key, v in _pairs("space", given, values).items()
+    }
+    for key, choices in space.items():
+        if not choices:
+            fault = f"The space gives {key!r} no value. Name some, or leave it out."
+            raise SettingError(fault, "space")
+    return space
+
+
+def _plain(value: Any) -> Any:
+    """A candidate's settings are hashed and logged, which only such values allow."""
+    value = value.item() if type(value).__module__ == "numpy" and value.ndim == 0 else value
+    if isinstance(value, list | tuple):
+        return tuple(map(_plain, value))
+    if not isinstance(value, str | int | float | None):
+        fault = f"The space takes numbers, texts, None and lists of those, and not {value!r}."
+        raise SettingError(fault, "space")
+    return value
+
+
+_model = partial(setting, panel="Learner")
+
+
+@dataclass(frozen=True)
+class LearnerSettings:
+    """The defaults are the paper's. A strategy or a booster may bring its own."""
+
+    learner: Any = _model(
+        "forest",
+        "NAME",
+        f"The model to fit: {', '.join(LEARNER_NAMES)}, FILE.py:NAME or MODULE:NAME.",
+        aliases=("estimator",),
+        parse=_learner,
+    )
+    params: Mapping[str, Any] = _model(
+        {},
+        "KEY=VALUE",
+        "A setting of the learner, under its own name.",
+        "--param",
+        aliases=("param",),
+        parse=lambda given: _pairs("param", given, _value),
+        write=_value_text,
+    )
+    n_trees: Count = _model(
+        100, "N", "Trees in a forest.", "--trees", aliases=("trees", "n_estimators")
+    )
+    min_samples_leaf: Count = _model(
+        1, "N", "The fewest rows in a leaf.", "--leaf-size", aliases=("leaf_size",)
+    )
+    cutoff: Literal["half", "prior"] = _model(
+        "half", "NAME", "Approve above 0.5, or above the share of favourable outcomes."
+    )
+    coding: Literal["auto", "one-hot", "integer", "native"] = _model(
+        "auto", "NAME", "How the learner is given categories; auto is native if it can, or one-hot."
+    )
+
+    def is_one_of(self, *names: str) -> bool:
+        return isinstance(self.learner, str) and self.learner in names
+
+    @property
+    def default_space(self) -> dict[str, tuple[Any, ...]]:
+        """A setting that the user fixed is no part of it."""
+        space = DEFAULT_SPACES[self.learner] if self.is_one_of(*LEARNER_NAMES) else {}
+        return {name: values for name, values in space.items() if name not in self.params}

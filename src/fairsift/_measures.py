@@ -1,0 +1,130 @@
+"""The table of measures, and the scores of one set of decisions."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+# A row's outcome, as `Problem.kinds` has it.
+UNFAVOURABLE, FAVOURABLE, UNKNOWN = 0, 1, 2
+# A rate on fewer rows than this is mostly noise, so it sets no headline gap and is not tested.
+TINY_GROUP = 30
+# Past this many pairs, only a sample of rows looks for its neighbours, among all rows.
+MOST_PAIRS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Measure:
+    """`key` is its name in documents and settings, and `title` is the field's name for it."""
+
+    key: str
+    title: str
+    short: str
+
+
+@dataclass(frozen=True)
+class GroupMeasure(Measure):
+    """One less the gap between the groups in a rate, whose key in documents is `rate`.
+
+    The rate is the share of a group's rows with this `outcome`, or of all its rows, that are
+    approved, or that are refused if it `counts_refusals`. `rows` and `meaning` say so in words.
+    """
+
+    rate: str
+    rate_name: str
+    rate_short: str
+    rows: str
+    meaning: str
+    outcome: int | None = None
+    counts_refusals: bool = False
+
+    @property
+    def gap(self) -> str:
+        """The key of a group's difference from the reference group."""
+        return f"{self.rate.removesuffix('_rate')}_gap"
+
+    @property
+    def is_error(self) -> bool:
+        return self.outcome is not None
+
+
+GMEAN = Measure("gmean", "G-mean", "gmean")
+AUC = Measure("auc", "AUC", "auc")
+CONSISTENCY = Measure("consistency", "Consistency", "consistency")
+APPROVALS = GroupMeasure(
+    key="discrimination_score",
+    title="Demographic parity",
+    short="discrimination",
+    rate="selection_rate",
+    rate_name="approval rate",
+    rate_short="approval",
+    rows="rows",
+    meaning="Approved, of all",
+)
+FALSE_POSITIVES = GroupMeasure(
+    key="fpr_balance",
+    title="Predictive equality",
+    short="fpr",
+    rate="fpr",
+    rate_name="false positive rate",
+    rate_short="FPR",
+    rows="rows with the unfavourable outcome",
+    meaning="Approved, of unfavourable ones",
+    outcome=UNFAVOURABLE,
+)
+FALSE_NEGATIVES = GroupMeasure(
+    key="fnr_balance",
+    title="Equal opportunity",
+    short="fnr",
+    rate="fnr",
+    rate_name="false negative rate",
+    rate_short="FNR",
+    rows="rows with the favourable outcome",
+    meaning="Refused, of favourable ones",
+    outcome=FAVOURABLE,
+    counts_refusals=True,
+)
+
+# Stored scores have this order, so a new measure goes last.
+MEASURES = {
+    each.key: each for each in (GMEAN, APPROVALS, CONSISTENCY, FALSE_POSITIVES, FALSE_NEGATIVES)
+}
+ACCURACIES = {each.key: each for each in (GMEAN, AUC)}
+GROUP_MEASURES = {key: each for key, each in MEASURES.items() if isinstance(each, GroupMeasure)}
+FAIRNESS_MEASURES = tuple(key for key in MEASURES if key not in ACCURACIES)
+# The key of tests and findings about the lowest adverse impact ratio.
+IMPACT_RATIO = "impact_ratio"
+
+
+class Scores(NamedTuple):
+    """One for each of MEASURES. Each lies in [0, 1], and 1 is best. NaN stands for undefined."""
+
+    gmean: float = math.nan
+    discrimination_score: float = math.nan
+    consistency: float = math.nan
+    fpr_balance: float = math.nan
+    fnr_balance: float = math.nan
+
+    @property
+    def mean_gap(self) -> float:
+        """The mean of the group gaps, or of those that are defined."""
+        gaps = [1 - getattr(self, key) for key in GROUP_MEASURES]
+        defined = [gap for gap in gaps if not math.isnan(gap)]
+        return sum(defined) / len(defined) if defined else math.nan
+
+
+UNSCORED = Scores()
+
+
+class Details(NamedTuple):
+    """What a strategy may need beyond the scores. All but the first two are by attribute.
+
+    `gaps` are in the order of GROUP_MEASURES. `groups`, where it is filled in, has for each group
+    its rows, its approval rate, and its weight with the unfavourable and the favourable outcome.
+    """
+
+    auc: float
+    approval_rate: float
+    gaps: Sequence[Sequence[float]]
+    impact_ratios: Sequence[float]
+    groups: Sequence[Sequence[Sequence[float]]] = ()

@@ -1,0 +1,94 @@
+"""How scores become decisions. A higher score is always the more favourable one."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fairsift._arrays import Bools, Floats
+from fairsift._errors import InputError, Notice
+
+# Ties that keep a model further than this from its rate are worth a warning.
+MOST_MISS = 0.02
+
+
+@dataclass(frozen=True)
+class DecisionRule:
+    """A `cutoff` approves the scores above it. With neither that nor a rate, the model decides.
+
+    A `rate` alone approves exactly that share of the rows at hand, by giving each row that is tied
+    at the cut a part of an approval. That is how models are compared, but no applicant can be
+    told it. So a model for use gets the cut-off that comes nearest, and `reached` is the share
+    that this approves.
+    """
+
+    cutoff: float | None = None
+    rate: float | None = None
+    reached: float | None = None
+
+    @classmethod
+    def nearest(cls, rate: float, scores: Floats, weights: Floats | None = None) -> Self:
+        """The cut-off, midway between two scores, that approves nearest to `rate` of these rows."""
+        values, level = np.unique(scores, return_inverse=True)
+        tied = np.bincount(level, weights)
+        above = 1 - np.append(0, np.cumsum(tied)) / tied.sum()
+        below_all = np.nextafter(values[0], -np.inf)
+        cutoffs = np.concatenate([[below_all], (values[:-1] + values[1:]) / 2, values[-1:]])
+        best = np.abs(above - rate).argmin()
+        return cls(float(cutoffs[best]), rate, float(above[best].clip(0, 1)))
+
+    def decide(
+        self, scores: Floats, weights: Floats | None = None, own: Bools | None = None
+    ) -> Bools | Floats:
+        """`own` holds the model's own decisions."""
+        if self.cutoff is not None:
+            return scores > self.cutoff
+        if self.rate is not None:
+            return next(approvals_at(scores, [self.rate], weights))
+        assert own is not None
+        return own
+
+    @property
+    def is_held_off_by_ties(self) -> bool:
+        if self.rate is None or self.reached is None:
+            return False
+        return abs(self.reached - self.rate) > MOST_MISS + 1e-9
+
+    def tie_notices(self, model: str, consequence: str, column: str | None = None) -> list[Notice]:
+        """`model` names it, and `consequence` is a sentence on what was done instead."""
+        if not self.is_held_off_by_ties:
+            return []
+        message = (
+            f"So many rows share a score that no cut-off lets {model} approve {self.rate:.1%} of "
+            f"them. The nearest share is {self.reached:.1%}. {consequence}"
+        )
+        return [Notice("tied_scores", column, message)]
+
+
+def approvals_at(
+    scores: Floats, rates: Iterable[float], weights: Floats | None
+) -> Iterator[Floats]:
+    """For each rate, each row's share of an approval. The order of the rows plays no part."""
+    if np.isnan(scores).any():
+        raise InputError("Some probabilities are missing. Fill them in, or leave those rows out.")
+    _, level = np.unique(-np.asarray(scores, dtype=np.float64), return_inverse=True)
+    tied = np.bincount(level, weights)
+    reached = np.cumsum(tied)
+    for rate in rates:
+        if not 0 <= rate <= 1:
+            raise InputError(f"The approval rate must lie between 0 and 1, but it is {rate}.")
+        if len(scores) == 0 or rate in (0, 1):
+            yield np.full(len(scores), float(rate))
+            continue
+        wanted = rate * reached[-1]
+        cut = int(np.searchsorted(reached, wanted))
+        shares = (level < cut).astype(np.float64)
+        if tied[cut] > 0:
+            shares[level == cut] = max(0.0, 1.0 - (reached[cut] - wanted) / tied[cut])
+        yield shares
+
+
+def at_rate(scores: Floats, rate: float, weights: Floats | None = None) -> Floats:
+    """The decisions of the rule that is only a rate."""
+    return np.asarray(DecisionRule(rate=rate).decide(scores, weights), np.float64)

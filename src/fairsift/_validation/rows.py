@@ -1,0 +1,51 @@
+"""The held-out rows with both models' scores, as holdout.csv has them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairsift._data.problem import Attribute, Problem
+from fairsift._documents.selection import SelectionDocument
+from fairsift._errors import InputError
+from fairsift._io.table.names import distinct_names
+from fairsift._measures import UNKNOWN
+from fairsift._validation.holdout import Contenders
+
+
+def holdout_rows(test: Problem, models: Contenders) -> pl.DataFrame:
+    """An outcome or a decision is 1 where it is favourable. A missing outcome is left empty."""
+    outcome = pl.Series(test.kinds, dtype=pl.Int8).replace(UNKNOWN, None)
+    first = {"row": test.rows, "outcome": outcome}
+    last = {} if test.weights is None else {"weight": test.weights}
+    for name, model in ("baseline", models.baseline), ("selected", models.selected):
+        last |= {f"{name}_score": model.scores, f"{name}_decision": model.decisions.astype(np.int8)}
+    own: Sequence[str] = [*first, *last]
+    columns = [column for attribute in test.attributes for column in _group_columns(attribute)]
+    names = distinct_names([*own, *(column.name for column in columns)])[len(own) :]
+    return pl.DataFrame({**first, **dict(zip(names, columns, strict=True)), **last})
+
+
+def _group_columns(attribute: Attribute) -> list[pl.Series]:
+    """Each row's group, or its probability for each."""
+    name, groups = attribute.name, attribute.groups
+    if attribute.chances is None:
+        return [pl.Series(name, [*groups, None]).gather(attribute.codes % (len(groups) + 1))]
+    return [pl.Series(f"{name}:{group}", attribute.share_in(g)) for g, group in enumerate(groups)]
+
+
+def read_holdout_rows(path: Path, document: SelectionDocument) -> pl.DataFrame:
+    """A group stays text, even if it looks like a number or is named as another column is."""
+    assert document.evidence.holdout is not None
+    types: list[Any] = [pl.Int64, pl.Int8]
+    for table in document.evidence.holdout.headline.attributes:
+        types += [pl.Float64] * len(table.groups) if table.linear else [pl.String]
+    if document.model and document.model.weight_column:
+        types.append(pl.Float64)
+    types += [pl.Float64, pl.Int8] * 2
+    texts = pl.read_csv(path, infer_schema=False, glob=False)
+    if len(types) != texts.width:
+        raise InputError(f"{path} does not match the result beside it. Run select again.")
+    return texts.cast(dict(zip(texts.columns, types, strict=True)))
