@@ -23,6 +23,10 @@ SMALL = {"population_size": 8, "generations": 4, "n_trees": 5}
 SETTINGS = settings_from(**SMALL)
 
 
+def with_strategy(name):
+    return replace(SETTINGS, search=replace(SETTINGS.search, strategy=name))
+
+
 class WatchedFold(Fold):
     def __init__(self, watch, fold):
         self.watch, self.fold = watch, fold
@@ -53,7 +57,7 @@ def answer(result):
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_one_seed_gives_one_answer_on_any_number_of_threads(problem, strategy):
-    settings = replace(SETTINGS, strategy=strategy)
+    settings = with_strategy(strategy)
     one, three = (search(problem, settings, Controls(jobs)) for jobs in (1, 3))
     assert answer(one) == answer(three)
     assert answer(one) != answer(search(problem, settings, seed=1))
@@ -62,7 +66,9 @@ def test_one_seed_gives_one_answer_on_any_number_of_threads(problem, strategy):
 def test_every_subset_is_scored_once_and_kept(problem):
     asked = []
     result = search(problem, SETTINGS, Controls(2), learner=Watched(asked.append))
-    assert Counter(asked) == Counter([trial.candidate for trial in result.trials] * SETTINGS.folds)
+    assert Counter(asked) == Counter(
+        [trial.candidate for trial in result.trials] * SETTINGS.search.folds
+    )
     assert len({trial[:2] for trial in result.trials}) == len(result.trials)
     for subset, reported in zip((result.best, result.baseline), scores_of(result), strict=True):
         repeats = [t.scores for t in result.trials if t.candidate == subset and t.budget.rate]
@@ -93,7 +99,7 @@ def failing_on(columns):
 
 
 def test_a_candidate_that_fails_is_named_and_passed_over(problem):
-    settings = replace(SETTINGS, strategy="forward")
+    settings = with_strategy("forward")
     result = search(problem, settings, learner=failing_on(("credit_score",)))
     assert [trial.candidate.columns for trial in result.failures] == [("credit_score",)]
     (notice,) = (each for each in result.notices if each.code == "failed_candidates")

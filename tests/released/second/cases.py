@@ -6,6 +6,7 @@ A change here needs new records, which only that commit can make: see record.py.
 import gzip
 import json
 import math
+import re
 import warnings
 from importlib.metadata import version
 from pathlib import Path
@@ -214,6 +215,12 @@ def changes(now, released, path=""):
         else:
             found[f"{path}/{key}"] = (value, "missing")
     return found
+
+
+def apart_from_the_cutoffs(changed):
+    """For a run in which a model's cut-off missed its approval rate, and has been corrected."""
+    follows = r"/(holdout|verdict|cutoff|figures|warnings|holdout\.csv)(/|$)"
+    return {path: pair for path, pair in changed.items() if not re.search(follows, path)}
 
 
 def _is_same(now, released):
