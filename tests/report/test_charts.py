@@ -6,11 +6,11 @@ import matplotlib
 import pytest
 
 from fairsift._documents.figures import UNDEFINED, Estimate
-from fairsift._documents.storage import read_result
+from fairsift._jobs.table import read_selection
 from fairsift._report.charts import MOST_ROWS, Row, interval_chart, scatter_chart
 from fairsift._report.drawing import inline_svg
 from fairsift._report.numbers import number
-from fairsift._report.selection import report_page
+from fairsift._report.selection import selection_page
 
 RELEASED = sorted((Path(__file__).parents[1] / "samples/released/runs").glob("*/result.json"))
 
@@ -55,7 +55,7 @@ def test_nothing_empty_is_drawn():
 
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.parent.name)
 def test_the_page_of_a_released_result_leaves_off_what_it_lacks(path):
-    page = report_page(read_result(path))
+    page = selection_page(read_selection(path))
     assert 'id="verdict"' in page
     assert "is the mean over" in page
     unknown = ["Every candidate", "How the verdict is reached", "not reliable", "not tested"]

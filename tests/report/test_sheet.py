@@ -16,10 +16,10 @@ from fairsift._cli.main import run
 from fairsift._data.synthetic import lending_table
 from fairsift._documents.figures import Estimate, Figure
 from fairsift._documents.selection import Failure
-from fairsift._documents.storage import read_result
 from fairsift._errors import Notice
+from fairsift._jobs.table import read_selection
 from fairsift._report.account import Account, listed
-from fairsift._report.selection import report_page
+from fairsift._report.selection import selection_page
 
 COMMON = "--target repaid --favourable yes --seed 0 --population 8 --generations 3 --jobs 1"
 ONE = "--sensitive group --exclude region --exclude sex"
@@ -65,7 +65,7 @@ def case(tmp_path_factory):
         with redirect_stdout(StringIO()) as printed:
             assert run(["select", *map(str, arguments)]) == 0
         page = (out / "report.html").read_text("utf-8")
-        return read_result(out), page, printed.getvalue()
+        return read_selection(out), page, printed.getvalue()
 
     return make
 
@@ -130,7 +130,7 @@ def test_a_crowded_sheet_still_fits_and_loses_no_note(case, opened):
         verdict=replace(document.verdict, notes=notes),
         model=replace(document.model, added=names, removed=names),
     )
-    page = opened(report_page(crowded))
+    page = opened(selection_page(crowded))
     assert sheet_height(page) <= 1
     first, second, *_ = sheets(page)
     assert all(words in first for words in ("297 more", "leak first", "go on after", "Signature"))
@@ -214,7 +214,7 @@ def test_failures_samples_and_screening_are_stated_only_where_they_happened(case
         sampled_rows={"proxies": 15_000},
     )
     origin = replace(document.origin, screening_rows=4000)
-    other = report_page(replace(document, evidence=evidence, origin=origin))
+    other = selection_page(replace(document, evidence=evidence, origin=origin))
     for words in "It &lt;broke&gt;.", "sample of 15,000 rows", "samples of about 4,000 rows":
         assert (page.count(words), other.count(words)) == (0, 1)
 
@@ -249,7 +249,7 @@ def test_a_reference_that_was_overtaken_shows_its_shortfall(case, opened):
     ]
     view = replace(compared.headline, tables=(replace(table, groups=tuple(groups)),))
     evidence = replace(document.evidence, holdout=replace(compared, own_cutoffs=view))
-    page = opened(report_page(replace(document, evidence=evidence)))
+    page = opened(selection_page(replace(document, evidence=evidence)))
     assert "0 → 4,321" in page.locator("#groups").inner_text()
 
 

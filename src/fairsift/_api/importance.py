@@ -1,9 +1,9 @@
 """`fairsift.feature_importance`: the `importance` command, for Python."""
 
 import os
-import warnings
 from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,16 +11,14 @@ import polars as pl
 from sklearn.base import is_regressor
 
 from fairsift._api.inputs import check_aligned, column_names, problem_from
+from fairsift._api.results import BaseResult, Warner
 from fairsift._config.declaration import build, listed
 from fairsift._config.learner import LearnerSettings
 from fairsift._config.options import Design, Execution, ImportanceOptions, Roles
 from fairsift._data.seeds import plain_seed
-from fairsift._documents.importance import ImportanceDocument
-from fairsift._documents.storage import plain
-from fairsift._errors import FairsiftWarning, InputError
+from fairsift._errors import InputError, Notice
 from fairsift._importance.estimators import EstimatorModel, is_fitted, take_rows
 from fairsift._importance.outcome import Outcome, any_split, outcome_from, rows_with_outcome
-from fairsift._io.files.write import write_atomically
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.frames import column_from, table_from
 from fairsift._io.table.labels import label_text
@@ -33,13 +31,13 @@ from fairsift._jobs.importance import (
 )
 from fairsift._models.estimators import set_seeds, unfitted_copy
 from fairsift._report.importance import importance_text
-from fairsift._report.importance_plots import importance_figure, plot_file, plot_format
+from fairsift._report.importance_plots import importance_figure, plot_file, save_plot
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class ImportanceResult:
+class ImportanceResult(BaseResult):
     """The answer of `fairsift.feature_importance`. Printing it draws a bar chart.
 
     Examples
@@ -49,9 +47,6 @@ class ImportanceResult:
     ('permutation', ['column', 'columns', 'high', 'low', 'value'])
     """
 
-    def __init__(self, document: ImportanceDocument) -> None:
-        self._document = document
-
     @property
     def method(self) -> str:
         return self._document["method"]
@@ -60,16 +55,6 @@ class ImportanceResult:
     def importances(self) -> list[dict[str, Any]]:
         """Highest first, each with `column`, `value`, `low` and `high`: ready for a data frame."""
         return self.to_dict()["importances"]
-
-    def to_dict(self) -> dict[str, Any]:
-        """Give everything.
-
-        Returns
-        -------
-        dict
-            The document that `fairsift importance --json` prints.
-        """
-        return plain(self._document)
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """Draw the importances.
@@ -84,7 +69,7 @@ class ImportanceResult:
         matplotlib.figure.Figure
         """
         if path is not None:
-            write_atomically(os.fspath(path), plot_file(self._document, plot_format(path)))
+            save_plot(self._document, Path(path))
         return importance_figure(self._document)
 
     def __repr__(self) -> str:
@@ -207,8 +192,7 @@ def feature_importance(
         own,
     )
     document = importance_document(job)
-    for notice in document["warnings"]:
-        warnings.warn(notice["message"], FairsiftWarning, stacklevel=2)
+    Warner().warn(Notice(**each) for each in document["warnings"])
     return ImportanceResult(document)
 
 

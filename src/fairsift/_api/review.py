@@ -1,33 +1,13 @@
 """`fairsift.audit`, `fairsift.compare` and their result."""
 
 import os
-import warnings
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 from typing import Any
 
-from fairsift._config.declaration import SettingError, build_all, spellings
-from fairsift._config.options import (
-    AUDIT_SETTINGS,
-    COMPARE_SETTINGS,
-    Design,
-    Execution,
-    ReadOptions,
-    Roles,
-    Scored,
-)
-from fairsift._config.settings import Goal
-from fairsift._documents.storage import ReviewDocument, plain
-from fairsift._errors import FairsiftWarning, suggestion
-from fairsift._io.table.labels import label_text
-from fairsift._jobs.audit import audit as run_audit
-from fairsift._jobs.compare import compare as run_compare
-from fairsift._jobs.reviewing import Request, store
-from fairsift._report.pages import framed
-from fairsift._report.review import review_page
+from fairsift._api.results import ReportedResult, run_job
 
 
-class Review:
+class Review(ReportedResult):
     """The result of `fairsift.audit` or `fairsift.compare`. In a notebook it shows the report.
 
     Examples
@@ -37,43 +17,13 @@ class Review:
     True
     """
 
-    def __init__(self, document: ReviewDocument) -> None:
-        self._document = document
-
     @property
     def text(self) -> str:
         """The findings in words."""
         return self._document.text
 
-    def to_dict(self) -> dict[str, Any]:
-        """Give everything.
-
-        Returns
-        -------
-        dict
-            The document that the command prints with `--json`.
-        """
-        return plain(self._document)
-
-    def to_html(self) -> str:
-        """Draw the report.
-
-        Returns
-        -------
-        str
-            One page that needs no other file.
-        """
-        return self._page
-
     def __repr__(self) -> str:
         return f"<fairsift.Review: {self.text}>"
-
-    def _repr_html_(self) -> str:
-        return framed(self._page)
-
-    @cached_property
-    def _page(self) -> str:
-        return review_page(self._document)
 
 
 def audit(
@@ -121,7 +71,7 @@ def audit(
     >>> [group["group"] for group in review.to_dict()["groups"]]
     ['A', 'B']
     """
-    return _reviewed(run_audit, AUDIT_SETTINGS, **_flat(locals()))
+    return Review(run_job("audit", **locals()).document)
 
 
 def compare(
@@ -171,27 +121,4 @@ def compare(
     >>> review.to_dict()["comparisons"][0]["alternative"]
     'income'
     """
-    return _reviewed(run_compare, COMPARE_SETTINGS, **_flat(locals()))
-
-
-def _flat(arguments: dict[str, Any]) -> dict[str, Any]:
-    given = {name: value for name, value in arguments.items() if name != "settings"}
-    labels = {k: label_text(given[k]) for k in ("favourable", "approved") if given[k] is not None}
-    return given | labels | arguments["settings"]
-
-
-def _reviewed(
-    job: Callable[[Any, Request], ReviewDocument], names: str, /, data: Any, **given: Any
-) -> Review:
-    owners = Roles, Scored, Goal, Design, ReadOptions, Execution
-    known = [w for w, each in spellings(*owners).items() if each.name in names.split()]
-    known += spellings(ReadOptions)
-    for word in given.keys() - set(known):
-        raise SettingError(f"There is no setting {word!r} here. {suggestion(word, known)}", word)
-    roles, scored, goal, design, reading, execution = build_all(owners, given)
-    document = job(data, Request(roles, scored, goal, design, reading, execution.out))
-    if execution.out:
-        store(document, execution.out)
-    for notice in document.warnings:
-        warnings.warn(notice.message, FairsiftWarning, stacklevel=3)
-    return Review(document)
+    return Review(run_job("compare", **locals()).document)

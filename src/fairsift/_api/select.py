@@ -1,31 +1,26 @@
 """`fairsift.select`, its result, and results that were stored."""
 
 import os
-import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from fairsift._api.results import ReportedResult, run_job
 from fairsift._api.review import Review
-from fairsift._config.declaration import build_all
-from fairsift._config.options import Design, Execution, ReadOptions, Roles
-from fairsift._config.settings import Settings
 from fairsift._data.raw import frame_library
 from fairsift._documents.selection import SelectionDocument
-from fairsift._documents.storage import HOLDOUT_NAME, plain, read_document
-from fairsift._errors import FairsiftWarning, InputError, Notice
+from fairsift._documents.storage import HOLDOUT_NAME
+from fairsift._errors import InputError
 from fairsift._io.table.frames import with_tuples_as_names
-from fairsift._io.table.labels import label_text
-from fairsift._jobs import select as workflow
-from fairsift._report.pages import framed
-from fairsift._report.selection import report_page
+from fairsift._jobs.select import SelectionAnswer
+from fairsift._jobs.table import folder_of, read_document
 from fairsift._validation.rows import read_holdout_rows
 
 
-class Result:
+class Result(ReportedResult):
     """The answer of `fairsift.select`, with its evidence. In a notebook it shows the report.
 
     Examples
@@ -35,8 +30,9 @@ class Result:
     True
     """
 
-    def __init__(self, selection: workflow.Selection, as_polars: bool = False) -> None:
-        self._selection, self._document, self._as_polars = selection, selection.document, as_polars
+    def __init__(self, answer: SelectionAnswer, as_polars: bool = False) -> None:
+        super().__init__(answer.document)
+        self._answer, self._as_polars = answer, as_polars
 
     @property
     def selected(self) -> list[str]:
@@ -65,7 +61,7 @@ class Result:
         Its `predict` and `predict_proba` take a raw frame that has the kept columns. `cutoff_` is
         its cut-off, and `estimator_` the fitted copy of your own estimator.
         """
-        return self._selection.model()
+        return self._answer.model()
 
     def frontier_model(self, position: int) -> Any:
         """Give an alternative that gives up more accuracy, or less.
@@ -80,9 +76,9 @@ class Result:
         classifier
             Like `model`.
         """
-        return self._selection.model(
-            position + (position < 0) * len(self._document.evidence.frontier)
-        )
+        if position < 0:
+            position += len(self._document.evidence.frontier)
+        return self._answer.model(position)
 
     def holdout_scores(self) -> Any:
         """Give each held-out row's outcome, groups, scores and decisions, as in holdout.csv.
@@ -92,7 +88,7 @@ class Result:
         frame
             Of Polars if the data was, or if pandas is not installed; otherwise of pandas.
         """
-        rows = self._selection.holdout_rows
+        rows = self._answer.holdout_rows
         if rows is None:
             raise InputError(
                 "This result has no held-out scores. Run select again with its folder."
@@ -100,35 +96,8 @@ class Result:
         library = pl if self._as_polars else frame_library()
         return rows if library is pl else library.DataFrame({c.name: c.to_numpy() for c in rows})
 
-    def to_dict(self) -> dict[str, Any]:
-        """Give everything.
-
-        Returns
-        -------
-        dict
-            The document that `fairsift select --json` prints.
-        """
-        return plain(self._document)
-
-    def to_html(self) -> str:
-        """Draw the report.
-
-        Returns
-        -------
-        str
-            One page that needs no other file.
-        """
-        return self._page
-
     def __repr__(self) -> str:
         return f"<fairsift.Result: kept {self.selected!r}. {self.text}>"
-
-    def _repr_html_(self) -> str:
-        return framed(self._page)
-
-    @cached_property
-    def _page(self) -> str:
-        return report_page(self._document)
 
 
 def select(
@@ -137,6 +106,17 @@ def select(
     target: str,
     favourable: Any,
     sensitive: str | Sequence[str] = (),
+    learner: Any = None,
+    params: Mapping[str, Any] | None = None,
+    vary: str | Sequence[str] | None = None,
+    space: Mapping[str, Sequence[Any]] | None = None,
+    current: str | Sequence[str] | None = None,
+    current_score: str | None = None,
+    approved: Any = None,
+    approval_rate: float | None = None,
+    objective: str | None = None,
+    accuracy_tolerance: float | None = None,
+    strategy: str | None = None,
     exclude: str | Sequence[str] = (),
     require: str | Sequence[str] = (),
     max_features: int | None = None,
@@ -145,9 +125,11 @@ def select(
     person: str | None = None,
     test: Any = None,
     holdout: float | None = None,
+    split_by: str | None = None,
     outer_folds: int | None = None,
     placebos: int = 0,
     out: str | os.PathLike[str] | None = None,
+    save_model: str | os.PathLike[str] | None = None,
     seed: int | None = None,
     jobs: int | None = None,
     client: Any = None,
@@ -167,11 +149,60 @@ def select(
     sensitive : str or list of str
         Columns of groups ("race"), or rules that pick a protected group ("age<=25"). For groups
         that are only estimated, give `sensitive_probabilities={"race": {"Black": "p_black", ...}}`.
+    learner : classifier, function or str, optional
+        Your own scikit-learn classifier, a function from a list of columns to one, or a name such
+        as "lightgbm". By default, fairsift's forest. `estimator` is another name for it.
+    params : dict, optional
+        Settings of the learner, under its own names.
+    vary : str or list of str, optional
+        What may change: some of "columns", "weights" and "settings". By default, the columns.
+    space : dict of lists, optional
+        The values that each setting of the learner may take.
+    current : list of str, optional
+        The columns of the model in use, in its own order. The verdict is then against that model.
+    current_score : str, optional
+        The column of scores of the model in use, if that model cannot be refitted.
+    approved : label or str, optional
+        The values of `current_score` that are favourable, such as ">=0.5".
+    approval_rate : float, optional
+        The share of the rows that each model approves, highest score first.
+    objective : {"gaps", "impact-ratio"}, optional
+        Narrow the gaps, which is the default, or raise the lowest adverse impact ratio.
+    accuracy_tolerance : float, optional
+        The accuracy that may be given up for smaller gaps.
+    strategy : str, optional
+        How to search. By default, "surrogate".
+    exclude, require : str or list of str
+        Columns to leave out, and columns to keep always.
+    max_features : int, optional
+        The most columns to keep.
+    keep_sensitive : bool
+        Whether the sensitive columns are candidates too.
+    weight, person : str, optional
+        The column of each row's weight, and that of ids which keep a person's rows together.
+    test : frame or path, optional
+        The rows to hold out. All of `data` is then searched.
+    holdout : float, optional
+        Otherwise, the share of `data` to hold out. By default, 0.3.
+    split_by : str, optional
+        A column of dates, by which the latest rows are held out.
+    outer_folds, placebos : int, optional
+        Repeat the search in this many outer folds, or this many times with the groups shuffled.
+    out : path, optional
+        A folder for the report, the result and every score. The same call carries on from it.
+    save_model : path, optional
+        A file for the fitted model.
+    seed : int, optional
+        One seed gives one answer. Without one, a seed is drawn.
+    jobs : int, optional
+        Threads to use. By default, one for each core.
+    client : Dask client or str, optional
+        A cluster to work on, or its scheduler's address.
+    time_limit : float, optional
+        The seconds after which the search ends, and the best so far is checked.
     **settings
-        Each other keyword does what the flag of that name does for `fairsift select`, and the
-        names under "settings" in a result work too. `test` may be a frame, `client` a
-        Dask client, and `learner` a scikit-learn classifier or a function from a list of columns to
-        one. `params` and `space` are dicts, and `together` is a list of lists.
+        Each other keyword does what the flag of that name does in `fairsift select --help-all`,
+        and the names under "settings" in a result work too. `together` is a list of lists.
 
     Returns
     -------
@@ -185,16 +216,13 @@ def select(
     >>> result.to_dict()["rows"]
     {'search': 700, 'holdout': 300}
     """
-    given = {name: value for name, value in locals().items() if name not in ("data", "settings")}
-    given["favourable"] = label_text(favourable)
+    given = dict(locals())
     labels = data.columns if hasattr(data, "iloc") else ()
     for role in "sensitive", "exclude", "require":
         given[role] = with_tuples_as_names(given[role], labels)
-    groups = build_all((Roles, Settings, Design, Execution, ReadOptions), given | settings)
-    return Result(
-        workflow.select(data, workflow.Request(*groups), _Warning()),
-        isinstance(data, pl.DataFrame | pl.LazyFrame),
-    )
+    answer = run_job("select", **given)
+    assert isinstance(answer, SelectionAnswer)
+    return Result(answer, isinstance(data, pl.DataFrame | pl.LazyFrame))
 
 
 def load_result(folder: str | os.PathLike[str]) -> Result | Review:
@@ -219,13 +247,7 @@ def load_result(folder: str | os.PathLike[str]) -> Result | Review:
     place = Path(folder)
     if not isinstance(document := read_document(place), SelectionDocument):
         return Review(document)
-    path = (place.parent if place.is_file() else place) / HOLDOUT_NAME
+    path = folder_of(place) / HOLDOUT_NAME
     has_rows = document.model is not None and path.is_file()
     rows = read_holdout_rows(path, document) if has_rows else None
-    return Result(workflow.Selection(document, holdout_rows=rows))
-
-
-class _Warning(workflow.Observer):
-    def warn(self, notices: Sequence[Notice]) -> None:
-        for notice in notices:
-            warnings.warn(notice.message, FairsiftWarning, stacklevel=4)
+    return Result(SelectionAnswer(document, holdout_rows=rows))

@@ -10,24 +10,26 @@ from typing import Annotated, Any, get_args, get_origin
 import typer
 
 from fairsift._config.declaration import Declared, build, declared
-from fairsift._config.options import names_in
-from fairsift._config.settings import STRATEGIES, Settings
+from fairsift._config.options import ReadOptions, names_in
+from fairsift._config.request import Request
+from fairsift._config.settings import STRATEGIES
 from fairsift._errors import InputError
 
 _Command = Callable[..., None]
+# A key in a context's `meta`.
+SHOW_ALL = "fairsift.help_all"
 
 
 @dataclass(frozen=True)
 class Only:
-    """Limits a class of settings to those in `names`, if any.
+    """Limits a class of settings to those in `names`, if any. `helps` rewords some of them.
 
-    `helps` rewords a setting for this command, and `panel` moves them all.
+    A request always takes the settings for reading files too.
     """
 
-    names: str = ""
+    names: str | tuple[str, ...] = ()
     required: str = ""
     helps: tuple[tuple[str, str], ...] = ()
-    panel: str | None = None
 
 
 def option(
@@ -47,9 +49,26 @@ RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="The --out fold
 Json = Annotated[bool, option(None, "Print one JSON document, and nothing else.", "--json")]
 
 
+def _show_all(ctx: typer.Context, wanted: bool) -> None:
+    if wanted and not ctx.resilient_parsing:
+        ctx.meta[SHOW_ALL] = True
+        typer.echo(ctx.get_help())
+        raise typer.Exit
+
+
+_HELP_ALL = inspect.Parameter(
+    "help_all",
+    inspect.Parameter.KEYWORD_ONLY,
+    default=False,
+    annotation=Annotated[
+        bool, option(None, "Show every flag.", "--help-all", callback=_show_all, is_eager=True)
+    ],
+)
+
+
 def with_settings(command: _Command) -> _Command:
     """Show Typer a flag for each setting, in place of a parameter whose type declares settings."""
-    groups: dict[str, tuple[type, Only, list[Declared]]] = {}
+    groups: dict[str, tuple[type, list[Declared]]] = {}
     parameters = []
     for name, own in inspect.signature(command).parameters.items():
         owner, only = own.annotation, Only()
@@ -59,18 +78,19 @@ def with_settings(command: _Command) -> _Command:
             parameters.append(own.replace(kind=own.KEYWORD_ONLY))
             continue
         known, helps = declared(owner), dict(only.helps)
-        wanted = [
-            replace(each, help=helps.get(each.name, each.help), panel=only.panel or each.panel)
-            for each in (known[name] for name in only.names.split() or known if name in known)
-        ]
-        groups[name] = owner, only, wanted
+        names = only.names.split() if isinstance(only.names, str) else [*(only.names or known)]
+        if owner is Request:
+            names.extend(declared(ReadOptions))
+        wanted = [replace(known[each], help=helps.get(each, known[each].help)) for each in names]
+        groups[name] = owner, wanted
         parameters += [_parameter(each, owner, only) for each in wanted]
+    parameters.append(_HELP_ALL)
 
     @wraps(command)
-    def gathered(**values: Any) -> None:
+    def gathered(help_all: bool, **values: Any) -> None:
         built: dict[str, Any] = {
             name: build(owner, **dict(_given(wanted, values)))
-            for name, (owner, only, wanted) in groups.items()
+            for name, (owner, wanted) in groups.items()
         }
         command(**values, **built)
 
@@ -114,7 +134,7 @@ def _parameter(each: Declared, owner: type, only: Only) -> inspect.Parameter:
         more["autocompletion"] = lambda incomplete: [
             choice for choice in each.choices if choice.startswith(incomplete)
         ]
-    flag = option(each.metavar, _help(each, owner is Settings), *each.flags, **more)
+    flag = option(each.metavar, _help(each, owner is Request), *each.flags, **more)
     default = inspect.Parameter.empty if each.name in only.required.split() else None
     return inspect.Parameter(
         each.name,

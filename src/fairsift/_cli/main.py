@@ -1,18 +1,26 @@
-"""The `fairsift` command. Commands import what is heavy only when they run."""
+"""The `fairsift` command."""
 
 import os
 import sys
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
-from fairsift._cli.audit import audit, compare, inspect
-from fairsift._cli.flags import with_settings
-from fairsift._cli.importance import importance
-from fairsift._cli.select import apply, demo, report, select
+from fairsift._cli.commands import (
+    MAIN_FLAGS,
+    apply,
+    audit,
+    compare,
+    demo,
+    importance,
+    inspect,
+    report,
+    select,
+    study,
+)
+from fairsift._cli.flags import SHOW_ALL, with_settings
 from fairsift._cli.streams import GuardedStream, reserved
-from fairsift._cli.study import study
 from fairsift._errors import FairsiftError, InputError
 from fairsift._version import __version__
 
@@ -28,7 +36,21 @@ class _BareSwitches:
         return parameters
 
 
-class _Command(_BareSwitches, TyperCommand): ...
+class _Command(_BareSwitches, TyperCommand):
+    """Unless --help-all asked, help shows only the main flags of a command that has such."""
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        main_flags = MAIN_FLAGS.get(self.name or "")
+        if main_flags and not ctx.meta.get(SHOW_ALL):
+            rest = [
+                each
+                for each in self.params
+                if isinstance(each, TyperOption) and each.opts[0] not in main_flags
+            ]
+            for each in rest:
+                each.hidden = True
+            self.epilog = f"These are the main flags. --help-all shows {len(rest)} more."
+        super().format_help(ctx, formatter)
 
 
 class _Group(_BareSwitches, TyperGroup): ...

@@ -1,65 +1,68 @@
-"""What a search shows while it runs, and when it ends."""
+"""What a command shows while it runs, and when it ends."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
-from pathlib import Path
+from functools import partial
+from typing import Any
 
 from numba.core import event
 from rich.console import Console
 
-from fairsift._documents.selection import Detectable, SelectionDocument
-from fairsift._documents.storage import REPORT_NAME
+from fairsift._config.request import Request
+from fairsift._documents.selection import Detectable
+from fairsift._documents.storage import json_text
 from fairsift._errors import Notice
-from fairsift._jobs.select import Observer, Request
-from fairsift._report.terminal import plain_console, present, say, show_notices
+from fairsift._jobs.job import Observer
+from fairsift._report.terminal import View, plain_console, say
 from fairsift._report.terminal_progress import ProgressDisplay
-from fairsift._report.terminal_selection import show_selection
-from fairsift._search.result import SearchResult
 
 
 class TerminalView(Observer):
     """The result goes to standard output, and all else to standard error."""
 
     def __init__(self, json: bool = False) -> None:
+        super().__init__()
         self._json, self._stdout = json, sys.stdout
-        self._messages = plain_console(stderr=True)
+        self.messages = plain_console(stderr=True)
 
-    def warn(self, notices: Sequence[Notice]) -> None:
-        show_notices(self._messages, notices)
+    def announce(self, notice: Notice) -> None:
+        if notice.code == "leak":
+            say(self.messages, notice.message, "WARNING, LIKELY LEAK: ", "bold red")
+        else:
+            say(self.messages, notice.message, "Warning: ", "bold yellow")
 
     def checked(self, detectable: Sequence[Detectable]) -> None:
         for each in detectable:
-            say(self._messages, each.text)
+            self.tell(each.text)
 
     @contextmanager
     def watching(self, request: Request) -> Iterator[ProgressDisplay]:
         step_name = "Generation" if "mutation_probability" in request.settings.acting() else "Step"
-        self._display = ProgressDisplay(self._messages, step_name, _how_to_shorten(request))
-        with announcing_compilation(self._messages), self._display:
+        self._display = ProgressDisplay(self.messages, step_name, _how_to_shorten(request))
+        with announcing_compilation(self.messages), self._display:
             yield self._display
 
     def starting(self, stage: str) -> None:
         self._display.restart(stage)
 
-    def show(self, document: SelectionDocument) -> None:
+    @contextmanager
+    def refitting(self, n_refits: int) -> Iterator[Callable[[int], None]]:
+        """For importance on shuffled outcomes. What it gives is told how many are done."""
+        advice = "Fewer --repeats or --trees, or a larger --leaf-size, are quicker."
+        display = ProgressDisplay(self.messages, "Shuffle", advice, "the test")
+        with announcing_compilation(self.messages), display:
+            yield partial(display.count, total=n_refits)
+
+    def show(self, document: Any, view: View) -> None:
         with redirect_stdout(self._stdout):
-            present(document, show_selection, self._json)
+            if self._json:
+                sys.stdout.write(json_text(document))
+            else:
+                view(plain_console(), document)
 
-    def saved(self, folder: Path, found: SearchResult) -> None:
-        reused = f" {found.reused:,} scores came from its log." if found.reused else ""
-        carry_on = " Run the same command to carry on." if found.stopped else ""
-        say(self._messages, f"Saved in {folder}.{reused}{carry_on}")
-        self.drawn(folder / REPORT_NAME)
-
-    def saved_model(self, path: Path) -> None:
-        caveat = (
-            "It is a pickle: load it only if you trust its source, with the same package versions."
-        )
-        say(self._messages, f"Saved the model as {path}. {caveat}")
-
-    def drawn(self, page: Path) -> None:
-        say(self._messages, str(page), "Report: ")
+    def tell(self, text: str, label: str = "") -> None:
+        say(self.messages, text, label)
 
 
 def _how_to_shorten(request: Request) -> str:

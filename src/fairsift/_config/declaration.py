@@ -126,17 +126,13 @@ def spellings(*owners: type) -> dict[str, Declared]:
     return {word: each for each in settings for word in (each.name, *each.aliases)}
 
 
-def _check_known(word: str, known: Mapping[str, Declared]) -> None:
-    if word not in known:
-        raise SettingError(f"There is no setting {word!r}. {suggestion(word, known)}", word)
-
-
 def checked(owner: type, given: Mapping[str, Any]) -> dict[str, Any]:
     """The given values under their settings' own names. None stands for the default."""
     known = spellings(owner)
     values: dict[str, Any] = {}
     for word, value in given.items():
-        _check_known(word, known)
+        if word not in known:
+            raise SettingError(f"There is no setting {word!r}. {suggestion(word, known)}", word)
         if value is not None:
             name = known[word].name
             if name in values:
@@ -164,17 +160,6 @@ def values_of(settings: Any) -> dict[str, Any]:
         value = getattr(settings, each.name)
         values |= {each.name: value} if each.metadata else values_of(value)
     return values
-
-
-def build_all(owners: Iterable[type], given: Mapping[str, Any]) -> list[Any]:
-    """One of each class, from their keywords side by side."""
-    known = spellings(*owners)
-    for word in given:
-        _check_known(word, known)
-    return [
-        build(owner, **{word: given[word] for word in spellings(owner) if word in given})
-        for owner in owners
-    ]
 
 
 def listed(value: Any) -> list[Any]:

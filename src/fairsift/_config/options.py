@@ -192,18 +192,6 @@ class Scored:
     )
 
 
-# The settings that these jobs take, beside those for reading files.
-_REVIEW_SETTINGS = (
-    "target favourable sensitive exclude keep_sensitive weight person where reference merge "
-    "count_unlabelled sensitive_probabilities "
-    "approved lower_is_better approval_rate scale_neighbours out"
-)
-AUDIT_SETTINGS = f"{_REVIEW_SETTINGS} prediction"
-COMPARE_SETTINGS = (
-    f"{_REVIEW_SETTINGS} current_score alternative_score objective accuracy accuracy_tolerance seed"
-)
-
-
 def _kinds(given: Any) -> dict[str, str]:
     pairs = (
         given.items()

@@ -1,17 +1,18 @@
-"""The documents of `audit` and `inspect`."""
+"""The documents of the jobs that look at a table as it is: `inspect`, `audit` and `compare`."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
-from fairsift._documents.figures import Estimate, Number
+from fairsift._documents.figures import Comparisons, Estimate, Number, Verdict
 from fairsift._documents.selection import ColumnFacts, Detectable
 from fairsift._errors import Notice
 
 ALPHA = 0.05
 # A convention, and no verdict.
 FOUR_FIFTHS = 0.8
+_BEST_FIRST = ("improved", "trade_off", "no_reliable_change", "worse")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Interval:
 
 
 @dataclass(frozen=True)
-class Provenance:
+class ReviewOrigin:
     """What was asked of `audit` or `compare`. `decisions` and `filter` are sentences."""
 
     data: str | None
@@ -137,7 +138,7 @@ class AuditDocument:
     intersections: tuple[AuditedGroup, ...]
     attributes: tuple[AuditedAttribute, ...]
     warnings: tuple[Notice, ...]
-    origin: Provenance
+    origin: ReviewOrigin
 
     def groups_of(self, attribute: AuditedAttribute) -> list[AuditedGroup]:
         groups = self.intersections if attribute.intersection else self.groups
@@ -145,3 +146,36 @@ class AuditDocument:
 
     def estimate(self, key: str) -> Estimate:
         return Estimate(self.scores[key], self.intervals[key].low, self.intervals[key].high)
+
+
+@dataclass(frozen=True)
+class ComparedAlternative:
+    """As in the document of `select`, the alternative is `selected` and the other `baseline`."""
+
+    alternative: str
+    verdict: Verdict
+    scores: dict[str, dict[str, Number]]
+    evidence: Comparisons
+
+
+@dataclass(frozen=True)
+class ComparisonDocument:
+    """`similarity_columns` are those by which consistency finds similar rows."""
+
+    FORMAT: ClassVar[int] = 1
+
+    format_version: int
+    job: Literal["compare"]
+    text: str
+    rows: int
+    current_score: str
+    similarity_columns: tuple[str, ...]
+    comparisons: tuple[ComparedAlternative, ...]
+    detectable: tuple[Detectable, ...]
+    warnings: tuple[Notice, ...]
+    origin: ReviewOrigin
+
+    @property
+    def best_first(self) -> list[ComparedAlternative]:
+        """By verdict, and otherwise in the order in which they were named."""
+        return sorted(self.comparisons, key=lambda each: _BEST_FIRST.index(each.verdict.outcome))

@@ -2,18 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-from fairsift._documents.audit import AuditDocument
-from fairsift._documents.comparison import ComparisonDocument
-from fairsift._documents.selection import SelectionDocument, migrated
 from fairsift._errors import InputError
 
 RESULT_NAME, REPORT_NAME, SUBSETS_NAME = "result.json", "report.html", "subsets.csv"
 HOLDOUT_NAME = "holdout.csv"
-
-ReviewDocument: TypeAlias = AuditDocument | ComparisonDocument
-_KINDS: dict[str, Any] = {"audit": AuditDocument, "compare": ComparisonDocument}
 
 
 def plain(document: Any) -> Any:
@@ -40,7 +34,7 @@ def job_of(stored: dict[str, Any]) -> str:
 
 
 def read_json(path: Path, known: int | None = None) -> dict[str, Any]:
-    """A stored document of a format that we know, or an empty one for a file that is none."""
+    """A stored document, or an empty one for a file that is none. `known` is the latest format."""
     try:
         stored = json.loads(path.read_bytes())
     except OSError as error:
@@ -50,32 +44,6 @@ def read_json(path: Path, known: int | None = None) -> dict[str, Any]:
     except (ValueError, RecursionError):
         return {}
     stored = stored if isinstance(stored, dict) else {}
-    known = known or _KINDS.get(job_of(stored), SelectionDocument).FORMAT
-    check_version(path, stored.get("format_version"), known)
+    if known is not None:
+        check_version(path, stored.get("format_version"), known)
     return stored
-
-
-def read_document(place: Path) -> SelectionDocument | ReviewDocument:
-    """From a run's folder, or from the file itself."""
-    from pydantic import TypeAdapter, ValidationError
-
-    path = place if place.is_file() else place / RESULT_NAME
-    stored = read_json(path)
-    kind = _KINDS.get(job_of(stored), SelectionDocument)
-    try:
-        return TypeAdapter(kind).validate_python(
-            migrated(stored) if kind is SelectionDocument else stored
-        )
-    except (ValidationError, RecursionError):
-        raise InputError(
-            f"{path} is damaged, or is no result of select, audit or compare. Run it again."
-        ) from None
-
-
-def read_result(place: Path) -> SelectionDocument:
-    if isinstance(document := read_document(place), SelectionDocument):
-        return document
-    raise InputError(
-        f"{place} holds the result of {document.job}, which chooses no columns. Name the folder "
-        "of a select."
-    )

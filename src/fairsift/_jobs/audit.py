@@ -8,13 +8,16 @@ import numpy as np
 from fairsift._arrays import Bools, Ints
 from fairsift._checks.columns import direction_notices, small_group_notices, tie_notices
 from fairsift._config.options import Roles
+from fairsift._config.request import Request
 from fairsift._data.problem import Incumbent, Problem
 from fairsift._data.roles import build_problem, check_direction, ranked_scores
 from fairsift._data.rules import approving_rows, labels_of, predicted_favourable
 from fairsift._documents.audit import AuditDocument
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._io.table.columns import Column, Table
-from fairsift._jobs.reviewing import Request, provenance, read, top_share
+from fairsift._jobs.job import Answer, Observer, review_origin, top_share
+from fairsift._jobs.loading import load
+from fairsift._jobs.workspace import Workspace
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import Measures, undefined_measures
 from fairsift._report.audit_wording import findings
@@ -25,15 +28,14 @@ from fairsift._stats.resampling import Resampler
 from fairsift._verdict.notes import basis_notes
 
 
-def audit(source: Any, request: Request) -> AuditDocument:
+def audit(source: Any, request: Request, workspace: Workspace, observer: Observer) -> Answer:
     """Predictions are in the outcome's own terms, unless a rule or a rate says otherwise."""
-    roles, rate, has_outcome = (
-        request.roles,
-        request.goal.approval_rate,
-        bool(request.roles.target),
-    )
+    roles, rate = request.roles, request.settings.goal.approval_rate
+    has_outcome = bool(roles.target)
     _check(request)
-    data = read(source, request)
+    workspace.protect(source)
+    workspace.refuse_a_search()
+    data = load(source, request.reading)
     name = data.table.column(str(request.scored.prediction)).name
     built = build_problem(data.table, roles, scores=[name])
     problem, column = built.problem, data.table.column(name).take(built.rows)
@@ -47,7 +49,7 @@ def audit(source: Any, request: Request) -> AuditDocument:
         decisions = DecisionRule(rate=rate).decide(model.scores, problem.weights).astype(np.float64)
         how = f"a row is among {top_share(request)} in {name!r}"
 
-    measures = Measures(problem, scale_neighbours=request.goal.scale_neighbours)
+    measures = Measures(problem, scale_neighbours=request.settings.goal.scale_neighbours)
     predictions = Predictions(model.scores[None, None], decisions[None, None])
     resampler = Resampler(problem, 1, np.random.default_rng(0))
     found = compare(problem, predictions, measures.neighbours, resampler)
@@ -67,7 +69,7 @@ def audit(source: Any, request: Request) -> AuditDocument:
         *findings(tables),
         *basis_notes(found, problem.n_rows, problem.n_unlabelled, "rows"),
     )
-    return AuditDocument(
+    document = AuditDocument(
         format_version=AuditDocument.FORMAT,
         job="audit",
         text=" ".join(said),
@@ -91,12 +93,15 @@ def audit(source: Any, request: Request) -> AuditDocument:
             *_notices(problem, model, has_outcome),
             *tie_notices(problem, [model], rate),
         ),
-        origin=provenance("audit", data, request, f"“Approved” means that {how}."),
+        origin=review_origin(
+            "audit", data, request, workspace.day, f"“Approved” means that {how}."
+        ),
     )
+    return Answer(document)
 
 
 def _check(request: Request) -> None:
-    roles, rate = request.roles, request.goal.approval_rate
+    roles, rate = request.roles, request.settings.goal.approval_rate
     if request.scored.prediction is None:
         raise InputError("prediction must name the column of decisions or scores to audit.")
     if roles.target and not roles.favourable:
@@ -110,6 +115,7 @@ def _check(request: Request) -> None:
         raise InputError("--approval-rate and --approved both set the cut-off. Give only one.")
     if roles.lower_is_better and rate is None and roles.approved is None:
         raise InputError("--lower-is-better describes scores. Add --approval-rate or --approved.")
+    roles.check_groups()
 
 
 def _approved(prediction: Column, table: Table, rows: Ints, roles: Roles) -> Bools:

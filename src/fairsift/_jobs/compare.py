@@ -13,13 +13,16 @@ from fairsift._checks.columns import (
     small_group_notices,
     tie_notices,
 )
+from fairsift._config.request import Request
 from fairsift._data.problem import Incumbent, Problem
 from fairsift._data.roles import build_problem, scored_model, without_columns
 from fairsift._data.uninformative import useless_columns
-from fairsift._documents.comparison import ComparedAlternative, ComparisonDocument
+from fairsift._documents.audit import ComparedAlternative, ComparisonDocument
 from fairsift._errors import InputError, quoted
 from fairsift._io.table.columns import Table
-from fairsift._jobs.reviewing import Request, provenance, read, top_share
+from fairsift._jobs.job import Answer, Observer, review_origin, top_share
+from fairsift._jobs.loading import load
+from fairsift._jobs.workspace import Workspace
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import undefined_measures
 from fairsift._metrics.neighbours import Neighbours, find_neighbours
@@ -27,10 +30,12 @@ from fairsift._stats.comparison import Predictions, compare_all
 from fairsift._verdict.verdict import judge
 
 
-def compare(source: Any, request: Request) -> ComparisonDocument:
-    roles, goal = request.roles, request.goal
+def compare(source: Any, request: Request, workspace: Workspace, observer: Observer) -> Answer:
+    roles, goal = request.roles, request.settings.goal
     _check(request)
-    data = read(source, request)
+    workspace.protect(source)
+    workspace.refuse_a_search()
+    data = load(source, request.reading)
     names = _score_columns(data.table, request)
     built = build_problem(data.table, replace(roles, current_score=None), scores=names)
     useless = [str(notice.column) for notice in useless_columns(built.problem.features)]
@@ -44,7 +49,7 @@ def compare(source: Any, request: Request) -> ComparisonDocument:
     )
 
     how = f"that its score is {roles.approved}" if roles.approved else top_share(request)
-    return ComparisonDocument(
+    document = ComparisonDocument(
         format_version=ComparisonDocument.FORMAT,
         job="compare",
         text=_text(comparisons),
@@ -61,8 +66,11 @@ def compare(source: Any, request: Request) -> ComparisonDocument:
             *undefined_measures(problem),
             *small_group_notices(problem.attributes),
         ),
-        origin=provenance("compare", data, request, f"For each model, “approved” means {how}."),
+        origin=review_origin(
+            "compare", data, request, workspace.day, f"For each model, “approved” means {how}."
+        ),
     )
+    return Answer(document)
 
 
 def _check(request: Request) -> None:
@@ -71,8 +79,9 @@ def _check(request: Request) -> None:
         raise InputError("A comparison needs target and favourable. Without outcomes, use audit.")
     if roles.current_score is None or not request.scored.alternative_score:
         raise InputError("A comparison needs current_score, and at least one alternative_score.")
-    if (roles.approved is None) == (request.goal.approval_rate is None):
+    if (roles.approved is None) == (request.settings.goal.approval_rate is None):
         raise InputError("The scores need one cut-off: either --approval-rate or --approved.")
+    roles.check_groups()
 
 
 def _score_columns(table: Table, request: Request) -> list[str]:
@@ -92,7 +101,7 @@ def _judged(
     n_alternatives: int,
 ) -> ComparedAlternative:
     """`models` are the alternative and the model in use."""
-    goal, rate = request.goal, request.goal.approval_rate
+    goal, rate = request.settings.goal, request.settings.goal.approval_rate
     scores = np.array([each.scores for each in models])
     rule = DecisionRule(rate=rate)
     decisions = np.array(
@@ -109,8 +118,8 @@ def _judged(
             "any column that does not describe the person, such as another model's score."
         )
         verdict = replace(verdict, notes=(*verdict.notes, note))
-    five = {side: found.headline.scores_of(side)._asdict() for side in ("selected", "baseline")}
-    return ComparedAlternative(models[0].name, verdict, five, found)
+    by_side = {side: found.headline.scores_of(side)._asdict() for side in ("selected", "baseline")}
+    return ComparedAlternative(models[0].name, verdict, by_side, found)
 
 
 def _text(comparisons: Sequence[ComparedAlternative]) -> str:

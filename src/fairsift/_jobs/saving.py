@@ -2,20 +2,25 @@
 
 import io
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from fairsift._config.options import Execution
 from fairsift._errors import InputError
 from fairsift._io.files.write import write_atomically
-from fairsift._models.learner import Learner, unsavable
+from fairsift._models.learner import unsavable
 from fairsift._search.strategies.strategy import MOST_ALTERNATIVES
 
 
-def check_saving(execution: Execution, learner: Learner) -> None:
+def check_place(execution: Execution, taken: Iterable[Path]) -> None:
     """Refuse before the search what would fail after it."""
     if (path := execution.save_model) is None:
         return
+    if path.is_dir() or path.resolve() in [each.resolve() for each in taken]:
+        raise InputError(
+            f"{path} is a folder, or a file of the run's. Save the model under another name."
+        )
     if (execution.alternative or 0) >= MOST_ALTERNATIVES:
         raise InputError(
             f"There is no alternative {execution.alternative}: a frontier has at most "
@@ -27,7 +32,6 @@ def check_saving(execution: Execution, learner: Learner) -> None:
             f"{path} cannot be written, since {folder} is no folder that you may write to. "
             "Choose another place."
         )
-    learner.check_savable()
 
 
 def save_model(model: Any, path: Path) -> None:

@@ -10,13 +10,14 @@ from typing import Any
 
 from fairsift._config.learner import LEARNER_NAMES
 from fairsift._config.options import Execution
-from fairsift._config.replay import changed_settings
+from fairsift._config.request import changed_settings
 from fairsift._config.settings import STRATEGIES
 from fairsift._data.fingerprint import digest
 from fairsift._data.seeds import draw_seed
 from fairsift._documents.storage import REPORT_NAME, RESULT_NAME, job_of, read_json
 from fairsift._errors import InputError
-from fairsift._io.files.write import write_atomically
+from fairsift._io.files.write import refuse_overwriting_input, write_atomically
+from fairsift._jobs.loading import is_path
 from fairsift._parallel.cluster import connected
 from fairsift._search.run import Controls, Search
 from fairsift._search.score_log import LOG_NAME, ScoreLog
@@ -42,13 +43,41 @@ _FREE_SETTINGS = {
 
 
 class Workspace(ExitStack):
-    """`outputs` names the files that the job writes in its folder, if it has one."""
+    """`outputs` names the files that the job writes in its folder, if it has one.
 
-    def __init__(self, execution: Execution, outputs: Collection[str] = ()) -> None:
+    A result there of a later format than `known_format` is refused.
+    """
+
+    def __init__(
+        self, execution: Execution, outputs: Collection[str] = (), known_format: int | None = None
+    ) -> None:
         super().__init__()
         self.folder, self._execution, self._outputs = execution.out, execution, outputs
+        self._known_format = known_format
         self._log: ScoreLog | None = None
         self._today = date.today().isoformat()
+
+    @property
+    def paths(self) -> list[Path]:
+        """Those that the job may write to."""
+        return [self.folder / name for name in (*self._outputs, LOG_NAME)] if self.folder else []
+
+    def protect(self, *inputs: Any) -> None:
+        """Refuse to write over any of these that is a file."""
+        for path in filter(None, (self.folder, *self.paths, self._execution.save_model)):
+            refuse_overwriting_input(path, filter(is_path, inputs))
+
+    def refuse_a_search(self) -> None:
+        """For a job that keeps no log: its folder must be one, and hold no run of `select`."""
+        if (folder := self.folder) is None:
+            return
+        if os.path.lexists(folder) and not folder.is_dir():
+            fault = f"{folder} is a file, and --out needs a folder."
+            raise InputError(f"{fault} Nothing was overwritten.")
+        stored = self._stored_result()
+        is_selection = "selected" in stored and job_of(stored) == "select"
+        if is_selection or os.path.exists(folder / LOG_NAME):
+            raise self._taken("a run of select")
 
     def seed(self, given: int | None) -> int:
         """The user's; or else the one that the folder had before; or else a new one."""
@@ -100,20 +129,21 @@ class Workspace(ExitStack):
             if problem.has_copies and "request" not in stored:
                 excused |= {*_ROWS}  # That release split copies apart.
             uncompared = {"request", "version of the measures", _DAY, *excused}
-            names = {**parts, **stored}.keys() - uncompared
-            for name in (name for name in {**parts, **stored} if name in names):
-                if parts.get(name) != stored.get(name):
+            for name in {**parts, **stored}:
+                if name not in uncompared and parts.get(name) != stored.get(name):
                     raise self._another_problem(name)
         self._log.claim_for({**parts, "request": request, _DAY: self.day})
 
     def save(self, files: Mapping[str, str], is_finished: bool) -> Path:
         """Give the folder that the files went to. A finished result is never written over."""
         assert self.folder is not None
-        folder, result = self.folder, self.folder / RESULT_NAME
-        if result.exists() and not read_json(result).get("interrupted"):
+        folder = self.folder
+        there = [name for name in (RESULT_NAME, REPORT_NAME) if (folder / name).is_file()]
+        carries_on = self._log is not None and self._stored_result().get("interrupted")
+        if there and not carries_on:
             if not is_finished:
                 folder = folder / STOPPED
-            elif result.read_bytes() != files[RESULT_NAME].encode():
+            elif any((folder / name).read_bytes() != files[name].encode() for name in there):
                 keep_earlier(folder, self._outputs)
         for name, content in files.items():
             write_atomically(folder / name, content)
@@ -125,20 +155,21 @@ class Workspace(ExitStack):
         if self._log is not None:
             return self._log
         found = [name for name in self._outputs if os.path.exists(self.folder / name)]
-        job = job_of(read_json(self.folder / RESULT_NAME)) if RESULT_NAME in found else "select"
-        if job in ("audit", "compare"):
-            raise InputError(
-                f"{self.folder} holds the result of {job}. Nothing was overwritten. Use another "
-                "folder."
-            )
+        if RESULT_NAME in found and (job := job_of(self._stored_result())) != "select":
+            raise self._taken(f"the result of {job}")
         if not found or os.path.exists(self.folder / LOG_NAME):
             self._log = self.enter_context(ScoreLog(self.folder))
             if not found or self._log.seed is not None:
                 return self._log
-        raise InputError(
-            f"{self.folder} holds a {found[0]}, but its score log is missing or damaged. Nothing "
-            "was overwritten. Use another folder."
-        )
+        raise self._taken(f"a {found[0]}, but its score log is missing or damaged")
+
+    def _stored_result(self) -> dict[str, Any]:
+        assert self.folder is not None
+        path = self.folder / RESULT_NAME
+        return read_json(path, self._known_format) if os.path.exists(path) else {}
+
+    def _taken(self, by: str) -> InputError:
+        return InputError(f"{self.folder} holds {by}. Nothing was overwritten. Use another folder.")
 
     def _revised_since_format_1(
         self, parts: Mapping[str, str], sources: Mapping[str, str]

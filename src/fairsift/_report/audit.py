@@ -1,16 +1,26 @@
-"""The page of `audit`, and the words and columns that the terminal shares with it."""
+"""The page and the terminal view of `audit`."""
 
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from fairsift._documents.audit import AuditDocument, AuditedAttribute, AuditedGroup
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from fairsift._documents.audit import (
+    AuditDocument,
+    AuditedAttribute,
+    AuditedGroup,
+)
+from fairsift._documents.figures import Estimate
 from fairsift._report.account import listed
 from fairsift._report.charts import Row, interval_chart, text_width
 from fairsift._report.numbers import number
 from fairsift._report.pages import render
 from fairsift._report.pair_charts import CONVENTIONS
 from fairsift._report.provenance import alerts, data_facts
+from fairsift._report.terminal import cell, new_table, printable, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,6 +35,19 @@ _TESTS = {
         "each group is worth, and is approximate."
     ),
 }
+_HEADINGS = {
+    "selection_rate": "approved",
+    "selection_rate_linear": "linear\nestimate",
+    "impact_ratio": "impact\nratio",
+    "ratio_to_reference": "ratio to\nreference",
+    "shortfall": "shortfall",
+    "fnr": "FNR",
+    "fpr": "FPR",
+}
+_KEY = (
+    "Below each figure is its 95% interval. Impact ratio: the share approved, over the highest "
+    "group's. Shortfall: how many more would be approved at the reference's rate."
+)
 
 
 class Measure(NamedTuple):
@@ -136,3 +159,38 @@ def audit_page(document: AuditDocument) -> str:
             2,
         ),
     )
+
+
+def show_audit(console: Console, document: AuditDocument) -> None:
+    for text in (*document.findings, caveat(document)):
+        say(console, text)
+        console.print()
+    for attribute in document.attributes:
+        say(console, f"the reference is {attribute.reference}.", f"{attribute.name}: ")
+        measures = [*rates_of(attribute), *(ERRORS if document.origin.target else ())]
+        console.print(_group_table(document.groups_of(attribute), measures))
+        console.print()
+    for key, name, meaning, _ in SCORES:
+        if (score := document.estimate(key)).defined:
+            say(console, f"{score.value:.3f} ({_interval(score, 3)}). {meaning}.", f"{name}: ")
+    console.print(Text(f"{_KEY} {test_note(document)}", "dim"))
+
+
+def _group_table(groups: Sequence[AuditedGroup], measures: Sequence[Measure]) -> Table:
+    """Each figure above its interval. Small groups come last, below a line."""
+    table = new_table(["group"], [*(_HEADINGS[each.key] for each in measures), "p"])
+    for small in False, True:
+        for group in (group for group in groups if group.small is small):
+            cells = [
+                f"{cell(each.value, f'z,.{decimals}f')}\n{_interval(each, min(decimals, 2))}"
+                for key, _, _, decimals in measures
+                for each in [group.estimate(key)]
+            ]
+            name = f"{printable(group.group)}{' (small)' * small}\n{count_text(group)}"
+            table.add_row(Text(name), *cells, p_figure(group.p_value))
+        table.add_section()
+    return table
+
+
+def _interval(estimate: Estimate, decimals: int) -> str:
+    return f"{estimate.low:.{decimals}f},{estimate.high:.{decimals}f}" if estimate.defined else ""

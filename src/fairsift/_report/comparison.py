@@ -1,10 +1,17 @@
-"""The page of `compare`. Its first sheet is about the alternative with the best verdict."""
+"""The page and the terminal view of `compare`.
 
-from fairsift._documents.comparison import ComparisonDocument
+The first sheet is about the alternative with the best verdict.
+"""
+
+from rich.console import Console
+
+from fairsift._documents.audit import ComparisonDocument
 from fairsift._report.account import listed
 from fairsift._report.pages import render
 from fairsift._report.pair import Pair
 from fairsift._report.provenance import ROOM_FOR_NAMES, alerts, data_facts
+from fairsift._report.terminal import say
+from fairsift._report.terminal_pair import show_pair, show_verdict
 
 CAVEAT = (
     "The models are known only by their scores. If one was trained or chosen on these rows, its "
@@ -43,3 +50,19 @@ def comparison_page(document: ComparisonDocument) -> str:
         caveats=[CAVEAT],
         detectable=detectable,
     )
+
+
+def show_comparison(console: Console, document: ComparisonDocument) -> None:
+    pairs = pairs_of(document)
+    say(console, f"{document.current_score}, on {document.rows:,} rows.", "In use: ")
+    say(console, document.origin.decisions)
+    say(console, CAVEAT, "Note: ")
+    for pair in pairs:
+        console.print()
+        show_pair(console, pair)
+        console.print()
+        show_verdict(console, pair.verdict, f"{pair.selected}: ")
+    if len(pairs) > 1:
+        console.print()
+        verdicts = "; ".join(f"{p.selected}, {p.verdict.headline.lower()}" for p in pairs)
+        say(console, f"{verdicts}.", f"Allowing for {len(pairs)} alternatives: ")

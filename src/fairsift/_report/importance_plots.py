@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from fairsift._documents.figures import Estimate
 from fairsift._documents.importance import ImportanceDocument
 from fairsift._errors import InputError
+from fairsift._io.files.write import write_atomically
 from fairsift._report import importance
 from fairsift._report.charts import (
     Point,
@@ -37,6 +38,11 @@ def plot_format(path: str | os.PathLike[str]) -> str:
     if suffix not in FORMATS:
         raise InputError(f"The plot's name must end in .png, .svg, .pdf or .html, unlike {path}.")
     return suffix
+
+
+def save_plot(document: ImportanceDocument, path: Path) -> Path:
+    write_atomically(path, plot_file(document, plot_format(path)))
+    return path
 
 
 def plot_file(document: ImportanceDocument, kind: str) -> bytes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from fairsift._documents.audit import Provenance
+from fairsift._documents.audit import ReviewOrigin
 from fairsift._errors import Notice
 from fairsift._report.account import listed
 
@@ -10,7 +10,7 @@ ROOM_FOR_NAMES = 110
 _ALARMING, _MOST_ALERTS = ("score_direction", "duplicate_rows"), 2
 
 
-def data_facts(origin: Provenance, rows: int, attributes: list[str]) -> list[tuple[str, str]]:
+def data_facts(origin: ReviewOrigin, rows: int, attributes: list[str]) -> list[tuple[str, str]]:
     name = f"{origin.data}: " if origin.data else ""
     weighted = f", weighted by {origin.weight}" if origin.weight else ""
     outcome = f"{origin.target}, where {origin.favourable} is favourable." if origin.target else ""

@@ -1,9 +1,8 @@
 """Result documents as terminal text. Users' text is never read as markup or control codes."""
 
 import math
-import sys
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 from rich import box
 from rich.console import Console
@@ -11,10 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from fairsift._documents.audit import Inspection
-from fairsift._documents.storage import json_text
-from fairsift._errors import Notice
 
-_Document = TypeVar("_Document")
+# Writes a document to the terminal.
+View: TypeAlias = Callable[[Console, Any], None]
 
 
 def plain_console(*, stderr: bool = False) -> Console:
@@ -29,33 +27,6 @@ def printable(text: str) -> str:
 def say(console: Console, text: str = "", label: str = "", style: str = "bold") -> None:
     """One line, left for the terminal to wrap so that it can be copied whole."""
     console.print(Text.assemble((printable(label), style), printable(text)), soft_wrap=True)
-
-
-def show_warnings(console: Console, messages: Iterable[str]) -> None:
-    for message in messages:
-        say(console, message, "Warning: ", "bold yellow")
-
-
-def show_notices(console: Console, notices: Iterable[Notice]) -> None:
-    for notice in notices:
-        if notice.code == "leak":
-            say(console, notice.message, "WARNING, LIKELY LEAK: ", "bold red")
-        else:
-            show_warnings(console, [notice.message])
-
-
-def present(
-    document: _Document,
-    show: Callable[[Console, _Document], None],
-    json: bool,
-    notices: Iterable[Notice] = (),
-) -> None:
-    """The document goes to standard output, and warnings to standard error."""
-    if json:
-        sys.stdout.write(json_text(document))
-    else:
-        show(plain_console(), document)
-    show_notices(plain_console(stderr=True), notices)
 
 
 def new_table(names: list[str], numbers: list[str]) -> Table:

@@ -1,6 +1,7 @@
-"""What the user sees while a search runs."""
+"""What the user sees while a search, or other long work, runs."""
 
 import math
+from time import monotonic
 from typing import Self
 
 from rich.console import Console, Group
@@ -9,20 +10,24 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from fairsift._measures import MEASURES
 from fairsift._report.terminal import cell, say
 from fairsift._search.result import Progress
 
 LONG_SEARCH_SECONDS = 60
 
-_SHORT_NAMES = ("gmean", "discrimination", "consistency", "fpr", "fnr")
+_STEPS_FOR_A_PACE = 8
 _REDRAW_SECONDS = 0.25
 
 
 class ProgressDisplay:
     """A bar on a terminal only. A long search is announced once, in a pipe too."""
 
-    def __init__(self, console: Console, step_name: str, how_to_shorten: str) -> None:
-        self._console = console
+    def __init__(
+        self, console: Console, step_name: str, how_to_shorten: str, work: str = "the search"
+    ) -> None:
+        self._console, self._work = console, work
+        self._first_count: tuple[int, float] | None = None
         self._step_name = step_name
         self._how_to_shorten = how_to_shorten
         self._announced = False
@@ -31,7 +36,7 @@ class ProgressDisplay:
         self._stage = ""
         if console.file.isatty() and console.is_interactive:
             self._live = Live(
-                Text("Preparing the folds"),
+                Text("Preparing"),
                 console=console,
                 auto_refresh=False,
                 transient=True,
@@ -53,13 +58,22 @@ class ProgressDisplay:
         if self._live:
             self._live.update(Text(stage), refresh=True)
 
+    def count(self, done: int, total: int) -> None:
+        """For work of equal steps. The first few may include a start, so they set no pace."""
+        self._first_count = self._first_count or (done, monotonic())
+        first, began = self._first_count
+        seconds, left = monotonic() - began, None
+        if done - first >= _STEPS_FOR_A_PACE:
+            left = seconds / (done - first) * (total - done)
+        self(Progress(done, total, done, (), None, seconds, left))
+
     def __call__(self, progress: Progress) -> None:
         left = progress.seconds_left
         if not self._announced and left is not None and left > LONG_SEARCH_SECONDS:
             self._announced = True
             say(
                 self._console,
-                f"At this pace the search needs about {duration(left)}. {self._how_to_shorten}",
+                f"At this pace {self._work} needs about {duration(left)}. {self._how_to_shorten}",
             )
         if (
             self._live
@@ -80,8 +94,7 @@ class ProgressDisplay:
         if progress.scores is None:
             return Group(line)
         scores = "  ".join(
-            f"{name} {cell(value)}"
-            for name, value in zip(_SHORT_NAMES, progress.scores, strict=True)
+            f"{each.short} {cell(getattr(progress.scores, key))}" for key, each in MEASURES.items()
         )
         return Group(line, Text(f"Best: {scores}", "dim"))
 

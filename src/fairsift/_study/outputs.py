@@ -29,8 +29,10 @@ def refuse_overwriting(out: Path, study: Study, data_dir: Path | None) -> None:
         read_json(out / DOCUMENT_NAME, STUDY_FORMAT)  # Refuses a later format.
 
 
-def write_outputs(document: StudyDocument, out: Path) -> None:
+def write_outputs(document: StudyDocument, out: Path) -> Path:
+    """Gives the page's place."""
     write_atomically(out / DOCUMENT_NAME, json_text(document))
     for name, rows in csv_rows(document).items():
         write_csv(out / name, HEADERS[name], ([row[key] for key in HEADERS[name]] for row in rows))
     write_atomically(out / PAGE_NAME, study_page(document))
+    return out / PAGE_NAME

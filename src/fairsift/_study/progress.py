@@ -1,15 +1,16 @@
 """What the user sees while a study runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from rich.console import Console
 
-from fairsift._report.terminal import say, show_warnings
+from fairsift._errors import Notice
+from fairsift._report.terminal import say
 from fairsift._report.terminal_progress import ProgressDisplay, duration
 from fairsift._search.result import Progress
-from fairsift._study.folds import FoldTask, run_fold
+from fairsift._study.folds import run_fold
 from fairsift._study.records import FoldRecord
-from fairsift._study.work import Work
+from fairsift._study.work import Work, pool, store
 
 _ADVICE = "A stopped study carries on where it was."
 
@@ -17,27 +18,27 @@ _ADVICE = "A stopped study carries on where it was."
 class StudyDisplay:
     """A line for each result, and on a terminal a bar for each search."""
 
-    def __init__(self, console: Console) -> None:
-        self._console = console
+    def __init__(self, console: Console, warn: Callable[[Iterable[Notice]], None]) -> None:
+        self._console, self._warn = console, warn
         self._done = self._total = 0
-        self.shown: set[str] = set()
 
     def announce(self, planned: Sequence[Work]) -> None:
-        messages = [notice.message for work in planned for notice in work.notices]
-        show_warnings(self._console, messages)
-        self.shown.update(messages)
+        self._warn(notice for work in planned for notice in work.notices)
         self._total = sum(len(task.units) for work in planned for task in work.tasks)
         if not self._total:
             say(self._console, "Every result that was asked for is stored already.")
 
-    def run_here(self, tasks: Sequence[FoldTask]) -> Iterator[FoldRecord]:
-        for task in tasks:
-            records = run_fold(task, self._draw)
-            for unit in task.units:
-                with ProgressDisplay(self._console, "Step", _ADVICE) as self._bar:
-                    record = next(records)
-                yield record
-                self.finished(unit.pair.dataset, record)
+    def carry_out(self, planned: Sequence[Work]) -> None:
+        """On this machine."""
+        for work in planned:
+            for task in work.tasks:
+                records = run_fold(task, self._draw)
+                for _ in task.units:
+                    with ProgressDisplay(self._console, "Step", _ADVICE) as self._bar:
+                        record = next(records)
+                    store(work, record)
+                    self.finished(work.results.dataset, record)
+            pool(work.results, work.pairs)
 
     def finished(self, dataset: str, record: FoldRecord) -> None:
         self._done += 1

@@ -1,20 +1,21 @@
 """One call of a study: run what is asked for, and sum up all that is stored."""
 
-from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from fairsift._documents.study import StudyDocument
 from fairsift._errors import InputError, Notice
+from fairsift._parallel.cluster import Cluster
 from fairsift._search.score_log import FolderInUse
+from fairsift._study.cluster import carry_out_on
 from fairsift._study.files import data_files
 from fairsift._study.folder import Results, holds_a_study, locked
 from fairsift._study.part import Part
+from fairsift._study.progress import StudyDisplay
 from fairsift._study.records import Store
 from fairsift._study.spec import Study
 from fairsift._study.summary import summarise
 from fairsift._study.work import (
-    Work,
     checked_pairs,
     data_notices,
     lacks_pooling,
@@ -25,24 +26,25 @@ from fairsift._study.work import (
 
 def run_study(
     study: Study,
+    part: Part,
     out: Path,
-    carry_out: Callable[[Sequence[Work]], None],
-    part: Part | None = None,
-    *,
-    data_dir: Path | None = None,
-    jobs: int = 1,
-    on_plan: Callable[[Sequence[Work]], None] = lambda planned: None,
+    data_dir: Path | None,
+    jobs: int,
+    cluster: Cluster | None,
+    display: StudyDisplay,
 ) -> StudyDocument:
     """Ctrl-C gives the document of what is done, marked as interrupted."""
-    part = part or Part()
     # A new folder is made only once the study has proved sound.
     planned = None if out.exists() else plan(study, part, out, data_dir, jobs)
     with locked(out):
         if planned is None or any(out.glob("results/*")):
             planned = plan(study, part, out, data_dir, jobs)
-        on_plan(planned)
+        display.announce(planned)
         try:
-            carry_out(planned)
+            if cluster:
+                carry_out_on(cluster, planned, display.finished)
+            else:
+                display.carry_out(planned)
             interrupted = False
         except KeyboardInterrupt:
             interrupted = True

@@ -1,11 +1,10 @@
 """Running what a study still lacks, and storing each result as it comes."""
 
 import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 from fairsift._checks.columns import column_notices
 from fairsift._data.uninformative import useless_columns
@@ -19,9 +18,6 @@ from fairsift._study.pairs import Pair, load_pairs, under_key
 from fairsift._study.part import Part
 from fairsift._study.records import FoldRecord, PooledRecord, stored_score
 from fairsift._study.spec import Study
-
-# Gives the records of one data set's tasks, in any order, from wherever it runs them.
-RunTasks: TypeAlias = Callable[[Sequence[FoldTask]], Iterable[FoldRecord]]
 
 
 @dataclass(frozen=True)
@@ -92,13 +88,6 @@ def _units(
         unit = Unit(pairs[attribute], method, key, stored.selection if stored else None)
         units.setdefault((key, method.judge.identity), unit)
     return tuple(units.values())
-
-
-def carry_out(planned: Sequence[Work], run_tasks: RunTasks) -> None:
-    for work in planned:
-        for record in run_tasks(work.tasks):
-            store(work, record)
-        pool(work.results, work.pairs)
 
 
 def store(work: Work, record: FoldRecord) -> None:

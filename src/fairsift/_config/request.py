@@ -1,14 +1,65 @@
-"""A job's settings, written as the command or the call that repeats it."""
+"""What a job is asked to do, and the command or the call that asks it again."""
 
 import inspect
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from fairsift._config.declaration import Declared, declared, values_of
+from fairsift._config.declaration import (
+    Declared,
+    SettingError,
+    build,
+    declared,
+    spellings,
+    values_of,
+)
+from fairsift._config.options import Design, Execution, ReadOptions, Roles, Scored
 from fairsift._config.settings import Settings
+from fairsift._errors import suggestion
+
+# The settings that each job takes, beside those for reading files.
+SELECT_SETTINGS = tuple(
+    name for owner in (Roles, Execution, Design, Settings) for name in declared(owner)
+)
+_REVIEW_SETTINGS = (
+    *("target", "favourable", "sensitive", "exclude", "keep_sensitive", "weight", "person"),
+    *("where", "reference", "merge", "count_unlabelled", "sensitive_probabilities"),
+    *("approved", "lower_is_better", "approval_rate", "scale_neighbours", "out"),
+)
+AUDIT_SETTINGS = ("prediction", *_REVIEW_SETTINGS)
+COMPARE_SETTINGS = (
+    *("current_score", "alternative_score", *_REVIEW_SETTINGS),
+    *("objective", "accuracy", "accuracy_tolerance", "seed"),
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that a user can say to a job. What the job does not take stays at its default."""
+
+    roles: Roles
+    scored: Scored
+    settings: Settings
+    design: Design
+    execution: Execution
+    reading: ReadOptions
+
+    defaults_for = staticmethod(Settings.defaults_for)
+
+
+def request_from(given: Mapping[str, Any], takes: Collection[str]) -> Request:
+    """From keywords, which may name the settings in `takes` and those for reading files."""
+    names = {*takes, *declared(ReadOptions)}
+    known = [word for word, each in spellings(Request).items() if each.name in names]
+    for word in given:
+        if word not in known:
+            here = " here" if word in spellings(Request) else ""
+            fault = f"There is no setting {word!r}{here}. {suggestion(word, known)}"
+            raise SettingError(fault, word)
+    return build(Request, **given)
 
 
 def replay_text(job: str, data: Any, *groups: Any) -> str:
@@ -62,7 +113,7 @@ def written(value: Any) -> str:
         return value.__name__
     shortens = "N_CHAR_MAX" in inspect.signature(value.__repr__).parameters  # As scikit-learn does.
     text = value.__repr__(N_CHAR_MAX=100_000) if shortens else repr(value)
-    return re.sub(r"\n +| at 0x[0-9a-fA-F]+", lambda found: " " * ("\n" in found[0]), text)
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", re.sub(r"\n +", " ", text))
 
 
 def _is_path(value: Any) -> bool:

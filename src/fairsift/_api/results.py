@@ -1,0 +1,69 @@
+"""What Python's results share, and how a job is run for Python."""
+
+import inspect
+import warnings
+from functools import cached_property
+from typing import Any
+
+from fairsift._config.request import request_from
+from fairsift._documents.storage import plain
+from fairsift._errors import FairsiftWarning, Notice
+from fairsift._io.table.labels import label_text
+from fairsift._jobs.job import Answer, Observer
+from fairsift._jobs.table import JOBS, job_for
+from fairsift._report.pages import framed
+
+
+class BaseResult:
+    def __init__(self, document: Any) -> None:
+        self._document = document
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give everything.
+
+        Returns
+        -------
+        dict
+            The document that the command prints with `--json`.
+        """
+        return plain(self._document)
+
+
+class ReportedResult(BaseResult):
+    """That of a job in the table of jobs."""
+
+    def to_html(self) -> str:
+        """Draw the report.
+
+        Returns
+        -------
+        str
+            One page that needs no other file.
+        """
+        return self._page
+
+    def _repr_html_(self) -> str:
+        return framed(self._page)
+
+    @cached_property
+    def _page(self) -> str:
+        return job_for(self._document).page(self._document)
+
+
+class Warner(Observer):
+    """Gives each notice as a warning about the user's own line of code."""
+
+    def announce(self, notice: Notice) -> None:
+        frame, level = inspect.currentframe(), 1
+        while frame and frame.f_globals.get("__name__", "").startswith("fairsift."):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(notice.message, FairsiftWarning, stacklevel=level)
+
+
+def run_job(name: str, /, data: Any, settings: dict[str, Any], **named: Any) -> Answer:
+    """Takes a public function's arguments. `settings` holds those that it does not name."""
+    for label in "favourable", "approved":
+        if named.get(label) is not None:
+            named[label] = label_text(named[label])
+    job = JOBS[name]
+    return job.run(data, request_from(named | settings, job.takes), Warner())

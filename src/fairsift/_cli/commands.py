@@ -1,0 +1,318 @@
+"""The commands. Each imports what is heavy only when it runs."""
+
+import os
+import sys
+from contextlib import redirect_stdout
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fairsift._cli.flags import DataArgument, Json, Only, RunArgument, option
+from fairsift._config.learner import LearnerSettings
+from fairsift._config.options import (
+    Design,
+    Execution,
+    ImportanceOptions,
+    ReadOptions,
+    Roles,
+    Scored,
+    names_in,
+)
+from fairsift._config.request import AUDIT_SETTINGS, COMPARE_SETTINGS, SELECT_SETTINGS, Request
+from fairsift._config.settings import settings_from
+from fairsift._errors import InputError, Notice
+
+TABLE_NAME = "loans.csv"
+# For a command with many flags, those that --help shows.
+MAIN_FLAGS = {
+    "select": (
+        *("--target", "--favourable", "--sensitive", "--exclude", "--weight", "--person"),
+        *("--learner", "--vary", "--current", "--current-score", "--approval-rate", "--objective"),
+        *("--accuracy-tolerance", "--test", "--split-by", "--seed", "--time-limit", "--out"),
+        *("--save-model", "--json", "--help-all"),
+    ),
+}
+_REVIEW_HELPS = (
+    ("target", "The column of outcomes."),
+    ("exclude", "Leave this column out when looking for similar rows."),
+    ("keep_sensitive", "Count the sensitive columns too when looking for similar rows."),
+    ("weight", "Each row's weight in the measures."),
+    ("person", "An id: one person's rows count once in the intervals and tests."),
+    ("current_score", "The scores of the model in use."),
+    ("approval_rate", "In place of --approved: approve this share of the rows, best score first."),
+    ("objective", "Judge by the gaps, or by the lowest adverse impact ratio."),
+    ("accuracy_tolerance", "The accuracy that may be given up for smaller gaps; by default, 0.02."),
+    ("seed", "Of the resampling behind the intervals; by default, 0."),
+    ("out", "Write report.html and result.json here. An earlier result is kept beside them."),
+)
+_columns = partial(option, panel="Columns")
+_part = partial(option, panel="Run a part (the tables still show all that is stored)")
+
+
+def _run(job: str, source: Any, request: Request, json: bool = False) -> Any:
+    """Run one of the table of jobs, and give its document."""
+    from fairsift._cli.view import TerminalView
+    from fairsift._jobs.table import JOBS
+
+    view = TerminalView(json)
+    with redirect_stdout(sys.stderr):  # A user's model may print.
+        return JOBS[job].run(source, request, view).document
+
+
+def select(
+    data: DataArgument,
+    *,
+    request: Annotated[Request, Only(SELECT_SETTINGS, "target favourable")],
+    json: Json = False,
+) -> None:
+    """Search for the columns to keep, and check them on rows that the search never saw."""
+    _run("select", data, request, json)
+
+
+def demo(
+    *,
+    execution: Annotated[Execution, Only("out jobs")],
+    rows: Annotated[int, option("N", "Rows to make up.", min=100, max=1_000_000)] = 20_000,
+) -> None:
+    """Watch a search on a made-up lending table. Needs no file and no network."""
+    import numpy as np
+
+    from fairsift._data.synthetic import LENDING_ROLES, PROXY, lending_table
+    from fairsift._io.files.write import write_csv
+    from fairsift._jobs.loading import Data
+    from fairsift._report.terminal import plain_console, say
+
+    console, out, table = plain_console(), execution.out, lending_table(rows)
+    console.print(
+        f"This table is synthetic: {rows:,} made-up loans. Groups A and B repay equally often, "
+        f"but the column {PROXY} marks group B down. The search may drop columns, and may weight "
+        "the groups in training (--vary columns,weights). Which will it choose?\n"
+    )
+    settings = settings_from(vary="columns,weights", population_size=20, generations=6)
+    request = Request(LENDING_ROLES, Scored(), settings, Design(seed=0), execution, ReadOptions())
+    remark = "This table is synthetic: every loan is made up."
+    data = Data(None, table, remark=remark, command=f"fairsift demo --rows {rows}")
+    found = _run("select", data, request)
+    fate = "kept" if PROXY in found.selected else "dropped"
+    weights = "used" if found.model and found.model.training_weights else "used no"
+    console.print(f"\nThe search {fate} {PROXY}, and {weights} training weights.")
+    if out is None:
+        console.print("Add --out DIR for the report, a page with all the evidence.")
+    elif not os.path.lexists(out / TABLE_NAME):
+        cells = (np.array(c.levels)[c.values] if c.levels else c.values for c in table.columns)
+        write_csv(out / TABLE_NAME, table.names, zip(*(c.tolist() for c in cells), strict=True))
+        say(console, f"The table is {out / TABLE_NAME}, for you to try the other commands on.")
+    console.print("On a file of your own, name its outcome, the good result and the groups:\n")
+    example = 'loans.csv --target repaid --favourable yes --sensitive "age<=25" --out run'
+    say(console, label=f"  fairsift select {example}")
+
+
+def report(run: RunArgument, *, json: Json = False) -> None:
+    """Show a stored result, and draw its report.html again from result.json alone."""
+    from fairsift._cli.view import TerminalView
+    from fairsift._jobs.table import redraw
+
+    redraw(run, TerminalView(json))
+
+
+def apply(
+    run: RunArgument,
+    data: Annotated[
+        str, typer.Argument(metavar="NEWDATA", help="A file with at least the kept columns.")
+    ],
+    *,
+    out: Annotated[Path, option("FILE", "The file to write: .csv, .tsv, .parquet or .xlsx.")],
+    carry: Annotated[
+        list[str] | None,
+        option("COL", "Write this column too, such as an id. Repeatable.", "--carry", "--id"),
+    ] = None,
+    reading: ReadOptions,
+) -> None:
+    """Write new data with the kept columns only, their values unchanged."""
+    from fairsift._cli.view import TerminalView
+    from fairsift._documents.storage import SUBSETS_NAME
+    from fairsift._io.files.subset import write_subset
+    from fairsift._io.files.write import refuse_overwriting_input
+    from fairsift._jobs.table import read_selection
+
+    refuse_overwriting_input(out, [run / SUBSETS_NAME])
+    stored, view = read_selection(run), TerminalView()
+    written = write_subset(data, [*(carry or ()), *stored.selected], out, reading, stored.columns)
+    if stored.interrupted:
+        message = "That run was stopped early, so these columns are only its best so far."
+        view.warn([Notice("interrupted", None, message)])
+    view.warn(written.notices)
+    view.tell(f"Wrote {written.n_rows:,} rows of {', '.join(written.names)} to {out}.")
+
+
+def inspect(
+    data: DataArgument,
+    *,
+    roles: Annotated[Roles, Only("target favourable sensitive person")],
+    json: Json = False,
+    reading: ReadOptions,
+) -> None:
+    """Describe a file's columns, and warn of leaks, proxies and small groups."""
+    from fairsift._cli.view import TerminalView
+    from fairsift._io.files.read import read_table
+    from fairsift._jobs.inspect import inspect_table
+    from fairsift._report.terminal import show_inspection
+
+    document, view = inspect_table(read_table(data, reading), roles), TerminalView(json)
+    view.show(document, show_inspection)
+    view.warn(document.warnings)
+
+
+def audit(
+    data: DataArgument,
+    *,
+    request: Annotated[Request, Only(AUDIT_SETTINGS, "prediction", _REVIEW_HELPS)],
+    json: Json = False,
+) -> None:
+    """Measure how decisions that you already have fall on each group. Needs no outcome."""
+    _run("audit", data, request, json)
+
+
+def compare(
+    data: DataArgument,
+    *,
+    request: Annotated[
+        Request,
+        Only(COMPARE_SETTINGS, "target favourable current_score alternative_score", _REVIEW_HELPS),
+    ],
+    json: Json = False,
+) -> None:
+    """Judge other models against the one in use, from their scores alone."""
+    _run("compare", data, request, json)
+
+
+def importance(
+    data: DataArgument,
+    *,
+    roles: Annotated[
+        Roles, Only("target favourable sensitive exclude keep_sensitive weight person", "target")
+    ],
+    group: Annotated[
+        list[str] | None, _columns("A,B", "Measure these columns as one. Repeatable.")
+    ] = None,
+    group_related: Annotated[
+        bool, _columns(None, "Measure strongly related columns as one.", "--group-related")
+    ] = False,
+    options: ImportanceOptions,
+    plot: Annotated[Path | None, option("FILE", "Save a plot: .png, .svg, .pdf or .html.")] = None,
+    json: Json = False,
+    design: Annotated[Design, Only("seed")],
+    execution: Annotated[Execution, Only("jobs")],
+    forest: Annotated[LearnerSettings, Only("n_trees min_samples_leaf coding")],
+    reading: ReadOptions,
+) -> None:
+    """Rank the columns by how much they matter, and see which of them carry a disparity."""
+    if group and group_related:
+        raise InputError("--group and --group-related both choose the groups. Give only one.")
+
+    from fairsift._cli.view import TerminalView
+    from fairsift._data.roles import build_problem
+    from fairsift._importance.outcome import any_split, outcome_from, rows_with_outcome
+    from fairsift._io.files.write import refuse_overwriting_input
+    from fairsift._jobs.importance import (
+        ImportanceJob,
+        importance_document,
+        importance_settings,
+    )
+    from fairsift._jobs.job import deliver
+    from fairsift._jobs.loading import load
+    from fairsift._parallel.threads import interruptibly
+    from fairsift._report.importance import show_importance
+    from fairsift._report.importance_plots import plot_format, save_plot
+
+    settings = importance_settings(options, forest, design.seed, execution)
+    if plot is not None:
+        plot_format(plot)
+        refuse_overwriting_input(plot, [data])
+    loaded = load(data, reading)
+    column = loaded.table.column(roles.target)
+    rows = rows_with_outcome(column, loaded.table.column(roles.weight) if roles.weight else None)
+    outcome = outcome_from(column.take(rows), roles.favourable or None)
+    job = ImportanceJob(
+        build_problem(loaded.table, replace(roles, favourable=any_split(column))),
+        outcome,
+        settings,
+        "related" if group_related else [names_in(text) for text in group or ()],
+        "To measure each set as one, add --group-related.",
+    )
+    view = TerminalView(json)
+    with view.refitting(options.outcome_shuffles) as on_refit:
+        document = interruptibly(lambda: importance_document(job, loaded.notices, on_refit))
+
+    def save() -> Path | None:
+        return plot and save_plot(document, plot)
+
+    notices = (Notice(**each) for each in document["warnings"])
+    if deliver(document, save, show_importance, notices, view):
+        view.tell(f"Saved the plot as {plot}.")
+
+
+def study(
+    file: Annotated[
+        str,
+        typer.Argument(metavar="STUDY.toml", help="A study file, or 'paper' for the shipped one."),
+    ],
+    *,
+    data_dir: Annotated[
+        Path | None, option("DIR", "Take the data files from here, and download nothing.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        option("DIR", "Store the results here, and carry on; by default, STUDY-study."),
+    ] = None,
+    execution: Annotated[Execution, Only("jobs client")],
+    json: Json = False,
+    pooled: Annotated[
+        bool,
+        option(None, "Show scores of pooled predictions, not means over folds.", "--pooled"),
+    ] = False,
+    dataset: Annotated[
+        list[str] | None, _part("NAME", "Only this data set. Repeat for several.")
+    ] = None,
+    attribute: Annotated[
+        list[str] | None, _part("SPEC", "Only this sensitive attribute. Repeat for several.")
+    ] = None,
+    method: Annotated[
+        list[str] | None, _part("NAME", "Only this method. Repeat for several.")
+    ] = None,
+    first_folds: Annotated[int | None, _part("N", "Only the first N outer folds.")] = None,
+    report_only: Annotated[
+        bool, _part(None, "Search nothing, and show what is stored.", "--report-only")
+    ] = False,
+) -> None:
+    """Compare methods on several data sets, with the whole search inside each outer fold."""
+    from fairsift._cli.view import TerminalView, announcing_compilation
+    from fairsift._jobs.job import deliver
+    from fairsift._parallel.cluster import connected
+    from fairsift._report.terminal_study import show_study
+    from fairsift._study.outputs import refuse_overwriting, write_outputs
+    from fairsift._study.part import Part
+    from fairsift._study.progress import StudyDisplay
+    from fairsift._study.running import read_study, run_study
+    from fairsift._study.spec import load_study
+
+    loaded, view = load_study(file), TerminalView(json)
+    out = out or Path(f"{Path(file).stem}-study")
+    refuse_overwriting(out, loaded, data_dir)
+    if report_only:
+        document = read_study(loaded, out, data_dir)
+    else:
+        part = Part(dataset or (), attribute or (), method or (), first_folds)
+        display = StudyDisplay(view.messages, view.warn)
+        with connected(execution.client) as cluster, announcing_compilation(view.messages):
+            document = run_study(loaded, part, out, data_dir, execution.n_threads, cluster, display)
+    show = partial(show_study, basis="pooled" if pooled else "mean")
+    notices = (Notice(**each) for each in document["warnings"])
+    page = deliver(document, partial(write_outputs, document, out), show, notices, view)
+    carry_on = " Run the same command to carry on." if document["interrupted"] else ""
+    view.tell(f"Saved {page}, with the tables as CSV beside it.{carry_on}")
+    if document["interrupted"]:
+        raise typer.Exit(130)

@@ -1,0 +1,131 @@
+"""The table of jobs that have a report, and the one way to run, store and reopen them."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fairsift._config.request import AUDIT_SETTINGS, COMPARE_SETTINGS, SELECT_SETTINGS, Request
+from fairsift._documents.audit import AuditDocument, ComparisonDocument
+from fairsift._documents.selection import SelectionDocument, migrated
+from fairsift._documents.storage import (
+    HOLDOUT_NAME,
+    REPORT_NAME,
+    RESULT_NAME,
+    SUBSETS_NAME,
+    check_version,
+    job_of,
+    json_text,
+    read_json,
+)
+from fairsift._errors import InputError
+from fairsift._io.files.write import write_atomically
+from fairsift._jobs.audit import audit
+from fairsift._jobs.compare import compare
+from fairsift._jobs.job import Answer, Observer, deliver
+from fairsift._jobs.select import select
+from fairsift._jobs.workspace import Workspace, keep_earlier
+from fairsift._report.audit import audit_page, show_audit
+from fairsift._report.comparison import comparison_page, show_comparison
+from fairsift._report.selection import selection_page, show_selection
+from fairsift._report.terminal import View
+
+
+@dataclass(frozen=True)
+class Job:
+    """`takes` names the settings of its request, and `files` those of `Answer.files`.
+
+    `migrated` brings what an earlier release stored up to today's `document`.
+    """
+
+    takes: Collection[str]
+    work: Callable[[Any, Request, Workspace, Observer], Answer]
+    document: Any
+    page: Callable[[Any], str]
+    view: View
+    files: tuple[str, ...] = ()
+    migrated: Callable[[Any], Any] = dict
+
+    def run(self, source: Any, request: Request, observer: Observer) -> Answer:
+        """Ctrl-C in a search saves and shows the best so far, and is then raised."""
+        outputs = RESULT_NAME, REPORT_NAME, *self.files
+        with Workspace(request.execution, outputs, self.document.FORMAT) as workspace:
+            answer = self.work(source, request, workspace, observer)
+            document, save = answer.document, partial(self._save, answer, workspace)
+            folder = deliver(document, save, self.view, document.warnings, observer)
+        answer.hand_over(folder, request, observer)
+        if folder:
+            observer.tell(str(folder / REPORT_NAME), "Report: ")
+        if answer.stopped == "interrupt":
+            raise KeyboardInterrupt
+        return answer
+
+    def _save(self, answer: Answer, workspace: Workspace) -> Path | None:
+        if workspace.folder is None:
+            return None
+        files = {RESULT_NAME: json_text(answer.document), REPORT_NAME: self.page(answer.document)}
+        return workspace.save(files | answer.files(), is_finished=answer.stopped is None)
+
+
+JOBS = {
+    "select": Job(
+        SELECT_SETTINGS,
+        select,
+        SelectionDocument,
+        selection_page,
+        show_selection,
+        files=(SUBSETS_NAME, HOLDOUT_NAME),
+        migrated=migrated,
+    ),
+    "audit": Job(AUDIT_SETTINGS, audit, AuditDocument, audit_page, show_audit),
+    "compare": Job(COMPARE_SETTINGS, compare, ComparisonDocument, comparison_page, show_comparison),
+}
+
+
+def job_for(document: Any) -> Job:
+    return JOBS[job_of(vars(document))]
+
+
+def folder_of(place: Path) -> Path:
+    """A stored run is named by its folder, or by its result."""
+    return place.parent if place.is_file() else place
+
+
+def read_document(place: Path) -> Any:
+    from pydantic import TypeAdapter, ValidationError
+
+    path = place if place.is_file() else place / RESULT_NAME
+    stored = read_json(path)
+    job = JOBS.get(job_of(stored), JOBS["select"])
+    check_version(path, stored.get("format_version"), job.document.FORMAT)
+    try:
+        return TypeAdapter(job.document).validate_python(job.migrated(stored))
+    except (ValidationError, RecursionError):
+        *others, last = JOBS
+        raise InputError(
+            f"{path} is damaged, or is no result of {', '.join(others)} or {last}. Run it again."
+        ) from None
+
+
+def read_selection(place: Path) -> SelectionDocument:
+    if isinstance(document := read_document(place), SelectionDocument):
+        return document
+    raise InputError(
+        f"{place} holds the result of {document.job}, which chooses no columns. Name the folder "
+        "of a select."
+    )
+
+
+def redraw(place: Path, observer: Observer) -> None:
+    """Show a stored result, and draw its page again."""
+    document, page = read_document(place), folder_of(place) / REPORT_NAME
+    job = job_for(document)
+
+    def save() -> None:
+        if document.origin is None and page.is_file():
+            keep_earlier(page.parent, [REPORT_NAME])  # It says more than its result.json does.
+        write_atomically(page, job.page(document))
+
+    deliver(document, save, job.view, document.warnings, observer)
+    observer.tell(str(page), "Report: ")
