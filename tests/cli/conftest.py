@@ -1,29 +1,12 @@
-import json
-from typing import NamedTuple
-
 import pytest
 
-from fairsift._cli.main import run
+from tests.support.command import run_command
 from tests.support.tables import lending_frame
 
 
-class Outcome(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-    @property
-    def document(self):
-        assert self.status == 0, self.err
-        return json.loads(self.out)
-
-
 @pytest.fixture
-def fairsift(capsys):
-    def call(*arguments):
-        return Outcome(run([str(argument) for argument in arguments]), *capsys.readouterr())
-
-    return call
+def fairsift():
+    return run_command
 
 
 @pytest.fixture

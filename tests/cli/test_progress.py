@@ -30,3 +30,13 @@ def test_a_pipe_hears_only_of_a_long_search_and_only_once():
     assert shown(io.StringIO(), 42) == ""
     expected = "At this pace the search needs about 2 h 5 min. Lower --generations.\n"
     assert shown(io.StringIO(), 7500) == expected
+
+
+def test_counted_work_is_paced_by_its_later_steps(monkeypatch):
+    file, now = io.StringIO(), 0
+    monkeypatch.setattr("fairsift._report.terminal_progress.monotonic", lambda: now)
+    with ProgressDisplay(Console(file=file), "Shuffle", "Ask for fewer.", "the test") as display:
+        for done in range(1, 20):
+            now = 1_000 + 10 * done
+            display.count(done, 99)
+    assert file.getvalue() == "At this pace the test needs about 15 min. Ask for fewer.\n"

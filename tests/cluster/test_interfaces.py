@@ -10,13 +10,12 @@ from sklearn.pipeline import make_pipeline
 
 import fairsift
 from fairsift import FairFeatureSelector, InputError
-from fairsift._cli.main import run
 from fairsift._parallel.cluster import connected
 from fairsift._parallel.threads import ThreadPool
-from fairsift._study.cluster import carry_out_on
 from fairsift._study.part import Part
 from fairsift._study.spec import load_study
-from fairsift._study.work import plan
+from fairsift._study.work import carry_out_on, plan
+from tests.support.command import run_command
 from tests.support.loopback import wait_until
 from tests.support.tables import lending_frame
 
@@ -61,12 +60,9 @@ def forbid_local_threads(monkeypatch):
 
 
 @pytest.fixture
-def document(capsys):
+def document():
     def call(*arguments):
-        status = run([*map(str, arguments), "--json"])
-        out, err = capsys.readouterr()
-        assert status == 0, err
-        return json.loads(out)
+        return run_command(*arguments, "--json").document
 
     return call
 

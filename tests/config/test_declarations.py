@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import re
 
 import pytest
 from sklearn.base import clone
@@ -12,7 +13,7 @@ from fairsift._cli.main import app
 from fairsift._config.declaration import declared, spellings
 from fairsift._config.options import Design, Execution, ImportanceOptions, ReadOptions, Roles
 from fairsift._config.settings import Settings
-from fairsift._study.schema import DataSet, Reading, Source, StudyFile
+from fairsift._study.spec import DataSet, Reading, Source, StudyFile
 from tests.support.tables import lending_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
@@ -157,3 +158,20 @@ def test_the_selector_obeys_a_size_that_equals_the_papers(carry, given, size):
     assert steps[0].most_steps == size[0]
     # The round may add its own answer.
     assert steps[0].evaluations - size[1] in (0, 1)
+
+
+def test_select_names_its_main_keywords_and_describes_each():
+    named = inspect.signature(fairsift.select).parameters.keys()
+    assert {"learner", "vary", "current", "approval_rate"} <= named
+    entries = re.findall(
+        r"^\**([\w, ]+?)(?: : .*)?$", inspect.getdoc(fairsift.select), re.MULTILINE
+    )
+    assert named <= {name for entry in entries for name in entry.split(", ")}
+
+
+def test_a_warning_points_at_the_line_that_called():
+    with pytest.warns(fairsift.FairsiftWarning) as caught:
+        fairsift.select(LOANS.with_columns(same=1), **ROLES, trees=2, time_limit=0)
+    assert {each.filename for each in caught if each.category is fairsift.FairsiftWarning} == {
+        __file__
+    }

@@ -5,20 +5,20 @@ from xml.etree import ElementTree
 import pytest
 
 from fairsift import feature_importance
-from fairsift._cli.main import run
+from tests.support.command import run_command
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "importance-v1.json"
 ODD = "<b>[red]$\\frac{$\x1b[2J, 名"
 
 
 @pytest.fixture
-def command(frame, tmp_path, capsys):
+def command(frame, tmp_path):
     X, y = frame
     X.assign(y=y, **{ODD: X["strong"]}).to_csv(tmp_path / "data.csv", index=False)
 
     def call(*flags):
         arguments = ["importance", tmp_path / "data.csv", "--target", "y", "--trees", 10, *flags]
-        return run([*map(str, arguments), "--seed", "0"]), *capsys.readouterr()
+        return run_command(*arguments, "--seed", 0)
 
     return call
 

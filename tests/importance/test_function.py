@@ -2,10 +2,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from fairsift import FairsiftWarning, ForestClassifier, InputError, feature_importance
 from fairsift._data.synthetic import PROXY
@@ -208,3 +209,14 @@ def test_rows_without_an_outcome_are_left_out_with_a_warning(frame, measured):
 def test_bad_arguments(frame, measured, options, message):
     with pytest.raises(InputError, match=message):
         measured(**{"X": frame[0], "y": frame[1]} | options)
+
+
+def test_an_estimator_is_asked_under_the_users_configuration(frame, measured):
+    X, y = frame
+    by_name = make_column_transformer(("passthrough", ["strong"]))
+    model = make_pipeline(StandardScaler(), by_name, LogisticRegression())
+    numbers = X[["strong"]].assign(other=np.arange(len(X)) % 7)
+    with config_context(transform_output="pandas"):
+        found = measured(numbers, y, estimator=model)["of"]
+    assert found["strong"]["low"] > 0
+    assert found["other"]["value"] == 0

@@ -7,15 +7,15 @@ from scipy import stats
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
 
+from fairsift._config.learner import LearnerSettings
 from fairsift._forest.layout import LEAF
 from fairsift._forest.sampling import draw_trees
-from fairsift._importance.forests import ForestModel
+from fairsift._importance.forests import ForestShuffler
 from fairsift._importance.impurity import oob_credits, step_down_p_values
 from fairsift._importance.permutation import ENOUGH_ROWS, as_outputs, held_out_folds
 from fairsift._importance.related import associations
 from fairsift._importance.subject import ImportanceSettings, Subject, forest_seed
 from fairsift._io.table.frames import table_from
-from tests.core import paper_settings
 from tests.support.levels import peer_impurity
 
 ALONE = ((0,), (1,), (2,), (3,))
@@ -38,12 +38,12 @@ def subject_of(frame, n_classes, units=ALONE):
 )
 def test_shuffled_walks_equal_whole_predictions(frame, n_classes, units, coding, n_shuffles):
     subject = subject_of(frame, n_classes, units)
-    settings = ImportanceSettings(forest=paper_settings(n_trees=7, coding=coding))
+    settings = ImportanceSettings(forest=LearnerSettings(n_trees=7, coding=coding))
     # So few training rows leave some towns unseen.
     train, test = np.arange(120), np.arange(120, 221)
     rng = np.random.default_rng(1)
     lenders = np.column_stack([test, *(rng.permutation(test) for _ in range(n_shuffles))])
-    plain, shuffled = ForestModel(subject, settings).fitted(train, 0)(lenders)
+    plain, shuffled = ForestShuffler(subject, settings).fitted(train, 0)(lenders)
 
     table = subject.ranked(settings, train)
     trees = subject.grow(table, subject.labels[train], settings, forest_seed(0, 0))
@@ -62,7 +62,7 @@ def test_shuffled_walks_equal_whole_predictions(frame, n_classes, units, coding,
 def test_oob_credits_add_up_to_the_published_formula(frame, n_classes):
     subject, settings = (
         subject_of(frame, n_classes),
-        ImportanceSettings(forest=paper_settings(n_trees=3)),
+        ImportanceSettings(forest=LearnerSettings(n_trees=3)),
     )
     labels, table, seed = subject.labels, subject.ranked(settings), forest_seed(0, 0)
     trees, expected = subject.grow(table, labels, settings, seed), np.zeros(4)

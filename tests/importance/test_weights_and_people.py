@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import polars as pl
 import pytest
@@ -8,7 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fairsift
-from fairsift._cli.main import run
+from tests.support.command import run_command
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 
@@ -59,10 +57,11 @@ def test_a_column_that_only_tells_people_apart_does_not_matter(way):
     assert found.get("p_value", 1) > 0.05
 
 
-def test_the_flags_are_the_keywords(tmp_path, capsys):
+def test_the_flags_are_the_keywords(tmp_path):
     (X, y, weights), people = two_markets(), np.arange(1000) // 2
     X.with_columns(y=y, w=weights, who=people).write_parquet(tmp_path / "t.parquet")
     flags = "--target y --weight w --person who --trees 10 --seed 0 --json"
-    assert run(["importance", str(tmp_path / "t.parquet"), *flags.split()]) == 0
-    printed = json.loads(capsys.readouterr().out)["importances"]
+    printed = run_command("importance", tmp_path / "t.parquet", *flags.split()).document[
+        "importances"
+    ]
     assert printed == [*measured(X, y, sample_weight=weights, groups=people).values()]

@@ -5,19 +5,18 @@ from xml.etree import ElementTree
 import matplotlib
 import pytest
 
+from fairsift import load_result
 from fairsift._documents.figures import UNDEFINED, Estimate
-from fairsift._jobs.table import read_selection
-from fairsift._report.charts import MOST_ROWS, Row, interval_chart, scatter_chart
+from fairsift._report.charts import MOST_ROWS, ChartRow, interval_chart, scatter_chart
 from fairsift._report.drawing import inline_svg
-from fairsift._report.numbers import number
-from fairsift._report.selection import selection_page
+from fairsift._report.labels import number
 
 RELEASED = sorted((Path(__file__).parents[1] / "samples/released/runs").glob("*/result.json"))
 
 
 def chart_of(*names):
     marks = [("selected", Estimate(0.2, 0.1, 0.3))]
-    return inline_svg(interval_chart("Title", [Row(name, marks) for name in names]))
+    return inline_svg(interval_chart("Title", [ChartRow(name, marks) for name in names]))
 
 
 def texts(svg):
@@ -49,13 +48,13 @@ def test_a_plot_merges_equal_dots_and_leaves_out_undefined_ones():
 
 
 def test_nothing_empty_is_drawn():
-    assert interval_chart("Title", [Row("a", [("selected", UNDEFINED)])]) is None
+    assert interval_chart("Title", [ChartRow("a", [("selected", UNDEFINED)])]) is None
     assert scatter_chart("x", "y", {"cloud": [(math.nan, 1)]}, about="") is None
 
 
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.parent.name)
 def test_the_page_of_a_released_result_leaves_off_what_it_lacks(path):
-    page = selection_page(read_selection(path))
+    page = load_result(path).to_html()
     assert 'id="verdict"' in page
     assert "is the mean over" in page
     unknown = ["Every candidate", "How the verdict is reached", "not reliable", "not tested"]

@@ -2,14 +2,12 @@
 
 import csv
 import json
-from contextlib import redirect_stdout
-from io import StringIO
 
 import numpy as np
 import polars as pl
 import pytest
 
-from fairsift._cli.main import run
+from tests.support.command import run_command
 from tests.support.tables import lending_frame
 
 NAMES = ["<script>alert(1)</script>", "{{x}}", "[red]", "$a$", "=1+1", '"><img src=x>', "w" * 150]
@@ -32,9 +30,7 @@ def hostile_run(tmp_path_factory):
     arguments += ["--sensitive", SENSITIVE, "--sensitive", "group", "--out", folder / "run"]
     quick = "--strategy lgaffs --seed 0 --population 8 --generations 3 --trees 10 "
     quick += "--outer-folds 2 --placebos 1 --approval-rate 0.6"
-    with redirect_stdout(StringIO()) as printed:
-        assert run([*map(str, arguments), *quick.split()]) == 0
-    return folder, printed.getvalue()
+    return folder, run_command(*arguments, *quick.split()).printed
 
 
 @pytest.fixture
@@ -64,11 +60,10 @@ def test_users_text_stays_text_in_the_page(page):
     assert page.locator("script, img, u, s, b:text-is('bold')").count() == 0
 
 
-def test_users_text_stays_text_in_the_terminal_and_the_csv(hostile_run, capsys):
+def test_users_text_stays_text_in_the_terminal_and_the_csv(hostile_run):
     folder, printed = hostile_run
     assert all(name in printed for name in NAMES)
-    assert run(["inspect", str(folder / "loans.csv")]) == 0
-    inspected = capsys.readouterr().out
+    inspected = run_command("inspect", folder / "loans.csv").printed
     assert all(name in inspected for name in NAMES[1:5])
     rows = list(csv.reader((folder / "run" / "subsets.csv").read_text().splitlines()))
     assert not any(cell.startswith(("=", "+", "@")) for row in rows for cell in row)

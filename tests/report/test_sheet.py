@@ -3,23 +3,22 @@
 import re
 import shutil
 import subprocess
-from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import cache
-from io import StringIO
 
 import numpy as np
 import polars as pl
 import pytest
 
-from fairsift._cli.main import run
 from fairsift._data.synthetic import lending_table
 from fairsift._documents.figures import Estimate, Figure
 from fairsift._documents.selection import Failure
 from fairsift._errors import Notice
 from fairsift._jobs.table import read_selection
-from fairsift._report.account import Account, listed
+from fairsift._report.account import Account
+from fairsift._report.labels import listed
 from fairsift._report.selection import selection_page
+from tests.support.command import run_command
 
 COMMON = "--target repaid --favourable yes --seed 0 --population 8 --generations 3 --jobs 1"
 ONE = "--sensitive group --exclude region --exclude sex"
@@ -62,10 +61,9 @@ def case(tmp_path_factory):
     def make(name, more=""):
         out = folder / (name + "-more" * bool(more))
         arguments = [folder / "loans.csv", "--out", out, *f"{COMMON} {CASES[name]} {more}".split()]
-        with redirect_stdout(StringIO()) as printed:
-            assert run(["select", *map(str, arguments)]) == 0
+        printed = run_command("select", *arguments).printed
         page = (out / "report.html").read_text("utf-8")
-        return read_selection(out), page, printed.getvalue()
+        return read_selection(out), page, printed
 
     return make
 

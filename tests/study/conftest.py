@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from fairsift._cli.main import run
 from fairsift._study.files import CACHE_VARIABLE
+from tests.support.command import run_command
 from tests.support.tables import lending_frame
 
 STUDY = """
@@ -37,7 +37,6 @@ class Desk:
     """A folder with a study file and its data, and the command to run them."""
 
     folder: Path
-    capsys: object
     stdout: str = ""
     stderr: str = ""
 
@@ -66,8 +65,8 @@ class Desk:
         self.file.write_text(self.file.read_text(encoding="utf-8") + text, encoding="utf-8")
 
     def call(self, *flags):
-        status = run(["study", *map(str, (self.file, "--out", self.out, "--jobs", 1, *flags))])
-        self.stdout, self.stderr = self.capsys.readouterr()
+        arguments = "study", self.file, "--out", self.out, "--jobs", 1, *flags
+        status, self.stdout, self.stderr = run_command(*arguments)
         return status
 
     def document(self, *flags):
@@ -81,8 +80,8 @@ class Desk:
 
 
 @pytest.fixture
-def desk(tmp_path, capsys):
-    desk = Desk(tmp_path, capsys)
+def desk(tmp_path):
+    desk = Desk(tmp_path)
     desk.file.write_text(STUDY)
     lending_frame(240).write_csv(desk.data)
     return desk

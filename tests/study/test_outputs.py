@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from scipy.stats import pearsonr
 
-from fairsift._cli.main import run
+from tests.support.command import run_command
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "study-v1.json"
 
@@ -104,7 +104,7 @@ def test_files_that_are_not_the_studys_are_never_replaced(desk):
 
 def test_the_folder_is_named_after_the_study(desk, monkeypatch):
     monkeypatch.chdir(desk.folder)
-    assert run(["study", "study.toml", "--method", "all-features"]) == 0
+    assert run_command("study", "study.toml", "--method", "all-features").status == 0
     assert (desk.folder / "study-study" / "study.html").is_file()
 
 

@@ -5,13 +5,13 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from fairsift._cli.main import run
 from fairsift._study.folder import locked
 from fairsift._study.pairs import Pair
-from fairsift._study.progress import StudyDisplay
 from fairsift._study.records import Store
+from fairsift._study.running import StudyDisplay
 from fairsift._study.spec import load_study
 from fairsift._study.statistics import scores_from_counts
+from tests.support.command import run_command
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 QUICK = "--method", "all-features"
@@ -152,4 +152,5 @@ def test_the_first_formats_are_still_read(tmp_path):
     assert [record.fold for record in folds] == [1, 2]
     assert all(record.selection.columns for record in folds)
     assert all(0 < score <= 1 for score in scores_from_counts(folds, pooled))
-    assert run(["study", str(SAMPLES / "study-v1.toml"), f"--out={tmp_path}", "--report-only"]) == 0
+    shown = run_command("study", SAMPLES / "study-v1.toml", "--out", tmp_path, "--report-only")
+    assert shown.status == 0

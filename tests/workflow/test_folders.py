@@ -175,3 +175,14 @@ def test_other_data_under_the_same_name_is_refused(line):
     ran = command(line)
     assert (ran.status, "different problem" in ran.err, outputs()) == (2, True, before)
     assert not Path("run/earlier").exists()
+
+
+@pytest.mark.parametrize("folder", ["--out run", ""])
+def test_a_stopped_run_saves_its_model_beside_a_finished_one(folder):
+    line = f"{SELECT.removesuffix('--out run')} {folder} --save-model model.joblib"
+    document(line)
+    finished = Path("model.joblib").read_bytes()
+    stopped = command(f"{line} --generations 500 --time-limit 0")
+    assert Path("model.joblib").read_bytes() == finished
+    assert Path("model.stopped.joblib").is_file()
+    assert "left model.joblib as it was" in stopped.err

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+from sklearn import get_config
 from sklearn.base import is_regressor
 
 from fairsift._api.inputs import check_aligned, column_names, problem_from
@@ -17,8 +18,8 @@ from fairsift._config.learner import LearnerSettings
 from fairsift._config.options import Design, Execution, ImportanceOptions, Roles
 from fairsift._data.seeds import plain_seed
 from fairsift._errors import InputError, Notice
-from fairsift._importance.estimators import EstimatorModel, is_fitted, take_rows
-from fairsift._importance.outcome import Outcome, any_split, outcome_from, rows_with_outcome
+from fairsift._importance.estimators import EstimatorShuffler, is_fitted, take_rows
+from fairsift._importance.subject import Outcome, any_split, outcome_from, rows_with_outcome
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.frames import column_from, table_from
 from fairsift._io.table.labels import label_text
@@ -30,8 +31,7 @@ from fairsift._jobs.importance import (
     importance_settings,
 )
 from fairsift._models.estimators import set_seeds, unfitted_copy
-from fairsift._report.importance import importance_text
-from fairsift._report.importance_plots import importance_figure, plot_file, save_plot
+from fairsift._report.importance import importance_figure, importance_text, plot_file, save_plot
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -214,7 +214,7 @@ def _own_model(
             "With an estimator, pos_label cannot merge classes. Turn y into the two classes that "
             "the estimator predicts, or leave pos_label out."
         )
-    make = partial(EstimatorModel, estimator, X, y, outcome.classes)
+    make = partial(EstimatorShuffler, estimator, X, y, outcome.classes, get_config())
     return outcome, OwnModel(make, fitted, numbers)
 
 

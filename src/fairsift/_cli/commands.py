@@ -215,7 +215,7 @@ def importance(
 
     from fairsift._cli.view import TerminalView
     from fairsift._data.roles import build_problem
-    from fairsift._importance.outcome import any_split, outcome_from, rows_with_outcome
+    from fairsift._importance.subject import any_split, outcome_from, rows_with_outcome
     from fairsift._io.files.write import refuse_overwriting_input
     from fairsift._jobs.importance import (
         ImportanceJob,
@@ -225,8 +225,7 @@ def importance(
     from fairsift._jobs.job import deliver
     from fairsift._jobs.loading import load
     from fairsift._parallel.threads import interruptibly
-    from fairsift._report.importance import show_importance
-    from fairsift._report.importance_plots import plot_format, save_plot
+    from fairsift._report.importance import plot_format, save_plot, show_importance
 
     settings = importance_settings(options, forest, design.seed, execution)
     if plot is not None:
@@ -292,11 +291,10 @@ def study(
     from fairsift._cli.view import TerminalView, announcing_compilation
     from fairsift._jobs.job import deliver
     from fairsift._parallel.cluster import connected
-    from fairsift._report.terminal_study import show_study
-    from fairsift._study.outputs import refuse_overwriting, write_outputs
+    from fairsift._report.study import show_study
+    from fairsift._study.folder import refuse_overwriting, write_outputs
     from fairsift._study.part import Part
-    from fairsift._study.progress import StudyDisplay
-    from fairsift._study.running import read_study, run_study
+    from fairsift._study.running import StudyDisplay, read_study, run_study
     from fairsift._study.spec import load_study
 
     loaded, view = load_study(file), TerminalView(json)

@@ -31,13 +31,17 @@ def is_fitted(estimator: Any) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class EstimatorModel:
-    """`classes` are the outcome's labels. `y` is read only if the estimator has to be fitted."""
+class EstimatorShuffler:
+    """`classes` are the outcome's labels. `y` is read only if the estimator has to be fitted.
+
+    scikit-learn's `configuration` belongs to a thread, so the user's is carried to ours.
+    """
 
     estimator: Any
     X: Any
     y: Any
     classes: tuple[str, ...]
+    configuration: dict[str, Any]
     units: tuple[tuple[int, ...], ...]
     weights: Floats | None = None
     most_rows: int = 20_000
@@ -48,7 +52,8 @@ class EstimatorModel:
             return self._predict
         estimator = unfitted_copy(self.estimator)
         keywords = {} if self.weights is None else {weight_keyword(estimator): self.weights[rows]}
-        with config_context(enable_metadata_routing=False if keywords else None):
+        routing = {"enable_metadata_routing": False} if keywords else {}
+        with config_context(**self.configuration | routing):
             estimator.fit(take_rows(self.X, rows), self.y[rows], **keywords)
         return replace(self, estimator=estimator)._predict
 
@@ -58,11 +63,12 @@ class EstimatorModel:
         shape = len(lenders), lenders.shape[1] - 1, -1
         own = take_rows(self.X, np.repeat(lenders[:, 0], shape[1]))
         lent = take_rows(self.X, lenders[:, 1:].ravel())
-        repeated = self._outputs(own).reshape(shape)
-        changes = [
-            self._outputs(_with_columns(own, lent, unit)).reshape(shape) - repeated
-            for unit in self.units
-        ]
+        with config_context(**self.configuration):
+            repeated = self._outputs(own).reshape(shape)
+            changes = [
+                self._outputs(_with_columns(own, lent, unit)).reshape(shape) - repeated
+                for unit in self.units
+            ]
         return repeated[:, 0], repeated[:, None, :1] + np.stack(changes, axis=1)
 
     def _outputs(self, X: Any) -> Floats:

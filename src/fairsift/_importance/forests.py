@@ -32,7 +32,7 @@ _MOST_SHUFFLES = 31
 _BATCH = 32
 
 
-class ForestModel:
+class ForestShuffler:
     # Enough to be worth bringing each tree into the processor's cache.
     most_rows = 1_024
 

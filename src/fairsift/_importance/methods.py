@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fairsift._errors import Notice
-from fairsift._importance.forests import ForestModel
+from fairsift._importance.forests import ForestShuffler
 from fairsift._importance.impurity import classic_impurity, null_calibrated, oob_impurity
 from fairsift._importance.permutation import class_targets, held_out_folds, shuffle_columns
 from fairsift._importance.subject import Importances, ImportanceSettings, Subject
@@ -31,7 +31,7 @@ def forest_importances(
         return oob_impurity(subject, settings)
     if settings.method == "null":
         return null_calibrated(subject, settings, on_refit)
-    model = ForestModel(subject, settings)
+    model = ForestShuffler(subject, settings)
     folds = held_out_folds(subject.labels, settings.seed, people=subject.people)
     targets = class_targets(subject.labels, subject.n_classes)
     return shuffle_columns(model, targets, subject, folds, settings).importances

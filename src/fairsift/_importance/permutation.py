@@ -26,7 +26,9 @@ _MOST_CELLS_AT_ONCE = 2_000_000
 Predictor: TypeAlias = Callable[[Ints], tuple[Floats, Floats]]
 
 
-class Model(Protocol):
+class Shuffler(Protocol):
+    """A model that can be asked about rows with some of their values lent by other rows."""
+
     @property
     def most_rows(self) -> int:
         """How many rows to ask about at once."""
@@ -73,7 +75,7 @@ def held_out_folds(
 
 
 def shuffle_columns(
-    model: Model,
+    model: Shuffler,
     targets: Floats,
     subject: Subject,
     folds: list[Split],

@@ -11,12 +11,19 @@ from scipy.special import stdtrit
 from fairsift._arrays import Floats, Ints
 from fairsift._config.learner import LearnerSettings
 from fairsift._config.options import ImportanceOptions
+from fairsift._data.rules import favourable_rows, labels_of
 from fairsift._data.seeds import child_seed
+from fairsift._errors import InputError
 from fairsift._forest.binning import rank_columns
 from fairsift._forest.ensemble import grow_trees
-from fairsift._forest.layout import RankedTable, make_rules
+from fairsift._forest.layout import RankedTable
 from fairsift._forest.predictor import Trees, value_matrix
-from fairsift._io.table.columns import Table
+from fairsift._io.table.columns import Column, Table
+from fairsift._io.table.labels import as_categorical
+from fairsift._models.forest import ForestLearner, forest_learner
+
+MOST_CLASSES = 100
+FEWEST_ROWS = 10
 
 
 class Draw(IntEnum):
@@ -32,11 +39,15 @@ class Draw(IntEnum):
 
 @dataclass(frozen=True)
 class ImportanceSettings(ImportanceOptions):
-    """Of `forest`, only the trees, the leaves and the coding are read."""
+    """`forest` holds the settings of the learner whose trees are read."""
 
     seed: int = 0
     forest: LearnerSettings = field(default_factory=LearnerSettings)
     n_threads: int = 1
+
+    @property
+    def learner(self) -> ForestLearner:
+        return forest_learner(self.forest)
 
 
 def forest_seed(seed: int, number: int) -> int:
@@ -70,7 +81,7 @@ class Subject:
 
     def ranked(self, settings: ImportanceSettings, rows: Ints | None = None) -> RankedTable:
         table = self.features if rows is None else self.features.take(rows)
-        return rank_columns(table.columns, one_hot=settings.forest.coding == "one-hot")
+        return rank_columns(table.columns, one_hot=settings.learner.coding == "one-hot")
 
     def grow(
         self,
@@ -85,8 +96,8 @@ class Subject:
             table,
             labels,
             self.n_classes,
-            make_rules(min_samples_leaf=settings.forest.min_samples_leaf),
-            n_trees=settings.forest.n_trees,
+            settings.learner.rules,
+            n_trees=settings.learner.n_trees,
             seed=seed,
             weights=weights,
             n_threads=settings.n_threads,
@@ -129,3 +140,59 @@ def mean_of(parts: Floats, variance_factor: float = 1.0) -> Importances:
     """The mean of [observation, unit]."""
     spread = parts.std(axis=0, ddof=1) * np.sqrt(variance_factor / len(parts))
     return Importances(parts.mean(axis=0), reach_of(spread, len(parts)))
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Each row's position in `classes`. The favourable class, if one was named, is the second.
+
+    `merged` says that a rule put several values into one class.
+    """
+
+    classes: tuple[str, ...]
+    labels: Ints
+    has_favourable: bool = False
+    merged: bool = False
+
+
+def outcome_from(target: Column, favourable: str | None) -> Outcome:
+    """From a column without missing values."""
+    labelled = as_categorical(target)
+    present, labels = np.unique(labelled.values, return_inverse=True)
+    classes = tuple(labelled.levels[level] for level in present)
+    if len(classes) < 2:
+        raise InputError(
+            f"The outcome {target.name!r} has only the value {classes[0]!r}, so no column can "
+            "matter to it. Check that this is the right column."
+        )
+    if favourable is not None:
+        chosen = favourable_rows(target, favourable)
+        if len(classes) > 2:
+            return Outcome((f"not {favourable}", favourable), chosen.astype(np.intp), True, True)
+        second = labels[chosen.argmax()]
+        return Outcome((classes[1 - second], classes[second]), chosen.astype(np.intp), True)
+    if len(classes) > min(MOST_CLASSES, len(labels) // 2):
+        example = f"={classes[0]}" if target.is_categorical else f">={classes[len(classes) // 2]}"
+        raise InputError(
+            f"The outcome {target.name!r} has {len(classes):,} values in {len(labels):,} rows, too "
+            "many to take as classes. To split it in two, give the favourable value as a rule, "
+            f"such as {example!r}."
+        )
+    return Outcome(classes, labels)
+
+
+def rows_with_outcome(target: Column, weight: Column | None = None) -> Ints:
+    """Those of no weight count for nothing, so they go too."""
+    is_weightless = weight is not None and not weight.is_categorical and weight.values == 0
+    rows = np.flatnonzero(~(target.missing | is_weightless))
+    if len(rows) < FEWEST_ROWS:
+        raise InputError(
+            f"Importances need at least {FEWEST_ROWS} rows with a value of {target.name!r}, and "
+            f"here are {len(rows)}{' that have any weight' if weight else ''}. Bring more rows."
+        )
+    return rows
+
+
+def any_split(target: Column) -> str:
+    """A rule that splits any outcome in two, for building a problem whose outcome is not read."""
+    return "=" + labels_of(target.take(np.flatnonzero(~target.missing)[:1]))[0]

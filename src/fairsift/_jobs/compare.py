@@ -23,6 +23,7 @@ from fairsift._io.table.columns import Table
 from fairsift._jobs.job import Answer, Observer, review_origin, top_share
 from fairsift._jobs.loading import load
 from fairsift._jobs.workspace import Workspace
+from fairsift._measures import CONSISTENCY
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import undefined_measures
 from fairsift._metrics.neighbours import Neighbours, find_neighbours
@@ -112,7 +113,7 @@ def _judged(
     predictions = Predictions(scores[:, None], decisions[:, None])
     found = compare_all(problem, predictions, neighbours, rng, rate, alternatives=n_alternatives)
     verdict = judge(found, goal)
-    if found.headline.scores["consistency"].change.high < 0:
+    if found.headline.scores[CONSISTENCY.key].change.high < 0:
         note = (
             f"Rows count as similar by {quoted(problem.features.names)}. Leave out with --exclude "
             "any column that does not describe the person, such as another model's score."

@@ -20,10 +20,16 @@ from fairsift._documents.storage import plain
 from fairsift._errors import InputError, Notice
 from fairsift._importance import methods, permutation
 from fairsift._importance.disparity import disparities
-from fairsift._importance.forests import ForestModel
-from fairsift._importance.outcome import FEWEST_ROWS, Outcome
+from fairsift._importance.forests import ForestShuffler
 from fairsift._importance.related import related_notices, related_sets, units_of
-from fairsift._importance.subject import Draw, Importances, ImportanceSettings, Subject
+from fairsift._importance.subject import (
+    FEWEST_ROWS,
+    Draw,
+    Importances,
+    ImportanceSettings,
+    Outcome,
+    Subject,
+)
 from fairsift._io.table.columns import Table
 from fairsift._io.table.limits import check_levels
 
@@ -38,7 +44,7 @@ Units: TypeAlias = tuple[tuple[int, ...], ...]
 class OwnModel:
     """The user's estimator. `numbers` is the outcome, if it is a regressor."""
 
-    make: Callable[[Units, Floats | None], permutation.Model]
+    make: Callable[[Units, Floats | None], permutation.Shuffler]
     is_fitted: bool
     numbers: Floats | None = None
 
@@ -61,7 +67,6 @@ def importance_settings(
     if options.method == "impurity" and forest.n_trees < 2:
         raise InputError("For an interval, the number of trees must be at least 2, but it is 1.")
     seed = draw_seed() if seed is None else seed
-    forest = replace(forest, coding="integer" if forest.coding == "integer" else "one-hot")
     return ImportanceSettings(options.method, options.repeats, seed, forest, execution.n_threads)
 
 
@@ -150,7 +155,7 @@ def _screened(job: ImportanceJob) -> tuple[Problem, list[Notice]]:
     if not problem.features.columns:
         reasons = "".join(f"{notice.message} " for notice in notices[:5])
         raise InputError(f"No column is left to measure. {reasons}Bring other columns.")
-    if job.own is None and job.settings.forest.coding == "one-hot":
+    if job.own is None and job.settings.learner.coding == "one-hot":
         for column in problem.features.columns:
             if column.is_categorical and (n_levels := column.distinct) > MANY_LEVELS:
                 check_levels(column.name, n_levels)
@@ -189,7 +194,7 @@ def _shuffled(
         targets = own.numbers[:, None]
     else:
         targets = permutation.class_targets(subject.labels, subject.n_classes)
-    model = own.make(subject.units, subject.weights) if own else ForestModel(subject, settings)
+    model = own.make(subject.units, subject.weights) if own else ForestShuffler(subject, settings)
     shuffled = permutation.shuffle_columns(
         model, targets, subject, folds, settings, deciding=with_gaps
     )
@@ -218,7 +223,7 @@ def _figures(found: Importances, position: int, gaps: list[Disparity] | None) ->
 
 
 def _settings_document(job: ImportanceJob) -> dict[str, Any]:
-    settings, forest = job.settings, job.settings.forest
+    settings, forest = job.settings, job.settings.learner
     repeats = {"permutation": settings.column_shuffles, "null": settings.outcome_shuffles}
     of_forest = {
         "n_trees": forest.n_trees,

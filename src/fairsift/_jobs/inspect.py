@@ -42,7 +42,7 @@ def inspect_table(loaded: LoadedTable, roles: Roles) -> Inspection:
     detectable: tuple[Detectable, ...] = ()
     if outcome is not None:
         favoured = None if favourable is None else favourable_rows(outcome, favourable)
-        notices[:0] = leak_notices(features, _outcome_targets(outcome, favoured))
+        notices = [*leak_notices(features, _outcome_targets(outcome, favoured)), *notices]
         if favoured is not None:
             # Without a sensitive attribute, the best case: two groups of equal size.
             groups = attributes or (_halves(table.n_rows),)

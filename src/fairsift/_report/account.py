@@ -1,14 +1,14 @@
 """What a selection compared and what it changed, in words that the page and the terminal share."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from fairsift._documents.selection import ModelRecord, SelectionDocument, setting_text
 from fairsift._errors import with_and
 from fairsift._models.levers import LEVERS
-from fairsift._report.pair import Pair
+from fairsift._report.labels import counted, listed, plural
+from fairsift._report.pair import ModelPair
 
 _LEARNERS = {
     "forest": "fairsift's random forest",
@@ -55,15 +55,15 @@ class Account:
         return "Model in use" if self.current or self.current_score else "All columns"
 
     @property
-    def pair(self) -> Pair | None:
+    def pair(self) -> ModelPair | None:
         if (compared := self.run.evidence.holdout) is None:
             return None
         selected = self.baseline_name if self.unchanged else "Alternative"
-        return Pair(compared, self.run.verdict, self.baseline_name, selected, self.unchanged)
+        return ModelPair(compared, self.run.verdict, self.baseline_name, selected, self.unchanged)
 
     @property
     def model(self) -> str:
-        return f"{self.learner}, on {_columns(len(self.run.selected))}"
+        return f"{self.learner}, on {counted(len(self.run.selected), 'column')}"
 
     @property
     def learner(self) -> str:
@@ -96,8 +96,8 @@ class Account:
         if self.current_score:
             return f"The model in use, known by its scores in the column {self.current_score}."
         if self.current:
-            return f"The model in use, refitted on its {_columns(len(self.current))}."
-        return f"The same learner on all {_columns(len(self.run.evidence.candidates))}."
+            return f"The model in use, refitted on its {counted(len(self.current), 'column')}."
+        return f"The same learner on all {counted(len(self.run.evidence.candidates), 'column')}."
 
     def changes(self, model: ModelRecord | None = None, room: int | None = None) -> list[str]:
         """Against the baseline's columns and settings. Each list of names gets `room` letters."""
@@ -123,11 +123,13 @@ class Account:
         attributes = {
             re.split("[<>!=]", each.attribute)[0] for each in self.run.evidence.detectable
         }
-        names = [name for name in self.run.selected if name in attributes]
-        names = list(self.run.model.sensitive) if self.run.model else names
+        if self.run.model:
+            names = list(self.run.model.sensitive)
+        else:
+            names = [name for name in self.run.selected if name in attributes]
         if said or not names:
             return " ".join(said)
-        return f"This model uses the sensitive column{'s' * (len(names) > 1)} {with_and(names)}."
+        return f"This model uses the sensitive {plural('column', len(names))} {with_and(names)}."
 
     @property
     def stop(self) -> str:
@@ -151,18 +153,3 @@ class Account:
             # Only the first release stored held-out figures without their model.
             caveats.append(f"Each figure is the mean over {compared.seeds} seeds of the learner.")
         return caveats
-
-
-def listed(names: Sequence[str], room: int | None = None) -> str:
-    """As many as fit in `room` letters, and at least the start of one."""
-    if room is None or len(", ".join(names)) <= room:
-        return with_and(names) if names else "none"
-    shown = [names[0] if len(names[0]) <= room else f"{names[0][:room]}…"]
-    while len(shown) < len(names) and len(", ".join(names[: len(shown) + 1])) <= room:
-        shown.append(names[len(shown)])
-    rest = len(names) - len(shown)
-    return with_and([*shown, f"{rest:,} more"] if rest else shown)
-
-
-def _columns(count: int) -> str:
-    return f"{count:,} column{'s' * (count != 1)}"

@@ -6,9 +6,15 @@ from collections.abc import Iterator, Sequence
 from fairsift._documents.audit import FOUR_FIFTHS, AuditedAttribute, AuditedGroup
 from fairsift._errors import quoted, with_and
 from fairsift._measures import TINY_GROUP
+from fairsift._report.labels import (
+    ERROR_RATES,
+    RATIO_TO_HIGHEST,
+    RATIO_TO_REFERENCE,
+    counted,
+    p_figure,
+)
 
 _MOST_NAMED, _FEW_CELLS = 4, 12
-_ERROR_RATES = {"fnr": "false negative rate", "fpr": "false positive rate"}
 
 
 def findings(tables: Sequence[tuple[AuditedAttribute, Sequence[AuditedGroup]]]) -> list[str]:
@@ -50,8 +56,8 @@ def _finding(attribute: AuditedAttribute, groups: Sequence[AuditedGroup]) -> Ite
 def _about(
     group: AuditedGroup, reference: AuditedGroup, attribute: AuditedAttribute
 ) -> Iterator[str]:
-    subject = f"{'the intersection ' * attribute.intersection}{attribute.name!r}"
-    yield f"For {subject}, {_rates(group, reference, attribute)}"
+    kind = "the intersection " if attribute.intersection else ""
+    yield f"For {kind}{attribute.name!r}, {_rates(group, reference, attribute)}"
     yield _chance(group, attribute)
     if group.shortfall > 0.5:
         more = f"{group.shortfall:,.0f} more of {group.group!r}"
@@ -60,30 +66,27 @@ def _about(
         yield f"A group of under {TINY_GROUP} rows makes this ratio uncertain."
 
 
-def p_text(p_value: float) -> str:
-    return (
-        "p < 0.001" if p_value < 0.001 else "p > 0.999" if p_value > 0.999 else f"p = {p_value:.3f}"
-    )
+def _p_text(p_value: float) -> str:
+    figure = p_figure(p_value)
+    return f"p {figure[0]} {figure[1:]}" if figure.startswith(("<", ">")) else f"p = {figure}"
 
 
 def _rates(lowest: AuditedGroup, reference: AuditedGroup, attribute: AuditedAttribute) -> str:
-    name = "ratio to the reference" if attribute.reference_chosen else "adverse impact ratio"
-    interval = lowest.intervals[
-        "ratio_to_reference" if attribute.reference_chosen else "impact_ratio"
-    ]
+    ratio = RATIO_TO_REFERENCE if attribute.reference_chosen else RATIO_TO_HIGHEST
+    interval = lowest.intervals[ratio.key]
     side = "below" if lowest.is_below_four_fifths else "not below"
     return (
         f"{lowest.selection_rate:.1%} of {lowest.group!r} were approved, against "
-        f"{reference.selection_rate:.1%} of {reference.group!r}. The {name} is "
+        f"{reference.selection_rate:.1%} of {reference.group!r}. The {ratio.name.lower()} is "
         f"{lowest.ratio_to_reference:.3f} (95% interval {interval.low:.3f} to {interval.high:.3f})"
         f", which is {side} the conventional line of {FOUR_FIFTHS}."
     )
 
 
 def _chance(group: AuditedGroup, attribute: AuditedAttribute) -> str:
-    test = p_text(group.p_value)
-    if attribute.comparisons > 1 and p_text(group.adjusted_p_value) != test:
-        test += f", or {p_text(group.adjusted_p_value)} "
+    test = _p_text(group.p_value)
+    if attribute.comparisons > 1 and _p_text(group.adjusted_p_value) != test:
+        test += f", or {_p_text(group.adjusted_p_value)} "
         test += f"allowing for {attribute.comparisons:,} comparisons"
     if group.is_significant:
         return f"The difference is unlikely to be chance ({test})."
@@ -118,7 +121,7 @@ def _linear(lowest: AuditedGroup, reference: AuditedGroup) -> Iterator[str]:
 
 
 def _errors(attribute: AuditedAttribute) -> Iterator[str]:
-    gaps = [(attribute.gaps[key], name) for key, name in _ERROR_RATES.items()]
+    gaps = [(attribute.gaps[each.key], each.name.lower()) for each in ERROR_RATES]
     if said := [f"{gap.value:.3f} in {name}" for gap, name in gaps if gap.defined]:
         yield f"The gap is {with_and(said)}."
 
@@ -127,4 +130,4 @@ def _unknown(attribute: AuditedAttribute) -> Iterator[str]:
     if count := attribute.unknown_rows:
         rate = attribute.unknown_selection_rate
         approved = "" if math.isnan(rate) else f", and {rate:.1%} of those were approved"
-        yield f"The group is unknown in {count:,} row{'s' * (count > 1)}{approved}."
+        yield f"The group is unknown in {counted(count, 'row')}{approved}."

@@ -31,7 +31,7 @@ MARKS: dict[str, dict[str, Any]] = {
 _RULE: dict[str, Any] = {"color": SOFT, "linewidth": 1, "linestyle": (0, (3, 2)), "zorder": 1}
 
 
-class Row(NamedTuple):
+class ChartRow(NamedTuple):
     """`marks` are keys of MARKS, each with its estimate. `note` stands opposite the name."""
 
     name: str
@@ -41,7 +41,7 @@ class Row(NamedTuple):
 
 @styled({"font.size": FONT_SIZE})
 def interval_chart(
-    title: str, rows: Sequence[Row], rules: Sequence[float] = (), about: str = ""
+    title: str, rows: Sequence[ChartRow], rules: Sequence[float] = (), about: str = ""
 ) -> "Figure | None":
     """Estimates on one axis. Each kind of mark has its own line, below the name of its row."""
     rows = [row for row in rows if any(estimate.defined for _, estimate in row.marks)]

@@ -8,6 +8,7 @@ from fairsift._documents.figures import Estimate
 from fairsift._documents.selection import ColumnEffect
 from fairsift._errors import with_and
 from fairsift._measures import GROUP_MEASURES
+from fairsift._report.labels import plural
 
 FEWEST_REASONS, MOST_REASONS = 3, 8
 _GAPS = {
@@ -47,13 +48,14 @@ def reason(effect: ColumnEffect) -> str:
     clauses = [accuracy[_direction(effect.gmean)]]
     for direction, verb in (1, "widens"), (-1, "narrows"):
         if gaps := [_GAPS[m] for m, gap in effect.gaps.items() if _direction(gap) == direction]:
-            listed = with_and(gaps)
-            clauses.append(f"{verb} the {listed} gap{'s' * (len(gaps) > 1)}")
+            clauses.append(f"{verb} the {with_and(gaps)} {plural('gap', len(gaps))}")
     return "; ".join(clauses if len(clauses) > 1 else [*clauses, "no clear effect on a gap"]) + "."
 
 
 def _direction(estimate: Estimate) -> int:
-    return (estimate.low > 0) - (estimate.high < 0)
+    if not estimate.excludes_zero:
+        return 0
+    return 1 if estimate.low > 0 else -1
 
 
 def _is_clear(effect: ColumnEffect) -> bool:

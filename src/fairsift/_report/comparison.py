@@ -6,12 +6,11 @@ The first sheet is about the alternative with the best verdict.
 from rich.console import Console
 
 from fairsift._documents.audit import ComparisonDocument
-from fairsift._report.account import listed
+from fairsift._report.labels import listed
 from fairsift._report.pages import render
-from fairsift._report.pair import Pair
-from fairsift._report.provenance import ROOM_FOR_NAMES, alerts, data_facts
+from fairsift._report.pair import ModelPair, show_pair, show_verdict
+from fairsift._report.sheet import ROOM_FOR_NAMES, alerts, data_facts
 from fairsift._report.terminal import say
-from fairsift._report.terminal_pair import show_pair, show_verdict
 
 CAVEAT = (
     "The models are known only by their scores. If one was trained or chosen on these rows, its "
@@ -19,9 +18,11 @@ CAVEAT = (
 )
 
 
-def pairs_of(document: ComparisonDocument) -> list[Pair]:
+def pairs_of(document: ComparisonDocument) -> list[ModelPair]:
     return [
-        Pair(each.evidence, each.verdict, document.current_score, each.alternative, rows="rows")
+        ModelPair(
+            each.evidence, each.verdict, document.current_score, each.alternative, rows="rows"
+        )
         for each in document.best_first
     ]
 

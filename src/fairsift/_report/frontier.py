@@ -2,16 +2,18 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from fairsift._documents.figures import Estimate, Summary
+from fairsift._documents.figures import Estimate, Summary, Verdict
+from fairsift._measures import ACCURACIES
 from fairsift._report.account import Account
 from fairsift._report.charts import scatter_chart
-from fairsift._report.pair import ACCURACIES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+MEAN_GAP, LOWEST_RATIO, BAD_RATE = "Mean gap", "Lowest impact ratio", "Bad rate"
 
-class Entry(NamedTuple):
+
+class FrontierRow(NamedTuple):
     """`mark` is a key of the charts' MARKS, and `figures` are by their headings."""
 
     name: str
@@ -20,7 +22,7 @@ class Entry(NamedTuple):
     figures: dict[str, Estimate]
 
 
-def frontier_entries(account: Account, room: int = 120) -> list[Entry]:
+def frontier_entries(account: Account, room: int = 120) -> list[FrontierRow]:
     """The baseline, the answer, and then the others under the numbers that --alternative takes."""
     evidence = account.run.evidence
     others = [
@@ -32,31 +34,29 @@ def frontier_entries(account: Account, room: int = 120) -> list[Entry]:
     def figures(summary: Summary, model: str = "selected") -> dict[str, Estimate]:
         accuracy = account.run.verdict.accuracy
         shown = {
-            ACCURACIES[accuracy]: getattr(summary, accuracy),
-            "Mean gap": summary.mean_gap,
-            "Lowest impact ratio": summary.impact_ratio,
-            "Bad rate": summary.bad_rate,
+            ACCURACIES[accuracy].title: getattr(summary, accuracy),
+            MEAN_GAP: summary.mean_gap,
+            LOWEST_RATIO: summary.impact_ratio,
+            BAD_RATE: summary.bad_rate,
         }
         return {name: getattr(figure, model) for name, figure in shown.items()}
 
-    entries = [Entry(account.baseline_name, "baseline", "", figures(answer, "baseline"))]
+    entries = [FrontierRow(account.baseline_name, "baseline", "", figures(answer, "baseline"))]
     if not account.unchanged:
         change = account.change(room=room)
-        entries.append(Entry("The answer", "selected", change, figures(answer)))
+        entries.append(FrontierRow("The answer", "selected", change, figures(answer)))
     return entries + [
-        Entry(str(number), "other", account.change(model, room), figures(summary))
+        FrontierRow(str(number), "other", account.change(model, room), figures(summary))
         for number, model, summary in others
     ]
 
 
-def frontier_chart(entries: list[Entry], objective: str) -> "Figure | None":
+def frontier_chart(entries: list[FrontierRow], verdict: Verdict) -> "Figure | None":
     if not entries:
         return None
-    accuracy = next(iter(entries[0].figures))
+    accuracy = ACCURACIES[verdict.accuracy].title
     across, better = (
-        ("Lowest impact ratio", "higher")
-        if objective == "impact-ratio"
-        else ("Mean gap", "smaller")
+        (LOWEST_RATIO, "higher") if verdict.objective == "impact-ratio" else (MEAN_GAP, "smaller")
     )
     points = [(each.figures[across].value, each.figures[accuracy].value) for each in entries]
     placed = list(zip(points, entries, strict=True))

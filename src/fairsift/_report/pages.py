@@ -9,9 +9,10 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from jinja2.bccache import Bucket
 
-from fairsift._report import pair_charts
+from fairsift import _measures
+from fairsift._report import labels, pair_charts
 from fairsift._report.drawing import inline_svg
-from fairsift._report.numbers import number, signed
+from fairsift._report.labels import number, signed
 from fairsift._report.pair import verdict_texts
 from fairsift._report.sheet import fit
 from fairsift._version import __version__
@@ -66,6 +67,11 @@ def _environment() -> Environment:
         svg=inline_svg, number=number, signed=signed, commas="{:,}".format, percent="{:.0%}".format
     )
     environment.globals.update(
-        version=__version__, draw=pair_charts, fit=fit, verdict_texts=verdict_texts
+        version=__version__,
+        labels=labels,
+        measures=_measures,
+        draw=pair_charts,
+        fit=fit,
+        verdict_texts=verdict_texts,
     )
     return environment

@@ -1,22 +1,40 @@
-"""Two models on the same rows: the figures that a reader sees first, under their usual names."""
+"""Two models on the same rows: the figures that a reader sees first, and their terminal view."""
 
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fairsift._documents.figures import Comparison, Comparisons, Figure, GroupTable, Verdict
-from fairsift._measures import IMPACT_RATIO
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
-ACCURACIES = {"gmean": "G-mean", "auc": "AUC"}
-# For each group measure: its usual name, and the rate whose gap it is.
-GAPS = {
-    "discrimination_score": ("Demographic parity", "approval rate"),
-    "fnr_balance": ("Equal opportunity", "false negative rate"),
-    "fpr_balance": ("Predictive equality", "false positive rate"),
-}
+from fairsift._documents.figures import (
+    Comparison,
+    Comparisons,
+    Figure,
+    GroupTable,
+    Verdict,
+)
+from fairsift._errors import with_and
+from fairsift._measures import APPROVALS, AUC, CONSISTENCY, IMPACT_RATIO
+from fairsift._report.labels import (
+    DECISION_ACCURACY,
+    GAPS,
+    LIKE_TREATMENT,
+    RANKING_ACCURACY,
+    RATIO_TO_HIGHEST,
+)
+from fairsift._report.terminal import cell, interval_cell, new_table, printable, say
+
+AS_DELIVERED = "As delivered, at the real cut-offs"
+_STYLES = {"improved": "bold green", "trade_off": "bold yellow", "worse": "bold red"}
+_KEY = (
+    f"{with_and([each.title for each in GAPS]).capitalize()} are the gaps between groups in "
+    f"{with_and([each.rate_name for each in GAPS])}: smaller is better."
+)
 
 
-class Cell(NamedTuple):
+class ShownFigure(NamedTuple):
     """`tag` says what the verdict made of the change, and `tone` is its class in the style."""
 
     name: str
@@ -25,9 +43,12 @@ class Cell(NamedTuple):
     tag: str = ""
     tone: str = "neutral"
 
+    def tagged(self, tag: str, tone: str) -> "ShownFigure":
+        return self._replace(tag=tag, tone=tone)
+
 
 @dataclass(frozen=True)
-class Pair:
+class ModelPair:
     """`same` says that the two are one model, so that each figure is shown once.
 
     A pair that is not `judged` shows nothing of the verdict beside its figures.
@@ -51,7 +72,7 @@ class Pair:
         named = {each.attribute for each in (*self.verdict.gains, *self.verdict.losses)}
 
         def concern(table: GroupTable) -> tuple[bool, float]:
-            gap = table.judged_gap("discrimination_score").selected.value
+            gap = table.judged_gap(APPROVALS.key).selected.value
             return table.attribute in named, 0 if math.isnan(gap) else gap
 
         return sorted(self.attributes, key=concern, reverse=True)
@@ -61,46 +82,58 @@ class Pair:
         """The other cut-offs at which the models were compared."""
         compared = self.compared
         views = [("Both approve equally many", compared.control)]
+        if compared.tied:
+            views.insert(0, (AS_DELIVERED, compared.delivered))
         if compared.requested_rate:
             views.append(("Each at its own cut-off", compared.own_cutoffs))
         return [(name, view) for name, view in views if view is not compared.headline]
 
-    def gaps(self, table: GroupTable, judged: bool = True) -> list[Cell]:
+    @property
+    def tie_note(self) -> str:
+        """Says that the headline figures are not those of the decisions that would be made."""
+        if not self.compared.tied:
+            return ""
+        judged = self.compared.headline.approval_rate.selected.value
+        real = self.compared.delivered.approval_rate
+        rates = [f"{real.selected.value:.1%} under {self.selected}"]
+        if not self.same:
+            rates.insert(0, f"{real.baseline.value:.1%} under {self.baseline}")
+        return (
+            f"Since scores tie, these figures are at an {APPROVALS.rate_name} of {judged:.1%}, "
+            f"with tied rows counted in part. The real cut-offs approve {with_and(rates)}."
+        )
+
+    def gaps(self, table: GroupTable, judged: bool = True) -> list[ShownFigure]:
         cells = {
-            measure: Cell(name, f"Gap in {rate}", table.judged_gap(measure))
-            for measure, (name, rate) in GAPS.items()
+            each.key: ShownFigure(
+                each.title, f"Gap in {each.rate_name}", table.judged_gap(each.key)
+            )
+            for each in GAPS
         }
         if any(each.lowest_impact_ratio.selected.defined for each in self.attributes):
-            ratio = Cell("Adverse impact ratio", "The lowest group's", table.lowest_impact_ratio)
+            ratio = ShownFigure(
+                RATIO_TO_HIGHEST.name, "The lowest group's", table.lowest_impact_ratio
+            )
             cells = {IMPACT_RATIO: ratio, **cells}
         if self.same or not (judged and self.judged):
             return list(cells.values())
-        return [Cell(*cell[:3], *self._moved(measure, table)) for measure, cell in cells.items()]
+        return [cell.tagged(*self._moved(key, table)) for key, cell in cells.items()]
 
     @property
-    def overall(self) -> list[Cell]:
+    def overall(self) -> list[ShownFigure]:
         headline, verdict = self.compared.headline, self.verdict
-        gmean, auc, consistency = (
-            headline.scores["gmean"],
-            self.compared.auc,
-            headline.scores["consistency"],
-        )
-        allowed = {
+        tolerances = {
             verdict.accuracy: verdict.accuracy_tolerance,
-            "consistency": verdict.rule.consistency_tolerance if verdict.rule else None,
-        }.get
+            CONSISTENCY.key: verdict.rule.consistency_tolerance if verdict.rule else None,
+        }
+        scores = {**headline.scores, AUC.key: self.compared.auc}
         cells = [
-            Cell("Approved", "Of all rows", headline.approval_rate),
-            Cell("Bad rate", "Among those approved", headline.bad_rate),
-            Cell("G-mean", "Accuracy of decisions", gmean, *self._held(gmean, allowed("gmean"))),
-            Cell("AUC", "Accuracy of ranking", auc, *self._held(auc, allowed("auc"))),
-            Cell(
-                "Consistency",
-                "Between similar rows",
-                consistency,
-                *self._held(consistency, allowed("consistency")),
-            ),
+            ShownFigure("Approved", "Of all rows", headline.approval_rate),
+            ShownFigure("Bad rate", "Among those approved", headline.bad_rate),
         ]
+        for each in DECISION_ACCURACY, RANKING_ACCURACY, LIKE_TREATMENT:
+            shown = ShownFigure(each.name, each.meaning, scores[each.key])
+            cells.append(shown.tagged(*self._held(shown.figure, tolerances.get(each.key))))
         return [cell for cell in cells if cell.figure.selected.defined]
 
     @property
@@ -138,3 +171,48 @@ def verdict_texts(verdict: Verdict) -> tuple[str, str]:
         for kinds in (("outcome", "remaining"), ("caution", "advice"))
     )
     return (first or verdict.text).removeprefix(f"{verdict.headline}: "), rest
+
+
+def show_verdict(console: Console, verdict: Verdict, prefix: str = "") -> None:
+    first, rest = verdict_texts(verdict)
+    say(console, first, f"{prefix}{verdict.headline}: ", _STYLES.get(verdict.outcome, "bold"))
+    for note in filter(None, (rest, *verdict.notes)):
+        say(console, f"  {note}")
+
+
+def show_pair(console: Console, pair: ModelPair) -> None:
+    console.print(_table(pair, pair.rows.capitalize(), pair.attributes, pair.overall))
+    if pair.tie_note:
+        say(console, pair.tie_note)
+        console.print()
+        delivered = pair.compared.delivered
+        approved = ShownFigure("Approved", "", delivered.approval_rate)
+        console.print(_table(pair, "As delivered", delivered.attributes, [approved]))
+    if pair.compared.rows_without_outcome:
+        for each in pair.attributes:
+            shares = (f"{g.group} {g.share_without_outcome:.0%}" for g in each.groups if g.rows)
+            say(console, f"Rows with no outcome, by {each.attribute}: {', '.join(shares)}.")
+    console.print(Text(_KEY, "dim"), soft_wrap=True)
+
+
+def _table(
+    pair: ModelPair, title: str, attributes: list[GroupTable], overall: list[ShownFigure]
+) -> Table:
+    names = [pair.selected] if pair.same else [pair.baseline, pair.selected, "change"]
+    table = new_table([title], [*map(printable, names), "95% interval"])
+    for attribute in attributes:
+        table.add_row(Text(printable(attribute.attribute), "bold"))
+        for each in pair.gaps(attribute, judged=False):
+            table.add_row(f"  {each.name}", *_cells(each.figure, pair.same))
+        if attribute.linear:
+            table.add_row("  Parity, linear estimate", *_cells(attribute.linear.gap, pair.same))
+    for each in overall:
+        table.add_row(each.name, *_cells(each.figure, pair.same))
+    return table
+
+
+def _cells(figure: Figure, single: bool) -> list[str]:
+    if single:
+        return [cell(figure.selected.value), interval_cell(figure.selected, "z.3f")]
+    before, after, change = figure.baseline.value, figure.selected.value, figure.change
+    return [cell(before), cell(after), cell(change.value, "+z.3f"), interval_cell(change, "+z.3f")]

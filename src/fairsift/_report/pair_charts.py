@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from fairsift._documents.figures import Figure, GroupTable
-from fairsift._report.charts import Row, curve_chart, interval_chart
-from fairsift._report.numbers import number
-from fairsift._report.pair import GAPS, Pair
+from fairsift._report.charts import ChartRow, curve_chart, interval_chart
+from fairsift._report.labels import GAPS, RATIO_TO_HIGHEST, number
+from fairsift._report.pair import ModelPair
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -14,7 +14,7 @@ CONVENTIONS = (0.8, 0.9)
 
 
 def gap_chart(table: GroupTable, single: bool = False) -> "matplotlib.figure.Figure | None":
-    rows = [_row(name, table.judged_gap(measure), single) for measure, (name, _) in GAPS.items()]
+    rows = [_row(each.title, table.judged_gap(each.key), single) for each in GAPS]
     return interval_chart(f"Gaps by {table.attribute}", rows, [0])
 
 
@@ -25,16 +25,16 @@ def ratio_chart(table: GroupTable, single: bool = False) -> "matplotlib.figure.F
     ]
     groups.sort(key=lambda each: each.impact_ratio.selected.value)
     rows = [_row(each.group, each.impact_ratio, single) for each in groups]
-    about = f"Adverse impact ratio by {table.attribute}"
+    about = f"{RATIO_TO_HIGHEST.name} by {table.attribute}"
     return interval_chart("Impact ratio of each group", rows, CONVENTIONS, about)
 
 
-def ratio_curve_chart(pair: Pair, table: GroupTable) -> "matplotlib.figure.Figure | None":
-    """The marks are the models' own figures, at the cut-offs that they would be used with."""
+def ratio_curve_chart(pair: ModelPair, table: GroupTable) -> "matplotlib.figure.Figure | None":
+    """The marks are the figures on which the models were judged."""
     curve = next((c for c in pair.compared.ratio_curves if c.attribute == table.attribute), None)
     if curve is None:
         return None
-    kinds, rate = ("baseline", "selected")[pair.same :], pair.compared.headline.approval_rate
+    kinds, rate = _sides(pair.same), pair.compared.headline.approval_rate
     return curve_chart(
         "Share of all rows that are approved",
         f"Impact ratio by {table.attribute}",
@@ -45,7 +45,7 @@ def ratio_curve_chart(pair: Pair, table: GroupTable) -> "matplotlib.figure.Figur
     )
 
 
-def attribute_charts(pair: Pair, table: GroupTable) -> list["matplotlib.figure.Figure"]:
+def attribute_charts(pair: ModelPair, table: GroupTable) -> list["matplotlib.figure.Figure"]:
     """Those that add to the main picture, which has the first attribute's curve."""
     many = sum(not group.small for group in table.groups) > 2
     charts = (
@@ -55,6 +55,10 @@ def attribute_charts(pair: Pair, table: GroupTable) -> list["matplotlib.figure.F
     return [chart for chart in charts if chart]
 
 
-def _row(name: str, figure: Figure, single: bool) -> Row:
-    marks = [("baseline", figure.baseline), ("selected", figure.selected)][single:]
-    return Row(name, marks, " → ".join(number(each.value) for _, each in marks))
+def _sides(single: bool) -> list[str]:
+    return ["selected"] if single else ["baseline", "selected"]
+
+
+def _row(name: str, figure: Figure, single: bool) -> ChartRow:
+    marks = [(side, getattr(figure, side)) for side in _sides(single)]
+    return ChartRow(name, marks, " → ".join(number(each.value) for _, each in marks))

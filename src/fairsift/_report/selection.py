@@ -13,19 +13,20 @@ from fairsift._documents.selection import (
     Trials,
     settings_texts,
 )
-from fairsift._report.account import Account, listed
+from fairsift._measures import GMEAN
+from fairsift._report.account import Account
 from fairsift._report.charts import scatter_chart
 from fairsift._report.column_reasons import column_reasons, place_of
-from fairsift._report.frontier import frontier_chart, frontier_entries
+from fairsift._report.frontier import BAD_RATE, frontier_chart, frontier_entries
+from fairsift._report.labels import listed
 from fairsift._report.pages import render
-from fairsift._report.pair import GAPS, Pair
+from fairsift._report.pair import ModelPair, show_pair, show_verdict
+from fairsift._report.sheet import ROOM_FOR_NAMES
 from fairsift._report.terminal import cell, new_table, printable, say
-from fairsift._report.terminal_pair import show_pair, show_verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_ROOM_FOR_NAMES = 110
 _MOST_LEAKS = 2
 
 
@@ -50,21 +51,20 @@ def selection_page(document: SelectionDocument) -> str:
             *(f"Check for a leak first. {message}" for message in leaks[:_MOST_LEAKS]),
             account.stop,
         ],
-        refit=refit and Pair(refit.holdout, document.verdict, name, "Refit", judged=False),
-        outer=outer and Pair(outer.holdout, outer.verdict, name, "Each fold's answer"),
+        refit=refit and ModelPair(refit.holdout, document.verdict, name, "Refit", judged=False),
+        outer=outer and ModelPair(outer.holdout, outer.verdict, name, "Each fold's answer"),
         frontier=frontier,
-        frontier_chart=frontier_chart(frontier, document.verdict.objective),
+        frontier_chart=frontier_chart(frontier, document.verdict),
         search_chart=None if account.unchanged else search_chart(evidence.trials),
         reasons=column_reasons(evidence.column_effects),
         effect_charts=effect_charts,
         settings_texts=settings_texts,
-        GAPS=GAPS,
     )
 
 
 def _facts(account: Account) -> list[tuple[str, str | None]]:
     run, origin = account.run, account.run.origin
-    groups = listed([each.attribute for each in run.evidence.detectable], _ROOM_FOR_NAMES)
+    groups = listed([each.attribute for each in run.evidence.detectable], ROOM_FOR_NAMES)
     approved = f" “Approved” means predicted {listed([origin.favourable], 60)}." if origin else ""
     return [
         ("Model", f"{account.model}.{approved}"),
@@ -72,7 +72,7 @@ def _facts(account: Account) -> list[tuple[str, str | None]]:
         ("Groups", groups),
         ("Date", origin.date if origin else None),
         ("Baseline", account.baseline),
-        ("Changed", account.change(room=_ROOM_FOR_NAMES)),
+        ("Changed", account.change(room=ROOM_FOR_NAMES)),
     ]
 
 
@@ -87,7 +87,7 @@ def search_chart(trials: Trials | None) -> "Figure | None":
     about = "Every candidate that was tried, as accuracy against the mean group gap"
     return scatter_chart(
         "Mean gap (smaller is better)",
-        "Accuracy (G-mean) in the search",
+        f"Accuracy ({GMEAN.title}) in the search",
         marks,
         about=about,
         height=150,
@@ -97,8 +97,8 @@ def search_chart(trials: Trials | None) -> "Figure | None":
 def effect_charts(effects: Sequence[ColumnEffect]) -> "Iterator[Figure | None]":
     named = column_reasons(effects).named
     yield scatter_chart(
-        "Adds to the mean of the three gaps",
-        "Adds to accuracy (G-mean)",
+        "Adds to the mean of the group gaps",
+        f"Adds to accuracy ({GMEAN.title})",
         {
             "selected": [place_of(each) for each in effects if each.kept],
             "baseline": [place_of(each) for each in effects if not each.kept],
@@ -139,7 +139,7 @@ def _show_frontier(console: Console, account: Account) -> None:
     console.print()
     advice = "other models, with no verdict. Save one with --save-model FILE --alternative N."
     say(console, advice, "Frontier: ")
-    headings = list(entries[0].figures)[:3]
+    headings = [name for name in entries[0].figures if name != BAD_RATE]
     table = new_table(["N", "changed"], headings)
     for each in entries:
         values = (cell(each.figures[name].value) for name in headings)

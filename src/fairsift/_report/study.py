@@ -1,18 +1,36 @@
-"""A study's document as the tables and sentences that the terminal and the page share."""
+"""The page, the terminal view and the CSV tables of `study`."""
 
+import json
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
+from typing import TYPE_CHECKING, Any
 
+from rich.console import Console
+from rich.table import Table
+
+from fairsift._documents.figures import Estimate
 from fairsift._documents.study import (
     ALPHA,
+    BASES,
+    COSTS,
     FEWEST_TO_TEST,
+    Basis,
     MeasureCorrelation,
     MethodComparison,
+    MethodResult,
     PairResult,
     StudyDocument,
 )
-from fairsift._measures import MOST_PAIRS
+from fairsift._measures import MEASURES, MOST_PAIRS
+from fairsift._report.charts import ChartRow, interval_chart
+from fairsift._report.labels import counted, p_figure, plural, signed
+from fairsift._report.pages import render
+from fairsift._report.terminal import cell, new_table, say
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 BASIS_NAMES = {"mean": "mean over folds", "pooled": "pooled held-out predictions"}
 CAVEATS = (
@@ -24,13 +42,20 @@ CAVEATS = (
     f"On more than {math.isqrt(MOST_PAIRS):,} rows, consistency is the mean over a seeded sample "
     "of them.",
 )
+_PAIR = ("dataset", "attribute", "method")
+HEADERS = {
+    "pairs.csv": (*_PAIR, "basis", "folds", *MEASURES, "columns", "candidates", *COSTS),
+    "folds.csv": (*_PAIR, "fold", *MEASURES, *COSTS, "selected"),
+    "comparisons.csv": tuple(MethodComparison.__annotations__),
+    "correlations.csv": tuple(MeasureCorrelation.__annotations__),
+}
 
 
-def coverage(document: StudyDocument) -> list[str]:
+def coverage(document: StudyDocument) -> tuple[str, list[str]]:
     """Which pairs and folds the results rest on: a headline, then whatever is not whole."""
     pairs = document["pairs"]
     begun = sum(bool(pair["methods"]) for pair in pairs)
-    count = "1 pair" if len(pairs) == 1 else f"{len(pairs)} pairs"
+    count = counted(len(pairs), "pair")
     names = [method["name"] for method in document["methods"]]
     lines = []
     for dataset, own in groupby(pairs, lambda pair: pair["dataset"]):
@@ -40,9 +65,9 @@ def coverage(document: StudyDocument) -> list[str]:
         else:
             lines += [f"{dataset}, {name}: {lack}." for name, lack in lacks.items() if lack]
     if not document["complete"]:
-        return [f"The study is unfinished. These results rest on {begun} of {count}.", *lines]
+        return f"The study is unfinished. These results rest on {begun} of {count}.", lines
     extent = "but not on every fold" if lines else "with every method in every fold"
-    return [f"These results rest on {count}, {extent}.", *lines]
+    return f"These results rest on {count}, {extent}.", lines
 
 
 def folds_in_words(pair: PairResult) -> str:
@@ -51,7 +76,7 @@ def folds_in_words(pair: PairResult) -> str:
         return "test file"
     if len(folds) == n_folds:
         return f"{n_folds} folds"
-    return f"{'fold' if len(folds) == 1 else 'folds'} {_runs(folds)} of {n_folds}"
+    return f"{plural('fold', len(folds))} {_runs(folds)} of {n_folds}"
 
 
 def _lack(pair: PairResult, names: Sequence[str]) -> str:
@@ -109,4 +134,118 @@ def p_in_words(row: MethodComparison) -> str:
     if not _is_testable(row):
         return "too few pairs"
     p = row["p"]
-    return "n/a" if p is None else "<0.001" if p < 0.001 else ">0.999" if p > 0.999 else f"{p:.3f}"
+    return "n/a" if p is None else p_figure(p)
+
+
+def csv_rows(document: StudyDocument) -> dict[str, Sequence[Mapping[str, Any]]]:
+    """By the name of the file. Each row has at least the keys of that file's header."""
+    pairs, folds = [], []
+    for pair in document["pairs"]:
+        for name, found in pair["methods"].items():
+            row = {**pair, **found, "method": name, "folds": len(found["folds"])}
+            pairs += [{**row, **found[basis], "basis": basis} for basis in BASES]
+            for fold in found["folds"]:
+                # As a JSON list, since a name may hold any separator.
+                names = fold["selected"] and json.dumps(fold["selected"], ensure_ascii=False)
+                folds.append({**row, **fold, **fold["scores"], "selected": names})
+    tables = pairs, folds, document["comparisons"], document["correlations"]
+    return dict(zip(HEADERS, tables, strict=True))
+
+
+def study_page(document: StudyDocument) -> str:
+    return render(
+        "study.html",
+        study=document,
+        pairs=[pair for pair in document["pairs"] if pair["methods"]],
+        CAVEATS=CAVEATS,
+        coverage=coverage,
+        comparison_tables=comparison_tables,
+        correlation_table=correlation_table,
+        folds_in_words=folds_in_words,
+        p_in_words=p_in_words,
+        too_few_note=too_few_note,
+        difference_chart=difference_chart,
+        kept=_times_kept,
+    )
+
+
+def difference_chart(document: StudyDocument, rows: Sequence[MethodComparison]) -> "Figure | None":
+    """For two methods, a row for each measure, with a dot for each pair that has both scores."""
+    names, basis = (rows[0]["method"], rows[0]["against"]), rows[0]["basis"]
+    both = [pair["methods"] for pair in document["pairs"] if set(names) <= set(pair["methods"])]
+    drawn = []
+    for row in rows:
+        sides = ([methods[name][basis][row["measure"]] for name in names] for methods in both)
+        differences = [a - b for a, b in sides if a is not None and b is not None]
+        marks = [("pair", Estimate(each, math.nan, math.nan)) for each in differences]
+        drawn.append(ChartRow(row["measure"], marks, f"mean {signed(row['mean_difference'])}"))
+    about = f"{' less '.join(names)} on each pair, by {BASIS_NAMES[basis]}"
+    return interval_chart("Difference on each pair", drawn, [0], about)
+
+
+def _times_kept(found: MethodResult) -> list[tuple[str, int]]:
+    return Counter(name for fold in found["folds"] for name in fold["selected"] or ()).most_common()
+
+
+def show_study(console: Console, document: StudyDocument, basis: Basis) -> None:
+    if any(pair["methods"] for pair in document["pairs"]):
+        _show_pairs(console, document, basis)
+    comparisons = comparison_tables(document, basis)
+    for (method, against), rows in comparisons.items():
+        _show(console, f"{method} against {against}", _comparison(rows))
+    if correlations := correlation_table(document, basis):
+        table = new_table([""], [method["name"] for method in document["methods"]])
+        for measures, by_method in correlations.items():
+            table.add_row(", ".join(measures), *(cell(r["r"], ".2f") for r in by_method.values()))
+        _show(console, "Pearson's r over the pairs", table)
+    if comparisons:
+        say(console, CAVEATS[0])
+        console.print()
+    headline, details = coverage(document)
+    say(console, label=headline, style="bold" if document["complete"] else "bold yellow")
+    for line in details:
+        say(console, f"  {line}")
+
+
+def _show_pairs(console: Console, document: StudyDocument, basis: Basis) -> None:
+    """Laid out by hand, since a pair's name has to span the columns."""
+    headings = ["columns", *(each.short.rjust(len("0.000")) for each in MEASURES.values())]
+    width = max(len(method["name"]) for method in document["methods"])
+
+    def line(name: str, cells: Iterable[str]) -> str:
+        padded = (text.rjust(len(heading)) for text, heading in zip(cells, headings, strict=True))
+        return "  ".join(["", name.ljust(width), *padded])
+
+    say(console, label=f"Each pair: {BASIS_NAMES[basis]}, and 1 is best")
+    say(console, label=line("", headings))
+    for pair in document["pairs"]:
+        if pair["methods"]:
+            say(
+                console,
+                f" ({folds_in_words(pair)})",
+                f"{pair['dataset']}, {pair['attribute']}",
+            )
+        for name, found in pair["methods"].items():
+            scores = (cell(found[basis][key], ".3f") for key in MEASURES)
+            say(console, line(name, [cell(found["columns"], ".1f"), *scores]))
+    console.print()
+
+
+def _comparison(rows: Sequence[MethodComparison]) -> Table:
+    table = new_table([""], ["wins", "ties", "losses", "mean difference", "p", ""])
+    table.caption, table.caption_justify = too_few_note(rows), "left"
+    for row in rows:
+        table.add_row(
+            row["measure"],
+            *map(str, (row["wins"], row["ties"], row["losses"])),
+            cell(row["mean_difference"], "+z.3f"),
+            p_in_words(row),
+            row["significant"] or "",
+        )
+    return table
+
+
+def _show(console: Console, heading: str, table: Table) -> None:
+    say(console, label=heading)
+    console.print(table)
+    console.print()

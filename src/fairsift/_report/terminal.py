@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fairsift._documents.audit import Inspection
+from fairsift._documents.figures import Estimate
 
 # Writes a document to the terminal.
 View: TypeAlias = Callable[[Console, Any], None]
@@ -40,6 +41,10 @@ def new_table(names: list[str], numbers: list[str]) -> Table:
 
 def cell(value: float | None, form: str = "z.3f") -> str:
     return "n/a" if value is None or math.isnan(value) else format(value, form)
+
+
+def interval_cell(estimate: Estimate, form: str) -> str:
+    return f"{cell(estimate.low, form)},{cell(estimate.high, form)}" if estimate.defined else ""
 
 
 def show_inspection(console: Console, inspection: Inspection) -> None:

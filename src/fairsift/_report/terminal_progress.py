@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fairsift._measures import MEASURES
+from fairsift._report.labels import duration
 from fairsift._report.terminal import cell, say
 from fairsift._search.result import Progress
 
@@ -97,10 +98,3 @@ class ProgressDisplay:
             f"{each.short} {cell(getattr(progress.scores, key))}" for key, each in MEASURES.items()
         )
         return Group(line, Text(f"Best: {scores}", "dim"))
-
-
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{math.ceil(seconds)} s"
-    minutes = round(seconds / 60)
-    return f"{minutes} min" if minutes < 100 else f"{minutes // 60} h {minutes % 60} min"

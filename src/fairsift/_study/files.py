@@ -1,4 +1,4 @@
-"""GapChange a study's data files: in a folder, in the download cache, or at their address."""
+"""Finding a study's data files: in a folder, in the download cache, or at their address."""
 
 import hashlib
 import logging
@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairsift._errors import FairsiftError, InputError
-from fairsift._study.schema import Source
-from fairsift._study.spec import Study
+from fairsift._study.spec import Source, Study
 
 CACHE_VARIABLE = "FAIRSIFT_DOWNLOADS"
 

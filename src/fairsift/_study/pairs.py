@@ -21,8 +21,7 @@ from fairsift._io.files.read import read_table
 from fairsift._io.table.columns import Table
 from fairsift._io.table.stack import stack
 from fairsift._study.files import data_files
-from fairsift._study.schema import DataSet
-from fairsift._study.spec import Study
+from fairsift._study.spec import DataSet, Study
 
 _KEY_OF_FLAG = (
     ("--day-first or --month-first", "read.day_first = true or false"),

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from fairsift._data.fingerprint import digest
 from fairsift._errors import InputError
 from fairsift._io.files.write import write_atomically
-from fairsift._measures import Scores
+from fairsift._measures import MEASURES, Scores
 from fairsift._models.candidate import StoredWeights
 from fairsift._search.scorer import SCORING_VERSION
 from fairsift._study.methods import Judge, Method
@@ -21,8 +21,10 @@ RECORD_FORMAT = 1
 
 # True positives, false positives, true negatives and false negatives.
 Confusion: TypeAlias = tuple[int | float, int | float, int | float, int | float]
-# In the order of `Scores`, with None for undefined.
-StoredScores: TypeAlias = Annotated[tuple[float | None, ...], Field(min_length=5, max_length=5)]
+# In the order of MEASURES, with None for undefined. The first release stored five.
+StoredScores: TypeAlias = Annotated[
+    tuple[float | None, ...], Field(min_length=5, max_length=len(MEASURES))
+]
 
 
 class _Stored(BaseModel):

@@ -1,20 +1,19 @@
-"""Reading a study file. Every mistake in one is reported under its key."""
+"""A study file: its keys, and reading it. Every mistake in one is reported under its key."""
 
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from fairsift._errors import InputError, suggestion
 from fairsift._study.methods import ALL_FEATURES, Method, judge_from, method_from
-from fairsift._study.schema import STUDY_FORMAT, Comparison, DataSet, Source, StudyFile
 
+STUDY_FORMAT = 1
 PAPER = "paper"
-
 # Names become parts of file names.
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 _TYPE_WORDS = {
@@ -30,6 +29,76 @@ _TYPE_WORDS = {
 }
 
 
+def _as_text(value: object) -> object:
+    """TOML lets a label be written as 1 or true."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float) else value
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Label = Annotated[str, BeforeValidator(_as_text)]
+Names = Annotated[list[str], BeforeValidator(_as_list)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+class Source(Section):
+    file: str = Field(min_length=1)
+    url: str | None = None
+    sha256: str | None = None
+
+
+class Reading(Section):
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    encoding: str | None = None
+    sheet: Label | None = None
+    header: bool | None = None
+    skip: int | None = Field(default=None, ge=0)
+    missing: Names = []
+    kinds: dict[str, Literal["numeric", "categorical", "date"]] = {}
+
+
+class DataSet(Source):
+    test: Source | None = None
+    target: str
+    favourable: Label
+    sensitive: Names = Field(min_length=1)
+    exclude: Names = []
+    require: Names = []
+    max_features: int | None = Field(default=None, ge=1)
+    weight: str | None = None
+    person: str | None = None
+    read: Reading = Reading()
+    first_folds: int | None = Field(default=None, ge=1)
+    note: str = ""
+
+
+class MethodPairing(Section):
+    method: str
+    against: str
+
+
+class StudyFile(Section):
+    format_version: int = Field(default=STUDY_FORMAT, ge=1)
+    title: str = ""
+    seed: int = Field(default=0, ge=0)
+    outer_folds: int = Field(default=10, ge=2)
+    keep_sensitive: bool = False
+    scale_neighbours: bool = True
+    judge: dict[str, Any] | None = None
+    methods: dict[str, dict[str, Any]] = Field(min_length=1)
+    comparisons: list[MethodPairing] | None = None
+    datasets: dict[str, DataSet] = Field(min_length=1)
+
+
 @dataclass(frozen=True)
 class Study:
     """`folder` is where the file's own data lies; the shipped study has none."""
@@ -40,7 +109,7 @@ class Study:
     keep_sensitive: bool
     scale_neighbours: bool
     methods: Mapping[str, Method]
-    comparisons: tuple[Comparison, ...]
+    comparisons: tuple[MethodPairing, ...]
     datasets: Mapping[str, DataSet]
     folder: Path | None
 
@@ -162,12 +231,12 @@ def _check_source(key: str, source: Source) -> None:
 
 
 def _comparisons(
-    given: list[Comparison] | None, methods: Mapping[str, Method]
-) -> tuple[Comparison, ...]:
+    given: list[MethodPairing] | None, methods: Mapping[str, Method]
+) -> tuple[MethodPairing, ...]:
     """By default every method against all features, or else against the first method."""
     if given is None:
         baseline = ALL_FEATURES if ALL_FEATURES in methods else next(iter(methods))
-        return tuple(Comparison(method=m, against=baseline) for m in methods if m != baseline)
+        return tuple(MethodPairing(method=m, against=baseline) for m in methods if m != baseline)
     for number, comparison in enumerate(given, 1):
         for side, name in comparison:
             if name not in methods:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairsift._arrays import Floats
 from fairsift._documents.study import ALPHA
-from fairsift._measures import Scores
+from fairsift._measures import MEASURES, Scores
 from fairsift._metrics.measures import gmean
 from fairsift._metrics.rates import by_measure, gap, group_rates
 from fairsift._study.records import FoldRecord, PooledRecord, scores_of
@@ -38,11 +38,12 @@ class Correlation(NamedTuple):
 
 def mean_scores(records: Sequence[FoldRecord]) -> Scores:
     """Each over the folds where it is defined, which are the same for every method."""
-    means = []
-    for scores in zip(*(record.held_out.scores for record in records), strict=True):
-        defined = [score for score in scores if score is not None]
-        means.append(math.fsum(defined) / len(defined) if defined else math.nan)
-    return Scores(*means)
+    by_fold = [scores_of(record.held_out.scores)._asdict() for record in records]
+    means = {}
+    for key in MEASURES:
+        defined = [scores[key] for scores in by_fold if not math.isnan(scores[key])]
+        means[key] = math.fsum(defined) / len(defined) if defined else math.nan
+    return Scores(**means)
 
 
 def pooled_groups(records: Sequence[FoldRecord]) -> tuple[Floats, dict[str, Floats]]:

@@ -1,5 +1,6 @@
 """Everything that is stored of a study, as the one document that all its outputs show."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from itertools import combinations, product
@@ -9,7 +10,7 @@ from fairsift._config.settings import STRATEGIES
 from fairsift._documents.storage import plain
 from fairsift._documents.study import BASES, COSTS, STUDY_FORMAT, StudyDocument
 from fairsift._errors import Notice
-from fairsift._measures import FAIRNESS_MEASURES, GROUP_MEASURES, Scores
+from fairsift._measures import FAIRNESS_MEASURES, GROUP_MEASURES, MEASURES
 from fairsift._study.folder import Results
 from fairsift._study.part import Part
 from fairsift._study.records import FoldRecord, scores_of
@@ -116,7 +117,7 @@ def _method(records: list[FoldRecord], results: Results) -> Entry:
 
 
 def _comparisons(study: Study, pairs: Sequence[Entry]) -> Iterator[Entry]:
-    for compared, basis, measure in product(study.comparisons, BASES, Scores._fields):
+    for compared, basis, measure in product(study.comparisons, BASES, MEASURES):
         names = compared.method, compared.against
         both = [pair["methods"] for pair in pairs if set(names) <= set(pair["methods"])]
         sides = ([methods[name][basis][measure] for methods in both] for name in names)
@@ -151,8 +152,9 @@ def _notices(results: Results) -> Iterator[Notice]:
             yield Notice("earlier_strategy", None, message)
     for attribute in results.study.datasets[dataset].sensitive:
         records = next(iter(results.comparable(attribute).values()), [])
-        for position, measure in enumerate(Scores._fields):
-            if count := sum(record.held_out.scores[position] is None for record in records):
+        by_fold = [scores_of(record.held_out.scores)._asdict() for record in records]
+        for measure in MEASURES:
+            if count := sum(math.isnan(scores[measure]) for scores in by_fold):
                 message = (
                     f"{dataset}, {attribute}: {measure} is undefined in {count} of "
                     f"{len(records)} folds, which its mean leaves out."

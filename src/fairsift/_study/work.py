@@ -1,7 +1,7 @@
-"""Running what a study still lacks, and storing each result as it comes."""
+"""Running what a study still lacks, here or on a cluster, and storing each result as it comes."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,9 +10,12 @@ from fairsift._checks.columns import column_notices
 from fairsift._data.uninformative import useless_columns
 from fairsift._errors import Notice
 from fairsift._io.table.columns import Table
-from fairsift._parallel.threads import interruptibly
+from fairsift._parallel.cluster import Cluster
+from fairsift._parallel.dask_pool import dask_pool
+from fairsift._parallel.dask_worker import stop_if_abandoned
+from fairsift._parallel.threads import POLL_SECONDS, interruptibly
 from fairsift._study.folder import LOGS, Results
-from fairsift._study.folds import FoldTask, Unit, log_folder
+from fairsift._study.folds import FoldTask, Unit, log_folder, run_fold
 from fairsift._study.judging import held_out_decisions, pooled_scores
 from fairsift._study.pairs import Pair, load_pairs, under_key
 from fairsift._study.part import Part
@@ -122,3 +125,36 @@ def pool(results: Results, pairs: Mapping[str, Pair], *, save: bool = True) -> N
             results.store.add(pooled)
         else:
             results.store.records.append(pooled)
+
+
+def carry_out_on(
+    cluster: Cluster, planned: Sequence[Work], finished: Callable[[str, FoldRecord], None]
+) -> None:
+    """All data sets at once, the largest folds first, so that none of them is left to the end."""
+    folds = [(work, task) for work in planned for task in work.tasks]
+    folds.sort(key=lambda fold: -sum(unit.pair.problem.n_rows for unit in fold[1].units))
+    with dask_pool(cluster, partial(_run_fold, [task for _, task in folds])) as workers:
+        n_sent = n_done = 0
+        while n_done < len(folds):
+            results = workers.collect(POLL_SECONDS)
+            n_done += len(results)
+            # A fold fills a worker, so no more are under way than there are workers.
+            while n_sent < min(len(folds), n_done + max(1, len(workers.addresses))):
+                # Offered a list, Dask picks the least busy. Otherwise any with a free thread.
+                workers.submit([n_sent], workers=workers.addresses, allow_other_workers=True)
+                n_sent += 1
+            for position, records in results:
+                work = folds[position][0]
+                for record in records:
+                    store(work, record)
+                    finished(work.results.dataset, record)
+    for work in planned:
+        pool(work.results, work.pairs)
+
+
+def _run_fold(tasks: Sequence[FoldTask], position: int) -> tuple[int, list[FoldRecord]]:
+    """A fold is one item, since its searches share their predictions."""
+    from distributed import get_worker
+
+    task = replace(tasks[position], jobs=get_worker().state.nthreads, logs=None)
+    return position, list(run_fold(task, lambda _: stop_if_abandoned()))
