@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from fairsift._pickles import find_old_names
 from fairsift._version import __version__
 
 if TYPE_CHECKING:
@@ -49,6 +50,8 @@ __all__ = [
     "load_result",
     "select",
 ]
+
+find_old_names()
 
 
 def __getattr__(name: str) -> object:

@@ -158,7 +158,9 @@ def by_name(numbers=("score", "debt"), texts=("purpose",), **settings):
 def test_every_type_of_column_can_be_added(learner, recwarn):
     table = typed()
     model = fitted(table, learner, current=CURRENT)
-    assert list(model.feature_names_in_) == list(table.drop(columns=["sex", "default"]))
+    assert list(model.feature_names_in_) == CURRENT + list(
+        table.drop(columns=[*CURRENT, "sex", "default"])
+    )
     assert not [w for w in recwarn if "failed" in str(w.message)]
     together = model.predict_proba(table)
     for row in range(4):

@@ -20,9 +20,10 @@ from fairsift._forest.layout import Rules, make_rules
 from fairsift._forest.predictor import value_matrix
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.frames import table_from
+from fairsift._pickles import Saved
 
 
-class ForestClassifier(ClassifierMixin, BaseEstimator):
+class ForestClassifier(Saved, ClassifierMixin, BaseEstimator):
     """A random forest with the statistics of scikit-learn's, on fairsift's compiled engine.
 
     `X` may hold text, which is coded one-hot, and missing values: a missing number sorts below

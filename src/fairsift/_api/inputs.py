@@ -7,6 +7,7 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+import polars as pl
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_array
 from sklearn.utils.multiclass import type_of_target
@@ -16,7 +17,7 @@ from fairsift._checks.columns import data_notices
 from fairsift._config.declaration import listed
 from fairsift._config.options import Roles
 from fairsift._data.problem import Attribute
-from fairsift._data.raw import original_of, originals_of, position_of
+from fairsift._data.raw import position_of, with_original, with_originals
 from fairsift._data.roles import BuiltProblem, build_problem, without_columns
 from fairsift._data.rules import attribute_from, labels_of
 from fairsift._data.splits import Split
@@ -94,11 +95,14 @@ def problem_from(
         if values is not None
     }
     names: dict[str, Any] = {role: column.name for role, column in beside.items()}
+    if not (isinstance(y, pl.Series) or nw.dependencies.is_pandas_series(y)):
+        labels = np.ravel(np.asarray(y, object if isinstance(y, list) else None))
+        y = pl.Series(labels) if labels.dtype.kind == "f" else pl.Series([*labels], dtype=pl.Object)
+    beside["target"] = with_original(beside["target"], y)
     return build_problem(
-        Table((*table.columns, *beside.values())),
+        Table((*with_originals(table, X).columns, *beside.values())),
         replace(roles, favourable=_favourable(beside["target"], pos_label), **names),
         _attributes(sensitive_features, table),
-        originals_of(X, table) | {names["target"]: original_of(y, beside["target"])},
     )
 
 

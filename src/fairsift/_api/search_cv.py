@@ -174,7 +174,7 @@ callback, client, n_jobs, random_state
             (i for i, c in enumerate(found.by_candidate) if c == found.best), None
         )
         self.classes_ = self.best_estimator_.classes_
-        self._places = [names.index(name) for name in found.best.columns]
+        self._places = [names.index(name) for name in self.best_estimator_.feature_names_in_]
         return self
 
     def predict(self, X: Any) -> Any:

@@ -1,5 +1,6 @@
 """What the estimators that search have in common."""
 
+import inspect
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
@@ -26,6 +27,7 @@ from fairsift._jobs.search import Searched, search_all_rows
 from fairsift._measures import Scores
 from fairsift._models.estimators import unfitted_copy
 from fairsift._parallel.cluster import address_of
+from fairsift._pickles import Saved
 from fairsift._search.result import SearchResult
 
 
@@ -36,13 +38,21 @@ class NotGiven(int):
     __call__ = int.__int__
 
 
-class SearchingEstimator(BaseEstimator):
+class SearchingEstimator(Saved, BaseEstimator):
     """A parameter that has the name of a setting, or an alias of one, is that setting."""
 
     client: Any
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "client": address_of(self.client)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An earlier release had fewer parameters."""
+        parameters = inspect.signature(type(self)).parameters.values()
+        defaults = {
+            each.name: each.default for each in parameters if each.default is not each.empty
+        }
+        super().__setstate__(defaults | state)
 
     def __sklearn_clone__(self) -> Self:
         # `copy` goes through `__getstate__`, and leaves an address that can be cloned.

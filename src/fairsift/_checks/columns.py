@@ -7,7 +7,7 @@ import numpy as np
 
 from fairsift._arrays import Bools, Floats, ratio
 from fairsift._checks.association import Strength, Target, group_targets, sample_rows, strengths
-from fairsift._data.dummies import dummy_notices
+from fairsift._checks.flags import dummy_notices
 from fairsift._data.holdout import HoldoutSplit
 from fairsift._data.problem import Attribute, Incumbent, Problem
 from fairsift._data.uninformative import useless_columns

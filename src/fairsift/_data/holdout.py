@@ -1,6 +1,6 @@
 """The rows that a search may see, and the rows kept from it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,10 +8,9 @@ import polars as pl
 
 from fairsift._arrays import Bools
 from fairsift._config.options import Roles
-from fairsift._data.copies import united
-from fairsift._data.people import person_ids
-from fairsift._data.probabilities import attribute_from_probabilities
-from fairsift._data.problem import Original, Problem
+from fairsift._data.people import person_ids, united
+from fairsift._data.probabilities import with_shares
+from fairsift._data.problem import Problem
 from fairsift._data.roles import build_problem, filtered, without_columns
 from fairsift._data.rules import parse_spec
 from fairsift._data.splits import holdout_split
@@ -58,9 +57,9 @@ def hold_out(
     roles: Roles,
     share: float,
     seed: int,
-    originals: Mapping[str, Original] | None = None,
+    originals: None = None,
 ) -> HoldoutSplit:
-    built = build_problem(table, roles, (), originals)
+    built = build_problem(table, roles)
     split = holdout_split(built.problem, share, seed)
     train, test = built.problem.take(split.train), built.problem.take(split.test)
     return HoldoutSplit(
@@ -75,10 +74,10 @@ def hold_out(
 
 
 def with_test_table(
-    table: Table, test_table: Table, roles: Roles, originals: Mapping[str, Original] | None = None
+    table: Table, test_table: Table, roles: Roles, originals: None = None
 ) -> HoldoutSplit:
     """The test table may order its columns differently, and lack those that play no part."""
-    own = build_problem(table, roles, (), originals)
+    own = build_problem(table, roles)
     used = {
         table.column(n).name
         for n in (roles.target, roles.weight, roles.current_score)
@@ -90,17 +89,18 @@ def with_test_table(
     names = [name for name in table.names if name in used]
     exclude = tuple(name for name in own.excluded if name in used)
     try:
-        for text in roles.sensitive_probabilities:  # A faulty row is named by its own file.
-            places, rows = filtered(test_table, roles.where)
-            attribute_from_probabilities(rows, text, places)
-        both = stack(table.select(names), test_table.select(names))
+        parts = [table.select(names), test_table.select(names)]
+        for text in roles.sensitive_probabilities:
+            parts = [with_shares(part, text, filtered(part, roles.where)[0]) for part in parts]
+        both = stack(*parts)
         shared_roles = replace(roles, exclude=exclude, person=None, split_by=None)
-        built = build_problem(both, shared_roles, (), originals)
+        built = build_problem(both, shared_roles)
     except InputError as error:
         raise InputError(f"The test rows do not fit the training rows. {error}") from None
     in_test = built.rows >= table.n_rows
     test = built.problem.take(np.flatnonzero(in_test))
-    test = replace(test, rows=built.rows[in_test] - table.n_rows)
+    test = replace(test, rows=built.rows[in_test] - table.n_rows, labels=own.problem.labels)
+    test = _with_originals(test, test_table)
     if roles.where and not test.n_rows:
         raise InputError("--where leaves none of the test rows. Check the rules against that file.")
     if len(np.unique(test.with_outcome().outcome)) < 2:
@@ -110,6 +110,7 @@ def with_test_table(
         )
     train = built.problem.take(np.flatnonzero(np.isin(built.rows, own.rows)))
     train = replace(train, clusters=own.problem.clusters, times=own.problem.times)
+    train = _with_originals(replace(train, labels=own.problem.labels), table)
     notices = (
         *(notice for notice in built.notices if notice.code not in _OF_ONE_TABLE),
         *(notice for notice in own.notices if notice.code in _OF_ONE_TABLE),
@@ -119,6 +120,15 @@ def with_test_table(
         test, shared = _with_people(test, table, test_table, roles, built.rows[in_test])
         notices += shared
     return HoldoutSplit(own.problem, train, test, own.excluded, notices, table.names)
+
+
+def _with_originals(problem: Problem, table: Table) -> Problem:
+    """Each table's cells keep their own types, which stacking the tables would blend."""
+    assert problem.rows is not None
+    own = table.select(problem.features.names).take(problem.rows)
+    pairs = zip(problem.features.columns, own.columns, strict=True)
+    columns = tuple(replace(column, original=given.original) for column, given in pairs)
+    return replace(problem, features=Table(columns))
 
 
 def _repeated_rows(features: Table, in_test: Bools) -> tuple[Notice, ...]:

@@ -41,6 +41,20 @@ def attribute_from_probabilities(table: Table, text: str, places: Ints) -> Attri
     return attribute
 
 
+def with_shares(table: Table, text: str, rows: Ints) -> Table:
+    """With these rows' probabilities as shares of 1, although the table may hold percentages."""
+    _, columns = _parsed(table, text)
+    chances = np.zeros((table.n_rows, len(columns)))
+    chances[rows] = _chances([column.take(rows) for column in columns.values()], rows)
+    shares = dict(zip((column.name for column in columns.values()), chances.T, strict=True))
+    return Table(
+        tuple(
+            Column(each.name, "numeric", shares[each.name]) if each.name in shares else each
+            for each in table.columns
+        )
+    )
+
+
 def likeliest(attribute: Attribute) -> Ints:
     """Unlike `codes`, this is the same for a row and its copies."""
     return attribute.codes if attribute.chances is None else attribute.chances.argmax(axis=1)
@@ -85,7 +99,8 @@ def _chances(columns: Sequence[Column], places: Ints) -> Floats:
                 f"{quoted(labels_of(column)[-3:])}. If a value means none, name it with --missing."
             )
     values = np.column_stack([np.where(each.missing, 0.0, each.values) for each in columns])
-    for row, place in np.argwhere(values < 0)[:1]:
+    if (values < 0).any():
+        row, place = np.argwhere(values < 0)[0]
         raise InputError(
             f"Row {places[row] + 1:,} of the data has a negative probability, "
             f"{values[row, place]:g}, in {columns[place].name!r}. Correct it, or if it means none, "
@@ -94,7 +109,8 @@ def _chances(columns: Sequence[Column], places: Ints) -> Floats:
     sums = values.sum(axis=1)
     # Most rows decide, so that a single slip is refused and does not rescale the others.
     whole = 100 if sums.any() and np.median(sums[sums > 0]) > 10 else 1
-    for row in np.flatnonzero(sums > whole * (1 + rounding(len(columns))))[:1]:
+    if (is_over := sums > whole * (1 + rounding(len(columns)))).any():
+        row = is_over.argmax()
         raise InputError(
             f"In row {places[row] + 1:,} of the data, the probabilities in "
             f"{quoted([each.name for each in columns])} add up to {sums[row]:g}, which is well "

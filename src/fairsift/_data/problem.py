@@ -1,7 +1,6 @@
 """What is to be predicted, from which columns, and for which groups."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -55,21 +54,6 @@ class Attribute:
 
 
 @dataclass(frozen=True, eq=False)
-class Original:
-    """How the user's own frame held a column: its type, and the value behind each level."""
-
-    dtype: str = ""
-    values: Mapping[str, Any] = field(default_factory=dict)
-    order: tuple[Any, ...] = ()
-    ordered: bool = False
-
-    def values_of(self, levels: Sequence[str]) -> list[Any]:
-        if not self.values and [level.lower() for level in levels] == ["false", "true"]:
-            return [False, True]
-        return [self.values.get(level, level) for level in levels]
-
-
-@dataclass(frozen=True, eq=False)
 class Incumbent:
     """The model in use, known by its scores. Without `decisions`, an approval rate makes them."""
 
@@ -106,7 +90,6 @@ class Problem:
     together: tuple[tuple[str, ...], ...] = ()
     incumbent: Incumbent | None = None
     labels: tuple[Any, Any] = (0, 1)
-    originals: Mapping[str, Original] = field(default_factory=dict)
     rows: Ints | None = None
     times: Floats | None = None
     has_copies: bool = False

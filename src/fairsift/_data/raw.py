@@ -1,60 +1,80 @@
 """Between a user's own frame and our typed columns: their values, and new rows."""
 
-from collections.abc import Sequence
+import datetime as dt
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
+from numbers import Number
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 import polars as pl
 
-from fairsift._data.problem import Original
+from fairsift._arrays import Bools
 from fairsift._errors import InputError, suggestion
-from fairsift._io.table.columns import Column, Table
+from fairsift._io.table.columns import Column, Original, Table
 from fairsift._io.table.labels import label_key
 from fairsift._io.table.names import match_name
 from fairsift._io.table.numbers import as_floats
 from fairsift._io.table.stack import stack
 
+_HOLDINGS = {"booleans": bool, "numbers": Number, "dates": dt.date, "text": str}
+# Grouping and a decimal comma are a file's way to write a number. A unit makes it text.
+_UNIT = r"[^-+0-9.,eE'\s]"
 
-def originals_of(source: Any, table: Table) -> dict[str, Original]:
-    """`table` was made from `source`. A file or an array has no types of its own."""
+
+def with_originals(table: Table, source: Any, stated: Collection[str] = ()) -> Table:
+    """`table` was made from `source`, and the user has `stated` the kinds of some columns."""
     if nw.dependencies.is_pandas_dataframe(source):
         series = [each for _, each in source.items()]
-    elif nw.dependencies.is_polars_dataframe(source):
+    elif isinstance(source, pl.DataFrame):
         series = source.get_columns()
     else:
-        return {}
-    return {
-        column.name: original_of(s, column) for s, column in zip(series, table.columns, strict=True)
-    }
+        return table  # An array has no types of its own.
+    columns = list(map(with_original, table.columns, series))
+    for name in filter(None, (match_name(str(name), table.names) for name in stated)):
+        column = columns[place := table.names.index(name)]
+        assert column.original is not None
+        is_text = column.is_categorical and column.original.holds == "text"
+        original = replace(column.original, suits="encoder" if is_text else "none")
+        columns[place] = replace(column, original=original)
+    return Table(tuple(columns))
 
 
-def original_of(series: Any, column: Column) -> Original:
-    dtype = getattr(series, "dtype", "")
-    if not column.is_categorical:
-        return Original(str(dtype).lower())
-    codes, firsts = np.unique(column.values, return_index=True)
-    values = np.asarray(
-        series.iloc[firsts]
-        if hasattr(series, "iloc")
-        else series.gather(firsts).to_list()
-        if isinstance(series, pl.Series)
-        else np.ravel(np.asarray(series, object if isinstance(series, list) else None))[firsts],
-        object,
-    )
-    return Original(
-        str(dtype).lower(),
-        {
-            column.levels[code]: _plain(v)
-            for code, v in zip(codes, values.ravel(), strict=True)
-            if code >= 0
-        },
-        tuple(getattr(dtype, "categories", ())) if hasattr(series, "iloc") else (),
-        bool(getattr(dtype, "ordered", False)),
-    )
+def with_original(column: Column, series: Any) -> Column:
+    """`column` was made from this pandas or Polars series."""
+    series = series.alias("") if isinstance(series, pl.Series) else series
+    whole, rows = Original(series, "", {}), np.flatnonzero(~column.missing)
+    firsts = np.full(len(column.levels), -1)
+    if column.is_categorical:
+        firsts[column.values[rows[::-1]]] = rows[::-1]
+    present = np.flatnonzero(firsts >= 0)
+    found = whole.take(firsts[present]).objects
+    values = {column.levels[code]: _plain(v) for code, v in zip(present, found, strict=True)}
+    sample = [*map(_plain, whole.take(rows[:1]).objects)]
+    holdings = (name for name, kind in _HOLDINGS.items() if sample and isinstance(sample[0], kind))
+    return replace(column, original=Original(series, next(holdings, "other values"), values))
+
+
+def with_written_text(table: Table, cells: pl.DataFrame, stated: Collection[str] = ()) -> Table:
+    """For a file: each column that its owner's own reader would leave as text."""
+    overruled = {match_name(str(name), table.names) for name in stated}
+
+    def written(column: Column, series: pl.Series) -> Column:
+        if series.dtype != pl.String or column.level_values() == [False, True]:
+            return column
+        if column.name in overruled and not column.is_categorical:
+            return column
+        series = series.alias("")
+        if column.kind == "numeric":
+            some = series.gather(np.flatnonzero(~column.missing)[:100])
+            if not some.str.contains(_UNIT).any():
+                return column
+        return replace(column, original=Original(series, "text", {}, "encoder"))
+
+    return Table(tuple(map(written, table.columns, cells.get_columns())))
 
 
 def named_columns(X: Any, names: Sequence[str]) -> Any:
@@ -83,14 +103,16 @@ def coded_like(table: Table, trained: Table) -> tuple[Column, ...]:
     """Column by column, with the names, kinds and level numbers that training had."""
     named = zip(table.columns, trained.names, strict=True)
     united = stack(trained, Table(tuple(replace(column, name=name) for column, name in named)))
-    return tuple(map(_coded_like, united.columns, trained.columns))
+    coded = zip(map(_coded_like, united.columns, trained.columns), table.columns, strict=True)
+    return tuple(replace(column, original=given.original) for column, given in coded)
 
 
 def _coded_like(column: Column, trained: Column) -> Column:
     if not trained.is_categorical:
         return column
     known = {level: code for code, level in enumerate(trained.levels)}
-    codes = np.array([*(known.get(level, len(known)) for level in column.levels), -1], np.int32)
+    new = len(trained.levels)
+    codes = np.array([*(known.get(level, new) for level in column.levels), -1], np.int32)
     return replace(column, values=codes[column.values])
 
 
@@ -103,10 +125,19 @@ def without_codes(table: Table, missing: Sequence[str]) -> Table:
     def blanked(column: Column) -> Column:
         meant = [code for code, level in enumerate(column.levels) if label_key(level) in keys]
         is_code = np.isin(column.values, numbers if column.kind == "numeric" else meant)
+        if not is_code.any():
+            return column
         values = np.where(is_code, -1 if column.is_categorical else np.nan, column.values)
-        return replace(column, values=values)
+        original = column.original and _blanked(column.original, is_code)
+        return replace(column, values=values, original=original)
 
     return Table(tuple(map(blanked, table.columns)))
+
+
+def _blanked(original: Original, rows: Bools) -> Original:
+    cells = original.cells
+    cells = cells.set(pl.Series(rows), None) if original.is_polars else cells.mask(rows)
+    return replace(original, source=cells, picks=())
 
 
 def _plain(value: Any) -> Any:

@@ -1,6 +1,6 @@
 """From a table and the roles of its columns to a problem."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
@@ -9,17 +9,22 @@ import numpy as np
 
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._config.options import Roles
-from fairsift._data.copies import copies_notice, find_copies, united
-from fairsift._data.people import person_ids, repeated_person_notices
+from fairsift._data.people import (
+    copies_notice,
+    find_copies,
+    person_ids,
+    repeated_person_notices,
+    united,
+)
 from fairsift._data.probabilities import attribute_from_probabilities, likeliest, rounding
-from fairsift._data.problem import Attribute, Incumbent, Original, Problem
-from fairsift._data.regrouping import regrouped
+from fairsift._data.problem import Attribute, Incumbent, Problem
 from fairsift._data.rules import (
     approving_rows,
     attribute_from,
     favourable_rows,
     labels_of,
     parse_spec,
+    regrouped,
     rows_where,
 )
 from fairsift._errors import InputError, Notice, quoted
@@ -47,7 +52,7 @@ def build_problem(
     table: Table,
     roles: Roles,
     other_attributes: Sequence[Attribute] = (),
-    originals: Mapping[str, Original] | None = None,
+    originals: None = None,
     scores: Sequence[str] = (),
 ) -> BuiltProblem:
     """`other_attributes` have one code for each row of the table, but do not come from it.
@@ -65,8 +70,7 @@ def build_problem(
     if target:
         labelled = ~target.missing[rows]
         outcome = favourable_rows(target, roles.favourable)[rows] & labelled
-        original = (originals or {}).get(target.name, Original())
-        labels = _labels(target.take(rows[labelled]), outcome[labelled], original)
+        labels = _labels(target.take(rows[labelled]), outcome[labelled])
     _check_some_are_left(rows, notices)
     attributes = _attributes(known, roles.sensitive, target.name if target else None)
     attributes += _estimated(known, roles, attributes, chosen[rows])
@@ -94,7 +98,6 @@ def build_problem(
         together=together,
         incumbent=None if score is None else scored_model(known.column(score), roles),
         labels=labels,
-        originals=originals or {},
         rows=chosen[rows],
         times=None if roles.split_by is None else _times(known.column(roles.split_by)),
         has_copies=copies is not None,
@@ -217,10 +220,12 @@ def _together(
     found: list[tuple[str, ...]] = []
     for names in sets:
         wanted = {table.column(name).name for name in names}
-        for name in sorted(wanted - set(candidates)):
-            raise InputError(f"--together names {name!r}, which is no candidate. Leave it out.")
-        for name in sorted(wanted & {name for each in found for name in each}):
-            raise InputError(f"{name!r} is in two sets of --together. Make them one set.")
+        if strangers := wanted - set(candidates):
+            raise InputError(
+                f"--together names {min(strangers)!r}, which is no candidate. Leave it out."
+            )
+        if shared := wanted & {name for each in found for name in each}:
+            raise InputError(f"{min(shared)!r} is in two sets of --together. Make them one set.")
         if wanted & set(current) and wanted - set(current):
             raise InputError(
                 f"The model in use has only some of {quoted(sorted(wanted))}, which move together. "
@@ -280,17 +285,18 @@ def _times(column: Column) -> Floats:
     return column.values
 
 
-def _labels(target: Column, outcome: Bools, original: Original) -> tuple[Any, Any]:
+def _labels(target: Column, outcome: Bools) -> tuple[Any, Any]:
     """The user's own, or 0 and 1 where a rule has merged several values."""
     if target.distinct != 2 or target.kind == "date" or outcome.all() or not outcome.any():
         return 0, 1
     pair = target.values[[outcome.argmin(), outcome.argmax()]]
     if target.is_categorical:
-        values = original.values_of(target.levels)
+        values = target.level_values()
         labels = [values[code] for code in pair]
         is_alike = len({type(label) for label in labels}) == 1
         return (labels[0], labels[1]) if is_alike else (str(labels[0]), str(labels[1]))
-    is_whole = (pair == pair.round()).all() and not original.dtype.startswith("float")
+    is_float = target.original and target.original.dtype_name.startswith("float")
+    is_whole = (pair == pair.round()).all() and not is_float
     return tuple(pair.astype(np.int64 if is_whole else np.float64).tolist())
 
 

@@ -1,27 +1,29 @@
-"""What users write to pick rows: a favourable label, and the groups of a sensitive attribute."""
+"""What users write to pick rows and groups: a favourable label, a rule, a merge, a reference."""
 
 import operator
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from fairsift._arrays import Bools
+from fairsift._config.options import names_in
 from fairsift._data.problem import Attribute
 from fairsift._errors import InputError, quoted, suggestion
 from fairsift._io.table.columns import Column, Table
-from fairsift._io.table.labels import as_categorical, label_key, parse_value
+from fairsift._io.table.labels import OTHER_TRUTH, as_categorical, label_key, parse_value
 from fairsift._io.table.limits import MAX_GROUPS
-from fairsift._io.table.names import match_name
+from fairsift._io.table.names import fold, match_name
 
 _OPERATOR = re.compile(r"<=|>=|!=|==|=|<|>")
 _ORDERINGS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _OPPOSITES = {"<=": ">", ">=": "<", "<": ">=", ">": "<=", "=": "!=", "!=": "="}
-_OTHER_SPELLING = {"1": "true", "0": "false", "true": "1", "false": "0"}
+_FORMS = {"--merge": "ATTRIBUTE:NEW=OLD,OLD", "--reference": "ATTRIBUTE=GROUP"}
 
 
-class Rule(NamedTuple):
+class Condition(NamedTuple):
     operator: str
     value: str
 
@@ -61,14 +63,14 @@ def approving_rows(prediction: Column, approved: str) -> Bools:
     if rows.any():
         return rows
     match = _OPERATOR.match(approved.strip())
-    return _picked_rows(prediction, _rule_at(match) if match else Rule("=", approved))
+    return _picked_rows(prediction, _rule_at(match) if match else Condition("=", approved))
 
 
 def predicted_favourable(prediction: Column, target: Column, favourable: str) -> Bools | None:
     """Read predictions as the outcome is read, or give None if they are in other terms."""
     is_label = _rows_labelled(target, favourable).any()
     match = None if is_label else _OPERATOR.match(favourable.strip())
-    rule = _rule_at(match) if match else Rule("=", favourable)
+    rule = _rule_at(match) if match else Condition("=", favourable)
     predicted, actual = ({*map(label_key, labels_of(column))} for column in (prediction, target))
     if rule.operator in _ORDERINGS:
         if prediction.kind != target.kind or _within_unit(prediction) != _within_unit(target):
@@ -78,14 +80,14 @@ def predicted_favourable(prediction: Column, target: Column, favourable: str) ->
             return None
         return _picked_rows(prediction, rule)
     if not predicted <= actual:
-        twins = {_OTHER_SPELLING.get(key) for key in predicted}
-        if len(actual) != 2 or not twins <= actual or label_key(rule.value) not in _OTHER_SPELLING:
+        twins = {OTHER_TRUTH.get(key) for key in predicted}
+        if len(actual) != 2 or not twins <= actual or label_key(rule.value) not in OTHER_TRUTH:
             return None
-        rule = Rule(rule.operator, _OTHER_SPELLING[label_key(rule.value)])
+        rule = Condition(rule.operator, OTHER_TRUTH[label_key(rule.value)])
     return _rows_labelled(prediction, rule.value) == (rule.operator == "=")
 
 
-def parse_spec(table: Table, spec: str) -> tuple[Column, Rule | None]:
+def parse_spec(table: Table, spec: str) -> tuple[Column, Condition | None]:
     """The column that a sensitive SPEC names, and its rule if it has one.
 
     Names may hold `=` or `<` themselves, so the longest name that the table has wins.
@@ -127,7 +129,7 @@ def rows_where(table: Table, rules: Sequence[str]) -> Bools:
     return kept
 
 
-def attribute_from(column: Column, rule: Rule | None = None) -> Attribute:
+def attribute_from(column: Column, rule: Condition | None = None) -> Attribute:
     """Two groups for a rule, the one that it picks first; otherwise one for each value."""
     return _by_value(column) if rule is None else _by_rule(column, rule)
 
@@ -153,7 +155,7 @@ def _by_value(column: Column) -> Attribute:
     return Attribute(column.name, groups, codes, column.name)
 
 
-def _by_rule(column: Column, rule: Rule) -> Attribute:
+def _by_rule(column: Column, rule: Condition) -> Attribute:
     name = f"{column.name}{rule.operator}{rule.value}"
     rest = f"{column.name}{_OPPOSITES[rule.operator]}{rule.value}"
     picked = _picked_rows(column, rule)
@@ -166,11 +168,11 @@ def _by_rule(column: Column, rule: Rule) -> Attribute:
     return Attribute(name, (name, rest), codes, column.name)
 
 
-def _rule_at(match: re.Match[str]) -> Rule:
-    return Rule(match.group().replace("==", "="), match.string[match.end() :].strip())
+def _rule_at(match: re.Match[str]) -> Condition:
+    return Condition(match.group().replace("==", "="), match.string[match.end() :].strip())
 
 
-def _picked_rows(column: Column, rule: Rule) -> Bools:
+def _picked_rows(column: Column, rule: Condition) -> Bools:
     """Rows that meet the rule. A missing value meets none."""
     if rule.operator not in _ORDERINGS:
         equal = _rows_labelled(column, rule.value)
@@ -235,3 +237,77 @@ def _too_many_outcomes(target: Column, favourable: str, labels: list[str]) -> st
         f"The outcome {target.name!r} has {len(labels):,} values ({_some(labels)}), and it needs "
         f"exactly two. To split it in two, give the favourable value as a rule, such as {rule!r}."
     )
+
+
+def regrouped(
+    attributes: Sequence[Attribute], merges: Sequence[str], references: Sequence[str]
+) -> tuple[Attribute, ...]:
+    """Merges come first, in their order, so a merged group can be the reference."""
+    found = list(attributes)
+    for text in merges:
+        place, rest = _addressed(found, "--merge", text, ":")
+        found[place] = _merged(found[place], rest, text)
+    for text in references:
+        place, rest = _addressed(found, "--reference", text, "=")
+        attribute = found[place]
+        group = attribute.groups[_position(attribute, rest, "--reference")]
+        if attribute.reference not in (None, group):
+            raise InputError(f"--reference names two groups of {attribute.name!r}. Give one.")
+        found[place] = replace(attribute, reference=group)
+    return tuple(found)
+
+
+def _addressed(attributes: Sequence[Attribute], flag: str, text: str, sign: str) -> tuple[int, str]:
+    """The attribute that the text begins with, and what follows. A name may hold the sign."""
+    cuts = [place for place, letter in enumerate(text) if letter == sign]
+    if not cuts:
+        raise InputError(f"Write {flag} {_FORMS[flag]}, and not {text!r}.")
+    for names in [a.name for a in attributes], [a.column or a.name for a in attributes]:
+        folded = [*map(fold, names)]
+        for cut in reversed(cuts):
+            if folded.count(fold(text[:cut])) == 1:
+                return folded.index(fold(text[:cut])), text[cut + 1 :].strip()
+    wanted = text[: cuts[0]].strip()
+    fix = suggestion(wanted, [attribute.name for attribute in attributes])
+    raise InputError(f"{flag} names {wanted!r}, which is no sensitive attribute. {fix}")
+
+
+def _find(attribute: Attribute, group: str) -> int | None:
+    keys = [*map(label_key, attribute.groups)]
+    # The group of the rule sex=Female is also known as Female.
+    spellings = label_key(group), label_key(f"{attribute.column}={group}")
+    return next((keys.index(key) for key in spellings if key in keys), None)
+
+
+def _position(attribute: Attribute, group: str, flag: str) -> int:
+    position = _find(attribute, group)
+    if position is None:
+        fix = suggestion(group, attribute.groups)
+        raise InputError(f"{flag} names {group!r}, which is no group of {attribute.name!r}. {fix}")
+    return position
+
+
+def _merged(attribute: Attribute, rest: str, text: str) -> Attribute:
+    readings = [
+        (rest[:cut].strip(), [name.strip() for name in names_in(rest[cut + 1 :])])
+        for cut, letter in enumerate(rest)
+        if letter == "=" and rest[:cut].strip() and rest[cut + 1 :].strip()
+    ]
+    if not readings:
+        raise InputError(f"Write --merge {_FORMS['--merge']}, and not {text!r}.")
+    # A group such as ">=65" holds the sign itself.
+    sound = (r for r in readings if all(_find(attribute, old) is not None for old in r[1]))
+    new, olds = next(sound, readings[0])
+    members = {_position(attribute, old, "--merge") for old in olds}
+    members |= {_find(attribute, new)} - {None}  # type: ignore[arg-type]
+    renamed = [new if g in members else group for g, group in enumerate(attribute.groups)]
+    groups = tuple(dict.fromkeys(renamed))
+    if len(groups) < 2:
+        raise InputError(f"--merge {text!r} leaves one group, and two are needed to compare.")
+    recode = np.array([*map(groups.index, renamed), -1], np.int32)
+    chances = attribute.chances
+    if chances is not None:
+        chances = np.column_stack(
+            [chances[:, recode[:-1] == g].sum(axis=1) for g in range(len(groups))]
+        )
+    return replace(attribute, groups=groups, codes=recode[attribute.codes], chances=chances)

@@ -2,13 +2,14 @@
 
 import os
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
+
+import polars as pl
 
 from fairsift._config.options import STANDARD_INPUT, ReadOptions
 from fairsift._data.fingerprint import table_digest
-from fairsift._data.problem import Original
-from fairsift._data.raw import originals_of, without_codes
+from fairsift._data.raw import with_originals, with_written_text, without_codes
 from fairsift._errors import InputError, Notice
 from fairsift._io.files.read import LoadedTable, read_table
 from fairsift._io.table.columns import Table
@@ -31,9 +32,7 @@ class Data:
     remark: str = ""
     command: str = ""
 
-    @cached_property
-    def originals(self) -> dict[str, Original]:
-        return originals_of(self.source, self.table)
+    originals = None
 
 
 def is_path(source: object) -> bool:
@@ -50,15 +49,17 @@ def load(data: Any, reading: ReadOptions, test: Any = None) -> Data:
         raise InputError("Standard input can be read only once. Give --test a file.")
     like: LoadedTable | Table | None = None
     tables, notices, digests = list[Table](), list[Notice](), {}
-    for role, source in [("data", data), ("test", test)][: 1 + (test is not None)]:
+    sources = {"data": data} if test is None else {"data": data, "test": test}
+    for role, source in sources.items():
         if is_path(source):
             like = loaded = interruptibly(partial(read_table, source, reading, like))
-            tables.append(loaded.table)
+            tables.append(with_written_text(loaded.table, loaded.cells, reading.kinds))
             notices += loaded.notices
             digests[f"SHA-256 of the {role} file"] = loaded.digest
         else:
+            source = source.collect() if isinstance(source, pl.LazyFrame) else source
             like = table_from(source, reading.kinds, tables[0] if tables else None, notices)
-            like = without_codes(like, reading.missing)
+            like = without_codes(with_originals(like, source, reading.kinds), reading.missing)
             tables.append(like)
             digests[f"Digest of the {role} table"] = table_digest(like)
     return Data(data, tables[0], tables[1] if test is not None else None, tuple(notices), digests)

@@ -277,6 +277,11 @@ def wants_categories_first(estimator: Any) -> bool:
     )
 
 
+def lists_categories(estimator: Any) -> bool:
+    settings = (own_settings(each) for each in nested(estimator))
+    return any(name in _CATEGORICAL for each in settings for name, _ in _tied(each))
+
+
 def drop_signs(estimator: Any) -> None:
     for each in nested(estimator):
         if signs := [name for name in _SIGNS if own_settings(each).get(name) is not None]:

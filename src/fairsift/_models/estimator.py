@@ -10,7 +10,7 @@ import joblib
 import numpy as np
 import sklearn
 
-from fairsift._config.learner import LEARNER_NAMES, LearnerSettings
+from fairsift._config.learner import LearnerSettings
 from fairsift._data.fingerprint import digest
 from fairsift._data.problem import Problem
 from fairsift._errors import Notice, quoted
@@ -24,19 +24,19 @@ from fairsift._models.column_settings import (
     tolerate_new_categories,
     wants_categories_first,
 )
-from fairsift._models.description import described, own_code
+from fairsift._models.estimators import described, own_code
 from fairsift._models.fitted import EstimatorModel
 from fairsift._models.learner import Learner, cutoff_value, unsavable
 from fairsift._models.levers import Training
-from fairsift._models.named import check_classifier, estimator_or_factory, set_params
 
 
 @dataclass(frozen=True, eq=False)
 class EstimatorLearner(Learner):
-    """`source` is an estimator or a factory. `suited_to` settles the fields after `coder`.
+    """`source` is an estimator or a factory. Trial fits settle the fields from `coder` on.
 
     An estimator that does not get the user's `labels` sees 0 and 1: in their sorted order, or
     with 1 for the favourable one. `order` holds the columns that it was written for.
+    `config` is scikit-learn's, and `cells` a digest of what it sees beyond our typed columns.
     """
 
     source: Any
@@ -45,11 +45,16 @@ class EstimatorLearner(Learner):
     params: Mapping[str, Any] = field(default_factory=dict)
     is_ours: bool = False
     code: str = ""
+    is_named: bool = False
+    config: Mapping[str, Any] = field(default_factory=dict)
     coder: Coding = field(default_factory=Coding)
     labels: Literal["own", "sorted", "favourable"] = "favourable"
     routes_weights: bool = False
     has_own_rule: bool = False
     is_balanced: bool = False
+    gives_margins: bool = False
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    cells: str = ""
     overrules_seeds: bool = False
     keeps_signs: bool = True
     follower: Follower | None = None
@@ -82,13 +87,21 @@ class EstimatorLearner(Learner):
             code.append(described(self.new(list(self.follower.candidates))))
         if self.follower and self.order != tuple(self.follower.candidates):
             code.append(self.order)
-        text += f", code {digest(code)[:8]}" * bool(code) + ", balanced" * self.is_balanced
-        return text + f", {self.labels} labels" * (self.labels != "favourable")
-
-    def suited_to(self, problem: Problem, seed: int, *, weighted: bool = False) -> Any:
-        from fairsift._models.trial import suited
-
-        return suited(self, problem, seed, weighted)
+        parts = [text]
+        if code:
+            parts.append(f"code {digest(code)[:8]}")
+        if self.is_balanced:
+            parts.append("balanced")
+        if self.labels != "favourable":
+            parts.append(f"{self.labels} labels")
+        if self.gives_margins:
+            parts.append("margins")
+        if (output := self.config.get("transform_output", "default")) != "default":
+            parts.append(f"{output} output")
+        parts += [f"{name} {value}" for name, value in self.thresholds.items()]
+        if self.cells:
+            parts.append(f"cells {self.cells[:12]}")
+        return ", ".join(parts)
 
     def check(self, settings: Mapping[str, Any]) -> None:
         self.new(self.order, settings)
@@ -128,22 +141,31 @@ class EstimatorLearner(Learner):
             yield Notice("added_encoding", encoded[0], message)
 
     def train(self, training: Training, seed: int) -> EstimatorModel:
-        estimator, encoder, inputs = self.adapted(training, seed)
         train = training.rows
-        weights, keywords, weights_as = train.weights, {}, None
-        routes = self.routes_weights and weights is not None
-        # The routing switch is per thread, so it is pinned to mean the same on every worker.
-        with sklearn.config_context(enable_metadata_routing=routes):
-            if routes:
+        config, keywords, weights_as = dict(self.config), {}, None
+        if train.weights is not None:
+            config["enable_metadata_routing"] = self.routes_weights
+        # The configuration belongs to a thread, so it is set again on whichever one runs this.
+        with sklearn.config_context(**config):
+            estimator, encoder, inputs = self.adapted(training, seed)
+            if train.weights is not None and self.routes_weights:
                 estimators.route_weights(estimator)
-                keywords, weights_as = {"sample_weight": weights}, "metadata routing"
-            elif weights is not None:
+                keywords, weights_as = {"sample_weight": train.weights}, "metadata routing"
+            elif train.weights is not None:
                 weights_as = estimators.weight_keyword(estimator)
-                keywords = {weights_as: weights}
+                keywords = {weights_as: train.weights}
             X, y = inputs.rows()
             estimator.fit(X, y, **keywords)
-        model = EstimatorModel(estimator, encoder, self.labels_for(train), weights_as)
-        if self.has_own_rule:
+        estimators.set_thresholds(estimator, self.thresholds)
+        model = EstimatorModel(
+            estimator,
+            encoder,
+            self.labels_for(train),
+            weights_as,
+            config=self.config,
+            gives_margins=self.gives_margins or estimators.has_raw_objective(estimator),
+        )
+        if self.has_own_rule or self.thresholds:
             return model
         return replace(model, cutoff=self._cutoff(model, X, train))
 
@@ -155,9 +177,9 @@ class EstimatorLearner(Learner):
 
     def new(self, columns: Sequence[str], settings: Mapping[str, Any] | None = None) -> Any:
         made = self.source(list(columns)) if self.is_factory else self.source
-        check_classifier(made)
+        estimators.check_classifier(made)
         estimator = estimators.unfitted_copy(made)
-        set_params(estimator, {**self.params, **(settings or {})})
+        estimators.set_params(estimator, {**self.params, **(settings or {})})
         return estimator
 
     def adapted(self, training: Training, seed: int) -> tuple[Any, Encoder, Inputs]:
@@ -174,7 +196,7 @@ class EstimatorLearner(Learner):
         estimators.keep_to_one_thread(estimator)
         if not self.keeps_signs:
             drop_signs(estimator)
-        added = () if self.is_factory else kept.difference(self.order)
+        added = self.added_among(columns)
         y = np.array(self.labels_for(train))[train.outcome.astype(np.intp)]
 
         def coded(codes: set[str]) -> tuple[Encoder, Inputs]:
@@ -190,6 +212,12 @@ class EstimatorLearner(Learner):
         follower.follow(estimator, inputs)
         return estimator, *(coded(inputs.codes) if inputs.codes else (encoder, inputs))
 
+    def added_among(self, columns: Sequence[str]) -> set[str]:
+        """Those that it was not written for. A factory's encoders are written for all."""
+        if self.is_factory and self.coder.form == "values":
+            return set()
+        return set(columns).difference(self.order)
+
     def _cutoff(self, model: EstimatorModel, X: Any, train: Problem) -> float:
         if self.cutoff == "half" or model.score_kind == "decision":
             return model.usual_cutoff
@@ -199,18 +227,7 @@ class EstimatorLearner(Learner):
         return cutoff_value(self.cutoff, train)
 
 
-def estimator_learner(settings: LearnerSettings) -> EstimatorLearner:
-    source, code = estimator_or_factory(settings)
-    # Without settings of the user's, the names that we define need not see the user's labels.
-    is_ours = isinstance(settings.learner, str) and settings.learner in LEARNER_NAMES[1:4]
-    learner = EstimatorLearner(
-        source,
-        settings.cutoff,
-        settings.coding,
-        settings.params,
-        is_ours and not settings.params,
-        code,
-    )
-    tags = None if learner.is_factory else estimators.input_tags(learner.new(()))
-    accepts = (tags.allow_nan, tags.sparse) if tags else ()
-    return replace(learner, coder=Coding("array", settings.coding != "integer", *accepts))
+def estimator_learner(settings: LearnerSettings) -> Learner:
+    from fairsift._models.named import make_learner
+
+    return make_learner(settings)

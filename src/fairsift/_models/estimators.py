@@ -1,17 +1,24 @@
 """What scikit-learn's protocol, and the boosting libraries beside it, let us read and set."""
 
 import inspect
-from collections.abc import Iterator
+import re
+import sys
+import sysconfig
+from collections.abc import Iterator, Mapping
+from functools import partial
+from types import CodeType
 from typing import Any
 
-from sklearn.base import clone
+import numpy as np
+from sklearn.base import clone, is_classifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from fairsift._errors import InputError
+from fairsift._config.declaration import SettingError
+from fairsift._errors import InputError, suggestion
 
 # For each library, the spellings of a setting, of which the first is the one that we set.
 _SEEDS = {
@@ -31,6 +38,10 @@ _BALANCING = (
     *("class_weight", "class_weights", "auto_class_weights", "scale_pos_weight"),
     *("is_unbalance", "unbalance", "sampling_strategy", "priors", "class_prior"),
 )
+_CATBOOST_THRESHOLD = "binclass_probability_threshold"
+# A name that ends in an underscore is one that `fit` sets.
+_THRESHOLD = re.compile(r"\w*(?:thresh|cut_?off)\w*(?<!_)")
+_INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
 def library_of(estimator: Any) -> str:
@@ -111,7 +122,8 @@ def set_seeds(estimator: Any, seed: int, *, overrule: bool) -> None:
     """Every seed that the user left open becomes ours, and with `overrule` their own too."""
     for each in nested(estimator):
         settings = own_settings(each)
-        spellings = _SEEDS.get(library_of(each), ("random_state",) * ("random_state" in settings))
+        usual = ("random_state",) if "random_state" in settings else ()
+        spellings = _SEEDS.get(library_of(each), usual)
         given = [name for name in spellings if settings.get(name) is not None]
         if spellings and (overrule or not given):
             each.set_params(**dict.fromkeys(given or spellings[:1], seed))
@@ -147,6 +159,37 @@ def has_threshold(estimator: Any) -> bool:
     return isinstance(final, FixedThresholdClassifier | TunedThresholdClassifierCV)
 
 
+def later_thresholds(estimator: Any) -> dict[str, float]:
+    """Those that were set on the finished object, and that a copy therefore lacks."""
+    final = final_step(estimator)
+    if library_of(final) == "catboost":
+        threshold = final.get_probability_threshold() if final.is_fitted() else 0.5
+        return {} if threshold == 0.5 else {_CATBOOST_THRESHOLD: threshold}
+    fresh = vars(unfitted_copy(final))
+    return {
+        name: float(value)
+        for name, value in vars(final).items()
+        if _THRESHOLD.fullmatch(name) and isinstance(value, float) and value != fresh.get(name)
+    }
+
+
+def set_thresholds(fitted: Any, thresholds: Mapping[str, float]) -> None:
+    for name, value in thresholds.items():
+        if name == _CATBOOST_THRESHOLD:
+            final_step(fitted).set_probability_threshold(value)
+        else:
+            setattr(final_step(fitted), name, value)
+
+
+def has_raw_objective(estimator: Any) -> bool:
+    """Its `predict_proba` then gives margins, and its `predict` does not know that."""
+    final = final_step(getattr(estimator, "best_estimator_", estimator))
+    objective = getattr(final, "objective", None)
+    if library_of(final) == "lightgbm":
+        return callable(objective)
+    return library_of(final) == "xgboost" and objective == "binary:logitraw"
+
+
 def weight_keyword(estimator: Any) -> str:
     """The keyword of `fit` that takes weights while metadata routing is off."""
     if isinstance(estimator, Pipeline):
@@ -173,3 +216,114 @@ def route_weights(estimator: Any) -> None:
             request = getattr(each, f"set_{method}_request", None)
             if request and "sample_weight" in inspect.signature(request).parameters:
                 request(sample_weight=wanted)
+
+
+def check_classifier(estimator: Any) -> None:
+    has_tags = is_estimator(estimator) and hasattr(estimator, "__sklearn_tags__")
+    if not (is_classifier(estimator) if has_tags else library_of(estimator) == "catboost"):
+        raise SettingError(
+            "The estimator must be a scikit-learn classifier, such as LogisticRegression(), a "
+            f"function from a list of columns to one, or a learner's name, not {estimator!r}.",
+            "learner",
+        )
+    if any(type(each).__name__ == "FrozenEstimator" for each in nested(estimator)):
+        raise SettingError(
+            "A FrozenEstimator cannot be fitted on other columns. Give the estimator inside it, "
+            "and the frozen model's scores as --current-score (current_score=).",
+            "learner",
+        )
+
+
+def set_params(estimator: Any, params: Mapping[str, Any]) -> None:
+    """A name without a step is that of a pipeline's last step."""
+    for name, value in params.items():
+        owner = (
+            estimator if name in estimator.get_params() or "__" in name else final_step(estimator)
+        )
+        known = list(owner.get_params())
+        if library_of(owner) == "catboost":
+            known = list(inspect.signature(type(owner)).parameters)
+        elif library_of(owner) == "lightgbm":
+            # It ignores a setting that it lacks, and only this table has all that it takes.
+            aliases = sys.modules["lightgbm.basic"]._ConfigAliases._get_all_param_aliases()
+            known += [alias for each in aliases.values() for alias in each]
+        elif library_of(final_step(owner)):
+            known.append(name)  # These libraries take more settings than their classes list.
+        if name not in known:
+            fault = f"{type(owner).__name__} has no setting {name!r}. {suggestion(name, known)}"
+            raise SettingError(fault, "params")
+        owner.set_params(**{name: value})
+
+
+def described(value: Any) -> Any:
+    """In JSON's types. An estimator becomes its class and its settings, but for NaN."""
+    if is_estimator(value):
+        given = {k: described(v) for k, v in own_settings(value).items() if not _is_nan(v)}
+        if library_of(value) == "xgboost" and isinstance(given.get("monotone_constraints"), list):
+            # It takes no list, and JSON has no tuple.
+            given["monotone_constraints"] = f"({','.join(map(str, given['monotone_constraints']))})"
+        output = getattr(value, "_sklearn_output_config", {}).get("transform")
+        whole = {"class": _full_name(type(value)), "settings": given}
+        return whole | {"output": output} if output else whole
+    if isinstance(value, dict):
+        return {str(key): described(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | set | range | np.ndarray):
+        return [*map(described, sorted(value) if isinstance(value, set) else value)]
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float) and np.isinf(value):
+        return str(value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, type) and issubclass(value, np.generic | int | float):
+        return value.__name__
+    # A function's own repr holds its address, which differs from run to run.
+    return _full_name(value) if hasattr(value, "__name__") else repr(value).partition(" at 0x")[0]
+
+
+def own_code(*things: Any) -> list[str]:
+    """The code of the user's classes and functions in these, which a pickle only names."""
+    parts = [*things, *nested(things)]
+    parts += [value for each in nested(things) for value in own_settings(each).values()]
+    functions = (function for part in parts for function in _functions(part))
+    return [
+        f"{_text(each.__code__)} {described([each.__defaults__, *_enclosed(each)])}"
+        for each in functions
+        if _is_users(each.__module__)
+    ]
+
+
+def _enclosed(function: Any) -> list[Any]:
+    """Only values that cannot change while the function is in use."""
+    values = (cell.cell_contents for cell in function.__closure__ or ())
+    return [value for value in values if isinstance(value, str | int | float | tuple)]
+
+
+def _functions(value: Any) -> Iterator[Any]:
+    if isinstance(value, partial):
+        yield from _functions(value.func)
+    elif inspect.isfunction(value):
+        yield value
+    elif is_estimator(value):
+        for kind in type(value).__mro__:
+            yield from filter(inspect.isfunction, vars(kind).values())
+
+
+def _is_users(module: str) -> bool:
+    path = getattr(sys.modules.get(module), "__file__", None) or ""
+    return not (path.startswith(_INSTALLED) or str(module).startswith("fairsift."))
+
+
+def _text(value: Any) -> str:
+    """Without line numbers, so that comments and layout do not count."""
+    if isinstance(value, CodeType):
+        return f"{value.co_code.hex()} {value.co_names} {[*map(_text, value.co_consts)]}"
+    return repr(sorted(map(repr, value)) if isinstance(value, frozenset) else value)
+
+
+def _full_name(value: Any) -> str:
+    name = getattr(value, "__qualname__", value.__name__)
+    return f"{getattr(value, '__module__', None) or type(value).__module__}.{name}"
+
+
+def _is_nan(value: Any) -> bool:
+    return isinstance(value, float) and np.isnan(value)

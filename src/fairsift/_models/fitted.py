@@ -1,9 +1,11 @@
 """The user's own classifier, fitted."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import sklearn
 
 from fairsift._arrays import Bools, Floats
 from fairsift._data.problem import Problem
@@ -11,7 +13,7 @@ from fairsift._documents.selection import Recipe
 from fairsift._io.table.columns import Table
 from fairsift._models import estimators
 from fairsift._models.coding import Encoder
-from fairsift._models.description import described
+from fairsift._models.estimators import described
 from fairsift._models.learner import Prediction
 
 
@@ -19,7 +21,8 @@ from fairsift._models.learner import Prediction
 class EstimatorModel:
     """`labels` are what the estimator calls the unfavourable and the favourable outcome.
 
-    Without a `cutoff`, its own `predict` decides. `weights_as` says how it was given weights.
+    Without a `cutoff`, its own `predict` decides. `weights_as` says how it was given weights,
+    and `config` how scikit-learn was configured. If it `gives_margins`, its `predict_proba` does.
     """
 
     estimator: Any
@@ -27,11 +30,13 @@ class EstimatorModel:
     labels: tuple[Any, Any]
     weights_as: str | None
     cutoff: float | None = None
+    config: Mapping[str, Any] | None = None
+    gives_margins: bool = False
 
     @property
     def score_kind(self) -> str:
         if hasattr(self.estimator, "predict_proba"):
-            return "probability"
+            return "margin" if self.gives_margins else "probability"
         return "margin" if hasattr(self.estimator, "decision_function") else "decision"
 
     @property
@@ -52,9 +57,17 @@ class EstimatorModel:
             return self._own_decisions(X).astype(np.float64)
         classes = getattr(estimator, "classes_", sorted(self.labels))
         place = self._is_favourable(classes).tolist().index(True)
-        if kind == "margin":
-            return np.asarray(estimator.decision_function(X), np.float64).ravel() * (2 * place - 1)
-        return np.asarray(estimator.predict_proba(X, **self._one_thread), np.float64)[:, place]
+        method = "predict_proba" if hasattr(estimator, "predict_proba") else "decision_function"
+        found = np.asarray(self._call(method, X), np.float64)
+        if kind == "probability":
+            return found[:, place]
+        margins = found.reshape(len(found), -1)[:, -1]
+        return margins if place else -margins
+
+    def has_probabilities(self, rows: Table) -> bool:
+        """Whether its `predict_proba` gives what the name promises."""
+        found = np.asarray(self._call("predict_proba", self.encoder(rows)))
+        return found.ndim == 2 and not (np.abs(found - 0.5) > 0.5 + 1e-6).any()
 
     def neutral_cutoff(self, X: Any, train: Problem) -> float:
         """The score of a row that says nothing, whatever the model has made of the classes."""
@@ -69,6 +82,8 @@ class EstimatorModel:
         """Whether its `predict` does anything but apply the usual cut-off to its scores."""
         if estimators.has_threshold(self.estimator):
             return True
+        if estimators.has_raw_objective(self.estimator):
+            return False
         if getattr(estimators.final_step(self.estimator), "probability", None) is True:
             return False  # An SVM's probabilities are fitted apart from its decisions.
         X = self.encoder(rows)
@@ -77,22 +92,25 @@ class EstimatorModel:
 
     def recipe(self) -> Recipe:
         whole = described(self.estimator)
+        takes_categories = any(each.coding in ("text", "category") for each in self.encoder.inputs)
         return Recipe(
             learner=whole["class"],
             columns=tuple(each.column for each in self.encoder.inputs),
             settings=whole["settings"],
-            coding=self.encoder.coding.name,
+            coding="native" if takes_categories else self.encoder.coding.name,
             labels={"unfavourable": self.labels[0], "favourable": self.labels[1]},
             score=self.score_kind,
             inputs=self.encoder.inputs,
             weights_as=self.weights_as,
         )
 
-    @property
-    def _one_thread(self) -> dict[str, int]:
-        """CatBoost predicts on every core, whatever it was fitted on."""
-        final = estimators.final_step(self.estimator)
-        return {"thread_count": 1} if type(final).__name__ == "CatBoostClassifier" else {}
+    def _call(self, method: str, X: Any) -> Any:
+        config, keywords = dict(self.config or {}), {}
+        if type(estimators.final_step(self.estimator)).__name__ == "CatBoostClassifier":
+            # It predicts on every core otherwise, and routing would refuse the keyword.
+            config["enable_metadata_routing"], keywords = False, {"thread_count": 1}
+        with sklearn.config_context(**config):
+            return getattr(self.estimator, method)(X, **keywords)
 
     def _is_favourable(self, labels: Any) -> Bools:
         """CatBoost turns some labels into text."""
@@ -100,4 +118,4 @@ class EstimatorModel:
         return (labels.astype(object) == wanted) | (labels.astype(str) == str(wanted))
 
     def _own_decisions(self, X: Any) -> Bools:
-        return self._is_favourable(self.estimator.predict(X, **self._one_thread))
+        return self._is_favourable(self._call("predict", X))

@@ -1,22 +1,19 @@
-"""From what a user gave as the learner to something that makes estimators."""
+"""From what a user gave as the learner to one of ours. Only what it needs is imported."""
 
 import ast
 import importlib
 import importlib.util
 import inspect
 import sys
-from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sklearn.base import is_classifier
-from sklearn.pipeline import make_pipeline
-
 from fairsift._config.declaration import SettingError
-from fairsift._config.learner import LearnerSettings
+from fairsift._config.learner import BOOSTERS, LEARNER_NAMES, LearnerSettings
 from fairsift._data.fingerprint import digest
 from fairsift._errors import suggestion
-from fairsift._models.estimators import final_step, is_estimator, library_of, nested
+from fairsift._models.learner import Learner
 
 # Each library's class, and its own words for the number of trees and the size of a leaf.
 _BOOSTERS = {
@@ -24,10 +21,43 @@ _BOOSTERS = {
     "xgboost": ("XGBClassifier", "n_estimators", "min_child_weight"),
     "catboost": ("CatBoostClassifier", "iterations", "min_data_in_leaf"),
 }
+# A learner that the user only named gives the same answer however scikit-learn is configured.
+_PLAIN_CONFIG = {"transform_output": "default", "enable_metadata_routing": False}
 
 
-def estimator_or_factory(settings: LearnerSettings) -> tuple[Any, str]:
+def make_learner(settings: LearnerSettings) -> Learner:
+    if settings.is_one_of("forest"):
+        from fairsift._models.forest import forest_learner
+
+        return forest_learner(settings)
+    import sklearn
+
+    from fairsift._models.coding import Coding
+    from fairsift._models.estimators import input_tags
+    from fairsift._models.trial import AdaptingLearner
+
+    source, code = _estimator_or_factory(settings)
+    is_named = settings.is_one_of(*LEARNER_NAMES)
+    learner = AdaptingLearner(
+        source,
+        settings.cutoff,
+        settings.coding,
+        settings.params,
+        # Without settings of the user's, the models that we define need not see the user's labels.
+        is_ours=is_named and not settings.is_one_of(*BOOSTERS) and not settings.params,
+        code=code,
+        is_named=is_named,
+        config=_PLAIN_CONFIG if is_named else sklearn.get_config(),
+    )
+    tags = None if learner.is_factory else input_tags(learner.new(()))
+    accepts = (tags.allow_nan, tags.sparse) if tags else ()
+    return replace(learner, coder=Coding("array", settings.coding != "integer", *accepts))
+
+
+def _estimator_or_factory(settings: LearnerSettings) -> tuple[Any, str]:
     """Beside it, a digest of the code that it came from, if we loaded that."""
+    from fairsift._models.estimators import check_classifier, is_estimator
+
     given, code = settings.learner, ""
     if isinstance(given, str):
         given, code = _loaded(given) if ":" in given else (_named(settings), "")
@@ -44,46 +74,10 @@ def estimator_or_factory(settings: LearnerSettings) -> tuple[Any, str]:
     return given, code
 
 
-def check_classifier(estimator: Any) -> None:
-    has_tags = is_estimator(estimator) and hasattr(estimator, "__sklearn_tags__")
-    if not (is_classifier(estimator) if has_tags else library_of(estimator) == "catboost"):
-        raise SettingError(
-            "The estimator must be a scikit-learn classifier, such as LogisticRegression(), a "
-            f"function from a list of columns to one, or a learner's name, not {estimator!r}.",
-            "learner",
-        )
-    if any(type(each).__name__ == "FrozenEstimator" for each in nested(estimator)):
-        raise SettingError(
-            "A FrozenEstimator cannot be fitted on other columns. Give the estimator inside it, "
-            "and the frozen model's scores as --current-score (current_score=).",
-            "learner",
-        )
-
-
-def set_params(estimator: Any, params: Mapping[str, Any]) -> None:
-    """A name without a step is that of a pipeline's last step."""
-    for name, value in params.items():
-        owner = (
-            estimator if name in estimator.get_params() or "__" in name else final_step(estimator)
-        )
-        known = list(owner.get_params())
-        if library_of(owner) == "catboost":
-            known = list(inspect.signature(type(owner)).parameters)
-        elif library_of(owner) == "lightgbm":
-            # It ignores a setting that it lacks, and only this table has all that it takes.
-            aliases = sys.modules["lightgbm.basic"]._ConfigAliases._get_all_param_aliases()
-            known += [alias for each in aliases.values() for alias in each]
-        elif library_of(final_step(owner)):
-            known.append(name)  # These libraries take more settings than their classes list.
-        if name not in known:
-            fault = f"{type(owner).__name__} has no setting {name!r}. {suggestion(name, known)}"
-            raise SettingError(fault, "params")
-        owner.set_params(**{name: value})
-
-
 def _named(settings: LearnerSettings) -> Any:
     from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
     from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
     name = settings.learner

@@ -9,18 +9,21 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import sklearn
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
 from fairsift._arrays import Floats, Ints
+from fairsift._data.fingerprint import digest
 from fairsift._data.problem import Problem
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._io.table.columns import Table
+from fairsift._io.table.names import fold
 from fairsift._models import estimators
 from fairsift._models.candidate import Candidate
-from fairsift._models.coding import Coding, Form
-from fairsift._models.column_settings import Follower
+from fairsift._models.coding import NATIVE_FORMS, Coding, Encoder, Form
+from fairsift._models.column_settings import Follower, lists_categories
 from fairsift._models.estimator import EstimatorLearner
 from fairsift._models.learner import UnusableLearner
 from fairsift._models.levers import Training
@@ -38,7 +41,13 @@ _NATIVE: dict[str, Form] = {
 }
 
 
-def suited(
+class AdaptingLearner(EstimatorLearner):
+    def suited_to(self, problem: Problem, seed: int, *, weighted: bool = False) -> Any:
+        with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+            return _suited(self, problem, seed, weighted)
+
+
+def _suited(
     given: EstimatorLearner, problem: Problem, seed: int, weighted: bool
 ) -> EstimatorLearner:
     """In the most faithful way that works for the baseline, and if it can for all the columns."""
@@ -48,25 +57,29 @@ def suited(
         trial = replace(trial, weights=np.ones(trial.n_rows))
     try:
         estimator = given.new(given.order)
+        original = given.source(list(given.order)) if given.is_factory else given.source
+        given = replace(given, thresholds=estimators.later_thresholds(original))
     except InputError:
         raise
     except Exception as error:
         raise _unusable(given, error) from error
-    codings, errors = _codings(given, estimator, problem), list[Exception]()
+    typed, errors = _codings(given, estimator, problem), list[Exception]()
+    codings = _as_given(given, estimator, problem, typed) + typed
     labels, routes = _label_ways(given, estimator, problem), _routing_ways(estimator, trial)
-    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
-        for coder, label_way, routing in product(codings, labels, routes):
-            learner = replace(given, coder=coder, labels=label_way, routes_weights=routing)
-            try:
-                learner, scores = _tried(learner, problem, trial, seed)
-            except Exception as error:
+    for coder, label_way, routing in product(codings, labels, routes):
+        learner = replace(given, coder=coder, labels=label_way, routes_weights=routing)
+        try:
+            learner, scores = _tried(learner, problem, trial, seed)
+        except Exception as error:
+            if not coder.as_given:
                 errors.append(error)
-                continue
-            notices = [*_notices_of_way(learner, problem, codings[0], errors)]
-            if len(given.order) < len(problem.features.names):
-                later = codings[codings.index(coder) :]
-                learner = _for_all_columns(learner, later, scores, problem, trial, seed)
-            return replace(learner, notices=(*notices, *_notices_of_columns(learner)))
+            continue
+        notices = [*_notices_of_way(learner, problem, typed[0], errors)]
+        if len(given.order) < len(problem.features.names):
+            later = codings[codings.index(coder) :]
+            learner = _for_all_columns(learner, later, scores, problem, trial, seed)
+        notices += [*_notices_of_columns(learner), *_notices_of_spellings(learner, problem)]
+        return replace(learner, notices=tuple(notices), cells=_cells_digest(learner, problem))
     # Our own complaint about the first way is the cause; one about a later way is not.
     raise errors[0] if isinstance(errors[0], InputError) else _unusable(given, errors[0])
 
@@ -75,10 +88,16 @@ def _tried(
     learner: EstimatorLearner, problem: Problem, trial: Problem, seed: int
 ) -> tuple[EstimatorLearner, Floats]:
     learner = replace(learner, follower=Follower(problem.features.names))
-    baseline = Candidate(problem.baseline_columns)
-    learner.adapted(Training.of(baseline, problem), seed)  # The follower must see every category.
-    model: Any = learner.fit(baseline, trial, seed)
-    scores = model.predict(trial.features).scores
+    baseline = Training.of(Candidate(problem.baseline_columns), problem)
+    with sklearn.config_context(**learner.config):
+        learner.adapted(baseline, seed)  # The follower must see every category.
+    # Without a cut-off, nothing is scored before the kind of score is known.
+    model = replace(learner, has_own_rule=True).train(replace(baseline, rows=trial), seed)
+    gives_margins = hasattr(model.estimator, "predict_proba") and (
+        model.gives_margins or not model.has_probabilities(trial.features)
+    )
+    model = replace(model, gives_margins=gives_margins)
+    scores = replace(model, cutoff=model.usual_cutoff).predict(trial.features).scores
     drift = np.average(scores - trial.outcome, weights=trial.weights)
     is_shifted = model.score_kind == "probability" and abs(drift) > _MOST_DRIFT
     has_own_rule = model.has_own_rule(trial.features)
@@ -86,7 +105,9 @@ def _tried(
     with suppress(Exception):  # A model may refuse rows that cannot occur.
         has_own_rule |= model.has_own_rule(_shuffled(trial.features))
     is_balanced = bool(is_shifted) and not learner.is_ours
-    return replace(learner, has_own_rule=has_own_rule, is_balanced=is_balanced), scores
+    return replace(
+        learner, has_own_rule=has_own_rule, is_balanced=is_balanced, gives_margins=gives_margins
+    ), scores
 
 
 def _for_all_columns(
@@ -121,12 +142,17 @@ def _codings(learner: EstimatorLearner, estimator: Any, problem: Problem) -> lis
     if asked == "native":
         forms = forms or ["values", "categories"]
     native = [replace(coder, form=form) for form in forms]
-    native += [replace(coder, form="values", as_polars=True)] * ("values" in forms)
-    if "lightgbm" in libraries and not any(isinstance(p, ColumnTransformer) for p in parts):
-        # Text or categories in a Polars frame make LightGBM abort the process.
+    if "values" in forms:
+        native.append(replace(coder, form="values", as_polars=True))
+    if _aborts_on_polars_text(estimator):
         native = [each for each in native if each.library is not pl]
         kinds = {*map(estimators.library_of, estimators.innermost_classifiers(estimator))}
         if not native and (asked == "native" or (forms and kinds == {"lightgbm"})):
+            native = [replace(coder, form="codes")]
+        originals = (column.original for column in problem.features.select(learner.order).columns)
+        has_categories = any(each and each.is_category for each in originals)
+        if forms == ["categories"] and lists_categories(estimator) and not has_categories:
+            # A column of the categorical type would make LightGBM forget the user's own list.
             native = [replace(coder, form="codes")]
     if asked == "native":
         return native
@@ -137,6 +163,68 @@ def _codings(learner: EstimatorLearner, estimator: Any, problem: Problem) -> lis
     numeric: list[Form] = ["array"] if learner.is_ours else ["frame", "array"]
     coded = [replace(coder, form=f, allows_nan=nan) for nan, f in product(with_nan, numeric)]
     return native + coded if asked == "auto" else coded
+
+
+def _as_given(
+    learner: EstimatorLearner, estimator: Any, problem: Problem, typed: Sequence[Coding]
+) -> list[Coding]:
+    """Those codings again, with the model's own columns as the user had them."""
+    if learner.is_named or learner.asked_coding not in ("auto", "native"):
+        return []
+    own = problem.features.select(learner.order).columns
+    as_polars = any(c.original and c.original.suits == "any" and c.original.is_polars for c in own)
+    if as_polars and _aborts_on_polars_text(estimator):
+        originals = [column.original for column in problem.features.columns]
+        if not all(each and each.holds in ("numbers", "booleans") for each in originals):
+            return []
+    has_gaps = any(column.missing.any() for column in own)
+    has_xgboost = "xgboost" in map(estimators.library_of, estimators.nested(estimator))
+    codings = []
+    for coder in (each for each in typed if each.form != "array"):
+        coder = replace(coder, as_given=True, allows_new_categories=not has_xgboost)
+        coder = replace(coder, as_polars=coder.as_polars or as_polars)
+        if coder.form == "frame" and (has_gaps or estimators.may_take_nan(estimator)):
+            codings.append(replace(coder, allows_nan=True))
+        if coder.form != "frame" or not has_gaps:
+            codings.append(coder)
+    return [coder for coder in dict.fromkeys(codings) if any(map(coder.passes, own))]
+
+
+def _aborts_on_polars_text(estimator: Any) -> bool:
+    """Text or categories in a Polars frame make LightGBM abort the process."""
+    parts = list(estimators.nested(estimator))
+    has_lightgbm = "lightgbm" in map(estimators.library_of, parts)
+    return has_lightgbm and not any(isinstance(part, ColumnTransformer) for part in parts)
+
+
+def _cells_digest(learner: EstimatorLearner, problem: Problem) -> str:
+    """Of the columns in which the estimator sees more than our typed ones tell. Often empty."""
+    coder, parts = learner.coder, []
+    if not (coder.as_given or coder.form in NATIVE_FORMS):
+        return ""
+    bare = replace(problem, features=problem.features.without_originals())
+    added = learner.added_among(problem.features.names)
+    for name in (column.name for column in problem.features.columns if column.original):
+        seen, typed = (
+            _frame_digest(Encoder(coder, [name], rows, added)(rows.features))
+            for rows in (problem, bare)
+        )
+        if seen != typed:
+            parts.append([name, seen])
+    return digest(parts) if parts else ""
+
+
+def _frame_digest(frame: Any) -> str:
+    if not hasattr(frame, "columns"):
+        return ""  # Sparse dummies, which only typed columns make.
+    parts: list[Any] = []
+    for cells in (frame[name] for name in frame.columns):
+        if str(cells.dtype).lower() in ("float64", "int64"):
+            parts.append(cells.to_numpy())
+        else:
+            order = str(cells.dtype) == "category" and (*cells.cat.categories, cells.cat.ordered)
+            parts.append(repr([str(cells.dtype), order, cells.to_list()]))
+    return digest(parts)
 
 
 def _native_forms(estimator: Any, problem: Problem) -> list[Form]:
@@ -201,7 +289,7 @@ def _notices_of_way(
             f"{zero!r}. Its class weights and monotone signs refer to those."
         )
         yield Notice("labels_coded", None, message)
-    if wanted.name == "native" != learner.coding:
+    if errors and wanted.name == "native" != learner.coding:
         message = f"The model gets the columns one-hot, since it failed on them: {errors[0]}"
         yield Notice("one_hot_coding", None, " ".join(message.split()))
 
@@ -217,6 +305,23 @@ def _notices_of_columns(learner: EstimatorLearner) -> Iterator[Notice]:
             fix = "Let your function give a transformer to every column in its list."
         message = f"The model's ColumnTransformer drops {quoted(unread)}. {fix}"
         yield Notice("unread_column", unread[0], message)
+
+
+def _notices_of_spellings(learner: EstimatorLearner, problem: Problem) -> Iterator[Notice]:
+    for column in problem.features.select(learner.order).columns:
+        if not (column.original and column.original.suits == "encoder"):
+            continue
+        alike: dict[str, list[str]] = {}
+        if learner.coder.passes(column):
+            for text in sorted(set(column.original.objects[~column.missing]), key=str):
+                alike.setdefault(fold(str(text)), []).append(text)
+        if spellings := max((s for s in alike.values() if len(s) > 1), key=len, default=None):
+            message = (
+                f"{column.name!r} has spellings that differ only in case or spaces, such as "
+                f"{quoted(spellings, 3)}. Your model gets them as they are written, and so as "
+                "different values. If they mean the same, make them the same in the data."
+            )
+            yield Notice("similar_spellings", column.name, message)
 
 
 def _unusable(learner: EstimatorLearner, error: Exception) -> UnusableLearner:
@@ -236,9 +341,14 @@ def _trial_rows(problem: Problem) -> Ints:
     step = -(-problem.n_rows // TRIAL_ROWS)
     spread = [rows[:: min(step, len(rows) // 50 + 1)] for rows in by_outcome]
     gaps = [np.flatnonzero(column.missing)[:1] for column in problem.features.columns]
+    for column in problem.features.columns:
+        if column.original and column.missing.any():
+            # What we count as missing may be an infinity or a word, which the model then meets.
+            rows = np.flatnonzero(column.missing)
+            gaps.append(rows[np.not_equal(column.original.take(rows).objects, None)][:1])  # type: ignore[call-overload]
     return np.unique(np.concatenate(spread + gaps))
 
 
 def _shuffled(rows: Table) -> Table:
     rng = np.random.default_rng(0)
-    return Table(tuple(replace(c, values=rng.permutation(c.values)) for c in rows.columns))
+    return Table(tuple(column.take(rng.permutation(rows.n_rows)) for column in rows.columns))

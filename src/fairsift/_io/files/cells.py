@@ -21,7 +21,7 @@ _MOST_NOTES = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class FileCells:
     """`lines` holds each row's line in the file, and `inferred` how the file was understood.
 
     `spelt_by_us` names text columns whose numbers the file held as numbers, and not as text.
@@ -34,13 +34,13 @@ class Cells:
     spelt_by_us: frozenset[str] = frozenset()
 
 
-def typed_cells(columns: Sequence[pl.Series], format_name: str) -> Cells:
+def typed_cells(columns: Sequence[pl.Series], format_name: str) -> FileCells:
     """From a format that stores names and types, and nothing but the table."""
     if not columns or columns[0].is_empty():
         raise InputError(_NO_ROWS)
     names = distinct_names(_tidy_titles([column.name for column in columns]))
     frame = pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
-    return Cells(frame, np.arange(frame.height) + 1, {"format": format_name}, [])
+    return FileCells(frame, np.arange(frame.height) + 1, {"format": format_name}, [])
 
 
 def tidy_cells(
@@ -50,7 +50,7 @@ def tidy_cells(
     inferred: dict[str, Any],
     known: Sequence[str] = (),
     spelt_by_us: Container[int] = (),
-) -> Cells:
+) -> FileCells:
     """Name the columns, and drop the rows and columns that are empty or are not data.
 
     A table without a header takes the `known` names, if it has as many columns.
@@ -97,7 +97,7 @@ def tidy_cells(
     if dropped.any():
         frame = frame.filter(pl.Series(~dropped))
     ours = frozenset(name for i, name in zip(kept, names, strict=True) if i in spelt_by_us)
-    return Cells(frame, lines[~dropped], inferred, notices, ours)
+    return FileCells(frame, lines[~dropped], inferred, notices, ours)
 
 
 def _tidy_titles(titles: Sequence[str]) -> list[str]:

@@ -13,8 +13,8 @@ import polars as pl
 from fairsift._arrays import Ints
 from fairsift._config.options import ReadOptions
 from fairsift._errors import InputError, Notice
-from fairsift._io.files.cells import Cells, lines_text, tidy_cells
-from fairsift._io.files.layout import SAMPLE_ROWS, Layout, Row, commonest, find_layout, is_blank
+from fairsift._io.files.cells import FileCells, lines_text, tidy_cells
+from fairsift._io.files.layout import SAMPLE_ROWS, Layout, Line, commonest, find_layout, is_blank
 from fairsift._io.files.source import BLOCK, check_text, detect_encoding, lines_of
 from fairsift._io.table.limits import (
     MAX_CELLS,
@@ -48,7 +48,7 @@ class _Dialect:
         quote_after_space = re.compile(re.escape(separator) + ' +"')
         return cls(separator, separator == " " or any(map(quote_after_space.search, sample)))
 
-    def rows(self, lines: Iterable[str], skipped: int, whole: bool = True) -> Iterator[Row]:
+    def rows(self, lines: Iterable[str], skipped: int, whole: bool = True) -> Iterator[Line]:
         if self.separator == " ":
             lines = (line.strip() + "\n" for line in lines)
         reader = csv.reader(
@@ -64,14 +64,14 @@ class _Dialect:
                             'write a quote that is part of the text as "".'
                         )
                     return
-                yield Row(line, fields)
+                yield Line(line, fields)
                 line = skipped + reader.line_num + 1
         except csv.Error:
             if whole:
                 raise _too_long(line) from None
 
 
-def read_delimited(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> Cells:
+def read_delimited(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> FileCells:
     n_lines = _n_lines(data)
     check_shape(n_lines // 5, 1)  # Before any work; not every line is a row.
     if len(data) > MAX_CELLS or n_lines > MAX_ROWS:
@@ -80,7 +80,7 @@ def read_delimited(data: bytes, options: ReadOptions, known: Sequence[str] = ())
     check_text(data, encoding)
     notices: list[Notice] = []
     dialect, skip, layout, width = _survey(data, encoding, options, known, notices)
-    short: list[Row] = []
+    short: list[Line] = []
     if columns := split_regular(data, encoding, layout.first_line - 1, dialect.separator, width):
         lines: Ints = np.arange(len(columns[0])) + layout.first_line
     else:
@@ -175,7 +175,7 @@ def _choose_dialect(head: list[str], skip: int) -> _Dialect:
     return _Dialect.of(best if share else _NO_SEPARATOR, head)
 
 
-def _is_one_column(rows: list[Row], separator: str, width: int) -> bool:
+def _is_one_column(rows: list[Line], separator: str, width: int) -> bool:
     """Whether the lines under a single name are phrases, or numbers with a decimal comma."""
     if separator == " ":
         return width <= 3
@@ -183,7 +183,7 @@ def _is_one_column(rows: list[Row], separator: str, width: int) -> bool:
     return separator == "," and all(re.fullmatch(r"-?[0-9.]+(,[0-9]+)?", line) for line in lines)
 
 
-def _fit_header(layout: Layout, sample: list[Row], notices: list[Notice]) -> tuple[Layout, int]:
+def _fit_header(layout: Layout, sample: list[Line], notices: list[Notice]) -> tuple[Layout, int]:
     """The number of fields in a row, allowing for a separator that ends lines, and row names."""
     body = [r.fields for r in sample if r.line >= layout.first_line and not is_blank(r.fields)]
     if layout.header is None:
@@ -201,7 +201,7 @@ def _fit_header(layout: Layout, sample: list[Row], notices: list[Notice]) -> tup
             "names, as R writes them. If another name is missing, add it."
         )
         notices.append(Notice("row_names", None, message))
-        return replace(layout, header=Row(layout.header.line, ["", *names])), width
+        return replace(layout, header=Line(layout.header.line, ["", *names])), width
     return layout, len(names)
 
 
@@ -246,22 +246,23 @@ def split_regular(
 
 
 def _split(
-    rows: Iterator[Row], layout: Layout, width: int, separator: str, notices: list[Notice]
-) -> tuple[list[pl.Series], Ints, list[Row]]:
+    rows: Iterator[Line], layout: Layout, width: int, separator: str, notices: list[Notice]
+) -> tuple[list[pl.Series], Ints, list[Line]]:
     """Columns, each row's line, and the short rows, which are padded: they may be titles."""
     columns = [pl.Series(dtype=pl.String) for _ in range(width)]
     lines: list[int] = []
     batch: list[str] = []
     notes: list[int] = []
     suspects: list[int] = []
-    short: list[Row] = []
+    short: list[Line] = []
 
     def flush() -> None:
         check_shape(len(lines), width)
         cells = pl.Series(batch, dtype=pl.String)
         batch.clear()
         first_row = len(lines) - len(cells) // width
-        for position in (cells.str.len_chars() > MAX_FIELD_LENGTH).arg_true()[:1]:
+        if len(long := (cells.str.len_chars() > MAX_FIELD_LENGTH).arg_true()):
+            position = long[0]
             raise _too_long(lines[first_row + position // width])
         broken = cells.str.contains("\n", literal=True).arg_true()
         crowded = cells[broken].str.count_matches(separator, literal=True) >= max(width - 1, 2) * 2
@@ -269,7 +270,7 @@ def _split(
         for position, column in enumerate(columns):
             column.append(cells.gather_every(width, position))
 
-    def pad(waiting: list[Row]) -> None:
+    def pad(waiting: list[Line]) -> None:
         for row in waiting:
             short.append(row)
             batch.extend(row.fields + [""] * (width - len(row.fields)))
@@ -280,7 +281,7 @@ def _split(
 
     first_line = layout.first_line
     after_gap = False
-    footer: list[Row] = []
+    footer: list[Line] = []
     for row in rows:
         line, fields = row
         if line < first_line:
@@ -319,7 +320,7 @@ def _split(
     return columns, np.array(lines, dtype=np.int64), short
 
 
-def _ragged(row: Row, width: int) -> InputError:
+def _ragged(row: Line, width: int) -> InputError:
     n_fields = len(row.fields)
     advice = (
         "Put quotes round any value that holds the separator"

@@ -14,8 +14,8 @@ import polars as pl
 from fairsift._arrays import Ints
 from fairsift._config.options import ReadOptions
 from fairsift._errors import InputError, Notice, suggestion
-from fairsift._io.files.cells import Cells, tidy_cells
-from fairsift._io.files.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from fairsift._io.files.cells import FileCells, tidy_cells
+from fairsift._io.files.layout import SAMPLE_ROWS, Layout, Line, find_layout
 from fairsift._io.files.source import BLOCK, DAMAGED_ARCHIVE
 from fairsift._io.table.limits import MAX_LINE_LENGTH, check_shape, check_size
 from fairsift._io.table.names import match_name
@@ -36,7 +36,7 @@ _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si>")
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
-def read_excel(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> Cells:
+def read_excel(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> FileCells:
     try:
         if zipfile.is_zipfile(io.BytesIO(data)):
             archive = zipfile.ZipFile(io.BytesIO(data))
@@ -52,14 +52,14 @@ def read_excel(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> 
         ) from None
 
 
-def _read(book: fastexcel.ExcelReader, options: ReadOptions, known: Sequence[str]) -> Cells:
+def _read(book: fastexcel.ExcelReader, options: ReadOptions, known: Sequence[str]) -> FileCells:
     sheet, notices = _choose_sheet(book, options.sheet)
     texts = _load(book, sheet, 0, "string")
     check_shape(*texts.shape)
     skip = options.skip or 0
     filled = np.logical_or.reduce([column.is_not_null().to_numpy() for column in texts])
     positions = [i for i in np.flatnonzero(filled).tolist() if i >= skip][:SAMPLE_ROWS]
-    sample = [Row(i + 1, [cell or "" for cell in texts.row(i)]) for i in positions]
+    sample = [Line(i + 1, [cell or "" for cell in texts.row(i)]) for i in positions]
     layout = find_layout(sample, options.header, options.skip is not None, known)
 
     above = layout.first_line - 1
@@ -104,7 +104,7 @@ def _without_midnight(layout: Layout) -> Layout:
     if layout.header is None:
         return layout
     names = [re.sub(_MIDNIGHT, r"\1", name) for name in layout.header.fields]
-    return replace(layout, header=Row(layout.header.line, names))
+    return replace(layout, header=Line(layout.header.line, names))
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str, list[Notice]]:

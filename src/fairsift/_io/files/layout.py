@@ -23,7 +23,7 @@ _SURVEY_MARK = re.compile(r'\{"ImportId".*|(?:Open-Ended )?Response')
 _QUESTION = re.compile(r"(?is).*\w[\s)]?[?\uff1f].*|(?:please|what|which|how|why|select) .+")
 
 
-class Row(NamedTuple):
+class Line(NamedTuple):
     line: int
     fields: list[str]
 
@@ -35,9 +35,9 @@ class Layout:
     `doubtful` says that the row in `first_line` may describe the columns, though it is kept.
     """
 
-    header: Row | None
+    header: Line | None
     first_line: int
-    skipped: list[Row]
+    skipped: list[Line]
     doubtful: bool = False
 
 
@@ -51,7 +51,7 @@ def commonest(numbers: Sequence[int]) -> int:
 
 
 def find_layout(
-    sample: Sequence[Row], has_header: bool | None, starts_at_top: bool, known: Sequence[str] = ()
+    sample: Sequence[Line], has_header: bool | None, starts_at_top: bool, known: Sequence[str] = ()
 ) -> Layout:
     """`known` holds names that the columns are expected to have, if there are any."""
     rows = [row for row in sample if not is_blank(row.fields)]
@@ -68,7 +68,7 @@ def find_layout(
     if above and above[-1].line == header.line - 1 and _spans(above[-1], header):
         # A name that belongs to no group stands in the upper row.
         pairs = zip(header.fields, above[-1].fields, strict=True)
-        header = Row(header.line, [own if own.strip() else upper for own, upper in pairs])
+        header = Line(header.line, [own if own.strip() else upper for own, upper in pairs])
     n = 0
     while n < 3 and len(body) > n + 2 and _describes(body[n], body[n + 1 :]):
         n += 1
@@ -78,7 +78,7 @@ def find_layout(
     return Layout(header, first_line, above + body[:n])
 
 
-def _filled(row: Row) -> int:
+def _filled(row: Line) -> int:
     return sum(1 for field in row.fields if field.strip())
 
 
@@ -91,11 +91,11 @@ def is_name(field: str) -> bool:
     return field.strip().lower() not in _NO_VALUE and not is_value(field)
 
 
-def _cells(rows: Sequence[Row], position: int) -> list[str]:
+def _cells(rows: Sequence[Line], position: int) -> list[str]:
     return [row.fields[position] for row in rows if position < len(row.fields)]
 
 
-def _typed_positions(rows: Sequence[Row]) -> list[int]:
+def _typed_positions(rows: Sequence[Line]) -> list[int]:
     """The columns that mostly hold numbers or dates."""
     rows = rows[:_MOST_TITLE_ROWS]
     typed = []
@@ -106,7 +106,7 @@ def _typed_positions(rows: Sequence[Row]) -> list[int]:
     return typed
 
 
-def _table_start(rows: list[Row]) -> int:
+def _table_start(rows: list[Line]) -> int:
     """The position of the first row that is neither a title nor a note.
 
     Such rows fill fewer cells than a header does, even where a spreadsheet has padded them.
@@ -129,7 +129,7 @@ def _table_start(rows: list[Row]) -> int:
     return best or 0
 
 
-def _outranks(row: Row, earlier: Row, below: list[Row], typed: list[int]) -> bool:
+def _outranks(row: Line, earlier: Line, below: list[Line], typed: list[int]) -> bool:
     """Whether a fuller row is the header, and not the first data under a header with gaps."""
     if _filled(row) <= _filled(earlier):
         return False
@@ -139,12 +139,12 @@ def _outranks(row: Row, earlier: Row, below: list[Row], typed: list[int]) -> boo
     return _filled(row) > _filled(earlier) + 1 and not _recurs(row, below, range(len(row.fields)))
 
 
-def _names_any(row: Row, known: Sequence[str]) -> bool:
+def _names_any(row: Line, known: Sequence[str]) -> bool:
     names = {fold(name) for name in known if is_name(name)}
     return any(fold(field) in names for field in row.fields)
 
 
-def _recurs(row: Row, below: Sequence[Row], positions: Sequence[int]) -> bool | None:
+def _recurs(row: Line, below: Sequence[Line], positions: Sequence[int]) -> bool | None:
     """Whether a row's text turns up again in its columns of categories; None without any."""
     # A few exact copies are a header that was repeated where files were joined.
     others = [other for other in below if other.fields != row.fields]
@@ -159,7 +159,7 @@ def _recurs(row: Row, below: Sequence[Row], positions: Sequence[int]) -> bool | 
     return sum(votes) > len(votes) / 2 if votes else None
 
 
-def _is_data(row: Row, below: list[Row], typed: list[int]) -> bool:
+def _is_data(row: Line, below: list[Line], typed: list[int]) -> bool:
     cells = [field.strip() for i in typed for field in row.fields[i : i + 1]]
     if not below:
         return sum(map(is_value, row.fields)) > len(row.fields) / 2
@@ -187,12 +187,12 @@ def _numbers_columns(cells: list[str]) -> bool:
     return counts_up and numbers[0] <= 1 and len(numbers) > 2
 
 
-def _fits(row: Row, below: list[Row], typed: list[int]) -> bool:
+def _fits(row: Line, below: list[Line], typed: list[int]) -> bool:
     """Whether some number in a row is met again in its column, as a name would not be."""
     return any(row.fields[i] in _cells(below, i) for i in typed if i < len(row.fields))
 
 
-def _titles_groups(rows: list[Row]) -> bool:
+def _titles_groups(rows: list[Line]) -> bool:
     """Whether the first row has titles for groups of columns, which the second row names."""
     if len(rows) < 4 or not _spans(rows[0], rows[1]) or any(map(_is_question, rows[1].fields)):
         return False
@@ -203,7 +203,7 @@ def _titles_groups(rows: list[Row]) -> bool:
     return all(map(is_name, filter(None, typed))) if any(typed) else _is_novel(names, below)
 
 
-def _spans(upper: Row, lower: Row) -> bool:
+def _spans(upper: Line, lower: Line) -> bool:
     """Whether cells of the upper row, merged or repeated, cover different names in the lower."""
     if len(upper.fields) != len(lower.fields) or _filled(upper) < 2:
         return False
@@ -214,7 +214,7 @@ def _spans(upper: Row, lower: Row) -> bool:
     return bool(covered) and all("" != names[i] != names[i - 1] != "" for i in covered)
 
 
-def _columns(row: Row, below: list[Row]) -> list[tuple[str, list[str]]]:
+def _columns(row: Line, below: list[Line]) -> list[tuple[str, list[str]]]:
     """Each name in a row, with the filled cells under it."""
     columns = zip_longest(row.fields, *(other.fields for other in below), fillvalue="")
     return [
@@ -224,7 +224,7 @@ def _columns(row: Row, below: list[Row]) -> list[tuple[str, list[str]]]:
     ]
 
 
-def _is_familiar(row: Row, below: list[Row]) -> bool:
+def _is_familiar(row: Line, below: list[Line]) -> bool:
     """Whether any of a row's text is met again in its column, but for copies of the whole row."""
     others = [other for other in below if other.fields != row.fields]
     if len(below) - len(others) <= 1 + len(below) / 10:
@@ -232,7 +232,7 @@ def _is_familiar(row: Row, below: list[Row]) -> bool:
     return any(own.lower() in map(str.lower, cells) for own, cells in _columns(row, below))
 
 
-def _is_novel(row: Row, below: list[Row]) -> bool:
+def _is_novel(row: Line, below: list[Line]) -> bool:
     """Whether a row is all words, with one of its own in each of several columns of categories."""
     if any(map(is_value, row.fields)) or _is_familiar(row, below):
         return False
@@ -244,7 +244,7 @@ def _is_question(field: str) -> bool:
     return bool(_SURVEY_MARK.fullmatch(field) or _QUESTION.fullmatch(field[:1000]))
 
 
-def _describes(row: Row, below: list[Row]) -> bool:
+def _describes(row: Line, below: list[Line]) -> bool:
     """Whether a row under the header holds units, a second line of names or a survey's questions.
 
     Odd answers are no proof. It takes words above numbers, or questions above answers.

@@ -12,12 +12,10 @@ import polars as pl
 
 from fairsift._config.options import STANDARD_INPUT, ReadOptions
 from fairsift._errors import InputError, Notice
-from fairsift._io.files.cells import Cells
-from fairsift._io.files.columnar import read_columnar
+from fairsift._io.files.cells import FileCells
 from fairsift._io.files.delimited import read_delimited
-from fairsift._io.files.formats import format_of
-from fairsift._io.files.source import fetch, unpack
-from fairsift._io.files.statistical import read_statistical
+from fairsift._io.files.source import fetch, format_of, unpack
+from fairsift._io.files.typed import read_columnar, read_statistical
 from fairsift._io.table.columns import Table
 from fairsift._io.table.infer import infer_columns, nameless
 from fairsift._io.table.limits import MAX_FIELD_LENGTH, check_size
@@ -75,7 +73,7 @@ def read_table(
 
 def read_cells(
     source: str | Path, options: ReadOptions = _DEFAULTS, known: Sequence[str] = ()
-) -> Cells:
+) -> FileCells:
     """A file's cells without typing them. `known` holds the names that its columns may have."""
     with _about(source):
         return _load(source, options, known)[0]
@@ -91,7 +89,7 @@ def _about(source: str | Path) -> Iterator[None]:
         raise InputError(f"{name}: {error}") from None
 
 
-def _load(source: str | Path, options: ReadOptions, known: Sequence[str]) -> tuple[Cells, str]:
+def _load(source: str | Path, options: ReadOptions, known: Sequence[str]) -> tuple[FileCells, str]:
     data = fetch(source)
     digest = hashlib.sha256(data).hexdigest()
     data = unpack(data)
@@ -110,7 +108,7 @@ def _load(source: str | Path, options: ReadOptions, known: Sequence[str]) -> tup
     return cells, digest
 
 
-def _check_field_lengths(cells: Cells) -> None:
+def _check_field_lengths(cells: FileCells) -> None:
     size = 0
     for name, series in cells.frame.to_dict().items():
         if series.dtype not in (pl.String, pl.Binary):
@@ -122,14 +120,14 @@ def _check_field_lengths(cells: Cells) -> None:
         check_size(size)
         if column.dtype == pl.String:
             lengths = column.str.len_chars()
-        for row in (lengths > MAX_FIELD_LENGTH).arg_true()[:1]:
+        if len(long := (lengths > MAX_FIELD_LENGTH).arg_true()):
             raise InputError(
-                f"Column {name!r} has a field in row {cells.lines[row]} that is longer "
+                f"Column {name!r} has a field in row {cells.lines[long[0]]} that is longer "
                 f"than the limit of {MAX_FIELD_LENGTH:,} characters. Shorten or remove the column."
             )
 
 
-def _hints(cells: Cells, options: ReadOptions) -> Hints:
+def _hints(cells: FileCells, options: ReadOptions) -> Hints:
     unit = "line" if cells.inferred["format"] == "text" else "row"
     stated = {name for name in ("decimal", "day_first") if getattr(options, name) is not None}
     return Hints(

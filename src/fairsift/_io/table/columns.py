@@ -1,7 +1,8 @@
 """Typed columns, and the table that holds them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -19,12 +20,64 @@ _SAMPLE = 1000
 
 
 @dataclass(frozen=True, eq=False)
+class Original:
+    """A column as the user had it, for their own estimator. `source` is a pandas or Polars series.
+
+    It `holds` "numbers", "booleans", "dates" or "text", and `values` has the value behind each
+    level. It `suits` any estimator, or only an encoder, as a file's text does, or none, if the
+    user stated another kind. The `picks` of rows are applied only once the cells are needed.
+    """
+
+    source: Any
+    holds: str
+    values: Mapping[str, Any]
+    suits: Literal["any", "encoder", "none"] = "any"
+    picks: tuple[Ints, ...] = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Original, (self.cells, self.holds, self.values, self.suits)
+
+    @property
+    def is_polars(self) -> bool:
+        return not hasattr(self.source, "iloc")
+
+    @property
+    def dtype_name(self) -> str:
+        return str(self.source.dtype).lower()
+
+    @property
+    def is_category(self) -> bool:
+        return self.dtype_name.startswith(("categor", "enum"))
+
+    @cached_property
+    def cells(self) -> Any:
+        rows = np.arange(len(self.source))
+        for pick in self.picks:
+            rows = rows[pick]
+        if self.is_polars:
+            return self.source.gather(rows)
+        return self.source.iloc[rows].reset_index(drop=True)
+
+    @cached_property
+    def objects(self) -> NDArray[Any]:
+        """The cells as Python's own values, with None where one is missing."""
+        cells = self.cells
+        objects = np.fromiter(cells.to_list(), object, len(cells))
+        objects[(cells.is_null() if self.is_polars else cells.isna()).to_numpy()] = None
+        return objects
+
+    def take(self, rows: Ints) -> "Original":
+        return Original(self.source, self.holds, self.values, self.suits, (*self.picks, rows))
+
+
+@dataclass(frozen=True, eq=False)
 class Column:
     """One column of a table.
 
     Numbers and dates (days since 1970) are float64, with NaN where missing. Categories are int32
     positions in the sorted `levels`, with -1 where missing. `decimal` and `day_first` record how
     numbers and dates were spelt, where that mattered, so that more rows can be read alike.
+    `original` has the same rows, so whatever changes `values` must change or drop it too.
     """
 
     name: str
@@ -33,6 +86,7 @@ class Column:
     levels: tuple[str, ...] = ()
     decimal: str | None = None
     day_first: bool | None = None
+    original: Original | None = None
 
     @property
     def is_categorical(self) -> bool:
@@ -49,7 +103,15 @@ class Column:
 
     def take(self, rows: Ints) -> Self:
         """These rows, with the levels unchanged, so that codes agree between parts of a table."""
-        return replace(self, values=self.values[rows])
+        original = self.original and self.original.take(rows)
+        return replace(self, values=self.values[rows], original=original)
+
+    def level_values(self) -> list[Any]:
+        """The user's own value behind each level."""
+        if self.original and self.original.values:
+            return [self.original.values.get(level, level) for level in self.levels]
+        is_boolean = [level.lower() for level in self.levels] == ["false", "true"]
+        return [False, True] if is_boolean else list(self.levels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +138,9 @@ class Table:
 
     def take(self, rows: Ints) -> "Table":
         return Table(tuple(column.take(rows) for column in self.columns))
+
+    def without_originals(self) -> "Table":
+        return Table(tuple(replace(column, original=None) for column in self.columns))
 
 
 def is_free_text(column: Column) -> bool:

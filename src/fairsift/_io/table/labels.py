@@ -19,6 +19,7 @@ from fairsift._io.table.numbers import read_numbers
 _PLAIN_NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]{0,99})(?:\.[0-9]*)?|\.[0-9]+)")
 # ASCII words with single spaces between them, and no full stop at the end.
 _TIDY = r"^(?:[!-~]+ )*[!-~]*[!-~&&[^.]]$"
+OTHER_TRUTH = {"1": "true", "0": "false", "true": "1", "false": "0"}
 
 
 def label_text(value: object) -> str:
@@ -96,9 +97,11 @@ def spelt_like(column: Column, model: Column) -> Column:
     """A categorical column whose labels are spelt as `model` spells them.
 
     A code whose leading zeros only one of the two has kept, as when a spreadsheet dropped them,
-    matches too.
+    matches too, and so do 1 and 0 with True and False.
     """
     known = {label_key(level): level for level in model.levels}
+    if known.keys() <= {"0", "1"} or known.keys() <= {"false", "true"}:
+        known |= {OTHER_TRUTH[key]: level for key, level in known.items()}
     unpadded: dict[str, list[str]] = {}
     for key, level in known.items():
         if key.isdigit():

@@ -41,4 +41,4 @@ def _stack_column(top: Column, bottom: Column) -> Column:
         if inferred.notices:
             raise InputError(f"In the second table: {inferred.notices[0].message}")
         bottom = inferred.column
-    return replace(top, values=np.concatenate([top.values, bottom.values]))
+    return replace(top, values=np.concatenate([top.values, bottom.values]), original=None)
