@@ -153,8 +153,7 @@ class ForestClassifier(Saved, ClassifierMixin, BaseEstimator):
         [[1.0, 0.0], [0.0, 1.0]]
         """
         check_is_fitted(self, "_trees")
-        values = value_matrix(self._read(X, fitting=False))
-        return self._trees.probabilities(values, effective_n_jobs(self.n_jobs))
+        return self._trees.probabilities(self._values(X), effective_n_jobs(self.n_jobs))
 
     def predict(self, X: Any) -> Any:
         """Give each row's most probable class.
@@ -206,6 +205,9 @@ class ForestClassifier(Saved, ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.input_tags.string = True
         return tags
+
+    def _values(self, X: Any) -> Floats:
+        return value_matrix(self._read(X, fitting=False))
 
     def _read(self, X: Any, *, fitting: bool) -> tuple[Column, ...]:
         """Typed columns; after fitting, with the kinds and level numbers that training had."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from fairsift._io.table.columns import Column
 
 _FEW_ROWS = 2  # So few walk down alone; more are parted at each node, with no branch for each row.
 _FEWEST_ROWS_PER_THREAD = 512
+_VOTES_OF_A_LEAF = 2**30
 
 
 @kernel
@@ -93,13 +94,23 @@ class Trees:
     nodes: Array  # Of `STORED_NODE`.
     node_draws: Array  # [node, class]
     roots: Array
+    edited_votes: Array | None = None  # [node, class]; leaves then vote so, and not as they drew
+
+    @property
+    def votes(self) -> Array:
+        return self.node_draws if self.edited_votes is None else self.edited_votes
+
+    def with_shares(self, shares: Floats) -> "Trees":
+        """The same trees of two classes, with these shares of the second in their nodes."""
+        second = np.round(shares * _VOTES_OF_A_LEAF).astype(self.node_draws.dtype)
+        return replace(self, edited_votes=np.column_stack([_VOTES_OF_A_LEAF - second, second]))
 
     def probabilities(self, values: Floats, n_threads: int = 1) -> Floats:
         """The mean of the leaves' class shares, for rows of a `value_matrix`."""
         sums = np.zeros((len(values), self.node_draws.shape[1]))
         # Unpickled arrays can be read-only, for which Numba would compile again.
         nodes, draws, roots = (
-            np.require(part, None, ["C", "W"]) for part in (self.nodes, self.node_draws, self.roots)
+            np.require(part, None, ["C", "W"]) for part in (self.nodes, self.votes, self.roots)
         )
         step = max(-(-len(values) // n_threads), _FEWEST_ROWS_PER_THREAD)
         parts = [slice(start, start + step) for start in range(0, len(values), step)]

@@ -1,0 +1,169 @@
+"""Letting columns count for less in a fitted model, and foreseeing its scores if they do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fairsift._arrays import Floats
+from fairsift._errors import InputError, suggestion
+from fairsift._inside import kernels, monotone
+from fairsift._inside.ensemble import Ensemble
+from fairsift._inside.libraries.base import TreeModel
+from fairsift._inside.libraries.sklearn_trees import LoneTree
+from fairsift._inside.linear import LinearModel
+from fairsift._inside.opening import Opened, base_score, opened
+from fairsift._inside.pipelines import with_model
+from fairsift._inside.rows import batches
+
+
+def look_inside(
+    estimator: Any, X: Any, owners: Sequence[str], weights: Floats | None = None
+) -> "Inside":
+    """For a fitted estimator or bare `Trees`, its training rows, and the owner of each column.
+
+    Raises `OpaqueModelError`, with the reason, for a model whose columns cannot count for less.
+    """
+    model, sample = opened(estimator, X, owners, weights)
+    if isinstance(model.reader, LinearModel):
+        return _Coefficients(estimator, model, sample)
+    if not model.reader.is_monotone:
+        return _Leaves(estimator, model, sample)
+    kind = _OrderedLeaves if isinstance(model.reader, LoneTree) else _Averages
+    return kind(estimator, model, sample)
+
+
+class Inside(ABC):
+    """Scores are on the additive `scale`, and higher for the second class.
+
+    It holds some training rows, so it is not for saving. The models that it makes hold none.
+    """
+
+    def __init__(self, estimator: Any, model: Opened, sample: Any) -> None:
+        self.owners, self.scale = model.owners, model.scale
+        self._estimator, self._model, self._sample = estimator, model, sample
+        self._base = base_score(model.reader, sample, self._parts(sample)[0][:, None])
+
+    def steps(self, X: Any) -> tuple[Floats, Floats]:
+        """The scores, and C[row, owner]. With factors a, the scores become scores - C @ (1 - a)."""
+        totals, steps = self._parts(self._model.parts.inputs(X))
+        return self._base + totals, steps
+
+    def scaled(self, factors: Mapping[str, float]) -> Any:
+        """A plain copy of the estimator, in which these owners count for their factors."""
+        for name, factor in factors.items():
+            if name not in self.owners:
+                hint = suggestion(name, self.owners)
+                raise InputError(f"The model has no column {name!r}. {hint}")
+            if not 0 <= factor <= 1:
+                raise InputError(f"The factor of {name!r} must be from 0 to 1, not {factor!r}.")
+        in_order = np.array([factors.get(name, 1) for name in self.owners], np.float64)
+        if (in_order == 1).all():
+            return deepcopy(self._estimator)
+        return with_model(self._estimator, self._scaled(in_order))
+
+    @abstractmethod
+    def _parts(self, inputs: Any) -> tuple[Floats, Floats]:
+        """The scores but for a constant, and the steps."""
+
+    @abstractmethod
+    def _scaled(self, factors: Floats) -> Any:
+        """The model at the end of the pipeline, with a factor for each owner."""
+
+
+class _Coefficients(Inside):
+    @property
+    def _reader(self) -> Any:
+        return self._model.reader
+
+    def _parts(self, inputs: Any) -> tuple[Floats, Floats]:
+        terms = self._reader.terms(inputs, self._model.owner_of, len(self.owners))
+        return terms.sum(axis=1), terms
+
+    def _scaled(self, factors: Floats) -> Any:
+        return self._reader.scaled(factors[self._model.owner_of])
+
+
+class _Leaves(Inside):
+    """The trees keep their shape, and the steps on the way to each leaf are scaled."""
+
+    def __init__(self, estimator: Any, model: Opened, sample: Any) -> None:
+        assert isinstance(model.reader, TreeModel)
+        self._reader: TreeModel = model.reader
+        self._trees: Ensemble = model.reader.ensemble
+        self._owners_of_splits = model.owner_of[self._trees.nodes["input"]].astype(np.int64)
+        super().__init__(estimator, model, sample)
+
+    def _parts(self, inputs: Any) -> tuple[Floats, Floats]:
+        width = int(max(self._reader.n_inputs, self._trees.nodes["feature"].max()))
+        parts = [self._walk(self._reader.values(batch)) for batch in batches(inputs, width)]
+        totals, steps = zip(*parts, strict=True)
+        return np.concatenate(totals), np.vstack(steps)
+
+    def _walk(self, values: Floats) -> tuple[Floats, Floats]:
+        steps = np.zeros((len(values), len(self.owners)))
+        kernels.add_steps(*self._way(values), self._owners_of_splits, self._trees.means, steps)
+        return steps.sum(axis=1), steps
+
+    def _way(self, values: Floats) -> tuple[Any, Any, Any, Floats]:
+        return self._trees.nodes, self._trees.roots, self._trees.levels_left, values
+
+    def _sum_of_leaves(self, values: Floats, table: Floats) -> Floats:
+        sums = np.zeros((len(values), table.shape[1]))
+        kernels.add_leaves(*self._way(values), np.ascontiguousarray(table), sums)
+        return sums
+
+    def _totals(self, values: Floats) -> Floats:
+        return self._sum_of_leaves(values, self._trees.means[:, None])[:, 0]
+
+    def _scaled(self, factors: Floats) -> Any:
+        return self._reader.written(self._changed(factors))
+
+    def _changed(self, factors: Floats) -> Ensemble:
+        return self._trees.with_values(self._trees.scaled_values(factors[self._model.owner_of]))
+
+
+class _OrderedLeaves(_Leaves):
+    """A lone monotone tree. An owner's step is what a factor of 0 takes from the leaf."""
+
+    @cached_property
+    def _leaf_steps(self) -> Floats:
+        """[node, owner]"""
+        others = self._model.owner_of != np.arange(len(self.owners))[:, None]
+        without = [self._ordered(self._trees.scaled_values(factors)) for factors in others]
+        return self._trees.means[:, None] - np.column_stack(without)
+
+    def _walk(self, values: Floats) -> tuple[Floats, Floats]:
+        return self._totals(values), self._sum_of_leaves(values, self._leaf_steps)
+
+    def _changed(self, factors: Floats) -> Ensemble:
+        values = self._trees.means - self._leaf_steps @ (1 - factors)
+        return self._trees.with_values(self._ordered(values))
+
+    def _ordered(self, values: Floats) -> Floats:
+        signs = np.asarray(self._reader.model.monotonic_cst)
+        return monotone.ordered_leaves(self._trees, values, signs)
+
+
+class _Averages(_Leaves):
+    """A monotone ensemble. An owner's step is what averaging over it takes from the score."""
+
+    @cached_property
+    def _turns(self) -> Any:
+        return monotone.left_turns(self._trees, self._reader.values(self._sample))
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return monotone.background_shares(self._trees, self._turns, self._owners_of_splits)
+
+    def _walk(self, values: Floats) -> tuple[Floats, Floats]:
+        steps, depth = np.zeros((len(values), len(self.owners))), len(self._trees.tiers)
+        owners = self._owners_of_splits
+        kernels.add_departures(*self._way(values), owners, self._shares, depth, steps)
+        return self._totals(values), steps
+
+    def _changed(self, factors: Floats) -> Ensemble:
+        return self._reader.averaged(self._turns, factors[self._model.owner_of])

@@ -1,0 +1,1 @@
+"""Each library's trees, read as an `Ensemble` and written back."""

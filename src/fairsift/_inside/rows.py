@@ -1,0 +1,113 @@
+"""Rows in any form that an estimator takes: a pandas or Polars frame, an array, or sparse."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from fairsift._arrays import Floats, Ints
+
+_MOST_CELLS_AT_ONCE = 4_000_000
+
+
+def numbered(owners: Sequence[str], X: Any) -> tuple[tuple[str, ...], Ints]:
+    """The different owners in their first order, and the place among them of each column's."""
+    if len(owners) != X.shape[1]:
+        raise ValueError(f"There are {len(owners)} owners for {X.shape[1]} columns.")
+    places = {name: place for place, name in enumerate(dict.fromkeys(owners))}
+    return tuple(places), np.array([places[name] for name in owners])
+
+
+def summed_by_owner(values: Any, owner_of: Ints, n_owners: int) -> Floats:
+    columns = np.arange(len(owner_of))
+    owns = sparse.csr_array((np.ones(len(columns)), (columns, owner_of)), (len(columns), n_owners))
+    return dense(values @ owns)
+
+
+def is_frame(X: Any) -> bool:
+    return hasattr(X, "columns")
+
+
+def dense(X: Any) -> Any:
+    return X.toarray() if sparse.issparse(X) else np.asarray(X)
+
+
+def take(X: Any, rows: Ints | slice) -> Any:
+    if sparse.issparse(X):
+        return X.tocsr()[rows]
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+
+
+def batches(X: Any, cells_per_row: int) -> Iterator[Any]:
+    size = max(1, _MOST_CELLS_AT_ONCE // cells_per_row)
+    for start in range(0, X.shape[0], size):
+        yield take(X, slice(start, start + size))
+
+
+def drawn_rows(n_rows: int, weights: Floats | None, shape: Any, seed: int) -> Ints:
+    chances = None if weights is None else weights / np.sum(weights)
+    return np.random.default_rng(seed).choice(n_rows, shape, p=chances)
+
+
+def stacked(upper: Any, lower: Any) -> Any:
+    if isinstance(upper, pl.DataFrame):
+        return pl.concat([upper, lower], how="vertical_relaxed")
+    if is_frame(upper):
+        import pandas
+
+        return pandas.concat([upper, lower], ignore_index=True)
+    if sparse.issparse(upper):
+        return sparse.vstack([upper, lower], format="csr")
+    return np.vstack([upper, dense(lower)])
+
+
+def recombined(X: Any, owner_of: Ints, sources: Ints) -> Any:
+    """New rows, which have each owner's columns from the row `sources[new row, owner]` of X."""
+    if sparse.issparse(X):
+        by_column = X.tocsc()
+        blocks = [take(by_column[:, owner_of == o], rows) for o, rows in enumerate(sources.T)]
+        places = np.argsort(np.argsort(owner_of, kind="stable"))
+        return sparse.hstack(blocks, format="csr")[:, places]
+    if not is_frame(X):
+        return np.take_along_axis(X, sources[:, owner_of], axis=0)
+    named = zip(X.columns, owner_of, strict=True)
+    if isinstance(X, pl.DataFrame):
+        return pl.DataFrame([X[name].gather(sources[:, owner]) for name, owner in named])
+    columns = {name: X[name].iloc[sources[:, owner]] for name, owner in named}
+    return type(X)({name: column.reset_index(drop=True) for name, column in columns.items()})
+
+
+def categories_of(X: Any) -> dict[int, list[Any]]:
+    """The levels of a frame's categorical columns, by position."""
+    kinds = X.dtypes if is_frame(X) else ()
+    return {
+        place: list(kind.categories)
+        for place, kind in enumerate(kinds)
+        if hasattr(kind, "categories")
+    }
+
+
+def as_numbers(X: Any, categories: dict[int, list[Any]]) -> Floats:
+    """A new dense matrix, with each category's place among these levels, or NaN if it has none."""
+    if not is_frame(X):
+        return np.array(dense(X), np.float64, order="C")
+    numbers = np.empty(X.shape)
+    for place, name in enumerate(X.columns):
+        column = X[name]
+        if place in categories:
+            numbers[:, place] = _codes(column, categories[place])
+        elif isinstance(column, pl.Series):
+            numbers[:, place] = column.cast(pl.Float64).to_numpy()
+        else:
+            numbers[:, place] = column.to_numpy(np.float64, na_value=np.nan)
+    return numbers
+
+
+def _codes(column: Any, levels: list[Any]) -> Any:
+    if isinstance(column, pl.Series):
+        known = column.cast(pl.String).cast(pl.Enum(levels), strict=False)
+        return known.to_physical().cast(pl.Float64).to_numpy()
+    codes = column.astype("category").cat.set_categories(levels).cat.codes.to_numpy()
+    return np.where(codes < 0, np.nan, codes)
