@@ -3,6 +3,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from catboost import Pool
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.decomposition import PCA
 from sklearn.neighbors import KNeighborsClassifier
@@ -75,6 +76,13 @@ def test_a_boosters_values_are_its_own_summed_over_dummies():
     assert explainer.owners == ("income", "debt", "years", "job", "home")
     assert_allclose(values, np.add.reduceat(theirs[:, :-1], [0, 1, 2, 3, 9], axis=1), atol=1e-12)
     assert base == pytest.approx(theirs[0, -1])
+
+
+def test_catboosts_values_are_its_own():
+    model, train, owners, test = fitted("catboost")
+    theirs = model.get_feature_importance(Pool(test, cat_features=[1, 4]), type="ShapValues")
+    values = explainer_for(model, train, owners).contributions(test).values
+    assert_allclose(values, theirs[:, :-1], atol=1e-5)
 
 
 def test_a_linear_models_values_are_about_the_training_mean():

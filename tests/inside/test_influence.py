@@ -10,6 +10,7 @@ from sklearn import ensemble, preprocessing
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
@@ -61,6 +62,20 @@ def test_scaled_forests_give_probabilities_close_to_the_foreseen(kind):
     assert probabilities.min() >= 0
     assert_allclose(probabilities.sum(axis=1), 1)
     assert np.abs(probabilities[:, 1] - foreseen(inside, test, FACTORS)).mean() < 0.005
+
+
+def test_a_forest_of_pure_leaves_is_foreseen_exactly_for_one_column():
+    model, train, owners, test = fit(ensemble.RandomForestClassifier(5, random_state=0), "array")
+    inside = look_inside(model, train, owners)
+    scores = own_scores(inside.scaled({"job": 0.25}), test)
+    assert_allclose(scores, foreseen(inside, test, {"job": 0.25}), atol=1e-12)
+
+
+def test_a_forest_stored_without_edited_votes_predicts_as_it_did():
+    model, _, _, test = fitted("our forest")
+    stored = pickle.loads(pickle.dumps(model))
+    del vars(stored._trees)["edited_votes"]
+    assert_array_equal(stored.predict_proba(test), model.predict_proba(test))
 
 
 def test_steps_of_a_tree_worked_by_hand():
@@ -211,6 +226,7 @@ class Bent(LogisticRegression):
         (CalibratedClassifierCV(LogisticRegression(), cv=2), "calibrated copies"),
         (ensemble.BaggingClassifier(n_estimators=2), "combines several models"),
         (ensemble.AdaBoostClassifier(n_estimators=2), "combines several models"),
+        (GridSearchCV(LogisticRegression(), {"C": [1]}, cv=2), "wraps another model"),
         (SVC(kernel="linear"), "Use LinearSVC"),
         (KNeighborsClassifier(), "neither trees nor coefficients"),
         (make_pipeline(PCA(3), LogisticRegression()), r"\(PCA\) make an input from several"),
@@ -219,6 +235,7 @@ class Bent(LogisticRegression):
         (applicants.lightgbm(linear_tree=True), "linear_tree=False"),
         (xgb.XGBClassifier(booster="gblinear", n_estimators=2), "booster='gbtree'"),
         (ensemble.GradientBoostingClassifier(n_estimators=2, init=LogisticRegression()), "init"),
+        (applicants.lightgbm(objective="multiclass", num_class=2), "binary objective"),
         (Bent(), "not the sum"),
     ],
 )

@@ -31,8 +31,9 @@ def look_inside(
     if isinstance(model.reader, LinearModel):
         return _Coefficients(estimator, model, sample)
     if not model.reader.is_monotone:
-        return _Leaves(estimator, model, sample)
-    kind = _OrderedLeaves if isinstance(model.reader, LoneTree) else _Averages
+        kind = _ClippedLeaves if model.scale == "probability" else _Leaves
+    else:
+        kind = _OrderedLeaves if isinstance(model.reader, LoneTree) else _Averages
     return kind(estimator, model, sample)
 
 
@@ -124,6 +125,16 @@ class _Leaves(Inside):
 
     def _changed(self, factors: Floats) -> Ensemble:
         return self._trees.with_values(self._trees.scaled_values(factors[self._model.owner_of]))
+
+
+class _ClippedLeaves(_Leaves):
+    """Leaves are probabilities. A deep tree's are 0 or 1, so that clipping undoes many steps."""
+
+    def _walk(self, values: Floats) -> tuple[Floats, Floats]:
+        steps, owners = np.zeros((len(values), len(self.owners))), self._owners_of_splits
+        totals = np.zeros(len(values))
+        kernels.add_clipped_steps(*self._way(values), owners, self._trees.means, totals, steps)
+        return totals, steps
 
 
 class _OrderedLeaves(_Leaves):

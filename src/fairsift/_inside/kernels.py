@@ -69,6 +69,32 @@ def add_steps(
 
 
 @entry
+def add_clipped_steps(
+    nodes: Array,
+    roots: Array,
+    levels_left: Array,
+    values: Array,
+    owners: Array,
+    means: Array,
+    totals: Array,
+    steps: Array,
+) -> None:
+    """As `add_steps`, but none may take a leaf beyond a probability. `totals` gets the leaves."""
+    sums, ceiling = np.zeros(steps.shape[1]), 1 / len(roots)
+    for root in roots:
+        for row in range(len(values)):
+            here = root
+            while nodes[here]["left"] != NONE:
+                child = _child(nodes[here], levels_left, values[row, nodes[here]["feature"]])
+                sums[owners[here]] += means[child] - means[here]
+                here = child
+            totals[row] += means[here]
+            for owner in range(len(sums)):
+                steps[row, owner] += min(max(sums[owner], means[here] - ceiling), means[here])
+                sums[owner] = 0.0
+
+
+@entry
 def add_departures(
     nodes: Array,
     roots: Array,

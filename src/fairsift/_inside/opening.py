@@ -65,6 +65,8 @@ def opened(
     owner_of = parts.trace(X, inputs, owner_of)
     sample = take(inputs, drawn_rows(X.shape[0], weights, BACKGROUND_ROWS, seed=0))
     reader = LinearModel(model, inputs, weights) if kind is None else kind(model, inputs)
+    if reader.scores(sample).ndim != 1:
+        raise OpaqueModelError("The model has a score for each class. Use a binary objective.")
     return Opened(parts, reader, names, owner_of, _scale(reader, sample)), sample
 
 
@@ -95,6 +97,8 @@ def _reader_for(model: Any) -> type[TreeModel] | None:
         reason = "averages calibrated copies of a model. Give the model inside it"
     elif hasattr(model, "estimators_"):
         reason = "combines several models. Give one of them"
+    elif hasattr(model, "best_estimator_") or hasattr(model, "estimator_"):
+        reason = "wraps another model. Give the model inside it"
     elif hasattr(model, "support_vectors_"):
         reason = "scores through a kernel. Use LinearSVC"
     else:

@@ -1,6 +1,6 @@
 """The model at the end of a pipeline, and the column behind each of its inputs."""
 
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -77,7 +77,7 @@ def unwrapped(estimator: Any) -> Unwrapped:
 
 
 def with_model(estimator: Any, model: Any) -> Any:
-    """A copy that ends in another model, and shares the fitted steps before it."""
+    """A copy that ends in another model."""
     if isinstance(estimator, _THRESHOLDS):
         estimator = copy(estimator)
         estimator.estimator_ = with_model(_thresholded(estimator), model)
@@ -85,7 +85,7 @@ def with_model(estimator: Any, model: Any) -> Any:
     if isinstance(estimator, Pipeline):
         estimator = copy(estimator)
         *front, (name, last) = estimator.steps
-        estimator.steps = [*front, (name, with_model(last, model))]
+        estimator.steps = [*deepcopy(front), (name, with_model(last, model))]
         return estimator
     return model
 

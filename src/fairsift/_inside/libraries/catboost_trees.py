@@ -19,6 +19,8 @@ from fairsift._inside.libraries.base import TreeModel
 from fairsift._inside.monotone import blend
 from fairsift._inside.pipelines import OpaqueModelError
 
+_LEAST_WEIGHT = 1e-6
+
 
 class CatBoostTrees(TreeModel):
     @property
@@ -55,8 +57,8 @@ class CatBoostTrees(TreeModel):
     def shapley(self, inputs: Any) -> Any:
         if self.model.get_all_params()["grow_policy"] != "SymmetricTree":
             raise OpaqueModelError("CatBoost's Shapley values add up only for symmetric trees.")
-        pool = self._pool(inputs)
-        return self.model.get_feature_importance(pool, type="ShapValues", thread_count=1)[:, :-1]
+        model, pool = _with_leaves(self.model, self.model.get_leaf_values()), self._pool(inputs)
+        return model.get_feature_importance(pool, type="ShapValues", thread_count=1)[:, :-1]
 
     def averaged(self, turns: Bools, factor_of_input: Floats) -> Ensemble:
         """Its monotone trees are symmetric, and so have a leaf for every mixture of two rows."""
@@ -93,15 +95,18 @@ class CatBoostTrees(TreeModel):
 
 
 def _with_leaves(model: Any, values: Floats) -> Any:
-    """The values are swapped in the model's binary form, where they are one vector.
+    """A copy with these values, and with a little weight in the leaves that no row reached.
 
-    `set_leaf_values` would drop the leaves' weights, and the Shapley values of a row would then
-    depend on the other rows in its batch.
+    If a leaf has a value and no weight, CatBoost adds the rows that it explains to the weights, and
+    a row's Shapley values then depend on its batch. Only the binary form lets the weights be set.
     """
-    state, size = model.__getstate__(), len(values).to_bytes(4, "little")
-    before, after = bytes(state["__model"]).split(size + model.get_leaf_values().tobytes())
+    state, weights = model.__getstate__(), model.get_leaf_weights()
+    binary, size = bytes(state["__model"]), len(values).to_bytes(4, "little")
+    for old, new in (model.get_leaf_values(), values), (weights, weights.clip(_LEAST_WEIGHT)):
+        before, after = binary.split(size + old.tobytes())
+        binary = before + size + new.tobytes() + after
     edited = type(model).__new__(type(model))
-    edited.__setstate__(state | {"__model": before + size + values.tobytes() + after})
+    edited.__setstate__(state | {"__model": binary})
     return edited
 
 
