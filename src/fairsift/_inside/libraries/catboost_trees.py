@@ -105,7 +105,7 @@ def _with_leaves(model: Any, values: Floats) -> Any:
     for old, new in (model.get_leaf_values(), values), (weights, weights.clip(_LEAST_WEIGHT)):
         before, after = binary.split(size + old.tobytes())
         binary = before + size + new.tobytes() + after
-    edited = type(model).__new__(type(model))
+    edited = type(model)()
     edited.__setstate__(state | {"__model": binary})
     return edited
 
