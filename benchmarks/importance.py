@@ -18,8 +18,8 @@ from benchmarks import importance_plots, importance_speed
 from benchmarks.pages import DATA_DIR, DOCS, RESULTS, WORK
 from fairsift import FairsiftWarning
 from fairsift._config.declaration import declared
+from fairsift._config.learner import LearnerSettings
 from fairsift._config.options import FEWEST_OUTCOME_SHUFFLES, ImportanceOptions
-from fairsift._config.settings import Settings
 from fairsift._importance.methods import forest_importances
 from fairsift._importance.subject import ImportanceSettings, Subject
 from fairsift._io.files.write import write_atomically
@@ -48,7 +48,7 @@ def measure(case, method, coding, run):
     )
     subject = Subject(Table(columns), y, 2, tuple((position,) for position in range(len(columns))))
     repeats = FEWEST_OUTCOME_SHUFFLES if method == "null" else None
-    settings = ImportanceSettings(method, repeats, seed=run, forest=Settings(coding=coding))
+    settings = ImportanceSettings(method, repeats, seed=run, forest=LearnerSettings(coding=coding))
     values, reach, p_values = forest_importances(subject, settings)
     figures = {"value": values, "low": values - reach, "high": values + reach, "p_value": p_values}
     return {name: each.tolist() for name, each in figures.items() if each is not None}

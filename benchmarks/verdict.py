@@ -40,7 +40,7 @@ from fairsift._metrics.measures import Measures, auc
 from fairsift._metrics.neighbours import find_neighbours
 from fairsift._metrics.rates import GroupRates
 from fairsift._models.candidate import Candidate
-from fairsift._models.learner import make_learner
+from fairsift._models.named import make_learner
 from fairsift._models.trainer import Trainer
 from fairsift._search.run import Search
 from fairsift._stats.comparison import Predictions, compare

@@ -2,7 +2,7 @@
 
 from fairsift._config.settings import settings_from
 from fairsift._models.candidate import Candidate
-from fairsift._models.learner import make_learner
+from fairsift._models.named import make_learner
 from fairsift._search.run import Controls, Search
 from fairsift._search.strategies.strategy import Space
 

@@ -11,7 +11,7 @@ from fairsift._config.learner import LearnerSettings
 from fairsift._metrics.measures import gmean
 from fairsift._metrics.rates import GroupRates
 from fairsift._models.candidate import Candidate
-from fairsift._models.learner import make_learner
+from fairsift._models.named import make_learner
 
 N_SEEDS = 8
 

@@ -19,7 +19,7 @@ from fairsift._config.learner import LearnerSettings
 from fairsift._config.settings import settings_from
 from fairsift._data.splits import inner_folds
 from fairsift._models import forest
-from fairsift._models.learner import make_learner
+from fairsift._models.named import make_learner
 from fairsift._search.run import Controls, Search
 from fairsift._search.strategies.strategy import Subset
 

@@ -10,7 +10,7 @@ from fairsift._arrays import Floats
 from fairsift._config.options import Execution
 from fairsift._config.settings import settings_from
 from fairsift._models.candidate import Candidate
-from fairsift._models.learner import make_learner
+from fairsift._models.named import make_learner
 from fairsift._search.run import Controls
 from fairsift._study.folds import select
 from fairsift._study.judging import held_out_decisions

@@ -117,14 +117,16 @@ UNSCORED = Scores()
 
 
 class Details(NamedTuple):
-    """What a strategy may need beyond the scores. All but the first two are by attribute.
+    """What a strategy may need beyond the scores.
 
-    `gaps` are in the order of GROUP_MEASURES. `groups`, where it is filled in, has for each group
-    its rows, its approval rate, and its weight with the unfavourable and the favourable outcome.
+    `gaps` and `impact_ratios` are by attribute, and each one's gaps are in the order of
+    GROUP_MEASURES. For a finalist they are of smoothed decisions, which have their own `gmean`,
+    and `moved` is the mean square of how far those differ from the baseline's.
     """
 
     auc: float
     approval_rate: float
     gaps: Sequence[Sequence[float]]
     impact_ratios: Sequence[float]
-    groups: Sequence[Sequence[Sequence[float]]] = ()
+    gmean: float | None = None
+    moved: float = math.nan

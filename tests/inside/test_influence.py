@@ -4,7 +4,6 @@ import lightgbm as lgb
 import numpy as np
 import pytest
 import xgboost as xgb
-from catboost import CatBoostClassifier
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble, preprocessing
 from sklearn.calibration import CalibratedClassifierCV
@@ -18,7 +17,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fairsift import ForestClassifier, InputError
 from fairsift._inside.influence import look_inside
-from fairsift._inside.opening import make_readable
 from tests.inside import applicants
 from tests.inside.applicants import CLIPPED, EXACT, KINDS, MONOTONE, fit, fitted, own_scores
 
@@ -257,9 +255,6 @@ def test_catboost_is_told_the_setting_that_avoids_combinations():
     model, train, owners, _ = fit(applicants.catboost(max_ctr_complexity=2), "text")
     with pytest.raises(InputError, match="max_ctr_complexity=1"):
         look_inside(model, train, owners)
-    named = CatBoostClassifier()
-    make_readable(named)
-    assert named.get_params()["max_ctr_complexity"] == 1
 
 
 @pytest.mark.parametrize(

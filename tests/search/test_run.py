@@ -12,7 +12,8 @@ from fairsift._config.options import Execution
 from fairsift._config.settings import STRATEGIES, settings_from
 from fairsift._data.roles import build_problem
 from fairsift._data.synthetic import LENDING_ROLES, PROXY, SIGNALS, lending_table
-from fairsift._models.learner import Fold, make_learner
+from fairsift._models.learner import Fold
+from fairsift._models.named import make_learner
 from fairsift._search import evaluator
 from fairsift._search.evaluator import Evaluator
 from fairsift._search.run import Controls

@@ -88,17 +88,19 @@ def demo(
     console, out, table = plain_console(), execution.out, lending_table(rows)
     console.print(
         f"This table is synthetic: {rows:,} made-up loans. Groups A and B repay equally often, "
-        f"but the column {PROXY} marks group B down. The search may drop columns, and may weight "
-        "the groups in training (--vary columns,weights). Which will it choose?\n"
+        f"but the column {PROXY} marks group B down. The search may drop columns, or let them "
+        "count for less (--vary columns,influence). Which will it choose?\n"
     )
-    settings = settings_from(vary="columns,weights", population_size=20, generations=6)
+    settings = settings_from(vary="columns,influence")
     request = Request(LENDING_ROLES, Scored(), settings, Design(seed=0), execution, ReadOptions())
     remark = "This table is synthetic: every loan is made up."
     data = Data(None, table, remark=remark, command=f"fairsift demo --rows {rows}")
     found = _run("select", data, request)
-    fate = "kept" if PROXY in found.selected else "dropped"
-    weights = "used" if found.model and found.model.training_weights else "used no"
-    console.print(f"\nThe search {fate} {PROXY}, and {weights} training weights.")
+    factor = found.model.influence.get(PROXY) if found.model else None
+    fate = "kept it as it was" if factor is None else f"let it count for {factor:.0%}"
+    console.print(
+        f"\nAs for {PROXY}, the search {fate if PROXY in found.selected else 'dropped it'}."
+    )
     if out is None:
         console.print("Add --out DIR for the report, a page with all the evidence.")
     elif not os.path.lexists(out / TABLE_NAME):

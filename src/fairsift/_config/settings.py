@@ -23,7 +23,7 @@ from fairsift._config.learner import BOOSTERS, FORESTS, LearnerSettings, parse_s
 from fairsift._errors import Notice, suggestion
 from fairsift._measures import FAIRNESS_MEASURES
 
-LEVERS = ("columns", "weights", "settings")
+LEVERS = ("columns", "influence", "weights", "settings")
 _SIZE = ("population_size", "generations")
 _BREEDING = ("min_p", "max_p", "crossover_probability", "mutation_probability")
 _GENETIC = (*_SIZE, *_BREEDING, "tournament_size")
@@ -55,12 +55,12 @@ STRATEGIES = {
     "accuracy-ga": StrategyEntry("genetic:on_accuracy", _GENETIC),
     "random": StrategyEntry("random_search:RandomSearch", (*_SIZE, *_RANKING, "max_evaluations")),
     "surrogate": StrategyEntry(
-        "surrogate:Surrogate",
+        "guided:default_strategy",
         (*_SIZE, *_GOAL, "max_evaluations", "vary", "space", "screening"),
         {"population_size": 32, "generations": 12, "min_samples_leaf": 5, "cutoff": "prior"},
         LEVERS,
         has_details=True,
-        revision=2,
+        revision=3,
     ),
 }
 DEFAULT_STRATEGY, PAPER_STRATEGY = "surrogate", "lgaffs"
@@ -152,6 +152,11 @@ class SearchSettings:
         return STRATEGIES[self.strategy]
 
     @property
+    def is_guided(self) -> bool:
+        """Whether a lever is varied whose effect can be foreseen."""
+        return "influence" in self.vary or "weights" in self.vary
+
+    @property
     def may_end_early(self) -> bool:
         """Any other number of steps than the strategy's own is run to its end."""
         return self.generations == self.entry.defaults.get("generations")
@@ -182,8 +187,11 @@ class GeneticSettings:
 class Goal:
     """What makes one model better than another, in a search and in a verdict."""
 
-    objective: Literal["gaps", "impact-ratio"] = _goal(
-        "gaps", "NAME", "Narrow the gaps, or raise the lowest adverse impact ratio."
+    objective: Literal["gaps", "impact-ratio", "reference-ratio"] = _goal(
+        "gaps",
+        "NAME",
+        "Narrow the gaps, or raise the lowest ratio of approval rates: to the highest group's, or "
+        "to that of the --reference.",
     )
     accuracy: Literal["gmean", "auc"] = _goal("gmean", "NAME", "The accuracy that must hold.")
     priority: tuple[str, ...] = _goal(

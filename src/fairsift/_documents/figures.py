@@ -22,7 +22,7 @@ class _NullAsNaN:
 Number: TypeAlias = Annotated[float, _NullAsNaN()]
 Outcome: TypeAlias = Literal["improved", "trade_off", "no_reliable_change", "worse"]
 Accuracy: TypeAlias = Literal["gmean", "auc"]
-Objective: TypeAlias = Literal["gaps", "impact-ratio"]
+Objective: TypeAlias = Literal["gaps", "impact-ratio", "reference-ratio"]
 
 HEADLINES: dict[Outcome, str] = {
     "improved": "Improved",

@@ -191,6 +191,7 @@ class ModelRecord(Recipe):
 
     A row is approved when its score for the favourable label is above `cutoff`, which is None for
     a model with a rule of its own. `sensitive` names the sensitive columns that it is given.
+    `influence` has the factor of each column that was made to count for less after fitting.
     """
 
     cutoff: float | None
@@ -201,6 +202,7 @@ class ModelRecord(Recipe):
     added: tuple[str, ...]
     removed: tuple[str, ...]
     sensitive: tuple[str, ...]
+    influence: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

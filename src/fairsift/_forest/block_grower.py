@@ -35,9 +35,9 @@ from fairsift._forest.lanes import (
 from fairsift._forest.layout import (
     ORDERED,
     Array,
-    Design,
+    NodeSplit,
     Rules,
-    Split,
+    SubsetDesign,
     may_split,
     negatives,
     positive_share,
@@ -49,7 +49,7 @@ from fairsift._forest.sampling import child_state, feature_of
 
 @kernel
 def _cut_tests(
-    design: Design, column: int, left: Mask, right: Mask, tests: Mask, space: BlockSpace
+    design: SubsetDesign, column: int, left: Mask, right: Mask, tests: Mask, space: BlockSpace
 ) -> tuple[float, Mask]:
     """The threshold midway between two sides, and the test lanes that go left of it."""
     start, values = column * LANES, design.values[design.value_start[column] :]
@@ -96,7 +96,7 @@ def _cast_votes(tests: Mask, share: float, test_patterns: Array, votes: Array) -
 
 @stage
 def grow_block(
-    design: Design,
+    design: SubsetDesign,
     rules: Rules,
     growth: Growth,
     space: BlockSpace,
@@ -131,7 +131,7 @@ def grow_block(
         else:
             threshold, tests_left = np.nan, tests & lanes_equal(space.test_codes, start, level)
         if is_kept(growth):
-            split = Split(column, level, level, threshold, left_tally)
+            split = NodeSplit(column, level, level, threshold, left_tally)
             index = store_split(design, growth, index, split)
         for is_right in (False, True):
             side = lanes ^ left if is_right else left

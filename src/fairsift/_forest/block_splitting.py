@@ -18,7 +18,16 @@ from fairsift._forest.lanes import (
     lanes_equal,
     lanes_with_bit,
 )
-from fairsift._forest.layout import CODE, FIELD_BITS, ORDERED, Array, Design, Rows, Rules, signed
+from fairsift._forest.layout import (
+    CODE,
+    FIELD_BITS,
+    ORDERED,
+    Array,
+    Rows,
+    Rules,
+    SubsetDesign,
+    signed,
+)
 from fairsift._forest.memory import zeros
 from fairsift._forest.partitioning import read_column
 from fairsift._forest.sampling import Draws, draw_another, draw_features, feature_of
@@ -79,7 +88,7 @@ class Planes(NamedTuple):
 
 
 @kernel
-def make_block_space(memory: Array, design: Design) -> BlockSpace:
+def make_block_space(memory: Array, design: SubsetDesign) -> BlockSpace:
     n_columns = len(design.n_codes)
     most_splits = 2 * LANES * (design.features_tried + 1)
     levels = zeros(memory, len(design.feature_level), np.int64)
@@ -138,7 +147,7 @@ def _try_as_dummy(feature: int, start: int, lanes: Mask, space: BlockSpace) -> N
 
 
 @kernel
-def find_dummies(design: Design, block: Block, space: BlockSpace) -> None:
+def find_dummies(design: SubsetDesign, block: Block, space: BlockSpace) -> None:
     """Find the lanes of each dummy, and of each tabled column that acts as one."""
     for tabled in range(len(design.tabled_columns)):
         column = design.tabled_columns[tabled]
@@ -254,7 +263,7 @@ def _list_cut_after_each(start: int, lanes: Mask, place: int, count: int, space:
 
 @kernel
 def list_splits(
-    design: Design,
+    design: SubsetDesign,
     rules: Rules,
     draws: Draws,
     space: BlockSpace,

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairsift._forest.compiling import kernel, set_up, stage
 from fairsift._forest.lanes import bit_length
-from fairsift._forest.layout import FIELD, ORDERED, Array, Design, RankedTable, signed
+from fairsift._forest.layout import FIELD, ORDERED, Array, RankedTable, SubsetDesign, signed
 from fairsift._forest.memory import zeros
 
 _HASH = np.uint64(0x9E3779B97F4A7C15)
@@ -112,7 +112,9 @@ def _merge_rows(memory: Array, words: Array, pattern_of_row: Array) -> int:
 
 
 @set_up
-def make_design(memory: Array, table: RankedTable, subset: Array, features_tried: int) -> Design:
+def make_design(
+    memory: Array, table: RankedTable, subset: Array, features_tried: int
+) -> SubsetDesign:
     width, most_codes = len(subset), 0
     value_start, n_codes = zeros(memory, width, np.int64), zeros(memory, width, np.int64)
     has_dummies, last_codes = zeros(memory, width, np.bool_), zeros(memory, width, np.int64)
@@ -132,7 +134,7 @@ def make_design(memory: Array, table: RankedTable, subset: Array, features_tried
         last_codes[column] = to_spare_bin if has_dummies[column] else n_codes[column] - 1
     words, fields = _pack_rows(memory, table, subset, last_codes)
     pattern_of_row = zeros(memory, words.shape[1], np.uint32)
-    return Design(
+    return SubsetDesign(
         pattern_of_row,
         _merge_rows(memory, words, pattern_of_row),
         words,

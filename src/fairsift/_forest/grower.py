@@ -29,10 +29,10 @@ from fairsift._forest.layout import (
     ONE_ROW,
     ORDERED,
     Array,
-    Design,
+    NodeSplit,
     Rows,
     Rules,
-    Split,
+    SubsetDesign,
     may_split,
     n_draws,
     positive_share,
@@ -77,7 +77,7 @@ class _Node(NamedTuple):
 
 
 @set_up
-def make_tree_space(memory: Array, design: Design, n_train_rows: int) -> TreeSpace:
+def make_tree_space(memory: Array, design: SubsetDesign, n_train_rows: int) -> TreeSpace:
     # Patterns are numbered in order of appearance, so those of training rows come first.
     n_train = min(design.n_patterns, n_train_rows)
     n_test = min(design.n_patterns, len(design.pattern_of_row) - n_train_rows)
@@ -122,7 +122,7 @@ def _fits_block(node: _Node) -> bool:
 
 @kernel
 def _best_ordered(
-    design: Design,
+    design: SubsetDesign,
     min_leaf_rows: int,
     space: TreeSpace,
     node: _Node,
@@ -162,8 +162,8 @@ def _best_ordered(
 
 @kernel
 def _best_split(
-    design: Design, rules: Rules, growth: Growth, space: TreeSpace, node: _Node, height: int
-) -> Split:
+    design: SubsetDesign, rules: Rules, growth: Growth, space: TreeSpace, node: _Node, height: int
+) -> NodeSplit:
     histogram, draws, state = space.histograms[height], growth.draws, space.states[height]
     state, n_dummies, n_ordered = draw_features(
         draws, state, design.feature_level, histogram, -1, node.tally
@@ -184,7 +184,7 @@ def _best_split(
             draws, state, design.feature_level, histogram, -1, node.tally
         )
     if key_gain(best) < 0:
-        return Split(LEAF, 0, 0, np.nan, 0)
+        return NodeSplit(LEAF, 0, 0, np.nan, 0)
     feature = feature_of(key_place(best))
     left = left if design.feature_level[feature] == ORDERED else histogram[feature]
     return split_on(design, feature, below, above, left)
@@ -192,7 +192,7 @@ def _best_split(
 
 @kernel
 def _split_node(
-    design: Design, growth: Growth, space: TreeSpace, node: _Node, split: Split
+    design: SubsetDesign, growth: Growth, space: TreeSpace, node: _Node, split: NodeSplit
 ) -> tuple[_Node, _Node, bool]:
     """The child that is moved to the front, the other, and whether the first is the right one."""
     start, stop, test_start, test_stop, tally, depth, index = node
@@ -213,7 +213,7 @@ def _split_node(
 
 @kernel
 def _push_children(
-    design: Design,
+    design: SubsetDesign,
     rules: Rules,
     growth: Growth,
     space: TreeSpace,
@@ -243,7 +243,7 @@ def _push_children(
 
 @kernel
 def _tally_bootstrap(
-    design: Design, rules: Rules, outcome: Array, drawn: Array, tallies: Array, train: Rows
+    design: SubsetDesign, rules: Rules, outcome: Array, drawn: Array, tallies: Array, train: Rows
 ) -> tuple[int, int]:
     """Tally each pattern and list those that were drawn; give their number and their total."""
     for pattern in range(len(tallies)):
@@ -263,7 +263,7 @@ def _tally_bootstrap(
 
 @stage
 def grow_tree(
-    design: Design,
+    design: SubsetDesign,
     rules: Rules,
     growth: Growth,
     space: TreeSpace,

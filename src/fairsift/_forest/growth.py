@@ -10,8 +10,8 @@ from fairsift._forest.layout import (
     LEAF,
     ORDERED,
     Array,
-    Design,
-    Split,
+    NodeSplit,
+    SubsetDesign,
     negatives,
     positives,
     signed,
@@ -30,7 +30,7 @@ class Growth(NamedTuple):
 
 
 @kernel
-def make_growth(memory: Array, design: Design, nodes: Array, node_draws: Array) -> Growth:
+def make_growth(memory: Array, design: SubsetDesign, nodes: Array, node_draws: Array) -> Growth:
     votes, n_nodes = zeros(memory, design.n_patterns, np.float64), zeros(memory, 1, np.int64)
     return Growth(votes, make_draws(memory, design), nodes, node_draws, n_nodes)
 
@@ -50,7 +50,7 @@ def add_leaf(growth: Growth) -> int:
 
 
 @kernel
-def add_children(design: Design, growth: Growth, index: int, split: Split) -> int:
+def add_children(design: SubsetDesign, growth: Growth, index: int, split: NodeSplit) -> int:
     """Make a stored leaf split, and return its left child's index."""
     node = growth.nodes[index]
     node["column"] = split.column
@@ -71,7 +71,7 @@ def store_root(growth: Growth, tally: int) -> int:
 
 
 @kernel
-def store_split(design: Design, growth: Growth, index: int, split: Split) -> int:
+def store_split(design: SubsetDesign, growth: Growth, index: int, split: NodeSplit) -> int:
     """`add_children`, with their draws of each of two classes."""
     left, draws = add_children(design, growth, index, split), growth.node_draws
     draws[left, 0], draws[left, 1] = negatives(split.left), positives(split.left)
@@ -81,11 +81,11 @@ def store_split(design: Design, growth: Growth, index: int, split: Split) -> int
 
 
 @kernel
-def split_on(design: Design, feature: int, below: int, above: int, left: int) -> Split:
+def split_on(design: SubsetDesign, feature: int, below: int, above: int, left: int) -> NodeSplit:
     """Split on a dummy, or midway between two codes, which other rows' codes may lie between."""
     column, level = signed(design.feature_column[feature]), design.feature_level[feature]
     if level != ORDERED:
-        return Split(column, level, level, np.nan, left)
+        return NodeSplit(column, level, level, np.nan, left)
     values = design.values[design.value_start[column] :]
     threshold = midpoint(values[below], values[above])
     last_left, n_between = below, above - below
@@ -93,4 +93,4 @@ def split_on(design: Design, feature: int, below: int, above: int, left: int) ->
         half = n_between >> 1
         last_left += half * (values[last_left + half] <= threshold)
         n_between -= half
-    return Split(column, 0, last_left, threshold, left)
+    return NodeSplit(column, 0, last_left, threshold, left)

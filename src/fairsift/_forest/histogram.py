@@ -11,7 +11,7 @@ import numpy as np
 
 from fairsift._forest.compiling import kernel, stage
 from fairsift._forest.lanes import UNPACKED, bit_length, unpack_codes
-from fairsift._forest.layout import CODE, Array, Design, Rows
+from fairsift._forest.layout import CODE, Array, Rows, SubsetDesign
 from fairsift._forest.memory import zeros
 from fairsift._forest.partitioning import code_at
 
@@ -37,13 +37,13 @@ class HistogramSpace(NamedTuple):
 
 
 @kernel
-def histogram_size(design: Design) -> int:
+def histogram_size(design: SubsetDesign) -> int:
     """After the columns' bins come those of the strips that are being counted."""
     return design.n_bins + (_ABREAST << _MOST_STRIP_BITS)
 
 
 @kernel
-def make_histogram_space(memory: Array, design: Design) -> HistogramSpace:
+def make_histogram_space(memory: Array, design: SubsetDesign) -> HistogramSpace:
     n_tabled = len(design.tabled_columns)
     return HistogramSpace(
         zeros(memory, n_tabled, np.int64),
@@ -59,7 +59,9 @@ def clear(sums: Array, count: int) -> None:
 
 
 @kernel
-def _list_strips(design: Design, n_varying: int, most_bits: int, space: HistogramSpace) -> int:
+def _list_strips(
+    design: SubsetDesign, n_varying: int, most_bits: int, space: HistogramSpace
+) -> int:
     n_strips = position = 0
     while position < n_varying:
         strip, field = space.strips[n_strips], design.fields[space.varying[position]]
@@ -109,7 +111,7 @@ def _count_strips(
 
 
 @kernel
-def _part_strip(design: Design, strip: Array, varying: Array, histogram: Array) -> None:
+def _part_strip(design: SubsetDesign, strip: Array, varying: Array, histogram: Array) -> None:
     joint = histogram[strip["start"] :]
     for position in range(strip["first"], strip["stop"]):
         field, bins = (
@@ -124,7 +126,7 @@ def _part_strip(design: Design, strip: Array, varying: Array, histogram: Array) 
 
 @stage
 def count_into(
-    design: Design,
+    design: SubsetDesign,
     rows: Rows,
     count: int,
     sign: int,

@@ -64,7 +64,7 @@ class RankedTable(NamedTuple):
     one_hot: Array  # [column]; such a column's last code is for rows that have none of its dummies
 
 
-class Design(NamedTuple):
+class SubsetDesign(NamedTuple):
     """One subset of columns, with equal rows merged."""
 
     pattern_of_row: Array
@@ -113,7 +113,7 @@ def make_rules(
     return Rules(int(features_tried), min_leaf_rows, int(max_depth or MAX_TRAINING_ROWS))
 
 
-class Split(NamedTuple):
+class NodeSplit(NamedTuple):
     """Patterns whose code in `column` is within [low, high] go left."""
 
     column: int

@@ -12,7 +12,17 @@ from fairsift._forest.compiling import kernel, set_up, stage
 from fairsift._forest.criterion import CONSTANT, NO_KEY, TOO_SMALL, key_gain, key_place, make_key
 from fairsift._forest.growth import Growth, add_children, add_leaf, split_on
 from fairsift._forest.lanes import FIRST_LANE, LANES, NO_LANES, bit_length, first_lane
-from fairsift._forest.layout import CODE, LEAF, ORDERED, Array, Design, Rows, Rules, Split, signed
+from fairsift._forest.layout import (
+    CODE,
+    LEAF,
+    ORDERED,
+    Array,
+    NodeSplit,
+    Rows,
+    Rules,
+    SubsetDesign,
+    signed,
+)
 from fairsift._forest.memory import zeros
 from fairsift._forest.partitioning import code_at, make_rows, partition, put_row, rows_from
 from fairsift._forest.sampling import child_state, draw_another, draw_features, feature_of
@@ -37,7 +47,7 @@ class MulticlassSpace(NamedTuple):
 
 
 @set_up
-def make_multiclass_space(memory: Array, design: Design, n_classes: int) -> MulticlassSpace:
+def make_multiclass_space(memory: Array, design: SubsetDesign, n_classes: int) -> MulticlassSpace:
     n_rows, most_codes = len(design.pattern_of_row), design.most_codes
     first_row = zeros(memory, most_codes, np.int32)
     for code in range(most_codes):
@@ -114,7 +124,7 @@ def _best_cut(
 
 
 @kernel
-def _count_dummies(design: Design, rows: Rows, count: int, step: int, counts: Array) -> None:
+def _count_dummies(design: SubsetDesign, rows: Rows, count: int, step: int, counts: Array) -> None:
     for column in range(len(design.n_codes)):
         if design.has_dummies[column]:
             for position in range(count):
@@ -122,7 +132,7 @@ def _count_dummies(design: Design, rows: Rows, count: int, step: int, counts: Ar
 
 
 @kernel
-def _all_equal(design: Design, rows: Rows, count: int) -> bool:
+def _all_equal(design: SubsetDesign, rows: Rows, count: int) -> bool:
     for position in range(1, count):
         for column in range(len(design.n_codes)):
             if code_at(rows, position, column) != code_at(rows, 0, column):
@@ -132,7 +142,7 @@ def _all_equal(design: Design, rows: Rows, count: int) -> bool:
 
 @stage
 def _best_split(
-    design: Design,
+    design: SubsetDesign,
     least: int,
     growth: Growth,
     space: MulticlassSpace,
@@ -140,7 +150,7 @@ def _best_split(
     count: int,
     node: Array,
     state: np.uint64,
-) -> Split:
+) -> NodeSplit:
     size = 0
     for label in range(len(node)):
         size += node[label]
@@ -175,7 +185,7 @@ def _best_split(
         )
     _count_dummies(design, rows, count, -1, sides)
     if key_gain(best) < 0:
-        return Split(LEAF, 0, 0, np.nan, 0)
+        return NodeSplit(LEAF, 0, 0, np.nan, 0)
     return split_on(design, feature_of(key_place(best)), below, above, 0)
 
 
@@ -200,7 +210,7 @@ def _push(stack: Array, height: int, start: int, count: int, depth: int, index: 
 
 @stage
 def grow_multiclass_tree(
-    design: Design,
+    design: SubsetDesign,
     rules: Rules,
     growth: Growth,
     space: MulticlassSpace,
@@ -224,7 +234,7 @@ def grow_multiclass_tree(
             growth.node_draws[index],
             space.states[height],
         )
-        split = Split(LEAF, 0, 0, np.nan, 0)
+        split = NodeSplit(LEAF, 0, 0, np.nan, 0)
         mixed = _count_classes(rows, count, node) > 1
         may_split = mixed and depth < rules.max_depth and count >= 2 * least
         if may_split and not _all_equal(design, rows, count):

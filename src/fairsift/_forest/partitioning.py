@@ -13,19 +13,19 @@ from fairsift._forest.lanes import (
     lanes_below,
     unpack_codes,
 )
-from fairsift._forest.layout import Array, Design, Rows, Split
+from fairsift._forest.layout import Array, NodeSplit, Rows, SubsetDesign
 from fairsift._forest.memory import zeros
 
 
 @kernel
-def make_rows(memory: Array, design: Design, room: int) -> Rows:
+def make_rows(memory: Array, design: SubsetDesign, room: int) -> Rows:
     n_words, stride = len(design.words), room + LANES
     words = zeros(memory, (n_words + 1) * stride, np.int64)
     return Rows(words, stride, n_words, design.fields, words[n_words * stride :])
 
 
 @kernel
-def put_row(design: Design, pattern: int, tag: int, rows: Rows, position: int) -> None:
+def put_row(design: SubsetDesign, pattern: int, tag: int, rows: Rows, position: int) -> None:
     rows.tags[position] = tag
     word = 0
     while word < rows.n_words:
@@ -69,7 +69,7 @@ def _swap_rows(rows: Rows, front: int, back: int) -> None:
 
 
 @stage
-def partition(rows: Rows, count: int, split: Split, right: bool, codes: Array) -> int:
+def partition(rows: Rows, count: int, split: NodeSplit, right: bool, codes: Array) -> int:
     """Move the left side, or the right, to the front, and count it. `codes` is scratch."""
     read_column(rows, count, split.column, codes)
     n_moved = start = 0

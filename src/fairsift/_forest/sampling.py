@@ -10,7 +10,7 @@ import numpy as np
 
 from fairsift._arrays import Floats
 from fairsift._forest.compiling import kernel
-from fairsift._forest.layout import MAX_FEATURES, ORDERED, Array, Design, signed
+from fairsift._forest.layout import MAX_FEATURES, ORDERED, Array, SubsetDesign, signed
 from fairsift._forest.memory import zeros
 
 _TIE_BITS = np.uint64(2**32 - MAX_FEATURES)
@@ -28,7 +28,7 @@ class Draws(NamedTuple):
 
 
 @kernel
-def make_draws(memory: Array, design: Design) -> Draws:
+def make_draws(memory: Array, design: SubsetDesign) -> Draws:
     room = design.features_tried
     last_drawn_by = zeros(memory, len(design.feature_column), np.uint64)
     return Draws(zeros(memory, room, np.int64), zeros(memory, room, np.int64), last_drawn_by)

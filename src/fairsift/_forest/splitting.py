@@ -24,7 +24,7 @@ from fairsift._forest.lanes import (
     lanes_below,
     lanes_equal,
 )
-from fairsift._forest.layout import CODE, Array, Design, Rows, negatives, positives, signed
+from fairsift._forest.layout import CODE, Array, Rows, SubsetDesign, negatives, positives, signed
 from fairsift._forest.memory import zeros
 from fairsift._forest.partitioning import field_of, read_column
 
@@ -53,7 +53,7 @@ class CutSpace(NamedTuple):
 
 
 @kernel
-def make_cut_space(memory: Array, design: Design) -> CutSpace:
+def make_cut_space(memory: Array, design: SubsetDesign) -> CutSpace:
     n_patterns = design.n_patterns + 2 * LANES
     n_sums = max(max(n_patterns, 2 << _MOST_BUCKET_BITS), design.most_codes + LANES)
     return CutSpace(

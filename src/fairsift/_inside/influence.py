@@ -41,7 +41,10 @@ class Inside(ABC):
     """Scores are on the additive `scale`, and higher for the second class.
 
     It holds some training rows, so it is not for saving. The models that it makes hold none.
+    Its steps give the scaled model's scores closely or, if it `is_exact`, but for any clipping.
     """
+
+    is_exact = True
 
     def __init__(self, estimator: Any, model: Opened, sample: Any) -> None:
         self.owners, self.scale = model.owners, model.scale
@@ -140,6 +143,8 @@ class _ClippedLeaves(_Leaves):
 class _OrderedLeaves(_Leaves):
     """A lone monotone tree. An owner's step is what a factor of 0 takes from the leaf."""
 
+    is_exact = False
+
     @cached_property
     def _leaf_steps(self) -> Floats:
         """[node, owner]"""
@@ -161,6 +166,8 @@ class _OrderedLeaves(_Leaves):
 
 class _Averages(_Leaves):
     """A monotone ensemble. An owner's step is what averaging over it takes from the score."""
+
+    is_exact = False
 
     @cached_property
     def _turns(self) -> Any:

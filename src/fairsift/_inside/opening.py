@@ -118,11 +118,3 @@ def _scale(reader: TreeModel | LinearModel, sample: Any) -> str:
     given = np.reshape(reader.model.predict_proba(sample), (sample.shape[0], -1))[:, -1]
     is_logistic = np.allclose(given, expit(reader.scores(sample)), atol=_SINGLE_PRECISION)
     return "log-odds" if is_logistic else "margin"
-
-
-def make_readable(estimator: Any) -> None:
-    """Change the settings of an unfitted learner that would keep us from looking inside it."""
-    model = unwrapped(estimator).model
-    is_catboost = ("catboost", "CatBoostClassifier") in _names(model)
-    if is_catboost and "max_ctr_complexity" not in model.get_params():
-        model.set_params(max_ctr_complexity=1)

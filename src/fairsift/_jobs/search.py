@@ -28,7 +28,12 @@ class Searched:
         any_row = scorer.problem.features.take(np.arange(1))
         with worker_threads(self.n_threads) as threads:
             trainer = Trainer(
-                scorer.problem, scorer.learner, found.seed, settings.search.folds, threads
+                scorer.problem,
+                scorer.learner,
+                found.seed,
+                settings.search.folds,
+                threads,
+                self.search.kept_fits,
             )
             follows_baseline = scorer.approval_rate is None
             models = trainer.final_models([found.best], any_row, found.rate, follows_baseline)

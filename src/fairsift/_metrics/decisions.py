@@ -11,6 +11,7 @@ from fairsift._errors import InputError, Notice
 
 # Ties that keep a model further than this from its rate are worth a warning.
 MOST_MISS = 0.02
+_NARROWEST_DOUBT, _DOUBT_TIMES_ROOT = 0.05, 5.0
 
 
 @dataclass(frozen=True)
@@ -92,3 +93,15 @@ def approvals_at(
 def at_rate(scores: Floats, rate: float, weights: Floats | None = None) -> Floats:
     """The decisions of the rule that is only a rate."""
     return np.asarray(DecisionRule(rate=rate).decide(scores, weights), np.float64)
+
+
+def doubt_around(rate: float, n_rows: int) -> float:
+    """The share of the rows on each side of a cut that smoothing approves in part."""
+    return min(max(_NARROWEST_DOUBT, _DOUBT_TIMES_ROOT / n_rows**0.5), 0.9 * rate, 0.9 * (1 - rate))
+
+
+def smoothed(scores: Floats, rate: float, doubt: float, weights: Floats | None) -> Floats:
+    """The mean decision over nearby rates, which hangs less on the few rows at the cut."""
+    return np.mean(
+        [*approvals_at(scores, rate + doubt * np.linspace(-0.9, 0.9, 10), weights)], axis=0
+    )

@@ -17,7 +17,7 @@ BATCH_CELLS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
+class Coordinates:
     """`numbers` has a row per point, measured in `units`; `codes` has a row per category column."""
 
     numbers: Floats
@@ -75,7 +75,7 @@ class Points:
         return terms
 
 
-def points_from(features: Table, scale: bool) -> Points:
+def points_from(features: Table, scale: bool) -> Coordinates:
     """A missing category is a level. A missing number is the median, and a level of its own."""
     numbers, units, categories = [], [], []
     for column in features.columns:
@@ -90,7 +90,7 @@ def points_from(features: Table, scale: bool) -> Points:
             filled[known] = values
             numbers.append(filled)
             units.append((values.std() or 1.0) if scale else 1.0)
-    return Points(
+    return Coordinates(
         numbers=np.column_stack(numbers) if numbers else np.empty((features.n_rows, 0)),
         units=np.array(units, dtype=np.float64),
         codes=tuple(codes for codes in map(_telling_codes, categories) if codes is not None),

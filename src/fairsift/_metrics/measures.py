@@ -10,15 +10,12 @@ from fairsift._arrays import Bools, Floats, Ints
 from fairsift._data.problem import Problem
 from fairsift._errors import Notice
 from fairsift._measures import (
-    APPROVALS,
-    FALSE_NEGATIVES,
-    FALSE_POSITIVES,
     GROUP_MEASURES,
     Details,
     Scores,
 )
 from fairsift._metrics.neighbours import Neighbours, find_neighbours
-from fairsift._metrics.rates import GroupRates, gap, lowest_ratio, weighted
+from fairsift._metrics.rates import GroupRates, gap, weighted
 
 
 def gmean(outcome: Bools, decisions: Bools | Floats, weights: Floats | None = None) -> float:
@@ -86,7 +83,7 @@ class Measures:
         )
 
     def details(
-        self, scores: Floats, decisions: Floats, folds: Sequence[Ints], *, with_groups: bool
+        self, scores: Floats, decisions: Floats, folds: Sequence[Ints], *, to_reference: bool
     ) -> Details:
         """The AUC is the mean over the folds, whose scores come from different models."""
         aucs = [auc(self._outcome[f], scores[f], self._outcome_weights[f]) for f in folds]
@@ -96,8 +93,9 @@ class Measures:
             auc=sum(defined) / len(defined),
             approval_rate=float(np.average(decisions, weights=self._weights)),
             gaps=[gap(np.array([*each.values()])).tolist() for each in rates],
-            impact_ratios=[float(lowest_ratio(each[APPROVALS.key])) for each in rates],
-            groups=[_groups(each, decisions) for each in self.groups if with_groups],
+            impact_ratios=[
+                each.lowest_impact_ratio(decisions, to_reference) for each in self.groups
+            ],
         )
 
     def _consistency(self, shares: Floats) -> float:
@@ -114,12 +112,6 @@ class Measures:
         if len(folds) != len(accuracy.folds) or any(map(operator.is_not, folds, accuracy.folds)):
             accuracy = self._latest = _Accuracy(self._outcome, self._outcome_weights, folds)
         return accuracy if accuracy.defined else self._pooled
-
-
-def _groups(groups: GroupRates, decisions: Floats) -> list[list[float]]:
-    rows, rates = groups.rows[APPROVALS.key], np.nan_to_num(groups.of(decisions)[APPROVALS.key])
-    by_outcome = groups.whole[FALSE_POSITIVES.key], groups.whole[FALSE_NEGATIVES.key]
-    return np.column_stack([rows, rates, *by_outcome]).tolist()
 
 
 def undefined_measures(problem: Problem) -> tuple[Notice, ...]:

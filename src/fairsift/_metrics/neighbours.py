@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 from fairsift._arrays import Floats, Ints
 from fairsift._io.table.columns import Table
 from fairsift._measures import MOST_PAIRS
-from fairsift._metrics.distances import Points, points_from
+from fairsift._metrics.distances import Coordinates, points_from
 
 NEIGHBOURHOOD = 5
 SMALLEST_SAMPLE = 2_000
@@ -63,7 +63,7 @@ def repeated(neighbours: Neighbours, found_among: Ints, rows: Ints) -> Neighbour
     return Neighbours(copies[starts[own] + nth], copies[starts[others] + nth % counts[others]])
 
 
-def _nearest(points: Points, queries: Ints, wanted: int) -> Ints:
+def _nearest(points: Coordinates, queries: Ints, wanted: int) -> Ints:
     labels = points.twins()
     sizes = np.bincount(labels)
     by_label = np.argsort(labels, kind="stable")
@@ -91,7 +91,7 @@ def _nearest(points: Points, queries: Ints, wanted: int) -> Ints:
     return others
 
 
-def _search(points: Points, queries: Ints, wanted: int) -> Ints:
+def _search(points: Coordinates, queries: Ints, wanted: int) -> Ints:
     """Shortlist by rough distances, with room for their rounding, then decide by exact ones."""
     rough = points.rough(queries)
     n_points = rough.shape[1]

@@ -1,12 +1,12 @@
 """Each group's rates, and the gaps between them. Arrays end in an axis of groups."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from fairsift._arrays import Bools, Floats, ratio
 from fairsift._data.problem import Attribute, Problem
-from fairsift._errors import Notice, quoted
+from fairsift._errors import InputError, Notice, quoted
 from fairsift._measures import APPROVALS, GROUP_MEASURES, TINY_GROUP
 from fairsift._metrics.cells import Cells
 
@@ -36,9 +36,20 @@ def gap(rates: Floats) -> Floats:
     return np.where((~np.isnan(rates)).sum(axis=-1) > 1, highest - lowest, np.nan)
 
 
-def lowest_ratio(rates: Floats) -> Floats:
-    """The smallest defined rate over the largest. It takes two rates, and one above zero."""
-    return 1 - ratio(gap(rates), np.asarray(np.fmax.reduce(rates, axis=-1, initial=0)))
+def lowest_ratio(rates: Floats, reference: Floats | None = None) -> Floats:
+    """The smallest defined rate over the largest, or over the `reference` rate, but at most 1."""
+    highest = np.fmax.reduce(rates, axis=-1, initial=0)
+    if reference is None:
+        return 1 - ratio(gap(rates), np.asarray(highest))
+    return np.minimum(ratio(highest - gap(rates), np.asarray(reference)), 1)
+
+
+def check_references(attributes: Sequence[Attribute]) -> None:
+    if all(attribute.reference is None for attribute in attributes):
+        raise InputError(
+            "The objective reference-ratio sets each group against a reference group. Name one "
+            "with --reference ATTRIBUTE=GROUP (reference=), or choose impact-ratio."
+        )
 
 
 def is_large(rows: Floats, weight: Floats) -> Bools:
@@ -79,8 +90,18 @@ class GroupRates:
         rates = self.of(decisions)
         return {key: np.where(self.counted[key], rates[key], np.nan) for key in rates}
 
-    def lowest_impact_ratio(self, decisions: Bools | Floats) -> float:
-        return float(lowest_ratio(self.without_tiny(decisions)[APPROVALS.key]))
+    def lowest_impact_ratio(self, decisions: Bools | Floats, to_reference: bool = False) -> float:
+        """To the highest group or, if it is asked for and there is one, to the reference."""
+        rates = self.without_tiny(decisions)[APPROVALS.key]
+        if to_reference and (reference := self.reference) is not None:
+            return float(lowest_ratio(rates, self.of(decisions)[APPROVALS.key][reference]))
+        return float(lowest_ratio(rates))
+
+    @property
+    def reference(self) -> int | None:
+        """The place of the group that the user chose to set the others against."""
+        groups, name = self.attribute.groups, self.attribute.reference
+        return groups.index(name) if name in groups else None
 
     def notices(self) -> Iterator[Notice]:
         name, groups = self.attribute.name, self.attribute.groups

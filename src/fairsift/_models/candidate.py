@@ -13,18 +13,30 @@ from fairsift._documents.selection import CellWeights
 StoredWeights: TypeAlias = tuple[tuple[tuple[float, float], ...], ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     """All that defines one model to try: a field for each lever, under that lever's name.
 
     `columns` are in the table's order. `weights` holds training weights for each group of each
-    attribute, and `settings` the learner's own, as pairs of a name and a value. Where they are
-    empty, nothing is changed.
+    attribute. `settings` holds the learner's own, and `influence` the factors of the columns that
+    count for less, both as pairs of a name and a value. Where they are empty, nothing is changed.
     """
 
     columns: tuple[str, ...]
     weights: tuple[CellWeights, ...] = ()
     settings: tuple[tuple[str, Any], ...] = ()
+    influence: tuple[tuple[str, float], ...] = ()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Candidate) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @property
+    def _key(self) -> tuple[Any, ...]:
+        """Python takes 1, 1.0 and True for one value, and a learner need not."""
+        return self.columns, self.weights, repr(self.settings), self.influence
 
     def to_json(self) -> str:
         stored = vars(self) | {"weights": stored_weights(self.weights)}
@@ -57,7 +69,9 @@ def named_weights(
 class Budget:
     """None stands for all rows, all trees or all folds. Each `repeat` deals fresh folds.
 
-    With a `rate`, the candidate approves that share of the rows, as its rivals do.
+    With a `rate`, the candidate approves that share of the rows, as its rivals do. The fits of
+    a budget that is `kept` serve later candidates and the evidence too. A `question` asks what
+    changes to the candidate are worth trying, in place of its scores.
     """
 
     repeat: int = 0
@@ -65,6 +79,8 @@ class Budget:
     trees: int | None = None
     folds: int | None = None
     rate: float | None = None
+    kept: bool = False
+    question: str | None = None
 
     def to_json(self) -> str:
         return json.dumps({name: value for name, value in vars(self).items() if value})

@@ -1,5 +1,6 @@
 """Our forest as a learner."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Self
@@ -19,6 +20,7 @@ from fairsift._forest.predictor import Trees, value_matrix
 from fairsift._forest.sampling import draw_trees
 from fairsift._io.table.columns import Column, Table
 from fairsift._models.candidate import FULL, Budget, Candidate
+from fairsift._models.influence import ModelParts
 from fairsift._models.learner import Fold, Learner, Prediction, cutoff_value
 from fairsift._models.levers import Training
 
@@ -99,8 +101,11 @@ class ForestModel:
         return vars(self)
 
     def predict(self, rows: Table) -> Prediction:
-        scores = self._grown().probabilities(value_matrix(rows.select(self._columns).columns))[:, 1]
+        scores = self._grown().probabilities(self._values(rows))[:, 1]
         return Prediction(scores, scores > self.cutoff, self)
+
+    def parts(self) -> ModelParts:
+        return ModelParts(self._grown(), self._values, self._columns, 1, self._with_trees)
 
     def recipe(self) -> Recipe:
         forest = self._forest
@@ -116,6 +121,14 @@ class ForestModel:
             inputs=(),
             weights_as="sample_weight" if self._is_weighted else None,
         )
+
+    def _values(self, rows: Table) -> Floats:
+        return value_matrix(rows.select(self._columns).columns)
+
+    def _with_trees(self, trees: Trees) -> Self:
+        model = copy(self)
+        model._trees = trees
+        return model
 
     def _grown(self) -> Trees:
         forest, train = self._forest, self._train
@@ -168,12 +181,14 @@ class _VotingFold(Fold):
         )
 
     def predict(self, candidate: Candidate) -> Prediction:
+        if candidate.influence:
+            return super().predict(candidate)
         model = self.learner.train(Training.of(candidate, self.train), self.seed)
         scores, seen_scores = np.split(self._vote(candidate, np.nan), [self.test.n_rows])
         return Prediction(scores, scores > model.cutoff, model, seen_scores)
 
     def decisions(self, candidate: Candidate) -> Bools:
-        if candidate.weights:
+        if candidate.weights or candidate.influence:
             return super().decisions(candidate)
         return self._vote(candidate, self._cutoff)[: self.test.n_rows] > self._cutoff
 

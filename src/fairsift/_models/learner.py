@@ -10,13 +10,13 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from fairsift._arrays import Bools, Floats
-from fairsift._config.learner import LearnerSettings
 from fairsift._data.problem import Problem
 from fairsift._documents.selection import ModelRecord, Recipe
 from fairsift._errors import FairsiftError, InputError, Notice, quoted
 from fairsift._io.table.columns import Table
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._models.candidate import FULL, Budget, Candidate
+from fairsift._models.influence import OpenModel
 from fairsift._models.levers import LEVERS, Training
 
 
@@ -92,7 +92,11 @@ class Learner(ABC):
     def train(self, training: Training, seed: int) -> Model: ...
 
     def fit(self, candidate: Candidate, train: Problem, seed: int) -> Model:
-        return self.train(Training.of(candidate, train), seed)
+        training = Training.of(candidate, train)
+        model = self.train(training, seed)
+        return (
+            OpenModel(model, training.rows).scaled(training.factors) if training.factors else model
+        )
 
     def suited_to(self, problem: Problem, seed: int, *, weighted: bool = False) -> Self:
         """Refuse a problem that cannot work, and settle whatever depends on it."""
@@ -142,7 +146,9 @@ class Fold:
     seen: Table | None = None
 
     def predict(self, candidate: Candidate) -> Prediction:
-        model = self.learner.fit(candidate, self.train, self.seed)
+        return self.predict_with(self.learner.fit(candidate, self.train, self.seed))
+
+    def predict_with(self, model: Model) -> Prediction:
         seen_scores = None if self.seen is None else model.predict(self.seen).scores
         return model.predict(self.test)._replace(seen_scores=seen_scores)
 
@@ -159,17 +165,6 @@ class Fold:
                 return self.decisions(candidate)
             scores = self.predict(candidate).scores
         return rule.decide(scores, weights)
-
-
-def make_learner(settings: LearnerSettings) -> Learner:
-    """Only a learner that needs scikit-learn imports it."""
-    if isinstance(settings.learner, str) and settings.learner == "forest":
-        from fairsift._models.forest import forest_learner
-
-        return forest_learner(settings)
-    from fairsift._models.estimator import estimator_learner
-
-    return estimator_learner(settings)
 
 
 def cutoff_value(cutoff: str, train: Problem) -> float:

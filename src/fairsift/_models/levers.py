@@ -19,11 +19,15 @@ Lister: TypeAlias = Callable[[Sequence[str]], str]
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """What a learner is to fit. The weights of the `rows` are those to train with."""
+    """What a learner is to fit. The weights of the `rows` are those to train with.
+
+    `factors` say how much some columns are to count for, once the model is fitted.
+    """
 
     rows: Problem
     columns: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
+    factors: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, candidate: Candidate, rows: Problem) -> Self:
@@ -49,6 +53,9 @@ class Lever(ABC):
     @abstractmethod
     def describe(self, record: ModelRecord, listed: Lister) -> Iterator[str]:
         """What it changed, as clauses in the past tense."""
+
+    def undone(self, candidate: Candidate, baseline: Candidate) -> Candidate:
+        return replace(candidate, **{self.name: getattr(baseline, self.name)})
 
 
 class ColumnsLever(Lever):
@@ -106,7 +113,24 @@ class SettingsLever(Lever):
             yield f"set {listed(settings_texts(record.changed_settings))}"
 
 
-LEVERS = ColumnsLever(), WeightsLever(), SettingsLever()
+class InfluenceLever(Lever):
+    name = "influence"
+
+    def apply(self, candidate: Candidate, rows: Problem) -> dict[str, Any]:
+        return {
+            "factors": {name: a for name, a in candidate.influence if name in candidate.columns}
+        }
+
+    def record(self, candidate: Candidate, rows: Problem) -> dict[str, Any]:
+        return {"influence": dict(candidate.influence)}
+
+    def describe(self, record: ModelRecord, listed: Lister) -> Iterator[str]:
+        if record.influence:
+            factors = sorted(record.influence.items(), key=lambda pair: pair[1])
+            yield f"cut the influence of {listed([f'{name} to {a:.0%}' for name, a in factors])}"
+
+
+LEVERS = ColumnsLever(), InfluenceLever(), WeightsLever(), SettingsLever()
 
 
 def _row_factors(cells: Sequence[CellWeights], attribute: Attribute, rows: Problem) -> Floats:

@@ -1,19 +1,20 @@
 """Candidates fitted on the training rows, with the rule by which each decides."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TypeVar
 
 import numpy as np
 
-from fairsift._arrays import Floats, Ints
+from fairsift._arrays import Floats
 from fairsift._data.problem import Problem
-from fairsift._data.splits import Split, inner_folds
+from fairsift._data.splits import inner_folds
 from fairsift._io.table.columns import Table
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._models.candidate import Candidate
+from fairsift._models.cross_fitting import CrossFitter, CrossScores, KeepingFold
 from fairsift._models.learner import (
     FinalModel,
     Learner,
@@ -24,26 +25,21 @@ from fairsift._models.learner import (
 
 # With this many rows, the scores of one fold place a cut-off well enough.
 _ENOUGH_FOR_ONE_FOLD = 15_000
-_MOST_SEEN_ROWS = 5_000
 # A cut-off may miss its rate by this much, beyond a standard error, before it is moved.
 _LEEWAY = 0.01
-
-
-class CrossScores(NamedTuple):
-    """A candidate's scores, fold after fold: of the test rows, and of some of the training rows."""
-
-    unseen: Floats
-    seen: Floats
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, eq=False)
 class Trainer:
+    """`searched` holds the fits that a search kept, of the same rows and the same learner."""
+
     train: Problem
     learner: Learner
     seed: int
     n_folds: int
     threads: Executor
-    _crossed: dict[Candidate, CrossScores | None] = field(default_factory=dict, init=False)
+    searched: CrossFitter | None = None
 
     def predict(
         self,
@@ -57,40 +53,26 @@ class Trainer:
         """The first `needed` must work. Any other on which the learner fails is left out."""
         seed = self.seed if seed is None else seed
         learner = self.learner if seed == self.seed else self.learner.reseeded()
-        fold = learner.prepare(self.train.with_outcome(), rows, seed, seen=seen)
+        train = self.train.with_outcome()
+        fold = KeepingFold(learner.prepare(train, rows, seed, seen=seen), train)
 
-        def predict(candidate: Candidate) -> Prediction | None:
-            try:
-                with blaming_the_learner(candidate):
-                    return fold.predict(candidate)
-            except LearnerError:
-                if candidate in candidates[:needed]:
-                    raise
-                return None
+        def predict(candidate: Candidate) -> Prediction:
+            with blaming_the_learner(candidate):
+                return fold.predict(candidate)
 
-        different = list(dict.fromkeys(candidates))
-        found = zip(different, self.threads.map(predict, different), strict=True)
-        return {candidate: prediction for candidate, prediction in found if prediction}
+        return self._for_each(predict, candidates, needed)
 
     @cached_property
-    def tested_rows(self) -> Ints:
-        """The training rows that get a score from a model that was fitted on others."""
-        return np.concatenate([split.test for split in self._splits])
+    def cross_fitter(self) -> CrossFitter:
+        if self.searched is not None:
+            return self.searched
+        splits = inner_folds(self.train, self.n_folds, self.seed)
+        splits = splits[:1] if self.train.n_rows >= _ENOUGH_FOR_ONE_FOLD else splits
+        return CrossFitter(self.train, self.learner, self.seed, splits)
 
     def cross_scores(self, candidates: Sequence[Candidate]) -> dict[Candidate, CrossScores]:
         """Of those on which the learner works in every fold."""
-        new = [each for each in candidates if each not in self._crossed]
-        by_fold = [
-            replace(self, train=self.train.take(split.train)).predict(
-                new, self.train.features.take(split.test), needed=0, seen=self._seen_in(split)
-            )
-            for split in self._splits
-            if new
-        ]
-        for candidate in new:
-            found = [fold[candidate] for fold in by_fold if candidate in fold]
-            self._crossed[candidate] = _joined(found) if len(found) == len(by_fold) else None
-        return {each: scores for each in candidates if (scores := self._crossed[each])}
+        return self._for_each(self.cross_fitter.scores, candidates, needed=0)
 
     def final_models(
         self,
@@ -111,7 +93,9 @@ class Trainer:
             rules = {}
         else:
             candidates = [*candidates, baseline] if follows_baseline else candidates
-            predicted = self.predict(candidates, rows, seen=self.train.features.take(self._seen))
+            predicted = self.predict(
+                candidates, rows, seen=self.train.features.take(self.cross_fitter.seen)
+            )
             crossed = self.cross_scores(list(predicted))
             shares = {c: self._approvals(crossed[c], predicted[c]) for c in crossed}
             if follows_baseline and baseline in shares:
@@ -127,30 +111,30 @@ class Trainer:
             )
         return finals
 
-    @cached_property
-    def _splits(self) -> tuple[Split, ...]:
-        splits = inner_folds(self.train, self.n_folds, self.seed)
-        return splits[:1] if self.train.n_rows >= _ENOUGH_FOR_ONE_FOLD else splits
+    def _for_each(
+        self, work: Callable[[Candidate], _T], candidates: Sequence[Candidate], needed: int
+    ) -> dict[Candidate, _T]:
+        def attempt(candidate: Candidate) -> _T | None:
+            try:
+                return work(candidate)
+            except LearnerError:
+                if candidate in candidates[:needed]:
+                    raise
+                return None
 
-    @cached_property
-    def _seen(self) -> Ints:
-        return np.sort(np.random.default_rng(0).permutation(self.train.n_rows)[:_MOST_SEEN_ROWS])
-
-    def _seen_in(self, split: Split) -> Table:
-        return self.train.features.take(self._seen[np.isin(self._seen, split.train)])
+        different = list(dict.fromkeys(candidates))
+        found = zip(different, self.threads.map(attempt, different), strict=True)
+        return {candidate: value for candidate, value in found if value is not None}
 
     def _approvals(self, crossed: CrossScores, final: Prediction) -> "_Approvals":
         assert final.seen_scores is not None
         assert final.model is not None
-        places = np.concatenate(
-            [np.flatnonzero(np.isin(self._seen, s.train)) for s in self._splits]
-        )
-        weights = self.train.row_weights
+        fitter, weights = self.cross_fitter, self.train.row_weights
         return _Approvals(
             crossed,
-            final.seen_scores[places],
-            weights[self.tested_rows],
-            weights[self._seen[places]],
+            final.seen_scores[fitter.seen_places],
+            weights[fitter.tested],
+            weights[fitter.seen[fitter.seen_places]],
             final.model.cutoff,
         )
 
@@ -199,8 +183,3 @@ class _Approvals:
 
     def _leeway(self, rate: float) -> float:
         return _LEEWAY + float(np.sqrt(rate * (1 - rate) / len(self.unseen_weights)))
-
-
-def _joined(by_fold: Sequence[Prediction]) -> CrossScores:
-    seen = [each.seen_scores for each in by_fold if each.seen_scores is not None]
-    return CrossScores(np.concatenate([each.scores for each in by_fold]), np.concatenate(seen))

@@ -61,11 +61,14 @@ class Evaluator:
             self._record(trials)
 
     def trials(self) -> tuple[Trial, ...]:
-        """In the order of asking, which does not depend on the workers or on the log."""
+        """In the order of asking, which does not depend on the workers or on the log.
+
+        Answers to questions are no trials.
+        """
         return tuple(
             self._known[task]._replace(step=step)
             for task, step in self._first_asked_in.items()
-            if task in self._known
+            if task in self._known and self._known[task].budget.question is None
         )
 
 

@@ -57,8 +57,13 @@ class SearchResult:
     def trials_of(self, candidate: Candidate, *, screened: bool = False) -> list[Trial]:
         """Those that can be averaged: at its dearest budget or, if `screened`, at its cheapest."""
 
-        def level(trial: Trial) -> tuple[bool, bool]:
-            return trial.budget.rate is not None, (trial.budget.rows is not None) == screened
+        def level(trial: Trial) -> tuple[bool, bool, bool]:
+            budget = trial.budget
+            return (
+                budget.rate is not None,
+                (budget.rows is not None) == screened,
+                budget.kept != screened,
+            )
 
         trials = self.by_candidate.get(candidate, ())
         best = max(map(level, trials), default=None)

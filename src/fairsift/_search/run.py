@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import monotonic
 
 import numpy as np
 
+from fairsift._checks.columns import DETECTABLE_ERRORS, detectable_gaps
 from fairsift._config.settings import Settings
 from fairsift._data.fingerprint import digest
 from fairsift._data.problem import Problem
@@ -14,9 +15,13 @@ from fairsift._data.seeds import Stream, generator
 from fairsift._data.splits import Split
 from fairsift._documents.selection import StopReason
 from fairsift._errors import InputError, Notice
-from fairsift._measures import UNSCORED
+from fairsift._measures import GROUP_MEASURES, UNSCORED
+from fairsift._metrics.rates import check_references
 from fairsift._models.candidate import Candidate
-from fairsift._models.learner import Learner, LearnerError, make_learner
+from fairsift._models.cross_fitting import CrossFitter
+from fairsift._models.influence import OpenModel
+from fairsift._models.learner import Learner, LearnerError, blaming_the_learner
+from fairsift._models.named import make_learner
 from fairsift._parallel.cluster import Cluster
 from fairsift._parallel.dask_pool import dask_pool
 from fairsift._parallel.threads import Pool, ThreadPool, worker_threads
@@ -24,9 +29,12 @@ from fairsift._search.evaluator import Evaluator, Forecast
 from fairsift._search.result import Progress, SearchResult
 from fairsift._search.score_log import ScoreLog
 from fairsift._search.scorer import Scorer
-from fairsift._search.screening import budgets
+from fairsift._search.screening import budgets, sample_by_outcome
 from fairsift._search.strategies.ranking import Ranking, score_matrix
 from fairsift._search.strategies.strategy import Space, Step, Trial, make_strategy
+
+_NOISE_OF_TINY_GROUPS = 0.13
+_ROWS_TO_OPEN = 3_000
 
 
 @dataclass(frozen=True)
@@ -65,9 +73,9 @@ class Search:
             problem, settings, may_screen=settings.search.screening and splits is None
         )
         self.baseline = Candidate(problem.baseline_columns)
-        learner = learner or make_learner(settings.model).suited_to(
-            problem.with_outcome(), seed, weighted="weights" in settings.search.vary
-        )
+        learner = learner or suited_learner(problem, settings, seed)
+        if settings.goal.objective == "reference-ratio":
+            check_references(problem.attributes)
         for name, values in settings.settings_space.items():
             for value in values:
                 learner.check({name: value})
@@ -77,10 +85,22 @@ class Search:
         folds = settings.search.folds if splits is None else tuple(splits)
         detailed = settings.search.entry.has_details
         self.scorer = Scorer(
-            problem, learner, seed, folds, settings.goal.scale_neighbours, rate, detailed
+            problem,
+            learner,
+            seed,
+            folds,
+            settings.goal.scale_neighbours,
+            rate,
+            detailed,
+            settings.goal.objective == "reference-ratio",
         )
         self._strategy = make_strategy(settings)
         self._most_steps = self._strategy.most_steps(self.space)
+
+    @property
+    def kept_fits(self) -> CrossFitter | None:
+        """For the evidence. What a log or a cluster scored is fitted again when it is needed."""
+        return self.scorer.kept_fits(self.space.final) if self.space.final.kept else None
 
     def run(self, controls: Controls) -> SearchResult:
         """Ctrl-C gives the best so far, with `stopped == "interrupt"`."""
@@ -210,6 +230,27 @@ class Search:
         return Step(best.candidate, best.scores)
 
 
+def suited_learner(problem: Problem, settings: Settings, seed: int) -> Learner:
+    """Refuses at once a learner on which a lever cannot act."""
+    model, vary, train = settings.model, settings.search.vary, problem.with_outcome()
+    if "influence" in vary and model.is_one_of("catboost"):
+        # A split on a combination of categories would belong to several columns.
+        model = replace(model, params={"max_ctr_complexity": 1, **model.params})
+    learner = make_learner(model).suited_to(train, seed, weighted="weights" in vary)
+    if "influence" in vary:
+        rng = generator(seed, Stream.SCREENING)
+        rows = sample_by_outcome(train, np.arange(train.n_rows), _ROWS_TO_OPEN, rng)
+        baseline = Candidate(train.baseline_columns)
+        with blaming_the_learner(baseline):
+            fitted = learner.fit(baseline, rows, seed)
+        try:
+            OpenModel(fitted, rows)
+        except InputError as error:
+            fault = f"--vary influence cannot change this model. {error} Or leave influence out."
+            raise InputError(fault) from None
+    return learner
+
+
 def _space(problem: Problem, settings: Settings, may_screen: bool) -> Space:
     names = problem.features.names
     if not names:
@@ -234,7 +275,22 @@ def _space(problem: Problem, settings: Settings, may_screen: bool) -> Space:
         tuple(g for g, gene in enumerate(genes) if gene[0] in kept) for kept in (in_use, needed)
     )
     screening, final = budgets(problem.n_rows, may_screen and "screening" in settings.acting())
+    if settings.search.is_guided:
+        final = replace(final, kept=True)
     share = min(1, (screening.rows or 0) / problem.n_rows) if screening else 1
-    return Space(
-        names, genes, baseline, required, limit, screening, final, share, problem.attributes
+    space = Space(names, genes, baseline, required, limit, screening, final, share)
+    if not settings.search.entry.has_details:
+        return space
+    tested = (final.folds or settings.search.folds) / settings.search.folds
+    detectable = [
+        [getattr(each, measure.rate) for measure in GROUP_MEASURES.values()]
+        for each in detectable_gaps(problem, tested)
+    ]
+    noise = np.reshape(detectable, (-1, len(GROUP_MEASURES))) / DETECTABLE_ERRORS
+    by_outcome = tested * np.bincount(problem.kinds, minlength=2)[:2]
+    return replace(
+        space,
+        noise=np.nan_to_num(noise, nan=_NOISE_OF_TINY_GROUPS),
+        accuracy_noise=float(np.sqrt(np.sum(1 / np.maximum(by_outcome, 1)))) / 4,
+        fixed={names[place] for place in problem.required},
     )

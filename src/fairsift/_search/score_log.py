@@ -2,7 +2,7 @@
 
 The file is SQLite. `claim` says which problem it belongs to, and `trials` has one row for each
 fingerprint, candidate and budget. Format 1 had `scores` in its place, by positions of columns;
-that table stays as it is, and is read beside the new one.
+that table stays as it is, and is read beside the new one. Format 3 adds to what a trial may hold.
 """
 
 import json
@@ -22,9 +22,9 @@ from fairsift._documents.storage import check_version
 from fairsift._errors import FairsiftError, InputError
 from fairsift._measures import Details, Scores
 from fairsift._models.candidate import Budget, Candidate
-from fairsift._search.strategies.strategy import Trial
+from fairsift._search.strategies.strategy import Proposal, Trial
 
-LOG_FORMAT = 2
+LOG_FORMAT = 3
 LOG_NAME = "scores.sqlite"
 
 _APPLICATION_ID = int.from_bytes(b"fsft")
@@ -33,7 +33,7 @@ _SCHEMA = f"""
     PRAGMA application_id = {_APPLICATION_ID};
     PRAGMA user_version = {LOG_FORMAT};
     CREATE TABLE IF NOT EXISTS claim (part TEXT PRIMARY KEY, value TEXT NOT NULL);
-    CREATE TABLE trials (
+    CREATE TABLE IF NOT EXISTS trials (
         fingerprint TEXT NOT NULL, candidate TEXT NOT NULL, budget TEXT NOT NULL,
         result TEXT NOT NULL, checksum INTEGER NOT NULL
     );
@@ -111,21 +111,14 @@ class ScoreLog:
                 self._verify(checksum == _checksum(*texts))
                 owner, candidate, budget, result = texts
                 if owner == fingerprint:
-                    task = (
-                        Candidate.from_json(candidate, attributes),
-                        Budget(**json.loads(budget)),
-                    )
-                    found = json.loads(result)
-                    details = Details(**found["details"]) if "details" in found else None
-                    trials.append(Trial(*task, Scores(**found["scores"]), details=details))
+                    trials.append(_trial(candidate, budget, json.loads(result), attributes))
         return trials
 
     def write(self, fingerprint: str, trials: Sequence[Trial]) -> None:
         rows = []
         # A failure may have been the machine's, so the next run tries again.
         for trial in (trial for trial in trials if trial.failure is None):
-            parts = {"scores": trial.scores, "details": trial.details}
-            result = json.dumps({name: part._asdict() for name, part in parts.items() if part})
+            result = json.dumps(_result(trial))
             texts = fingerprint, trial.candidate.to_json(), trial.budget.to_json(), result
             rows.append((*texts, _checksum(*texts)))
         with self._plain_errors(), self._db:
@@ -198,6 +191,31 @@ class ScoreLog:
             f"The score log {self.path} is damaged: {how}. Nothing was overwritten. Use another "
             "folder to start again."
         )
+
+
+def _result(trial: Trial) -> dict[str, Any]:
+    result: dict[str, Any] = {"scores": trial.scores._asdict()}
+    if trial.details:
+        result["details"] = trial.details._asdict()
+    if trial.proposals:
+        result["proposals"] = [(each.candidate.to_json(), each.changes) for each in trial.proposals]
+    return result
+
+
+def _trial(
+    candidate: str, budget: str, result: dict[str, Any], attributes: Sequence[Attribute]
+) -> Trial:
+    details = {k: v for k, v in result.get("details", {}).items() if k in Details._fields}
+    return Trial(
+        Candidate.from_json(candidate, attributes),
+        Budget(**json.loads(budget)),
+        Scores(**result["scores"]),
+        details=Details(**details) if details else None,
+        proposals=tuple(
+            Proposal(Candidate.from_json(text, attributes), changes)
+            for text, changes in result.get("proposals", ())
+        ),
+    )
 
 
 def _checksum(*parts: object) -> int:

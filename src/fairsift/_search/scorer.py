@@ -7,18 +7,21 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from fairsift._arrays import Ints
+from fairsift._arrays import Floats, Ints
 from fairsift._data.fingerprint import digest, table_digest
 from fairsift._data.problem import Problem
 from fairsift._data.seeds import Stream, child_seed, generator
 from fairsift._data.splits import Split, inner_folds
 from fairsift._errors import Notice
 from fairsift._measures import UNSCORED
-from fairsift._metrics.decisions import DecisionRule
+from fairsift._metrics.decisions import DecisionRule, doubt_around, smoothed
 from fairsift._metrics.measures import Measures, undefined_measures
-from fairsift._metrics.neighbours import find_neighbours, repeated
+from fairsift._metrics.neighbours import SMALLEST_SAMPLE, find_neighbours, repeated
 from fairsift._models.candidate import Budget, Candidate
+from fairsift._models.cross_fitting import CrossFitter, Memo
 from fairsift._models.learner import Fold, Learner, LearnerError, blaming_the_learner
+from fairsift._search.foresight.proposals import Foresight
+from fairsift._search.foresight.question import Question
 from fairsift._search.screening import sample_by_cell, sample_by_outcome
 from fairsift._search.strategies.strategy import Trial
 
@@ -55,7 +58,8 @@ class _Prepared(NamedTuple):
 class Scorer:
     """Holds all that decides a score. It can be pickled, and called from many threads.
 
-    `folds` is how many to draw, or the user's own, which every repeat then shares.
+    `folds` is how many to draw, or the user's own, which every repeat then shares. If it is
+    `detailed`, it gives each trial's details, with impact ratios `to_reference` if so asked.
     """
 
     problem: Problem
@@ -65,10 +69,18 @@ class Scorer:
     scale_neighbours: bool = True
     approval_rate: float | None = None
     detailed: bool = False
+    to_reference: bool = False
 
     def __post_init__(self) -> None:
         self._prepared: dict[Budget, _Prepared] = {}
         self._preparing = threading.Lock()
+        self._fitters, self._foresights = (
+            Memo[int | None, CrossFitter](),
+            Memo[int | None, Foresight](),
+        )
+        self._some = _measures_of(
+            self.problem, None, self.scale_neighbours, self.seed, SMALLEST_SAMPLE
+        )
         self._whole = _measures_of(self.problem, None, self.scale_neighbours, self.seed)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -77,28 +89,22 @@ class Scorer:
     def __call__(self, task: tuple[Candidate, Budget]) -> Trial:
         """A candidate on which the learner fails gives a trial that says so."""
         candidate, budget = task
-        tested, places, folds, measures = self._prepare(replace(budget, rate=None))
-        if not measures.lock.locked():
-            measures()  # One thread finds neighbours while another prepares the folds.
-        rule = DecisionRule(rate=budget.rate or self.approval_rate)
-        scores, decisions = np.empty((2, tested.n_rows))
         try:
-            for fold, rows in zip(folds(), places, strict=True):
-                weights = None if tested.weights is None else tested.weights[rows]
-                if not self.detailed:
-                    decisions[rows] = fold.decide(candidate, rule, weights)
-                    continue
-                with blaming_the_learner(candidate):
-                    found = fold.predict(candidate)
-                scores[rows] = found.scores
-                decisions[rows] = rule.decide(found.scores, weights, found.decisions)
+            return (
+                self._answered(candidate, budget)
+                if budget.question
+                else self._scored(candidate, budget)
+            )
         except LearnerError as error:
             return Trial(candidate, budget, UNSCORED, failure=str(error))
-        trial = Trial(candidate, budget, measures().scores(decisions, places))
-        if not self.detailed:
-            return trial
-        details = measures().details(scores, decisions, places, with_groups=budget.rate is None)
-        return trial._replace(details=details)
+
+    def kept_fits(self, budget: Budget) -> CrossFitter:
+        def made() -> CrossFitter:
+            return CrossFitter(
+                self.problem, self.learner, self.seed, self.splits(0)[: budget.folds]
+            )
+
+        return self._fitters.get(budget.folds, made)
 
     @property
     def notices(self) -> tuple[Notice, ...]:
@@ -115,6 +121,8 @@ class Scorer:
         version = f"{SCORING_VERSION}, detailed" if self.detailed else str(SCORING_VERSION)
         if np.bincount(tested).max() > 1:
             version += ", rows repeated"
+        if self.to_reference:
+            version += ", ratios to the reference"
         return {
             "seed": str(self.seed),
             "training rows or candidate columns": table_digest(problem.features),
@@ -129,6 +137,58 @@ class Scorer:
             "approval rate": str(self.approval_rate),
             "version of the measures": version,
         }
+
+    def _answered(self, candidate: Candidate, budget: Budget) -> Trial:
+        foresight = self._foresights.get(budget.folds, lambda: Foresight(self.kept_fits(budget)))
+        question = Question.from_json(str(budget.question))
+        proposals = foresight.proposals(candidate, question, budget.rate or 0.5)
+        return Trial(candidate, budget, UNSCORED, proposals=proposals)
+
+    def _scored(self, candidate: Candidate, budget: Budget) -> Trial:
+        prepared = self._prepare(replace(budget, rate=None))
+        if not prepared.measures.lock.locked():
+            prepared.measures()  # One thread finds neighbours while another prepares the folds.
+        scores, decisions = self._predicted(candidate, budget, prepared)
+        measures, places = prepared.measures(), prepared.places
+        trial = Trial(candidate, budget, measures.scores(decisions, places))
+        if not self.detailed:
+            return trial
+        if not (budget.kept and budget.rate):
+            details = measures.details(scores, decisions, places, to_reference=self.to_reference)
+            return trial._replace(details=details)
+        usual_scores, _ = self._predicted(
+            Candidate(self.problem.baseline_columns), budget, prepared
+        )
+        own, usual = (_smoothed(each, budget.rate, prepared) for each in (scores, usual_scores))
+        details = measures.details(scores, own, places, to_reference=self.to_reference)
+        moved = float(np.average((own - usual) ** 2, weights=prepared.tested.weights))
+        gmean = measures.scores(own, places).gmean
+        return trial._replace(details=details._replace(gmean=gmean, moved=moved))
+
+    def _predicted(
+        self, candidate: Candidate, budget: Budget, prepared: _Prepared
+    ) -> tuple[Floats, Floats]:
+        """The tested rows' scores, if they are needed, and their decisions."""
+        rule, tested = DecisionRule(rate=budget.rate or self.approval_rate), prepared.tested
+        scores, decisions = np.empty((2, tested.n_rows))
+        if budget.kept:
+            crossed, order = (
+                self.kept_fits(budget).scores(candidate),
+                np.concatenate(prepared.places),
+            )
+            scores[order], decisions[order] = crossed.unseen, crossed.decisions
+        for number, rows in enumerate(prepared.places):
+            weights = None if tested.weights is None else tested.weights[rows]
+            if not self.detailed:
+                decisions[rows] = prepared.folds()[number].decide(candidate, rule, weights)
+                continue
+            if not budget.kept:
+                fold = prepared.folds()[number]
+                with blaming_the_learner(candidate):
+                    found = fold.predict(candidate)
+                scores[rows], decisions[rows] = found.scores, found.decisions
+            decisions[rows] = rule.decide(scores[rows], weights, decisions[rows] > 0)
+        return scores, decisions
 
     def _tested(self, repeat: int) -> Ints:
         return np.concatenate([split.test for split in self.splits(repeat)])
@@ -165,7 +225,7 @@ class Scorer:
         folds, places = _Once(lambda: [*map(prepare, splits, seeds)]), [s.test for s in splits]
         rows = np.concatenate(places)
         if np.array_equal(np.sort(rows), np.arange(problem.n_rows)):
-            return _Prepared(problem, places, folds, self._whole)
+            return _Prepared(problem, places, folds, self._some if budget.kept else self._whole)
         # A user's own folds may test a row twice, or never.
         places = np.split(np.arange(len(rows)), np.cumsum([*map(len, places)])[:-1])
         return _Prepared(
@@ -174,6 +234,14 @@ class Scorer:
             folds,
             _measures_of(problem, rows, self.scale_neighbours, seed),
         )
+
+
+def _smoothed(scores: Floats, rate: float, prepared: _Prepared) -> Floats:
+    decisions, weights = np.empty(len(scores)), prepared.tested.row_weights
+    doubt = doubt_around(rate, len(scores))
+    for rows in prepared.places:
+        decisions[rows] = smoothed(scores[rows], rate, doubt, weights[rows])
+    return decisions
 
 
 def _measures_of(

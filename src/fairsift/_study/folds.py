@@ -8,9 +8,8 @@ from time import monotonic, process_time
 
 from fairsift._config.settings import Settings
 from fairsift._models.candidate import stored_weights
-from fairsift._models.learner import make_learner
 from fairsift._search.result import Progress
-from fairsift._search.run import Controls, Search
+from fairsift._search.run import Controls, Search, suited_learner
 from fairsift._search.score_log import ScoreLog
 from fairsift._study.judging import judge_fold
 from fairsift._study.methods import Method
@@ -78,12 +77,7 @@ def select(
 ) -> Selection:
     """Search the fold's training rows, with the fold's seed."""
     shared = shared or SharedPredictions(most_bytes=0)
-    learner = SharingLearner(
-        make_learner(settings.model).suited_to(
-            fold.train, fold.seed, weighted="weights" in settings.search.vary
-        ),
-        shared,
-    )
+    learner = SharingLearner(suited_learner(fold.train, settings, fold.seed), shared)
     fitted, began, cpu_began = shared.fitted, monotonic(), process_time()
     result = Search(fold.train, settings, fold.seed, learner).run(controls or Controls())
     if result.stopped == "interrupt":
@@ -92,6 +86,7 @@ def select(
         columns=result.best.columns,
         weights=stored_weights(result.best.weights),
         settings=dict(result.best.settings),
+        influence=dict(result.best.influence),
         revision=settings.search.entry.revision,
         candidates=len(fold.train.features.names),
         evaluations=len(result.by_candidate),

@@ -23,7 +23,9 @@ def held_out_decisions(fold: OuterFold, selection: Selection, judge: Judge) -> F
     names = fold.train.features.names
     columns = tuple(sorted(selection.columns or names, key=names.index))
     weights = named_weights(selection.weights, fold.train.attributes)
-    candidate = Candidate(columns, weights, tuple(selection.settings.items()))
+    candidate = Candidate(
+        columns, weights, tuple(selection.settings.items()), tuple(selection.influence.items())
+    )
 
     def work() -> Floats:
         seed = child_seed(fold.seed, Stream.FINAL_LEARNER)

@@ -8,7 +8,8 @@ from fairsift._config.declaration import SettingError, declared, spellings, valu
 from fairsift._config.learner import LearnerSettings
 from fairsift._config.settings import PAPER_STRATEGY, STRATEGIES, Settings, settings_from
 from fairsift._errors import InputError, suggestion
-from fairsift._models.learner import Learner, make_learner
+from fairsift._models.learner import Learner
+from fairsift._models.named import make_learner
 
 ALL_FEATURES = "all-features"
 

@@ -48,6 +48,7 @@ class Selection(_Stored):
     cpu_seconds: float = 0
     weights: StoredWeights = ()
     settings: dict[str, Any] = {}
+    influence: dict[str, float] = {}
     revision: int = 1
 
 

@@ -38,6 +38,10 @@ class SharedPredictions:
         self._known: dict[_Key, bytes] = {}
         self._lock = threading.Lock()
 
+    def count_a_fit(self) -> None:
+        with self._lock:
+            self.fitted += 1
+
     def get(self, key: _Key, fit: Callable[[], bytes]) -> bytes:
         if (found := self._known.get(key)) is not None:
             return found
@@ -77,15 +81,20 @@ class SharingLearner(Learner):
         tables = table_digest(train.features), table_digest(test)
         name = digest([self.identity, seed, budget.trees, *tables, train.outcome, train.weights])
         return _SharingFold(
-            self.learner.prepare(train, test, seed, budget), self.shared, name, test
+            self.learner.prepare(train, test, seed, budget, seen), self.shared, name
         )
 
 
 class _SharingFold(Fold):
-    def __init__(self, fold: Fold, shared: SharedPredictions, name: str, test: Table) -> None:
-        self._fold, self._shared, self._name, self._n_rows = fold, shared, name, test.n_rows
+    def __init__(self, fold: Fold, shared: SharedPredictions, name: str) -> None:
+        super().__init__(fold.learner, fold.train, fold.test, fold.seed, fold.seen)
+        self._fold, self._shared, self._name = fold, shared, name
 
     def predict(self, candidate: Candidate) -> Prediction:
+        if self.seen is not None:  # Its search keeps the models themselves.
+            self._shared.count_a_fit()
+            return self._fold.predict(candidate)
+
         def fit() -> bytes:
             found = self._fold.predict(candidate)
             return np.array([found.scores, found.decisions], np.float64).tobytes()
@@ -99,4 +108,4 @@ class _SharingFold(Fold):
             return np.packbits(self._fold.decisions(candidate)).tobytes()
 
         packed = self._shared.get((self._name, "decisions", candidate), fit)
-        return np.unpackbits(np.frombuffer(packed, np.uint8), count=self._n_rows).view(bool)
+        return np.unpackbits(np.frombuffer(packed, np.uint8), count=self.test.n_rows).view(bool)

@@ -24,7 +24,7 @@ from fairsift._search.result import SearchResult
 from fairsift._search.run import Controls, OutOfTime, Search
 from fairsift._stats.calibration import calibration_notices
 from fairsift._validation.effects import column_effects
-from fairsift._validation.holdout import Contenders, Holdout
+from fairsift._validation.holdout import FEWEST_SEEDS, MOST_SAMPLED_ROWS, Contenders, Holdout
 from fairsift._validation.proxies import audit_proxies, kept_proxies
 from fairsift._validation.repeats import cross_validate, placebo
 from fairsift._validation.trials import alternatives, frontier, summarise_trials
@@ -54,6 +54,7 @@ class Validation:
     verdict: Verdict = UNJUDGED
     models: Contenders | None = None
     frontier: list[FinalModel] = field(default_factory=list)
+    is_steady: bool = False
 
     def add(self, **parts: Any) -> None:
         self.evidence = replace(self.evidence, **parts)
@@ -94,7 +95,9 @@ def gather_evidence(
     try:
         with worker_threads(controls.n_threads) as threads:
             announce("Checking on the held-out rows")
-            trainer = Trainer(split.train, learner, found.seed, settings.search.folds, threads)
+            trainer = Trainer(
+                split.train, learner, found.seed, settings.search.folds, threads, search.kept_fits
+            )
             holdout = Holdout(trainer, split.test, settings.goal)
             grace = _GRACE_SECONDS if found.stopped == "interrupt" else math.inf
             validation = interruptibly(
@@ -105,6 +108,7 @@ def gather_evidence(
             )
             if found.stopped == "interrupt":
                 return validation
+            holdout = replace(holdout, is_steady=validation.is_steady)
             sample = holdout.sampled()
             if sample.is_sample:
                 sizes = dict.fromkeys(("proxies", "column_effects"), sample.train.n_rows)
@@ -165,6 +169,9 @@ def _judged(
     if not (in_haste or unchanged):
         reseeded = holdout.reseeded(models)
         earlier = holdout.baseline_elsewhere(models.baseline) if at_random else None
+        validation.is_steady = reseeded is None
+    elif not in_haste and holdout.train.n_rows <= MOST_SAMPLED_ROWS:
+        validation.is_steady = holdout.reseeded(models, FEWEST_SEEDS) is None
     compared = holdout.compare(models, measures, reseeded, earlier)
     if has_incumbent and (plain := fitted[found.baseline]).final:
         refit = holdout.compare(models._replace(selected=plain), measures)

@@ -68,17 +68,20 @@ class Contenders(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
+    """If the learner `is_steady`, its seed is known to make no difference."""
+
     trainer: Trainer
     test: Problem
     goal: Goal
     is_sample: bool = False
+    is_steady: bool = False
 
     @property
     def train(self) -> Problem:
         return self.trainer.train
 
     def on(self, train: Problem, test: Problem) -> Self:
-        return replace(self, trainer=replace(self.trainer, train=train), test=test)
+        return replace(self, trainer=replace(self.trainer, train=train, searched=None), test=test)
 
     def sampled(self) -> Self:
         """On a part of the rows, if there are many. That is enough for one seed to do."""
@@ -105,7 +108,14 @@ class Holdout:
     ) -> dict[Candidate, Predictions]:
         """For evidence on which no verdict rests. Each is a single model, with a few seeds."""
         seeds = self.seeds(1 if self.is_sample else FEWEST_SEEDS)
-        by_seed = [self.trainer.predict(candidates, self.test.features, seed) for seed in seeds]
+        by_seed = [self.trainer.predict(candidates, self.test.features)]
+        for seed in seeds[1:]:
+            again = (
+                by_seed[0]
+                if self.is_steady
+                else self.trainer.predict(candidates, self.test.features, seed)
+            )
+            by_seed.append(again)
         predictions = {}
         for candidate in candidates:
             if all(candidate in each for each in by_seed):
@@ -144,11 +154,11 @@ class Holdout:
             contenders[candidate] = Contender(found.scores, decisions, own, final.rule, final)
         return contenders
 
-    def reseeded(self, models: Contenders) -> Floats | None:
+    def reseeded(self, models: Contenders, most: int = MOST_SEEDS) -> Floats | None:
         """Both models' scores under several seeds, or None if the seed makes no difference."""
         pair = models.selected, models.baseline
         candidates = [each.final.candidate for each in pair if each.final]
-        count = min(max(_SEEDS_TIMES_ROWS // self.train.n_rows, FEWEST_SEEDS), MOST_SEEDS)
+        count = min(max(_SEEDS_TIMES_ROWS // self.train.n_rows, FEWEST_SEEDS), most)
         by_seed = [[each.scores for each in pair]]
         for seed in self.seeds(count)[1:]:
             found = self.trainer.predict(candidates, self.test.features, seed, needed=0)
@@ -163,7 +173,9 @@ class Holdout:
         if baseline.final is None:
             return None
         for scores in self.trainer.cross_scores([baseline.final.candidate]).values():
-            return BaselineElsewhere(self.train.take(self.trainer.tested_rows), scores.unseen)
+            return BaselineElsewhere(
+                self.train.take(self.trainer.cross_fitter.tested), scores.unseen
+            )
         return None
 
     def compare(

@@ -16,7 +16,7 @@ MOST_LOSS = 0.05
 CSV_HEADER = (
     *("step", "repeat", "selected", "on_frontier", "n_columns"),
     *(*Scores._fields, "mean_gap", "columns"),
-    *("weights", "settings", "sampled_rows", "approval_rate", "failure"),
+    *("weights", "settings", "sampled_rows", "approval_rate", "failure", "influence"),
 )
 
 
@@ -71,6 +71,9 @@ def csv_rows(found: SearchResult) -> Iterator[tuple[object, ...]]:
             json.dumps(stored_weights(candidate.weights)) if candidate.weights else None,
             json.dumps(dict(candidate.settings)) if candidate.settings else None,
             *(trial.budget.rows, trial.budget.rate, trial.failure),
+            json.dumps(dict(candidate.influence), ensure_ascii=False)
+            if candidate.influence
+            else None,
         )
 
 

@@ -85,7 +85,11 @@ def advice(
     if not known.levers:
         return f"{keep} search for another alternative with select."
     steps = [f"leaving out {each.column!r} (--exclude)" for each in known.proxies[:1]]
-    if "weights" not in known.levers:
-        steps.append("training weights (--vary columns,weights) if you may use groups in training")
+    if "influence" not in known.levers:
+        steps.append("letting columns count for less (--vary columns,influence)")
+    elif "weights" not in known.levers:
+        steps.append(
+            "training weights (--vary columns,influence,weights) if you may use groups in training"
+        )
     steps.append("a larger --accuracy-tolerance")
     return f"{keep} try {', or '.join(steps)}."

@@ -11,16 +11,9 @@ import numpy as np
 from numpy.random import Generator
 
 from fairsift._arrays import Floats, Ints
-from fairsift._data.problem import Attribute
-from fairsift._measures import Details
-from fairsift._models.candidate import Candidate, named_weights
+from fairsift._models.candidate import Candidate
 from fairsift._search.strategies.operators import repair
 from fairsift._search.strategies.strategy import Space
-
-# A strength of weighting is a number of steps of this size.
-_STEP, _WEAKEST, _STRONGEST = 0.25, -4, 16
-# A group of this many rows gets half the weighting that its rate would call for.
-_HALF_TRUSTED_ROWS = 50
 
 
 class Genes(Protocol):
@@ -74,53 +67,6 @@ class ColumnGenes:
                 for part in np.array_split(order, -(-len(order) // space.room))
             ]
         return repair(np.array(rows), space, rng).astype(np.intp)
-
-
-class WeightGenes:
-    """For each attribute, how strongly to weight the unfavourable and the favourable outcome.
-
-    A group that the baseline approves less than the rest gets more weight on its favourable rows
-    and less on its unfavourable ones, in proportion to how far behind it is.
-    """
-
-    def __init__(self, baseline: Details, attributes: Sequence[Attribute]) -> None:
-        self._attributes = attributes
-        self._shares, self._leans = [], []
-        for groups in baseline.groups:
-            rows, rates, *shares = np.nan_to_num(np.array(groups)).T
-            behind = np.average(rates, weights=np.sum(shares, axis=0) + 1e-12) - rates
-            behind *= rows / (rows + _HALF_TRUSTED_ROWS)
-            self._shares.append(np.transpose(shares))
-            self._leans.append(behind / (np.ptp(behind) or 1))
-        self.unchanged = np.zeros(2 * len(self._leans), np.intp)
-
-    def drawn(self, count: int, rng: Generator) -> Ints:
-        """Mostly weak, and mostly alike for the two outcomes."""
-        both = rng.exponential(4, (count, len(self._leans))).repeat(2, axis=1)
-        return self._within_range(both * rng.normal(1, 0.5, both.shape))
-
-    def mutated(self, inherited: Ints, rng: Generator) -> Ints:
-        moves = rng.normal(0, 1.5, inherited.shape) * (rng.random(inherited.shape) < 0.6)
-        return self._within_range(inherited + moves)
-
-    def features(self, numbers: Ints) -> Floats:
-        return (numbers * _STEP - 1) / 1.25
-
-    def applied(self, candidate: Candidate, numbers: Ints) -> Candidate:
-        if not numbers.any():
-            return candidate
-        tables = []
-        for shares, leans, strengths in zip(
-            self._shares, self._leans, numbers.reshape(-1, 2), strict=True
-        ):
-            table = np.exp(np.outer(leans, strengths * (-_STEP, _STEP)))
-            # Each outcome keeps its total weight, so that the mean prediction stays where it was.
-            table *= (shares.sum(axis=0) + 1e-12) / ((table * shares).sum(axis=0) + 1e-12)
-            tables.append(tuple(map(tuple, table.round(4).tolist())))
-        return replace(candidate, weights=named_weights(tuple(tables), self._attributes))
-
-    def _within_range(self, steps: Floats) -> Ints:
-        return np.clip(steps.round(), _WEAKEST, _STRONGEST).astype(np.intp)
 
 
 class SettingGenes:

@@ -1,29 +1,36 @@
 """What a strategy is given, and what it gives back."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from fairsift._arrays import Ints
+from fairsift._arrays import Floats, Ints
 from fairsift._config.settings import Settings
-from fairsift._data.problem import Attribute
 from fairsift._measures import Details, Scores
 from fairsift._models.candidate import FULL, Budget, Candidate
 
-MOST_ALTERNATIVES = 5
+FEWEST_ALTERNATIVES, MOST_ALTERNATIVES = 3, 5
 # The genes that are on, as positions: ascending, and never empty.
 Subset: TypeAlias = tuple[int, ...]
+
+
+class Proposal(NamedTuple):
+    """A candidate that is worth trying, and the change in each outcome that is foreseen for it."""
+
+    candidate: Candidate
+    changes: Sequence[float]
 
 
 class Trial(NamedTuple):
     """A candidate's scores. `step` is the position of the step that first asked for them.
 
-    `failure` is the learner's error, if that is why there are none.
+    `failure` is the learner's error, if that is why there are none. A budget with a question
+    gets `proposals` in their place.
     """
 
     candidate: Candidate
@@ -32,6 +39,7 @@ class Trial(NamedTuple):
     step: int = 0
     details: Details | None = None
     failure: str | None = None
+    proposals: Sequence[Proposal] = ()
 
 
 class Evaluate(Protocol):
@@ -44,7 +52,9 @@ class Space:
 
     A gene is a column, or several that move together, and `columns` has them in the table's order.
     `screening` is a cheap budget, if there is one, which uses `screened_share` of the rows, and
-    `final` is the dearest that is needed.
+    `final` is the dearest that is needed. At that budget, `noise` is the standard error of each
+    attribute's gaps and `accuracy_noise` that of the G-mean, for rates near one half. The `fixed`
+    columns are those that the user required, which no lever touches.
     """
 
     columns: tuple[str, ...]
@@ -55,7 +65,9 @@ class Space:
     screening: Budget | None = None
     final: Budget = FULL
     screened_share: float = 1.0
-    attributes: Sequence[Attribute] = ()
+    noise: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    accuracy_noise: float = 0.0
+    fixed: Collection[str] = ()
 
     @property
     def n_features(self) -> int:
@@ -134,6 +146,13 @@ class Strategy(Protocol):
 
     def search(self, space: Space, evaluate: Evaluate, rng: np.random.Generator) -> Iterator[Step]:
         """Yield at least one step. The same seed and scores give the same steps."""
+
+
+def matched_rate(baseline: Trial) -> float | None:
+    """Every candidate is to approve as many rows as the baseline does at its own cut-off."""
+    if baseline.details is None:
+        return None
+    return min(max(round(baseline.details.approval_rate, 4), 0.001), 0.999)
 
 
 def make_strategy(settings: Settings) -> Strategy:

@@ -14,24 +14,27 @@ from numpy.random import Generator
 
 from fairsift._arrays import Floats, Ints
 from fairsift._config.settings import Settings
-from fairsift._measures import FAIRNESS_MEASURES, Details
-from fairsift._models.candidate import Budget
+from fairsift._models.candidate import Budget, Candidate
+from fairsift._search.objective import ROUNDING, Objective, spread_out, unbeaten
 from fairsift._search.strategies.gaussian_process import GaussianProcess
 from fairsift._search.strategies.genomes import (
     ColumnGenes,
     Genes,
     Genomes,
     SettingGenes,
-    WeightGenes,
 )
-from fairsift._search.strategies.strategy import MOST_ALTERNATIVES, Evaluate, Space, Step, Trial
+from fairsift._search.strategies.strategy import (
+    FEWEST_ALTERNATIVES,
+    MOST_ALTERNATIVES,
+    Evaluate,
+    Space,
+    Step,
+    Trial,
+    matched_rate,
+)
 
 _MOST_REMEMBERED = 800  # A regression's cost is cubic in its scores.
 _HOPELESS = 0.08  # A loss of accuracy beyond this counts as this, or it would drown the small ones.
-_PRICE_OF_ACCURACY = 0.75  # In disparity, for each unit of accuracy that a candidate loses.
-_USUAL_TOLERANCE = 0.01  # A user who will give up more than this prices accuracy lower.
-_PRICE_BELOW_FLOOR = 20.0
-_PRICE_OF_WORSENING = 3.0  # For each unit by which any one attribute's disparity grows.
 # Fresh folds cannot show that a drop is lucky in these very rows. On generated tables, k drops
 # from p columns flattered a score by this many times k / sqrt(p) times its noise.
 _LUCK_IN_ACCURACY, _LUCK_IN_DISPARITY, _PRICE_OF_LUCK = 0.9, 0.25, 1.5
@@ -39,7 +42,6 @@ _N_PARENTS, _FEWEST_CHILDREN, _N_BROODS = 16, 200, 3
 # The losses of accuracy, in tolerances, at which the frontier and the finalists are looked for.
 _LEVELS = (1, 0.5, 0, 1.5, 2, 3, 5)
 _N_FINALISTS = 7
-_ROUNDING = 1e-12
 _TRUST_IN_FULL_PRICE = 0.7
 # Screening ends once the answer has gained nothing for this many rounds.
 _PATIENCE, _FEWEST_ROUNDS = 3, 6
@@ -69,11 +71,15 @@ class Surrogate:
         return max(1, min(size, budget - 2)) if budget else size
 
     def search(self, space: Space, evaluate: Evaluate, rng: Generator) -> Iterator[Step]:
-        # Every candidate is to approve as many rows as the baseline does at its own cut-off.
         (probe,) = evaluate([space.candidate(space.baseline)], space.final)
-        rate = probe.details and min(max(round(probe.details.approval_rate, 4), 0.001), 0.999)
+        rate = matched_rate(probe)
+        objective = Objective.of(self.settings)
+        # Without a gap, the search only has to meet a limit on the columns.
+        must_stay = space.allows(space.baseline) and not objective.sees_a_gap(
+            probe.details, space.noise
+        )
         budget = replace(space.screening or space.final, rate=rate)
-        genomes, size = Genomes(self._levers(space, probe.details)), self._round_size
+        genomes, size = Genomes(self._levers(space)), self._round_size
         waiting = _first_rounds(genomes, space, size, rng)
         batch, waiting = waiting[:size], waiting[size:]
         tried, trials, answers = batch[:0], list[Trial](), []
@@ -82,8 +88,9 @@ class Surrogate:
             tried = np.vstack([tried, batch])[recent]
             trials += evaluate(genomes.candidates(batch), replace(budget, repeat=repeat))
             trials = trials[recent]
-            posterior = _Posterior(genomes, tried, trials, space, self.settings)
+            posterior = _Posterior(genomes, tried, trials, space, objective)
             pool, expected = posterior.tried, posterior.expected(posterior.tried)
+            others = posterior.tradeoffs(expected)
             answers.append(pool[posterior.answer(expected, posterior.caution(pool))])
             is_last = repeat + 1 == self.most_steps(space)
             is_last |= not len(waiting) and self._has_settled(space, posterior, answers)
@@ -91,9 +98,10 @@ class Surrogate:
                 budget = replace(space.final, rate=rate)
                 pool, expected = posterior.finalists(expected, evaluate, budget)
                 answers.append(pool[posterior.answer(expected, np.zeros(len(pool)))])
-            (best,) = genomes.candidates(answers[-1][None])
-            others = genomes.candidates(pool[posterior.frontier(expected)])
-            frontier = tuple(each for each in others if each != best)[:MOST_ALTERNATIVES]
+            answer = genomes.unchanged if must_stay else answers[-1]
+            (best,) = genomes.candidates(answer[None])
+            promising = pool[posterior.frontier(expected)]
+            frontier = () if must_stay else posterior.offered(promising, others, answer)
             yield Step(best, evaluate([best], budget)[0].scores, frontier, rate)
             if is_last:
                 return
@@ -103,10 +111,8 @@ class Surrogate:
                     np.vstack([batch, posterior.next_round(answers[-1], size, rng)])
                 )[:size]
 
-    def _levers(self, space: Space, baseline: Details | None) -> list[Genes]:
+    def _levers(self, space: Space) -> list[Genes]:
         levers: list[Genes] = [ColumnGenes(space)]
-        if "weights" in self.settings.search.vary and baseline and baseline.groups:
-            levers.append(WeightGenes(baseline, space.attributes))
         if self.settings.settings_space:
             levers.append(SettingGenes(self.settings.settings_space))
         return levers
@@ -139,33 +145,6 @@ def _different(genomes: Ints) -> Ints:
     return genomes[sorted(first.values())]
 
 
-def _outcomes(trials: Sequence[Trial], settings: Settings) -> Floats:
-    """[trial, outcome]: the accuracy, and then each attribute's disparity.
-
-    Disparity is the weighted mean distance of the measures from 1, in which each place in a
-    priority weighs twice the next; or else the distance of the impact ratio from 1.
-    """
-    ranked = list(reversed(settings.goal.priority))
-    places = [ranked.index(name) + 1 if name in ranked else 0 for name in FAIRNESS_MEASURES]
-    weights = 2.0 ** np.array(places) * np.isin(FAIRNESS_MEASURES, settings.goal.measures)
-    accuracy, fairness = list[float](), list[list[Sequence[float]]]()
-    for scores, details in ((trial.scores, trial.details) for trial in trials):
-        accuracy.append(
-            details.auc if details and settings.goal.accuracy == "auc" else scores.gmean
-        )
-        if not (details and details.gaps):
-            fairness.append([scores[1:]])
-        elif settings.goal.objective == "impact-ratio":
-            fairness.append([(ratio,) * len(weights) for ratio in details.impact_ratios])
-        else:
-            fairness.append([(1 - a, scores.consistency, 1 - b, 1 - c) for a, b, c in details.gaps])
-    counted = weights * ~np.isnan(fairness).all(axis=0)
-    disparity = ((1 - np.nan_to_num(fairness)) * counted).sum(axis=2) / np.maximum(
-        counted.sum(axis=1), 1
-    )
-    return np.column_stack([np.nan_to_num(accuracy), disparity])
-
-
 class _Expected(NamedTuple):
     """`changes` is [candidate, outcome], against the incumbent. `luck` may flatter disparity."""
 
@@ -186,17 +165,15 @@ class _Posterior:
         tried: Ints,
         trials: Sequence[Trial],
         space: Space,
-        settings: Settings,
+        objective: Objective,
     ) -> None:
         worked = [trial.failure is None for trial in trials]
         if any(worked):
             tried, trials = tried[worked], [trial for trial in trials if trial.failure is None]
-        self._genomes, self._settings, self.tried = genomes, settings, _different(tried)
-        self._tolerance = settings.search_tolerance
-        outcomes, is_baseline = (
-            _outcomes(trials, settings),
-            (tried == genomes.unchanged).all(axis=1),
-        )
+        self._genomes, self._objective, self.tried = genomes, objective, _different(tried)
+        self._tolerance = objective.tolerance
+        outcomes = objective.outcomes([(trial.scores, trial.details) for trial in trials])
+        is_baseline = (tried == genomes.unchanged).all(axis=1)
         if is_baseline.any():
             least = outcomes[is_baseline, 0].mean() - self._tolerance - _HOPELESS
             outcomes[:, 0] = np.fmax(outcomes[:, 0], least)
@@ -214,10 +191,9 @@ class _Posterior:
         noises = np.array([model.noise for model in self._models]) * np.sqrt(space.screened_share)
         self.noise = float(np.linalg.norm(noises[1:])) / len(noises[1:])
         self._leeway = noises[1:] / 2
-        self._discount = _USUAL_TOLERANCE / max(self._tolerance, _USUAL_TOLERANCE)
         luck = (
             _LUCK_IN_DISPARITY * self.noise
-            + _LUCK_IN_ACCURACY * noises[0] * _PRICE_OF_LUCK * self._discount
+            + _LUCK_IN_ACCURACY * noises[0] * _PRICE_OF_LUCK * objective.discount
         )
         self._luck_of_a_change = luck / np.sqrt(space.n_features)
 
@@ -233,23 +209,12 @@ class _Posterior:
         return np.linalg.norm(self._stds(genomes)[:, 1:], axis=1) / (len(self._models) - 1)
 
     def disparity(self, expected: _Expected) -> Floats:
-        """Gains on every attribute count, and none may pay for a loss on another."""
-        changes = expected.changes[:, 1:]
-        total = changes.mean(axis=1) + expected.luck
-        if changes.shape[1] == 1:
-            return total
-        if self._settings.goal.objective == "impact-ratio":
-            total += (self._levels[1:] + changes).max(axis=1) - self._levels[1:].max()
-        return total + _PRICE_OF_WORSENING * np.maximum(changes - self._leeway, 0).sum(axis=1)
-
-    def cost(self, expected: _Expected, tolerances: Floats | float = 1.0) -> Floats:
-        """Accuracy is a floor to stay above: a gain in it pays for nothing."""
-        allowed = self._allowed_loss(tolerances)
-        price = _PRICE_OF_ACCURACY * self._discount / np.maximum(tolerances, 1)
-        losses = price * np.maximum(expected.loss, 0) + _PRICE_BELOW_FLOOR * np.maximum(
-            expected.loss - allowed, 0
+        return (
+            self._objective.disparity(expected.changes, self._levels, self._leeway) + expected.luck
         )
-        return self.disparity(expected) + losses
+
+    def cost(self, expected: _Expected, tolerances: float = 1.0) -> Floats:
+        return self._objective.cost(self.disparity(expected), expected.loss, tolerances)
 
     def answer(self, expected: _Expected, caution: Floats) -> int:
         """The place of the cheapest that clears the floor, if it clearly beats the incumbent."""
@@ -259,9 +224,27 @@ class _Posterior:
 
     def frontier(self, expected: _Expected) -> list[int]:
         """The least disparate at each level of loss, from least to most accuracy given up."""
-        gains = self.disparity(expected) < -_ROUNDING
+        gains = self.disparity(expected) < -ROUNDING
         found = {place for place in self._best_by_level(expected) if gains[place]}
         return sorted(found, key=lambda place: (expected.loss[place], place))
+
+    def tradeoffs(self, expected: _Expected) -> Ints:
+        """All that narrow the gaps: first those that none beats on both counts, then the next."""
+        disparity = self.disparity(expected)
+        gains = np.flatnonzero(disparity < -self.noise / 2)
+        front = gains[unbeaten(disparity[gains], expected.loss[gains])].tolist()
+        places = spread_out([], front, disparity, MOST_ALTERNATIVES)
+        places += sorted(gains.tolist(), key=self.cost(expected, max(_LEVELS)).__getitem__)
+        return self.tried[places[: 2 * MOST_ALTERNATIVES]]
+
+    def offered(self, promising: Ints, others: Ints, answer: Ints) -> tuple[Candidate, ...]:
+        """The promising ones beside the answer, made up by others if they are too few."""
+        first = _different(np.vstack([answer, promising]))[1:]
+        count = min(max(len(first), FEWEST_ALTERNATIVES), MOST_ALTERNATIVES)
+        genomes = _different(np.vstack([answer, promising, others]))[1 : count + 1]
+        if len(genomes) > len(first):
+            genomes = genomes[np.argsort(self.expected(genomes).loss, kind="stable")]
+        return tuple(self._genomes.candidates(genomes))
 
     def finalists(
         self, expected: _Expected, evaluate: Evaluate, budget: Budget
@@ -275,7 +258,7 @@ class _Posterior:
         pool, screened = pool[worked], self.expected(pool[worked])
         if trials[0].failure is not None:
             return pool, screened
-        outcomes = _outcomes([trials[place] for place in worked], self._settings)
+        outcomes = self._objective.outcomes([(trials[p].scores, trials[p].details) for p in worked])
         changes = screened.changes + _TRUST_IN_FULL_PRICE * (
             outcomes - outcomes[0] - screened.changes
         )
@@ -301,21 +284,9 @@ class _Posterior:
         (near, _), (far, n_far) = proposals
         return _different(np.vstack([self._incumbent, answer, far[:n_far], near]))[:size]
 
-    def _allowed_loss(self, tolerances: Floats | float) -> Floats:
-        beyond = np.maximum(tolerances - 1, 0) * max(self._tolerance, _USUAL_TOLERANCE)
-        return np.minimum(tolerances, 1) * self._tolerance + beyond
-
     def _best_by_level(self, expected: _Expected) -> list[int]:
-        return [
-            int(
-                np.where(
-                    expected.loss > self._allowed_loss(level) + _ROUNDING,
-                    np.inf,
-                    self.cost(expected, level),
-                ).argmin()
-            )
-            for level in _LEVELS
-        ]
+        disparity = self.disparity(expected)
+        return [self._objective.cheapest(disparity, expected.loss, level) for level in _LEVELS]
 
     def _means(self, features: Floats) -> Floats:
         return np.column_stack([model.mean(features) for model in self._models])

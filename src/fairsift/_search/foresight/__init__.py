@@ -1,0 +1,1 @@
+"""What a change would do to a fitted model's scores, worked out without fitting it."""
