@@ -5,7 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from fairsift._config.options import DEFAULT_HOLDOUT, Roles
+from fairsift._config.options import Roles
+from fairsift._config.running import DEFAULT_HOLDOUT
 from fairsift._data.problem import Problem
 from fairsift._data.roles import build_problem
 from fairsift._data.splits import holdout_split, inner_folds

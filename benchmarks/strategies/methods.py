@@ -7,7 +7,7 @@ import numpy as np
 
 from fairsift import ForestClassifier
 from fairsift._arrays import Floats
-from fairsift._config.options import Execution
+from fairsift._config.running import Execution
 from fairsift._config.settings import settings_from
 from fairsift._models.candidate import Candidate
 from fairsift._models.named import make_learner

@@ -129,4 +129,4 @@ class Details(NamedTuple):
     gaps: Sequence[Sequence[float]]
     impact_ratios: Sequence[float]
     gmean: float | None = None
-    moved: float = math.nan
+    moved: float = 0.0

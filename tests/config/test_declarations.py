@@ -11,7 +11,8 @@ from typer.main import get_command
 import fairsift
 from fairsift._cli.main import app
 from fairsift._config.declaration import declared, spellings
-from fairsift._config.options import Design, Execution, ImportanceOptions, ReadOptions, Roles
+from fairsift._config.options import ImportanceOptions, ReadOptions, Roles
+from fairsift._config.running import Design, Execution
 from fairsift._config.settings import Settings
 from fairsift._study.spec import DataSet, Reading, Source, StudyFile
 from tests.support.tables import lending_frame

@@ -8,7 +8,7 @@ import pytest
 
 from fairsift import FairsiftError, InputError
 from fairsift._config.declaration import build
-from fairsift._config.options import Execution
+from fairsift._config.running import Execution
 from fairsift._config.settings import STRATEGIES, settings_from
 from fairsift._data.roles import build_problem
 from fairsift._data.synthetic import LENDING_ROLES, PROXY, SIGNALS, lending_table

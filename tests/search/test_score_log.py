@@ -93,7 +93,7 @@ def test_a_folder_has_one_user_at_a_time(path):
         (execute("UPDATE trials SET result = 'high' WHERE rowid = 7"), "checksum"),
         (execute("DROP TABLE trials"), "damaged"),
         (execute("PRAGMA application_id = 1"), "not a fairsift score log"),
-        (execute("PRAGMA user_version = 3"), "newer fairsift"),
+        (execute("PRAGMA user_version = 4"), "newer fairsift"),
     ],
 )
 def test_a_damaged_or_newer_log_is_refused_and_left_alone(path, change, message):
@@ -133,7 +133,7 @@ def test_a_log_of_format_1_takes_new_scores_and_keeps_its_own(tmp_path):
         assert repr(log.read(fingerprint, NAMES)) == repr(old + RESULTS)
         assert log.seed == 0
     with closing(sqlite3.connect(tmp_path / LOG_NAME)) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+        assert db.execute("PRAGMA user_version").fetchone() == (3,)
 
 
 @pytest.mark.parametrize("gmean", ["0.9", "'high'"])

@@ -15,7 +15,8 @@ from fairsift._api.inputs import check_aligned, column_names, problem_from
 from fairsift._api.results import BaseResult, Warner
 from fairsift._config.declaration import build, listed
 from fairsift._config.learner import LearnerSettings
-from fairsift._config.options import Design, Execution, ImportanceOptions, Roles
+from fairsift._config.options import ImportanceOptions, Roles
+from fairsift._config.running import Design, Execution
 from fairsift._data.seeds import plain_seed
 from fairsift._errors import InputError, Notice
 from fairsift._importance.estimators import EstimatorShuffler, is_fitted, take_rows

@@ -49,12 +49,13 @@ class AlternativeSearchCV(ClassifierMixin, SearchingEstimator):
     estimator : classifier, callable or str, optional
         A scikit-learn classifier, a function from a list of columns to one, or a learner's name.
         By default it is fairsift's forest.
-    vary : sequence of {"columns", "weights", "settings"}
+    vary : sequence of {"columns", "influence", "weights", "settings"}
         What the search may change.
     space : dict of lists, optional
         The values that each of the estimator's settings may take.
-    objective : {"gaps", "impact-ratio"}
-        Narrow the gaps, or raise the lowest adverse impact ratio.
+    objective : {"gaps", "impact-ratio", "reference-ratio"}
+        Narrow the gaps, or raise the lowest ratio of approval rates: to the highest group's, or to
+        that of the `reference`.
     accuracy : {"gmean", "auc"}
         The accuracy that must hold, within `accuracy_tolerance` (0.01 by default).
     current : list of names or positions, optional
@@ -67,7 +68,7 @@ class AlternativeSearchCV(ClassifierMixin, SearchingEstimator):
         The candidates in a round (32), and the rounds (12).
     sensitive, pos_label, cv, fixed_features, exclude, max_features, keep_sensitive, measures, \
 priority, approval_rate, n_estimators, min_samples_leaf, cutoff, coding, max_evaluations, \
-count_unlabelled, sensitive_probabilities, time_limit, checkpoint, \
+count_unlabelled, sensitive_probabilities, reference, time_limit, checkpoint, \
 callback, client, n_jobs, random_state
         As for `FairFeatureSelector`.
 
@@ -76,7 +77,8 @@ callback, client, n_jobs, random_state
     best_estimator_ : classifier
         The chosen model, fitted on all the rows. Its `estimator_` is the copy of your own.
     best_params_ : dict
-        Its `columns`, its training `weights` by attribute and group, and its changed `settings`.
+        Its `columns`, the factors of those with less `influence`, its training `weights` by
+        attribute and group, and its changed `settings`.
     best_index_ : int
         Its row in `cv_results_`.
     cv_results_ : dict of columns
@@ -139,6 +141,7 @@ callback, client, n_jobs, random_state
         random_state: Any = None,
         count_unlabelled: bool = False,
         sensitive_probabilities: Mapping[str, Mapping[str, str]] | None = None,
+        reference: Mapping[str, Any] | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -163,6 +166,7 @@ callback, client, n_jobs, random_state
             return {
                 "columns": list(candidate.columns),
                 "weights": [asdict(each) for each in candidate.weights],
+                "influence": dict(candidate.influence),
                 "settings": dict(candidate.settings),
             }
 

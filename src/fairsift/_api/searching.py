@@ -15,7 +15,8 @@ from sklearn.utils.validation import validate_data
 
 from fairsift._api import inputs
 from fairsift._config.declaration import build, listed, spellings
-from fairsift._config.options import Design, Execution, Roles
+from fairsift._config.options import Roles
+from fairsift._config.running import Design, Execution
 from fairsift._config.settings import Settings
 from fairsift._data.roles import BuiltProblem
 from fairsift._data.seeds import plain_seed
@@ -42,6 +43,7 @@ class SearchingEstimator(Saved, BaseEstimator):
     """A parameter that has the name of a setting, or an alias of one, is that setting."""
 
     client: Any
+    reference = None  # For an estimator that was pickled before it had this parameter.
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "client": address_of(self.client)}
@@ -190,6 +192,7 @@ def _roles(own: Mapping[str, Any], X: Any, table: Table) -> Roles:
         keep_sensitive=own["keep_sensitive"],
         count_unlabelled=own["count_unlabelled"],
         sensitive_probabilities=own["sensitive_probabilities"],
+        reference=own["reference"],
     )
 
 

@@ -91,7 +91,9 @@ fair_win_epsilon, fair_rank_epsilon : number
         For groups that are only estimated, the columns of X that hold their probabilities, as in
         {"race": {"Black": "p_black", "White": "p_white"}}. They are never candidates.
     objective, accuracy : str
-        For "surrogate": "gaps" or "impact-ratio", and "gmean" or "auc".
+        For "surrogate": "gaps", "impact-ratio" or "reference-ratio", and "gmean" or "auc".
+    reference : dict, optional
+        For "reference-ratio", the group of each attribute that the others are set against.
     screening : bool
         Whether "surrogate" may first score subsets on samples of a large table.
 
@@ -162,6 +164,7 @@ fair_win_epsilon, fair_rank_epsilon : number
         objective: str = Goal.objective,
         accuracy: str = Goal.accuracy,
         screening: bool = True,
+        reference: Mapping[str, Any] | None = None,
     ) -> None:
         self._keep_parameters(locals())
 

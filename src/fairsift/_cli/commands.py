@@ -12,16 +12,9 @@ import typer
 
 from fairsift._cli.flags import DataArgument, Json, Only, RunArgument, option
 from fairsift._config.learner import LearnerSettings
-from fairsift._config.options import (
-    Design,
-    Execution,
-    ImportanceOptions,
-    ReadOptions,
-    Roles,
-    Scored,
-    names_in,
-)
+from fairsift._config.options import ImportanceOptions, ReadOptions, Roles, Scored, names_in
 from fairsift._config.request import AUDIT_SETTINGS, COMPARE_SETTINGS, SELECT_SETTINGS, Request
+from fairsift._config.running import Design, Execution
 from fairsift._config.settings import settings_from
 from fairsift._errors import InputError, Notice
 

@@ -1,22 +1,17 @@
-"""What users say about their data, and about how a job is to run."""
+"""What users say about their data, and about the importances that they want."""
 
 import csv
 import io
-import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal
 
 from fairsift._config.declaration import (
-    Amount,
     Count,
     Natural,
-    Part,
     SettingError,
-    Several,
     listed,
     setting,
     texts,
@@ -24,7 +19,6 @@ from fairsift._config.declaration import (
 from fairsift._errors import InputError
 
 STANDARD_INPUT = "-"
-DEFAULT_HOLDOUT = 0.3
 COLUMN_SHUFFLES, OUTCOME_SHUFFLES = 5, 99
 # With fewer, no p-value could reach 0.05.
 FEWEST_OUTCOME_SHUFFLES = 19
@@ -39,7 +33,6 @@ _columns = partial(_role, (), "COL", parse=texts, names_columns=True)
 _in_use = partial(setting, panel="The model in use")
 _rows = partial(setting, panel="Rows and groups")
 _reading = partial(setting, panel="Reading the file (inferred unless given)")
-_repeats = partial(setting, panel="Evidence that repeats the search")
 
 
 def names_in(text: str) -> list[str]:
@@ -252,80 +245,6 @@ class ReadOptions:
         "How many lines stand above the table.",
         parse=lambda given: min(given, sys.maxsize) if isinstance(given, int) else given,
     )
-
-
-@dataclass(frozen=True)
-class Design:
-    """Which rows judge the answer, and what is repeated to back it up."""
-
-    seed: Natural | None = setting(
-        None, "N", "One seed gives one answer. By default, one is drawn and shown."
-    )
-    holdout: Part | None = setting(
-        None, "SHARE", f"Rows to keep from the search; by default, {DEFAULT_HOLDOUT}."
-    )
-    test: Any = setting(None, "FILE", "Search all of DATA, and hold out this file instead.")
-    outer_folds: Several | None = _repeats(
-        None,
-        "N",
-        "Cross-validate the whole search: more evidence from a small table.",
-        noun="The number of outer folds",
-    )
-    placebos: Natural = _repeats(0, "N", "Search this many more times, with the groups shuffled.")
-
-    def __post_init__(self) -> None:
-        if self.test is not None and self.holdout is not None:
-            raise InputError("--test and --holdout both choose the held-out rows. Give only one.")
-
-
-def _jobs(given: Any) -> Any:
-    if given == 0:
-        raise SettingError("The number of jobs must be 1 or more, or -1 for all cores, not 0.")
-    return int(given) if isinstance(given, float) and given.is_integer() else given
-
-
-@dataclass(frozen=True)
-class Execution:
-    """Where a job runs and is kept. None of this changes the answer of one that finishes."""
-
-    out: Path | None = setting(
-        None,
-        "DIR",
-        "Keep the report, the result and every score here. The same command carries on.",
-        parse=Path,
-    )
-    jobs: int | None = setting(
-        None, "N", "Threads to use; by default, one for each core.", parse=_jobs
-    )
-    client: Any = setting(
-        None,
-        "ADDRESS",
-        "Work on the cluster of this Dask scheduler. The data goes to it.",
-        "--dask",
-        aliases=("dask",),
-    )
-    time_limit: Amount | None = setting(
-        None, "SECONDS", "End the search then, and check the best so far.", noun="The time limit"
-    )
-    save_model: Path | None = setting(
-        None, "FILE", "Save the fitted model, as a joblib file.", parse=Path
-    )
-    alternative: Natural | None = setting(
-        None, "N", "Save this entry of the frontier, counted from 0, in place of the answer."
-    )
-
-    def __post_init__(self) -> None:
-        if self.alternative is not None and self.save_model is None:
-            raise InputError("--alternative says which model to save. Add --save-model FILE.")
-
-    @property
-    def n_threads(self) -> int:
-        """All cores for None or -1, all but one for -2, and so on."""
-        if self.jobs is not None and self.jobs > 0:
-            return self.jobs
-        affinity = getattr(os, "sched_getaffinity", None)
-        cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-        return max(1, cores + 1 + (self.jobs or -1))
 
 
 @dataclass(frozen=True)

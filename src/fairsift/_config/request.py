@@ -16,7 +16,8 @@ from fairsift._config.declaration import (
     spellings,
     values_of,
 )
-from fairsift._config.options import Design, Execution, ReadOptions, Roles, Scored
+from fairsift._config.options import ReadOptions, Roles, Scored
+from fairsift._config.running import Design, Execution
 from fairsift._config.settings import Settings
 from fairsift._errors import suggestion
 
@@ -29,7 +30,10 @@ _REVIEW_SETTINGS = (
     *("where", "reference", "merge", "count_unlabelled", "sensitive_probabilities"),
     *("approved", "lower_is_better", "approval_rate", "scale_neighbours", "out"),
 )
-AUDIT_SETTINGS = ("prediction", *_REVIEW_SETTINGS)
+AUDIT_SETTINGS = (
+    *(name for name in declared(Scored) if name != "alternative_score"),
+    *_REVIEW_SETTINGS,
+)
 COMPARE_SETTINGS = (
     *("current_score", "alternative_score", *_REVIEW_SETTINGS),
     *("objective", "accuracy", "accuracy_tolerance", "seed"),

@@ -251,7 +251,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Rows:
+class RowCounts:
     search: int
     holdout: int
 
@@ -294,7 +294,7 @@ class SelectionDocument:
     excluded: tuple[str, ...]
     verdict: Verdict
     evaluations: int
-    rows: Rows
+    rows: RowCounts
     search: ModelScores
     holdout: ModelScores
     interrupted: bool

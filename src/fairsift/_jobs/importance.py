@@ -9,7 +9,8 @@ import numpy as np
 from fairsift._arrays import Floats
 from fairsift._checks.columns import small_group_notices
 from fairsift._config.learner import LearnerSettings
-from fairsift._config.options import Execution, ImportanceOptions
+from fairsift._config.options import ImportanceOptions
+from fairsift._config.running import Execution
 from fairsift._data.problem import Problem
 from fairsift._data.roles import BuiltProblem, without_columns
 from fairsift._data.seeds import draw_seed, generator

@@ -11,7 +11,8 @@ from fairsift._checks.columns import (
     proxy_notices,
     small_group_notices,
 )
-from fairsift._config.options import DEFAULT_HOLDOUT, Roles
+from fairsift._config.options import Roles
+from fairsift._config.running import DEFAULT_HOLDOUT
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.roles import repeats_in
 from fairsift._data.rules import attribute_from, favourable_rows, parse_spec

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from fairsift._config.options import Execution
+from fairsift._config.running import Execution
 from fairsift._errors import InputError
 from fairsift._io.files.write import write_atomically
 from fairsift._models.learner import unsavable

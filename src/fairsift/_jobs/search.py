@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairsift._config.options import Execution
+from fairsift._config.running import Execution
 from fairsift._config.settings import Settings
 from fairsift._data.problem import Problem
 from fairsift._data.splits import Split

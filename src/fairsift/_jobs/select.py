@@ -12,15 +12,16 @@ import polars as pl
 from fairsift._checks.columns import detectable_gaps, screened
 from fairsift._config.declaration import values_of
 from fairsift._config.learner import BOOSTERS
-from fairsift._config.options import DEFAULT_HOLDOUT, Design, Roles
+from fairsift._config.options import Roles
 from fairsift._config.request import Request, written
+from fairsift._config.running import DEFAULT_HOLDOUT, Design
 from fairsift._data.fingerprint import table_digest
 from fairsift._data.holdout import HoldoutSplit, hold_out, with_test_table
 from fairsift._data.roles import build_problem, without_columns
 from fairsift._documents.selection import (
     ModelScores,
     Origin,
-    Rows,
+    RowCounts,
     SelectionDocument,
     StopReason,
 )
@@ -230,7 +231,7 @@ def _document(
         excluded=split.excluded,
         verdict=validation.verdict,
         evaluations=len(found.by_candidate),
-        rows=Rows(split.search.n_rows, split.test.n_rows),
+        rows=RowCounts(split.search.n_rows, split.test.n_rows),
         search=ModelScores(*(scores._asdict() for scores in searched)),
         holdout=ModelScores(*(scores._asdict() for scores in held_out)),
         interrupted=found.stopped is not None,

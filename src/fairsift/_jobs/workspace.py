@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from fairsift._config.learner import LEARNER_NAMES
-from fairsift._config.options import Execution
 from fairsift._config.request import changed_settings
+from fairsift._config.running import Execution
 from fairsift._config.settings import STRATEGIES
 from fairsift._data.fingerprint import digest
 from fairsift._data.seeds import draw_seed

@@ -34,7 +34,7 @@ _SETTINGS = {"n_estimators": "n_trees"} | {
 class ForestLearner(Learner):
     n_trees: int = 100
     min_samples_leaf: int = 1
-    cutoff: str = "half"
+    cutoff: str | float = "half"
     coding: str = "one-hot"
     max_depth: int | None = None
 

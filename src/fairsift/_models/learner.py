@@ -167,8 +167,10 @@ class Fold:
         return rule.decide(scores, weights)
 
 
-def cutoff_value(cutoff: str, train: Problem) -> float:
-    """One half, or the share of the training rows that are favourable."""
+def cutoff_value(cutoff: str | float, train: Problem) -> float:
+    """The user's own number, one half, or the share of the training rows that are favourable."""
+    if not isinstance(cutoff, str):
+        return cutoff
     return 0.5 if cutoff == "half" else float(np.average(train.outcome, weights=train.weights))
 
 
