@@ -23,7 +23,12 @@ Number: TypeAlias = Annotated[float, _NullAsNaN()]
 Outcome: TypeAlias = Literal["improved", "trade_off", "no_reliable_change", "worse"]
 Accuracy: TypeAlias = Literal["gmean", "auc"]
 Objective: TypeAlias = Literal["gaps", "impact-ratio", "reference-ratio"]
+SentenceKind: TypeAlias = Literal[
+    "outcome", "changed", "cost", "remaining", "sensitive", "caution", "advice"
+]
 
+# The key of tests and findings about the lowest ratio to the reference group.
+REFERENCE_RATIO = "reference_ratio"
 HEADLINES: dict[Outcome, str] = {
     "improved": "Improved",
     "trade_off": "Trade-off",
@@ -149,6 +154,7 @@ class GroupTable:
 
     `gaps` are between all groups, however tiny: show `judged_gap` instead. `lowest_impact_ratio`
     leaves tiny groups out as well, and `ratio_test` tests the gap between it and 1.
+    `lowest_reference_ratio` is against the reference instead, and is defined if the user chose one.
     """
 
     attribute: str
@@ -162,6 +168,7 @@ class GroupTable:
     ratio_test: GapTest | None = None
     gaps_without_tiny: dict[str, Figure] = field(default_factory=dict)
     linear: Linear | None = None
+    lowest_reference_ratio: Figure = NO_FIGURE
 
     def judged_gap(self, measure: str) -> Figure:
         """The one value to show: without tiny groups, unless that leaves fewer than two."""
@@ -204,7 +211,8 @@ class Summary:
     """The headline figures of a model against the baseline. Tiny groups take no part.
 
     `gaps` has each group measure's gap and `impact_ratio` the lowest adverse impact ratio, each for
-    the attribute where it is worst. `mean_gap` is the mean of `gaps`.
+    the attribute where it is worst. `mean_gap` is the mean of `gaps`. `reference_ratio` is the
+    lowest ratio to an attribute's reference, or to its highest group if the user chose none.
     """
 
     gmean: Figure
@@ -214,6 +222,7 @@ class Summary:
     impact_ratio: Figure
     approval_rate: Figure
     bad_rate: Figure
+    reference_ratio: Figure = NO_FIGURE
 
 
 @dataclass(frozen=True)
@@ -301,6 +310,36 @@ class GapChange:
 
 
 @dataclass(frozen=True)
+class FixedGap:
+    """The one gap that a verdict tests, between the baseline's `high` and `low` groups.
+
+    `measure` is the key of a group measure, IMPACT_RATIO or REFERENCE_RATIO.
+    """
+
+    attribute: str
+    measure: str
+    high: str
+    low: str
+
+
+@dataclass(frozen=True)
+class FixedGapTest(FixedGap):
+    """The gap has `narrowed` if `p_value` is at most `level`.
+
+    `figure` is each model's whole gap on the judged rows, or its lowest ratio, with both approving
+    equally many. `before` and `after` are the same as the test saw them, which draws on the
+    baseline's other rows too, if there are any.
+    """
+
+    figure: Figure
+    before: Number
+    after: Number
+    p_value: Number
+    level: float
+    narrowed: bool
+
+
+@dataclass(frozen=True)
 class Rule:
     """The thresholds by which a verdict was reached. docs/verdict.md explains them."""
 
@@ -315,7 +354,7 @@ class Rule:
 class Sentence:
     """A part of a verdict's text, for a page that sets the parts apart."""
 
-    kind: Literal["sensitive", "outcome", "remaining", "caution", "advice"]
+    kind: SentenceKind
     text: str
 
 
@@ -323,10 +362,10 @@ class Sentence:
 class Verdict:
     """`notes` say what a reader could otherwise miss. The first release stored only up to there.
 
-    `text` is the `sentences` joined: any sensitive column that was kept, the outcome, the gap that
-    remains, any cautions, and what to try next. `accuracy` names the measure that had to hold. If
-    the `objective` is "impact-ratio", `gains` and `losses` are of that ratio, and the gaps that
-    reliably changed beside it are `also_narrowed` and `also_widened`.
+    `text` is the `sentences` joined. `tested` is the one figure on which a gain can rest. It is
+    None where no gap could be tested, and before the third release. `accuracy` names the measure
+    that had to hold. If the `objective` is a ratio, `gains` and `losses` are of that ratio, and the
+    gaps that reliably changed beside it are `also_narrowed` and `also_widened`.
     """
 
     outcome: Outcome
@@ -341,10 +380,29 @@ class Verdict:
     also_narrowed: tuple[GapChange, ...] = ()
     also_widened: tuple[GapChange, ...] = ()
     sentences: tuple[Sentence, ...] = ()
+    tested: FixedGapTest | None = None
 
     @property
     def headline(self) -> str:
         return HEADLINES[self.outcome]
+
+    @property
+    def summary(self) -> str:
+        """What was changed, what it did, what it cost and what remains, after the headline."""
+        said = self._said("outcome", "changed", "cost", "remaining")
+        return (" ".join(said) or self.text).removeprefix(f"{self.headline}: ")
+
+    @property
+    def cautions(self) -> list[str]:
+        """Whatever should stop a signature."""
+        return self._said("sensitive", "caution")
+
+    @property
+    def advice(self) -> str:
+        return " ".join(self._said("advice"))
+
+    def _said(self, *kinds: SentenceKind) -> list[str]:
+        return [each.text for each in self.sentences if each.kind in kinds]
 
     def narrowed(self, measure: str, attribute: str) -> bool:
         found = (*self.gains, *self.also_narrowed)
