@@ -2,12 +2,16 @@
 
 import argparse
 import sys
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
 from itertools import product
 from pathlib import Path
+from typing import Any
 
-from benchmarks.alternatives.methods import METHODS, measure
+from benchmarks.alternatives import costs
+from benchmarks.alternatives.methods import BLIND, OURS, PEERS, measure
 from benchmarks.alternatives.page import EIGHT, LARGE_PAIRS, LEARNERS, write_page
+from benchmarks.alternatives.several import measure_several
 from benchmarks.pages import DATA_DIR, RESULTS, read_results, write_results
 from benchmarks.workers import as_finished
 
@@ -16,28 +20,50 @@ MOST_ROWS, MOST_LARGE_ROWS = 15_000, 50_000
 SPLITS = {"german Age<=25": 3}
 
 
+def _tasks(
+    data_dir: Path, release: Path | None
+) -> Iterator[tuple[tuple[str, ...], Callable[[], Any]]]:
+    """Each under its path in the results."""
+    for learner in LEARNERS:
+        methods, pairs = [BLIND, OURS], EIGHT
+        if learner == "lightgbm":
+            methods, pairs = [*methods, "columns", *PEERS], (*EIGHT, *LARGE_PAIRS)
+        for method, pair in product(methods, pairs):
+            is_large = pair in LARGE_PAIRS
+            if is_large and method == "columns":
+                continue
+            rows = MOST_LARGE_ROWS if is_large else MOST_ROWS
+            for seed in range(SPLITS.get(pair, 1)):
+                task = partial(measure, method, learner, pair, seed, rows, data_dir)
+                yield (learner, pair, str(seed), method), task
+    for vary in BLIND, OURS:
+        yield ("several", vary), partial(measure_several, vary, data_dir)
+    for pair in costs.PAIRS if release else ():
+        yield ("costs", pair), partial(costs.measure_costs, pair, data_dir, release)
+
+
+def _place(results: dict[str, Any], path: tuple[str, ...]) -> dict[str, Any]:
+    return reduce(lambda level, key: level.setdefault(key, {}), path[:-1], results)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, default=DATA_DIR)
     parser.add_argument("--results", type=Path, default=RESULTS / "alternatives.json")
-    parser.add_argument("--methods", nargs="*", choices=METHODS, default=list(METHODS))
-    parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=list(LEARNERS))
-    parser.add_argument("--pairs", nargs="+", default=[*EIGHT, *LARGE_PAIRS])
+    parser.add_argument("--release", type=Path, help="a checkout of ebba242, to measure the costs")
+    parser.add_argument("--only", default="", help="run only the tasks whose path has this text")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
-    results, tasks = read_results(options.results), {}
-    for method, learner, pair in product(options.methods, options.learners, options.pairs):
-        rows = MOST_LARGE_ROWS if pair in LARGE_PAIRS else MOST_ROWS
-        for seed in range(SPLITS.get(pair, 1)):
-            if method not in results.get(learner, {}).get(pair, {}).get(str(seed), {}):
-                key = method, learner, pair, seed
-                tasks[key] = partial(measure, *key, rows, options.data_dir)
-    for (method, learner, pair, seed), found in as_finished(tasks, options.jobs):
-        if found:
-            splits = results.setdefault(learner, {}).setdefault(pair, {})
-            splits.setdefault(str(seed), {})[method] = found
-            print(method, learner, pair, seed, found["cpu_seconds"], file=sys.stderr)
-            write_results(options.results, results)
+    results = read_results(options.results)
+    tasks = {
+        path: task
+        for path, task in _tasks(options.data_dir, options.release)
+        if path[-1] not in _place(results, path) and options.only in " ".join(path)
+    }
+    for path, found in as_finished(tasks, options.jobs):
+        _place(results, path)[path[-1]] = found
+        print(*path, file=sys.stderr)
+        write_results(options.results, results)
     write_page(results)
 
 

@@ -11,10 +11,19 @@ import numpy as np
 import pandas as pd
 
 import fairsift
-from benchmarks.tables import ROLES, gap_and_gmean, inputs, public_case
+from benchmarks.tables import gap_and_gmean, inputs, public_case
+from fairsift._checks.columns import screened
+from fairsift._config.options import ReadOptions, Roles
+from fairsift._config.settings import settings_from
+from fairsift._data.holdout import with_test_table
+from fairsift._jobs.loading import load
 from fairsift._metrics.decisions import at_rate
+from fairsift._models.cross_fitting import KeepingFold
+from fairsift._search.run import Controls, Search
+from fairsift._validation.trials import frontier
 
 LIGHTGBM = {"num_leaves": 15, "learning_rate": 0.05}
+_CLEAR_TREND = 0.05
 Found = dict[str, Any]
 
 
@@ -26,30 +35,40 @@ def estimator(learner: str, seed: int) -> Any:
     return LGBMClassifier(**LIGHTGBM, random_state=seed, n_jobs=1, verbose=-1)
 
 
-def _matrices(train: pd.DataFrame, test: pd.DataFrame) -> tuple[Any, Any]:
+def matrices(train: pd.DataFrame, test: pd.DataFrame) -> tuple[Any, Any]:
     """One-hot, which every peer takes."""
     return tuple(pd.get_dummies(inputs(part), dtype=float).to_numpy() for part in (train, test))
 
 
+def _learner_settings(learner: str, train: pd.DataFrame) -> dict[str, Any]:
+    if learner == "monotone":
+        # Each number may act only in the direction of its rank correlation with the outcome.
+        trends = inputs(train).select_dtypes("number").rank().corrwith(train["y"])
+        signs = np.sign(trends.where(trends.abs() > _CLEAR_TREND)).reindex(inputs(train).columns)
+        constraints = {"monotone_constraints": signs.fillna(0).astype(int).tolist()}
+        return {"learner": "lightgbm", "params": LIGHTGBM | constraints}
+    return {"learner": learner, "params": LIGHTGBM if learner == "lightgbm" else {}}
+
+
 def ours(train: pd.DataFrame, test: pd.DataFrame, learner: str, seed: int, vary: str) -> Found:
-    """Every model approves as many held-out rows as the blind model on all columns."""
-    params = LIGHTGBM if learner == "lightgbm" else {}
-    result = fairsift.select(
-        train, test=test, **ROLES, learner=learner, params=params, vary=vary, seed=seed, jobs=1
+    """The search of `select`, without its evidence.
+
+    Every model approves as many held-out rows as the blind model on all columns.
+    """
+    data, roles = load(train, ReadOptions(), test), Roles("y", "1", ("group",))
+    split = screened(with_test_table(data.table, data.test_table, roles))
+    search = Search(
+        split.search, settings_from(vary=vary, **_learner_settings(learner, train)), seed
     )
-    rows = result.holdout_scores()
-    rate, count = rows["baseline_decision"].mean(), len(result.to_dict()["evidence"]["frontier"])
-    others = [result.frontier_model(place).predict_proba(test)[:, 1] for place in range(count)]
-    baseline, answer, *frontier = (
-        gap_and_gmean(test, at_rate(np.asarray(scores), rate))
-        for scores in (rows["baseline_score"], rows["selected_score"], *others)
+    found = search.run(Controls())
+    fold = search.scorer.learner.prepare(split.train, split.test.features, seed)
+    fold = KeepingFold(fold, split.train)
+    rate = fold.predict(found.baseline).decisions.mean()
+    baseline, answer, *others = (
+        gap_and_gmean(test, at_rate(fold.predict(candidate).scores, rate))
+        for candidate in (found.baseline, found.best, *frontier(found))
     )
-    return {
-        "baseline": baseline,
-        "answer": answer,
-        "points": [baseline, answer, *frontier],
-        "outcome": result.outcome,
-    }
+    return {"baseline": baseline, "answer": answer, "points": [baseline, answer, *others]}
 
 
 def oxonfair(train: pd.DataFrame, test: pd.DataFrame, learner: str, seed: int) -> Found:
@@ -61,7 +80,7 @@ def oxonfair(train: pd.DataFrame, test: pd.DataFrame, learner: str, seed: int) -
     from oxonfair import group_metrics as metrics
     from oxonfair.utils.group_metric_classes import AddGroupMetrics, GroupMetric
 
-    (X, new), y, group = _matrices(train, test), train["y"].to_numpy(), train["group"].to_numpy()
+    (X, new), y, group = matrices(train, test), train["y"].to_numpy(), train["group"].to_numpy()
     cut = 2 * len(y) // 3
     model, inferred = (estimator(learner, seed).fit(X[:cut], each[:cut]) for each in (y, group))
     # Its class of uncertain rows is a default that fails unless both groups are sometimes certain.
@@ -86,7 +105,7 @@ def exponentiated_gradient(
     """Under equalised odds. It takes no cut-off, so errors are priced to the same effect."""
     from fairlearn.reductions import EqualizedOdds, ErrorRate, ExponentiatedGradient
 
-    (X, new), prior = _matrices(train, test), float(train["y"].mean())
+    (X, new), prior = matrices(train, test), float(train["y"].mean())
     objective = ErrorRate(costs={"fp": prior, "fn": 1 - prior})
     model = ExponentiatedGradient(estimator(learner, seed), EqualizedOdds(), objective=objective)
     model.fit(X, train["y"].to_numpy(), sensitive_features=train["group"].to_numpy())
@@ -104,7 +123,7 @@ def fairgbm(train: pd.DataFrame, test: pd.DataFrame, learner: str, seed: int) ->
         return None
     import fairgbm
 
-    (X, new), y, points = _matrices(train, test), train["y"].to_numpy(), []
+    (X, new), y, points = matrices(train, test), train["y"].to_numpy(), []
     by_outcome = [np.flatnonzero(y == outcome) for outcome in (0, 1)]
     taken = np.concatenate([np.resize(rows, max(map(len, by_outcome))) for rows in by_outcome])
     fixed = {"objective": "constrained_cross_entropy", "constraint_type": "FPR,FNR", "verbose": -1}
@@ -120,9 +139,9 @@ def fairgbm(train: pd.DataFrame, test: pd.DataFrame, learner: str, seed: int) ->
     return {"points": points}
 
 
-OURS = "columns,weights"
+BLIND, OURS = "columns,influence", "columns,influence,weights"
 PEERS = {"OxonFair": oxonfair, "ExponentiatedGradient": exponentiated_gradient, "FairGBM": fairgbm}
-LEVERS = (OURS, "columns", "weights", "columns,weights,settings")
+LEVERS = BLIND, OURS, "columns"
 METHODS = {vary: partial(ours, vary=vary) for vary in LEVERS} | PEERS
 
 

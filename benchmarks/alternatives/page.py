@@ -1,12 +1,13 @@
 """The stored points as the tables and the picture of docs/alternatives.md."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 from scipy.stats import wilcoxon
 
-from benchmarks.alternatives.methods import OURS, PEERS
+from benchmarks.alternatives.methods import BLIND, OURS, PEERS
 from benchmarks.pages import DOCS, fill_page, markdown_table
 
 DEVELOPED_ON = (
@@ -18,7 +19,12 @@ DEVELOPED_ON = (
 CONFIRMED_ON = ("compas sex=Female", "adult race!=White", "adult Age<=25", "credit SEX=2")
 LARGE_PAIRS = ("coverage DIS=1", "mobility DIS=1")
 EIGHT = (*DEVELOPED_ON, *CONFIRMED_ON)
-LEARNERS = {"lightgbm": "LightGBM", "forest": "Our forest"}
+LEARNERS = {
+    "lightgbm": "LightGBM",
+    "monotone": "Monotone LightGBM",
+    "forest": "Our forest",
+    "logistic": "Logistic regression",
+}
 _SETS = {
     "all eight": EIGHT,
     "development four": DEVELOPED_ON,
@@ -82,49 +88,73 @@ def _against_peer(label: str, results: Any, pairs: Sequence[str], peer: str) -> 
             own,
             gap_at(theirs["points"], gmean),
             reaches,
-            ours["cpu_seconds"],
-            theirs["cpu_seconds"],
         ]
 
     found = _by_pair(results, pairs, peer, read)
     if found is None:
         return []
-    own, other, reaches, seconds, their_seconds = found.mean(axis=0)
+    own, other, reaches = found.mean(axis=0)
     figures = f"{own:.3f}", f"{other:.3f}", f"{own / other:.2f}", _wins(found[:, 0], found[:, 1])
-    return [[label, *figures, f"{reaches:.0%}", f"{seconds / their_seconds:.1f}"]]
+    return [[label, *figures, f"{reaches:.0%}"]]
+
+
+def _costs(costs: dict[str, Any]) -> str:
+    def ratios(read: Callable[[Any], float]) -> list[str]:
+        return [f"{read(each):.2f}" for each in costs.values()]
+
+    rows = [
+        [f"Fits with `{vary}`", *(each["searches"][vary]["fits"] for each in costs.values())]
+        for vary in next(iter(costs.values()), {}).get("searches", ())
+    ]
+    over_peer = ratios(
+        lambda c: c["searches"]["influence,weights"]["cpu_seconds"] / c["ExponentiatedGradient"]
+    )
+    over_release = ratios(lambda c: c["select"]["now"] / c["select"]["release"])
+    rows.append(
+        ["Time of a search with `influence,weights`, over `ExponentiatedGradient`'s", *over_peer]
+    )
+    rows.append(
+        ["Time of a whole `select` with `columns,weights`, over that of `ebba242`", *over_release]
+    )
+    return markdown_table(["", *costs], rows)
+
+
+def _several(several: dict[str, Any]) -> str:
+    rows = [
+        [
+            f"`{vary}`",
+            *(f"{before:.3f} → {after:.3f}" for before, after in found["gaps"].values()),
+            f"{found['gmean'][1] - found['gmean'][0]:+.4f}",
+            f"`{found['outcome']}`",
+        ]
+        for vary, found in sorted(several.items())
+    ]
+    gaps = [f"Mean gap for `{name}`" for name in next(iter(several.values()), {}).get("gaps", ())]
+    return markdown_table(["Levers", *gaps, "Change in G-mean", "Verdict"], rows)
 
 
 def write_page(results: dict[str, Any]) -> None:
-    blind, levers, peers = [], [], []
-    for learner, name in LEARNERS.items():
-        own = results.get(learner, {})
+    lightgbm, blind, learners, peers = results["lightgbm"], [], [], []
+    for vary in "columns", BLIND, OURS:
         for label, pairs in _SETS.items():
-            blind += _against_blind(f"{name}, {label}", own, pairs, OURS)
-        for vary in "columns", "weights", OURS, "columns,weights,settings":
-            levers += _against_blind(f"{name}, `{vary}`", own, EIGHT, vary)
-        for peer in PEERS:
-            for label in "all eight", "two large":
-                peers += _against_peer(f"{peer}, {name}, {label}", own, _SETS[label], peer)
-    header = ["Mean gap", "Change in G-mean", "Smaller:larger (p)", "CPU seconds"]
+            blind += _against_blind(f"`{vary}`, {label}", lightgbm, pairs, vary)
+    for learner, vary in product(list(LEARNERS)[1:], (BLIND, OURS)):
+        label = f"{LEARNERS[learner]}, `{vary}`"
+        learners += _against_blind(label, results.get(learner, {}), EIGHT, vary)
+    for peer, label in product(PEERS, ("all eight", "two large")):
+        peers += _against_peer(f"{peer}, {label}", lightgbm, _SETS[label], peer)
+    header = ["Mean gap", "Change in G-mean", "Pairs narrowed:widened (p)", "CPU seconds"]
+    of_peers = ["Our gap", "Its gap", "Ratio", "Pairs won:lost (p)", "It reaches that G-mean"]
     tables = {
-        "blind": markdown_table(["Learner and pairs", *header], blind),
-        "levers": markdown_table(["Learner and levers", *header], levers),
-        "peers": markdown_table(
-            [
-                "Peer, learner and pairs",
-                "Our gap",
-                "Its gap",
-                "Ratio",
-                "Smaller:larger (p)",
-                "It reaches that G-mean",
-                "Our time over its",
-            ],
-            peers,
-        ),
+        "blind": markdown_table(["Levers and pairs", *header], blind),
+        "learners": markdown_table(["Learner and levers", *header], learners),
+        "peers": markdown_table(["Peer and pairs", *of_peers], peers),
+        "several": _several(results.get("several", {})),
+        "costs": _costs(results.get("costs", {})),
     }
     print(*tables.values(), sep="\n\n")
     fill_page("alternatives.md", tables)
-    _draw(results["lightgbm"])
+    _draw(lightgbm)
 
 
 def _draw(results: Any) -> None:

@@ -133,3 +133,15 @@ def test_stopping_does_not_wait_for_the_workers(client, workers, tmp_path, reaso
     assert count("fitted") <= 3
     spy.let_go()
     wait_until(lambda: count("freed") == count("arrived"), 20)
+
+
+def test_a_guided_search_gives_the_answer_that_threads_give(client):
+    table, given = (
+        lending_frame(1_500),
+        {"learner": "logistic", "vary": "columns,influence,weights"},
+    )
+    here, there = (
+        fairsift.select(table, **ROLES, **given, client=where).to_dict() for where in (None, client)
+    )
+    assert len(here["evidence"]["frontier"]) >= 3
+    assert there == here

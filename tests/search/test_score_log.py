@@ -11,10 +11,10 @@ import fairsift
 from fairsift import FairsiftError, InputError
 from fairsift._data.problem import Attribute
 from fairsift._documents.selection import CellWeights
-from fairsift._measures import Scores
+from fairsift._measures import Details, Scores
 from fairsift._models.candidate import Budget, Candidate
 from fairsift._search.score_log import LOG_NAME, ScoreLog
-from fairsift._search.strategies.strategy import Trial
+from fairsift._search.strategies.strategy import Proposal, Trial
 from tests.support.tables import lending_frame
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -30,6 +30,21 @@ WITH_EVERY_FIELD = Trial(
     Budget(repeat=2, rows=100, trees=10, folds=1),
     Scores(0.7, 0.9, 0.8, 1.0, 0.0),
 )
+SCALED = Candidate(("x0", "x1"), WEIGHTS, influence=(("x1", 0.25),))
+GUIDED = [
+    Trial(
+        SCALED,
+        Budget(rate=0.5, kept=True),
+        WITH_EVERY_FIELD.scores,
+        details=Details(0.8, 0.5, [[0.1, 0.2, 0.3]], [0.9], gmean=0.7, moved=0.01),
+    ),
+    Trial(
+        Candidate(("x0", "x1")),
+        Budget(rate=0.5, kept=True, question="{}"),
+        WITH_EVERY_FIELD.scores,
+        proposals=(Proposal(SCALED, [-0.01, -0.1]),),
+    ),
+]
 
 
 @pytest.fixture
@@ -149,6 +164,26 @@ def test_the_sample_of_format_2_can_be_read(tmp_path):
     with ScoreLog(tmp_path) as log:
         assert log.seed == 0
         assert repr(log.read("print", NAMES, GROUPS)) == repr([*RESULTS[:3], WITH_EVERY_FIELD])
+
+
+def test_the_sample_of_format_3_can_be_read(tmp_path):
+    shutil.copy(SAMPLES / "scores-v3.sqlite", tmp_path / LOG_NAME)
+    with ScoreLog(tmp_path) as log:
+        assert log.read("print", NAMES, GROUPS) == GUIDED
+
+
+def test_a_log_of_format_2_takes_new_scores_and_keeps_its_own(tmp_path):
+    shutil.copy(SAMPLES / "scores-v2.sqlite", tmp_path / LOG_NAME)
+    with ScoreLog(tmp_path) as log:
+        log.write("print", GUIDED)
+    with ScoreLog(tmp_path) as log:
+        assert log.read("print", NAMES, GROUPS)[3:] == [WITH_EVERY_FIELD, *GUIDED]
+
+
+def test_settings_that_python_takes_for_equal_are_different_candidates():
+    values = 1, 1.0, True
+    candidates = [Candidate(("x0",), settings=(("max_features", value),)) for value in values]
+    assert len({Candidate.from_json(each.to_json(), ()) for each in candidates}) == 3
 
 
 def test_every_field_of_a_candidate_and_a_budget_comes_back_from_json(tmp_path):
