@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 from sklearn.utils.multiclass import type_of_target
 
 from fairsift._arrays import Bools
-from fairsift._checks.columns import data_notices
+from fairsift._checks.columns import data_notices, stand_ins
 from fairsift._config.declaration import listed
 from fairsift._config.options import Roles
 from fairsift._data.problem import Attribute
@@ -113,7 +113,9 @@ def screened(built: BuiltProblem, has_names: bool) -> BuiltProblem:
     problem = without_columns(built.problem, (str(notice.column) for notice in useless))
     if not problem.features.columns:
         return replace(built, notices=(*built.notices, *useless))
-    notices = (*built.notices, *data_notices(problem, useless, problem.attributes))
+    held_back, found = stand_ins(problem)
+    problem = without_columns(problem, held_back)
+    notices = (*built.notices, *found, *data_notices(problem, useless, problem.attributes))
     return replace(built, problem=problem, notices=notices)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairsift._arrays import Bools, Floats, ratio
 from fairsift._checks.association import Strength, Target, group_targets, sample_rows, strengths
-from fairsift._checks.flags import dummy_notices
+from fairsift._checks.flags import dummy_notices, siblings_of
 from fairsift._data.holdout import HoldoutSplit
 from fairsift._data.problem import Attribute, Incumbent, Problem
 from fairsift._data.uninformative import useless_columns
@@ -51,9 +51,42 @@ def screened(split: HoldoutSplit) -> HoldoutSplit:
         raise InputError(
             f"No column is left to choose from. {reasons} Bring other columns, or require one."
         )
-    notices = data_notices(problem, useless, split.test.attributes, "held-out rows")
+    held_back, notices = stand_ins(problem)
+    split = split.without(held_back)
+    notices += data_notices(split.search, useless, split.test.attributes, "held-out rows")
     notices += direction_notices(problem, [*filter(None, [problem.incumbent])])
     return replace(split, notices=(*split.notices, *notices))
+
+
+def stand_ins(problem: Problem) -> tuple[list[str], list[Notice]]:
+    """The columns that a search must not add to the model in use unasked, and the warnings."""
+    names = problem.features.names
+    asked = {*problem.current, *(names[place] for place in problem.required)}
+    others = problem.features.select(name for name in names if name not in asked)
+    reasons, notices = {}, []
+    for attribute in problem.attributes:
+        siblings = siblings_of(attribute, problem.features)
+        if problem.current and others.columns:
+            for each in strong_proxies(others, attribute):
+                reasons[each.column] = (
+                    f"a proxy of {attribute.name!r} with an AUC of {each.auc:.2f}"
+                )
+            why = f"one of a set of flags with {attribute.column!r}"
+            reasons |= {name: why for name in siblings if name not in asked}
+        if usable := [name for name in siblings if name not in reasons]:
+            message = (
+                f"{quoted(usable, 30)} and {attribute.column!r} look like one set of flags, so a "
+                "model that uses them sees groups. Name them as sensitive too, or exclude them."
+            )
+            notices.append(Notice("sibling_flag", usable[0], message))
+    if reasons:
+        listed = "; ".join(f"{name!r}, {why}" for name, why in reasons.items())
+        message = (
+            f"These columns are held back, and not added to the model in use: {listed}. To add one "
+            "all the same, name it with --require (require=, or fixed_features=)."
+        )
+        notices.append(Notice("held_back", next(iter(reasons)), message))
+    return list(reasons), notices
 
 
 def data_notices(

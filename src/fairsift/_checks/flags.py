@@ -1,13 +1,23 @@
-"""Columns that were plainly made from one categorical column."""
+"""Yes-or-no columns that were plainly made from one categorical column."""
 
 import re
 from collections.abc import Sequence
 
 import numpy as np
 
+from fairsift._arrays import Bools
 from fairsift._config.options import names_text
+from fairsift._data.problem import Attribute
 from fairsift._errors import Notice, quoted
 from fairsift._io.table.columns import Column, Table
+from fairsift._io.table.labels import label_key
+
+_NO_AND_YES = (["0", "1"], ["false", "true"], ["no", "yes"], ["n", "y"])
+_MARKS = r"[_=.:\- ]+"
+# People may tick two flags of one set, but at most this share of what chance would give.
+_MOST_OVERLAP = 0.25
+# Between the square roots of two counts, this is five standard errors.
+_BEYOND_CHANCE = 2.5
 
 
 def dummy_notices(table: Table, together: Sequence[Sequence[str]] = ()) -> list[Notice]:
@@ -16,7 +26,7 @@ def dummy_notices(table: Table, together: Sequence[Sequence[str]] = ()) -> list[
     by_prefix: dict[str, dict[str, np.ndarray]] = {}
     for column in table.columns:
         if column.name not in grouped and (is_on := _as_flags(column)) is not None:
-            for mark in re.finditer(r"[_=.:\- ]+", column.name):
+            for mark in re.finditer(_MARKS, column.name):
                 by_prefix.setdefault(column.name[: mark.start()], {})[column.name] = is_on
     notices = []
     for prefix in sorted(by_prefix, key=len):
@@ -33,9 +43,45 @@ def dummy_notices(table: Table, together: Sequence[Sequence[str]] = ()) -> list[
     return notices
 
 
-def _as_flags(column: Column) -> np.ndarray | None:
+def siblings_of(attribute: Attribute, table: Table) -> list[str]:
+    """If the attribute is a flag, the other flags of its set: those that it all but rules out."""
+    members = _flagged(attribute)
+    if members is None or attribute.column is None:
+        return []
+    flags = {c.name: _as_flags(c) for c in table.columns if c.name != attribute.column}
+    others = {name: is_on for name, is_on in flags.items() if is_on is not None and is_on.any()}
+    prefix, found = _prefix(attribute.column), set()
+    # A rare flag shows what it is only against the many rows of the commoner ones.
+    for name in sorted(others, key=lambda name: -others[name].sum()):
+        met, by_chance = (members & others[name]).sum(), members.mean() * others[name].sum()
+        is_sure = np.sqrt(by_chance) - np.sqrt(met) >= _BEYOND_CHANCE
+        if met <= _MOST_OVERLAP * by_chance and (is_sure or (prefix and _prefix(name) == prefix)):
+            found.add(name)
+            members = members | others[name]
+    return [name for name in table.names if name in found]
+
+
+def _prefix(name: str) -> str:
+    first, *rest = re.split(_MARKS, name, maxsplit=1)
+    return first if rest else ""
+
+
+def _flagged(attribute: Attribute) -> Bools | None:
+    """The rows that say yes, whether the groups are a flag's values or come from a rule on it."""
+    if len(attribute.groups) != 2:
+        return None
+    first = attribute.groups[0].removeprefix(str(attribute.column))
+    value = label_key(first.lstrip("!<>="))
+    for no, yes in _NO_AND_YES:
+        if value in (no, yes):
+            is_opposite = first.startswith(("!=", ">", "<")) and not first.startswith((">=", "<="))
+            return attribute.codes == (0 if (value == yes) != is_opposite else 1)
+    return None
+
+
+def _as_flags(column: Column) -> Bools | None:
     if column.is_categorical:
-        is_flag = [level.lower() for level in column.levels] in (["false", "true"], ["0", "1"])
+        is_flag = [level.lower() for level in column.levels] in _NO_AND_YES
     else:
-        is_flag = bool(((column.values == 0) | (column.values == 1)).all())
+        is_flag = bool(((column.values == 0) | (column.values == 1) | column.missing).all())
     return column.values == 1 if is_flag else None

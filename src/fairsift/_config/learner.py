@@ -21,7 +21,16 @@ DEFAULT_SPACES: dict[str, dict[str, tuple[Any, ...]]] = {
     "boosting": {"max_leaf_nodes": _LEAVES, "learning_rate": _RATES, "min_samples_leaf": (20, 100)},
     "lightgbm": {"num_leaves": _LEAVES, "learning_rate": _RATES, "min_child_samples": (20, 100)},
     "xgboost": {"max_depth": (2, 4, 6), "learning_rate": _RATES, "min_child_weight": (1, 20)},
-    "catboost": {"depth": (3, 6, 8), "l2_leaf_reg": (3, 30)},
+    # Setting l2_leaf_reg would switch off CatBoost's own choice of a learning rate.
+    "catboost": {"depth": (3, 6, 8), "random_strength": (1, 10)},
+}
+# The other names under which a user may have fixed a setting of those spaces.
+_ALIASES = {
+    "C": ("logisticregression__C",),
+    "depth": ("max_depth",),
+    "learning_rate": ("eta", "shrinkage_rate"),
+    "num_leaves": ("num_leaf", "max_leaves", "max_leaf", "max_leaf_nodes"),
+    "min_child_samples": ("min_data_in_leaf", "min_data_per_leaf", "min_data", "min_samples_leaf"),
 }
 
 
@@ -126,4 +135,7 @@ class LearnerSettings:
     def default_space(self) -> dict[str, tuple[Any, ...]]:
         """A setting that the user fixed is no part of it."""
         space = DEFAULT_SPACES[self.learner] if self.is_one_of(*LEARNER_NAMES) else {}
-        return {name: values for name, values in space.items() if name not in self.params}
+        fixed = set(self.params)
+        if self.is_one_of(*BOOSTERS) and self.min_samples_leaf:
+            fixed |= {"min_child_samples", "min_child_weight"}
+        return {n: v for n, v in space.items() if fixed.isdisjoint([n, *_ALIASES.get(n, ())])}

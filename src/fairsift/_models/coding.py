@@ -36,7 +36,8 @@ _Coder: TypeAlias = tuple[Callable[[Column], Any], dict[str, Any]]
 class Coding:
     """With `as_given`, the model's own columns pass untouched, and `form` is for the others.
 
-    `refused` holds the characters that the estimator does not take in a column's name.
+    `refused` holds the characters that the estimator does not take in a column's name. XGBoost
+    needs `ascii_levels`, since it confuses some categories whose names have other letters.
     """
 
     form: Form = "array"
@@ -47,6 +48,7 @@ class Coding:
     as_polars: bool = False
     as_given: bool = False
     allows_new_categories: bool = True
+    ascii_levels: bool = False
 
     @property
     def name(self) -> str:
@@ -226,6 +228,8 @@ def _native_text(coding: Coding, train: Column, is_code: bool) -> _Coder:
         numbers = np.where(recode < 0, np.nan, recode)
         return partial(_recoded, numbers), {"coding": "integer", "levels": tuple(levels)}
     ordered = bool(getattr(dtype, "ordered", False))
+    if coding.ascii_levels:
+        levels = [v if str(v).isascii() else ascii(v)[1:-1] for v in levels]
     coder = partial(_categories, coding, levels, recode, ordered)
     return coder, facts | {"levels": tuple(levels), "ordered": ordered}
 

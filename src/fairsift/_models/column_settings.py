@@ -1,6 +1,7 @@
 """An estimator's settings that are tied to columns, restated for the columns of a candidate."""
 
 import json
+import re
 import sys
 from ast import literal_eval
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -15,6 +16,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.utils import _safe_indexing
 
+from fairsift._config.declaration import listed
 from fairsift._documents.selection import Input
 from fairsift._errors import InputError, quoted
 from fairsift._models.estimators import (
@@ -43,6 +45,8 @@ _CATEGORICAL = (
 )
 _LISTS = (*_CATEGORICAL, "ignored_features", "text_features")
 _INTERACTIONS = ("interaction_constraints", "interaction_cst")
+# Settings of a scorecard's steps that name columns.
+_LISTING = re.compile(r"variables$|^variable_names$|^features_to_drop$|_dict$|^binning_.*_params$")
 _WORDS = ("auto", "from_dtype", "pairwise", "no_interactions")
 
 
@@ -258,6 +262,32 @@ class Follower:
             elif not -len(reference) <= each < len(reference):
                 raise InputError(f"{setting} names the position {each}, but {_refers(reference)}")
         return [each if isinstance(each, str) else reference[each] for each in given]
+
+
+def follow_listed_columns(estimator: Any, written_for: Sequence[str], kept: Sequence[str]) -> None:
+    """Steps of feature-engine and optbinning list their columns. One left with none is skipped."""
+    gone = set(written_for).difference(kept)
+    for pipeline in [each for each in nested(estimator) if isinstance(each, Pipeline)]:
+        for name, step in pipeline.steps:
+            module = type(step).__module__
+            # A step that makes one column of several would make another of fewer.
+            if not module.startswith(("feature_engine", "optbinning")) or ".creation" in module:
+                continue
+            lists = {
+                k: v for k, v in own_settings(step).items() if _LISTING.search(k) and v is not None
+            }
+            left = {setting: _without(given, gone) or None for setting, given in lists.items()}
+            if set(lists.get("variable_names", ())) == set(written_for):
+                left["variable_names"] = list(kept)
+            vars(step).update(left)
+            if lists and not any(left[setting] for setting in lists):
+                pipeline.set_params(**{name: "passthrough"})
+
+
+def _without(given: Any, gone: Collection[str]) -> Any:
+    if isinstance(given, Mapping):
+        return {name: value for name, value in given.items() if name not in gone}
+    return [name for name in listed(given) if name not in gone]
 
 
 def tolerate_new_categories(estimator: Any) -> None:

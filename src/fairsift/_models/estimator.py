@@ -9,18 +9,21 @@ from typing import Any, Literal, Self
 import joblib
 import numpy as np
 import sklearn
+from sklearn.utils import _safe_indexing
 
 from fairsift._config.learner import LearnerSettings
 from fairsift._data.fingerprint import digest
 from fairsift._data.problem import Problem
+from fairsift._data.splits import holdout_split
 from fairsift._errors import Notice, quoted
-from fairsift._models import estimators
+from fairsift._models import boosters, estimators
 from fairsift._models.candidate import Candidate
 from fairsift._models.coding import NATIVE_FORMS, Coding, Encoder
 from fairsift._models.column_settings import (
     Follower,
     Inputs,
     drop_signs,
+    follow_listed_columns,
     tolerate_new_categories,
     wants_categories_first,
 )
@@ -28,6 +31,9 @@ from fairsift._models.estimators import described, own_code
 from fairsift._models.fitted import EstimatorModel
 from fairsift._models.learner import Learner, cutoff_value, unsavable
 from fairsift._models.levers import Training
+
+# The share of a fit's training rows by which a booster stops early.
+WATCHED_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +56,7 @@ class EstimatorLearner(Learner):
     coder: Coding = field(default_factory=Coding)
     labels: Literal["own", "sorted", "favourable"] = "favourable"
     routes_weights: bool = False
+    weight_unit: float = 1.0
     has_own_rule: bool = False
     is_balanced: bool = False
     gives_margins: bool = False
@@ -72,6 +79,7 @@ class EstimatorLearner(Learner):
     @property
     def identity(self) -> str:
         estimator = self.new(self.order)
+        estimators.forget_draws(estimator)
         try:
             state = joblib.hash(estimator)
         except pickle.PicklingError:
@@ -99,6 +107,10 @@ class EstimatorLearner(Learner):
         if (output := self.config.get("transform_output", "default")) != "default":
             parts.append(f"{output} output")
         parts += [f"{name} {value}" for name, value in self.thresholds.items()]
+        if self.weight_unit != 1:
+            parts.append("weights of mean 1")
+        if boosters.stops_early(estimator):
+            parts.append("stopped early")
         if self.cells:
             parts.append(f"cells {self.cells[:12]}")
         return ", ".join(parts)
@@ -117,6 +129,8 @@ class EstimatorLearner(Learner):
         return replace(self, overrules_seeds=True)
 
     def notices_about(self, candidate: Candidate) -> Iterator[Notice]:
+        found = boosters.setting_notices(self.new(self.order, dict(candidate.settings)))
+        yield from (notice for notice in found if notice not in self.notices)
         if self.follower is None or self.is_factory:
             return
         added = [name for name in candidate.columns if name not in self.order]
@@ -142,20 +156,11 @@ class EstimatorLearner(Learner):
 
     def train(self, training: Training, seed: int) -> EstimatorModel:
         train = training.rows
-        config, keywords, weights_as = dict(self.config), {}, None
-        if train.weights is not None:
-            config["enable_metadata_routing"] = self.routes_weights
         # The configuration belongs to a thread, so it is set again on whichever one runs this.
-        with sklearn.config_context(**config):
+        with sklearn.config_context(**self.config):
             estimator, encoder, inputs = self.adapted(training, seed)
-            if train.weights is not None and self.routes_weights:
-                estimators.route_weights(estimator)
-                keywords, weights_as = {"sample_weight": train.weights}, "metadata routing"
-            elif train.weights is not None:
-                weights_as = estimators.weight_keyword(estimator)
-                keywords = {weights_as: train.weights}
             X, y = inputs.rows()
-            estimator.fit(X, y, **keywords)
+            weights_as = self._fit(estimator, X, y, train, seed)
         estimators.set_thresholds(estimator, self.thresholds)
         model = EstimatorModel(
             estimator,
@@ -179,7 +184,7 @@ class EstimatorLearner(Learner):
         made = self.source(list(columns)) if self.is_factory else self.source
         estimators.check_classifier(made)
         estimator = estimators.unfitted_copy(made)
-        estimators.set_params(estimator, {**self.params, **(settings or {})})
+        boosters.set_params(estimator, {**self.params, **(settings or {})})
         return estimator
 
     def adapted(self, training: Training, seed: int) -> tuple[Any, Encoder, Inputs]:
@@ -192,6 +197,8 @@ class EstimatorLearner(Learner):
         elif self.is_factory:  # What it makes is for these very columns.
             follower = replace(follower, written_for={})
         tolerate_new_categories(estimator)
+        if not self.is_factory:
+            follow_listed_columns(estimator, self.order, columns)
         estimators.set_seeds(estimator, seed % 2**31, overrule=self.overrules_seeds)
         estimators.keep_to_one_thread(estimator)
         if not self.keeps_signs:
@@ -217,6 +224,27 @@ class EstimatorLearner(Learner):
         if self.is_factory and self.coder.form == "values":
             return set()
         return set(columns).difference(self.order)
+
+    def _fit(self, estimator: Any, X: Any, y: Any, train: Problem, seed: int) -> str | None:
+        """Gives the way in which the weights were passed."""
+        weights = None if train.weights is None else train.weights / self.weight_unit
+        keywords, weights_as = {}, None
+        if boosters.stops_early(estimator):
+            split = holdout_split(train, WATCHED_SHARE, seed)
+            (X, y), watched = ((_safe_indexing(X, rows), y[rows]) for rows in split)
+            weights, watched_weights = (None if weights is None else weights[r] for r in split)
+            keywords = boosters.stopping_keywords(estimator, (X, y), watched, watched_weights)
+        routes = self.routes_weights and weights is not None
+        if weights is not None and not routes:
+            weights_as = estimators.weight_keyword(estimator)
+            keywords[weights_as] = weights
+        config = {"enable_metadata_routing": routes} if routes or keywords else {}
+        with sklearn.config_context(**config):
+            if routes:
+                estimators.route_weights(estimator)
+                keywords["sample_weight"], weights_as = weights, "metadata routing"
+            estimator.fit(X, y, **keywords)
+        return weights_as
 
     def _cutoff(self, model: EstimatorModel, X: Any, train: Problem) -> float:
         if self.cutoff == "half" or model.score_kind == "decision":

@@ -11,14 +11,16 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
+from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from fairsift._config.declaration import SettingError
-from fairsift._errors import InputError, suggestion
+from fairsift._errors import InputError
 
 # For each library, the spellings of a setting, of which the first is the one that we set.
 _SEEDS = {
@@ -195,6 +197,12 @@ def weight_keyword(estimator: Any) -> str:
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         return f"{name}__{weight_keyword(last)}"
+    loss = estimator.objective if library_of(estimator) == "lightgbm" else None
+    if callable(loss) and len(inspect.signature(loss).parameters) < 3:
+        raise InputError(
+            "LightGBM leaves the weights to your own objective, which takes none. Give it a "
+            "third argument for them, or leave the weights out."
+        )
     if has_fit_parameter(estimator, "sample_weight"):
         return "sample_weight"
     kinds = [each.kind for each in inspect.signature(estimator.fit).parameters.values()]
@@ -208,10 +216,14 @@ def weight_keyword(estimator: Any) -> str:
 
 
 def route_weights(estimator: Any) -> None:
-    """With metadata routing on: to every classifier, and to no transformer or scorer."""
+    """With metadata routing on: to every classifier, and to no transformer."""
     for each in nested(estimator):
         if getattr(each, "final_estimator", False) is None:
             each.final_estimator = LogisticRegression()  # Stacking's default asks for no weights.
+        is_tuner = isinstance(each, TunedThresholdClassifierCV | RFECV)
+        if is_tuner and isinstance(each.scoring, str | None):
+            scorer = get_scorer(each.scoring or "accuracy")
+            each.scoring = scorer.set_score_request(sample_weight=True)
         for method, wanted in ("fit", hasattr(each, "predict")), ("score", False):
             request = getattr(each, f"set_{method}_request", None)
             if request and "sample_weight" in inspect.signature(request).parameters:
@@ -234,27 +246,6 @@ def check_classifier(estimator: Any) -> None:
         )
 
 
-def set_params(estimator: Any, params: Mapping[str, Any]) -> None:
-    """A name without a step is that of a pipeline's last step."""
-    for name, value in params.items():
-        owner = (
-            estimator if name in estimator.get_params() or "__" in name else final_step(estimator)
-        )
-        known = list(owner.get_params())
-        if library_of(owner) == "catboost":
-            known = list(inspect.signature(type(owner)).parameters)
-        elif library_of(owner) == "lightgbm":
-            # It ignores a setting that it lacks, and only this table has all that it takes.
-            aliases = sys.modules["lightgbm.basic"]._ConfigAliases._get_all_param_aliases()
-            known += [alias for each in aliases.values() for alias in each]
-        elif library_of(final_step(owner)):
-            known.append(name)  # These libraries take more settings than their classes list.
-        if name not in known:
-            fault = f"{type(owner).__name__} has no setting {name!r}. {suggestion(name, known)}"
-            raise SettingError(fault, "params")
-        owner.set_params(**{name: value})
-
-
 def described(value: Any) -> Any:
     """In JSON's types. An estimator becomes its class and its settings, but for NaN."""
     if is_estimator(value):
@@ -265,6 +256,8 @@ def described(value: Any) -> Any:
         output = getattr(value, "_sklearn_output_config", {}).get("transform")
         whole = {"class": _full_name(type(value)), "settings": given}
         return whole | {"output": output} if output else whole
+    if _is_distribution(value):
+        return f"scipy.stats.{value.dist.name}{(*value.args, *value.kwds.items())}"
     if isinstance(value, dict):
         return {str(key): described(each) for key, each in value.items()}
     if isinstance(value, list | tuple | set | range | np.ndarray):
@@ -278,6 +271,20 @@ def described(value: Any) -> Any:
         return value.__name__
     # A function's own repr holds its address, which differs from run to run.
     return _full_name(value) if hasattr(value, "__name__") else repr(value).partition(" at 0x")[0]
+
+
+def forget_draws(value: Any) -> None:
+    """A SciPy distribution among the settings holds NumPy's global state, which no search uses."""
+    if _is_distribution(value):
+        value.random_state = 0
+    elif is_estimator(value):
+        value = own_settings(value)
+    for item in value.values() if isinstance(value, dict) else _items(value):
+        forget_draws(item)
+
+
+def _is_distribution(value: Any) -> bool:
+    return type(value).__module__.startswith("scipy.stats") and hasattr(value, "dist")
 
 
 def own_code(*things: Any) -> list[str]:

@@ -105,10 +105,14 @@ class EstimatorModel:
         )
 
     def _call(self, method: str, X: Any) -> Any:
-        config, keywords = dict(self.config or {}), {}
-        if type(estimators.final_step(self.estimator)).__name__ == "CatBoostClassifier":
+        config, keywords = dict(self.config or {}), dict[str, Any]()
+        final = estimators.final_step(self.estimator)
+        if type(final).__name__ == "CatBoostClassifier":
             # It predicts on every core otherwise, and routing would refuse the keyword.
             config["enable_metadata_routing"], keywords = False, {"thread_count": 1}
+        elif estimators.library_of(final) == "lightgbm" and estimators.has_raw_objective(final):
+            # It gives margins anyway, but with a warning each time.
+            config["enable_metadata_routing"], keywords = False, {"raw_score": True}
         with sklearn.config_context(**config):
             return getattr(self.estimator, method)(X, **keywords)
 

@@ -5,22 +5,33 @@ import importlib
 import importlib.util
 import inspect
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fairsift._config.declaration import SettingError
-from fairsift._config.learner import BOOSTERS, LEARNER_NAMES, LearnerSettings
+from fairsift._config.learner import BOOSTERS, FORESTS, LEARNER_NAMES, LearnerSettings
+from fairsift._config.settings import STRATEGIES
 from fairsift._data.fingerprint import digest
-from fairsift._errors import suggestion
+from fairsift._errors import Notice, suggestion, with_and
 from fairsift._models.learner import Learner
 
-# Each library's class, and its own words for the number of trees and the size of a leaf.
 _BOOSTERS = {
-    "lightgbm": ("LGBMClassifier", "n_estimators", "min_child_samples"),
-    "xgboost": ("XGBClassifier", "n_estimators", "min_child_weight"),
-    "catboost": ("CatBoostClassifier", "iterations", "min_data_in_leaf"),
+    "lightgbm": "LGBMClassifier",
+    "xgboost": "XGBClassifier",
+    "catboost": "CatBoostClassifier",
 }
+# Each one's own words for the number of trees and the size of a leaf.
+_SIZES = {
+    "boosting": ("max_iter", "min_samples_leaf"),
+    "lightgbm": ("n_estimators", "min_child_samples"),
+    "xgboost": ("n_estimators", "min_child_weight"),
+    "catboost": ("iterations", "min_data_in_leaf"),
+}
+_FLAGS = {"n_trees": "--trees", "min_samples_leaf": "--leaf-size"}
+# No row adds more than this to the sum of hessians that XGBoost's min_child_weight bounds.
+_LARGEST_HESSIAN = 0.25
 # A learner that the user only named gives the same answer however scikit-learn is configured.
 _PLAIN_CONFIG = {"transform_output": "default", "enable_metadata_routing": False}
 
@@ -48,6 +59,7 @@ def make_learner(settings: LearnerSettings) -> Learner:
         code=code,
         is_named=is_named,
         config=_PLAIN_CONFIG if is_named else sklearn.get_config(),
+        notices=tuple(_size_notices(settings)),
     )
     tags = None if learner.is_factory else input_tags(learner.new(()))
     accepts = (tags.allow_nan, tags.sparse) if tags else ()
@@ -80,13 +92,23 @@ def _named(settings: LearnerSettings) -> Any:
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
+    from fairsift._models.boosters import set_params
+
     name = settings.learner
     if name == "sklearn-forest":
         return RandomForestClassifier(settings.n_trees, min_samples_leaf=settings.min_samples_leaf)
     if name == "logistic":
         return make_pipeline(StandardScaler(with_mean=False), LogisticRegression(max_iter=1000))
-    if name == "boosting":
-        return HistGradientBoostingClassifier()
+    model = HistGradientBoostingClassifier() if name == "boosting" else _booster(name)
+    given = _given_sizes(settings)
+    if name == "xgboost" and "min_samples_leaf" in given:
+        given["min_samples_leaf"] *= _LARGEST_HESSIAN
+    words = dict(zip(_FLAGS, _SIZES[name], strict=True))
+    set_params(model, {words[size]: value for size, value in given.items()})
+    return model
+
+
+def _booster(name: str) -> Any:
     try:
         library = importlib.import_module(name)
     except ImportError:
@@ -94,9 +116,34 @@ def _named(settings: LearnerSettings) -> Any:
             f'Run `pip install {name}`, or install fairsift with its extra, as "fairsift[{name}]".'
         )
         raise SettingError(f"The learner {name!r} is not installed. {fix}", "learner") from None
-    kind, trees, leaf_size = _BOOSTERS[name]
-    given = {trees: settings.n_trees, leaf_size: settings.min_samples_leaf}
-    return getattr(library, kind)(**{key: value for key, value in given.items() if value})
+    return getattr(library, _BOOSTERS[name])()
+
+
+def _given_sizes(settings: LearnerSettings) -> dict[str, Any]:
+    """Those that are the user's own, and not what a strategy sets for its forest."""
+    given = {}
+    for name in _FLAGS:
+        value, usual = getattr(settings, name), getattr(LearnerSettings, name)
+        defaults = {entry.defaults.get(name, usual) for entry in STRATEGIES.values()}
+        if value and (settings.is_one_of(*BOOSTERS) or value not in defaults):
+            given[name] = value
+    return given
+
+
+def _size_notices(settings: LearnerSettings) -> Iterator[Notice]:
+    given = _given_sizes(settings)
+    if settings.is_one_of("xgboost") and (rows := given.get("min_samples_leaf")):
+        message = (
+            f"XGBoost counts no rows, so --leaf-size {rows} sets min_child_weight to "
+            f"{rows * _LARGEST_HESSIAN:g}. Leaves are larger where the outcome is nearly certain."
+        )
+        yield Notice("changed_default", None, message)
+    if given and not settings.is_one_of(*FORESTS, *_SIZES):
+        flags = with_and([_FLAGS[name] for name in given])
+        message = (
+            f"This learner does not use {flags}. Give its own settings with --param (params=)."
+        )
+        yield Notice("unused_setting", None, message)
 
 
 def _loaded(reference: str) -> tuple[Any, str]:

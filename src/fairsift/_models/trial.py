@@ -1,5 +1,6 @@
 """Trial fits, which find how a classifier takes its columns, labels and weights."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,8 +11,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 import sklearn
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
 from fairsift._arrays import Floats, Ints
@@ -20,11 +23,11 @@ from fairsift._data.problem import Problem
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._io.table.columns import Table
 from fairsift._io.table.names import fold
-from fairsift._models import estimators
+from fairsift._models import boosters, estimators
 from fairsift._models.candidate import Candidate
 from fairsift._models.coding import NATIVE_FORMS, Coding, Encoder, Form
 from fairsift._models.column_settings import Follower, lists_categories
-from fairsift._models.estimator import EstimatorLearner
+from fairsift._models.estimator import WATCHED_SHARE, EstimatorLearner
 from fairsift._models.learner import UnusableLearner
 from fairsift._models.levers import Training
 
@@ -32,6 +35,8 @@ TRIAL_ROWS = 3_000
 # A mean probability this far from the share of favourable outcomes means reweighted classes.
 _MOST_DRIFT = 0.08
 _REFUSED_IN_NAMES = {"lightgbm": '[]{}":,', "xgboost": "[]<"}
+_UNUSED = re.compile(r"Parameters: \{ (.*) \} are not used")
+_FACTORY = "Give a factory as the learner: a function from a list of columns to a model for them."
 _ENCODERS = ("ColumnTransformer", "Encoder", "Vectorizer", "FunctionTransformer", "SMOTENC")
 _NATIVE: dict[str, Form] = {
     "lightgbm": "categories",
@@ -43,8 +48,30 @@ _NATIVE: dict[str, Form] = {
 
 class AdaptingLearner(EstimatorLearner):
     def suited_to(self, problem: Problem, seed: int, *, weighted: bool = False) -> Any:
-        with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
-            return _suited(self, problem, seed, weighted)
+        with warnings.catch_warnings(record=True, action="always") as said, threadpool_limits(1):
+            try:
+                learner = _suited(self, problem, seed, weighted)
+            except UnusableLearner as error:
+                if weighted or problem.weights is not None:
+                    _blame_weights(self, problem, seed, error)
+                raise
+        unused = (_UNUSED.search(str(each.message)) for each in said)
+        messages = {f"XGBoost has no use for the setting {found[1]}." for found in unused if found}
+        notices = [Notice("unused_setting", None, message) for message in sorted(messages)]
+        return replace(learner, notices=(*learner.notices, *notices))
+
+
+def _blame_weights(
+    learner: EstimatorLearner, problem: Problem, seed: int, error: UnusableLearner
+) -> None:
+    """Raises if the learner works without weights."""
+    with suppress(UnusableLearner):
+        _suited(learner, replace(problem, weights=None), seed, weighted=False)
+        raise InputError(
+            "The weights cannot reach the innermost model, which works without them: "
+            f"{str(error.__cause__).strip().rstrip('.')}. Choose another learner, or leave the "
+            "weights out."
+        ) from error
 
 
 def _suited(
@@ -52,6 +79,8 @@ def _suited(
 ) -> EstimatorLearner:
     """In the most faithful way that works for the baseline, and if it can for all the columns."""
     given = replace(given, order=problem.current or problem.features.names)
+    if given.is_named and problem.weights is not None:
+        given = replace(given, weight_unit=float(problem.weights.mean()))
     trial = problem.take(_trial_rows(problem))
     if weighted and trial.weights is None:
         trial = replace(trial, weights=np.ones(trial.n_rows))
@@ -75,10 +104,12 @@ def _suited(
                 errors.append(error)
             continue
         notices = [*_notices_of_way(learner, problem, typed[0], errors)]
+        notices += _notices_of_fits(learner, estimator, scores, problem, seed)
         if len(given.order) < len(problem.features.names):
             later = codings[codings.index(coder) :]
             learner = _for_all_columns(learner, later, scores, problem, trial, seed)
         notices += [*_notices_of_columns(learner), *_notices_of_spellings(learner, problem)]
+        notices += [*_notices_of_subsets(learner, estimator, trial, seed), *learner.notices]
         return replace(learner, notices=tuple(notices), cells=_cells_digest(learner, problem))
     # Our own complaint about the first way is the cause; one about a later way is not.
     raise errors[0] if isinstance(errors[0], InputError) else _unusable(given, errors[0])
@@ -129,7 +160,12 @@ def _for_all_columns(
                 return learner
         except Exception:
             continue  # The search records each candidate that fails, with its message.
-    return first
+    added = [name for name in problem.features.names if name not in first.order]
+    message = f"The model fails when it is given {quoted(added)} too, so some cannot be added."
+    notice = Notice(
+        "needs_factory", added[0], message if first.is_factory else f"{message} {_FACTORY}"
+    )
+    return replace(first, notices=(*first.notices, notice))
 
 
 def _codings(learner: EstimatorLearner, estimator: Any, problem: Problem) -> list[Coding]:
@@ -138,6 +174,7 @@ def _codings(learner: EstimatorLearner, estimator: Any, problem: Problem) -> lis
     libraries = sorted({*map(estimators.library_of, parts)})
     if _reaches_classifier(estimator):
         coder = replace(coder, refused="".join(_REFUSED_IN_NAMES.get(n, "") for n in libraries))
+        coder = replace(coder, ascii_levels="xgboost" in libraries)
     forms = _native_forms(estimator, problem)
     if asked == "native":
         forms = forms or ["values", "categories"]
@@ -266,7 +303,7 @@ def _label_ways(learner: EstimatorLearner, estimator: Any, problem: Problem) -> 
 
 
 def _routing_ways(estimator: Any, trial: Problem) -> list[bool]:
-    """Only routing takes weights through an ensemble to a pipeline inside it."""
+    """Only routing takes weights to a pipeline in an ensemble, or through a threshold."""
     if trial.weights is None:
         return [False]
     classifiers = list(estimators.innermost_classifiers(estimator))
@@ -275,7 +312,23 @@ def _routing_ways(estimator: Any, trial: Problem) -> list[bool]:
     inside = estimators.nested(estimators.final_step(estimator))
     is_deep = any(isinstance(each, Pipeline) for each in inside)
     can_route = all(hasattr(each, "set_fit_request") for each in classifiers)
-    return [True, False] if is_deep and can_route else [False]
+    # Without routing, a calibrator keeps to itself the weights that its model's `fit` lacks.
+    is_lost = any(
+        isinstance(each, CalibratedClassifierCV)
+        and each.estimator is not None
+        and not has_fit_parameter(each.estimator, "sample_weight")
+        for each in estimators.nested(estimators.final_step(estimator))
+    )
+    if is_lost and not can_route:
+        raise InputError(
+            "The weights would reach the calibrator, and not the model inside it. Put the "
+            "calibrator last in the pipeline, or leave the weights out."
+        )
+    if is_lost:
+        return [True]
+    if not can_route:
+        return [False]
+    return [True, False] if is_deep else [False, True]
 
 
 def _notices_of_way(
@@ -292,6 +345,55 @@ def _notices_of_way(
     if errors and wanted.name == "native" != learner.coding:
         message = f"The model gets the columns one-hot, since it failed on them: {errors[0]}"
         yield Notice("one_hot_coding", None, " ".join(message.split()))
+
+
+def _notices_of_fits(
+    learner: EstimatorLearner, estimator: Any, scores: Floats, problem: Problem, seed: int
+) -> Iterator[Notice]:
+    yield from boosters.setting_notices(estimator)
+    if boosters.stops_early(estimator):
+        message = (
+            f"The model stops early, so each fit sets {WATCHED_SHARE:.0%} of its training rows "
+            "aside to stop by. No held-out row is among them."
+        )
+        yield Notice("early_stopping", None, message)
+    if np.ptp(scores) == 0 and len(scores) < problem.n_rows:  # It may only need more rows.
+        model = learner.fit(Candidate(problem.baseline_columns), problem, seed)
+        scores = model.predict(problem.features).scores
+    if np.ptp(scores) == 0:
+        message = (
+            "The model gives every row the same score, so it has learnt nothing, and its gaps "
+            "mean nothing. Check the size of its leaves, its penalties and the weights."
+        )
+        yield Notice("constant_score", None, message)
+
+
+def _notices_of_subsets(
+    learner: EstimatorLearner, estimator: Any, trial: Problem, seed: int
+) -> Iterator[Notice]:
+    """A step may name its columns where we cannot see that. Each half of them is left out once."""
+    if learner.is_factory or not any(map(_may_name_columns, estimators.nested(estimator))):
+        return
+    required = [trial.features.names[place] for place in trial.required]
+    free = [name for name in learner.order if name not in required]
+    for dropped in free[::2], free[1::2]:
+        kept = tuple(name for name in trial.baseline_columns if name not in dropped)
+        try:
+            if dropped and kept:
+                learner.fit(Candidate(kept), trial, seed)
+        except Exception as error:
+            message = (
+                f"The model fails without {quoted(dropped)}, so the search may be unable to drop "
+                f"columns: {type(error).__name__}: {str(error).strip().rstrip('.')}. {_FACTORY}"
+            )
+            yield Notice("needs_factory", dropped[0], " ".join(message.split()))
+            return
+
+
+def _may_name_columns(estimator: Any) -> bool:
+    library = type(estimator).__module__.partition(".")[0]
+    is_foreign = library not in ("sklearn", "imblearn", "fairsift", *_NATIVE)
+    return is_foreign or type(estimator).__name__ == "FunctionTransformer"
 
 
 def _notices_of_columns(learner: EstimatorLearner) -> Iterator[Notice]:
