@@ -28,7 +28,7 @@ def test_its_scores_are_the_baseline(cutoff):
     limit = 0.3 if "approved" in cutoff else table["pd"].quantile(0.6)
     assert_allclose(rows["baseline_score"], -later["pd"])
     assert (rows["baseline_decision"] == (later["pd"] < limit)).mean() > 0.995
-    assert rows["selected_decision"].mean() == pytest.approx((later["pd"] < limit).mean(), abs=0.08)
+    assert rows["selected_decision"].mean() == pytest.approx((table["pd"] < limit).mean(), abs=0.08)
     assert "pd" in document["excluded"]
     assert document["evidence"]["refit"]["model"]["removed"] == []
     assert document["evidence"]["outer"]["folds"] == 2

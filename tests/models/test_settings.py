@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import loguniform
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.feature_selection import RFECV
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import (
     FixedThresholdClassifier,
     RandomizedSearchCV,
@@ -212,3 +212,26 @@ def test_a_scorecard_that_lists_its_columns_works_as_written():
     X = TABLE[["debt", "area"]]
     by_hand = scorecard("debt").fit(X, TABLE["default"]).predict_proba(X)
     assert_allclose(fitted(TABLE, scorecard("score", "debt"), list(X)).predict_proba(X), by_hand)
+
+
+@pytest.mark.parametrize(
+    "learner",
+    ["forest", LogisticRegression(class_weight="balanced"), FixedThresholdClassifier(line())],
+)
+def test_a_cutoff_may_be_a_probability(learner):
+    model = select(TABLE, learner, require=NUMBERS, cutoff="0.8", trees=10).model
+    assert model.cutoff_ == 0.8
+    assert ((model.predict(TABLE) == 0) == (model.predict_proba(TABLE)[:, 0] > 0.8)).all()
+
+
+@pytest.mark.parametrize(
+    ("learner", "cutoff", "message"),
+    [
+        (RidgeClassifier(), 0.8, "gives only margins"),
+        ("forest", 80, "between 0 and 1"),
+        ("forest", 1.0, "between 0 and 1"),
+    ],
+)
+def test_a_cutoff_that_is_no_probability_is_refused(learner, cutoff, message):
+    with pytest.raises(InputError, match=message):
+        select(TABLE, learner, cutoff=cutoff)

@@ -4,7 +4,7 @@ from ast import literal_eval
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias
 
 from fairsift._config.declaration import Count, SettingError, listed, setting, texts
 from fairsift._errors import suggestion
@@ -32,6 +32,15 @@ _ALIASES = {
     "num_leaves": ("num_leaf", "max_leaves", "max_leaf", "max_leaf_nodes"),
     "min_child_samples": ("min_data_in_leaf", "min_data_per_leaf", "min_data", "min_samples_leaf"),
 }
+Cutoff: TypeAlias = Annotated[str | float, "half, prior or a probability"]
+
+
+def _cutoff(given: Any) -> str | float:
+    value = _value(given) if isinstance(given, str) else given
+    if value in ("half", "prior") or (isinstance(value, float) and 0 < value < 1):
+        return value
+    fix = "Give half, prior, or a probability between 0 and 1, such as 0.8."
+    raise SettingError(f"There is no cutoff {given!r}. {fix}", "cutoff")
 
 
 def _learner(given: Any) -> Any:
@@ -121,8 +130,11 @@ class LearnerSettings:
     min_samples_leaf: Count = _model(
         1, "N", "The fewest rows in a leaf.", "--leaf-size", aliases=("leaf_size",)
     )
-    cutoff: Literal["half", "prior"] = _model(
-        "half", "NAME", "Approve above 0.5, or above the share of favourable outcomes."
+    cutoff: Cutoff = _model(
+        "half",
+        "NAME",
+        "Approve above 0.5 (half), the share of favourable outcomes (prior), or a probability.",
+        parse=_cutoff,
     )
     coding: Literal["auto", "one-hot", "integer", "native"] = _model(
         "auto", "NAME", "How the learner is given categories; auto is native if it can, or one-hot."

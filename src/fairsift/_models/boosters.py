@@ -82,8 +82,9 @@ def stops_early(estimator: Any) -> bool:
     library = library_of(booster)
     if not library or not type(booster).fit.__module__.startswith(library):
         return False
-    is_set = any(_value_of(booster, name) for name in _STOPPING[library])
-    return is_set and not own_settings(booster).get("eval_fraction")
+    given = {_main_name(booster, name) for name, value in own_settings(booster).items() if value}
+    is_set = any(_main_name(booster, name) in given for name in _STOPPING[library])
+    return is_set and "eval_fraction" not in given
 
 
 def stopping_keywords(

@@ -11,7 +11,6 @@ import numpy as np
 import sklearn
 from sklearn.utils import _safe_indexing
 
-from fairsift._config.learner import LearnerSettings
 from fairsift._data.fingerprint import digest
 from fairsift._data.problem import Problem
 from fairsift._data.splits import holdout_split
@@ -46,7 +45,7 @@ class EstimatorLearner(Learner):
     """
 
     source: Any
-    cutoff: str = "half"
+    cutoff: str | float = "half"
     asked_coding: str = "auto"
     params: Mapping[str, Any] = field(default_factory=dict)
     is_ours: bool = False
@@ -170,7 +169,7 @@ class EstimatorLearner(Learner):
             config=self.config,
             gives_margins=self.gives_margins or estimators.has_raw_objective(estimator),
         )
-        if self.has_own_rule or self.thresholds:
+        if isinstance(self.cutoff, str) and (self.has_own_rule or self.thresholds):
             return model
         return replace(model, cutoff=self._cutoff(model, X, train))
 
@@ -247,15 +246,11 @@ class EstimatorLearner(Learner):
         return weights_as
 
     def _cutoff(self, model: EstimatorModel, X: Any, train: Problem) -> float:
+        if not isinstance(self.cutoff, str):
+            return self.cutoff
         if self.cutoff == "half" or model.score_kind == "decision":
             return model.usual_cutoff
         is_balanced = self.is_balanced or estimators.balances_classes(model.estimator)
         if model.score_kind == "margin" or is_balanced:
             return model.neutral_cutoff(X, train)
         return cutoff_value(self.cutoff, train)
-
-
-def estimator_learner(settings: LearnerSettings) -> Learner:
-    from fairsift._models.named import make_learner
-
-    return make_learner(settings)

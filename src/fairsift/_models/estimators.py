@@ -5,7 +5,7 @@ import re
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from types import CodeType
 from typing import Any
 
@@ -48,7 +48,12 @@ _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "p
 
 def library_of(estimator: Any) -> str:
     """Of a subclass too."""
-    modules = {kind.__module__.partition(".")[0] for kind in type(estimator).__mro__}
+    return _library_of_class(type(estimator))  # type: ignore[arg-type]
+
+
+@cache
+def _library_of_class(kind: type) -> str:
+    modules = {each.__module__.partition(".")[0] for each in kind.__mro__}
     return next((name for name in _THREADS if name in modules), "")
 
 
@@ -64,7 +69,8 @@ def nested(value: Any) -> Iterator[Any]:
     """An estimator and all those inside it, outermost first."""
     if is_estimator(value):
         yield value
-        value = own_settings(value)
+        # A booster holds no other, and is slow to list its settings.
+        value = () if library_of(value) else own_settings(value)
     for item in value.values() if isinstance(value, dict) else _items(value):
         if not isinstance(item, str | int | float | None):
             yield from nested(item)

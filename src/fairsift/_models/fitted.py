@@ -1,7 +1,7 @@
 """The user's own classifier, fitted."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from fairsift._io.table.columns import Table
 from fairsift._models import estimators
 from fairsift._models.coding import Encoder
 from fairsift._models.estimators import described
+from fairsift._models.influence import ModelParts
 from fairsift._models.learner import Prediction
 
 
@@ -89,6 +90,16 @@ class EstimatorModel:
         X = self.encoder(rows)
         margins = self.scores(X) - self.usual_cutoff
         return bool((((margins > 0) != self._own_decisions(X)) & (np.abs(margins) > 1e-6)).any())
+
+    def parts(self) -> ModelParts:
+        return ModelParts(
+            estimator=self.estimator,
+            inputs=self.encoder,
+            owners=list(self.encoder.owners.values()),
+            sign=1 if self._is_favourable(self.estimator.classes_)[1] else -1,
+            rebuilt=lambda estimator: replace(self, estimator=estimator),
+            configured=lambda: sklearn.config_context(**self.config or {}),
+        )
 
     def recipe(self) -> Recipe:
         whole = described(self.estimator)

@@ -128,6 +128,11 @@ def _tried(
         model.gives_margins or not model.has_probabilities(trial.features)
     )
     model = replace(model, gives_margins=gives_margins)
+    if not isinstance(learner.cutoff, str) and model.score_kind != "probability":
+        raise InputError(
+            f"--cutoff {learner.cutoff} is a probability, and this model gives only "
+            f"{model.score_kind}s. Wrap it in CalibratedClassifierCV, or give --approval-rate."
+        )
     scores = replace(model, cutoff=model.usual_cutoff).predict(trial.features).scores
     drift = np.average(scores - trial.outcome, weights=trial.weights)
     is_shifted = model.score_kind == "probability" and abs(drift) > _MOST_DRIFT
