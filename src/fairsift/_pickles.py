@@ -24,12 +24,22 @@ _HOMES = {
     "_api.selector": "FairFeatureSelector",
     "_documents.selection": "Input",
     "_forest.predictor": "Trees",
+    "_inside.contributions": "ExactExplainer SampledExplainer _decisions _margins _probabilities",
+    "_inside.libraries.catboost_trees": "CatBoostTrees",
+    "_inside.libraries.lightgbm_trees": "LightGBMTrees",
+    "_inside.libraries.own_trees": "BareForest WrappedForest",
+    "_inside.libraries.sklearn_trees": "AveragedTrees BoostedTrees HistogramTrees LoneTree",
+    "_inside.libraries.xgboost_trees": "XGBoostTrees",
+    "_inside.linear": "LinearModel",
+    "_inside.opening": "Opened",
+    "_inside.pipelines": "Unwrapped",
     "_io.table.columns": "Column Table",
     "_models.coding": "Coding Encoder _booleans _categories _dates _dummies _floats _given "
     "_numbers _recoded _spelt _values _whole_numbers",
     "_models.delivered": "SelectedModel",
     "_models.fitted": "EstimatorModel",
     "_models.forest": "ForestLearner ForestModel",
+    "_models.pass_mark": "PassMark _forest_scores",
 }
 _HOME_OF = {name: f"fairsift.{home}" for home, names in _HOMES.items() for name in names.split()}
 # Modules that a release's pickles name, and that are gone.

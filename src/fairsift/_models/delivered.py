@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, NoReturn
@@ -11,13 +12,25 @@ import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from fairsift._arrays import Floats
-from fairsift._data.raw import coded_like, named_columns, with_originals, without_codes
-from fairsift._errors import FairsiftWarning, InputError, quoted
+from fairsift._arrays import Bools, Floats
+from fairsift._data.raw import (
+    coded_like,
+    frame_library,
+    named_columns,
+    with_originals,
+    without_codes,
+)
+from fairsift._errors import FairsiftWarning, InputError, Notice, quoted
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.frames import table_from
+from fairsift._io.table.names import find_name
 from fairsift._metrics.decisions import DecisionRule
+from fairsift._models.explaining import ColumnContributions, ColumnExplainer
+from fairsift._models.kept_rows import keeps_rows
 from fairsift._models.learner import FinalModel, Prediction
+from fairsift._models.pass_mark import PassMark
+from fairsift._models.reasons import principal_reasons
+from fairsift._models.sigmoid import Sigmoid
 from fairsift._pickles import Saved
 
 # A larger share of a column's values than this, if training never saw them, is worth a warning.
@@ -44,14 +57,31 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         None if the estimator decides by a threshold of its own.
     estimator_ : estimator or None
         The fitted copy of your own estimator. It is None for fairsift's forest.
+    influence_ : dict
+        The factor of each column that was made to count for less after fitting.
+    calibration_ : pair of floats, or None
+        The slope and intercept of the sigmoid that gives its probabilities. `cutoff_` is then a
+        calibrated probability too.
     """
+
+    # The defaults are those of a model that an earlier release saved.
+    influence_: Mapping[str, float] = MappingProxyType({})
+    calibration_: tuple[float, float] | None = None
+    _keeps_rows = False
+    # The cut-off before calibration, by which a calibrated model still decides.
+    _own_cutoff: float | None = None
+    # Explaining takes time, so the training rows are kept until it is needed or the model is saved.
+    _unexplained: FinalModel | None = None
+    _explained: PassMark | str = "an earlier release saved it. Run select again"
 
     # What each column of the training frame held, and the values of those that pass as written.
     _held: Mapping[str, str] = MappingProxyType({})
     _spellings: Mapping[str, frozenset[Any]] = MappingProxyType({})
 
     @classmethod
-    def of(cls, final: FinalModel, missing: tuple[str, ...] = ()) -> "SelectedModel":
+    def of(
+        cls, final: FinalModel, missing: tuple[str, ...] = (), sigmoid: Sigmoid | None = None
+    ) -> "SelectedModel":
         """`missing` holds the values that the training file had for missing ones."""
         model, train = cls(), final.train
         model._model, model._labels, model._missing = final.model, train.labels, missing
@@ -72,6 +102,13 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         model.n_features_in_ = len(names)
         model.favourable_, model.cutoff_ = train.labels[1], final.rule.cutoff
         model.estimator_ = getattr(final.model, "estimator", None)
+        model.influence_, model._unexplained = dict(final.candidate.influence), final
+        model._keeps_rows = keeps_rows(model.estimator_, train.n_rows - train.n_unlabelled)
+        model._own_cutoff = cutoff = final.rule.cutoff
+        if sigmoid is not None:
+            model.calibration_ = sigmoid.slope, sigmoid.intercept
+            if cutoff is not None:
+                model.cutoff_ = float(sigmoid.probabilities(cutoff, final.model.score_kind))
         return model
 
     def fit(self, X: Any, y: Any) -> NoReturn:
@@ -83,21 +120,75 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Any:
         """Give each row's label, at the chosen cut-off."""
-        found = self._predict(X)
-        decisions = DecisionRule(self.cutoff_).decide(found.scores, own=found.decisions)
-        return np.array(self._labels)[decisions.astype(np.intp)]
+        return np.array(self._labels)[self._predict(X).decisions.astype(np.intp)]
 
-    @available_if(lambda self: self._model.score_kind == "probability")
+    @available_if(lambda self: self._score_kind == "probability")
     def predict_proba(self, X: Any) -> Floats:
         """Give each row's probability of each of `classes_`."""
         favourable = self._predict(X).scores[:, None]
         return np.where(self.classes_ == self.favourable_, favourable, 1 - favourable)
 
-    @available_if(lambda self: self._model.score_kind == "margin")
+    @available_if(lambda self: self._score_kind == "margin")
     def decision_function(self, X: Any) -> Floats:
         """Give each row's distance from the cut-off, which is positive for `classes_[1]`."""
         margins = self._predict(X).scores - (self.cutoff_ or 0)
         return margins if self.classes_[1] == self.favourable_ else -margins
+
+    def contributions(self, X: Any) -> Any:
+        """Give each kept column's part in each row's score, as a frame. Higher is more favourable.
+
+        They are Shapley values on the model's own scale, before any calibration: log-odds for a
+        booster or a logistic regression, and probability for a forest. With a constant, they add
+        up to the score. A pandas frame has that `base`, the `scale` and `is_exact` in its `attrs`.
+        It warns if they are estimates.
+        """
+        found = self._contributions(self._typed(X))
+        self._warn_of_estimates()
+        frame = _framed_like(X, pl.DataFrame(found.values, list(found.columns), orient="row"))
+        if hasattr(frame, "attrs"):
+            frame.attrs = {"base": found.base, "scale": found.scale, "is_exact": found.is_exact}
+        return frame
+
+    def reasons(self, X: Any, n: int = 4, reason_names: Mapping[str, str] | None = None) -> Any:
+        """Give the principal reasons for each refusal, as a frame of `reason_1` to `reason_n`.
+
+        They are the columns on which the row falls furthest below the training rows that just
+        pass. A row that is approved has none. `reason_names` maps columns to your own wording,
+        and columns that share a wording are added up.
+        """
+        if not (isinstance(n, int | np.integer) and n >= 1):
+            raise InputError(f"n must be a whole number of at least 1, but it is {n!r}.")
+        wording = {
+            find_name(str(name), self._columns.names): text
+            for name, text in (reason_names or {}).items()
+        }
+        rows = self._typed(X)
+        found = self._reasons(rows, ~self._scored(rows).decisions, n, wording)
+        self._warn_of_estimates()
+        return _framed_like(X, found)
+
+    def with_influence(self, estimator: Any, X: Any, sample_weight: Any = None) -> Any:
+        """Give a copy of a refitted `estimator_` in which the factors of `influence_` act again.
+
+        A clone or a refit has lost them. X holds the rows that it was fitted on, as it took them.
+        """
+        from fairsift._inside.influence import look_inside
+
+        if self.estimator_ is None:
+            raise InputError("This model is fairsift's forest, which has no estimator_ to refit.")
+        if not self.influence_:
+            return deepcopy(estimator)
+        owners = self._model.encoder.owners
+        names = [*map(str, X.columns)] if hasattr(X, "columns") else [*owners]
+        if X.shape[1] != len(owners):
+            raise InputError(f"Give X with the estimator's own columns: {quoted([*owners], 30)}.")
+        behind = [owners[name] for name in names] if {*names} == {*owners} else [*owners.values()]
+        weights = None if sample_weight is None else np.asarray(sample_weight, np.float64)
+        return look_inside(estimator, X, behind, weights).scaled(self.influence_)
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._explain()
+        return dict(vars(self))
 
     def __sklearn_clone__(self) -> "SelectedModel":
         return self
@@ -109,7 +200,64 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         return tags
 
     def _predict(self, X: Any) -> Prediction:
-        return self._model.predict(self._typed(X))
+        return self._scored(self._typed(X))
+
+    @property
+    def _score_kind(self) -> str:
+        return "probability" if self.calibration_ else self._model.score_kind
+
+    def _scored(self, rows: Table) -> Prediction:
+        """The delivered scores and decisions of typed rows."""
+        scores, own, *_ = self._model.predict(rows)
+        cutoff = self._own_cutoff if self.calibration_ else self.cutoff_
+        decisions = DecisionRule(cutoff).decide(scores, own=own).astype(bool)
+        if self.calibration_:
+            scores = Sigmoid(*self.calibration_).probabilities(scores, self._model.score_kind)
+        return Prediction(scores, decisions)
+
+    def _explain(self) -> None:
+        if (final := self._unexplained) is None:
+            return
+        try:
+            self._explained = PassMark.of(final)
+        except Exception as error:  # The user's estimator may raise anything, and still decides.
+            self._explained = f"it failed on made-up rows ({type(error).__name__}: {error})"
+        self._unexplained = None
+
+    @property
+    def _pass_mark(self) -> PassMark:
+        self._explain()
+        if isinstance(self._explained, str):
+            raise InputError(f"This model cannot give reasons, since {self._explained}.")
+        return self._explained
+
+    def _contributions(self, rows: Table) -> ColumnContributions:
+        return ColumnExplainer(self._model, self._pass_mark.explainer).contributions(rows)
+
+    def _reasons(
+        self, rows: Table, is_refused: Bools, count: int, wording: Mapping[str, str]
+    ) -> pl.DataFrame:
+        reference = self._pass_mark.reference
+        shortfalls = np.zeros((0, len(reference)))
+        if is_refused.any():
+            found = self._contributions(rows.take(np.flatnonzero(is_refused)))
+            shortfalls = np.array([*reference.values()]) - found.values
+        return principal_reasons(shortfalls, [*reference], is_refused, count, wording)
+
+    def _estimate_notices(self) -> list[Notice]:
+        from fairsift._inside.contributions import SampledExplainer
+
+        if not isinstance(self._pass_mark.explainer, SampledExplainer):
+            return []
+        message = (
+            "This model's contributions, and so its reasons, are estimates from a fixed sample of "
+            "made-up rows. Two reasons that are close may come in the wrong order."
+        )
+        return [Notice("estimated_reasons", None, message)]
+
+    def _warn_of_estimates(self) -> None:
+        for notice in self._estimate_notices():
+            warnings.warn(notice.message, FairsiftWarning, stacklevel=3)
 
     def _typed(self, X: Any) -> Table:
         """Raw rows, read as the training rows were."""
@@ -119,11 +267,15 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         if not hasattr(X, "columns"):  # An array's columns go by their positions.
             like = Table(tuple(replace(c, name=f"x{i}") for i, c in enumerate(like.columns)))
         table = without_codes(with_originals(table_from(X, like=like), X), self._missing)
-        coded = coded_like(table, self._columns)
-        for column, trained in zip(coded, self._columns.columns, strict=True):
+        coded = Table(coded_like(table, self._columns))
+        for notice in self._notices_about(coded):
+            warnings.warn(notice.message, FairsiftWarning, stacklevel=4)
+        return coded
+
+    def _notices_about(self, rows: Table) -> Iterator[Notice]:
+        for column, trained in zip(rows.columns, self._columns.columns, strict=True):
             if message := next(self._doubts(column, trained), None):
-                warnings.warn(message, FairsiftWarning, stacklevel=4)
-        return Table(coded)
+                yield Notice("unlike_training", trained.name, message)
 
     def _doubts(self, column: Column, trained: Column) -> Iterator[str]:
         name, original = trained.name, column.original
@@ -147,3 +299,12 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
                 f"scores may be wrong. It was trained on {quoted(trained.levels, 5)}. Check that "
                 "the column is coded as it was then."
             )
+
+
+def _framed_like(X: Any, frame: pl.DataFrame) -> Any:
+    """Of Polars for Polars rows, and otherwise of pandas with the rows' own index."""
+    library = frame_library()
+    if library is pl or isinstance(X, pl.DataFrame | pl.LazyFrame):
+        return frame
+    index = X.index if hasattr(X, "iloc") else None
+    return library.DataFrame({column.name: column.to_numpy() for column in frame}, index=index)

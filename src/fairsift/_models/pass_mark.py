@@ -1,0 +1,83 @@
+"""What a refused row is measured against: the training rows that just pass."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from fairsift._arrays import Floats, Ints
+from fairsift._checks.association import sample_rows
+from fairsift._forest.predictor import Trees
+from fairsift._models.estimators import final_step
+from fairsift._models.explaining import ColumnExplainer, explainer_of
+from fairsift._models.influence import parts_of
+from fairsift._models.learner import FinalModel
+
+if TYPE_CHECKING:
+    from fairsift._inside.contributions import Explainer
+
+_MOST_SCORED_ROWS = 5_000
+_JUST_PASSING, _FEWEST_ROWS, _MOST_ROWS, _MOST_ESTIMATED_ROWS = 0.1, 20, 200, 50
+# Exact values visit each of a forest's nodes for each row.
+_MOST_VISITS, _MOST_NODES = 5_000_000, 1_000_000
+
+
+@dataclass(frozen=True)
+class PassMark:
+    """`reference` has each column's mean contribution among the rows that just pass."""
+
+    explainer: "Explainer"
+    reference: dict[str, float]
+
+    @classmethod
+    def of(cls, final: FinalModel) -> Self:
+        from fairsift._inside.contributions import SampledExplainer
+
+        parts, train = parts_of(final.model), final.train.with_outcome()
+        sample = train.take(np.sort(sample_rows(train.n_rows, _MOST_SCORED_ROWS)))
+        n_nodes = _forest_nodes(parts.estimator)
+        if isinstance(parts.estimator, Trees) and n_nodes > _MOST_NODES:
+            explaining = _estimating(replace(final, train=sample))
+        else:
+            explaining = explainer_of(final)
+        if isinstance(explaining.explainer, SampledExplainer):
+            most = _MOST_ESTIMATED_ROWS
+        else:
+            most = int(np.clip(_MOST_VISITS // max(n_nodes, 1), _FEWEST_ROWS, _MOST_ROWS))
+        rows = _just_passing(replace(final, train=sample), most)
+        found = explaining.contributions(sample.features.take(rows))
+        means = np.average(found.values, axis=0, weights=sample.row_weights[rows])
+        return cls(explaining.explainer, dict(zip(found.columns, means.tolist(), strict=True)))
+
+
+def _just_passing(final: FinalModel, most: int) -> Ints:
+    """Rows spread over the lowest tenth of those that pass or, if none does, the highest rows."""
+    found = final.model.predict(final.train.features)
+    passing = np.flatnonzero(final.rule.decide(found.scores, own=found.decisions))
+    if len(passing) == 0:
+        return np.argsort(-found.scores, kind="stable")[:_FEWEST_ROWS]
+    count = max(_FEWEST_ROWS, int(_JUST_PASSING * len(passing)))
+    lowest = passing[np.argsort(found.scores[passing], kind="stable")[:count]]
+    return lowest[np.linspace(0, len(lowest) - 1, min(most, len(lowest))).round().astype(np.intp)]
+
+
+def _forest_nodes(estimator: Any) -> int:
+    """Zero for any other model."""
+    if isinstance(estimator, Trees):
+        return len(estimator.nodes)
+    trees = getattr(final_step(estimator), "estimators_", ())
+    return sum(tree.tree_.node_count for tree in trees if hasattr(tree, "tree_"))
+
+
+def _estimating(final: FinalModel) -> ColumnExplainer:
+    from fairsift._inside.contributions import sampled_explainer
+
+    parts, train = parts_of(final.model), final.train
+    score, X = partial(_forest_scores, parts.estimator), parts.inputs(train.features)
+    explainer = sampled_explainer(score, "probability", X, parts.owners, train.weights)
+    return ColumnExplainer(final.model, explainer)
+
+
+def _forest_scores(trees: Trees, values: Floats) -> Floats:
+    return trees.probabilities(values)[:, 1]
