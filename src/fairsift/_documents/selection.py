@@ -192,6 +192,8 @@ class ModelRecord(Recipe):
     A row is approved when its score for the favourable label is above `cutoff`, which is None for
     a model with a rule of its own. `sensitive` names the sensitive columns that it is given.
     `influence` has the factor of each column that was made to count for less after fitting.
+    `calibration` has the `slope` and `intercept` of the sigmoid that gives its probabilities, if
+    one does, and its `own_cutoff` before that. `cutoff` is then a calibrated probability.
     """
 
     cutoff: float | None
@@ -203,6 +205,7 @@ class ModelRecord(Recipe):
     removed: tuple[str, ...]
     sensitive: tuple[str, ...]
     influence: dict[str, float] = field(default_factory=dict)
+    calibration: dict[str, float | None] | None = None
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ from fairsift._models.kept_rows import keeps_rows
 from fairsift._models.learner import FinalModel, Prediction
 from fairsift._models.pass_mark import PassMark
 from fairsift._models.reasons import principal_reasons
-from fairsift._models.sigmoid import Sigmoid
+from fairsift._models.sigmoid import CalibratedModel, Sigmoid
 from fairsift._pickles import Saved
 
 # A larger share of a column's values than this, if training never saw them, is worth a warning.
@@ -79,9 +79,7 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
     _spellings: Mapping[str, frozenset[Any]] = MappingProxyType({})
 
     @classmethod
-    def of(
-        cls, final: FinalModel, missing: tuple[str, ...] = (), sigmoid: Sigmoid | None = None
-    ) -> "SelectedModel":
+    def of(cls, final: FinalModel, missing: tuple[str, ...] = ()) -> "SelectedModel":
         """`missing` holds the values that the training file had for missing ones."""
         model, train = cls(), final.train
         model._model, model._labels, model._missing = final.model, train.labels, missing
@@ -104,11 +102,10 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         model.estimator_ = getattr(final.model, "estimator", None)
         model.influence_, model._unexplained = dict(final.candidate.influence), final
         model._keeps_rows = keeps_rows(model.estimator_, train.n_rows - train.n_unlabelled)
-        model._own_cutoff = cutoff = final.rule.cutoff
-        if sigmoid is not None:
-            model.calibration_ = sigmoid.slope, sigmoid.intercept
-            if cutoff is not None:
-                model.cutoff_ = float(sigmoid.probabilities(cutoff, final.model.score_kind))
+        model._own_cutoff = final.rule.cutoff
+        if isinstance(final, CalibratedModel):
+            model.calibration_ = final.sigmoid.slope, final.sigmoid.intercept
+            model.cutoff_ = final.cutoff
         return model
 
     def fit(self, X: Any, y: Any) -> NoReturn:
@@ -282,7 +279,8 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         if column.missing.all():
             return
         expected = (self._held[name],) if name in self._held else _FROM_A_FILE.get(trained.kind)
-        if original and expected and original.holds not in expected:
+        # A file's cells are all text, whatever they stand for.
+        if original and original.suits == "any" and expected and original.holds not in expected:
             yield (
                 f"{name!r} holds {original.holds}, but the model was trained on {expected[0]} "
                 "there, so its scores may be wrong. Give the column the type that it had then."

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from fairsift._arrays import Floats, Ints
-from fairsift._checks.association import sample_rows
 from fairsift._forest.predictor import Trees
-from fairsift._models.estimators import final_step
 from fairsift._models.explaining import ColumnExplainer, explainer_of
 from fairsift._models.influence import parts_of
 from fairsift._models.learner import FinalModel
@@ -18,9 +16,9 @@ if TYPE_CHECKING:
     from fairsift._inside.contributions import Explainer
 
 _MOST_SCORED_ROWS = 5_000
-_JUST_PASSING, _FEWEST_ROWS, _MOST_ROWS, _MOST_ESTIMATED_ROWS = 0.1, 20, 200, 50
-# Exact values visit each of a forest's nodes for each row.
-_MOST_VISITS, _MOST_NODES = 5_000_000, 1_000_000
+_JUST_PASSING, _FEWEST_ROWS, _MOST_ROWS, _SECONDS = 0.1, 20, 300, 0.2
+# Exact values visit each of a forest's nodes for each row, so a larger one gets estimates.
+_MOST_NODES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -32,19 +30,13 @@ class PassMark:
 
     @classmethod
     def of(cls, final: FinalModel) -> Self:
-        from fairsift._inside.contributions import SampledExplainer
-
         parts, train = parts_of(final.model), final.train.with_outcome()
-        sample = train.take(np.sort(sample_rows(train.n_rows, _MOST_SCORED_ROWS)))
-        n_nodes = _forest_nodes(parts.estimator)
-        if isinstance(parts.estimator, Trees) and n_nodes > _MOST_NODES:
+        sample = train.take(np.random.default_rng(0).permutation(train.n_rows)[:_MOST_SCORED_ROWS])
+        if isinstance(parts.estimator, Trees) and len(parts.estimator.nodes) > _MOST_NODES:
             explaining = _estimating(replace(final, train=sample))
         else:
             explaining = explainer_of(final)
-        if isinstance(explaining.explainer, SampledExplainer):
-            most = _MOST_ESTIMATED_ROWS
-        else:
-            most = int(np.clip(_MOST_VISITS // max(n_nodes, 1), _FEWEST_ROWS, _MOST_ROWS))
+        most = int(np.clip(_SECONDS / explaining.seconds_a_row, _FEWEST_ROWS, _MOST_ROWS))
         rows = _just_passing(replace(final, train=sample), most)
         found = explaining.contributions(sample.features.take(rows))
         means = np.average(found.values, axis=0, weights=sample.row_weights[rows])
@@ -60,14 +52,6 @@ def _just_passing(final: FinalModel, most: int) -> Ints:
     count = max(_FEWEST_ROWS, int(_JUST_PASSING * len(passing)))
     lowest = passing[np.argsort(found.scores[passing], kind="stable")[:count]]
     return lowest[np.linspace(0, len(lowest) - 1, min(most, len(lowest))).round().astype(np.intp)]
-
-
-def _forest_nodes(estimator: Any) -> int:
-    """Zero for any other model."""
-    if isinstance(estimator, Trees):
-        return len(estimator.nodes)
-    trees = getattr(final_step(estimator), "estimators_", ())
-    return sum(tree.tree_.node_count for tree in trees if hasattr(tree, "tree_"))
 
 
 def _estimating(final: FinalModel) -> ColumnExplainer:

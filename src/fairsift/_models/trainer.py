@@ -22,6 +22,7 @@ from fairsift._models.learner import (
     Prediction,
     blaming_the_learner,
 )
+from fairsift._models.sigmoid import CalibratedModel, Sigmoid
 
 # With this many rows, the scores of one fold place a cut-off well enough.
 _ENOUGH_FOR_ONE_FOLD = 15_000
@@ -32,7 +33,10 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True, eq=False)
 class Trainer:
-    """`searched` holds the fits that a search kept, of the same rows and the same learner."""
+    """`searched` holds the fits that a search kept, of the same rows and the same learner.
+
+    If it `calibrates`, each final model gets a sigmoid from its out-of-fold scores.
+    """
 
     train: Problem
     learner: Learner
@@ -40,6 +44,7 @@ class Trainer:
     n_folds: int
     threads: Executor
     searched: CrossFitter | None = None
+    calibrates: bool = False
 
     def predict(
         self,
@@ -102,14 +107,20 @@ class Trainer:
                 rate = shares[baseline].own_rate(rate)
             rules = {each: shares[each].rule(rate) for each in matched if each in shares}
         finals = {}
+        to_calibrate = self.cross_scores(list(predicted)) if self.calibrates else {}
         for candidate, prediction in predicted.items():
             assert prediction.model is not None
             rule = rules.get(candidate, DecisionRule(prediction.model.cutoff))
-            finals[candidate] = (
-                FinalModel(candidate, prediction.model, rule, self.train),
-                prediction,
-            )
+            final = FinalModel(candidate, prediction.model, rule, self.train)
+            if candidate in to_calibrate:
+                final = self._calibrated(final, to_calibrate[candidate])
+            finals[candidate] = final, prediction
         return finals
+
+    def _calibrated(self, final: FinalModel, crossed: CrossScores) -> FinalModel:
+        rows = self.train.take(self.cross_fitter.tested)
+        sigmoid = Sigmoid.fitted(crossed.unseen, final.model.score_kind, rows)
+        return final if sigmoid is None else CalibratedModel(**vars(final), sigmoid=sigmoid)
 
     def _for_each(
         self, work: Callable[[Candidate], _T], candidates: Sequence[Candidate], needed: int
