@@ -20,6 +20,7 @@ from xgboost import XGBClassifier
 import fairsift
 from fairsift import FairsiftWarning, InputError
 from tests.models.lending import fitted, parts, select
+from tests.support.loopback import LoopbackCluster
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 
@@ -292,3 +293,17 @@ def test_scores_outside_0_to_1_are_margins(learner):
     margins = result.model.estimator_.predict_proba(X).reshape(ROWS, -1)[:, -1]
     assert_allclose(result.model.decision_function(X), margins)
     assert_array_equal(result.model.predict(X), margins >= 0)
+
+
+def test_the_cells_and_the_configuration_reach_a_cluster(tmp_path):
+    columns = ["cased", "ordered", "float32"]
+    table = table_of()[[*columns, "sex", "default"]]
+    coded = make_column_transformer((OrdinalEncoder(), ["cased"]), remainder="passthrough")
+    # Only a frame keeps 'ordered' a category, so every fit fails under another configuration.
+    model = make_pipeline(coded, HistGradientBoostingClassifier(max_iter=3))
+    with sklearn.config_context(transform_output="pandas"), LoopbackCluster(tmp_path) as cluster:
+        cluster.wait_for(cluster.start_worker())
+        shared = select(table, model, require=columns, client=cluster.address).to_dict()
+        alone = select(table, model, require=columns).to_dict()
+    assert shared["search"] == alone["search"]
+    assert shared["model"]["coding"] == "native"
