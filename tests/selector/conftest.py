@@ -1,5 +1,3 @@
-from functools import partial
-
 import pandas as pd
 import pytest
 
@@ -9,9 +7,13 @@ from tests.support.tables import lending_frame
 
 @pytest.fixture
 def make():
-    return partial(
-        FairFeatureSelector, population_size=6, generations=2, n_estimators=5, random_state=0
-    )
+    def selector(estimator=None, **settings):
+        usual = {"population_size": 6, "generations": 2, "random_state": 0}
+        if estimator is None:
+            usual["n_estimators"] = 5
+        return FairFeatureSelector(estimator, **usual | settings)
+
+    return selector
 
 
 @pytest.fixture
