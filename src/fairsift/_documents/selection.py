@@ -4,6 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, TypeAlias
 
+from fairsift._documents.explanation import (
+    Driver,
+    ReachPoint,
+    ScoreGap,
+    ScoreShift,
+    Swap,
+    SwapOutcomes,
+    Tenth,
+    Weighting,
+)
 from fairsift._documents.figures import Comparisons, Estimate, Figure, Number, Summary, Verdict
 from fairsift._errors import Notice, with_and
 from fairsift._measures import GROUP_MEASURES
@@ -218,6 +228,14 @@ class FrontierEntry:
 
 
 @dataclass(frozen=True)
+class LeverStep:
+    """The answer with one lever's changes undone, which takes the selected model's place."""
+
+    lever: str
+    holdout: ModelScores
+
+
+@dataclass(frozen=True)
 class Refit:
     """The learner refitted with nothing changed, which takes the selected model's place."""
 
@@ -236,6 +254,7 @@ class Evidence:
     """A run that was stopped lacks some of it.
 
     `sampled_rows` names the parts that were trained on a sample of the rows, with its size.
+    `step_figures` has the figures of each of the `steps`, by lever.
     """
 
     candidates: tuple[ColumnFacts, ...]
@@ -251,6 +270,16 @@ class Evidence:
     refit: Refit | None = None
     failures: tuple[Failure, ...] = ()
     sampled_rows: dict[str, int] = field(default_factory=dict)
+    drivers: tuple[Driver, ...] = ()
+    score_gaps: tuple[ScoreGap, ...] = ()
+    swaps: tuple[Swap, ...] = ()
+    swap_outcomes: tuple[SwapOutcomes, ...] = ()
+    score_shifts: tuple[ScoreShift, ...] = ()
+    steps: tuple[LeverStep, ...] = ()
+    step_figures: dict[str, Summary] = field(default_factory=dict)
+    weighting: Weighting | None = None
+    reach: tuple[ReachPoint, ...] = ()
+    tenths: tuple[Tenth, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,8 @@ class Account:
             named = ", ".join(filter(None, (origin.data, where)))
             if origin.test_data:
                 held_out = f"from {origin.test_data}"
+            elif any("test" in key.split() for key in origin.digests):
+                held_out = "from the test table"
             elif origin.split_by:
                 held_out = f"of the latest by {origin.split_by}"
         return (

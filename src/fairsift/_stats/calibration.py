@@ -6,6 +6,7 @@ import numpy as np
 
 from fairsift._arrays import Floats, ratio
 from fairsift._data.problem import Attribute, Problem
+from fairsift._documents.explanation import Tenth
 from fairsift._documents.figures import Calibration
 from fairsift._errors import Notice
 from fairsift._metrics.cells import Cells
@@ -38,6 +39,25 @@ def calibration(problem: Problem, chances: Floats, resampler: Resampler) -> tupl
                 )
 
     return tuple(each for attribute in problem.attributes for each in of(attribute))
+
+
+def by_tenth(problem: Problem, model: str, chances: Floats) -> Iterator[Tenth]:
+    """Of the rows that have an outcome. Tied rows go to the tenth that holds their middle."""
+    counted = problem.outcome_weights > 0
+    chances, weights = chances[counted], problem.outcome_weights[counted]
+    tenths, outcome = (percentiles(chances, weights) * 10).astype(int), problem.outcome[counted]
+    for tenth in np.unique(tenths).tolist():
+        rows = tenths == tenth
+        predicted = float(np.average(chances[rows], weights=weights[rows]))
+        observed = float(np.average(outcome[rows], weights=weights[rows]))
+        yield Tenth(model, tenth + 1, int(rows.sum()), predicted, observed)
+
+
+def percentiles(scores: Floats, weights: Floats) -> Floats:
+    """The share of the weight that lies below each row, with half of that which ties with it."""
+    level = np.unique(scores, return_inverse=True)[1]
+    tied = np.bincount(level, weights)
+    return (np.cumsum(tied) - tied / 2)[level] / tied.sum()
 
 
 def _grew(errors: Floats, level: float) -> bool:

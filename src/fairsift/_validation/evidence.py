@@ -19,11 +19,15 @@ from fairsift._models.trainer import Trainer
 from fairsift._parallel.threads import interruptibly, worker_threads
 from fairsift._search.result import SearchResult
 from fairsift._search.run import Controls, OutOfTime, Search
+from fairsift._validation.affected import swaps, tenths
+from fairsift._validation.drivers import drivers
 from fairsift._validation.effects import column_effects
 from fairsift._validation.holdout import Holdout
 from fairsift._validation.judging import Validation, judged
 from fairsift._validation.proxies import audit_proxies
+from fairsift._validation.reach import reach
 from fairsift._validation.repeats import cross_validate, placebo
+from fairsift._validation.steps import steps
 from fairsift._validation.trials import alternatives, summarise_trials
 
 # After Ctrl-C the held-out rows get this long, so that the whole answer comes within two seconds.
@@ -46,6 +50,7 @@ def gather_evidence(
     controls: Controls,
     repeats: Repeats,
     announce: Callable[[str], None],
+    calibrates: bool = False,
 ) -> Validation:
     """`announce` is told of each stage. Each repeated search has the run's log and time limit."""
     known = column_facts(split.search.features), detectable_gaps(split.test), alternatives(found)
@@ -72,7 +77,13 @@ def gather_evidence(
         with worker_threads(controls.n_threads) as threads:
             announce("Checking on the held-out rows")
             trainer = Trainer(
-                split.train, learner, found.seed, settings.search.folds, threads, search.kept_fits
+                split.train,
+                learner,
+                found.seed,
+                settings.search.folds,
+                threads,
+                search.kept_fits,
+                calibrates,
             )
             holdout = Holdout(trainer, split.test, settings.goal)
             grace = _GRACE_SECONDS if found.stopped == "interrupt" else math.inf
@@ -85,10 +96,11 @@ def gather_evidence(
             if found.stopped == "interrupt":
                 return validation
             holdout = replace(holdout, is_steady=validation.is_steady)
+            explain(holdout, validation)
             sample = holdout.sampled()
             if sample.is_sample:
                 sizes = dict.fromkeys(("proxies", "column_effects"), sample.train.n_rows)
-                validation.add(sampled_rows=sizes)
+                validation.add(sampled_rows=validation.evidence.sampled_rows | sizes)
             validation.add(proxies=interruptibly(lambda: tuple(audit_proxies(sample, found))))
             # These take the most fits, so a run that is out of time has none.
             if not found.stopped:
@@ -119,6 +131,19 @@ def gather_evidence(
             message = "The run was interrupted before the held-out rows were scored."
             validation.note(Notice("no_holdout", None, message))
     return validation
+
+
+def explain(holdout: Holdout, validation: Validation) -> None:
+    """Why the models differ, and for whom. A part that fails costs a warning, and nothing else."""
+    stages = {"who is affected": swaps, "calibration by tenth": tenths, "the drivers": drivers}
+    if not validation.search.stopped:  # These take fits, for which such a run has no time.
+        stages |= {"what each lever bought": steps, "the estimated reach": reach}
+    for name, stage in stages.items():
+        try:
+            validation.add(**interruptibly(partial(stage, holdout, validation)))
+        except Exception as error:
+            message = f"The verdict stands, but the report lacks {name}: {error}"
+            validation.note(Notice("incomplete_evidence", None, message))
 
 
 def _searched_baseline(search: Search, found: SearchResult) -> Scores:

@@ -1,0 +1,90 @@
+"""Each column's part in the difference between two groups' mean scores, before and after."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fairsift._arrays import Floats
+from fairsift._documents.explanation import Driver, ScoreGap
+from fairsift._io.table.columns import Table
+from fairsift._models.explaining import ColumnExplainer, explainer_of
+from fairsift._validation.affected import compared_groups
+from fairsift._validation.holdout import Holdout
+from fairsift._validation.judging import Validation
+
+_SECONDS, _FEWEST_OF_A_GROUP = 1.0, 25
+
+
+class _Parts(NamedTuple):
+    """`by_column` has an array over the attributes for each column, and `total` is their sum."""
+
+    by_column: dict[str, Floats]
+    total: Floats
+    scale: str
+    is_exact: bool
+
+
+def drivers(holdout: Holdout, validation: Validation) -> dict[str, Any]:
+    assert validation.models is not None
+    pairs, rows = list(compared_groups(holdout, validation)), holdout.test.features
+    if not pairs:
+        return {}
+    selected, baseline, _ = validation.models
+    finals = dict.fromkeys(each.final for each in (selected, baseline) if each.final)
+    explainers = [explainer_of(final, holdout.trainer.seed) for final in finals]
+    members = np.array([pair.weights / pair.weights.sum(axis=1, keepdims=True) for pair in pairs])
+    affordable = _SECONDS / sum(each.seconds_a_row for each in explainers)
+    drawn = _sample(members, affordable, np.random.default_rng(holdout.trainer.seed))
+    found = [_parts(each, rows, members, drawn) for each in explainers]
+    after, before = found[0], found[-1]
+    # A model that is known by its scores has no parts, and parts on two scales have no picture.
+    unknown = 0.0 if baseline.final and before.scale == after.scale else math.nan
+    columns = [name for name in rows.names if name in after.by_column or name in before.by_column]
+    nothing, n_drawn = np.zeros(len(pairs)), int(np.count_nonzero(drawn))
+    parts, gaps = [], []
+    for place, pair in enumerate(pairs):
+        for name in columns:
+            was, now = (float(e.by_column.get(name, nothing)[place]) for e in (before, after))
+            parts.append(Driver(pair.attribute, name, was + unknown, now))
+        gaps.append(
+            ScoreGap(
+                attribute=pair.attribute,
+                high=pair.high,
+                low=pair.low,
+                baseline=float(before.total[place]) + unknown,
+                selected=float(after.total[place]),
+                scale=after.scale,
+                exact=after.is_exact and before.is_exact,
+                rows=n_drawn,
+            )
+        )
+    return {"drivers": tuple(parts), "score_gaps": tuple(gaps)}
+
+
+def _sample(members: Floats, size: float, rng: np.random.Generator) -> Floats:
+    """How many rows each one stands for, or 0. Every compared group gets about as many places.
+
+    `members` is [attribute, side, row], and each side's weights add up to 1.
+    """
+    n_rows = members.shape[-1]
+    if size >= n_rows:
+        return np.ones(n_rows)
+    places = max(size / len(members) / 2, _FEWEST_OF_A_GROUP)
+    chances = np.minimum(places * members.max(axis=(0, 1)), 1)
+    return np.divide(1, chances, out=np.zeros(n_rows), where=rng.random(n_rows) < chances)
+
+
+def _parts(explainer: ColumnExplainer, rows: Table, members: Floats, drawn: Floats) -> _Parts:
+    """What a sample misses of the whole difference is shared out by regression on the score."""
+    taken, scores = np.flatnonzero(drawn), explainer.scores(rows)
+    found = explainer.contributions(rows.take(taken))
+    in_sample = members[:, :, taken] * drawn[taken]
+    in_sample /= in_sample.sum(axis=2, keepdims=True)
+    parts = (in_sample[:, 0] - in_sample[:, 1]) @ found.values
+    total = (members[:, 0] - members[:, 1]) @ scores
+    slopes = (scores[taken] - scores[taken].mean()) @ found.values
+    if slopes.sum() > 0:
+        parts += np.outer(total - parts.sum(axis=1), slopes / slopes.sum())
+    by_column = dict(zip(found.columns, parts.T, strict=True))
+    return _Parts(by_column, total, found.scale, found.is_exact)

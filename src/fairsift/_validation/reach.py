@@ -1,0 +1,192 @@
+"""An estimate of how far any blind model could go. It guesses the groups, so it is never a model.
+
+The best blind rule ranks rows by their chance of the favourable outcome, tilted by a price on each
+cell of group and outcome that they may be in. The prices are set on training rows that were scored
+out of fold, and the rankings that they give are judged on the held-out rows.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from fairsift._arrays import Floats
+from fairsift._checks.association import sample_rows
+from fairsift._config.settings import Goal
+from fairsift._data.problem import Problem
+from fairsift._documents.explanation import ReachPoint
+from fairsift._measures import APPROVALS, FAIRNESS_MEASURES, FAVOURABLE, GROUP_MEASURES
+from fairsift._metrics.cells import Cells
+from fairsift._metrics.decisions import at_rate
+from fairsift._metrics.measures import auc
+from fairsift._metrics.rates import GroupRates, gap, is_large
+from fairsift._models.candidate import Candidate
+from fairsift._models.group_model import GroupClasses, cell_chances
+from fairsift._search.foresight.smoothed import SmoothedOutcomes
+from fairsift._search.objective import Objective, unbeaten
+from fairsift._validation.holdout import Holdout
+from fairsift._validation.judging import Validation
+
+_MOST_FOLDS, _MOST_ROWS, _MOST_TILTS = 3, 8_000, 24
+# What accuracy costs, in disparity: it is dear at first, and then ever cheaper.
+_PRICES = (12, 6, 3, 1.5, 0.8, 0.4, 0.2)
+_MOVES_AT_A_PRICE = 3
+# In standard deviations of the ranking: a move that finds the slope, and those tried along it.
+_PROBE, _LENGTHS = 0.05, np.array([0.02, 0.05, 0.1, 0.2, 0.4])
+_LEAST_GAIN = 1e-4
+# Where an outcome is this unlikely, the group given that outcome is half a guess from both.
+_RARE_OUTCOME = 0.05
+
+
+class _Guesses(NamedTuple):
+    """For some rows: the learner's scores, and each attribute's [row, outcome, class] chances."""
+
+    scores: Floats
+    cells: Sequence[Floats]
+
+
+def reach(holdout: Holdout, validation: Validation) -> dict[str, Any]:
+    """At the baseline's approval rate. It takes at most eight fits, whatever the attributes."""
+    compared, test = validation.evidence.holdout, holdout.test
+    assert compared is not None
+    rate = compared.control.approval_rate.baseline.value
+    sensitive = {each.column for each in test.attributes}
+    sensitive.update(name for each in test.attributes for name in each.sources)
+    blind = Candidate(tuple(name for name in test.features.names if name not in sensitive))
+    has_groups = any(is_large(each.sizes, each.sizes).sum() > 1 for each in test.attributes)
+    if not (has_groups and blind.columns and 0 < rate < 1):
+        return {}
+    rows, unseen, cells = _cross_fitted(holdout, blind)
+    held_out = _Guesses(_held_out_scores(holdout, validation, blind), cells)
+    blend = _fitted_blend(_signals(unseen), rows)
+    start, tilts = _signals(unseen) @ blend, _tilts(unseen)
+    objective = Objective(
+        holdout.goal.objective,
+        holdout.goal.accuracy,
+        {key: float(key in GROUP_MEASURES) for key in FAIRNESS_MEASURES},
+        tolerance=0,
+    )
+    path = _price_path(SmoothedOutcomes(rows, rate, objective, start), start, tilts)
+    rankings = _signals(held_out) @ blend + path @ _tilts(held_out)
+    points = list(_judged(test, rankings, rate, holdout.goal))
+    front = unbeaten(np.array([e.gap for e in points]), -np.array([e.accuracy for e in points]))
+    sampled = {"reach": rows.n_rows} if holdout.train.n_rows > _MOST_ROWS else {}
+    return {"reach": tuple(points[place] for place in front), "sampled_rows": sampled}
+
+
+def _cross_fitted(holdout: Holdout, blind: Candidate) -> tuple[Problem, _Guesses, list[Floats]]:
+    """Some training rows with their guesses, and the chances of the held-out rows' cells."""
+    fitter, held_out = holdout.trainer.cross_fitter, holdout.test.features.select(blind.columns)
+    problem, splits = fitter.problem, fitter.splits[:_MOST_FOLDS]
+    classes = [GroupClasses.largest(attribute) for attribute in problem.attributes]
+    places, scores, unseen, later = [], [], [], []
+    for number, split in enumerate(splits):
+        kept = np.sort(sample_rows(len(split.test), _MOST_ROWS // len(splits)))
+        train = problem.with_outcome(split.train[sample_rows(len(split.train), _MOST_ROWS)])
+        places.append(split.test[kept])
+        scores.append(fitter.fold(number).predict(blind).scores[kept])
+        asked = problem.features.select(blind.columns).take(places[-1]), held_out
+        own, other = cell_chances(classes, train, asked, fitter.seed + number)
+        unseen.append(own)
+        later.append(other)
+    by_attribute = [np.concatenate(each) for each in zip(*unseen, strict=True)]
+    averaged = [np.mean(each, axis=0) for each in zip(*later, strict=True)]
+    rows = problem.take(np.concatenate(places))
+    return rows, _Guesses(np.concatenate(scores), by_attribute), averaged
+
+
+def _held_out_scores(holdout: Holdout, validation: Validation, blind: Candidate) -> Floats:
+    assert validation.models is not None
+    for model in validation.models.present:
+        if model.final and model.final.candidate == blind:
+            return model.final.model.predict(holdout.test.features).scores
+    return holdout.trainer.predict([blind], holdout.test.features)[blind].scores
+
+
+def _signals(guesses: _Guesses) -> Floats:
+    """[row, signal]: a constant, and what the learner and the forest each make of the outcome."""
+    scores, forest = guesses.scores, guesses.cells[0][:, FAVOURABLE].sum(axis=1)
+    if scores.min() >= 0 and scores.max() <= 1:
+        scores = logit(scores.clip(1e-3, 1 - 1e-3))
+    return np.column_stack([np.ones(len(scores)), scores, logit(forest.clip(0.01, 0.99))])
+
+
+def _fitted_blend(signals: Floats, rows: Problem) -> Floats:
+    """A logistic regression of the outcome, with a light ridge, by Newton's method."""
+    weights, blend = rows.outcome_weights / rows.outcome_weights.mean(), np.zeros(signals.shape[1])
+    for _ in range(8):
+        chances = expit(signals @ blend)
+        slope = signals.T @ (weights * (rows.outcome - chances)) - blend
+        curvature = (signals.T * weights * chances * (1 - chances)) @ signals + np.eye(len(blend))
+        blend += np.linalg.solve(curvature, slope)
+    return blend
+
+
+def _tilts(guesses: _Guesses) -> Floats:
+    """[tilt, row]: the chance of each group given each outcome. The largest group needs none."""
+    tilts = []
+    for cells in guesses.cells:
+        cells = cells + _RARE_OUTCOME * cells.sum(axis=1, keepdims=True)
+        given = cells / cells.sum(axis=2, keepdims=True)
+        tilts += [(place, given[:, :, place].T) for place in range(1, cells.shape[2] - 1)]
+    # Of very many groups, each attribute's largest have a price.
+    largest_first = [pair for _, pair in sorted(tilts, key=lambda each: each[0])]
+    return np.vstack([np.zeros((0, len(guesses.scores))), *largest_first])[:_MOST_TILTS]
+
+
+def _price_path(outcomes: SmoothedOutcomes, start: Floats, tilts: Floats) -> Floats:
+    """[move, tilt]: the prices that do best as accuracy gets cheaper, by steepest descent."""
+    units = np.diag(start.std() / np.maximum(tilts.std(axis=1), 0.01))
+    probes = _PROBE * np.vstack([units, -units])
+
+    def costs(states: Floats, price: float) -> Floats:
+        found = outcomes(start + states @ tilts)
+        # The widest attribute sets the gap, and the others must not be let go meanwhile.
+        disparity = 0.8 * found[:, 1:].max(axis=1) + 0.2 * found[:, 1:].mean(axis=1)
+        return disparity - price * found[:, 0]
+
+    path = [np.zeros(len(tilts))]
+    for price in _PRICES if len(tilts) else ():
+        for _ in range(_MOVES_AT_A_PRICE):
+            state = path[-1]
+            near = np.vstack([state, state + probes])
+            near_costs = costs(near, price)
+            ahead, behind = np.split(near_costs[1:], 2)
+            downhill = (behind - ahead) / (np.linalg.norm(behind - ahead) or 1) @ units
+            far = state + np.outer(_LENGTHS, downhill)
+            found = np.append(near_costs, costs(far, price))
+            if not found.min() < found[0] - _LEAST_GAIN:
+                break
+            path.append(np.vstack([near, far])[found.argmin()])
+    return np.array(path)
+
+
+def _judged(test: Problem, rankings: Floats, rate: float, goal: Goal) -> Iterator[ReachPoint]:
+    """By the figures of a `Summary`, so that the points and the frontier share their axes."""
+    groups = [GroupRates(test, attribute) for attribute in test.attributes]
+    cells, weights = Cells(test), test.row_weights
+
+    def judged_on(key: str) -> list[GroupRates]:
+        large = [each for each in groups if is_large(each.rows[key], each.whole[key]).sum() > 1]
+        return large or groups
+
+    for ranking in rankings:
+        decisions = at_rate(ranking, rate, test.weights)
+        if goal.accuracy == "auc":
+            accuracy = auc(test.outcome, ranking, test.outcome_weights)
+        else:
+            wrongly, rightly = cells.sums(decisions * weights)[0, :2] / cells.sums(weights)[0, :2]
+            accuracy = float(np.sqrt(rightly * max(1 - wrongly, 0)))
+        if goal.objective == "gaps":
+            widest = [
+                np.fmax.reduce([gap(each.without_tiny(decisions)[key]) for each in judged_on(key)])
+                for key in GROUP_MEASURES
+            ]
+            yield ReachPoint(accuracy, float(np.nanmean(widest)))
+        else:
+            to_reference = goal.objective == "reference-ratio"
+            ratios = [
+                e.lowest_impact_ratio(decisions, to_reference) for e in judged_on(APPROVALS.key)
+            ]
+            yield ReachPoint(accuracy, 1 - float(np.fmin.reduce(ratios)))

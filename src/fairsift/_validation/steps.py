@@ -1,0 +1,61 @@
+"""What each lever bought: the answer on the held-out rows, with that lever's changes undone."""
+
+from typing import Any
+
+import numpy as np
+
+from fairsift._arrays import Floats, ratio
+from fairsift._data.problem import Problem
+from fairsift._documents.explanation import Weighting
+from fairsift._documents.selection import LeverStep, ModelScores
+from fairsift._metrics.decisions import DecisionRule
+from fairsift._models.candidate import Candidate
+from fairsift._models.levers import LEVERS, Training
+from fairsift._validation.holdout import Contender, Holdout
+from fairsift._validation.judging import Validation
+
+
+def steps(holdout: Holdout, validation: Validation) -> dict[str, Any]:
+    """One fit for each lever. Where the answer was held to a rate, each approves as many as it."""
+    found, compared, test = validation.search, validation.evidence.holdout, holdout.test
+    assert validation.models is not None
+    assert compared is not None
+    selected, baseline, _ = validation.models
+    undone = {lever.name: lever.undone(found.best, found.baseline) for lever in LEVERS}
+    undone = {name: candidate for name, candidate in undone.items() if candidate != found.best}
+    if not undone:
+        return {}
+    scores_of = compared.delivered.scores_of
+    models = {found.baseline: baseline} if baseline.final else {}
+    scores = dict.fromkeys(models, scores_of("baseline"))
+    if others := [each for each in undone.values() if each not in models]:
+        approved = float(np.average(selected.decisions, weights=test.weights))
+        rule, measures = DecisionRule(rate=approved if found.rate else None), holdout.measures()
+        for candidate, fit in holdout.trainer.predict(others, test.features, needed=0).items():
+            decisions = rule.decide(fit.scores, test.weights, fit.decisions).astype(np.float64)
+            models[candidate] = Contender(fit.scores, decisions, decisions, rule)
+            scores[candidate] = measures.scores(decisions)
+    undone = {name: candidate for name, candidate in undone.items() if candidate in models}
+    rivals = [scores_of(name)._asdict() for name in ("baseline", "all_features")]
+    figures = holdout.summaries([models[each] for each in undone.values()], baseline)
+    return {
+        "steps": tuple(
+            LeverStep(name, ModelScores(scores[each]._asdict(), *rivals))
+            for name, each in undone.items()
+        ),
+        "step_figures": dict(zip(undone, figures, strict=True)),
+        "weighting": _weighting(found.best, holdout.train.with_outcome()),
+    }
+
+
+def _weighting(candidate: Candidate, train: Problem) -> Weighting | None:
+    if not candidate.weights:
+        return None
+    before, after = train.row_weights, Training.of(candidate, train).rows.row_weights
+    factors = ratio(after, before)
+    lowest, highest = float(np.nanmin(factors)), float(np.nanmax(factors))
+    return Weighting(lowest, highest, train.n_rows, _effective(before), _effective(after))
+
+
+def _effective(weights: Floats) -> float:
+    return float(weights.sum() ** 2 / np.square(weights).sum())
