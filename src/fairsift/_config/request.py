@@ -36,7 +36,7 @@ AUDIT_SETTINGS = (
 )
 COMPARE_SETTINGS = (
     *("current_score", "alternative_score", *_REVIEW_SETTINGS),
-    *("objective", "accuracy", "accuracy_tolerance", "seed"),
+    *("objective", "priority", "accuracy", "accuracy_tolerance", "seed"),
 )
 
 

@@ -23,7 +23,7 @@ from fairsift._data.raw import (
 from fairsift._errors import FairsiftWarning, InputError, Notice, quoted
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.frames import table_from
-from fairsift._io.table.names import find_name
+from fairsift._io.table.names import match_name
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._models.explaining import ColumnContributions, ColumnExplainer
 from fairsift._models.kept_rows import keeps_rows
@@ -68,6 +68,8 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
     influence_: Mapping[str, float] = MappingProxyType({})
     calibration_: tuple[float, float] | None = None
     _keeps_rows = False
+    # Of each column of numbers or dates, between which rows can be made up.
+    _quantiles: Mapping[str, tuple[float, ...]] = MappingProxyType({})
     # The cut-off before calibration, by which a calibrated model still decides.
     _own_cutoff: float | None = None
     # Explaining takes time, so the training rows are kept until it is needed or the model is saved.
@@ -79,7 +81,9 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
     _spellings: Mapping[str, frozenset[Any]] = MappingProxyType({})
 
     @classmethod
-    def of(cls, final: FinalModel, missing: tuple[str, ...] = ()) -> "SelectedModel":
+    def of(
+        cls, final: FinalModel, missing: tuple[str, ...] = (), *, explains: bool = True
+    ) -> "SelectedModel":
         """`missing` holds the values that the training file had for missing ones."""
         model, train = cls(), final.train
         model._model, model._labels, model._missing = final.model, train.labels, missing
@@ -100,7 +104,14 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         model.n_features_in_ = len(names)
         model.favourable_, model.cutoff_ = train.labels[1], final.rule.cutoff
         model.estimator_ = getattr(final.model, "estimator", None)
-        model.influence_, model._unexplained = dict(final.candidate.influence), final
+        model.influence_ = dict(final.candidate.influence)
+        model._unexplained = final if explains else None
+        model._explained = "it serves only as the baseline"
+        model._quantiles = {
+            column.name: _quantiles(column)
+            for column in kept.columns
+            if not column.is_categorical and np.isfinite(column.values).any()
+        }
         model._keeps_rows = keeps_rows(model.estimator_, train.n_rows - train.n_unlabelled)
         model._own_cutoff = final.rule.cutoff
         if isinstance(final, CalibratedModel):
@@ -156,7 +167,7 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         if not (isinstance(n, int | np.integer) and n >= 1):
             raise InputError(f"n must be a whole number of at least 1, but it is {n!r}.")
         wording = {
-            find_name(str(name), self._columns.names): text
+            match_name(str(name), self._columns.names) or name: text
             for name, text in (reason_names or {}).items()
         }
         rows = self._typed(X)
@@ -297,6 +308,12 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
                 f"scores may be wrong. It was trained on {quoted(trained.levels, 5)}. Check that "
                 "the column is coded as it was then."
             )
+
+
+def _quantiles(column: Column) -> tuple[float, ...]:
+    """Rounded, since a quantile may be one person's own value."""
+    found = np.quantile(column.values[np.isfinite(column.values)], np.linspace(0.05, 0.95, 10))
+    return tuple(float(f"{value:.5g}") for value in found)
 
 
 def _framed_like(X: Any, frame: pl.DataFrame) -> Any:
