@@ -8,9 +8,8 @@ from fairsift._io.table.columns import Column, Table
 from fairsift._metrics.neighbours import find_neighbours
 from fairsift._stats.comparison import BaselineElsewhere, Predictions, compare_all
 from fairsift._verdict import verdict
-
-# Marking a group down by this much opens all three gaps by about 0.06.
-MARKDOWN = 0.152
+from fairsift._verdict.circumstances import NO_SEARCH
+from fairsift._verdict.rule import JudgedRows
 
 
 def simulate(rng, n_rows, selected=(), all_features=(), n_groups=2, n_seeds=3):
@@ -46,5 +45,8 @@ def compared(problem, predictions, seed=0, approval_rate=None, neighbour_rows=0,
     return compare_all(problem, predictions, neighbours, rng, approval_rate, **options)
 
 
-def judge(found, tolerance=None, unchanged=False, **goal):
-    return verdict.judge(found, Goal(accuracy_tolerance=tolerance, **goal), unchanged=unchanged)
+def judge(problem, predictions, known=NO_SEARCH, gap=None, earlier=None, found=None, **goal):
+    """The whole verdict. `found` takes the place of the rows' own figures."""
+    found = found or compared(problem, predictions, approval_rate=goal.get("approval_rate"))
+    rows = JudgedRows(problem, predictions.scores[:, 0], np.random.default_rng(1), gap, earlier)
+    return verdict.judge(found, rows, Goal(**goal), known)

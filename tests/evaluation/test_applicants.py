@@ -16,7 +16,7 @@ import fairsift
 from fairsift._checks.columns import detectable_gaps, proxy_notices
 from fairsift._cli.main import run
 from fairsift._data.problem import Attribute
-from fairsift._documents.figures import Estimate, Figure
+from fairsift._documents.figures import Estimate, Figure, Linear
 from fairsift._metrics.measures import Measures
 from fairsift._models.candidate import Candidate, named_weights
 from fairsift._models.levers import Training
@@ -219,21 +219,22 @@ def test_the_verdict_says_when_the_linear_estimate_disagrees():
     problem, predictions = simulate(np.random.default_rng(0), 6_000, {}, {"markdown": 0.8})
     codes = problem.attributes[0].codes
     attribute = Attribute("group", ("a", "b"), codes, chances=0.1 + 0.8 * np.eye(2)[codes])
-    found = compared(replace(problem, attributes=(attribute,)), predictions)
-    assert "By the linear estimate, that gap is" in judge(found).text
-    assert "disagrees" not in judge(found).text
-    (table,) = found.headline.tables
+    problem = replace(problem, attributes=(attribute,))
+    found = compared(problem, predictions)
+    verdict = judge(problem, predictions, found=found)
+    assert "the linear estimate of the gap in approval rate is" in " ".join(verdict.notes)
+    assert "disagrees" not in verdict.text
+    (table,) = found.control.tables
     wider = Figure(*(Estimate(value, value - 0.1, value + 0.1) for value in (0.5, 0.3, 0.2)))
-    linear = replace(table.linear, test=replace(table.linear.test, gap=wider))
-    headline = replace(found.headline, tables=(replace(table, linear=linear),))
-    verdict = judge(replace(found, own_cutoffs=headline))
+    control = replace(found.control, tables=(replace(table, linear=Linear(wider)),))
+    verdict = judge(problem, predictions, found=replace(found, matched_rate=control))
     assert verdict.outcome == "improved"
-    assert "the linear one disagrees: by that, the gap changed for 'group'" in verdict.text
+    assert "by that, the gap in approval rate for 'group' went from 0.300 to 0.5" in verdict.text
 
 
 def test_probabilities_that_never_vary_have_no_linear_estimate():
     problem = problem_of(applicants(400, 0).with_columns(p_A=0.3, p_B=0.7), **estimated())
-    verdict = judge(compared(problem, both_models(problem)))
+    verdict = judge(problem, both_models(problem))
     assert any("no linear estimate" in note for note in verdict.notes)
 
 

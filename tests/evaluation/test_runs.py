@@ -150,9 +150,10 @@ def test_weights_are_owned_up_to_and_the_frontier_has_intervals():
         max_evaluations=30,
     )
     document = result.to_dict()
-    assert "the lowest adverse impact ratio rose for 'b'" in result.text
-    assert "(AUC from" in result.text
-    assert any("were used in training" in note for note in document["verdict"]["notes"])
+    assert "the lowest adverse impact ratio for 'b' rose" in result.text
+    assert "Accuracy (AUC)" in result.text
+    assert "were used in training" in result.text
+    assert "The probabilities no longer hold for" in result.text
     assert ("calibration", "b") in warned(document)
     assert document["evidence"]["frontier"]
     for entry in document["evidence"]["frontier"]:

@@ -1,202 +1,243 @@
-import re
+"""The rule of the verdict, on generated scores. test_verdict_words.py has what it says."""
+
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
+from fairsift._config.settings import Goal
 from fairsift._data.problem import Attribute
-from fairsift._documents.figures import Estimate, Figure
+from fairsift._documents.figures import REFERENCE_RATIO, FixedGap
 from fairsift._stats.comparison import Predictions
-from tests.evaluation.simulated import MARKDOWN, compared, held_out, judge, simulate
+from fairsift._verdict.frozen import judge_frozen
+from fairsift._verdict.rule import JudgedRows, examine, fix_gap
+from tests.evaluation.simulated import compared, held_out, judge, simulate
+from tests.support.scores import FALSE_CASES, REVERSED, Design, gap_closes, outcome_of
 from tests.support.searches import planted_proxy, random_groups
 
 BIASED = {"markdown": 0.5}
+APPROVALS = "discrimination_score"
 
 
-def comparisons(selected, all_features, **options):
-    return compared(*simulate(np.random.default_rng(0), 8_000, selected, all_features), **options)
+def models(selected, baseline, n_rows=8_000):
+    return simulate(np.random.default_rng(0), n_rows, selected, baseline, n_seeds=1)
 
 
-def improved_of(runs, *arguments, **options):
-    rng = np.random.default_rng(1)
-    verdicts = [judge(compared(*simulate(rng, *arguments, **options), k)) for k in range(runs)]
-    return sum(verdict.outcome == "improved" for verdict in verdicts)
+def marked_down(after, before, n_rows=12_000, reference=None):
+    """Both models have the same scores, less an amount for each group."""
+    problem, _ = simulate(np.random.default_rng(1), n_rows, n_groups=len(after))
+    (attribute,) = problem.attributes
+    scores = problem.features.columns[0].values - np.array([after, before])[:, attribute.codes]
+    decisions = scores > np.median(scores, axis=1, keepdims=True)
+    problem = replace(problem, attributes=(replace(attribute, reference=reference),))
+    return problem, Predictions(scores[:, None], decisions[:, None].astype(float))
 
 
 @pytest.mark.parametrize(
-    ("selected", "all_features", "outcome", "words"),
+    ("selected", "baseline", "outcome", "words"),
     [
-        ({}, BIASED, "improved", "the gap narrowed for 'group' in approval rate (0.1"),
-        ({"noise": 0.7}, BIASED, "trade_off", "accuracy fell (G-mean from"),
-        (BIASED, {"noise": 0.7}, "trade_off", "the gap widened"),
-        (BIASED, {}, "worse", "the gap widened"),
-        ({"noise": 0.7}, {}, "worse", "accuracy fell"),
-        (BIASED, BIASED, "no_reliable_change", "no gap between groups reliably narrowed or"),
-        ({}, {"noise": 0.7}, "no_reliable_change", "accuracy rose"),
-        ({"markdown": -0.6}, BIASED, "worse", "the gap widened"),
+        ({}, BIASED, "improved", "the gap in approval rate for 'group' narrowed from 0.1"),
+        ({"noise": 0.7}, BIASED, "trade_off", "beyond the 0.02 allowed"),
+        (BIASED, {"noise": 0.7}, "worse", "for 'group' widened from"),
+        (BIASED, {}, "worse", "for 'group' widened from"),
+        ({"noise": 0.7}, {}, "worse", "changed by an estimated -0.0"),
+        (BIASED, BIASED, "no_reliable_change", "did not reliably narrow"),
+        ({}, {"noise": 0.7}, "no_reliable_change", "changed by an estimated +0.0"),
+        ({"markdown": -0.8}, BIASED, "worse", "for 'group' widened from"),
     ],
 )
-def test_each_outcome(selected, all_features, outcome, words):
-    verdict = judge(comparisons(selected, all_features))
+def test_each_outcome(selected, baseline, outcome, words):
+    verdict = judge(*models(selected, baseline))
     assert verdict.outcome == outcome
-    assert words in verdict.text
+    assert words in verdict.summary
+    assert verdict.tested.narrowed == bool(verdict.gains) == (outcome in ("improved", "trade_off"))
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_the_p_value_is_that_of_the_rule_worked_by_hand(pooled):
+    problem, predictions = marked_down([0, 0.13], [0, 0.2], 20_000)
+    test, judged, earlier = held_out(problem, predictions)
+    gap = FixedGap("group", APPROVALS, "a", "b")
+    found = judge(test, judged, gap=gap, earlier=earlier if pooled else None, approval_rate=0.5)
+
+    def approved(scores):
+        return (scores > np.median(scores)) * 1.0
+
+    after, before = map(approved, judged.scores[:, 0])
+    moved = after - before
+    if pooled:
+        before = np.append(before, approved(earlier.scores))
+    codes, moved = problem.attributes[0].codes[: len(before)], np.pad(moved, (0, 20_000))
+    is_judged, moved = np.arange(len(before)) < test.n_rows, moved[: len(before)]
+    # The margin is -0.1 (b_a - b_b) - (d_a - d_b), which is a sum over independent rows.
+    margin = variance = stood = 0
+    for sign, rows in (-1, codes == 0), (1, codes == 1):
+        b, d, n = before[rows].mean(), moved[rows & is_judged].mean(), (rows & is_judged).sum()
+        margin, stood = margin + sign * (0.1 * b + d), stood - sign * b
+        parts = 0.1 * (before[rows] - b) / rows.sum() + is_judged[rows] * (moved[rows] - d) / n
+        variance += parts @ parts
+    assert norm.isf(found.tested.p_value) == pytest.approx(margin / variance**0.5, rel=0.08)
+    assert found.tested.before == pytest.approx(stood)
+    assert found.tested.after == pytest.approx(0.9 * stood - margin)
 
 
 def test_the_user_sets_how_much_accuracy_may_go():
-    assert judge(comparisons({"noise": 0.7}, BIASED), tolerance=0.2).outcome == "improved"
+    assert judge(*models({"noise": 0.7}, BIASED), accuracy_tolerance=0.2).outcome == "improved"
 
 
 def test_approving_nearly_everyone_is_no_gain():
-    verdict = judge(comparisons({**BIASED, "shift": 1.6}, BIASED), tolerance=1)
-    assert verdict.outcome != "improved"
-    assert not verdict.gains
-    assert any("same share of rows" in note for note in verdict.notes)
-
-
-@pytest.mark.parametrize(
-    ("all_features", "change", "outcome"),
-    [
-        ({}, 0.1, "no_reliable_change"),
-        ({}, -0.1, "worse"),
-        (BIASED, -0.1, "trade_off"),
-        (BIASED, -0.03, "improved"),
-    ],
-)
-def test_consistency_can_spoil_a_gain_but_never_make_one(all_features, change, outcome):
-    found = comparisons({}, all_features)
-    found.own_cutoffs.scores["consistency"] = Figure(
-        *(Estimate(value, value - 0.01, value + 0.01) for value in (0.8 + change, 0.8, change))
-    )
-    verdict = judge(found)
-    assert verdict.outcome == outcome
-    assert "consistency" in " ".join([verdict.text, *verdict.notes]).lower()
-
-
-def test_one_decision_for_all_is_called_out():
-    assert "nearly everyone" in judge(comparisons({"shift": 3}, {"shift": 3})).notes[0]
-
-
-def test_notes_say_who_is_approved_more_and_who_less():
-    lowered, shared, raised = (
-        " ".join(judge(comparisons({"shift": shift}, BIASED)).notes) for shift in (-0.3, 0, 0.3)
-    )
-    assert "approves fewer of 'a' (" in lowered
-    assert "without any group being approved more" in lowered
-    assert re.search(r"approves more of 'b' \(4.* to .*\), and fewer of 'a'", shared)
-    assert "approves more of 'b'" in raised
-    assert "without any group" not in shared + raised
-    assert "worse" not in lowered + shared + raised
-
-
-@pytest.mark.parametrize("unchanged", [False, True])
-def test_the_gap_that_remains_is_always_given(unchanged):
-    found = comparisons(BIASED, BIASED)
-    verdict = judge(found, unchanged=unchanged)
-    assert [each.kind for each in verdict.sentences] == ["outcome", "remaining", "advice"]
-    assert verdict.text == " ".join(each.text for each in verdict.sentences)
-    gap, ratio = found.summary.gaps["discrimination_score"], found.summary.impact_ratio
-    assert f"a gap of {gap.selected.value:.3f} in approval rate remains:" in verdict.text
-    assert f"of 'a' (adverse impact ratio {ratio.selected.value:.2f})" in verdict.text
+    assert not judge(*models({**BIASED, "shift": 1.6}, BIASED), accuracy_tolerance=1).gains
 
 
 def test_auc_holds_where_only_the_cutoff_moved():
-    found = comparisons({"shift": 0.7}, BIASED)
-    assert judge(found).outcome == "trade_off"
-    verdict = judge(found, accuracy="auc")
+    both = models({"shift": 0.7}, BIASED)
+    assert judge(*both).outcome == "trade_off"
+    verdict = judge(*both, accuracy="auc")
     assert (verdict.outcome, verdict.accuracy) == ("improved", "auc")
-    assert "(AUC from" in verdict.text
+    assert "Accuracy (AUC)" in verdict.summary
 
 
-def test_the_impact_ratio_decides_and_the_other_gaps_are_stated():
-    problem, predictions = simulate(np.random.default_rng(4), 20_000, {}, BIASED)
-    # Group b repays less, so approving the groups equally opens the gaps in error rates.
-    merit = problem.features.columns[0].values - 0.9 * problem.attributes[0].codes + 0.45
-    luck = np.random.default_rng(5).standard_normal(20_000)
-    found = compared(replace(problem, outcome=merit + 0.75 * luck > 0), predictions)
-    assert judge(found, 0.1).outcome == "trade_off"
-    verdict = judge(found, 0.1, objective="impact-ratio")
-    assert verdict.outcome == "improved"
-    assert verdict.gains[0].gap == found.summary.impact_ratio
-    assert verdict.widened("fpr_balance", "group")
-    assert "ratio rose for 'group'" in verdict.text
-    assert "widened for 'group' in false positive rate" in verdict.text
-    assert judge(comparisons(BIASED, {}), objective="impact-ratio").outcome == "worse"
-
-
-def test_a_gain_that_belongs_to_one_approval_rate_is_said_to():
-    problem, predictions = simulate(np.random.default_rng(6), 12_000, {}, BIASED, n_seeds=1)
-    assert "belongs" not in judge(compared(problem, predictions, approval_rate=0.15)).text
-    scores = predictions.scores.copy()
-    scores[0, 0, (problem.attributes[0].codes == 1) & (scores[0, 0] < 0.85)] *= 0.5
-    found = compared(problem, Predictions(scores, (scores > 0.5) * 1.0), approval_rate=0.15)
-    verdict = judge(found)
-    assert verdict.outcome == "improved"
-    assert "belongs to the approval rate of 15%: at the models' own cut-offs, the gap widened" in (
-        verdict.text
+def with_other(problem, predictions, markdown):
+    """The alternative marks down one group of a second attribute."""
+    other = Attribute(
+        "other", ("x", "y"), np.random.default_rng(2).integers(2, size=problem.n_rows)
     )
-    (curve,) = found.ratio_curves
-    assert curve.selected[2] > curve.baseline[2]
-    assert curve.selected[9] < curve.baseline[9]
-
-
-def test_a_gain_that_other_seeds_lack_does_not_count():
-    problem, predictions = simulate(np.random.default_rng(7), 8_000, {}, BIASED, n_seeds=4)
-    first = Predictions(*(each[:, :1] for each in predictions))
-    assert judge(compared(problem, first, reseeded=predictions.scores)).outcome == "improved"
-    lucky = predictions.scores.copy()
-    lucky[0, 1:] = lucky[1, 1:]
-    verdict = judge(compared(problem, first, reseeded=lucky))
-    assert not verdict.gains
-    assert any("under other seeds" in note for note in verdict.notes)
-
-
-def improved_with_earlier_rows(runs, n_rows, *models):
-    """With and without the baseline's rates on the rows that were not held out."""
-    rng, counts = np.random.default_rng(8), np.zeros(2, int)
-    for seed in range(runs):
-        *rows, earlier = held_out(*simulate(rng, n_rows, *models, n_seeds=1))
-        found = (compared(*rows, seed, earlier=each) for each in (earlier, None))
-        counts += [judge(each).outcome == "improved" for each in found]
-    return counts
-
-
-@pytest.mark.usefixtures("coarse")
-def test_a_gap_that_changed_sides_is_seldom_improved():
-    counts = improved_with_earlier_rows(40, 6_000, {"markdown": -0.1}, {"markdown": 0.1})
-    assert counts.max() <= 4  # At one in twenty, more would occur in under 5% of such tests.
+    scores = predictions.scores.copy()
+    scores[0] -= markdown * (other.codes - 0.5)
+    problem = replace(problem, attributes=(*problem.attributes, other))
+    return problem, Predictions(scores, (scores > 0.5) * 1.0)
 
 
 def test_a_loss_for_a_second_attribute_counts_though_its_gap_is_the_smaller():
-    rng = np.random.default_rng(2)
-    problem, predictions = simulate(rng, 20_000, BIASED, {"markdown": 0.9})
-    other = Attribute("other", ("x", "y"), rng.integers(2, size=20_000))
-    scores = predictions.scores.copy()
-    scores[0] -= 0.1 * other.codes - 0.05
-    problem = replace(problem, attributes=(*problem.attributes, other))
-    verdict = judge(compared(problem, Predictions(scores, (scores > 0.5) * 1.0)))
+    verdict = judge(*with_other(*models(BIASED, {"markdown": 0.9}, 20_000), 0.1))
     assert verdict.outcome == "trade_off"
     assert {finding.attribute for finding in verdict.losses} == {"other"}
 
 
-def test_too_few_rows_are_said_to_be_too_few():
-    verdict = judge(compared(*simulate(np.random.default_rng(3), 14, {}, {"markdown": 5})))
-    assert not verdict.gains
-    assert "no gap could be tested" in verdict.notes[-1]
+def test_without_a_fixed_gap_the_level_is_shared_and_a_priority_names_the_measure():
+    problem, predictions = with_other(*models({}, BIASED), 0)
+    found = compared(problem, predictions, alternatives=3)
+    tested = judge(problem, predictions, found=found).tested
+    assert (tested.attribute, tested.measure) == ("group", APPROVALS)
+    assert tested.level == pytest.approx(0.05 / 6)
+    tested = judge(problem, predictions, priority=("consistency", "fnr_balance")).tested
+    assert (tested.measure, tested.high, tested.low) == ("fnr_balance", "b", "a")
 
 
-@pytest.mark.usefixtures("coarse")
+def test_the_gap_is_fixed_among_those_that_count_and_that_the_held_out_rows_can_test():
+    problem, predictions = with_other(*models({}, BIASED), 0)
+    training = JudgedRows(problem, predictions.scores[:, 0], np.random.default_rng(0))
+    assert fix_gap(training, 0.5, Goal(), 3_000).attribute == "group"
+    only = Goal(measures=("fnr_balance",))
+    assert fix_gap(training, 0.5, only, 3_000) == FixedGap("group", "fnr_balance", "b", "a")
+    assert fix_gap(training, 0.5, only, 80) is None
+    assert fix_gap(training, 0.5, Goal(), 80).measure == APPROVALS
+
+
+def test_frozen_models_are_judged_on_the_gap_that_was_fixed_and_no_other():
+    both = with_other(*models({}, BIASED, 2_000), 0)
+    gap = FixedGap("group", "fpr_balance", "a", "b")
+    _, verdict = judge_frozen(*both, Goal(), gap, 0)
+    assert (verdict.outcome, verdict.tested.level) == ("improved", 0.05)
+    assert [each.measure for each in verdict.gains] == ["fpr_balance"]
+    for wrong in replace(gap, high="b", low="a"), FixedGap("other", APPROVALS, "x", "y"):
+        assert not judge_frozen(*both, Goal(), wrong, 0)[1].gains
+    assert judge_frozen(*both, Goal(), replace(gap, low="gone"), 0)[1].tested is None
+
+
+def test_the_impact_ratio_decides_and_the_other_gaps_are_stated():
+    problem, predictions = models({}, BIASED, 20_000)
+    # Group b repays less, so approving the groups equally opens the gaps in error rates.
+    merit = problem.features.columns[0].values - 0.9 * problem.attributes[0].codes + 0.45
+    luck = np.random.default_rng(5).standard_normal(20_000)
+    both = replace(problem, outcome=merit + 0.75 * luck > 0), predictions
+    found = compared(*both)
+    assert judge(*both, found=found, accuracy_tolerance=0.1).outcome == "trade_off"
+    verdict = judge(*both, found=found, accuracy_tolerance=0.1, objective="impact-ratio")
+    assert verdict.outcome == "improved"
+    assert verdict.tested.figure == found.control.tables[0].lowest_impact_ratio
+    assert verdict.widened("fpr_balance", "group")
+    assert verdict.narrowed(APPROVALS, "group")
+    assert "impact ratio for 'group' rose from" in verdict.summary
+    assert "widened" in verdict.summary
+    assert judge(*models(BIASED, {}), objective="impact-ratio").outcome == "worse"
+
+
 @pytest.mark.parametrize(
-    ("n_groups", "selected"), [(2, {}), (8, {}), (8, {"shift": 0.25, "noise": 0.0})]
+    ("after", "before", "to_reference", "to_highest"),
+    [
+        ([0, 0, -0.5], [0, 0.3, -0.1], "improved", "no_reliable_change"),
+        ([0, 0.3, 0], [0, 0.3, -0.4], "no_reliable_change", "improved"),
+        ([0, 0.3, 0], [0, 0, 0], "worse", "worse"),
+        ([0, -0.4, 0], [0, 0.3, 0], "no_reliable_change", "worse"),
+        ([0, -0.2, -0.2], [0, -0.5, -0.5], "no_reliable_change", "improved"),
+    ],
 )
-def test_random_groups_are_seldom_improved(n_groups, selected):
-    assert improved_of(40, 600, selected, {"noise": 0.4}, n_groups=n_groups) <= 2
+def test_ratios_to_a_reference_leave_other_pairs_aside(after, before, to_reference, to_highest):
+    problem, predictions = marked_down(after, before, reference="a")
+    found = compared(problem, predictions)
+    verdict, other = (
+        judge(problem, predictions, found=found, objective=name, accuracy_tolerance=1)
+        for name in ("reference-ratio", "impact-ratio")
+    )
+    assert (verdict.outcome, other.outcome) == (to_reference, to_highest)
+    assert (verdict.tested.measure, verdict.tested.high) == (REFERENCE_RATIO, "a")
+    assert "the reference 'a'" in verdict.summary
+    assert "the reference 'a'" in other.summary
+    rates = [predictions.decisions[0, 0, problem.attributes[0].codes == k].mean() for k in range(3)]
+    assert found.summary.reference_ratio.selected.value == pytest.approx(min(rates) / rates[0])
+
+
+def test_an_attribute_without_a_reference_is_set_against_its_highest_group():
+    problem, predictions = with_other(*models(BIASED, BIASED), 0.2)
+    problem = replace(
+        problem, attributes=(replace(problem.attributes[0], reference="a"), problem.attributes[1])
+    )
+    verdict = judge(problem, predictions, objective="reference-ratio")
+    assert [(each.attribute, each.measure) for each in verdict.losses] == [
+        ("other", "impact_ratio")
+    ]
+
+
+def test_a_rate_that_rests_on_a_few_heavy_rows_is_no_gain():
+    problem, predictions = models({}, {"markdown": 2}, 2_000)
+    weights = np.ones(2_000)
+    weights[np.flatnonzero(problem.attributes[0].codes)[:6]] = 5_000
+    rows = JudgedRows(problem, predictions.scores[:, 0], np.random.default_rng(0))
+    assert examine(rows, 0.5, Goal()).narrowed
+    assert not examine(
+        replace(rows, problem=replace(problem, weights=weights)), 0.5, Goal()
+    ).narrowed
+
+
+def test_too_few_rows_are_said_to_be_too_few():
+    verdict = judge(*models({}, {"markdown": 5}, 14))
+    assert verdict.tested is None
+    assert "no gap could be tested" in verdict.summary
 
 
 @pytest.mark.usefixtures("coarse")
-def test_closing_three_gaps_of_six_points_is_nearly_always_seen():
-    pooled, alone = improved_with_earlier_rows(30, 20_000, {}, {"markdown": MARKDOWN})
-    assert pooled >= 27
-    assert pooled > alone >= 21
+@pytest.mark.parametrize("name", FALSE_CASES)
+def test_a_false_gain_is_seldom_claimed(name):
+    designs = [
+        Design(),
+        Design(others=(2, 3)),
+        Design(weighted=True),
+        Design(copies=4),
+        Design(held_out=False),
+        Design(objective="impact-ratio"),
+    ]
+    outcomes = [outcome_of(FALSE_CASES[name], designs[seed % 6], seed) for seed in range(36)]
+    # At one in twenty, more than 5 would occur in under 1% of such tests.
+    assert outcomes.count("improved") + outcomes.count("trade_off") <= 5
+    assert name != REVERSED or outcomes.count("worse") <= 5
+
+
+@pytest.mark.usefixtures("coarse")
+def test_closing_a_gap_of_six_points_is_nearly_always_seen():
+    outcomes = [outcome_of(gap_closes, Design(20_000), seed) for seed in range(20)]
+    assert outcomes.count("improved") >= 18
 
 
 def test_whole_searches_on_forests():

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeAlias
 
-from fairsift._measures import GROUP_MEASURES, Scores
+from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO, Scores
 
 
 class _NullAsNaN:
@@ -131,7 +131,10 @@ class Narrowing:
 
 @dataclass(frozen=True)
 class GapTest:
-    """Whether a gap narrowed or widened, among the `groups` that are large enough to tell."""
+    """A gap among the `groups` that are large enough to tell, and the evidence that it moved.
+
+    Verdicts rested on that evidence up to the second release. `FixedGapTest` has today's test.
+    """
 
     measure: str
     groups: tuple[str, ...]
@@ -175,6 +178,12 @@ class GroupTable:
         gap = self.gaps_without_tiny.get(measure, self.gaps[measure])
         return next((t.gap for t in self.tests if t.measure == measure), gap)
 
+    def judged(self, measure: str) -> Figure:
+        """That gap or, for the key of a ratio, the lowest ratio."""
+        if measure == REFERENCE_RATIO:
+            return self.lowest_reference_ratio
+        return self.lowest_impact_ratio if measure == IMPACT_RATIO else self.judged_gap(measure)
+
     @property
     def has_untested_rates(self) -> bool:
         """Whether a group has a rate that counts in the scores, on too few rows for the verdict."""
@@ -201,6 +210,9 @@ class Comparison:
     @property
     def attributes(self) -> list[GroupTable]:
         return [table for table in self.tables if not table.intersection]
+
+    def table(self, attribute: str) -> GroupTable:
+        return next(table for table in self.attributes if table.attribute == attribute)
 
     def scores_of(self, model: str) -> Scores:
         return Scores(**{name: getattr(each, model).value for name, each in self.scores.items()})
@@ -279,7 +291,7 @@ class Comparisons:
 
     @property
     def headline(self) -> Comparison:
-        """What is judged. Models that cannot approve equally many are judged as if they could."""
+        """What is shown. Models that cannot approve equally many are shown as if they could."""
         return self.control if self.tied else self.delivered
 
     @property
@@ -289,7 +301,7 @@ class Comparisons:
 
     @property
     def control(self) -> Comparison:
-        """The one in which a gain must hold too, since both models approve equally many."""
+        """The one in which gaps are tested, since both models approve equally many."""
         return self.requested_rate or self.matched_rate
 
     def accuracy(self, name: Accuracy) -> Figure:
@@ -298,9 +310,9 @@ class Comparisons:
 
 @dataclass(frozen=True)
 class GapChange:
-    """A gap that reliably narrowed or widened. `matched`: seen only at equal approval rates.
+    """A gap that reliably narrowed or widened. If `matched`, at equal approval rates.
 
-    Where `measure` is IMPACT_RATIO, `gap` holds the lowest adverse impact ratio itself.
+    Where `measure` is the key of a ratio, `gap` holds the lowest ratio itself.
     """
 
     measure: str
@@ -341,13 +353,17 @@ class FixedGapTest(FixedGap):
 
 @dataclass(frozen=True)
 class Rule:
-    """The thresholds by which a verdict was reached. docs/verdict.md explains them."""
+    """The thresholds by which a verdict was reached. docs/verdict.md explains them.
+
+    A rule that has a `below_share` makes no use of `smaller_in` or `consistency_tolerance`.
+    """
 
     error_rate: float
     smaller_in: float
     consistency_tolerance: float
     fewest_rows: int
     reversal_error_rate: float | None = None
+    below_share: float | None = None
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,10 @@ from fairsift._measures import CONSISTENCY
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import undefined_measures
 from fairsift._metrics.neighbours import Neighbours, find_neighbours
+from fairsift._metrics.rates import check_references
 from fairsift._stats.comparison import Predictions, compare_all
+from fairsift._verdict.circumstances import Circumstances
+from fairsift._verdict.rule import JudgedRows
 from fairsift._verdict.verdict import judge
 
 
@@ -43,6 +46,8 @@ def compare(source: Any, request: Request, workspace: Workspace, observer: Obser
     current, *others = (scored_model(data.table.column(n).take(built.rows), roles) for n in names)
     problem = without_columns(built.problem, useless)
     problem = without_columns(problem, other_scores(problem.features, [current, *others]))
+    if goal.objective == "reference-ratio":
+        check_references(problem.attributes)
 
     neighbours = find_neighbours(problem.features, scale=goal.scale_neighbours, seed=0)
     comparisons = tuple(
@@ -112,7 +117,8 @@ def _judged(
     rng = np.random.default_rng(request.design.seed or 0)
     predictions = Predictions(scores[:, None], decisions[:, None])
     found = compare_all(problem, predictions, neighbours, rng, rate, alternatives=n_alternatives)
-    verdict = judge(found, goal)
+    circumstances = Circumstances(tied=bool(tie_notices(problem, models, rate)))
+    verdict = judge(found, JudgedRows(problem, scores, rng), goal, circumstances)
     if found.headline.scores[CONSISTENCY.key].change.high < 0:
         note = (
             f"Rows count as similar by {quoted(problem.features.names)}. Leave out with --exclude "

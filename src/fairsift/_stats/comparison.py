@@ -8,7 +8,14 @@ import numpy as np
 
 from fairsift._arrays import Floats
 from fairsift._data.problem import Attribute, Problem
-from fairsift._documents.figures import Comparison, Comparisons, Figure, RatioCurve, Summary
+from fairsift._documents.figures import (
+    REFERENCE_RATIO,
+    Comparison,
+    Comparisons,
+    Figure,
+    RatioCurve,
+    Summary,
+)
 from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO, Scores
 from fairsift._metrics.cells import Cells
 from fairsift._metrics.decisions import approvals_at, at_rate
@@ -171,15 +178,22 @@ class ComparisonDraws:
     def summary(self, auc: Figure) -> Summary:
         tail = self._resampler.tail
         rates = {measure: judged_rates(self.attributes, measure) for measure in GROUP_MEASURES}
+        impact_ratio = reference_ratio = self._lowest(IMPACT_RATIO)
+        if any(each.reference is not None for each in self._problem.attributes):
+            reference_ratio = self._lowest(REFERENCE_RATIO)
         return Summary(
             gmean=self.gmean,
             auc=auc,
             gaps={measure: gap_figure(each, tail) for measure, each in rates.items()},
             mean_gap=mean_gap_figure(list(rates.values()), tail),
-            impact_ratio=gap_figure(judged_rates(self.attributes, IMPACT_RATIO), tail).complement(),
+            impact_ratio=impact_ratio,
             approval_rate=self.approval_rate,
             bad_rate=self._bad_rate,
+            reference_ratio=reference_ratio,
         )
+
+    def _lowest(self, ratio: str) -> Figure:
+        return gap_figure(judged_rates(self.attributes, ratio), self._resampler.tail).complement()
 
     def _of(self, attribute: Attribute) -> GroupDraws:
         return GroupDraws(self._problem, attribute, self._decisions, self._resampler)

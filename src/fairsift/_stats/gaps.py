@@ -18,7 +18,7 @@ from fairsift._documents.figures import NO_FIGURE, UNDEFINED, Estimate, Figure, 
 from fairsift._metrics.rates import gap
 from fairsift._stats.resampling import TAIL, around
 
-# The chance of a false claim, shared between measures, attributes and alternatives.
+# The chance of a false claim, shared between the claims that could be made.
 ERROR_RATE = 0.05
 # The share of draws in which the whole gap must be smaller, and not merely moved to other groups.
 SMALLER_IN = 0.8

@@ -2,13 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from fairsift._arrays import Bools, Floats, Ints, ratio
 from fairsift._data.probabilities import rounding
 from fairsift._data.problem import Attribute, Problem
-from fairsift._documents.figures import GapTest, GroupFigures, GroupTable, Linear, Narrowing
+from fairsift._documents.figures import (
+    NO_FIGURE,
+    REFERENCE_RATIO,
+    GapTest,
+    GroupFigures,
+    GroupTable,
+    Linear,
+    Narrowing,
+)
 from fairsift._measures import (
     APPROVALS,
     FALSE_NEGATIVES,
@@ -35,40 +44,59 @@ class GroupDraws:
     def __init__(
         self, problem: Problem, attribute: Attribute, decisions: Floats, resampler: Resampler
     ) -> None:
-        self._problem, self._attribute = problem, attribute
+        self._problem, self.attribute = problem, attribute
         self._decisions, self._resampler = decisions, resampler
         self._cells = Cells(problem, attribute)
         shares = resampler.shares(decisions, self._cells)
         self.rates = group_rates(by_measure(shares.approved), by_measure(shares.whole))
         self._counts = self._cells.sums()
-        self._rows, self._weight = _totals(self._counts), _totals(shares.whole[0, 0])
+        self._rows, self.weight = _totals(self._counts), _totals(shares.whole[0, 0])
 
-    def large(self, measure: str) -> Bools:
-        return is_large(self._rows[measure], self._weight[measure])
+    def large(self, measure: str, size: float = 1.0) -> Bools:
+        """In a table of `size` times as many rows."""
+        return is_large(size * self._rows[measure], self.weight[measure])
+
+    @cached_property
+    def independent(self) -> dict[str, Floats]:
+        """The independent rows that each group is worth (Kish), up to the number of blocks."""
+        blocks = _totals(self._resampler.by_block(1.0, self._cells))
+        return {
+            key: np.nan_to_num(ratio(each.sum(axis=0) ** 2, (each**2).sum(axis=0)))
+            for key, each in blocks.items()
+        }
 
     def counted_rates(self, measure: str, groups: Bools | None = None) -> Floats:
-        """Of the groups that set the gap. Impact ratios are against the highest of them."""
-        groups = counted(self._rows[measure], self._weight[measure]) if groups is None else groups
-        if measure != IMPACT_RATIO:
+        """Of the groups that set the gap. Impact ratios are against the highest of them.
+
+        Ratios to a reference stop at 1, and are followed by the reference's own.
+        """
+        groups = counted(self._rows[measure], self.weight[measure]) if groups is None else groups
+        if measure in GROUP_MEASURES:
             return self.rates[measure][:, :, groups]
-        rates = self.rates[APPROVALS.key][:, :, groups]
-        return ratio(rates, rates.max(axis=2, keepdims=True, initial=0))
+        approvals, names = self.rates[APPROVALS.key], self.attribute.groups
+        rates = approvals[:, :, groups]
+        if measure == IMPACT_RATIO or self.attribute.reference not in names:
+            return ratio(rates, rates.max(axis=2, keepdims=True, initial=0))
+        reference = approvals[:, :, [names.index(self.attribute.reference)]]
+        return np.minimum(ratio(np.concatenate([rates, reference], axis=2), reference), 1)
 
     def table(
         self, scores: Floats, intersection: bool, earlier: "GroupDraws | None" = None
     ) -> GroupTable:
         """`scores` are probabilities as (model, seed, row), or decisions where there are none."""
-        names, tail = self._attribute.groups, self._resampler.tail
-        rows, weight = self._rows[IMPACT_RATIO], self._weight[IMPACT_RATIO]
+        names, tail = self.attribute.groups, self._resampler.tail
+        rows, weight = self._rows[IMPACT_RATIO], self.weight[IMPACT_RATIO]
         leading = np.flatnonzero(counted(rows, weight) if weight.any() else weight == 0)
         selection = self.rates[APPROVALS.key]
         highest = aim = selection[:, :, leading].max(axis=2, keepdims=True)
         reference = int(leading[np.argmax(selection[0, min(1, len(scores) - 1), leading])])
-        if self._attribute.reference in names:
-            reference = names.index(self._attribute.reference)
+        to_reference = NO_FIGURE
+        if self.attribute.reference in names:
+            to_reference = gap_figure([self.counted_rates(REFERENCE_RATIO)], tail).complement()
+            reference = names.index(self.attribute.reference)
             aim = selection[:, :, [reference]]
         means, deviation = self._score_moments(scores)
-        linear = linear_rates(self._problem, self._attribute, self._decisions, self._resampler)
+        linear = linear_rates(self._problem, self.attribute, self._decisions, self._resampler)
 
         def signed(values: Floats) -> Floats:
             return values - values[:, :, [reference]]
@@ -84,8 +112,8 @@ class GroupDraws:
         for key, measure in GROUP_MEASURES.items():
             quantities |= {measure.rate: self.rates[key], measure.gap: signed(self.rates[key])}
         by_name = {name: figures(draws, tail) for name, draws in quantities.items()}
-        favourable = self._weight[FALSE_NEGATIVES.key]
-        outcome_rates = ratio(favourable, favourable + self._weight[FALSE_POSITIVES.key])
+        favourable = self.weight[FALSE_NEGATIVES.key]
+        outcome_rates = ratio(favourable, favourable + self.weight[FALSE_POSITIVES.key])
         unlabelled = np.nan_to_num(ratio(self._counts[1:, UNKNOWN:].sum(axis=1), rows))
         large = self.large(IMPACT_RATIO)
         groups = tuple(
@@ -101,7 +129,7 @@ class GroupDraws:
         )
         tests = [] if intersection or len(scores) == 1 else self.tests(earlier)
         return GroupTable(
-            attribute=self._attribute.name,
+            attribute=self.attribute.name,
             intersection=intersection,
             unknown_rows=round(self._counts[0].sum()),
             reference=names[reference],
@@ -112,23 +140,24 @@ class GroupDraws:
             ratio_test=next((test for test in tests if test.measure == IMPACT_RATIO), None),
             gaps_without_tiny={m: gap_figure([self.counted_rates(m)], tail) for m in self.rates},
             linear=self._linear(linear, leading),
+            lowest_reference_ratio=to_reference,
         )
 
     def _linear(self, rates: Floats, groups: Ints) -> Linear | None:
-        if self._attribute.chances is None:
+        if self.attribute.chances is None:
             return None
         rates, tail = rates[:, :, groups], self._resampler.tail
         gap = gap_figure([rates], tail)
         if not gap.change.defined:
             return Linear(gap)
         selected, baseline = rates[:, 0], rates[:, 1]
-        names = tuple(self._attribute.groups[group] for group in groups)
+        names = tuple(self.attribute.groups[group] for group in groups)
         both_ways = narrowing(baseline, selected), narrowing(selected, baseline)
         return Linear(gap, GapTest(APPROVALS.key, names, gap, *both_ways))
 
     def _score_moments(self, scores: Floats) -> tuple[Floats, Floats]:
         """Each group's mean score, and the standard deviation of scores over all rows."""
-        cells = Cells(self._problem, self._attribute, by_outcome=False)
+        cells = Cells(self._problem, self.attribute, by_outcome=False)
         # Scores on any scale are centred first, so that their squares keep their precision.
         centre = scores.mean()
         whole = self._resampler.whole(cells)[..., 0]
@@ -145,17 +174,11 @@ class GroupDraws:
 
     def tests(self, earlier: "GroupDraws | None" = None) -> list[GapTest]:
         """The group measures and the impact ratio. `earlier` has the baseline on other rows."""
-        names = self._attribute.groups
-        blocks = _totals(self._resampler.by_block(1.0, self._cells))
-        # The independent rows that each group is worth (Kish), up to the number of blocks.
-        independent = {
-            key: np.nan_to_num(ratio(each.sum(axis=0) ** 2, (each**2).sum(axis=0)))
-            for key, each in blocks.items()
-        }
+        names = self.attribute.groups
 
         def test(measure: str, large: Bools, rates: Floats) -> GapTest:
             def sound(found: Narrowing) -> Narrowing:
-                fewest = independent[measure][large][[found.top, found.bottom]].min()
+                fewest = self.independent[measure][large][[found.top, found.bottom]].min()
                 return found if fewest >= FEWEST_INDEPENDENT else replace(found, p_value=1.0)
 
             selected, baseline = rates[:, 0], rates[:, 1]
@@ -172,16 +195,16 @@ class GroupDraws:
 
         return [
             test(measure, large, rates)
-            for measure in self._rows
+            for measure in (*GROUP_MEASURES, IMPACT_RATIO)
             if (large := self.large(measure)).sum() > 1
             and not np.isnan((rates := self.counted_rates(measure))[:, :2]).any()
         ]
 
 
 def _totals(cells: Floats) -> dict[str, Floats]:
-    """The impact ratio rests on the rows of the approval rate."""
+    """The ratios rest on the rows of the approval rate."""
     totals = by_measure(cells)
-    return totals | {IMPACT_RATIO: totals[APPROVALS.key]}
+    return totals | dict.fromkeys((IMPACT_RATIO, REFERENCE_RATIO), totals[APPROVALS.key])
 
 
 def judged_rates(attributes: Sequence[GroupDraws], measure: str) -> list[Floats]:

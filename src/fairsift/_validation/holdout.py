@@ -12,7 +12,7 @@ from fairsift._checks.association import sample_rows
 from fairsift._config.settings import Goal
 from fairsift._data.problem import Problem
 from fairsift._data.seeds import Purpose, Stream, generator
-from fairsift._documents.figures import Comparisons, Summary
+from fairsift._documents.figures import Comparisons, FixedGap, Summary
 from fairsift._errors import Notice
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import Measures, undefined_measures
@@ -23,11 +23,14 @@ from fairsift._search.result import SearchResult
 from fairsift._stats.calibration import calibration
 from fairsift._stats.comparison import BaselineElsewhere, Predictions, compare_all, summarise
 from fairsift._stats.resampling import Resampler
+from fairsift._verdict.rule import JudgedRows, fix_gap
 
 MOST_SEEDS, FEWEST_SEEDS = 8, 2
 MOST_SAMPLED_ROWS = 15_000
 # Many rows average a seed's noise away themselves, so seeds times rows is held to about this.
 _SEEDS_TIMES_ROWS = 100_000
+# The verdict's own streams of random numbers, apart from those of the figures.
+_FIXING, _TESTING = 1, 2
 _AT_EQUAL_RATES = (
     "So the verdict and its figures are at equal approval rates, with tied rows counted in part."
 )
@@ -177,6 +180,35 @@ class Holdout:
                 self.train.take(self.trainer.cross_fitter.tested), scores.unseen
             )
         return None
+
+    def fixed_gap(self, found: SearchResult) -> FixedGap | None:
+        """From the training rows' out-of-fold scores, or the scores of the model in use."""
+        incumbent, tested = self.train.incumbent, self.trainer.cross_fitter.tested
+        wanted = [found.best] if incumbent else [found.best, found.baseline]
+        crossed = self.trainer.cross_scores(wanted)
+        if not all(each in crossed for each in wanted):
+            return None
+        rows = self.train.take(tested)
+        if rows.incumbent:
+            scores, decisions = rows.incumbent.scores, rows.incumbent.decisions
+        else:
+            scores, decisions = crossed[found.baseline].unseen, crossed[found.baseline].decisions
+        rate = self.goal.approval_rate
+        if rate is None:
+            assert decisions is not None
+            rate = float(np.average(decisions, weights=rows.weights))
+        both = np.array([crossed[found.best].unseen, scores])
+        training = JudgedRows(rows, both, self.rng(Purpose.COMPARISON, _FIXING))
+        return fix_gap(training, rate, self.goal, self.test.n_rows)
+
+    def judged_rows(
+        self,
+        models: Contenders,
+        gap: FixedGap | None = None,
+        earlier: BaselineElsewhere | None = None,
+    ) -> JudgedRows:
+        scores, rng = models.stacked("scores")[:2, 0], self.rng(Purpose.COMPARISON, _TESTING)
+        return JudgedRows(self.test, scores, rng, gap, earlier)
 
     def compare(
         self,

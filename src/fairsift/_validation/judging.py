@@ -3,19 +3,16 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fairsift._data.problem import Problem
-from fairsift._documents.figures import Comparisons, Verdict
+from fairsift._documents.figures import Verdict
 from fairsift._documents.selection import Evidence, FrontierEntry, ModelScores, Refit
 from fairsift._errors import Notice
 from fairsift._measures import Scores
-from fairsift._models.candidate import Candidate
 from fairsift._models.learner import FinalModel
 from fairsift._search.result import SearchResult
 from fairsift._stats.calibration import calibration_notices
+from fairsift._validation.circumstances import circumstances_of
 from fairsift._validation.holdout import FEWEST_SEEDS, MOST_SAMPLED_ROWS, Contenders, Holdout
-from fairsift._validation.proxies import kept_proxies
 from fairsift._validation.trials import frontier
-from fairsift._verdict.circumstances import Circumstances
 from fairsift._verdict.verdict import UNJUDGED, judge
 
 
@@ -41,15 +38,15 @@ class Validation:
 def judged(
     holdout: Holdout, validation: Validation, at_random: bool, levers: tuple[str, ...]
 ) -> Validation:
-    """Every model, seed and cut-off is fixed before a held-out outcome is read."""
+    """The models, their cut-offs and the gap to test are fixed before held-out rows are read."""
     found = validation.search
     in_haste, has_incumbent = found.stopped == "interrupt", holdout.train.incumbent is not None
     others = () if in_haste else frontier(found)
     models, fitted = holdout.contenders(found, others)
     unchanged, measures = found.best == found.baseline and not has_incumbent, holdout.measures()
-    reseeded = earlier = refit = None
+    gap = reseeded = earlier = refit = None
     if not (in_haste or unchanged):
-        reseeded = holdout.reseeded(models)
+        gap, reseeded = holdout.fixed_gap(found), holdout.reseeded(models)
         earlier = holdout.baseline_elsewhere(models.baseline) if at_random else None
         validation.is_steady = reseeded is None
     elif not in_haste and holdout.train.n_rows <= MOST_SAMPLED_ROWS:
@@ -58,8 +55,11 @@ def judged(
     if has_incumbent and (plain := fitted[found.baseline]).final:
         refit = holdout.compare(models._replace(selected=plain), measures)
         validation.add(refit=Refit(plain.final.record(found.seed), refit))
-    circumstances = _circumstances(holdout.train, found.best, levers, refit)
-    validation.verdict = judge(compared, holdout.goal, circumstances, unchanged=unchanged)
+    assert models.selected.final is not None
+    record = models.selected.final.record(found.seed)
+    circumstances = circumstances_of(holdout.train, found, record, levers, refit)
+    rows = holdout.judged_rows(models, gap, earlier)
+    validation.verdict = judge(compared, rows, holdout.goal, circumstances)
     validation.models = models
     validation.add(holdout=compared)
     validation.note(*holdout.notices(models), *calibration_notices(compared.calibration))
@@ -74,20 +74,3 @@ def judged(
         entries.append(FrontierEntry(each.final.record(found.seed), scores, figures))
     validation.add(frontier=tuple(entries))
     return validation
-
-
-def _circumstances(
-    train: Problem, best: Candidate, levers: tuple[str, ...], refit: Comparisons | None
-) -> Circumstances:
-    sensitive = {attribute.column for attribute in train.attributes}
-    weighted = [
-        cell.attribute for cell in best.weights if {cell.unfavourable, cell.favourable} != {1}
-    ]
-    return Circumstances(
-        rows="held-out rows",
-        levers=levers,
-        sensitive=tuple(name for name in best.columns if name in sensitive),
-        proxies=kept_proxies(train, best.columns),
-        weighted=tuple(dict.fromkeys(weighted)),
-        refit=refit,
-    )

@@ -34,7 +34,10 @@ def cross_validate(
     search: SearchAgain,
     levers: tuple[str, ...],
 ) -> Outer:
-    """The folds of `problem` take the place of the rows of `holdout`."""
+    """The folds of `problem` take the place of the rows of `holdout`.
+
+    Every row trains some fold, so no gap can be fixed on other rows, and the rule is `compare`'s.
+    """
     chosen, unchanged = dict.fromkeys(problem.features.names, 0), problem.incumbent is None
     by_fold = []
     for number, split in enumerate(splits):
@@ -50,8 +53,8 @@ def cross_validate(
     pooled = Contenders(*(_pooled(folds, order) for folds in zip(*by_fold, strict=True)))
     whole = replace(holdout, test=problem.take(tested[order]))
     compared = interruptibly(lambda: whole.compare(pooled, whole.measures()))
-    circumstances = Circumstances("held-out rows", levers)
-    verdict = judge(compared, whole.goal, circumstances, unchanged=unchanged)
+    circumstances = Circumstances("held-out rows", levers, unchanged)
+    verdict = judge(compared, whole.judged_rows(pooled), whole.goal, circumstances)
     return Outer(len(splits), chosen, verdict, compared)
 
 

@@ -8,6 +8,7 @@ from fairsift._documents.figures import Comparisons, FixedGap, Verdict
 from fairsift._metrics.neighbours import find_neighbours
 from fairsift._stats.comparison import Predictions, compare_all
 from fairsift._verdict.circumstances import NO_SEARCH, Circumstances
+from fairsift._verdict.rule import JudgedRows
 from fairsift._verdict.verdict import judge
 
 
@@ -21,5 +22,7 @@ def judge_frozen(
 ) -> tuple[Comparisons, Verdict]:
     """The decisions stand, whatever rate the goal asks for. Without a `gap`, these rows fix one."""
     neighbours = find_neighbours(problem.features, scale=goal.scale_neighbours, seed=seed)
-    compared = compare_all(problem, predictions, neighbours, np.random.default_rng(seed))
-    return compared, judge(compared, goal, circumstances)
+    rng = np.random.default_rng(seed)
+    compared = compare_all(problem, predictions, neighbours, rng)
+    rows = JudgedRows(problem, predictions.scores[:2, 0], rng, gap)
+    return compared, judge(compared, rows, goal, circumstances)

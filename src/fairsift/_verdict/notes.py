@@ -2,23 +2,17 @@
 
 from collections.abc import Iterator
 
-from fairsift._documents.figures import Accuracy, Comparison, Comparisons, GroupTable
+from fairsift._documents.figures import Accuracy, Comparison, Comparisons, GroupTable, Verdict
 from fairsift._errors import quoted, with_and
-from fairsift._measures import ACCURACIES, TINY_GROUP
+from fairsift._measures import ACCURACIES, CONSISTENCY, GROUP_MEASURES, TINY_GROUP
 from fairsift._verdict.circumstances import Circumstances
-from fairsift._verdict.rule import Changes
-from fairsift._verdict.wording import MOST_NAMED, from_to, gap_clause
+from fairsift._verdict.remaining import remainders
+from fairsift._verdict.wording import MOST_NAMED, as_gap, from_to, widened
 
 NEARLY_ALL = 0.98
 
 
-def notes_on(
-    comparisons: Comparisons,
-    tested: Changes,
-    accuracy: Accuracy,
-    tolerance: float,
-    known: Circumstances,
-) -> Iterator[str]:
+def notes_on(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> Iterator[str]:
     headline = comparisons.headline
     approved = headline.approval_rate.selected.value
     if max(approved, 1 - approved) >= NEARLY_ALL:
@@ -27,27 +21,46 @@ def notes_on(
             "decision, every gap is small: set an approval rate, or the cut-off 'prior'."
         )
     yield from basis_notes(headline, comparisons.rows, comparisons.rows_without_outcome, known.rows)
-    if known.weighted:
-        yield (
-            f"The groups of {quoted(known.weighted)} were used in training, to weight the rows."
-            + ("" if known.sensitive else " The model sees no group when it decides.")
-        )
     if known.refit:
-        yield from _refit(known.refit, accuracy)
+        yield from _refit(known.refit, verdict.accuracy)
+    if losses := [*verdict.losses, *verdict.also_widened]:
+        yield f"At equal approval rates, {with_and([widened(each) for each in losses])}."
     for table in headline.attributes:
-        if table.attribute in {each.attribute for each in (*tested.gains, *tested.losses)}:
-            yield from _who(table, any(g.attribute == table.attribute for g in tested.gains))
-    yield from _doubts(tested)
-    change = comparisons.accuracy(accuracy).change
-    if tested.gains and change.low < -tolerance <= change.value:
-        name = ACCURACIES[accuracy].title
-        yield f"These rows cannot rule out a loss in {name} as large as {-change.low:.3f}."
-    if (consistency := headline.scores["consistency"]).change.low > 0:
+        if table.attribute in {each.attribute for each in (*verdict.gains, *verdict.losses)}:
+            yield from _who(table, any(g.attribute == table.attribute for g in verdict.gains))
+    if any(as_gap(gain.gap, gain).change.high >= 0 for gain in verdict.gains):
         yield (
-            f"Consistency rose {from_to(consistency)}. It takes no notice of groups, so it does "
-            "not count as a gain."
+            "The test found a gain, although the interval of the gap's change reaches zero. That "
+            "interval is two-sided, uses these rows alone, and allows for every pair of groups."
+        )
+    yield from _other_gaps(verdict, headline)
+    if (consistency := headline.scores[CONSISTENCY.key]).change.excludes_zero:
+        way = "rose" if consistency.change.value > 0 else "fell"
+        yield (
+            f"Consistency (like decisions for like people) {way} {from_to(consistency)}. It takes "
+            "no notice of groups, so it has no part in the outcome."
         )
     yield from _untested(headline, known.rows)
+
+
+def _other_gaps(verdict: Verdict, headline: Comparison) -> Iterator[str]:
+    """What remains, beyond the one gap that the summary has room for."""
+    for place, each in enumerate(remainders(headline, verdict.objective)[:MOST_NAMED]):
+        table, parts = each.table, each.wordings()[:1] if place else []
+        if table.linear and table.linear.gap.selected.defined:
+            gap = table.linear.gap.selected.value
+            parts.append(f"the linear estimate of the gap in approval rate is {gap:.3f}")
+        wider = [
+            f"{test.gap.selected.value:.3f} in {GROUP_MEASURES[test.measure].rate_name}"
+            for test in table.tests
+            if GROUP_MEASURES[test.measure].is_error
+            and test.gap.selected.low > 0
+            and test.gap.selected.value > each.gap.value
+        ]
+        if wider:
+            parts.append(f"the gap that remains is {with_and(wider)}")
+        if parts:
+            yield f"For {table.attribute!r}, {'; '.join(parts)}."
 
 
 def _refit(refit: Comparisons, accuracy: Accuracy) -> Iterator[str]:
@@ -79,25 +92,6 @@ def _who(table: GroupTable, gained: bool) -> Iterator[str]:
         if gained and not any(group.selection_rate.change.value > 0 for group in large):
             text += " The gap narrowed without any group being approved more."
         yield text
-
-
-def _doubts(tested: Changes) -> Iterator[str]:
-    if tested.unmatched:
-        yield (
-            f"On these rows {gap_clause(tested.unmatched, 'narrowed')}, but not reliably when both "
-            "models approve the same share of rows, or under other seeds. So it does not count."
-        )
-    if tested.overshot and not tested.gains:
-        yield (
-            f"On these rows {gap_clause(tested.overshot, 'changed')}. The groups reliably moved "
-            "towards each other, but may now stand as far apart the other way round. So it does "
-            "not count."
-        )
-    if tested.gains and not any(gain.gap.change.excludes_zero for gain in tested.gains):
-        yield (
-            "The groups reliably moved towards each other, but the intervals of these rows alone "
-            "leave room for a gap as large as before."
-        )
 
 
 def _untested(headline: Comparison, rows: str) -> Iterator[str]:

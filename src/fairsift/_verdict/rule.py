@@ -1,147 +1,157 @@
-"""Which gaps reliably narrowed or widened. docs/verdict.md states the rule."""
+"""The one gap that is tested, the gaps that widened, and the outcome. See docs/verdict.md."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from statistics import NormalDist
 
-from fairsift._documents.figures import (
-    Comparison,
-    Comparisons,
-    Figure,
-    GapChange,
-    GapTest,
-    Narrowing,
-    Rule,
-)
-from fairsift._measures import (
-    APPROVALS,
-    FAIRNESS_MEASURES,
-    GROUP_MEASURES,
-    IMPACT_RATIO,
-    TINY_GROUP,
-)
+import numpy as np
+
+from fairsift._arrays import Floats
+from fairsift._config.settings import Goal
+from fairsift._data.problem import Problem
+from fairsift._documents.figures import REFERENCE_RATIO, Estimate, FixedGap, Outcome, Rule
+from fairsift._measures import APPROVALS, GROUP_MEASURES, IMPACT_RATIO, TINY_GROUP
+from fairsift._stats.comparison import BaselineElsewhere
 from fairsift._stats.gaps import ERROR_RATE, SMALLER_IN
+from fairsift._stats.resampling import FEW_DRAWS
+from fairsift._stats.standings import BELOW_SHARE, Standing, standings
 
-# Consistency gets more room: a forest loses some with every column dropped, even one of pure noise.
-CONSISTENCY_TOLERANCE = 0.05
-RULE = Rule(ERROR_RATE, SMALLER_IN, CONSISTENCY_TOLERANCE, TINY_GROUP, ERROR_RATE)
+# How far accuracy may fall and still be said to hold, unless the user says.
+ACCURACY_TOLERANCE = 0.02
+# Stored documents have this figure, and SMALLER_IN. Neither takes part in today's rule.
+_CONSISTENCY_TOLERANCE = 0.05
+RULE = Rule(ERROR_RATE, SMALLER_IN, _CONSISTENCY_TOLERANCE, TINY_GROUP, ERROR_RATE, BELOW_SHARE)
 
 
-@dataclass(frozen=True)
-class Changes:
-    """What happened to some measures' gaps.
+@dataclass(frozen=True, eq=False)
+class JudgedRows:
+    """`scores` are (model, row), the baseline's second. `gap` was fixed without these rows."""
 
-    An `unmatched` one narrowed, but not at equal approval rates or under other seeds. In an
-    `overshot` one the groups moved towards each other, but may have passed each other by as much.
+    problem: Problem
+    scores: Floats
+    rng: np.random.Generator
+    gap: FixedGap | None = None
+    earlier: BaselineElsewhere | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """The test that the gap between two groups narrowed. `clearness` is in standard errors."""
+
+    standing: Standing
+    high: int
+    low: int
+    clearness: float
+
+    @property
+    def gap(self) -> FixedGap:
+        of = self.standing
+        return FixedGap(of.attribute, of.measure, of.groups[self.high], of.groups[self.low])
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """`tested` has narrowed if its p-value is at most `level`.
+
+    Under a ratio objective, the gaps that changed beside the ratio decide nothing.
     """
 
-    gains: list[GapChange] = field(default_factory=list)
-    losses: list[GapChange] = field(default_factory=list)
-    unmatched: list[GapChange] = field(default_factory=list)
-    overshot: list[GapChange] = field(default_factory=list)
+    tested: Attempt | None
+    level: float
+    widened: Sequence[Standing]
+    also_narrowed: Sequence[Standing] = ()
+    also_widened: Sequence[Standing] = ()
+
+    @property
+    def narrowed(self) -> bool:
+        return self.tested is not None and p_value(self.tested.clearness) <= self.level
+
+    def outcome(self, accuracy_change: Estimate, tolerance: float) -> Outcome:
+        fell = accuracy_change.value < -tolerance
+        if self.narrowed:
+            holds = accuracy_change.defined and not fell
+            return "improved" if holds and not self.widened else "trade_off"
+        if self.widened or (fell and accuracy_change.high < 0):
+            return "worse"
+        return "no_reliable_change"
 
 
-def changes_in(comparisons: Comparisons, measures: Collection[str]) -> Changes:
-    found, controls = Changes(), _tests(comparisons.control, measures)
-    for (attribute, measure), test in _tests(comparisons.headline, measures).items():
-        control = controls.get((attribute, measure), test)
-        reseeded = (comparisons.reseeded or {}).get(attribute, ())
-        checks = [control, *(each for each in reseeded if each.measure == measure)]
-        if _widened(test, comparisons):
-            found.losses.append(_finding(attribute, test))
-        elif _widened(control, comparisons):
-            found.losses.append(_finding(attribute, control, matched=True))
-        elif not _closer(test.narrowed, comparisons):
-            continue
-        elif not _same_side(test, comparisons):
-            found.overshot.append(_finding(attribute, test))
-        elif not _smaller(test.narrowed, comparisons):
-            continue
-        elif not all(_smaller(each.narrowed, comparisons) for each in checks):
-            found.unmatched.append(_finding(attribute, test))
-        elif not _same_side(control, comparisons):
-            found.overshot.append(_finding(attribute, test))
-        elif test.gap.change.value < 0:
-            found.gains.append(_finding(attribute, test))
-    return found
+def p_value(clearness: float) -> float:
+    return NormalDist().cdf(-clearness)
 
 
-def lost_at_own_cutoffs(
-    comparisons: Comparisons, gains: Sequence[GapChange]
-) -> tuple[list[GapChange], list[GapChange]]:
-    """Away from the requested rate: the gaps that reliably widen, and the gains that are gone."""
-    measures = {*GROUP_MEASURES, *(gain.measure for gain in gains)}
-    tests = _tests(comparisons.own_cutoffs, list(measures))
-    widened = [
-        _finding(attribute, test)
-        for (attribute, _), test in tests.items()
-        if _widened(test, comparisons)
-    ]
-    gone = [
-        _finding(gain.attribute, test)
-        for gain in gains
-        if (test := tests.get((gain.attribute, gain.measure))) and test.gap.change.value >= 0
-    ]
-    return widened, gone
+def tolerance_of(goal: Goal) -> float:
+    return ACCURACY_TOLERANCE if goal.accuracy_tolerance is None else goal.accuracy_tolerance
 
 
-def linear_disagreements(comparisons: Comparisons, found: Changes) -> list[GapChange]:
-    """The linear estimate's gaps that went against the verdict, or reliably changed without it."""
-
-    def claimed(findings: Sequence[GapChange], attribute: str) -> bool:
-        measures = APPROVALS.key, IMPACT_RATIO
-        return any(f.attribute == attribute and f.measure in measures for f in findings)
-
-    def disagrees(attribute: str, test: GapTest) -> bool:
-        if claimed(found.gains, attribute):
-            return test.gap.change.value >= 0
-        if claimed(found.losses, attribute):
-            return test.gap.change.value <= 0
-        return test.gap.change.excludes_zero and (
-            _widened(test, comparisons) or _smaller(test.narrowed, comparisons)
-        )
-
-    return [
-        _finding(table.attribute, table.linear.test)
-        for table in comparisons.headline.attributes
-        if table.linear and table.linear.test and disagrees(table.attribute, table.linear.test)
-    ]
+def fix_gap(training: JudgedRows, rate: float, goal: Goal, n_judged: int) -> FixedGap | None:
+    """The gap that narrowed most clearly, of those that `n_judged` other rows could test."""
+    problem, size = training.problem, n_judged / training.problem.n_rows
+    found = standings(problem, training.scores, rate, training.rng, size=size, most_draws=FEW_DRAWS)
+    counted = [key for key in GROUP_MEASURES if key in goal.measures] or list(GROUP_MEASURES)
+    best = _clearest(_of_objective(found, problem, goal, counted))
+    return best.gap if best else None
 
 
-def reliably_fell(score: Figure, tolerance: float) -> bool:
-    return score.change.high < 0 and score.change.value < -tolerance
+def examine(rows: JudgedRows, rate: float, goal: Goal, alternatives: int = 1) -> Findings:
+    """With both models approving the share `rate`. Each test holds for all `alternatives`."""
+    found = standings(rows.problem, rows.scores, rate, rows.rng, rows.earlier)
+    level = ERROR_RATE / alternatives
+    deciding = _of_objective(found, rows.problem, goal, GROUP_MEASURES)
+    if rows.gap:
+        tested, tested_level = _attempt_at(rows.gap, found), level
+    else:
+        first = next((key for key in goal.priority if key in GROUP_MEASURES), APPROVALS.key)
+        choices = _of_objective(found, rows.problem, goal, [first])
+        tested, tested_level = _clearest(choices), level / max(1, len(choices))
+    beside = [each for each in found if not each.is_ratio and each not in deciding]
+    narrowed = [each for each in beside if p_value(_attempt(each).clearness) <= level / len(beside)]
+    return Findings(
+        tested, tested_level, _widened(deciding, level), narrowed, _widened(beside, level)
+    )
 
 
-def _sharers(comparisons: Comparisons) -> int:
-    return max(1, len(comparisons.headline.attributes)) * comparisons.alternatives
-
-
-def _closer(evidence: Narrowing, comparisons: Comparisons) -> bool:
-    return evidence.p_value <= ERROR_RATE / len(FAIRNESS_MEASURES) / _sharers(comparisons)
-
-
-def _smaller(evidence: Narrowing, comparisons: Comparisons) -> bool:
-    return _closer(evidence, comparisons) and evidence.share >= SMALLER_IN
-
-
-def _widened(test: GapTest, comparisons: Comparisons) -> bool:
-    return _smaller(test.widened, comparisons) and test.gap.change.value > 0
-
-
-def _same_side(test: GapTest, comparisons: Comparisons) -> bool:
-    """Only a gain must pass this, since a gap that may have turned round is no reassurance."""
-    level = ERROR_RATE / len(GROUP_MEASURES) / _sharers(comparisons)
-    return test.narrowed.reversal_p_value <= level
-
-
-def _tests(comparison: Comparison, measures: Collection[str]) -> dict[tuple[str, str], GapTest]:
-    return {
-        (table.attribute, test.measure): test
-        for table in comparison.tables
-        for test in (*table.tests, table.ratio_test)
-        if test and test.measure in measures
+def _of_objective(
+    found: Sequence[Standing], problem: Problem, goal: Goal, measures: Collection[str]
+) -> list[Standing]:
+    """Those of the `measures`, unless the objective is a ratio."""
+    if goal.objective == "gaps":
+        return [each for each in found if each.measure in measures]
+    ratios = {
+        each.name: REFERENCE_RATIO
+        if goal.objective == "reference-ratio" and each.reference is not None
+        else IMPACT_RATIO
+        for each in problem.attributes
     }
+    return [each for each in found if each.measure == ratios[each.attribute]]
 
 
-def _finding(attribute: str, test: GapTest, matched: bool = False) -> GapChange:
-    shown = test.gap.complement() if test.measure == IMPACT_RATIO else test.gap
-    return GapChange(test.measure, attribute, shown, matched)
+def _attempt(standing: Standing) -> Attempt:
+    high, low = standing.furthest()
+    return Attempt(standing, high, low, standing.narrowing(high, low))
+
+
+def _attempt_at(gap: FixedGap, found: Sequence[Standing]) -> Attempt | None:
+    """None if these rows have too few of either group."""
+    for each in found:
+        is_same = (each.attribute, each.measure) == (gap.attribute, gap.measure)
+        if is_same and {gap.high, gap.low} <= set(each.groups):
+            high, low = each.groups.index(gap.high), each.groups.index(gap.low)
+            return Attempt(each, high, low, each.narrowing(high, low))
+    return None
+
+
+def _clearest(choices: Sequence[Standing]) -> Attempt | None:
+    """Where none seems to have narrowed, the widest gap is the one worth a report."""
+    return max(
+        map(_attempt, choices),
+        key=lambda attempt: (max(attempt.clearness, 0), attempt.standing.widest()),
+        default=None,
+    )
+
+
+def _widened(gaps: Sequence[Standing], level: float) -> list[Standing]:
+    """The clearest first."""
+    p_values = {each: p_value(each.widening()) for each in gaps}
+    found = [each for each in gaps if p_values[each] <= level / len(gaps)]
+    return sorted(found, key=p_values.__getitem__)

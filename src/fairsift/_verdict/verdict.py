@@ -1,28 +1,23 @@
 """One of four outcomes, and what a reader must know with it. docs/verdict.md states the rule."""
 
+from dataclasses import replace
+
 from fairsift._config.settings import Goal
-from fairsift._documents.figures import (
-    HEADLINES,
-    Comparisons,
-    Figure,
-    Outcome,
-    Sentence,
-    Verdict,
-)
-from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO
-from fairsift._verdict import wording
-from fairsift._verdict.circumstances import NO_SEARCH, Circumstances, advice, cautions
+from fairsift._documents.figures import Comparisons, FixedGapTest, GapChange, Sentence, Verdict
+from fairsift._stats.standings import Standing
+from fairsift._verdict.cautions import advice, cautions
+from fairsift._verdict.circumstances import NO_SEARCH, Circumstances
 from fairsift._verdict.notes import notes_on
 from fairsift._verdict.rule import (
-    CONSISTENCY_TOLERANCE,
+    ACCURACY_TOLERANCE,
     RULE,
-    Changes,
-    changes_in,
-    reliably_fell,
+    Findings,
+    JudgedRows,
+    examine,
+    p_value,
+    tolerance_of,
 )
-
-# How far accuracy may fall and still be said to hold, unless the user says.
-ACCURACY_TOLERANCE = 0.02
+from fairsift._verdict.summary import summary
 
 UNJUDGED = Verdict(
     "no_reliable_change",
@@ -33,56 +28,60 @@ UNJUDGED = Verdict(
 
 def judge(
     comparisons: Comparisons,
+    rows: JudgedRows,
     goal: Goal,
     circumstances: Circumstances = NO_SEARCH,
-    *,
-    unchanged: bool = False,
 ) -> Verdict:
-    accuracy, objective = goal.accuracy, goal.objective
-    tolerance = ACCURACY_TOLERANCE if goal.accuracy_tolerance is None else goal.accuracy_tolerance
-    tested, beside = changes_in(comparisons, GROUP_MEASURES), Changes()
-    if objective == "impact-ratio":
-        tested, beside = changes_in(comparisons, [IMPACT_RATIO]), tested
-    held = comparisons.accuracy(accuracy)
-    consistency = comparisons.headline.scores["consistency"]
-    outcome = _outcome(tested, held, tolerance, consistency)
-
-    clauses = [
-        *wording.tested_clauses(tested, objective),
-        *(wording.beside_clauses(beside) if objective == "impact-ratio" else ()),
-        *wording.consistency_clauses(consistency),
-        wording.accuracy_clause(held, accuracy, tolerance),
-    ]
-    found = f"on {comparisons.rows:,} {circumstances.rows}, {'; '.join(clauses)}"
-    if unchanged:
-        found = "the search changed nothing, so the model is the same"
+    """`comparisons` are the figures of the same rows and models."""
+    rate, tolerance = comparisons.control.approval_rate.baseline.value, tolerance_of(goal)
+    found = examine(rows, rate, goal, comparisons.alternatives)
+    gains = [found.tested.standing] if found.tested and found.narrowed else []
+    verdict = Verdict(
+        outcome=found.outcome(comparisons.accuracy(goal.accuracy).change, tolerance),
+        text="",
+        accuracy_tolerance=tolerance,
+        gains=tuple(_change(each, comparisons) for each in gains),
+        losses=tuple(_change(each, comparisons) for each in found.widened),
+        rule=RULE,
+        accuracy=goal.accuracy,
+        objective=goal.objective,
+        also_narrowed=tuple(_change(each, comparisons) for each in found.also_narrowed),
+        also_widened=tuple(_change(each, comparisons) for each in found.also_widened),
+        tested=_tested(found, comparisons),
+    )
     sentences = (
         *(Sentence("sensitive", text) for text in circumstances.sensitive_sentences()),
-        Sentence("outcome", f"{HEADLINES[outcome]}: {found}."),
-        *(Sentence("remaining", text) for text in wording.remaining(comparisons.headline)),
-        *(Sentence("caution", text) for text in cautions(comparisons, tested, circumstances)),
-        Sentence("advice", advice(comparisons, outcome, tested, circumstances)),
+        *summary(verdict, comparisons, circumstances),
+        *(Sentence("caution", text) for text in cautions(verdict, comparisons, circumstances)),
+        Sentence("advice", advice(verdict, comparisons, circumstances)),
     )
-    return Verdict(
-        outcome=outcome,
+    return replace(
+        verdict,
         text=" ".join(sentence.text for sentence in sentences),
-        accuracy_tolerance=tolerance,
-        notes=tuple(notes_on(comparisons, tested, accuracy, tolerance, circumstances)),
-        gains=tuple(tested.gains),
-        losses=tuple(tested.losses),
-        rule=RULE,
-        accuracy=accuracy,
-        objective=objective,
-        also_narrowed=tuple(beside.gains),
-        also_widened=tuple(beside.losses),
+        notes=tuple(notes_on(verdict, comparisons, circumstances)),
         sentences=sentences,
     )
 
 
-def _outcome(tested: Changes, accuracy: Figure, tolerance: float, consistency: Figure) -> Outcome:
-    harmed = bool(tested.losses) or reliably_fell(consistency, CONSISTENCY_TOLERANCE)
-    if tested.gains:
-        return "improved" if accuracy.change.value >= -tolerance and not harmed else "trade_off"
-    if harmed and accuracy.change.low > 0:
-        return "trade_off"
-    return "worse" if harmed or reliably_fell(accuracy, tolerance) else "no_reliable_change"
+def _change(standing: Standing, comparisons: Comparisons) -> GapChange:
+    figure = comparisons.control.table(standing.attribute).judged(standing.measure)
+    return GapChange(standing.measure, standing.attribute, figure, matched=True)
+
+
+def _tested(found: Findings, comparisons: Comparisons) -> FixedGapTest | None:
+    if (attempt := found.tested) is None:
+        return None
+    standing = attempt.standing
+    before = float(standing.gap(attempt.high, attempt.low)[0])
+    after = max(0.0, standing.swapped().widest())
+    if standing.is_ratio:
+        before, after = 1 - before, max(0.0, 1 - after)
+    return FixedGapTest(
+        **vars(attempt.gap),
+        figure=_change(standing, comparisons).gap,
+        before=before,
+        after=after,
+        p_value=p_value(attempt.clearness),
+        level=found.level,
+        narrowed=found.narrowed,
+    )

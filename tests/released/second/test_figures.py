@@ -1,5 +1,6 @@
 """Whatever becomes of the default strategy, these give every figure that commit ebba242 gave."""
 
+import re
 from functools import cache
 
 import pytest
@@ -8,6 +9,7 @@ from tests.released.second import cases
 
 RELEASED = cases.stored("answers")
 JUDGED = [name for name in cases.LASTING if name.startswith(("lgaffs", "compare"))]
+FINDINGS = r"/verdict/(outcome|gains|losses|also_narrowed|also_widened|sentences|notes)(/|$)"
 # Its model of one column has few different scores, and approved 52% where 57% was asked for.
 MISSED_ITS_RATE = {"lgaffs, current score"}
 
@@ -25,9 +27,11 @@ def test_a_job_gives_the_figures_that_it_did(name):
 
 
 @pytest.mark.parametrize("name", JUDGED)
-def test_the_verdict_is_what_it_was(name):
-    """Apart from the figures, since a deliberate change of the verdict's rule may move it."""
-    assert {path: pair for path, pair in changes(name).items() if "/verdict/" in path} == {}
+def test_the_verdict_keeps_its_keys_and_its_thresholds(name):
+    """Its rule has changed on purpose, so its findings may differ."""
+    changed = {path: now for path, (_, now) in changes(name).items() if "/verdict/" in path}
+    assert "missing" not in changed.values()
+    assert all(re.search(FINDINGS, path) for path in changed)
 
 
 def test_a_change_is_found_and_an_addition_is_not():

@@ -1,0 +1,77 @@
+"""What a verdict must be told about the search whose answer it judges."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from fairsift._data.problem import Problem
+from fairsift._documents.figures import Comparisons
+from fairsift._documents.selection import ModelRecord
+from fairsift._errors import quoted, with_and
+from fairsift._models.levers import LEVERS, Lever
+from fairsift._search.result import SearchResult
+from fairsift._validation.proxies import kept_proxies
+from fairsift._verdict.circumstances import Circumstances, Failures
+from fairsift._verdict.wording import MOST_NAMED, counted
+
+
+def circumstances_of(
+    train: Problem,
+    found: SearchResult,
+    record: ModelRecord,
+    levers: tuple[str, ...],
+    refit: Comparisons | None,
+) -> Circumstances:
+    best = found.best
+    weighted = [
+        cell.attribute for cell in best.weights if {cell.unfavourable, cell.favourable} != {1}
+    ]
+    changes = changes_in(record)
+    if train.incumbent is not None:
+        changes = tuple(f"is a new fit that {each}" for each in changes) or (
+            "is a new fit with nothing changed",
+        )
+    return Circumstances(
+        rows="held-out rows",
+        levers=levers,
+        unchanged=best == found.baseline and train.incumbent is None,
+        changes=changes,
+        sensitive=record.sensitive,
+        proxies=kept_proxies(train, best.columns),
+        influence=dict(best.influence),
+        weighted=tuple(dict.fromkeys(weighted)),
+        refit=refit,
+        failures=_failures(found),
+    )
+
+
+def changes_in(record: ModelRecord) -> tuple[str, ...]:
+    """The levers' own words, with ever fewer names, and at last only which levers were used."""
+    used = [lever for lever in LEVERS if any(lever.describe(record, with_and))]
+    if not used:
+        return ()
+
+    def described(most: int) -> str:
+        by_lever = (lever.describe(record, partial(_listed, lever, most)) for lever in used)
+        return with_and([clause for clauses in by_lever for clause in clauses])
+
+    briefest = f"changed the {with_and([lever.name for lever in used])}"
+    return *map(described, (MOST_NAMED, 1, 0)), briefest
+
+
+def _listed(lever: Lever, most: int, items: Sequence[str]) -> str:
+    if most == 0:
+        return counted(len(items), "setting" if lever.name == "settings" else "column")
+    if lever.name == "columns":
+        return quoted(items, most)
+    rest = [f"{len(items) - most} more"] if len(items) > most else []
+    return with_and([*items[:most], *rest])
+
+
+def _failures(found: SearchResult) -> Failures | None:
+    if not found.failures:
+        return None
+    first = found.failures[0]
+    # The message first lists the candidate's columns, which a summary has no room for.
+    cause = str(first.failure).rpartition(f"{quoted(first.candidate.columns, 30)}: ")[2]
+    failed = {trial.candidate for trial in found.failures}
+    return Failures(len(failed), len(found.by_candidate.keys() - {found.baseline}), cause)

@@ -1,0 +1,162 @@
+"""Whatever should stop a signature, and what to try next. Only the advice names flags."""
+
+from collections.abc import Iterator
+
+from fairsift._documents.figures import Comparisons, Figure, FixedGapTest, GapChange, Verdict
+from fairsift._errors import quoted, with_and
+from fairsift._measures import APPROVALS, GROUP_MEASURES, TINY_GROUP
+from fairsift._stats.standings import BELOW_SHARE
+from fairsift._verdict.circumstances import Circumstances, Failures, KeptProxy
+from fairsift._verdict.wording import MOST_NAMED, as_gap, counted, from_to, is_ratio, name_of
+
+_MOST_CAUSE_LETTERS = 160
+
+
+def cautions(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> Iterator[str]:
+    if known.failures:
+        yield _failed(known.failures)
+    if known.weighted:
+        yield (
+            f"The groups of {quoted(known.weighted, MOST_NAMED)} were used in training, to weight "
+            "the rows." + ("" if known.sensitive else " The model sees no group when it decides.")
+        )
+    yield from _miscalibrated(comparisons)
+    if comparisons.tied or known.tied:
+        yield (
+            "So many rows share a score that no cut-off gives both models the same approval rate. "
+            "These figures count tied rows as approved in part, which no real decision can do."
+        )
+    if verdict.tested and verdict.tested.narrowed:
+        yield from _limits_of_gain(verdict.tested, comparisons, known)
+    if others := _linear_disagreements(verdict, comparisons):
+        yield (
+            "The verdict uses the weighted estimate, and the linear one disagrees: by that, "
+            f"{name_of(others[0])} went {from_to(others[0].gap)}."
+        )
+    if known.proxies:
+        proxies = [_proxy(each, known) for each in known.proxies[:MOST_NAMED]]
+        noun = "a strong proxy" if len(proxies) == 1 else "strong proxies"
+        yield f"The model keeps {noun}: {with_and(proxies)}."
+
+
+def _failed(failures: Failures) -> str:
+    text = f"The learner failed on {failures.failed:,} of {counted(failures.tried, 'alternative')}"
+    if failures.are_most:
+        text += ", so this search does not show that no better one exists"
+    cause = " ".join(failures.cause.split())
+    if len(cause) > _MOST_CAUSE_LETTERS:
+        cause = f"{cause[:_MOST_CAUSE_LETTERS]}…"
+    return f"{text}. The first failure was {cause.rstrip('.')}."
+
+
+def _miscalibrated(comparisons: Comparisons) -> Iterator[str]:
+    worse = [each for each in comparisons.calibration if each.worse]
+    if worse:
+        first = max(worse, key=lambda each: abs(each.error.selected.value))
+        more = f" and {counted(len(worse) - 1, 'other group')}" if len(worse) > 1 else ""
+        yield (
+            f"The probabilities no longer hold for {first.group!r} in {first.attribute!r}{more}: "
+            f"its mean predicted chance is {first.predicted.selected.value:.3f}, where the true "
+            f"rate is {first.outcome_rate:.3f}."
+        )
+
+
+def _limits_of_gain(
+    gain: FixedGapTest, comparisons: Comparisons, known: Circumstances
+) -> Iterator[str]:
+    if as_gap(gain.figure, gain).change.value >= 0:
+        yield (
+            f"On the {known.rows} alone, {name_of(gain)} went {from_to(gain.figure)}. The gain "
+            "rests on where the training rows show the baseline's groups to stand."
+        )
+        return
+    # A model that is known by its scores has no cut-off but the requested one.
+    own = comparisons.headline if known.refit else comparisons.own_cutoffs
+    there = [
+        GapChange(measure, table.attribute, table.judged(measure))
+        for table in own.attributes
+        for measure in ([gain.measure] if is_ratio(gain) else GROUP_MEASURES)
+        if _undoes(gain, table.attribute, measure, as_gap(table.judged(measure), gain), comparisons)
+    ]
+    if there:
+        rate = comparisons.control.approval_rate.baseline.value
+        yield (
+            f"This gain belongs to the approval rate of {100 * rate:.3g}%: at the models' own "
+            f"cut-offs, {name_of(there[0])} went {from_to(there[0].gap)}."
+        )
+
+
+def _undoes(
+    gain: FixedGapTest, attribute: str, measure: str, gap: Figure, comparisons: Comparisons
+) -> bool:
+    """Whether a gap at other cut-offs has lost the gain, or has widened only there."""
+    judged = as_gap(comparisons.control.table(attribute).judged(measure), gain)
+    if (attribute, measure) == (gain.attribute, gain.measure):
+        return _has_shrunk(judged) and not _has_shrunk(gap)
+    return gap.change.low > 0 >= judged.change.low
+
+
+def _has_shrunk(gap: Figure) -> bool:
+    return gap.selected.value < BELOW_SHARE * gap.baseline.value
+
+
+def _linear_disagreements(verdict: Verdict, comparisons: Comparisons) -> list[GapChange]:
+    """The linear estimate's gaps that went against the verdict, or widened without it."""
+
+    def claimed(findings: tuple[GapChange, ...], attribute: str) -> bool:
+        about_approvals = (f for f in findings if is_ratio(f) or f.measure == APPROVALS.key)
+        return any(each.attribute == attribute for each in about_approvals)
+
+    def disagrees(attribute: str, gap: Figure) -> bool:
+        if claimed(verdict.gains, attribute):
+            return gap.change.value >= 0
+        if claimed(verdict.losses, attribute):
+            return gap.change.value <= 0
+        return gap.change.low > 0
+
+    return [
+        GapChange(APPROVALS.key, table.attribute, table.linear.gap)
+        for table in comparisons.control.attributes
+        if table.linear and disagrees(table.attribute, table.linear.gap)
+    ]
+
+
+def _proxy(proxy: KeptProxy, known: Circumstances) -> str:
+    factor = known.influence.get(proxy.column)
+    cut = "" if factor is None else f", still an input, at {factor:.0%} of its influence"
+    return f"{proxy.column!r} for {proxy.attribute!r} (AUC {proxy.auc:.2f}{cut})"
+
+
+def advice(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> str:
+    if known.mostly_failed and verdict.outcome != "improved":
+        return (
+            "Next, mend what made the learner fail, and search again. If it needs certain "
+            "columns, name them with --require, or let it take any subset of them."
+        )
+    if verdict.tested is None:
+        return (
+            f"Next, merge groups or bring more rows, since a test needs {TINY_GROUP} "
+            f"{known.rows} in each of its two groups."
+        )
+    if verdict.outcome == "improved":
+        how = " with fairsift check DIR NEWDATA" if known.levers else ""
+        return f"Next, confirm the gain on newer rows{how}."
+    if verdict.outcome == "trade_off":
+        other = ", or look at the other alternatives" if known.levers else ""
+        return f"Next, weigh the gain against the loss{other}."
+    keep = "Next, keep the baseline, and" if verdict.outcome == "worse" else "Next,"
+    gaps = [test.gap for table in comparisons.headline.tables for test in table.tests]
+    is_promising = not verdict.losses and _has_shrunk(as_gap(verdict.tested.figure, verdict.tested))
+    if is_promising or not any(gap.selected.low > 0 for gap in gaps):
+        return f"{keep} bring more rows, which would show smaller gaps and changes than these can."
+    if not known.levers:
+        return f"{keep} search for another alternative with select."
+    steps = [f"leaving out {each.column!r} (--exclude)" for each in known.proxies[:1]]
+    if "influence" not in known.levers:
+        steps.append("letting columns count for less (--vary columns,influence)")
+    elif "weights" not in known.levers:
+        steps.append(
+            "training weights (--vary columns,influence,weights) if you may use groups in training"
+        )
+    steps.append("a larger --accuracy-tolerance")
+    return f"{keep} try {', or '.join(steps)}."

@@ -1,0 +1,69 @@
+"""The gap in approval rates that the alternative leaves, for each attribute."""
+
+from dataclasses import dataclass
+
+from fairsift._documents.figures import Comparison, Estimate, GroupFigures, GroupTable, Objective
+from fairsift._measures import APPROVALS, TINY_GROUP
+
+
+@dataclass(frozen=True)
+class Remainder:
+    """`high` is the group that is approved most, or the reference if the user named one."""
+
+    table: GroupTable
+    low: GroupFigures
+    high: GroupFigures
+    gap: Estimate
+    ratio: Estimate
+    is_to_reference: bool
+
+    @property
+    def is_tiny(self) -> bool:
+        return self.low.small or self.high.small
+
+    def wordings(self) -> list[str]:
+        """Clauses, in ever fewer words."""
+        high, gap = repr(self.high.group), self.gap
+        if self.is_to_reference:
+            high = f"the reference {high}"
+        if gap.value < 0:
+            return [f"no group is approved less often than {high}"]
+        text = f"a gap of {gap.value:.3f} in approval rate remains"
+        if self.is_tiny:
+            text += f", on a group of under {TINY_GROUP} rows"
+        elif gap.low <= 0:
+            text += f" (perhaps none, at most {gap.high:.3f})"
+        rates = (
+            f"{self.low.selection_rate.selected.value:.1%} of {self.low.group!r} are approved, "
+            f"against {self.high.selection_rate.selected.value:.1%} of {high}"
+        )
+        name = "ratio" if self.is_to_reference else "adverse impact ratio"
+        ratio = f" ({name} {self.ratio.value:.2f})" if self.ratio.defined else ""
+        against = f", against {high}" if self.is_to_reference else ""
+        return [f"{text}: {rates}{ratio}", f"{text}{against}{ratio}", f"{text}{ratio}"]
+
+
+def remainders(comparison: Comparison, objective: Objective) -> list[Remainder]:
+    """The least even first, by the objective. Those that rest on a tiny group come last."""
+
+    def concern(each: Remainder) -> tuple[bool, float]:
+        by_ratio = objective != "gaps" and each.ratio.defined
+        return not each.is_tiny, 1 - each.ratio.value if by_ratio else each.gap.value
+
+    tables = [t for t in comparison.attributes if t.judged_gap(APPROVALS.key).selected.defined]
+    return sorted(map(_remainder, tables), key=concern, reverse=True)
+
+
+def _remainder(table: GroupTable) -> Remainder:
+    groups = [group for group in table.groups if group.selection_rate.selected.defined]
+    large = [group for group in groups if not group.small]
+    ranked = sorted(
+        large if len(large) > 1 else groups, key=lambda group: group.selection_rate.selected.value
+    )
+    if not table.lowest_reference_ratio.selected.defined:
+        gap, ratio = table.judged_gap(APPROVALS.key), table.lowest_impact_ratio
+        return Remainder(table, ranked[0], ranked[-1], gap.selected, ratio.selected, False)
+    high = next(group for group in groups if group.group == table.reference)
+    low = next(group for group in ranked if group is not high)
+    behind = low.selection_gap.selected.negated()
+    return Remainder(table, low, high, behind, low.ratio_to_reference.selected, True)

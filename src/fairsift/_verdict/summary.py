@@ -1,0 +1,98 @@
+"""What a change did, what it was, what it cost and what remains, in few words."""
+
+from collections.abc import Sequence
+
+from fairsift._documents.figures import (
+    HEADLINES,
+    Comparisons,
+    FixedGapTest,
+    GapChange,
+    Sentence,
+    SentenceKind,
+    Verdict,
+)
+from fairsift._measures import ACCURACIES, APPROVALS
+from fairsift._verdict.circumstances import Circumstances
+from fairsift._verdict.remaining import remainders
+from fairsift._verdict.wording import as_gap, counted, from_to, is_ratio, name_of, widened
+
+MOST_WORDS = 80
+
+
+def summary(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> list[Sentence]:
+    """Each sentence has wordings, the fullest first. The longest gives way until all fit."""
+    wordings: dict[SentenceKind, list[str]] = {
+        "outcome": [
+            f"{HEADLINES[verdict.outcome]}: {found}."
+            for found in _outcome(verdict, comparisons, known)
+        ],
+        "changed": [f"The alternative {change}." for change in known.changes],
+        "cost": [] if known.unchanged else _cost(verdict, comparisons),
+        "remaining": _remaining(verdict, comparisons),
+    }
+    wordings = {kind: texts for kind, texts in wordings.items() if texts}
+    while sum(_words(texts[0]) for texts in wordings.values()) > MOST_WORDS:
+        # What widened matters more than the names of the columns, so it gives way last.
+        open_to_cuts = [kind for kind, texts in wordings.items() if len(texts) > 1]
+        if not open_to_cuts:
+            break
+        longest = max(open_to_cuts, key=lambda kind: (kind != "outcome", _words(wordings[kind][0])))
+        del wordings[longest][0]
+    return [Sentence(kind, texts[0]) for kind, texts in wordings.items()]
+
+
+def _words(text: str) -> int:
+    return len(text.split())
+
+
+def _outcome(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> list[str]:
+    if known.unchanged and known.mostly_failed:
+        return ["the learner failed on most alternatives, so the search kept the model as it was"]
+    if known.unchanged:
+        return ["the search changed nothing, so the model is the same"]
+    tested = _tested(verdict.tested) if verdict.tested else "no gap could be tested for a gain"
+    found = f"on {comparisons.rows:,} {known.rows}, at equal approval rates, {tested}"
+    link = "but" if verdict.gains else "and"
+    return [f"{found}, {link} {losses}" for losses in _widened(verdict.losses)] or [found]
+
+
+def _tested(test: FixedGapTest) -> str:
+    better, to_better = ("rose", "rise") if is_ratio(test) else ("narrowed", "narrow")
+    if not test.narrowed:
+        return f"{name_of(test)} did not reliably {to_better} ({from_to(test.figure)})"
+    if as_gap(test.figure, test).change.value < 0:
+        return f"{name_of(test)} {better} {from_to(test.figure)}"
+    both = f"from {test.before:.3f} to {test.after:.3f}"
+    return f"{name_of(test)} {better} {both}, counting the training rows too"
+
+
+def _widened(losses: Sequence[GapChange]) -> list[str]:
+    if not losses:
+        return []
+    first, *others = losses
+    more = f", as did {len(others)} more" if others else ""
+    return [f"{widened(first)}{more}", f"{counted(len(losses), 'gap')} widened"]
+
+
+def _cost(verdict: Verdict, comparisons: Comparisons) -> list[str]:
+    name, change = ACCURACIES[verdict.accuracy].title, comparisons.accuracy(verdict.accuracy).change
+    text = f"Accuracy ({name}) is unknown on these rows"
+    if change.defined:
+        tolerance = verdict.accuracy_tolerance
+        beyond = f", beyond the {tolerance:g} allowed" if change.value < -tolerance else ""
+        text = (
+            f"Accuracy ({name}) changed by an estimated {change.value:+.3f} "
+            f"(at worst {change.low:+.3f}){beyond}"
+        )
+    errors = [each for each in verdict.also_widened if each.measure != APPROVALS.key]
+    return [f"{text}, and {losses}." for losses in _widened(errors)] or [f"{text}."]
+
+
+def _remaining(verdict: Verdict, comparisons: Comparisons) -> list[str]:
+    found = remainders(comparisons.headline, verdict.objective)
+    if not found:
+        return ["These rows do not have two groups, so the gap that remains is unknown."]
+    lead = f"For {found[0].table.attribute!r}"
+    if len(found) > 1:
+        lead += f", the least even of {len(found)} attributes"
+    return [f"{lead}, {text}." for text in found[0].wordings()]
