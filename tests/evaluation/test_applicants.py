@@ -96,7 +96,7 @@ def test_every_figure_agrees_with_the_oracles(weighted):
     # The search measures the same things.
     measures = Measures(problem)
     assert measures.scores(decided) == pytest.approx(found.headline.scores_of("selected"))
-    details = measures.details(scores, decided, [np.arange(1_200)], with_groups=True)
+    details = measures.details(scores, decided, [np.arange(1_200)], to_reference=False)
     assert details.auc == pytest.approx(auc)
     assert details.impact_ratios[0] == pytest.approx(summary.impact_ratio.selected.value)
 

@@ -217,7 +217,7 @@ def test_the_reports_command_replays_the_run_and_the_csv_lists_it(command, tmp_p
     assert [row["on_frontier"] == "0" for row in rows] == beaten
 
 
-@pytest.mark.parametrize(("stage", "judged"), [("_judged", False), ("column_effects", True)])
+@pytest.mark.parametrize(("stage", "judged"), [("judged", False), ("column_effects", True)])
 def test_ctrl_c_during_the_evidence_keeps_what_is_ready(command, monkeypatch, stage, judged):
     def interrupted(*_):
         raise KeyboardInterrupt

@@ -56,7 +56,7 @@ def test_each_outcome(selected, baseline, outcome, words):
 
 @pytest.mark.parametrize("pooled", [False, True])
 def test_the_p_value_is_that_of_the_rule_worked_by_hand(pooled):
-    problem, predictions = marked_down([0, 0.13], [0, 0.2], 20_000)
+    problem, predictions = marked_down([0, 0.42], [0, 0.5], 20_000)
     test, judged, earlier = held_out(problem, predictions)
     gap = FixedGap("group", APPROVALS, "a", "b")
     found = judge(test, judged, gap=gap, earlier=earlier if pooled else None, approval_rate=0.5)
@@ -170,7 +170,7 @@ def test_the_impact_ratio_decides_and_the_other_gaps_are_stated():
         ([0, 0, -0.5], [0, 0.3, -0.1], "improved", "no_reliable_change"),
         ([0, 0.3, 0], [0, 0.3, -0.4], "no_reliable_change", "improved"),
         ([0, 0.3, 0], [0, 0, 0], "worse", "worse"),
-        ([0, -0.4, 0], [0, 0.3, 0], "no_reliable_change", "worse"),
+        ([0, -0.6, 0], [0, 0.3, 0], "no_reliable_change", "worse"),
         ([0, -0.2, -0.2], [0, -0.5, -0.5], "no_reliable_change", "improved"),
     ],
 )

@@ -23,9 +23,10 @@ Record = dict[str, Any]
 
 
 def selected(data: pl.DataFrame, seed: int, **options: Any) -> Record:
-    """A whole `select`, less the two stages that come after the verdict and take the most fits."""
+    """A whole `select`, less the stages that come after the verdict and take the most fits."""
     with (
         warnings.catch_warnings(action="ignore", category=fairsift.FairsiftWarning),
+        patch.object(evidence, "explain"),
         patch.object(evidence, "audit_proxies", return_value=()),
         patch.object(evidence, "column_effects", return_value=()),
     ):
@@ -37,7 +38,7 @@ def selected(data: pl.DataFrame, seed: int, **options: Any) -> Record:
     )
     return {
         "outcome": document["verdict"]["outcome"],
-        "changed": bool(model["removed"] or model["training_weights"]),
+        "changed": bool(model["removed"] or model["training_weights"] or model["influence"]),
         "dropped_proxy": PROXY in document["dropped"],
         "changes": {
             name: round(after[name] - before[name], 5) for name in after if after[name] is not None

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,6 +17,7 @@ from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import Measures, undefined_measures
 from fairsift._models.candidate import Candidate
 from fairsift._models.learner import FinalModel
+from fairsift._models.sigmoid import delivered_chances
 from fairsift._models.trainer import Trainer
 from fairsift._search.result import SearchResult
 from fairsift._stats.calibration import calibration
@@ -230,10 +230,14 @@ class Holdout:
             earlier=earlier,
             tied=models.are_tied,
         )
-        with_chances = list(takewhile(_gives_probabilities, [models.selected, models.baseline]))
-        if not with_chances:
+        delivered = delivered_chances(models.selected.final, models.selected.scores)
+        if delivered is None:
             return compared
-        found = calibration(self.test, scores[: len(with_chances)], Resampler(self.test, 1, rng))
+        chances = [delivered]
+        if _gives_probabilities(models.baseline):
+            chances.append(models.baseline.scores)
+        resampler = Resampler(self.test, 1, rng)
+        found = calibration(self.test, np.array(chances, np.float64)[:, None], resampler)
         return replace(compared, calibration=found)
 
     def summaries(

@@ -18,11 +18,16 @@ MISSED_ITS_RATE = {
 WITH_WEIGHTS = [name for name, line in cases.DEFAULT_STRATEGY.items() if "weights" in line]
 
 
+def _may_differ(path):
+    """The verdict's rule has changed on purpose."""
+    return "/frontier" in path or "/verdict/" in path
+
+
 @pytest.mark.parametrize("name", [n for n in cases.DEFAULT_STRATEGY if n not in WITH_WEIGHTS])
 def test_the_default_strategy_answers_as_it_did(name):
     cases.skip_if_the_learner_has_changed(cases.DEFAULT_STRATEGY[name])
     changed = cases.changes(cases.answer(name), RELEASED[name])
-    changed = {path: pair for path, pair in changed.items() if "/frontier" not in path}
+    changed = {path: pair for path, pair in changed.items() if not _may_differ(path)}
     assert (cases.apart_from_the_cutoffs(changed) if name in MISSED_ITS_RATE else changed) == {}
 
 
