@@ -1,0 +1,1 @@
+"""A folder that scores rows where fairsift is not installed."""

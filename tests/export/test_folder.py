@@ -1,0 +1,114 @@
+"""Writing an export, and refusing to."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from sklearn.ensemble import VotingClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+
+from fairsift import ForestClassifier, InputError
+from fairsift._export.folder import export_model
+from tests.export.services import applicants, model_of, write
+
+pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
+
+
+def small(learner, **options):
+    return model_of(applicants(120, 0), learner, ["score", "ratio"], **options)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture(scope="module")
+def forest():
+    return small("forest", more={"n_trees": 3})
+
+
+def test_an_export_replaces_an_earlier_one_and_checks_itself(forest, tmp_path):
+    folder = write(small("logistic"), tmp_path / "service")
+    (folder / "Dockerfile").write_text("FROM python")
+    export_model(forest, folder)
+    ours = {"score.py", "requirements.txt", "model.json", "model.onnx", "made_up_rows.json"}
+    assert contents(folder).keys() == ours | {"Dockerfile"}
+
+    cases = json.loads((folder / "made_up_rows.json").read_text())
+    cases[4]["expected"]["score"] += 0.001
+    (folder / "made_up_rows.json").write_text(json.dumps(cases))
+    done = subprocess.run([sys.executable, folder / "score.py", "--check"], capture_output=True)
+    assert done.returncode == 1
+    assert b"Made-up row 5 gives" in done.stderr
+
+
+class Erratic(GaussianNB):
+    def predict_proba(self, X):
+        return np.random.default_rng().dirichlet([1, 1], len(X))
+
+
+def test_a_disagreement_leaves_nothing(tmp_path):
+    with pytest.raises(InputError, match=r"Made-up row \d+ gives .* Nothing was written"):
+        export_model(small(Erratic()), tmp_path / "new" / "service")
+    assert contents(tmp_path) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("notes.txt", "mine", "other files than an export"),
+        ("model.json", '{"format_version": 1}', "other files than an export"),
+        ("model.json", '{"format_version": 2, "written_by": "fairsift export"}', "has format 2"),
+    ],
+)
+def test_another_folder_is_left_alone(name, text, message, forest, tmp_path):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        export_model(forest, tmp_path)
+    with pytest.raises(InputError, match="Choose another place"):
+        export_model(forest, tmp_path / name)
+    assert contents(tmp_path) == {name: text.encode()}
+
+
+def test_a_file_that_the_user_added_is_not_replaced(forest, tmp_path):
+    folder = write(small("logistic"), tmp_path / "service")
+    (folder / "model.onnx").write_text("mine")
+    before = contents(folder)
+    with pytest.raises(InputError, match=r"your own 'model\.onnx'"):
+        export_model(forest, folder)
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize(
+    ("learner", "message"),
+    [
+        (KNeighborsClassifier(), "keeps rows"),
+        (VotingClassifier([("a", ForestClassifier(2))], voting="soft"), "last step of a pipeline"),
+    ],
+)
+def test_a_model_that_cannot_leave_is_refused(learner, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        export_model(small(learner), tmp_path / "service")
+    assert contents(tmp_path) == {}
+
+
+def test_a_missing_extra_is_named(forest, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(InputError, match=r"pip install onnxruntime`.*fairsift\[export\]"):
+        export_model(forest, tmp_path)
+
+
+def test_a_learner_s_file_need_not_be_copied(tmp_path):
+    (tmp_path / "shy_parts.py").write_text("def halved(X):\n    return X / 2\n")
+    (tmp_path / "shy.py").write_text(
+        "import fairsift, shy_parts\n"
+        "from sklearn.naive_bayes import GaussianNB\n"
+        "class Shy(GaussianNB):\n"
+        "    def predict_proba(self, X):\n"
+        "        return super().predict_proba(shy_parts.halved(X))\n"
+    )
+    export_model(small(f"{tmp_path / 'shy.py'}:Shy"), tmp_path / "service")
+    assert "cloudpickle==" in (tmp_path / "service" / "requirements.txt").read_text()
