@@ -8,7 +8,6 @@ from typing import Any
 from fairsift._config.request import request_from
 from fairsift._documents.storage import plain
 from fairsift._errors import FairsiftWarning, Notice
-from fairsift._io.table.labels import label_text
 from fairsift._jobs.job import Answer, Observer
 from fairsift._jobs.table import JOBS, job_for
 from fairsift._report.pages import framed
@@ -62,8 +61,5 @@ class Warner(Observer):
 
 def run_job(name: str, /, data: Any, settings: dict[str, Any], **named: Any) -> Answer:
     """Takes a public function's arguments. `settings` holds those that it does not name."""
-    for label in "favourable", "approved":
-        if named.get(label) is not None:
-            named[label] = label_text(named[label])
     job = JOBS[name]
     return job.run(data, request_from(named | settings, job.takes), Warner())

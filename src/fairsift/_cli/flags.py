@@ -1,6 +1,7 @@
 """A command's flags, made from the declarations of its settings."""
 
 import inspect
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, is_dataclass, replace
 from functools import wraps
@@ -47,6 +48,23 @@ DataArgument = Annotated[
 ]
 RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of a run.")]
 Json = Annotated[bool, option(None, "Print one JSON document, and nothing else.", "--json")]
+
+
+class WarnsOfRepeats:
+    """For a command: a flag that takes one value, and is given several, says which it keeps."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        values, _, flags = self.make_parser(ctx).parse_args(list(args))  # type: ignore[attr-defined]
+        for flag, count in Counter(flags).items():
+            if count > 1 and not (flag.multiple or flag.is_flag or ctx.resilient_parsing):
+                message = (
+                    f"Warning: {flag.opts[0]} takes one value and was given {count}, so only the "
+                    f"last counts: {values[flag.name]!r}."
+                )
+                if flag.name in ("approved", "favourable"):
+                    message += " For several labels, give it once, with commas between them."
+                typer.echo(message, err=True)
+        return super().parse_args(ctx, args)  # type: ignore[misc]
 
 
 def _show_all(ctx: typer.Context, wanted: bool) -> None:

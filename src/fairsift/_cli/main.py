@@ -19,7 +19,7 @@ from fairsift._cli.commands import (
     select,
     study,
 )
-from fairsift._cli.flags import SHOW_ALL, with_settings
+from fairsift._cli.flags import SHOW_ALL, WarnsOfRepeats, with_settings
 from fairsift._cli.streams import GuardedStream, reserved
 from fairsift._errors import FairsiftError, InputError
 from fairsift._version import __version__
@@ -36,7 +36,7 @@ class _BareSwitches:
         return parameters
 
 
-class _Command(_BareSwitches, TyperCommand):
+class _Command(_BareSwitches, WarnsOfRepeats, TyperCommand):
     """Unless --help-all asked, help shows only the main flags of a command that has such."""
 
     def format_help(self, ctx: Any, formatter: Any) -> None:

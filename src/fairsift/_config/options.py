@@ -3,7 +3,7 @@
 import csv
 import io
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -44,6 +44,31 @@ def names_text(names: Sequence[str]) -> str:
     line = io.StringIO()
     csv.writer(line, lineterminator="").writerow(names)
     return line.getvalue()
+
+
+def labels_text(given: Any) -> str:
+    """A label or a rule as it is, and several labels in double quotes with commas between them."""
+    labels = [*map(_label, [given] if isinstance(given, bytes) else listed(given))]
+    if not labels:
+        raise SettingError("A list of favourable labels is empty. Name at least one.")
+    if len(labels) == 1:
+        return labels[0]
+    if isinstance(given, Set):
+        labels.sort()  # A repeated call must be made in the same words.
+    return ", ".join('"{}"'.format(label.replace('"', '""')) for label in labels)
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def missing_codes(given: Any) -> tuple[str, ...]:
+    """Each is a code for any column, or COL=VALUE. Only the table can say which."""
+    if not isinstance(given, Mapping):
+        return texts(given)
+    return tuple(f"{column}={code}" for column, codes in given.items() for code in listed(codes))
 
 
 def _sets(given: Any) -> tuple[tuple[str, ...], ...]:
@@ -93,9 +118,10 @@ class Roles:
     favourable: str = _role(
         "",
         "VALUE",
-        'The outcome that a person would want: a label, or a rule such as ">=10".',
+        'The outcome that a person would want: a label, several (A,B), or a rule such as ">=10".',
         *("--favourable", "--favorable"),
         aliases=("favorable",),
+        parse=labels_text,
     )
     sensitive: tuple[str, ...] = _role(
         (),
@@ -162,8 +188,9 @@ class Roles:
     approved: str | None = _in_use(
         None,
         "VALUE",
-        'The scores or decisions that are favourable: a label, or a rule such as ">=0.5".',
-        parse=str,
+        "The scores or decisions that are favourable: a label, several (A,B), or a rule such as "
+        '">=0.5" or ">median".',
+        parse=labels_text,
     )
     lower_is_better: bool = _in_use(False, None, "A lower score is the more favourable one.")
 
@@ -218,7 +245,10 @@ class ReadOptions:
         parse=_kinds,
     )
     missing: tuple[str, ...] = _reading(
-        (), "TEXT", "A value that means missing, in any column.", parse=texts
+        (),
+        "[COL=]VALUE",
+        "A value that means missing, in any column or in one.",
+        parse=missing_codes,
     )
     separator: str | None = _reading(
         None,

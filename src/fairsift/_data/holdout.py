@@ -1,6 +1,6 @@
 """The rows that a search may see, and the rows kept from it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,9 +16,11 @@ from fairsift._data.rules import parse_spec
 from fairsift._data.splits import holdout_split
 from fairsift._errors import InputError, Notice
 from fairsift._io.table.columns import Table
+from fairsift._io.table.names import match_name
 from fairsift._io.table.stack import stack
 
 _OF_ONE_TABLE = ("duplicate_rows", "repeated_person", "missing_date")
+_LEAST_OF_PLANNED = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,7 @@ def hold_out(
         train,
         test,
         built.excluded,
-        built.notices,
+        (*built.notices, *_short_history(train, test, share, roles)),
         table.names,
         at_random=train.times is None,
     )
@@ -99,7 +101,8 @@ def with_test_table(
         raise InputError(f"The test rows do not fit the training rows. {error}") from None
     in_test = built.rows >= table.n_rows
     test = built.problem.take(np.flatnonzero(in_test))
-    test = replace(test, rows=built.rows[in_test] - table.n_rows, labels=own.problem.labels)
+    test_rows = built.rows[in_test] - table.n_rows
+    test = replace(test, rows=test_rows, labels=own.problem.labels)
     test = _with_originals(test, test_table)
     if roles.where and not test.n_rows:
         raise InputError("--where leaves none of the test rows. Check the rules against that file.")
@@ -115,11 +118,41 @@ def with_test_table(
         *(notice for notice in built.notices if notice.code not in _OF_ONE_TABLE),
         *(notice for notice in own.notices if notice.code in _OF_ONE_TABLE),
         *_repeated_rows(built.problem.features, in_test),
+        *_early_test_rows(table.take(own.rows), test_table.take(test_rows), roles),
     )
     if roles.person is not None:
         test, shared = _with_people(test, table, test_table, roles, built.rows[in_test])
         notices += shared
     return HoldoutSplit(own.problem, train, test, own.excluded, notices, table.names)
+
+
+def _short_history(train: Problem, test: Problem, share: float, roles: Roles) -> Iterator[Notice]:
+    """A date is never divided, nor is a person, so a split by date can miss its share by far."""
+    n_rows = train.n_rows + test.n_rows
+    if train.times is None or train.n_rows >= _LEAST_OF_PLANNED * (1 - share) * n_rows:
+        return
+    cause = "Rows of one date stay together, and many share a late one."
+    if train.clusters is not None:
+        cause = "A person's rows, and a row's copies, all count as of their latest date."
+    message = (
+        f"The split by {roles.split_by!r} leaves only {train.n_rows:,} of the {n_rows:,} rows to "
+        f"train on, where {1 - share:.0%} were meant to be. {cause} Give the later rows as --test, "
+        "or leave out --split-by."
+    )
+    yield Notice("few_training_rows", roles.split_by, message)
+
+
+def _early_test_rows(train: Table, test: Table, roles: Roles) -> Iterator[Notice]:
+    if roles.split_by is None or not match_name(roles.split_by, test.names):
+        return
+    times = stack(train.select([roles.split_by]), test).columns[0].values
+    if count := int((times[train.n_rows :] < times[: train.n_rows].max()).sum()):
+        message = (
+            f"By {roles.split_by!r}, {count:,} of the {test.n_rows:,} test rows come before the "
+            "latest training row, so the test does not show how the model does on later rows. "
+            "If it should, give the later table as --test."
+        )
+        yield Notice("early_test_rows", roles.split_by, message)
 
 
 def _with_originals(problem: Problem, table: Table) -> Problem:

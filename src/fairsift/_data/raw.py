@@ -14,10 +14,9 @@ import polars as pl
 
 from fairsift._arrays import Bools
 from fairsift._errors import InputError, suggestion
+from fairsift._io.table.codes import blanked, coded_rows, codes_for
 from fairsift._io.table.columns import Column, Original, Table
-from fairsift._io.table.labels import label_key
 from fairsift._io.table.names import match_name
-from fairsift._io.table.numbers import as_floats
 from fairsift._io.table.stack import stack
 
 _HOLDINGS = {"booleans": bool, "numbers": Number, "dates": dt.date, "text": str}
@@ -120,18 +119,16 @@ def without_codes(table: Table, missing: Sequence[str]) -> Table:
     """With these values missing, as the reader of a file leaves them."""
     if not missing:
         return table
-    keys, numbers = {*map(label_key, missing)}, as_floats(pl.Series(missing, dtype=pl.String))
+    names = table.names
 
-    def blanked(column: Column) -> Column:
-        meant = [code for code, level in enumerate(column.levels) if label_key(level) in keys]
-        is_code = np.isin(column.values, numbers if column.kind == "numeric" else meant)
-        if not is_code.any():
+    def without(column: Column) -> Column:
+        codes = codes_for(column.name, missing, names)
+        if not codes or not (rows := coded_rows(column, codes)).any():
             return column
-        values = np.where(is_code, -1 if column.is_categorical else np.nan, column.values)
-        original = column.original and _blanked(column.original, is_code)
-        return replace(column, values=values, original=original)
+        original = column.original and _blanked(column.original, rows)
+        return replace(blanked(column, rows), original=original)
 
-    return Table(tuple(map(blanked, table.columns)))
+    return Table(tuple(map(without, table.columns)))
 
 
 def _blanked(original: Original, rows: Bools) -> Original:

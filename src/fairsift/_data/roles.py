@@ -9,6 +9,7 @@ import numpy as np
 
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._config.options import Roles
+from fairsift._data.doubts import bare_number_notices, filter_notices, unknown_group_notices
 from fairsift._data.people import (
     copies_notice,
     find_copies,
@@ -26,6 +27,7 @@ from fairsift._data.rules import (
     parse_spec,
     regrouped,
     rows_where,
+    values_held,
 )
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._io.table.columns import Column, Table
@@ -61,7 +63,7 @@ def build_problem(
     as in an audit of decisions alone, no row's outcome is favourable.
     """
     scores = [*filter(None, [roles.current_score]), *scores]
-    chosen, table = filtered(table, roles.where)
+    whole, (chosen, table) = table, filtered(table, roles.where)
     target = table.column(roles.target) if roles.target else None
     rows, notices = _complete_rows(table, roles, scores)
     known = table if len(rows) == table.n_rows else table.take(rows)
@@ -106,6 +108,9 @@ def build_problem(
     )
     not_excluded = {target and target.name, *candidates}
     excluded = tuple(name for name in table.names if name not in not_excluded)
+    notices += [*filter_notices(whole, roles.where), *unknown_group_notices(known, attributes)]
+    for name in scores:
+        notices += bare_number_notices(known.column(name), roles)
     if roles.weight is not None:
         notices += _weight_notices(known.column(roles.weight))
     notices += [*_missing_groups(attributes, is_trained=not scores or score is not None), *repeats]
@@ -240,7 +245,10 @@ def scored_model(score: Column, roles: Roles) -> Incumbent:
     decisions = None if roles.approved is None else approving_rows(score, roles.approved)
     if decisions is not None and len(np.unique(decisions)) < 2:
         share = "every" if decisions.any() else "no"
-        raise InputError(f"--approved {roles.approved!r} picks {share} row of {score.name!r}.")
+        raise InputError(
+            f"--approved {roles.approved!r} picks {share} row of {score.name!r}. "
+            f"{values_held(score)}"
+        )
     if decisions is None:
         return Incumbent(ranked_scores(score, roles.lower_is_better), None, score.name)
     if score.kind != "numeric":

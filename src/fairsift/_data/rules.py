@@ -8,16 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairsift._arrays import Bools
+from fairsift._arrays import Bools, Ints
 from fairsift._config.options import names_in
 from fairsift._data.problem import Attribute
 from fairsift._errors import InputError, quoted, suggestion
+from fairsift._io.table.codes import coded_rows
 from fairsift._io.table.columns import Column, Table
-from fairsift._io.table.labels import OTHER_TRUTH, as_categorical, label_key, parse_value
+from fairsift._io.table.labels import OTHER_TRUTH, Span, as_categorical, label_key, parse_span
 from fairsift._io.table.limits import MAX_GROUPS
 from fairsift._io.table.names import fold, match_name
 
 _OPERATOR = re.compile(r"<=|>=|!=|==|=|<|>")
+_YEAR = re.compile(r"[12][0-9]{3}")
 _ORDERINGS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _OPPOSITES = {"<=": ">", ">=": "<", "<": ">=", ">": "<=", "=": "!=", "!=": "="}
 _FORMS = {"--merge": "ATTRIBUTE:NEW=OLD,OLD", "--reference": "ATTRIBUTE=GROUP"}
@@ -37,40 +39,57 @@ def favourable_rows(target: Column, favourable: str) -> Bools:
             f"The outcome {target.name!r} has {found}. It needs a favourable and an unfavourable "
             "one: check that this is the right column."
         )
-    rows = _rows_labelled(target, favourable)
-    if rows.any():
-        if len(labels) > 2:
+    if not _is_rule(target, favourable):
+        _check_occur(target, favourable, "The favourable label")
+        if len(labels) > 2 and len(_labels_in(target, favourable)) == 1:
             raise InputError(_too_many_outcomes(target, favourable, labels))
-        return rows
-    match = _OPERATOR.match(favourable.strip())
-    if match is None:
-        raise InputError(
-            f"The favourable label {favourable!r} does not occur in {target.name!r}. "
-            f"{suggestion(favourable, labels)}"
-        )
-    rows = _picked_rows(target, _rule_at(match))
+    rows = _picked_rows(target, _condition(target, favourable))
     if not rows.any() or rows[~target.missing].all():
         raise InputError(
             f"The favourable rule {favourable!r} picks {'every' if rows.any() else 'no'} row. "
-            f"{_values_of(target)}"
+            f"{values_held(target)}"
         )
     return rows
 
 
-def approving_rows(prediction: Column, approved: str) -> Bools:
-    """True where a prediction is this label or meets this rule."""
-    rows = _rows_labelled(prediction, approved)
-    if rows.any():
-        return rows
+def approving_rows(prediction: Column, approved: str, used: Ints | None = None) -> Bools:
+    """For the rows `used`, or all: true where a prediction has such a label or meets this rule.
+
+    A label is looked for in every row, since a filter may leave nobody who was approved.
+    """
+    rule = _condition(prediction, approved)
+    scores = prediction if used is None else prediction.take(used)
+    if (median := median_cutoff(scores, approved)) is not None:
+        return _ORDERINGS[rule.operator](scores.values, median)
+    if not _is_rule(prediction, approved):
+        _check_occur(prediction, approved, "The value")
+    rows = _picked_rows(prediction, rule)
+    return rows if used is None else rows[used]
+
+
+def median_cutoff(scores: Column, approved: str) -> float | None:
+    """For a rule such as ">median". Each row counts once, whatever its weight."""
     match = _OPERATOR.match(approved.strip())
-    return _picked_rows(prediction, _rule_at(match) if match else Condition("=", approved))
+    if match is None or scores.kind != "numeric":
+        return None
+    rule = _rule_at(match)
+    is_median = rule.operator in _ORDERINGS and fold(rule.value) == "median"
+    return float(np.nanmedian(scores.values)) if is_median else None
+
+
+def _is_rule(column: Column, text: str) -> bool:
+    """A value that occurs is a label before it is a rule."""
+    return bool(_OPERATOR.match(text.strip())) and not _rows_labelled(column, text).any()
+
+
+def _condition(column: Column, text: str) -> Condition:
+    match = _OPERATOR.match(text.strip())
+    return _rule_at(match) if match and _is_rule(column, text) else Condition("=", text)
 
 
 def predicted_favourable(prediction: Column, target: Column, favourable: str) -> Bools | None:
     """Read predictions as the outcome is read, or give None if they are in other terms."""
-    is_label = _rows_labelled(target, favourable).any()
-    match = None if is_label else _OPERATOR.match(favourable.strip())
-    rule = _rule_at(match) if match else Condition("=", favourable)
+    rule = _condition(target, favourable)
     predicted, actual = ({*map(label_key, labels_of(column))} for column in (prediction, target))
     if rule.operator in _ORDERINGS:
         if prediction.kind != target.kind or _within_unit(prediction) != _within_unit(target):
@@ -79,12 +98,13 @@ def predicted_favourable(prediction: Column, target: Column, favourable: str) ->
         if predicted <= {"0", "1"} and not actual <= {"0", "1"}:
             return None
         return _picked_rows(prediction, rule)
+    labels = _labels_in(target, rule.value)
     if not predicted <= actual:
         twins = {OTHER_TRUTH.get(key) for key in predicted}
         if len(actual) != 2 or not twins <= actual or label_key(rule.value) not in OTHER_TRUTH:
             return None
-        rule = Condition(rule.operator, OTHER_TRUTH[label_key(rule.value)])
-    return _rows_labelled(prediction, rule.value) == (rule.operator == "=")
+        labels = [OTHER_TRUTH[label_key(rule.value)]]
+    return _rows_among(prediction, labels) == (rule.operator == "=")
 
 
 def parse_spec(table: Table, spec: str) -> tuple[Column, Condition | None]:
@@ -109,7 +129,7 @@ def rows_where(table: Table, rules: Sequence[str]) -> Bools:
         column, rule = parse_spec(table, text)
         if rule is None:
             raise InputError(
-                f"--where needs a rule, such as {column.name + '=VALUE'!r}. {_values_of(column)}"
+                f"--where needs a rule, such as {column.name + '=VALUE'!r}. {values_held(column)}"
             )
         if rule.operator not in _ORDERINGS and not _rows_labelled(column, rule.value).any():
             raise InputError(
@@ -119,7 +139,7 @@ def rows_where(table: Table, rules: Sequence[str]) -> Bools:
             )
         picked = _picked_rows(column, rule)
         if not picked.any():
-            raise InputError(f"--where {text!r} leaves no rows. {_values_of(column)}")
+            raise InputError(f"--where {text!r} leaves no rows. {values_held(column)}")
         kept &= picked
         if not kept.any():
             raise InputError(
@@ -141,7 +161,7 @@ def _by_value(column: Column) -> Attribute:
     if len(present) < 2:
         raise InputError(
             f"The sensitive column {column.name!r} needs at least two groups to compare. "
-            f"{_values_of(column)}"
+            f"{values_held(column)}"
         )
     if len(present) > MAX_GROUPS:
         example = f"{column.name}{'=' if column.is_categorical else '<='}VALUE"
@@ -163,7 +183,7 @@ def _by_rule(column: Column, rule: Condition) -> Attribute:
     for code, group in enumerate((name, rest)):
         if not (codes == code).any():
             raise InputError(
-                f"The group {group!r} is empty, so {name!r} compares nothing. {_values_of(column)}"
+                f"The group {group!r} is empty, so {name!r} compares nothing. {values_held(column)}"
             )
     return Attribute(name, (name, rest), codes, column.name)
 
@@ -175,37 +195,71 @@ def _rule_at(match: re.Match[str]) -> Condition:
 def _picked_rows(column: Column, rule: Condition) -> Bools:
     """Rows that meet the rule. A missing value meets none."""
     if rule.operator not in _ORDERINGS:
+        _check_occur(column, rule.value, "The value", ", which leaves a group empty")
         equal = _rows_labelled(column, rule.value)
-        if not equal.any():
-            raise InputError(
-                f"The value {rule.value!r} does not occur in {column.name!r}, which leaves a group "
-                f"empty. {suggestion(rule.value, labels_of(column))}"
-            )
         return equal if rule.operator == "=" else ~equal & ~column.missing
     if column.is_categorical:
         raise InputError(
             f"{column.name!r} holds categories, which {rule.operator!r} cannot compare. "
-            f"Pick one with '=' or '!='. {_values_of(column)}"
+            f"Pick one with '=' or '!='. {values_held(column)}"
         )
-    threshold = parse_value(rule.value, column)
-    if threshold is None:
+    span = _span(rule.value, column)
+    if span is None:
         expected = "a date" if column.kind == "date" else "a number"
         raise InputError(f"The rule on {column.name!r} needs {expected}, not {rule.value!r}.")
+    threshold = span.first if rule.operator in ("<", ">=") else span.last
     return _ORDERINGS[rule.operator](column.values, threshold)
 
 
-def _rows_labelled(column: Column, label: str) -> Bools:
-    key = label_key(label)
-    if column.kind == "numeric" and len(np.unique(column.values[:5000])) > MAX_GROUPS:
-        # Writing out a million scores as labels would take seconds.
-        value = parse_value(label, column)
-        return column.values == (np.nan if value is None else value)
-    labelled = as_categorical(column)
-    levels = [i for i, level in enumerate(labelled.levels) if label_key(level) == key]
-    if levels or column.is_categorical:
-        return np.isin(labelled.values, levels)
-    value = parse_value(label, column)
-    return column.values == (np.nan if value is None else value)
+def _span(text: str, column: Column) -> Span | None:
+    """In a rule on dates, four digits are a year."""
+    if column.kind != "date" or not _YEAR.fullmatch(text := text.strip()):
+        return parse_span(text, column)
+    january, december = (parse_span(f"{text}-{month}", column) for month in ("01", "12"))
+    return january and december and Span(january.first, december.last)
+
+
+def _check_occur(column: Column, text: str, subject: str, result: str = "") -> None:
+    for label in _labels_in(column, text):
+        if not _rows_among(column, [label]).any():
+            fix = suggestion(label, labels_of(column))
+            if not column.is_categorical and column.distinct > 2 and _span(label, column):
+                fix = f"{values_held(column)} For a threshold, write a rule: {'>=' + label!r}."
+            raise InputError(
+                f"{subject} {label!r} does not occur in {column.name!r}{result}. {fix}"
+            )
+
+
+def _labels_in(column: Column, text: str) -> list[str]:
+    """Commas part several labels, unless the whole is a value that occurs."""
+    parts = [part.strip() for part in names_in(text) if part.strip()] if "," in text else []
+    occur = [_rows_among(column, [part]).any() for part in parts]
+    # Among whole numbers, 2,0 is two labels, although it could be read as 2.
+    if parts and all(occur) and column.kind == "numeric" and column.decimal != ",":
+        return parts
+    return parts if any(occur) and not _rows_among(column, [text]).any() else [text]
+
+
+def _rows_labelled(column: Column, text: str) -> Bools:
+    return _rows_among(column, _labels_in(column, text))
+
+
+def _rows_among(column: Column, labels: Sequence[str]) -> Bools:
+    if column.is_categorical:
+        return coded_rows(column, labels)
+    rows = np.zeros(len(column.values), dtype=bool)
+    for label in labels:
+        rows |= _rows_at(column, label)
+    return rows
+
+
+def _rows_at(column: Column, label: str) -> Bools:
+    """Of numbers or dates. Writing out a million scores as labels would take seconds."""
+    is_few = column.kind == "numeric" and len(np.unique(column.values[:5000])) <= MAX_GROUPS
+    if is_few and (rows := coded_rows(as_categorical(column), [label])).any():
+        return rows
+    first, last = _span(label, column) or (np.nan, np.nan)
+    return (column.values >= first) & (column.values <= last)
 
 
 def _within_unit(column: Column) -> bool:
@@ -217,14 +271,16 @@ def labels_of(column: Column) -> list[str]:
     return [labelled.levels[level] for level in np.unique(labelled.values[~labelled.missing])]
 
 
-def _values_of(column: Column) -> str:
+def values_held(column: Column) -> str:
     if column.missing.all():
         return f"Every value of {column.name!r} is missing."
     if column.is_categorical or column.distinct == 1:
         return f"{column.name!r} holds {_some(labels_of(column))}."
     ends = np.array([np.nanargmin(column.values), np.nanargmax(column.values)])
     low, high = (labels_of(column.take(end[None]))[0] for end in ends)
-    return f"{column.name!r} runs from {low} to {high}."
+    is_share = column.kind == "numeric" and column.distinct > 2 and _within_unit(column)
+    scale = " A cell such as 62% is read as 0.62." if is_share else ""
+    return f"{column.name!r} runs from {low} to {high}.{scale}"
 
 
 def _some(labels: list[str], most: int = 6) -> str:
@@ -235,7 +291,8 @@ def _too_many_outcomes(target: Column, favourable: str, labels: list[str]) -> st
     rule = ("=" if target.is_categorical else ">=") + favourable.strip()
     return (
         f"The outcome {target.name!r} has {len(labels):,} values ({_some(labels)}), and it needs "
-        f"exactly two. To split it in two, give the favourable value as a rule, such as {rule!r}."
+        f"exactly two. To split it in two, give the favourable value as a rule, such as {rule!r}, "
+        "or name several favourable labels, with commas between them."
     )
 
 

@@ -9,12 +9,14 @@ from fairsift._arrays import Bools, Ints
 from fairsift._checks.columns import direction_notices, small_group_notices, tie_notices
 from fairsift._config.options import Roles
 from fairsift._config.request import Request
+from fairsift._data.doubts import idle_rule_notices
 from fairsift._data.problem import Incumbent, Problem
 from fairsift._data.roles import build_problem, check_direction, ranked_scores
-from fairsift._data.rules import approving_rows, labels_of, predicted_favourable
+from fairsift._data.rules import approving_rows, labels_of, median_cutoff, predicted_favourable
 from fairsift._documents.audit import AuditDocument
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._io.table.columns import Column, Table
+from fairsift._io.table.labels import label_text
 from fairsift._jobs.job import Answer, Observer, review_origin, top_share
 from fairsift._jobs.loading import load
 from fairsift._jobs.workspace import Workspace
@@ -39,11 +41,16 @@ def audit(source: Any, request: Request, workspace: Workspace, observer: Observe
     name = data.table.column(str(request.scored.prediction)).name
     built = build_problem(data.table, roles, scores=[name])
     problem, column = built.problem, data.table.column(name).take(built.rows)
+    notices = [*data.notices, *built.notices]
 
     if rate is None:
         approved = _approved(column, data.table, built.rows, roles)
         model = Incumbent(approved.astype(np.float64), approved, name)
-        decisions, how = model.scores, f"{name!r} is {roles.approved or roles.favourable}"
+        rule = roles.approved or roles.favourable
+        decisions, how = model.scores, f"{name!r} is {rule}"
+        if (median := median_cutoff(column, rule)) is not None:
+            how += f", which is {label_text(median)} over all the rows used"
+        notices += idle_rule_notices(column, rule, approved)
     else:
         model = Incumbent(ranked_scores(column, roles.lower_is_better), None, name)
         decisions = DecisionRule(rate=rate).decide(model.scores, problem.weights).astype(np.float64)
@@ -88,8 +95,7 @@ def audit(source: Any, request: Request, workspace: Workspace, observer: Observe
         intersections=tuple(g for each, groups in tables if each.intersection for g in groups),
         attributes=tuple(each for each, _ in tables),
         warnings=(
-            *data.notices,
-            *built.notices,
+            *notices,
             *_notices(problem, model, has_outcome),
             *tie_notices(problem, [model], rate),
         ),
@@ -120,8 +126,7 @@ def _check(request: Request) -> None:
 
 def _approved(prediction: Column, table: Table, rows: Ints, roles: Roles) -> Bools:
     if roles.approved is not None:
-        # The label is looked for in every row, since a filter may leave nobody who was approved.
-        decisions = approving_rows(table.column(prediction.name), roles.approved)[rows]
+        decisions = approving_rows(table.column(prediction.name), roles.approved, rows)
         check_direction(prediction, decisions, roles)
         return decisions
     if roles.target:

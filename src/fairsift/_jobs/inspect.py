@@ -13,6 +13,7 @@ from fairsift._checks.columns import (
 )
 from fairsift._config.options import Roles
 from fairsift._config.running import DEFAULT_HOLDOUT
+from fairsift._data.doubts import unknown_group_notices
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.roles import repeats_in
 from fairsift._data.rules import attribute_from, favourable_rows, parse_spec
@@ -39,6 +40,7 @@ def inspect_table(loaded: LoadedTable, roles: Roles) -> Inspection:
     unwanted = {notice.column for notice in useless}
     features = Table(tuple(column for column in others.columns if column.name not in unwanted))
     notices = [*useless, *proxy_notices(features, attributes), *small_group_notices(attributes)]
+    notices += unknown_group_notices(table, attributes)
     notices += repeats_in(table, roles, attributes, features.names)[1]
     detectable: tuple[Detectable, ...] = ()
     if outcome is not None:

@@ -58,7 +58,8 @@ def load(data: Any, reading: ReadOptions, test: Any = None) -> Data:
             digests[f"SHA-256 of the {role} file"] = loaded.digest
         else:
             source = source.collect() if isinstance(source, pl.LazyFrame) else source
-            like = table_from(source, reading.kinds, tables[0] if tables else None, notices)
+            first = tables[0] if tables else None
+            like = table_from(source, reading.kinds, first, notices, reading.missing)
             like = without_codes(with_originals(like, source, reading.kinds), reading.missing)
             tables.append(like)
             digests[f"Digest of the {role} table"] = table_digest(like)

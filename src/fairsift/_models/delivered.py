@@ -274,7 +274,9 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         like = self._columns
         if not hasattr(X, "columns"):  # An array's columns go by their positions.
             like = Table(tuple(replace(c, name=f"x{i}") for i, c in enumerate(like.columns)))
-        table = without_codes(with_originals(table_from(X, like=like), X), self._missing)
+        table = with_originals(table_from(X, like=like, missing=self._missing), X)
+        named = zip(table.columns, self._columns.names, strict=True)
+        table = without_codes(Table(tuple(replace(c, name=n) for c, n in named)), self._missing)
         coded = Table(coded_like(table, self._columns))
         for notice in self._notices_about(coded):
             warnings.warn(notice.message, FairsiftWarning, stacklevel=4)

@@ -27,6 +27,7 @@ _KEY_OF_FLAG = (
     ("--day-first or --month-first", "read.day_first = true or false"),
     ("--decimal point", 'read.decimal = "."'),
     ("--decimal comma", 'read.decimal = ","'),
+    (r"--missing ([^\s',]+=[^\s',]+)", r"--missing '\1'"),
     ("--missing '", "read.missing = '"),
     (r"--(decimal|encoding|header|separator|sheet|skip)\b", r"read.\1"),
     (r"\bpass read\.", "set read."),

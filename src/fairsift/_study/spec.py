@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from fairsift._config.options import labels_text, missing_codes
 from fairsift._errors import InputError, suggestion
 from fairsift._study.methods import ALL_FEATURES, Method, judge_from, method_from
 
@@ -40,6 +41,14 @@ def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def _as_labels(value: object) -> object:
+    return labels_text([*map(_as_text, value)]) if isinstance(value, list) else _as_text(value)
+
+
+def _as_codes(value: object) -> object:
+    return list(missing_codes(value))
+
+
 Label = Annotated[str, BeforeValidator(_as_text)]
 Names = Annotated[list[str], BeforeValidator(_as_list)]
 
@@ -62,14 +71,14 @@ class Reading(Section):
     sheet: Label | None = None
     header: bool | None = None
     skip: int | None = Field(default=None, ge=0)
-    missing: Names = []
+    missing: Annotated[list[str], BeforeValidator(_as_codes)] = []
     kinds: dict[str, Literal["numeric", "categorical", "date"]] = {}
 
 
 class DataSet(Source):
     test: Source | None = None
     target: str
-    favourable: Label
+    favourable: Annotated[str, BeforeValidator(_as_labels)]
     sensitive: Names = Field(min_length=1)
     exclude: Names = []
     require: Names = []

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ class FileCells:
     """`lines` holds each row's line in the file, and `inferred` how the file was understood.
 
     `spelt_by_us` names text columns whose numbers the file held as numbers, and not as text.
+    `value_labels` has, by column, the label that the file gives to each value.
     """
 
     frame: pl.DataFrame
@@ -32,6 +33,7 @@ class FileCells:
     inferred: dict[str, Any]
     notices: list[Notice]
     spelt_by_us: frozenset[str] = frozenset()
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
 def typed_cells(columns: Sequence[pl.Series], format_name: str) -> FileCells:

@@ -16,9 +16,11 @@ from fairsift._io.files.cells import FileCells
 from fairsift._io.files.delimited import read_delimited
 from fairsift._io.files.source import fetch, format_of, unpack
 from fairsift._io.files.typed import read_columnar, read_statistical
+from fairsift._io.table.codes import code_notices
 from fairsift._io.table.columns import Table
 from fairsift._io.table.infer import infer_columns, nameless
 from fairsift._io.table.limits import MAX_FIELD_LENGTH, check_size
+from fairsift._io.table.names import match_name
 from fairsift._io.table.text import AmbiguousError, Hints
 
 __all__ = ["LoadedTable", "ReadOptions", "read_cells", "read_table"]
@@ -45,19 +47,29 @@ class LoadedTable:
 
 
 def read_table(
-    source: str | Path, options: ReadOptions = _DEFAULTS, like: "LoadedTable | Table | None" = None
+    source: str | Path,
+    options: ReadOptions = _DEFAULTS,
+    like: "LoadedTable | Table | None" = None,
+    *,
+    known: Sequence[str] = (),
+    typed: Sequence[str] | None = None,
 ) -> LoadedTable:
     """Read a file, or standard input for `-`.
 
     A column that `like` has too takes its name, kind and spelling of labels from there, and its
-    conventions where this file leaves them open. A file without a header takes all its names.
+    conventions where this file leaves them open. A file without a header takes all its names, or
+    those that are `known`. With `typed`, the table has only those columns, and `cells` has all.
     """
     model = like.table if isinstance(like, LoadedTable) else like
     with _about(source):
-        cells, digest = _load(source, options, model.names if model else ())
+        cells, digest = _load(source, options, known or (model.names if model else ()))
+        columns = cells.frame.to_dict()
+        if typed is not None:
+            wanted = {match_name(name, cells.frame.columns) for name in typed}
+            columns = {name: series for name, series in columns.items() if name in wanted}
         notices = list(cells.notices)
         inferred = infer_columns(
-            cells.frame.to_dict(),
+            columns,
             _hints(cells, options),
             partial(_by_custom, cells.inferred, notices),
             options.kinds,
@@ -65,9 +77,11 @@ def read_table(
         )
     table = Table(tuple(one.column for one in inferred))
     notices += [notice for one in inferred for notice in one.notices]
-    notices += _doubtful_levels(table) if model is None else []
+    if model is None:
+        notices += [*_doubtful_levels(table), *code_notices(options.missing, inferred)]
     remarks = {one.column.name: one.remarks for one in inferred if one.remarks}
-    frame = pl.DataFrame(dict(zip(table.names, cells.frame.get_columns(), strict=True)))
+    names = dict(zip(columns, table.names, strict=True))
+    frame = pl.DataFrame({names.get(each.name, each.name): each for each in cells.frame})
     return LoadedTable(table, tuple(notices), {**cells.inferred, "columns": remarks}, digest, frame)
 
 
@@ -135,7 +149,8 @@ def _hints(cells: FileCells, options: ReadOptions) -> Hints:
         day_first=options.day_first,
         stated=frozenset(stated),
         spelt_by_us=cells.spelt_by_us,
-        missing=tuple(text.strip() for text in options.missing),
+        missing=options.missing,
+        value_labels=cells.value_labels,
         place=lambda row: f"{unit} {cells.lines[row]}",
     )
 

@@ -5,7 +5,7 @@ import gzip
 import io
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -25,6 +25,7 @@ Columns: TypeAlias = dict[str, pl.Series]
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 
+_TEXT_TYPES = pl.String, pl.Categorical, pl.Enum
 _EXCEL_ROWS, _EXCEL_CHARACTERS, _EXCEL_DIGITS = 1_048_575, 32_767, 15
 # Excel's calendar is wrong before this.
 _EXCEL_FIRST_DAY = dt.date(1900, 3, 1)
@@ -53,17 +54,40 @@ def write_subset(
     No column is typed, so none can be ambiguous. `known` names the columns of a file that has no
     header but as many columns.
     """
+    check_suffix(out)
+    refuse_overwriting_input(out, [source])
+    cells = read_cells(source, options or ReadOptions(), known)
+    written = write_columns(cells.frame, cells.inferred, names, source, out)
+    return replace(written, notices=(*cells.notices, *written.notices))
+
+
+def check_suffix(out: str | Path) -> str:
     suffix = next((s for s in SUFFIXES if str(out).lower().endswith(s)), None)
     if suffix is None:
         raise InputError(f"The name {out} should end in one of {', '.join(SUFFIXES)}.")
-    refuse_overwriting_input(out, [source])
-    cells = read_cells(source, options or ReadOptions(), known)
-    columns = _chosen(cells.frame, names, source)
-    notices = list(cells.notices)
-    if cells.inferred["format"] not in ("text", "parquet", "feather"):
+    return suffix
+
+
+def write_columns(
+    cells: pl.DataFrame,
+    inferred: dict[str, Any],
+    names: Sequence[str],
+    source: str | Path,
+    out: str | Path,
+    added: pl.DataFrame | None = None,
+) -> Written:
+    """These columns of a file's cells, and then the `added` ones.
+
+    With those, the table is of our own making, so no text in it is left to run as a formula.
+    """
+    suffix, columns, notices = check_suffix(out), _chosen(cells, names, source), []
+    if inferred["format"] not in ("text", "parquet", "feather"):
         columns = _each(_as_shown, columns)
-    elif cells.inferred["format"] == "text" and suffix in (".parquet", ".xlsx"):
+    elif inferred["format"] == "text" and suffix in (".parquet", ".xlsx"):
         columns = _each(_as_numbers_if_exact, columns)
+    if added is not None:
+        columns |= _each(nameless, added.to_dict())
+    written = tuple(columns)
 
     if suffix == ".parquet":
         content = _parquet(columns)
@@ -71,10 +95,13 @@ def write_subset(
         content = _workbook(_each(_for_workbook, columns))
     else:
         columns = _each(_for_text, columns)
-        content = _delimited(columns, suffix, cells.inferred)
-        notices += _formula_notices(columns, out)
+        if added is not None:
+            header = _without_formulas(pl.Series(written))
+            columns = dict(zip(header, map(_without_formulas, columns.values()), strict=True))
+        content = _delimited(columns, suffix, inferred)
+        notices = _formula_notices(columns, out)
     write_atomically(out, content)
-    return Written(cells.frame.height, tuple(columns), tuple(notices))
+    return Written(cells.height, written, tuple(notices))
 
 
 def _chosen(frame: pl.DataFrame, names: Sequence[str], source: str | Path) -> Columns:
@@ -171,13 +198,24 @@ def _for_text(column: pl.Series) -> pl.Series:
     return column
 
 
+def _are_formulas(texts: pl.Series) -> pl.Series:
+    return (texts.str.contains(FORMULA) & ~texts.str.contains(_HARMLESS)).fill_null(False)
+
+
+def _without_formulas(column: pl.Series) -> pl.Series:
+    if column.dtype not in _TEXT_TYPES:
+        return column
+    texts = column.cast(pl.String)
+    return ("'" + texts).zip_with(_are_formulas(texts), texts)
+
+
 def _formula_notices(columns: Columns, out: str | Path) -> list[Notice]:
     notices = []
     for name, column in columns.items():
         texts = pl.Series([name])
-        if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        if column.dtype in _TEXT_TYPES:
             texts.append(column.cast(pl.String))
-        found = texts.filter(texts.str.contains(FORMULA) & ~texts.str.contains(_HARMLESS))
+        found = texts.filter(_are_formulas(texts))
         if len(found):
             message = (
                 f"In column {name!r}, a spreadsheet would run {len(found):,} of the cells as a "

@@ -6,12 +6,14 @@ Each is measured before anything is unpacked.
 import io
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from fairsift._errors import InputError
 from fairsift._io.files.cells import FileCells, typed_cells
+from fairsift._io.files.stored_dates import with_dates
 from fairsift._io.table.infer import as_text, nameless
 from fairsift._io.table.labels import label_text
 from fairsift._io.table.limits import MAX_CELLS, MAX_ROWS, check_shape, check_size
@@ -154,9 +156,14 @@ def read_statistical(data: bytes, format_name: str, encoding: str | None) -> Fil
             "copy it again. If its text is at fault, name the encoding with --encoding."
         ) from None
     check_shape(*frame.shape)
-    labels = about.variable_value_labels
-    columns = [_labelled(column, labels.get(column.name, {})) for column in frame]
-    return typed_cells(columns, format_name)
+    labels = [_label_texts(about.variable_value_labels.get(name, {})) for name in frame.columns]
+    displays = about.original_variable_types
+    columns = [
+        _labelled(with_dates(column, maker, displays.get(column.name) or ""), names)
+        for column, names in zip(frame, labels, strict=True)
+    ]
+    cells = typed_cells(columns, format_name)
+    return replace(cells, value_labels=dict(zip(cells.frame.columns, labels, strict=True)))
 
 
 def _check_limits(about: Any, n_bytes: int) -> int:
@@ -169,11 +176,14 @@ def _check_limits(about: Any, n_bytes: int) -> int:
     return int(min(MAX_ROWS, MAX_CELLS // max(1, about.number_columns)))
 
 
-def _labelled(column: pl.Series, labels: Mapping[object, str]) -> pl.Series:
+def _label_texts(labels: Mapping[object, str]) -> dict[str, str]:
+    return {label_text(value): label for value, label in labels.items() if label.strip()}
+
+
+def _labelled(column: pl.Series, names: dict[str, str]) -> pl.Series:
     """Categories, if most values have a label. An age or a scale has labels for just a few."""
-    if not labels:
+    if not names:
         return column
-    names = {label_text(value): label for value, label in labels.items() if label.strip()}
     values = nameless(column).drop_nulls().unique()
     texts = [label_text(value) for value in values]
     if sum(text in names for text in texts) <= len(texts) / 2:

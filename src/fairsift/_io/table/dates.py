@@ -1,5 +1,6 @@
 """Dates and times in their usual spellings, as days since 1970."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,11 +53,12 @@ _SPELLINGS = (
 class Dates:
     """Texts read with the day first (True) and the month first, NaN where one is no date.
 
-    `short` marks those with a two-digit year.
+    `short` marks those with a two-digit year, and `months` those that name no day.
     """
 
     values: dict[bool, Floats]
     short: Bools
+    months: Bools
 
 
 def read_dates(texts: pl.Series, first_year: int = FIRST_YEAR) -> Dates:
@@ -65,7 +67,7 @@ def read_dates(texts: pl.Series, first_year: int = FIRST_YEAR) -> Dates:
     time = _time_of_day(texts)
     texts = texts.str.replace(_TIME, "").str.replace(_WEEKDAY, "")
     values = {day_first: np.full(len(texts), np.nan) for day_first in (True, False)}
-    short = np.zeros(len(texts), dtype=bool)
+    short, months = np.zeros((2, len(texts)), dtype=bool)
     unread = np.ones(len(texts), dtype=bool)
     for pattern, may_swap in _SPELLINGS:
         rows = unread & texts.str.contains(f"^{pattern}$").to_numpy()
@@ -74,14 +76,25 @@ def read_dates(texts: pl.Series, first_year: int = FIRST_YEAR) -> Dates:
         parts = texts.filter(rows).str.extract_groups(f"^{pattern}$").struct.unnest()
         month = _field(parts["m"].replace(_MONTH_NUMBERS))
         day = _field(parts["d"]) if "d" in parts.columns else np.ones(len(month))
-        year = _field(parts["y"])
+        year, months[rows] = _field(parts["y"]), "d" not in parts.columns
         short[rows] = (parts["y"].str.len_bytes() == 2).to_numpy()
         year = np.where(short[rows], first_year + (year - first_year) % 100, year)
         values[True][rows] = values[False][rows] = _days(year, month, day)
         if may_swap:
             values[False][rows] = _days(year, day, month)
         unread &= ~rows
-    return Dates({order: days_from(days, time) for order, days in values.items()}, short)
+    return Dates({order: days_from(days, time) for order, days in values.items()}, short, months)
+
+
+def period_end(text: str, start: float) -> float:
+    """The last moment of the month or the day that a date names. A time is a moment already."""
+    if ":" in text:
+        return start
+    end = start + 1
+    if read_dates(pl.Series([text])).months[0]:
+        next_month = np.datetime64(int(start), "D").astype("datetime64[M]") + 1
+        end = float(next_month.astype("datetime64[D]").astype(int))
+    return math.nextafter(end, start)
 
 
 def first_year_of_past(days: Floats, this_year: int) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from fairsift._errors import FairsiftWarning, InputError, Notice
+from fairsift._io.table.codes import code_notices
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.infer import as_text, infer_columns
 from fairsift._io.table.labels import label_text
@@ -21,13 +22,15 @@ def table_from(
     kinds: Mapping[str, str] | None = None,
     like: Table | None = None,
     notices: list[Notice] | None = None,
+    missing: tuple[str, ...] = (),
 ) -> Table:
     """The columns of `data`, typed and in their order; an index is ignored.
 
     Unnamed columns are x0, x1 and so on, other names become text, and repeats get `_2`, `_3`.
     `kinds` overrules what would be inferred. A column that `like` has too is read as it was
     there, which is what new rows need: a few rows alone can look like another kind. Warnings
-    go to `notices` if it is given, and are otherwise raised.
+    go to `notices` if it is given, and are otherwise raised. The `missing` codes do not sway a
+    column's kind, and are left for `without_codes` to remove.
     """
     names, columns, n_rows = _split(data)
     if not names or not n_rows:
@@ -40,7 +43,7 @@ def table_from(
         name: _series(column, name)
         for name, column in zip(distinct_names(names), columns, strict=True)
     }
-    return Table(_infer(cells, kinds, like, notices))
+    return Table(_infer(cells, kinds, like, notices, missing))
 
 
 def column_from(values: Any, name: str) -> Column:
@@ -75,9 +78,14 @@ def _infer(
     kinds: Mapping[str, str] | None,
     like: Table | None,
     notices: list[Notice] | None,
+    missing: tuple[str, ...] = (),
 ) -> tuple[Column, ...]:
-    inferred = infer_columns(cells, Hints(), _as_python_writes, kinds, like)
-    for notice in (notice for one in inferred for notice in one.notices):
+    hints = Hints(missing=missing, keeps_codes=True)
+    inferred = infer_columns(cells, hints, _as_python_writes, kinds, like)
+    found = [notice for one in inferred for notice in one.notices]
+    if like is None:
+        found += code_notices(missing, inferred)
+    for notice in found:
         if notices is None:
             warnings.warn(notice.message, FairsiftWarning, stacklevel=3)
         else:

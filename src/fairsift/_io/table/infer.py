@@ -13,12 +13,13 @@ import polars as pl
 
 from fairsift._arrays import Floats, Ints
 from fairsift._errors import InputError, Notice, with_and
+from fairsift._io.table.codes import blanked, coded_rows, codes_for
 from fairsift._io.table.columns import KINDS, Column, Kind, Table
 from fairsift._io.table.dates import MICROSECONDS_A_DAY, days_from
-from fairsift._io.table.labels import label_text, parse_value, spelt_like
+from fairsift._io.table.labels import label_text, spelt_like
 from fairsift._io.table.names import find_name, match_name
 from fairsift._io.table.numbers import as_floats
-from fairsift._io.table.text import AmbiguousError, Hints, Inferred, infer_text
+from fairsift._io.table.text import AmbiguousError, Hints, Inferred, infer_text, spelt_as
 
 # Given a column's name and an ambiguity that no other column settles: a decimal mark, or an error.
 LastResort: TypeAlias = Callable[[str, AmbiguousError], str]
@@ -46,8 +47,11 @@ def infer_columns(
     wanted = _wanted_kinds(list(cells), kinds or {}, strict=like is None)
     done: dict[str, Inferred] = {}
     undecided: dict[str, tuple[Hints, AmbiguousError]] = {}
+    names = list(cells)
+    codes = {n: codes_for(n, hints.missing, names, hints.value_labels.get(n, {})) for n in names}
     for name, series in cells.items():
-        own = replace(hints, kind=models[name].kind if name in models else wanted.get(name))
+        kind = models[name].kind if name in models else wanted.get(name)
+        own = replace(hints, kind=kind, missing=tuple(codes[name]))
         try:
             done[name] = infer_column(name, series, own)
         except AmbiguousError as ambiguity:
@@ -65,7 +69,9 @@ def infer_columns(
         else:
             done[name] = infer_column(name, cells[name], replace(own, decimal=choice))
     for name, one in done.items():
-        one.notices.extend(sentinel_notices(one.column, models.get(name)))
+        column = _counting_codes(one, nameless(cells[name]), codes[name])
+        one.notices.extend(sentinel_notices(column, models.get(name)))
+        done[name] = one if hints.keeps_codes else replace(one, column=column)
     return [_modelled(done[name], models.get(name)) for name in cells]
 
 
@@ -83,8 +89,6 @@ def infer_column(name: str, series: pl.Series, hints: Hints) -> Inferred:
         inferred = infer_text(name, as_text(series), hints)
     else:
         inferred = Inferred(column)
-    if hints.missing and not inferred.column.is_categorical:
-        inferred = replace(inferred, column=without_codes(inferred.column, hints.missing))
     return without_infinities(inferred)
 
 
@@ -186,10 +190,16 @@ def _modelled(inferred: Inferred, model: Column | None) -> Inferred:
     return replace(inferred, column=respelt, remarks=remarks)
 
 
-def without_codes(column: Column, codes: Sequence[str]) -> Column:
-    """Numbers or dates with the user's codes as missing, however the cells spelt them."""
-    values = [value for code in codes if (value := parse_value(code, column)) is not None]
-    column.values[np.isin(column.values, values)] = np.nan
+def _counting_codes(inferred: Inferred, series: pl.Series, codes: Mapping[str, str]) -> Column:
+    """The column without the codes. Those that were text may have gone when it was typed."""
+    column = inferred.column
+    if not codes:
+        return column
+    gone = as_text(series.filter(column.missing)).fill_null("")
+    for code, entry in codes.items():
+        rows = coded_rows(column, [code])
+        inferred.coded[entry] += int(rows.sum() + spelt_as(gone, [code]).sum())
+        column = blanked(column, rows)
     return column
 
 

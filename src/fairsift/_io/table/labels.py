@@ -5,13 +5,14 @@ import math
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from fairsift._arrays import Ints
 from fairsift._io.table.columns import Column
-from fairsift._io.table.dates import MICROSECONDS_A_DAY, read_dates
+from fairsift._io.table.dates import MICROSECONDS_A_DAY, period_end, read_dates
 from fairsift._io.table.names import fold
 from fairsift._io.table.numbers import read_numbers
 
@@ -129,3 +130,18 @@ def parse_value(text: str, column: Column) -> float | None:
         first, second = (",", ".") if column.decimal == "," else (".", ",")
         value = numbers[second][0] if np.isnan(numbers[first][0]) else numbers[first][0]
     return None if np.isnan(value) else float(value)
+
+
+class Span(NamedTuple):
+    """Values from `first` to `last`, both included."""
+
+    first: float
+    last: float
+
+
+def parse_span(text: str, column: Column) -> Span | None:
+    """What a number or a date covers: for a month or a day, all of its moments."""
+    value = parse_value(text, column)
+    if value is None:
+        return None
+    return Span(value, period_end(text.strip(), value) if column.kind == "date" else value)

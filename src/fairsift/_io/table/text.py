@@ -2,7 +2,8 @@
 
 import datetime as dt
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
@@ -51,7 +52,8 @@ class Hints:
 
     `decimal` and `day_first` settle what the cells leave open, or with `stated` overrule them.
     The columns in `spelt_by_us` were numbers before they were text, so they have decimal points.
-    `place` names a row, given its position.
+    `place` names a row, given its position. With `keeps_codes`, the codes in `missing` do not sway
+    a column's kind, but stay among its values, for the caller to remove from its own cells too.
     """
 
     kind: Kind | None = None
@@ -60,16 +62,22 @@ class Hints:
     stated: frozenset[str] = frozenset()
     spelt_by_us: frozenset[str] = frozenset()
     missing: tuple[str, ...] = ()
+    keeps_codes: bool = False
+    value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
 
 
 @dataclass(frozen=True)
 class Inferred:
-    """A column, what to warn about, and in `remarks` how its cells were understood."""
+    """A column, what to warn about, and in `remarks` how its cells were understood.
+
+    `coded` counts the cells that each of the user's codes for missing values matched.
+    """
 
     column: Column
     notices: list[Notice] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    coded: Counter[str] = field(default_factory=Counter)
 
 
 class AmbiguousError(InputError):
@@ -96,13 +104,11 @@ class _Cells:
         if self.texts.str.starts_with('="').any():
             # Exports write ="007" to make a spreadsheet keep the zeros.
             self.texts = self.texts.str.replace(r'^="([^"]*)"$', "${1}")
-        self.absent: Bools = self.texts.is_in([*ALWAYS_MISSING, *hints.missing]).to_numpy()
-        if hints.missing:
-            # -999.0 is -999 among categories too, but 099 is not 99.
-            plain = self.texts.str.replace(_ZERO_DECIMALS, "${1}")
-            codes = pl.Series(hints.missing).str.replace(_ZERO_DECIMALS, "${1}")
-            self.absent = self.absent | plain.is_in(codes.implode()).to_numpy()
-        placeholder = self.texts.str.to_lowercase().is_in(PLACEHOLDERS).to_numpy()
+        self.absent: Bools = self.texts.is_in(ALWAYS_MISSING).to_numpy()
+        coded = spelt_as(self.texts, hints.missing)
+        if not hints.keeps_codes:
+            self.absent = self.absent | coded
+        placeholder = self.texts.str.to_lowercase().is_in(PLACEHOLDERS).to_numpy() | coded
         self.placeholder: Bools = placeholder & ~self.absent
         self.is_value: Bools = ~self.absent & ~placeholder
         self.values = self.texts.filter(self.is_value)
@@ -123,6 +129,17 @@ class _Cells:
         by_code = np.full(len(self.texts), np.nan)
         by_code[self.is_value] = values
         return by_code[self.codes]
+
+
+def spelt_as(texts: pl.Series, codes: Sequence[str]) -> Bools:
+    """Letter case does not count. -999.0 is -999 among categories too, but 099 is not 99."""
+    if not codes:
+        return np.zeros(len(texts), dtype=bool)
+    plain, wanted = (
+        each.str.strip_chars().str.to_lowercase().str.replace(_ZERO_DECIMALS, "${1}")
+        for each in (texts, pl.Series(codes))
+    )
+    return plain.is_in(wanted.implode()).to_numpy()
 
 
 def shortened(text: str, most: int = 60) -> str:

@@ -1,0 +1,93 @@
+"""The user's codes for missing values: the columns that they are for, and what they matched."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
+
+import numpy as np
+import polars as pl
+
+from fairsift._arrays import Bools
+from fairsift._errors import Notice, suggestion
+from fairsift._io.table.columns import Column
+from fairsift._io.table.labels import label_key, parse_span
+from fairsift._io.table.names import match_name
+from fairsift._io.table.numbers import as_floats
+from fairsift._io.table.text import Inferred
+
+# A number nearer to zero than this is often a real value in another column.
+_SMALLEST_SAFE_CODE = 999
+_MOST_NAMED = 8
+
+
+def codes_for(
+    name: str,
+    missing: Sequence[str],
+    names: Sequence[str],
+    value_labels: Mapping[str, str] = MappingProxyType({}),
+) -> dict[str, str]:
+    """A column's codes, each with the entry of `missing` that it came from.
+
+    An entry is COL=VALUE if COL is among the `names`, and otherwise a code for every column.
+    In a column with `value_labels`, a value and its label stand for each other.
+    """
+    codes = {}
+    for entry in missing:
+        column, code = _parted(entry, names)
+        if column not in (None, name):
+            continue
+        codes[code] = entry
+        for pair in value_labels.items():
+            if label_key(code) in map(label_key, pair):
+                codes |= dict.fromkeys(pair, entry)
+    return codes
+
+
+def _parted(entry: str, names: Sequence[str]) -> tuple[str | None, str]:
+    """A name may hold the sign itself, so the longest one wins."""
+    cuts = [place for place, letter in enumerate(entry) if letter == "="]
+    for cut in reversed(cuts):
+        if column := match_name(entry[:cut], names):
+            return column, entry[cut + 1 :].strip()
+    return None, entry.strip()
+
+
+def coded_rows(column: Column, codes: Iterable[str]) -> Bools:
+    """True where the value is one of the codes, however its cell spelt it."""
+    if column.is_categorical:
+        keys = {*map(label_key, codes)}
+        levels = [i for i, level in enumerate(column.levels) if label_key(level) in keys]
+        return np.isin(column.values, levels)
+    rows = np.zeros(len(column.values), dtype=bool)
+    for span in filter(None, (parse_span(code, column) for code in codes)):
+        rows |= (column.values >= span.first) & (column.values <= span.last)
+    return rows
+
+
+def blanked(column: Column, rows: Bools) -> Column:
+    gap = -1 if column.is_categorical else np.nan
+    return replace(column, values=np.where(rows, gap, column.values))
+
+
+def code_notices(missing: Sequence[str], columns: Sequence[Inferred]) -> list[Notice]:
+    """Of each code that acted nowhere, and of each that may have acted too widely."""
+    notices, names = [], [each.column.name for each in columns]
+    for entry in dict.fromkeys(missing):
+        counts = {each.column.name: each.coded[entry] for each in columns if each.coded[entry]}
+        column = _parted(entry, names)[0]
+        if not counts:
+            message = f"The code for missing values {entry!r} matches no cell, so it did nothing."
+            if column is None and "=" in entry:
+                wanted = entry.partition("=")[0]
+                message += f" There is no column {wanted!r}. {suggestion(wanted, names)}"
+            notices.append(Notice("unused_code", column, message))
+        elif len(counts) > 1 and abs(as_floats(pl.Series([entry]))[0]) < _SMALLEST_SAFE_CODE:
+            found = [f"{name!r} ({count:,} of its rows)" for name, count in counts.items()]
+            if len(found) > _MOST_NAMED:
+                found[_MOST_NAMED:] = [f"{len(found) - _MOST_NAMED} more"]
+            message = (
+                f"{entry} counts as missing in several columns: {', '.join(found)}. If it is a "
+                f"real value in any of them, name each other one, as in --missing 'COL={entry}'."
+            )
+            notices.append(Notice("shared_code", None, message))
+    return notices
