@@ -78,8 +78,9 @@ def _takes(model: SelectedModel, rows: list[dict[str, Any]]) -> bool:
 def _results(model: SelectedModel, rows: list[dict[str, Any]], with_reasons: bool) -> Any:
     frame = pd.DataFrame(rows)
     with warnings.catch_warnings(action="ignore"):
-        found = pd.DataFrame({"score": model._predict(frame).scores})
-        found["decision"] = model.predict(frame)
+        scores, approved, *_ = model._predict(frame)
+        labels = np.array(model._labels)[approved.astype(np.intp)]
+        found = pd.DataFrame({"score": scores, "decision": labels})
         if with_reasons:
             found = found.join(model.reasons(frame))
     return found.astype(object).where(found.notna(), None).to_dict("records")
