@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,9 +11,10 @@ from sklearn.ensemble import VotingClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
+import fairsift
 from fairsift import ForestClassifier, InputError
 from fairsift._export.folder import export_model
-from tests.export.services import applicants, model_of, write
+from tests.export.services import applicants, model_of, served, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 
@@ -31,8 +33,9 @@ def forest():
 
 
 def test_an_export_replaces_an_earlier_one_and_checks_itself(forest, tmp_path):
-    folder = write(small("logistic"), tmp_path / "service")
-    (folder / "Dockerfile").write_text("FROM python")
+    folder, earlier = tmp_path, Path(__file__).with_name("model-v1.json").read_bytes()
+    for name in "Dockerfile", *json.loads(earlier)["files"]:
+        (folder / name).write_bytes(earlier)
     export_model(forest, folder)
     ours = {"score.py", "requirements.txt", "model.json", "model.onnx", "made_up_rows.json"}
     assert contents(folder).keys() == ours | {"Dockerfile"}
@@ -112,3 +115,14 @@ def test_a_learner_s_file_need_not_be_copied(tmp_path):
     )
     export_model(small(f"{tmp_path / 'shy.py'}:Shy"), tmp_path / "service")
     assert "cloudpickle==" in (tmp_path / "service" / "requirements.txt").read_text()
+
+
+def test_a_search_s_held_out_rows_get_their_decisions_again(tmp_path):
+    table = applicants(300, 0, is_later=True)
+    roles = {"target": "outcome", "favourable": "accepted", "sensitive": "sex"}
+    brief = {"population": 4, "generations": 1, "folds": 2, "seed": 0, "jobs": 1}
+    result = fairsift.select(table, learner="logistic", approval_rate=0.7, **roles, **brief)
+    rows, folder = result.holdout_scores(), write(result.model, tmp_path / "service")
+    fault, [found] = served({folder: [table.iloc[rows["row"]]]})[folder]
+    assert fault is None
+    assert (found["decision"] == "accepted").tolist() == (rows["selected_decision"] == 1).tolist()

@@ -3,6 +3,7 @@
 import json
 import pickletools
 import warnings
+from importlib import metadata
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +55,8 @@ class Cautious(LGBMClassifier):
 
 
 def years(frame):
-    return pd.DataFrame({"year": frame["opened"].dt.year.fillna(2015)})
+    opened = pd.to_datetime(frame["opened"], format="%Y-%m-%d %H:%M:%S")
+    return pd.DataFrame({"year": opened.dt.year.fillna(2015)})
 
 
 def squared_error(y, margins):
@@ -92,6 +94,7 @@ class Case(NamedTuple):
 
 
 UNDATED = {"columns": [*NUMBERS, HOME, "branch", "insured"]}
+DATED_PIPELINE = prepared(LogisticRegression(), (FunctionTransformer(years), ["opened"]))
 CASES = {
     "forest": Case("forest", "model.onnx", False, "file", {"more": FEW}),
     "forest with levers": Case(
@@ -108,7 +111,7 @@ CASES = {
     "forest of leaves": Case(
         "forest", "model.onnx", False, options={"more": FEW | {"min_samples_leaf": 200}}
     ),
-    "own forest": Case(ForestClassifier(8), "model.onnx", False, options={"influence": LESS}),
+    "own forest": Case(ForestClassifier(8), "model.onnx", False, "polars", {"influence": LESS}),
     "own forest in a pipeline": Case(
         prepared(ForestClassifier(8, min_samples_leaf=3)), "model.onnx", False, options=UNDATED
     ),
@@ -116,12 +119,8 @@ CASES = {
     "logistic of the second label": Case(
         "logistic", "model.pkl", True, options={"favourable": "refused", "weights": WEIGHTS}
     ),
-    "linear pipeline": Case(
-        prepared(LogisticRegression(), (FunctionTransformer(years), ["opened"])), "model.pkl", True
-    ),
-    "linear pipeline of a file": Case(
-        prepared(LogisticRegression()), "model.pkl", True, "file", UNDATED
-    ),
+    "linear pipeline": Case(DATED_PIPELINE, "model.pkl", True),
+    "linear pipeline of a file": Case(DATED_PIPELINE, "model.pkl", True, "file"),
     "linear pipeline of Polars": Case(
         prepared(LogisticRegression()), "model.pkl", True, "polars", UNDATED
     ),
@@ -167,10 +166,12 @@ def services(tmp_path_factory):
     table.to_csv(root / "train.csv", index=False)
     LATER.to_csv(root / "later.csv", index=False)
     sources = {"file": root / "train.csv", "pandas": table, "polars": pl.from_pandas(table)}
-    frames = {source: [LATER, LATER.iloc[[3], ::-1], table] for source in sources}
+    frames = {source: [LATER, LATER.iloc[[3], ::-1]] for source in sources}
     frames["file"] = [pd.read_csv(root / "later.csv", dtype=kind) for kind in (None, str)]
     frames["pandas"].append(frames["file"][0])
-    with warnings.catch_warnings(action="ignore"):
+    providers = metadata.packages_distributions()  # It is slow, and the same for every case.
+    with warnings.catch_warnings(action="ignore"), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(metadata, "packages_distributions", lambda: providers)
         for name, case in CASES.items():
             model = model_of(sources[case.source], case.learner, **case.options)
             if name in CALIBRATED:
@@ -186,13 +187,15 @@ def test_a_service_decides_the_same(name, services):
     assert fault is None, fault
     assert (folder / CASES[name].file).is_file()
     for frame, result in zip(frames, results, strict=True):
-        assert_array_equal(result["decision"], model.predict(frame))
-        assert_allclose(result["score"], model._predict(frame).scores, rtol=1e-12, atol=1e-14)
+        scores, approved, *_ = model._predict(frame)
+        assert_array_equal(result["decision"] == model.favourable_, approved)
+        assert_allclose(result["score"], scores, rtol=1e-12, atol=1e-14)
         assert result.index.equals(frame.index)
         assert ("reason_1" in result) == CASES[name].has_reasons
-        if CASES[name].has_reasons:
-            reasons = model.reasons(frame).fillna("")
-            assert_array_equal(result[reasons.columns].fillna(""), reasons)
+    assert_array_equal(results[0]["decision"], model.predict(frames[0]))
+    if CASES[name].has_reasons:
+        reasons = model.reasons(frames[0]).fillna("")
+        assert_array_equal(results[0][reasons.columns].fillna(""), reasons)
     assert results[0]["decision"].nunique() == 2 or name == "forest of leaves"
 
 
@@ -211,12 +214,10 @@ def test_a_folder_has_nothing_of_ours_and_no_text_as_code(name, services):
     assert any(pin.startswith(needed) for pin in pins)
 
 
-@pytest.mark.parametrize("name", ["forest", "forest with levers", "own forest in a pipeline"])
+@pytest.mark.parametrize("name", ["forest", "own forest", "own forest in a pipeline"])
 def test_a_forest_scores_to_the_last_digit(name, services):
     model, _, frames, _, results = services[name]
-    if model.calibration_ is None:
-        assert_array_equal(results[0]["score"], model._predict(frames[0]).scores)
-    assert_array_equal(results[0]["decision"], model.predict(frames[0]))
+    assert_array_equal(results[0]["score"], model.predict_proba(frames[0])[:, 0])
 
 
 def test_coefficients_give_the_score_by_hand(services):

@@ -42,7 +42,11 @@ def service(tmp_path_factory):
     root = tmp_path_factory.mktemp("reading")
     written(200, 0).to_csv(root / "train.csv", index=False)
     written(80, 1).to_csv(root / "later.csv", index=False)
-    model = model_of(root / "train.csv", "logistic", missing=("-999", "refused"))
+    model = model_of(
+        root / "train.csv",
+        "logistic",
+        missing=("-999", "refused", "children=3", "opened=1900-01-01"),
+    )
     script = runpy.run_path(str(write(model, root / "service") / "score.py"))
     return model, script["score"], pd.read_csv(root / "later.csv", keep_default_na=False)
 
@@ -61,10 +65,12 @@ def test_a_spreadsheet_s_file_scores_the_same(service):
     [
         ("income", [" 1 200.5", "(300)", "-$1,000", "1e3", "n/a", "inf", "\u22125", 7, None]),
         ("income", [1.5, np.inf, -999.0, np.nan]),
+        ("income", [3, 4]),
+        ("children", [3, 2]),
         ("size", ["1.234,5", "0,5", "1.234"]),
         ("opened", ["2020-03-04", "3/4/2020", "4 Mar 2020", "March 4, 2020", "04.03.99", "Mar-11"]),
         ("opened", ["2020-03-04T10:30:00+02:00", "04/03/2020 1:05 PM", "2020-03", "20200304"]),
-        ("opened", [dt.date(2020, 3, 4), None]),
+        ("opened", [dt.date(2020, 3, 4), dt.datetime(1900, 1, 1, 8), None]),
         ("opened", pd.to_datetime(["2020-03-04 23:30", None]).tz_localize("Asia/Tokyo")),
         ("cover", ["None", " basic", "FULL.", "Refused", "N/A", "other", None]),
         ("branch", [7, 12.0, "0100", '="007"', 8, -999, None]),

@@ -8,8 +8,9 @@ import polars as pl
 
 from fairsift._documents.selection import Input
 from fairsift._errors import InputError
+from fairsift._io.table.codes import codes_for
 from fairsift._io.table.columns import Column
-from fairsift._io.table.labels import parse_value
+from fairsift._io.table.labels import parse_span
 from fairsift._models.coding import NATIVE_FORMS, Encoder
 from fairsift._models.delivered import SelectedModel
 
@@ -22,8 +23,8 @@ def reading_of(column: Column, missing: tuple[str, ...] = (), is_of_file: bool =
     if column.is_categorical:
         blanked = _BLANKED_BY_PANDAS.intersection(column.levels) if is_of_file else ()
         return facts | {"levels": column.levels, "blanked_by_pandas": sorted(blanked)}
-    values = (parse_value(code, column) for code in missing)
-    facts["missing_values"] = [v for v in values if v is not None and np.isfinite(v)]
+    spans = (parse_span(code, column) for code in missing)
+    facts["missing_spans"] = [span for span in spans if span and np.isfinite(span).all()]
     if column.kind == "date":
         return facts | {"day_first": column.day_first}
     return facts | {"decimal": column.decimal}
@@ -36,7 +37,8 @@ def columns_of(model: SelectedModel) -> list[dict[str, Any]]:
     for place, column in enumerate(model._columns.columns):
         if marks == {","}:  # A column of whole numbers follows the others.
             column = replace(column, decimal=",")
-        facts = reading_of(column, model._missing, is_of_file=column.name not in model._held)
+        missing = tuple(codes_for(column.name, model._missing, model._columns.names))
+        facts = reading_of(column, missing, is_of_file=column.name not in model._held)
         if encoder is None:
             facts |= {"inputs": [column.name], **_coding_for_forest(column)}
         else:
