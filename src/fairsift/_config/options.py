@@ -207,6 +207,13 @@ class Scored:
     """The columns that `audit` and `compare` are about."""
 
     prediction: str | None = _in_use(None, "COL", "The decisions, or scores, to audit.", parse=str)
+    within: tuple[str, ...] = _rows(
+        (),
+        "COL",
+        "Also compare the groups within each value of this column, such as the job.",
+        parse=texts,
+        names_columns=True,
+    )
     alternative_score: tuple[str, ...] = _in_use(
         (), "COL", "The scores of a model to set against it.", parse=texts, names_columns=True
     )

@@ -15,6 +15,10 @@ FOUR_FIFTHS = 0.8
 _BEST_FIRST = ("improved", "trade_off", "no_reliable_change", "worse")
 
 
+def is_below_the_line(ratio: float) -> bool:
+    return round(ratio, 9) < FOUR_FIFTHS
+
+
 @dataclass(frozen=True)
 class Inspection:
     """`detectable` is for the share of rows that `select` holds out by default."""
@@ -52,6 +56,16 @@ class ReviewOrigin:
 
 
 @dataclass(frozen=True)
+class AdjustedRatio:
+    """A group's approval rate over the reference's, within strata, by Mantel and Haenszel."""
+
+    ratio: Number = math.nan
+    low: Number = math.nan
+    high: Number = math.nan
+    p_value: Number = math.nan
+
+
+@dataclass(frozen=True)
 class AuditedGroup:
     """The fields of `GroupFigures` as plain values, with `intervals` under the same names.
 
@@ -81,6 +95,11 @@ class AuditedGroup:
     intervals: dict[str, Interval]
     selection_rate_linear: Number = math.nan
     share_without_outcome: Number = 0.0
+    within: AdjustedRatio | None = None
+
+    @property
+    def adjusted(self) -> AdjustedRatio:
+        return self.within or AdjustedRatio()
 
     def estimate(self, key: str) -> Estimate:
         return Estimate(getattr(self, key), self.intervals[key].low, self.intervals[key].high)
@@ -91,7 +110,7 @@ class AuditedGroup:
 
     @property
     def is_below_four_fifths(self) -> bool:
-        return round(self.ratio_to_reference, 9) < FOUR_FIFTHS
+        return is_below_the_line(self.ratio_to_reference)
 
 
 @dataclass(frozen=True)
@@ -118,8 +137,35 @@ class AuditedAttribute:
 
 
 @dataclass(frozen=True)
+class StratumGroup:
+    """`impact_ratio` is over the stratum's highest rate, however small that group is there."""
+
+    attribute: str
+    group: str
+    rows: int
+    approved: float
+    small: bool
+    selection_rate: Number
+    impact_ratio: Number
+    ratio_to_reference: Number
+
+
+@dataclass(frozen=True)
+class Stratum:
+    stratum: str
+    rows: int
+    groups: tuple[StratumGroup, ...]
+
+    def groups_of(self, attribute: AuditedAttribute) -> list[StratumGroup]:
+        return [group for group in self.groups if group.attribute == attribute.name]
+
+
+@dataclass(frozen=True)
 class AuditDocument:
-    """`text` is the `findings` joined. Without `has_scores`, a row's score is its decision."""
+    """`text` is the `findings` joined. Without `has_scores`, a row's score is its decision.
+
+    `within` names the columns whose values make the `strata`.
+    """
 
     FORMAT: ClassVar[int] = 1
 
@@ -139,6 +185,8 @@ class AuditDocument:
     attributes: tuple[AuditedAttribute, ...]
     warnings: tuple[Notice, ...]
     origin: ReviewOrigin
+    within: tuple[str, ...] = ()
+    strata: tuple[Stratum, ...] = ()
 
     def groups_of(self, attribute: AuditedAttribute) -> list[AuditedGroup]:
         groups = self.intersections if attribute.intersection else self.groups

@@ -13,6 +13,7 @@ from fairsift._data.doubts import idle_rule_notices
 from fairsift._data.problem import Incumbent, Problem
 from fairsift._data.roles import build_problem, check_direction, ranked_scores
 from fairsift._data.rules import approving_rows, labels_of, median_cutoff, predicted_favourable
+from fairsift._data.strata import blank_notices, strata_of
 from fairsift._documents.audit import AuditDocument
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._io.table.columns import Column, Table
@@ -27,6 +28,7 @@ from fairsift._stats.audited import audited, counts_rows, intervals_of, known_es
 from fairsift._stats.comparison import Predictions, compare
 from fairsift._stats.intersections import intersections
 from fairsift._stats.resampling import Resampler
+from fairsift._stats.stratified import stratum_tables
 from fairsift._verdict.notes import basis_notes
 
 
@@ -41,7 +43,9 @@ def audit(source: Any, request: Request, workspace: Workspace, observer: Observe
     name = data.table.column(str(request.scored.prediction)).name
     built = build_problem(data.table, roles, scores=[name])
     problem, column = built.problem, data.table.column(name).take(built.rows)
-    notices = [*data.notices, *built.notices]
+    within = _stratum_columns(data.table, request, built.rows)
+    strata = strata_of(within) if within else None
+    notices = [*data.notices, *built.notices, *blank_notices(within)]
 
     if rate is None:
         approved = _approved(column, data.table, built.rows, roles)
@@ -62,18 +66,29 @@ def audit(source: Any, request: Request, workspace: Workspace, observer: Observe
     found = compare(problem, predictions, measures.neighbours, resampler)
     is_negated = rate is not None and roles.lower_is_better
     tables = [
-        audited(problem, each, table, decisions, has_outcome=has_outcome, is_negated=is_negated)
+        audited(
+            problem,
+            each,
+            table,
+            decisions,
+            has_outcome=has_outcome,
+            is_negated=is_negated,
+            strata=strata,
+        )
         for each, table in zip(
             (*problem.attributes, *intersections(problem.attributes)), found.tables, strict=True
         )
     ]
+    references = [each.reference for each, _ in tables if not each.intersection]
+    by_stratum = stratum_tables(problem, references, decisions, strata) if strata else ()
+    stratum_names = tuple(each.name for each in within)
 
     scores = known_estimates(found.scores, has_outcome)
     share = found.approval_rate.selected.value
     weighted = f", weighted by {roles.weight!r}" if roles.weight else ""
     said = (
         f"Of {problem.n_rows:,} rows{weighted}, {share:.1%} were approved.",
-        *findings(tables),
+        *findings(tables, problem.n_rows, stratum_names, by_stratum),
         *basis_notes(found, problem.n_rows, problem.n_unlabelled, "rows"),
     )
     document = AuditDocument(
@@ -102,6 +117,8 @@ def audit(source: Any, request: Request, workspace: Workspace, observer: Observe
         origin=review_origin(
             "audit", data, request, workspace.day, f"“Approved” means that {how}."
         ),
+        within=stratum_names,
+        strata=by_stratum,
     )
     return Answer(document)
 
@@ -122,6 +139,16 @@ def _check(request: Request) -> None:
     if roles.lower_is_better and rate is None and roles.approved is None:
         raise InputError("--lower-is-better describes scores. Add --approval-rate or --approved.")
     roles.check_groups()
+
+
+def _stratum_columns(table: Table, request: Request, rows: Ints) -> list[Column]:
+    columns = {column.name: column for column in map(table.column, request.scored.within)}
+    if (name := table.column(str(request.scored.prediction)).name) in columns:
+        raise InputError(
+            f"{name!r} holds the decisions, so no group can differ within it. Give --within a "
+            "column such as the job."
+        )
+    return [column.take(rows) for column in columns.values()]
 
 
 def _approved(prediction: Column, table: Table, rows: Ints, roles: Roles) -> Bools:

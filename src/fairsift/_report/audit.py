@@ -11,6 +11,9 @@ from fairsift._documents.audit import (
     AuditDocument,
     AuditedAttribute,
     AuditedGroup,
+    Stratum,
+    StratumGroup,
+    is_below_the_line,
 )
 from fairsift._documents.figures import Estimate
 from fairsift._report import labels
@@ -26,6 +29,8 @@ if TYPE_CHECKING:
 
 # What the first printed sheet has room for.
 _MOST_CHARTS, _MOST_BARS, _MOST_EMS = 2, 8, 1_150
+# The strata that are shown in full, in a terminal and on a page, and that a page lists at all.
+_MOST_PRINTED, _MOST_OPEN, _MOST_LISTED = 8, 12, 1_000
 _TESTS = {
     "fisher": "Each p is from Fisher's exact test, two-sided, against the reference group.",
     "fisher_effective_rows": (
@@ -62,11 +67,17 @@ def caveat(document: AuditDocument) -> str:
     return f"No outcome was given, so accuracy and error rates are unknown. {text}"
 
 
-def count_text(group: AuditedGroup) -> str:
+def count_text(group: AuditedGroup | StratumGroup) -> str:
     """Rows that tie at a cut-off share an approval, so a count may not be whole."""
     text = f"{group.approved:,.1f}".removesuffix(".0") + f" of {group.rows:,}"
-    share = group.share_without_outcome
+    share = group.share_without_outcome if isinstance(group, AuditedGroup) else 0
     return f"{text}, {share:.0%} with no outcome" if share else text
+
+
+def _largest(strata: Sequence[Stratum], start: int, stop: int) -> list[Stratum]:
+    """Those of these ranks by size, in their own order."""
+    places = sorted(range(len(strata)), key=lambda place: -strata[place].rows)[start:stop]
+    return [strata[place] for place in sorted(places)]
 
 
 def ratio_chart(
@@ -108,6 +119,9 @@ def audit_page(document: AuditDocument) -> str:
         count_text=count_text,
         test_note=_TESTS[document.test],
         SCORES=_SCORES,
+        open_strata=_largest(document.strata, 0, _MOST_OPEN),
+        folded_strata=_largest(document.strata, _MOST_OPEN, _MOST_LISTED),
+        is_below_the_line=is_below_the_line,
     )
 
 
@@ -120,6 +134,8 @@ def show_audit(console: Console, document: AuditDocument) -> None:
         measures = [*rates_of(attribute), *(labels.ERROR_RATES if document.origin.target else ())]
         console.print(_group_table(document.groups_of(attribute), measures))
         console.print()
+        if document.strata and not attribute.intersection:
+            _show_strata(console, document, attribute)
     for each in _SCORES:
         if (score := document.estimate(each.key)).defined:
             text = f"{score.value:.3f} ({interval_cell(score, '.3f')}). {each.meaning}."
@@ -138,6 +154,31 @@ def _group_table(groups: Sequence[AuditedGroup], measures: Sequence[Heading]) ->
             table.add_row(Text(name), *cells, p_figure(group.p_value))
         table.add_section()
     return table
+
+
+def _show_strata(console: Console, document: AuditDocument, attribute: AuditedAttribute) -> None:
+    say(console, label=f"{attribute.name}, within {listed(document.within)}:")
+    table = new_table(["group"], ["crude\nratio", "adjusted\nratio", "95%\ninterval", "p"])
+    for group in document.groups_of(attribute):
+        if group.group != attribute.reference:
+            found = group.adjusted
+            ratios = map(cell, (group.ratio_to_reference, found.ratio))
+            interval = interval_cell(Estimate(found.ratio, found.low, found.high), ".2f")
+            table.add_row(Text(printable(group.group)), *ratios, interval, p_figure(found.p_value))
+    console.print(table)
+    console.print()
+    shown = _largest(document.strata, 0, _MOST_PRINTED)
+    headings = [labels.APPROVAL_RATE.short, labels.RATIO_TO_HIGHEST.short]
+    table = new_table(["stratum", "group"], ["approved", *headings])
+    for stratum in shown:
+        for place, each in enumerate(stratum.groups_of(attribute)):
+            names = (Text(printable(n)) for n in ("" if place else stratum.stratum, each.group))
+            rates = map(cell, (each.selection_rate, each.impact_ratio))
+            table.add_row(*names, count_text(each), *rates)
+    console.print(table)
+    if len(shown) < len(document.strata):
+        say(console, f"These are the largest of {len(document.strata):,}. --json has them all.")
+    console.print()
 
 
 def _cell(estimate: Estimate, decimals: int) -> str:

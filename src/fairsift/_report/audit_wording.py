@@ -3,27 +3,47 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from fairsift._documents.audit import FOUR_FIFTHS, AuditedAttribute, AuditedGroup
+from fairsift._documents.audit import (
+    FOUR_FIFTHS,
+    AuditedAttribute,
+    AuditedGroup,
+    Stratum,
+    is_below_the_line,
+)
 from fairsift._errors import quoted, with_and
 from fairsift._measures import TINY_GROUP
+from fairsift._report.audit_strata import p_text, within_finding
 from fairsift._report.labels import (
     ERROR_RATES,
     RATIO_TO_HIGHEST,
     RATIO_TO_REFERENCE,
     counted,
-    p_figure,
 )
 
 _MOST_NAMED, _FEW_CELLS = 4, 12
 
 
-def findings(tables: Sequence[tuple[AuditedAttribute, Sequence[AuditedGroup]]]) -> list[str]:
-    """A paragraph for each attribute, and for each intersection in which a group stands out."""
-    ordered = sorted(tables, key=lambda table: table[0].concern(table[1]))
-    return [text for table in ordered if (text := " ".join(_finding(*table)))]
+def findings(
+    tables: Sequence[tuple[AuditedAttribute, Sequence[AuditedGroup]]],
+    n_rows: int,
+    within: Sequence[str],
+    strata: Sequence[Stratum],
+) -> list[str]:
+    """A paragraph for each attribute, and for each intersection in which a group stands out.
+
+    With strata, each attribute has a second one.
+    """
+    paragraphs = []
+    for attribute, groups in sorted(tables, key=lambda table: table[0].concern(table[1])):
+        paragraphs.append(" ".join(_finding(attribute, groups, n_rows)))
+        if strata and not attribute.intersection:
+            paragraphs.append(" ".join(within_finding(attribute, groups, within, strata)))
+    return [text for text in paragraphs if text]
 
 
-def _finding(attribute: AuditedAttribute, groups: Sequence[AuditedGroup]) -> Iterator[str]:
+def _finding(
+    attribute: AuditedAttribute, groups: Sequence[AuditedGroup], n_rows: int
+) -> Iterator[str]:
     reference = next(group for group in groups if group.group == attribute.reference)
     others = [g for g in groups if g is not reference and not math.isnan(g.ratio_to_reference)]
     others.sort(key=lambda group: (group.ratio_to_reference, -group.rows))
@@ -37,9 +57,13 @@ def _finding(attribute: AuditedAttribute, groups: Sequence[AuditedGroup]) -> Ite
         for group in (sure or (notable if len(groups) <= _FEW_CELLS else []))[:1]:
             yield from _about(group, reference, attribute)
         return
+    highest = max(groups, key=lambda group: (_rate(group), group is reference, group.rows))
+    low = _below_the_line(groups, highest)
     if others:
-        yield from _about(leading[0], reference, attribute)
+        yield from _about(leading[0], reference, attribute, may_reassure=not low)
         yield from _linear(leading[0], reference)
+        if highest is not reference or not leading[0].is_below_four_fifths:
+            yield from _over_the_highest(low, highest, n_rows)
         yield from _others([group for group in notable if group is not leading[0]])
         yield from _unseen(others, leading)
         yield from _errors(attribute)
@@ -48,16 +72,64 @@ def _finding(attribute: AuditedAttribute, groups: Sequence[AuditedGroup]) -> Ite
         if not reference.selection_rate > 0:
             reason = f"nobody in {reference.group!r} was approved"
         yield f"For {attribute.name!r}, there is no ratio, since {reason}."
+        yield from _over_the_highest(low, highest, n_rows)
     if reference.small and len(others) > 1 and reference.rows < max(g.rows for g in others):
         yield "To test against a larger group, name it with --reference."
     yield from _unknown(attribute)
 
 
+def _rate(group: AuditedGroup) -> float:
+    return 0 if math.isnan(group.selection_rate) else group.selection_rate
+
+
+def _below_the_line(groups: Sequence[AuditedGroup], highest: AuditedGroup) -> list[AuditedGroup]:
+    """Of whatever size. The large come first, and then the lowest."""
+    if not _rate(highest):
+        return []
+    low = [g for g in groups if is_below_the_line(g.selection_rate / highest.selection_rate)]
+    return sorted(low, key=lambda group: (group.small, group.selection_rate))
+
+
+def _over_the_highest(
+    low: Sequence[AuditedGroup], highest: AuditedGroup, n_rows: int
+) -> Iterator[str]:
+    def size(group: AuditedGroup) -> str:
+        return f"{counted(group.rows, 'row')}, or {group.rows / n_rows:.1%} of all"
+
+    if not low:
+        return
+    named = []
+    for group in low:
+        remark = f"; small, with {size(group)}" if group.small else ""
+        ratio = group.selection_rate / highest.selection_rate
+        named.append(f"{group.group!r} ({ratio:.3f}{remark})")
+    yield (
+        f"The highest rate is that of {highest.group!r}, {highest.selection_rate:.1%}. The ratio "
+        f"over it is below the conventional line of {FOUR_FIFTHS} for {_some(named)}."
+    )
+    if highest.small:
+        yield f"{highest.group!r} is small, with {size(highest)}, so its rate is uncertain."
+
+
+def _some(named: Sequence[str]) -> str:
+    if len(named) <= _MOST_NAMED:
+        return with_and(named)
+    return with_and([*named[: _MOST_NAMED - 1], f"{len(named) - _MOST_NAMED + 1} more groups"])
+
+
 def _about(
-    group: AuditedGroup, reference: AuditedGroup, attribute: AuditedAttribute
+    group: AuditedGroup,
+    reference: AuditedGroup,
+    attribute: AuditedAttribute,
+    *,
+    may_reassure: bool = False,
 ) -> Iterator[str]:
     kind = "the intersection " if attribute.intersection else ""
-    yield f"For {kind}{attribute.name!r}, {_rates(group, reference, attribute)}"
+    line = ""
+    if group.is_below_four_fifths or may_reassure:
+        side = "below" if group.is_below_four_fifths else "not below"
+        line = f", which is {side} the conventional line of {FOUR_FIFTHS}"
+    yield f"For {kind}{attribute.name!r}, {_rates(group, reference, attribute)}{line}."
     yield _chance(group, attribute)
     if group.shortfall > 0.5:
         more = f"{group.shortfall:,.0f} more of {group.group!r}"
@@ -66,27 +138,20 @@ def _about(
         yield f"A group of under {TINY_GROUP} rows makes this ratio uncertain."
 
 
-def _p_text(p_value: float) -> str:
-    figure = p_figure(p_value)
-    return f"p {figure[0]} {figure[1:]}" if figure.startswith(("<", ">")) else f"p = {figure}"
-
-
 def _rates(lowest: AuditedGroup, reference: AuditedGroup, attribute: AuditedAttribute) -> str:
     ratio = RATIO_TO_REFERENCE if attribute.reference_chosen else RATIO_TO_HIGHEST
     interval = lowest.intervals[ratio.key]
-    side = "below" if lowest.is_below_four_fifths else "not below"
     return (
         f"{lowest.selection_rate:.1%} of {lowest.group!r} were approved, against "
         f"{reference.selection_rate:.1%} of {reference.group!r}. The {ratio.name.lower()} is "
         f"{lowest.ratio_to_reference:.3f} (95% interval {interval.low:.3f} to {interval.high:.3f})"
-        f", which is {side} the conventional line of {FOUR_FIFTHS}."
     )
 
 
 def _chance(group: AuditedGroup, attribute: AuditedAttribute) -> str:
-    test = _p_text(group.p_value)
-    if attribute.comparisons > 1 and _p_text(group.adjusted_p_value) != test:
-        test += f", or {_p_text(group.adjusted_p_value)} "
+    test = p_text(group.p_value)
+    if attribute.comparisons > 1 and p_text(group.adjusted_p_value) != test:
+        test += f", or {p_text(group.adjusted_p_value)} "
         test += f"allowing for {attribute.comparisons:,} comparisons"
     if group.is_significant:
         return f"The difference is unlikely to be chance ({test})."
@@ -103,10 +168,8 @@ def _others(notable: Sequence[AuditedGroup]) -> Iterator[str]:
         ("Approved more than the reference, by more than chance explains", more),
     ):
         named = [f"{group.group!r} ({group.ratio_to_reference:.3f})" for group in groups]
-        if len(named) > _MOST_NAMED:
-            named[_MOST_NAMED - 1 :] = [f"{len(named) - _MOST_NAMED + 1} more groups"]
         if named:
-            yield f"{lead}: {with_and(named)}."
+            yield f"{lead}: {_some(named)}."
 
 
 def _unseen(rest: Sequence[AuditedGroup], leading: Sequence[AuditedGroup]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Each group's figures for one set of decisions, as an audit gives them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,10 +9,12 @@ import numpy as np
 
 from fairsift._arrays import Floats, ratio
 from fairsift._data.problem import Attribute, Problem
-from fairsift._documents.audit import AuditedAttribute, AuditedGroup, Interval
+from fairsift._data.strata import Strata
+from fairsift._documents.audit import AdjustedRatio, AuditedAttribute, AuditedGroup, Interval
 from fairsift._documents.figures import UNDEFINED, Estimate, Figure, GroupTable
 from fairsift._measures import GMEAN, GROUP_MEASURES
 from fairsift._metrics.cells import Cells
+from fairsift._stats.stratified import adjusted_ratios
 
 _ERRORS = [measure for measure in GROUP_MEASURES.values() if measure.is_error]
 NEEDS_OUTCOME = {GMEAN.key, *(key for each in _ERRORS for key in (each.key, each.rate, each.gap))}
@@ -39,15 +41,19 @@ def audited(
     *,
     has_outcome: bool,
     is_negated: bool,
+    strata: Strata | None = None,
 ) -> tuple[AuditedAttribute, list[AuditedGroup]]:
     """Scores that were negated, so that higher is better, get their own sign back."""
     approved = Cells(problem, attribute, by_outcome=False).sums(decisions)[1:, 0].tolist()
     tests, n_comparisons = significance(
         problem, attribute, decisions, attribute.groups.index(table.reference)
     )
+    adjusted: Sequence[AdjustedRatio | None] = [None] * len(tests)
+    if strata:
+        adjusted = adjusted_ratios(problem, attribute, table.reference, decisions, strata)
 
     def groups() -> Iterator[AuditedGroup]:
-        for group, count, test in zip(table.groups, approved, tests, strict=True):
+        for group, count, test, within in zip(table.groups, approved, tests, adjusted, strict=True):
             figures = {key: each for key, each in vars(group).items() if isinstance(each, Figure)}
             estimates = known_estimates(figures, has_outcome)
             if is_negated:
@@ -59,6 +65,7 @@ def audited(
                 **values,
                 intervals=intervals_of(estimates),
                 approved=count,
+                within=within,
                 **test._asdict(),
             )
 
