@@ -116,7 +116,10 @@ def test_without_an_outcome_the_keys_are_the_same_and_what_needs_one_is_null():
         (lambda d: d["groups"][1], {"outcome_rate", "fpr", "fnr", "fpr_gap", "fnr_gap"}),
     ):
         own, other = part(alone), part(full)
-        assert {key for key in own if own[key] is None} - {"selection_rate_linear"} == needs
+        assert {key for key in own if own[key] is None} - {
+            "selection_rate_linear",
+            "within",
+        } == needs
         for key in own.keys() - needs - {"intervals"}:
             assert own[key] == pytest.approx(other[key])
 

@@ -79,7 +79,9 @@ def median_cutoff(scores: Column, approved: str) -> float | None:
 
 def _is_rule(column: Column, text: str) -> bool:
     """A value that occurs is a label before it is a rule."""
-    return bool(_OPERATOR.match(text.strip())) and not _rows_labelled(column, text).any()
+    if not _OPERATOR.match(text.strip()):
+        return False
+    return not all(_rows_among(column, [label]).any() for label in _labels_in(column, text))
 
 
 def _condition(column: Column, text: str) -> Condition:

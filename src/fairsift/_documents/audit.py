@@ -138,7 +138,7 @@ class AuditedAttribute:
 
 @dataclass(frozen=True)
 class StratumGroup:
-    """`impact_ratio` is over the stratum's highest rate, however small that group is there."""
+    """`impact_ratio` is over the stratum's highest rate, chosen as it is for all rows."""
 
     attribute: str
     group: str

@@ -82,14 +82,18 @@ def _disagreement(attribute: AuditedAttribute, group: AuditedGroup) -> str:
     if is_reversed and is_sure:
         return f"pooling the strata reverses the gap ({crude:.3f}, against {adjusted:.3f})"
     if _is_wide(crude) != _is_wide(adjusted):
-        where = "over all rows together" if _is_wide(crude) else "within strata"
-        return f"the lower rate is under {FOUR_FIFTHS} of the higher only {where}"
+        return f"the gap passes the line of {FOUR_FIFTHS} {_only(_is_wide(adjusted))}"
     if group.is_significant != is_sure:
-        where = "within strata" if is_sure else "over all rows together"
-        return f"the difference is more than chance explains only {where}"
+        return f"the gap is more than chance explains {_only(is_sure)}"
     if is_reversed and _is_wide(crude):
         return f"the gap runs the other way within strata ({adjusted:.3f}), perhaps by chance"
     return ""
+
+
+def _only(is_within: bool) -> str:
+    if is_within:
+        return "within strata, and pooling them hides that"
+    return "when the strata are pooled, but not within them"
 
 
 def _is_wide(ratio: float) -> bool:
@@ -116,16 +120,19 @@ def _uncompared(
 
 def _low_strata(attribute: AuditedAttribute, strata: Sequence[Stratum]) -> Iterator[str]:
     """One ratio for all strata can hide gaps that run opposite ways."""
-    low = []
+    judged, low = 0, []
     for stratum in strata:
         large = [each for each in stratum.groups_of(attribute) if not each.small]
-        below = [each for each in large if is_below_the_line(each.impact_ratio)]
-        if below and len(large) > 1:
-            group = min(below, key=lambda each: each.impact_ratio)
-            low.append((group.impact_ratio, stratum.stratum, group.group))
+        if len(large) > 1:
+            judged += 1
+            group = min(large, key=lambda each: each.impact_ratio)
+            if is_below_the_line(group.impact_ratio):
+                low.append((group.impact_ratio, stratum.stratum, group.group))
     if low:
-        named = [f"{group!r} in {stratum!r} ({ratio:.3f})" for ratio, stratum, group in sorted(low)]
+        ratio, name, lowest = min(low)
         yield (
-            f"In single strata, where chance plays a larger part, the ratio over the highest group "
-            f"is below {FOUR_FIFTHS} for {listed(named, _ROOM)}."
+            f"Of the strata that are large enough to judge alone, {len(low):,} of {judged:,} "
+            f"{'has' if len(low) == 1 else 'have'} a ratio over the highest group that is below "
+            f"{FOUR_FIFTHS}, though chance plays a larger part there. The lowest is that of "
+            f"{lowest!r} in {name!r} ({ratio:.3f})."
         )

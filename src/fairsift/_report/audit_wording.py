@@ -62,7 +62,7 @@ def _finding(
     if others:
         yield from _about(leading[0], reference, attribute, may_reassure=not low)
         yield from _linear(leading[0], reference)
-        if highest is not reference or not leading[0].is_below_four_fifths:
+        if highest is not reference or highest.small or not leading[0].is_below_four_fifths:
             yield from _over_the_highest(low, highest, n_rows)
         yield from _others([group for group in notable if group is not leading[0]])
         yield from _unseen(others, leading)

@@ -11,7 +11,7 @@ from fairsift._data.problem import Attribute, Problem
 from fairsift._data.strata import Strata
 from fairsift._documents.audit import ALPHA, AdjustedRatio, Stratum, StratumGroup
 from fairsift._metrics.cells import Cells
-from fairsift._metrics.rates import is_large
+from fairsift._metrics.rates import counted, is_large
 
 _Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 # Sums that should cancel leave about this much.
@@ -31,7 +31,8 @@ def stratum_tables(
             for values in (np.ones(problem.n_rows), decisions, weights, weights * decisions)
         )
         rates, large = ratio(approved_weight, weight), is_large(rows, weight)
-        to_highest = ratio(rates, np.fmax.reduce(rates, axis=1, keepdims=True))
+        leading = np.array([*map(counted, rows, weight)])
+        to_highest = ratio(rates, np.where(leading, rates, 0).max(axis=1, keepdims=True))
         to_reference = ratio(rates, rates[:, [attribute.groups.index(reference)]])
         for stratum, group in np.argwhere(rows > 0):
             cell = stratum, group
@@ -78,7 +79,7 @@ def _mantel_haenszel(
     """
 
     def totals(values: Floats) -> Floats:
-        return np.bincount(strata, values)
+        return np.bincount(strata, values).astype(np.float64, copy=False)
 
     n_own, n_other = totals(own), totals(other)
     yes_own, yes_other = totals(own * decisions), totals(other * decisions)

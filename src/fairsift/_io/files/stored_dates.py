@@ -42,6 +42,9 @@ _STATA_PERIODS = {"w": _WEEKS, "m": 12, "q": 4, "h": 2}
 
 def with_dates(column: pl.Series, maker: str, display: str) -> pl.Series:
     """The column as dates if its format says so. pyreadstat converts only the commonest."""
+    if column.dtype == pl.Date and display.upper().startswith("DTDATE"):
+        # This format counts seconds, which pyreadstat takes for days.
+        column = column.to_physical().cast(pl.Int64) - _SINCE_1960 // _DAY
     if not column.dtype.is_numeric():
         return column
     numbers = nameless(column).cast(pl.Float64)
