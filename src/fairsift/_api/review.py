@@ -8,7 +8,7 @@ from fairsift._api.results import ReportedResult, run_job
 
 
 class Review(ReportedResult):
-    """The result of `fairsift.audit` or `fairsift.compare`. In a notebook it shows the report.
+    """The result of `audit`, `compare` or `Result.check`. In a notebook it shows the report.
 
     Examples
     --------

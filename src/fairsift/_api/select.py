@@ -2,21 +2,24 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from fairsift._api.results import ReportedResult, run_job
+from fairsift._api.results import ReportedResult, Warner, run_job
 from fairsift._api.review import Review
 from fairsift._data.raw import frame_library
 from fairsift._documents.selection import SelectionDocument
 from fairsift._documents.storage import HOLDOUT_NAME
 from fairsift._errors import InputError
 from fairsift._io.table.frames import with_tuples_as_names
+from fairsift._jobs.check import Recheck
+from fairsift._jobs.export import export
 from fairsift._jobs.select import SelectionAnswer
-from fairsift._jobs.table import folder_of, read_document
+from fairsift._jobs.table import folder_of, read_document, read_run
 from fairsift._validation.rows import read_holdout_rows
 
 
@@ -59,7 +62,9 @@ class Result(ReportedResult):
         """The model that the report is about, as a fitted scikit-learn classifier.
 
         Its `predict` and `predict_proba` take a raw frame that has the kept columns. `cutoff_` is
-        its cut-off, and `estimator_` the fitted copy of your own estimator.
+        its cut-off, and `estimator_` the fitted copy of your own estimator. `contributions` and
+        `reasons` explain its scores. A stored result loads it from a pickle in its folder, so ask
+        for it only if you trust that folder.
         """
         return self._answer.model()
 
@@ -79,6 +84,46 @@ class Result(ReportedResult):
         if position < 0:
             position += len(self._document.evidence.frontier)
         return self._answer.model(position)
+
+    def export(self, out: str | os.PathLike[str], *, alternative: int | None = None) -> None:
+        """Write a folder that scores raw rows where fairsift is not installed.
+
+        Parameters
+        ----------
+        out : path
+            The folder for `score.py`, the model's own file, and all else that they need.
+        alternative : int, optional
+            An entry of the frontier, in place of the answer.
+        """
+        Warner().warn(export(self._answer, Path(out), alternative).warnings)
+
+    def check(
+        self,
+        data: Any,
+        *,
+        out: str | os.PathLike[str] | None = None,
+        alternative: int | None = None,
+        **settings: Any,
+    ) -> Review:
+        """Judge the model against its baseline on new rows, with no fit and no search.
+
+        Parameters
+        ----------
+        data : frame or path
+            Rows that came after the run. Without outcomes, there is no verdict.
+        out : path, optional
+            Another folder, for `result.json` and `report.html`.
+        alternative : int, optional
+            An entry of the frontier, in place of the answer.
+        **settings
+            Each other keyword does what the flag of that name does for `fairsift check`.
+
+        Returns
+        -------
+        Review
+        """
+        source = Recheck(self._answer, alternative, data)
+        return Review(run_job("check", source, settings, out=out).document)
 
     def holdout_scores(self) -> Any:
         """Give each held-out row's outcome, groups, scores and decisions, as in holdout.csv.
@@ -128,6 +173,8 @@ def select(
     split_by: str | None = None,
     outer_folds: int | None = None,
     placebos: int = 0,
+    cutoff: str | float | None = None,
+    calibrate: bool = False,
     out: str | os.PathLike[str] | None = None,
     save_model: str | os.PathLike[str] | None = None,
     seed: int | None = None,
@@ -188,8 +235,12 @@ def select(
         A column of dates, by which the latest rows are held out.
     outer_folds, placebos : int, optional
         Repeat the search in this many outer folds, or this many times with the groups shuffled.
+    cutoff : float or {"half", "prior"}, optional
+        The probability of the favourable outcome above which the baseline approves.
+    calibrate : bool
+        Whether one sigmoid for everyone maps the model's scores to probabilities.
     out : path, optional
-        A folder for the report, the result and every score. The same call carries on from it.
+        A folder for the report, the result, the models and every score. The same call carries on.
     save_model : path, optional
         A file for the fitted model.
     seed : int, optional
@@ -228,6 +279,8 @@ def select(
 def load_result(folder: str | os.PathLike[str]) -> Result | Review:
     """Open the result that any release of fairsift stored. It needs only `result.json`.
 
+    No code from the folder runs until you ask for a model, an export or a check.
+
     Parameters
     ----------
     folder : path
@@ -236,7 +289,7 @@ def load_result(folder: str | os.PathLike[str]) -> Result | Review:
     Returns
     -------
     Result or Review
-        A `Result` for the folder of `select`, and a `Review` for that of `audit` or `compare`.
+        A `Result` for the folder of `select`, and a `Review` for that of any other job.
 
     Examples
     --------
@@ -250,4 +303,4 @@ def load_result(folder: str | os.PathLike[str]) -> Result | Review:
     path = folder_of(place) / HOLDOUT_NAME
     has_rows = document.model is not None and path.is_file()
     rows = read_holdout_rows(path, document) if has_rows else None
-    return Result(SelectionAnswer(document, holdout_rows=rows))
+    return Result(replace(read_run(place), holdout_rows=rows))

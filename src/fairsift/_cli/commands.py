@@ -13,7 +13,13 @@ import typer
 from fairsift._cli.flags import DataArgument, Json, Only, RunArgument, option
 from fairsift._config.learner import LearnerSettings
 from fairsift._config.options import ImportanceOptions, ReadOptions, Roles, Scored, names_in
-from fairsift._config.request import AUDIT_SETTINGS, COMPARE_SETTINGS, SELECT_SETTINGS, Request
+from fairsift._config.request import (
+    AUDIT_SETTINGS,
+    CHECK_SETTINGS,
+    COMPARE_SETTINGS,
+    SELECT_SETTINGS,
+    Request,
+)
 from fairsift._config.running import Design, Execution
 from fairsift._config.settings import settings_from
 from fairsift._errors import InputError, Notice
@@ -42,6 +48,21 @@ _REVIEW_HELPS = (
     ("seed", "Of the resampling behind the intervals; by default, 0."),
     ("out", "Write report.html and result.json here. An earlier result is kept beside them."),
 )
+_CHECK_HELPS = (
+    *_REVIEW_HELPS,
+    ("where", "Use only the rows that meet this rule, in place of the run's own."),
+)
+_Alternative = Annotated[
+    int | None, option("N", "This entry of the frontier, counted from 0, in place of the answer.")
+]
+_NewData = Annotated[
+    str, typer.Argument(metavar="NEWDATA", help="A file with at least the kept columns.")
+]
+_Carry = Annotated[
+    list[str] | None,
+    option("COL", "Write this column too, such as an id. Repeatable.", "--carry", "--id"),
+]
+_OutFile = Annotated[Path, option("FILE", "The file to write: .csv, .tsv, .parquet or .xlsx.")]
 _columns = partial(option, panel="Columns")
 _part = partial(option, panel="Run a part (the tables still show all that is stored)")
 
@@ -106,25 +127,23 @@ def demo(
     say(console, label=f"  fairsift select {example}")
 
 
-def report(run: RunArgument, *, json: Json = False) -> None:
+def report(run: RunArgument, *, alternative: _Alternative = None, json: Json = False) -> None:
     """Show a stored result, and draw its report.html again from result.json alone."""
     from fairsift._cli.view import TerminalView
-    from fairsift._jobs.table import redraw
+    from fairsift._jobs.table import draw_entry, redraw
 
-    redraw(run, TerminalView(json))
+    if alternative is None:
+        redraw(run, TerminalView(json))
+    else:
+        draw_entry(run, alternative, TerminalView(json))
 
 
 def apply(
     run: RunArgument,
-    data: Annotated[
-        str, typer.Argument(metavar="NEWDATA", help="A file with at least the kept columns.")
-    ],
+    data: _NewData,
     *,
-    out: Annotated[Path, option("FILE", "The file to write: .csv, .tsv, .parquet or .xlsx.")],
-    carry: Annotated[
-        list[str] | None,
-        option("COL", "Write this column too, such as an id. Repeatable.", "--carry", "--id"),
-    ] = None,
+    out: _OutFile,
+    carry: _Carry = None,
     reading: ReadOptions,
 ) -> None:
     """Write new data with the kept columns only, their values unchanged."""
@@ -142,6 +161,77 @@ def apply(
         view.warn([Notice("interrupted", None, message)])
     view.warn(written.notices)
     view.tell(f"Wrote {written.n_rows:,} rows of {', '.join(written.names)} to {out}.")
+
+
+def predict(
+    run: RunArgument,
+    data: _NewData,
+    *,
+    out: _OutFile,
+    reasons: Annotated[
+        int, option("N", "The most reasons to give for a refusal.", min=0, max=100)
+    ] = 4,
+    reason_names: Annotated[
+        Path | None, option("FILE", "Your wording: a table with the columns column and reason.")
+    ] = None,
+    carry: _Carry = None,
+    alternative: _Alternative = None,
+    json: Json = False,
+    execution: Annotated[Execution, Only("jobs")],
+    reading: ReadOptions,
+) -> None:
+    """Score new rows with a run's model, and give the principal reasons for each refusal."""
+    from fairsift._cli.view import TerminalView
+    from fairsift._documents.storage import HOLDOUT_NAME, SUBSETS_NAME
+    from fairsift._io.files.write import refuse_overwriting_input
+    from fairsift._jobs import predict as job
+    from fairsift._jobs.table import folder_of, read_run
+    from fairsift._report.production import show_prediction
+
+    refuse_overwriting_input(out, [folder_of(run) / name for name in (SUBSETS_NAME, HOLDOUT_NAME)])
+    asked = job.Scoring(
+        out, carry or (), reasons, reason_names, alternative, reading, execution.n_threads
+    )
+    view = TerminalView(json)
+    with redirect_stdout(sys.stderr):
+        document = job.predict(read_run(run), data, asked, view)
+    view.show(document, show_prediction)
+    view.warn(document.warnings)
+
+
+def export(
+    run: RunArgument,
+    *,
+    out: Annotated[Path, option("FOLDER", "The folder to write.")],
+    alternative: _Alternative = None,
+    json: Json = False,
+) -> None:
+    """Write a run's model as a folder that scores raw rows where fairsift is not installed."""
+    from fairsift._cli.view import TerminalView
+    from fairsift._jobs import export as job
+    from fairsift._jobs.table import read_run
+    from fairsift._report.production import show_export
+
+    view = TerminalView(json)
+    with redirect_stdout(sys.stderr):
+        document = job.export(read_run(run), out, alternative)
+    view.show(document, show_export)
+    view.warn(document.warnings)
+
+
+def check(
+    run: RunArgument,
+    data: DataArgument,
+    *,
+    alternative: _Alternative = None,
+    request: Annotated[Request, Only(CHECK_SETTINGS, helps=_CHECK_HELPS)],
+    json: Json = False,
+) -> None:
+    """Judge a run's model against its baseline on new rows, with no fit and no search."""
+    from fairsift._jobs.check import Recheck
+    from fairsift._jobs.table import read_run
+
+    _run("check", Recheck(read_run(run), alternative, data), request, json)
 
 
 def inspect(

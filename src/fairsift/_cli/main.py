@@ -11,10 +11,13 @@ from fairsift._cli.commands import (
     MAIN_FLAGS,
     apply,
     audit,
+    check,
     compare,
     demo,
+    export,
     importance,
     inspect,
+    predict,
     report,
     select,
     study,
@@ -57,7 +60,10 @@ class _Group(_BareSwitches, TyperGroup): ...
 
 
 app = typer.Typer(cls=_Group, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in demo, inspect, select, report, apply, audit, compare, importance, study:
+for command in (
+    *(demo, inspect, select, report, apply, predict, export, check),
+    *(audit, compare, importance, study),
+):
     app.command(cls=_Command, no_args_is_help=command is not demo)(with_settings(command))
 
 

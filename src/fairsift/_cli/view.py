@@ -54,6 +54,13 @@ class TerminalView(Observer):
         with announcing_compilation(self.messages), display:
             yield partial(display.count, total=n_refits)
 
+    @contextmanager
+    def scoring(self, n_rows: int) -> Iterator[Callable[[int], None]]:
+        advice = "Reasons take most of it, and --reasons 0 leaves them out."
+        display = ProgressDisplay(self.messages, "Row", advice, "the scoring")
+        with announcing_compilation(self.messages), display:
+            yield partial(display.count, total=n_rows)
+
     def show(self, document: Any, view: View) -> None:
         with redirect_stdout(self._stdout):
             if self._json:

@@ -38,6 +38,7 @@ COMPARE_SETTINGS = (
     *("current_score", "alternative_score", *_REVIEW_SETTINGS),
     *("objective", "priority", "accuracy", "accuracy_tolerance", "seed"),
 )
+CHECK_SETTINGS = ("out", "where", "count_unlabelled", "seed")
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ _repeats = partial(setting, panel="Evidence that repeats the search")
 
 @dataclass(frozen=True)
 class Design:
-    """Which rows judge the answer, and what is repeated to back it up."""
+    """Which rows judge the answer, and what is repeated to back it up, and how it is delivered."""
 
     seed: Natural | None = setting(
         None, "N", "One seed gives one answer. By default, one is drawn and shown."
@@ -32,6 +32,12 @@ class Design:
         noun="The number of outer folds",
     )
     placebos: Natural = _repeats(0, "N", "Search this many more times, with the groups shuffled.")
+    calibrate: bool = setting(
+        False,
+        None,
+        "Map the scores to probabilities by one sigmoid for everyone. No decision changes.",
+        panel="Learner",
+    )
 
     def __post_init__(self) -> None:
         if self.test is not None and self.holdout is not None:
@@ -70,12 +76,17 @@ class Execution:
     save_model: Path | None = setting(
         None, "FILE", "Save the fitted model, as a joblib file.", parse=Path
     )
+    store_models: bool = setting(
+        False, None, "Store in --out even the models that are large, or that keep training rows."
+    )
     alternative: Natural | None = setting(
-        None, "N", "Save this entry of the frontier, counted from 0, in place of the answer."
+        None, "N", "Save or store this entry of the frontier, counted from 0."
     )
 
     def __post_init__(self) -> None:
-        if self.alternative is not None and self.save_model is None:
+        if self.store_models and self.out is None:
+            raise InputError("--store-models stores them in the run's folder. Add --out DIR.")
+        if self.alternative is not None and self.save_model is None and not self.store_models:
             raise InputError("--alternative says which model to save. Add --save-model FILE.")
 
     @property

@@ -7,7 +7,7 @@ from typing import Any
 from fairsift._errors import InputError
 
 RESULT_NAME, REPORT_NAME, SUBSETS_NAME = "result.json", "report.html", "subsets.csv"
-HOLDOUT_NAME = "holdout.csv"
+HOLDOUT_NAME, MODELS_NAME = "holdout.csv", "models.zip"
 
 
 def plain(document: Any) -> Any:

@@ -41,6 +41,10 @@ class Observer:
     ) -> AbstractContextManager[Callable[[Progress], None] | None]:
         return nullcontext()
 
+    def scoring(self, n_rows: int) -> AbstractContextManager[Callable[[int], None]]:
+        """What it gives is told how many rows are done."""
+        return nullcontext(lambda done: None)
+
     def starting(self, stage: str) -> None: ...
 
     def show(self, document: Any, view: View) -> None: ...

@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from fairsift._config.declaration import values_of
 from fairsift._config.learner import BOOSTERS
 from fairsift._config.options import Roles
 from fairsift._config.request import Request, written
-from fairsift._config.running import DEFAULT_HOLDOUT, Design
+from fairsift._config.running import DEFAULT_HOLDOUT, Design, Execution
 from fairsift._data.fingerprint import table_digest
 from fairsift._data.holdout import HoldoutSplit, hold_out, with_test_table
 from fairsift._data.roles import build_problem, without_columns
@@ -25,22 +26,27 @@ from fairsift._documents.selection import (
     SelectionDocument,
     StopReason,
 )
-from fairsift._documents.storage import (
-    HOLDOUT_NAME,
-    SUBSETS_NAME,
-)
+from fairsift._documents.storage import HOLDOUT_NAME, SUBSETS_NAME, plain
 from fairsift._errors import InputError, Notice
-from fairsift._io.files.write import (
-    csv_text,
-    frame_text,
-)
+from fairsift._io.files.write import csv_text, frame_text
+from fairsift._jobs.archive import result_digest, store_models
 from fairsift._jobs.job import Answer, Observer, origin_fields
 from fairsift._jobs.loading import Data, file_name, load
+from fairsift._jobs.run_models import (
+    ANSWER,
+    BASELINE,
+    FittedModels,
+    RunModels,
+    frontier_key,
+    key_of,
+)
 from fairsift._jobs.saving import check_place, save_model
 from fairsift._jobs.workspace import STOPPED, Workspace
 from fairsift._measures import UNSCORED
 from fairsift._models.candidate import Candidate
 from fairsift._models.learner import FinalModel
+from fairsift._models.sigmoid import CalibratedModel
+from fairsift._parallel.threads import interruptibly
 from fairsift._search.result import SearchResult
 from fairsift._search.run import Search
 from fairsift._validation.evidence import Repeats, Validation, gather_evidence
@@ -59,16 +65,13 @@ _PICKLE_CAVEAT = (
 
 @dataclass(frozen=True, eq=False)
 class SelectionAnswer(Answer):
-    """`models` holds the answer and then the frontier. A run that was stopped may have none.
-
-    `missing` holds the values that stood for missing ones in the data.
-    """
+    """Of a run in this process, or of one that was read from its `folder`."""
 
     document: SelectionDocument
-    models: Sequence[FinalModel] = ()
+    models: RunModels
     holdout_rows: pl.DataFrame | None = None
-    missing: tuple[str, ...] = ()
     search: SearchResult | None = None
+    folder: Path | None = None
 
     @property
     def stopped(self) -> StopReason | None:
@@ -87,12 +90,36 @@ class SelectionAnswer(Answer):
             reused = f" {count:,} scores came from its log." if count else ""
             carry_on = " Run the same command to carry on." if self.stopped else ""
             observer.tell(f"Saved in {folder}.{reused}{carry_on}")
-        if (wanted := request.execution.save_model) is None or not self.models:
+        if self.document.model is None:
             return
+        # After Ctrl-C, nobody wants to wait for models that the next run will replace.
+        if folder and self.stopped != "interrupt":
+            self._store_models(folder, request.execution, observer)
+        if request.execution.save_model:
+            self._save_model(request.execution.save_model, request.execution.alternative, observer)
+
+    def model(self, alternative: int | None = None) -> "SelectedModel":
+        return self.models.model(key_of(self.document, alternative))
+
+    def notices_for_use(self) -> list[Notice]:
+        if not self.stopped:
+            return []
+        message = "That run was stopped early, so this model is only its best so far."
+        return [Notice("interrupted", None, message)]
+
+    def _store_models(self, folder: Path, execution: Execution, observer: Observer) -> None:
+        assert isinstance(self.models, FittedModels)
+        asked = list(self.models.finals) if execution.store_models else []
+        if asked and execution.alternative is not None:
+            asked = [key_of(self.document, execution.alternative), BASELINE]
+        digest = result_digest(plain(self.document))
+        observer.warn(interruptibly(partial(store_models, self.models, folder, digest, asked)))
+
+    def _save_model(self, wanted: Path, alternative: int | None, observer: Observer) -> None:
         path = wanted
         if self.stopped and os.path.lexists(wanted):
             path = wanted.with_suffix(f".{STOPPED}{wanted.suffix}")
-        save_model(self.model(request.execution.alternative), path)
+        save_model(self.model(alternative), path)
         observer.tell(f"Saved the model as {path}. {_PICKLE_CAVEAT}")
         if path != wanted:
             message = (
@@ -100,23 +127,6 @@ class SelectionAnswer(Answer):
                 f"{path}."
             )
             observer.warn([Notice("interrupted", None, message)])
-
-    def model(self, alternative: int | None = None) -> "SelectedModel":
-        from fairsift._models.delivered import SelectedModel
-
-        if not self.models:
-            raise InputError(
-                "This result holds no fitted model, since it was stored or stopped early. Run "
-                "select again with its folder, which is quick, and add --save-model."
-            )
-        if alternative is not None and not 0 <= alternative < len(self.models) - 1:
-            count = len(self.models) - 1
-            raise InputError(
-                f"There is no alternative {alternative}: the frontier has {count}, counted from 0."
-            )
-        return SelectedModel.of(
-            self.models[0 if alternative is None else alternative + 1], self.missing
-        )
 
 
 def select(source: Any, request: Request, workspace: Workspace, observer: Observer) -> Answer:
@@ -144,15 +154,49 @@ def select(source: Any, request: Request, workspace: Workspace, observer: Observ
     with observer.watching(request) as on_progress:
         controls = replace(controls, on_progress=on_progress)
         found = search.run(controls)
-        validation = gather_evidence(split, search, found, controls, repeats, observer.starting)
+        validation = gather_evidence(
+            split, search, found, controls, repeats, observer.starting, design.calibrate
+        )
+    validation.note(*_calibration_notices(request, validation))
 
     coding = search.scorer.learner.coding
     document = _document(data, request, split, validation, coding, workspace.day)
-    answer = SelectionAnswer(document, missing=request.reading.missing, search=validation.search)
-    if not (validation.models and (final := validation.models.selected.final)):
-        return answer
-    rows = holdout_rows(split.test, validation.models)
-    return replace(answer, models=[final, *validation.frontier], holdout_rows=rows)
+    if validation.models is None:
+        return SelectionAnswer(document, FittedModels({}, split, request), None, validation.search)
+    return SelectionAnswer(
+        document,
+        FittedModels(_finals(validation), split, request, validation.models.baseline.rule.cutoff),
+        holdout_rows(split.test, validation.models),
+        validation.search,
+    )
+
+
+def _finals(validation: Validation) -> dict[str, FinalModel]:
+    """The answer comes first. A model in use that is known by its scores is not among them."""
+    assert validation.models is not None
+    finals = {
+        ANSWER: validation.models.selected.final,
+        **{frontier_key(place): each for place, each in enumerate(validation.frontier)},
+        BASELINE: validation.models.baseline.final,
+    }
+    return {key: final for key, final in finals.items() if final}
+
+
+def _calibration_notices(request: Request, validation: Validation) -> Iterator[Notice]:
+    if not (request.design.calibrate and validation.models):
+        return
+    if isinstance(validation.models.selected.final, CalibratedModel):
+        message = (
+            "One sigmoid for everyone gives this model's probabilities. It changes no decision "
+            "and no ranking, and it cannot mend each group's calibration."
+        )
+        yield Notice("calibrated", None, message)
+    else:
+        message = (
+            "The model was not calibrated. That needs scores, and not only decisions, which rise "
+            "with the favourable outcome out of fold."
+        )
+        yield Notice("not_calibrated", None, message)
 
 
 def _check(request: Request) -> None:
@@ -164,6 +208,14 @@ def _check(request: Request) -> None:
         )
     if roles.current_score is not None and (roles.approved is None) == (rate is None):
         raise InputError("--current-score needs its cut-off: either --approval-rate or --approved.")
+    if not isinstance(request.settings.model.cutoff, str):
+        if roles.current_score is not None:
+            raise InputError(
+                "--cutoff is the baseline's own, and with --current-score no baseline is fitted. "
+                'Give the cut-off of those scores with --approved, as in --approved ">=0.8".'
+            )
+        if rate is not None:
+            raise InputError("--cutoff and --approval-rate both set the cut-off. Give only one.")
 
 
 def _model_notices(search: Search, roles: Roles) -> Iterator[Notice]:

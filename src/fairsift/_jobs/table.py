@@ -6,11 +6,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fairsift._config.request import AUDIT_SETTINGS, COMPARE_SETTINGS, SELECT_SETTINGS, Request
+from fairsift._config.request import (
+    AUDIT_SETTINGS,
+    CHECK_SETTINGS,
+    COMPARE_SETTINGS,
+    SELECT_SETTINGS,
+    Request,
+)
 from fairsift._documents.audit import AuditDocument, ComparisonDocument
+from fairsift._documents.production import CheckDocument
 from fairsift._documents.selection import SelectionDocument, migrated
 from fairsift._documents.storage import (
     HOLDOUT_NAME,
+    MODELS_NAME,
     REPORT_NAME,
     RESULT_NAME,
     SUBSETS_NAME,
@@ -21,20 +29,25 @@ from fairsift._documents.storage import (
 )
 from fairsift._errors import InputError
 from fairsift._io.files.write import write_atomically
+from fairsift._jobs.archive import StoredModels, result_digest
 from fairsift._jobs.audit import audit
+from fairsift._jobs.check import check
 from fairsift._jobs.compare import compare
 from fairsift._jobs.job import Answer, Observer, deliver
-from fairsift._jobs.select import select
+from fairsift._jobs.run_models import key_of
+from fairsift._jobs.select import SelectionAnswer, select
 from fairsift._jobs.workspace import Workspace, keep_earlier
 from fairsift._report.audit import audit_page, show_audit
+from fairsift._report.check import check_page, show_check
 from fairsift._report.comparison import comparison_page, show_comparison
+from fairsift._report.entry import entry_page, show_entry
 from fairsift._report.selection import selection_page, show_selection
 from fairsift._report.terminal import View
 
 
 @dataclass(frozen=True)
 class Job:
-    """`takes` names the settings of its request, and `files` those of `Answer.files`.
+    """`takes` names the settings of its request, and `files` all else that it keeps in its folder.
 
     `migrated` brings what an earlier release stored up to today's `document`.
     """
@@ -75,11 +88,12 @@ JOBS = {
         SelectionDocument,
         selection_page,
         show_selection,
-        files=(SUBSETS_NAME, HOLDOUT_NAME),
+        files=(SUBSETS_NAME, HOLDOUT_NAME, MODELS_NAME),
         migrated=migrated,
     ),
     "audit": Job(AUDIT_SETTINGS, audit, AuditDocument, audit_page, show_audit),
     "compare": Job(COMPARE_SETTINGS, compare, ComparisonDocument, comparison_page, show_comparison),
+    "check": Job(CHECK_SETTINGS, check, CheckDocument, check_page, show_check),
 }
 
 
@@ -93,10 +107,33 @@ def folder_of(place: Path) -> Path:
 
 
 def read_document(place: Path) -> Any:
+    path = _result_path(place)
+    return _validated(read_json(path), path)
+
+
+def read_run(place: Path) -> SelectionAnswer:
+    """A stored run of `select`. Its models are loaded only when they are asked for."""
+    path, folder = _result_path(place), folder_of(place)
+    stored = read_json(path)
+    if not isinstance(document := _validated(stored, path), SelectionDocument):
+        raise InputError(
+            f"{place} holds the result of {document.job}, which chooses no columns. Name the "
+            "folder of a select."
+        )
+    return SelectionAnswer(document, StoredModels(folder, result_digest(stored)), folder=folder)
+
+
+def read_selection(place: Path) -> SelectionDocument:
+    return read_run(place).document
+
+
+def _result_path(place: Path) -> Path:
+    return place if place.is_file() else place / RESULT_NAME
+
+
+def _validated(stored: dict[str, Any], path: Path) -> Any:
     from pydantic import TypeAdapter, ValidationError
 
-    path = place if place.is_file() else place / RESULT_NAME
-    stored = read_json(path)
     job = JOBS.get(job_of(stored), JOBS["select"])
     check_version(path, stored.get("format_version"), job.document.FORMAT)
     try:
@@ -106,15 +143,6 @@ def read_document(place: Path) -> Any:
         raise InputError(
             f"{path} is damaged, or is no result of {', '.join(others)} or {last}. Run it again."
         ) from None
-
-
-def read_selection(place: Path) -> SelectionDocument:
-    if isinstance(document := read_document(place), SelectionDocument):
-        return document
-    raise InputError(
-        f"{place} holds the result of {document.job}, which chooses no columns. Name the folder "
-        "of a select."
-    )
 
 
 def redraw(place: Path, observer: Observer) -> None:
@@ -128,4 +156,19 @@ def redraw(place: Path, observer: Observer) -> None:
         write_atomically(page, job.page(document))
 
     deliver(document, save, job.view, document.warnings, observer)
+    observer.tell(str(page), "Report: ")
+
+
+def draw_entry(place: Path, position: int, observer: Observer) -> None:
+    """Show an entry of a stored frontier, and draw a page of its own for it."""
+    run, page = read_selection(place), folder_of(place) / f"alternative-{position}.html"
+    key_of(run, position)
+
+    def save() -> None:
+        write_atomically(page, entry_page(run, position))
+
+    def view(console: Any, entry: Any) -> None:
+        show_entry(console, run, position)
+
+    deliver(run.evidence.frontier[position], save, view, (), observer)
     observer.tell(str(page), "Report: ")

@@ -26,7 +26,8 @@ from fairsift._io.table.frames import table_from
 from fairsift._io.table.names import match_name
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._models.explaining import ColumnContributions, ColumnExplainer
-from fairsift._models.kept_rows import keeps_rows
+from fairsift._models.fitted import EstimatorModel
+from fairsift._models.kept_rows import keeps_rows, with_unfitted_samplers
 from fairsift._models.learner import FinalModel, Prediction
 from fairsift._models.pass_mark import PassMark
 from fairsift._models.reasons import principal_reasons
@@ -85,6 +86,9 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         cls, final: FinalModel, missing: tuple[str, ...] = (), *, explains: bool = True
     ) -> "SelectedModel":
         """`missing` holds the values that the training file had for missing ones."""
+        if isinstance(final.model, EstimatorModel):
+            estimator = with_unfitted_samplers(final.model.estimator)
+            final = replace(final, model=replace(final.model, estimator=estimator))
         model, train = cls(), final.train
         model._model, model._labels, model._missing = final.model, train.labels, missing
         encoder = getattr(final.model, "encoder", None)

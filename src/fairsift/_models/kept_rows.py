@@ -1,8 +1,12 @@
 """Whether a fitted estimator holds rows that it was trained on."""
 
 from collections.abc import Iterator
+from copy import copy
 from types import FunctionType, ModuleType
 from typing import Any
+
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
 # Where scikit-learn's neighbours, kernel methods and Gaussian processes put them.
 _ROW_HOLDERS = {"_fit_X", "support_vectors_", "X_train_", "X_fit_", "X_", "component_indices_"}
@@ -19,6 +23,15 @@ def keeps_rows(estimator: Any, n_rows: int) -> bool:
         if name in _ROW_HOLDERS or (len(shape) == 2 and shape[0] == n_rows):
             return True
     return False
+
+
+def with_unfitted_samplers(estimator: Any) -> Any:
+    """A sampler such as SMOTE keeps rows, and plays no part in scoring."""
+    if not isinstance(estimator, Pipeline):
+        return clone(estimator) if hasattr(estimator, "fit_resample") else estimator
+    pipeline = copy(estimator)
+    pipeline.steps = [(name, with_unfitted_samplers(step)) for name, step in estimator.steps]
+    return pipeline
 
 
 def _attributes(value: Any, seen: set[int]) -> Iterator[tuple[str, Any]]:

@@ -12,6 +12,7 @@ from fairsift._documents.selection import SelectionDocument
 from fairsift._errors import InputError
 from fairsift._io.table.names import distinct_names
 from fairsift._measures import UNKNOWN
+from fairsift._models.sigmoid import delivered_chances
 from fairsift._validation.holdout import Contenders
 
 
@@ -20,8 +21,14 @@ def holdout_rows(test: Problem, models: Contenders) -> pl.DataFrame:
     outcome = pl.Series(test.kinds, dtype=pl.Int8).replace(UNKNOWN, None)
     first = {"row": test.rows, "outcome": outcome}
     last = {} if test.weights is None else {"weight": test.weights}
-    for name, model in ("baseline", models.baseline), ("selected", models.selected):
-        last |= {f"{name}_score": model.scores, f"{name}_decision": model.decisions.astype(np.int8)}
+    baseline, selected = models.baseline, models.selected
+    chances = delivered_chances(selected.final, selected.scores)
+    last |= {
+        "baseline_score": baseline.scores,
+        "baseline_decision": baseline.decisions.astype(np.int8),
+        "selected_score": selected.scores if chances is None else chances,
+        "selected_decision": selected.decisions.astype(np.int8),
+    }
     own: Sequence[str] = [*first, *last]
     columns = [column for attribute in test.attributes for column in _group_columns(attribute)]
     names = distinct_names([*own, *(column.name for column in columns)])[len(own) :]

@@ -1,0 +1,106 @@
+"""The models of a run of `select`, and what it takes to check them again later."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fairsift._config.options import ReadOptions, Roles
+from fairsift._config.request import Request
+from fairsift._config.settings import Goal
+from fairsift._data.holdout import HoldoutSplit
+from fairsift._documents.selection import SelectionDocument
+from fairsift._errors import InputError
+from fairsift._models.learner import FinalModel
+from fairsift._stats.stability import Bins, scores_as_column
+
+if TYPE_CHECKING:
+    from fairsift._models.delivered import SelectedModel
+
+ANSWER, BASELINE = "answer", "baseline"
+STOPPED_EARLY = (
+    "This result holds no fitted model, since it was stopped early. Run the same select command "
+    "again, which carries on from its folder."
+)
+_MOST_BINNED_SCORES = 50_000
+
+
+@dataclass(frozen=True)
+class RunSetup:
+    """`current_cutoff` is that of a model in use whose scores were cut at an approval rate.
+
+    `bins` are of each column on the training rows.
+    """
+
+    roles: Roles
+    reading: ReadOptions
+    goal: Goal
+    current_cutoff: float | None
+    bins: dict[str, Bins]
+
+
+class RunModels(ABC):
+    """A model's key is ANSWER, BASELINE or a `frontier_key`."""
+
+    @property
+    @abstractmethod
+    def setup(self) -> RunSetup: ...
+
+    @abstractmethod
+    def model(self, key: str) -> "SelectedModel": ...
+
+    @abstractmethod
+    def score_bins(self, key: str) -> Bins:
+        """On the held-out rows, since a model may flatter those that it was fitted on."""
+
+
+@dataclass(eq=False)
+class FittedModels(RunModels):
+    """Those of a run in this process. One that was stopped may have no `finals`."""
+
+    finals: Mapping[str, FinalModel]
+    split: HoldoutSplit
+    request: Request
+    current_cutoff: float | None = None
+    _made: dict[str, "SelectedModel"] = field(default_factory=dict)
+
+    @cached_property
+    def setup(self) -> RunSetup:
+        request = self.request
+        bins = {column.name: Bins.of(column) for column in self.split.train.features.columns}
+        goal = request.settings.goal
+        return RunSetup(request.roles, request.reading, goal, self.current_cutoff, bins)
+
+    def model(self, key: str) -> "SelectedModel":
+        from fairsift._models.delivered import SelectedModel
+
+        if key not in self.finals:
+            raise InputError(STOPPED_EARLY)
+        if key not in self._made:
+            missing = self.request.reading.missing
+            self._made[key] = SelectedModel.of(self.finals[key], missing, explains=key != BASELINE)
+        return self._made[key]
+
+    def score_bins(self, key: str) -> Bins:
+        test = self.split.test
+        rows = np.random.default_rng(0).permutation(test.n_rows)[:_MOST_BINNED_SCORES]
+        return Bins.of(scores_as_column(self.model(key)._scored(test.features.take(rows)).scores))
+
+
+def frontier_key(position: int) -> str:
+    return f"frontier-{position}"
+
+
+def key_of(document: SelectionDocument, alternative: int | None) -> str:
+    """That of the answer, or of this entry of the frontier."""
+    if alternative is None:
+        return ANSWER
+    count = len(document.evidence.frontier)
+    if not 0 <= alternative < count:
+        raise InputError(
+            f"There is no alternative {alternative}: the frontier has {count}, counted from 0."
+        )
+    return frontier_key(alternative)

@@ -1,0 +1,96 @@
+"""The page and the terminal view of `check`."""
+
+from rich.console import Console
+
+from fairsift._documents.figures import HEADLINES, Summary
+from fairsift._documents.production import LARGE_SHIFT, MODERATE_SHIFT, CheckDocument
+from fairsift._report.labels import listed, number
+from fairsift._report.pages import render
+from fairsift._report.pair import ModelPair, show_pair, show_verdict
+from fairsift._report.sheet import ROOM_FOR_NAMES, alerts, data_facts
+from fairsift._report.summaries import show_figures, summary_lines
+from fairsift._report.terminal import say
+
+ALTERNATIVE = "Alternative"
+_MOST_NAMED = 3
+
+
+def approvals_text(summary: Summary) -> str:
+    """What stands in the verdict's place where no outcome is known."""
+    rate, ratio = summary.approval_rate, summary.impact_ratio
+    return (
+        "No outcome is known yet, so there is no verdict. The alternative approves "
+        f"{rate.selected.value:.1%} of the rows, and the baseline {rate.baseline.value:.1%}. The "
+        f"lowest adverse impact ratio is {number(ratio.selected.value)} under the alternative, and "
+        f"{number(ratio.baseline.value)} under the baseline."
+    )
+
+
+def check_page(run: CheckDocument) -> str:
+    pair = _pair(run)
+    attributes = list(dict.fromkeys(each.attribute for each in run.groups))
+    name = "The alternative" if run.alternative is None else f"Alternative {run.alternative}"
+    detectable = {each.attribute: each.said_of("rows") for each in run.detectable}
+    seen = [each.message for each in run.warnings if each.code == "seen_rows"]
+    return render(
+        "check.html",
+        run=run,
+        pair=pair,
+        title=f"{name} against {listed([run.current_score], 40)}, on new rows",
+        facts=[
+            ("Changed", run.earlier.change),
+            ("Earlier", _earlier_text(run)),
+            *data_facts(run.origin, run.rows, attributes),
+            ("Drift", _drift_text(run)),
+        ],
+        alerts=[*seen, *alerts(run.warnings)],
+        detectable=detectable.get(pair.by_concern[0].attribute, "") if pair else "",
+        now=summary_lines(run.summary),
+        then=summary_lines(run.earlier.summary),
+        shifts=(MODERATE_SHIFT, LARGE_SHIFT),
+    )
+
+
+def show_check(console: Console, run: CheckDocument) -> None:
+    names = run.current_score, ALTERNATIVE
+    say(console, run.earlier.change, "Changed: ")
+    say(console, _earlier_text(run), "Earlier: ")
+    show_figures(console, "Held-out rows, then", names, summary_lines(run.earlier.summary))
+    if pair := _pair(run):
+        show_pair(console, pair)
+        console.print()
+        show_verdict(console, pair.verdict)
+    else:
+        rates = {f"  {each.attribute}: {each.group}": each.selection_rate for each in run.groups}
+        lines = summary_lines(run.summary)
+        show_figures(console, "New rows", names, {"Approved": lines["Approved"], **rates, **lines})
+        say(console, run.text)
+    say(console, _drift_text(run), "Drift: ")
+
+
+def _pair(run: CheckDocument) -> ModelPair | None:
+    if not run.comparisons:
+        return None
+    (only,) = run.comparisons
+    return ModelPair(only.evidence, only.verdict, run.current_score, ALTERNATIVE, rows="new rows")
+
+
+def _earlier_text(run: CheckDocument) -> str:
+    earlier, then, now = run.earlier, run.earlier.summary, run.summary
+    source = f" of {earlier.data}" if earlier.data else ""
+    verdict = HEADLINES[earlier.outcome] if earlier.outcome else "An entry of the frontier"
+    text = f"{verdict}, on {earlier.date}, from {earlier.rows:,} held-out rows{source}."
+    if then is None:
+        return text
+    ratios = (number(each.impact_ratio.selected.value) for each in (then, now))
+    return "{} The alternative's lowest impact ratio was {} then, and is {} now.".format(
+        text, *ratios
+    )
+
+
+def _drift_text(run: CheckDocument) -> str:
+    largest = [f"{each.column} ({number(each.psi)})" for each in run.drift[:_MOST_NAMED]]
+    return (
+        f"The score's population stability index is {number(run.score_psi)}. The columns that "
+        f"moved most are {listed(largest, ROOM_FOR_NAMES)}."
+    )

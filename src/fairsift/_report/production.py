@@ -1,0 +1,18 @@
+"""The terminal views of `predict` and `export`."""
+
+from rich.console import Console
+
+from fairsift._documents.production import ExportDocument, PredictionDocument
+from fairsift._report.labels import counted, listed
+from fairsift._report.terminal import say
+
+
+def show_prediction(console: Console, run: PredictionDocument) -> None:
+    share = f"{run.approved:,} ({run.approved / run.rows:.1%})"
+    say(console, f"Scored {counted(run.rows, 'row')}, and approved {share}.")
+    say(console, f"Wrote {listed(run.columns)} to {run.out}.")
+
+
+def show_export(console: Console, run: ExportDocument) -> None:
+    say(console, f"{run.out} holds {listed(run.files)}.")
+    say(console, "Where it is to run, install its requirements and run `python score.py --check`.")

@@ -1,0 +1,67 @@
+"""The population stability index, from bins that hold nobody's value."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from fairsift._arrays import Floats, Ints
+from fairsift._io.table.columns import Column
+
+_N_BINS = 10
+_RAREST_LEVEL, _FEWEST_ROWS = 0.01, 10
+# The share that an empty bin counts for, since zero has no logarithm.
+_LEAST_SHARE = 1e-4
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Numbers are cut at `edges`. Each of the `levels` has a bin, and all others share the next.
+
+    `shares` are those of the rows that the bins were made from. The last is of missing values.
+    """
+
+    edges: tuple[float, ...] = ()
+    levels: tuple[str, ...] = ()
+    shares: tuple[float, ...] = ()
+
+    @classmethod
+    def of(cls, column: Column) -> Self:
+        known = column.values[~column.missing]
+        if column.is_categorical:
+            counts = np.bincount(known, minlength=len(column.levels))
+            common = np.flatnonzero(counts >= max(_RAREST_LEVEL * len(known), _FEWEST_ROWS))
+            bins = cls(levels=tuple(column.levels[code] for code in common))
+        else:
+            bins = cls(edges=_edges(known))
+        return replace(bins, shares=tuple(bins._shares_in(column).tolist()))
+
+    def psi(self, column: Column) -> float:
+        then, now = np.maximum(np.array([self.shares, self._shares_in(column)]), _LEAST_SHARE)
+        return float((now - then) @ np.log(now / then))
+
+    def _shares_in(self, column: Column) -> Floats:
+        n_bins = len(self.edges) + len(self.levels) + 2
+        places = np.where(column.missing, n_bins - 1, self._places(column))
+        return np.bincount(places, minlength=n_bins) / len(places)
+
+    def _places(self, column: Column) -> Ints:
+        if not column.is_categorical:
+            return np.searchsorted(self.edges, column.values)
+        own, others = {level: place for place, level in enumerate(self.levels)}, len(self.levels)
+        # A level that is new to a model has the code after its last.
+        return np.array([*(own.get(each, others) for each in column.levels), others])[column.values]
+
+
+def scores_as_column(scores: Floats) -> Column:
+    return Column("score", "numeric", scores)
+
+
+def _edges(values: Floats) -> tuple[float, ...]:
+    """Midway between two values, as near to each tenth of the rows as ties allow."""
+    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    if len(distinct) < 2:
+        return ()
+    below = np.cumsum(counts)[:-1] / counts.sum()
+    cuts = np.unique([np.abs(below - step / _N_BINS).argmin() for step in range(1, _N_BINS)])
+    return tuple((distinct[cuts] / 2 + distinct[cuts + 1] / 2).tolist())
