@@ -18,7 +18,7 @@ GUIDES = {
     "command-line.md": ["kept.csv", "run/report.html"],
     "python.md": ["importance.png"],
     "own-model.md": ["alternative.joblib", "review/report.html"],
-    "levers.md": ["weighted.joblib", "levers/report.html"],
+    "levers.md": ["levers/report.html"],
     "audit.md": ["audit/report.html"],
     "validation.md": ["review/report.html"],
     "importance.md": ["why.png"],

@@ -13,7 +13,7 @@ from fairsift._models.candidate import Candidate
 from fairsift._models.cross_fitting import CrossFitter
 from fairsift._models.group_model import GroupClasses
 from fairsift._models.influence import Steps
-from fairsift._models.learner import Model, blaming_the_learner
+from fairsift._models.learner import LearnerError, Model, blaming_the_learner
 from fairsift._search.foresight.moves import ColumnMoves, FactorMoves, Moves, WeightMoves, log_odds
 from fairsift._search.foresight.question import Question
 from fairsift._search.foresight.smoothed import SmoothedOutcomes
@@ -70,23 +70,28 @@ class Foresight:
             return FactorMoves(anchor, self._steps(anchor), question.free)
         names = self._rows.features.names
         if question.lever == "columns":
-            steps = self._steps(replace(anchor, columns=names))
+            try:
+                steps = self._steps(replace(anchor, columns=names))
+            except LearnerError:
+                steps = self._steps(
+                    anchor
+                )  # It can still drop columns, if it cannot take them all.
             return ColumnMoves(anchor, steps, question.free, question.limit, names)
-        fitter, problem = self._fitter, self._fitter.problem
-        classes = [GroupClasses.largest(attribute) for attribute in problem.attributes]
-        chances = [
-            np.hstack(
-                [
-                    each.chances(
-                        problem.with_outcome(split.train), anchor.columns, rows, fitter.seed
-                    )
-                    for split, rows in zip(fitter.splits, self._tables, strict=True)
-                ]
-            )
-            for each in classes
+        train = self._fitter.problem.with_outcome()
+        classes = [GroupClasses.largest(attribute) for attribute in train.attributes]
+        chances = [self._chances(each, anchor.columns) for each in classes]
+        scores = log_odds(self._fitter.scores(anchor).unseen[self._places], self._rows)
+        return WeightMoves(anchor, scores, train, classes, chances)
+
+    def _chances(self, classes: GroupClasses, columns: tuple[str, ...]) -> Floats:
+        fitter, n_classes = self._fitter, len(classes.groups) + 1
+        if n_classes <= 2:  # With one large group or none, no weight can change.
+            return np.full((2, self._rows.n_rows, n_classes), 1 / n_classes)
+        by_fold = [
+            classes.chances(fitter.problem.with_outcome(split.train), columns, rows, fitter.seed)
+            for split, rows in zip(fitter.splits, self._tables, strict=True)
         ]
-        scores = log_odds(fitter.scores(anchor).unseen[self._places], self._rows)
-        return WeightMoves(anchor, scores, problem.with_outcome(), classes, chances)
+        return np.concatenate(by_fold, axis=1)
 
     def _steps(self, candidate: Candidate) -> Steps:
         by_fold = []

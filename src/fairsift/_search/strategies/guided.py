@@ -77,7 +77,8 @@ class Guided:
             starts += [step.best, *(step.frontier or ())]
         race = _Race(space, objective, evaluate, budget, starts)
 
-        levers = self._levers(space) if objective.sees_a_gap(probe.details, space.noise) else []
+        has_gap = space.noise.size > 0 and objective.sees_a_gap(probe.details, space.noise)
+        levers = self._levers(space) if has_gap else []
         left = self._most_finalists(space)
         for turn, lever in enumerate(levers):
             later = len(levers) - turn - 1
