@@ -238,6 +238,26 @@ def test_a_gap_in_a_new_row_is_filled_for_a_model_that_takes_none():
     assert_allclose(model.predict_proba(gaps), model.predict_proba(usual))
 
 
+def test_catboost_gets_the_usual_category_for_a_gap_that_training_lacked():
+    table = table_of()[["float64", "unused", "sex", "default"]]
+    model = fitted(table, catboost(["unused"]))
+    usual = table.assign(unused=table["unused"].mode()[0])
+    gaps = table.assign(unused=table["unused"].where(table["float64"].isna()))
+    assert_allclose(model.predict_proba(gaps), model.predict_proba(usual))
+
+
+def test_catboost_is_never_given_text_in_a_polars_frame():
+    class Watched(CatBoostClassifier):
+        def fit(self, X, y, **keywords):
+            kinds.add(type(X))
+            return super().fit(X, y, **keywords)
+
+    kinds = set()
+    table = table_of()[["float64", "cased", "unused", "sex", "default"]]
+    select(pl.from_pandas(table), Watched(**catboost(["cased", "unused"]).get_params()))
+    assert kinds == {pd.DataFrame}
+
+
 def test_lightgbm_keeps_its_integer_categories_beside_added_text():
     table = table_of()[["float64", "int8", "spaced", "sex", "default"]]
     learner = LGBMClassifier(n_estimators=4, categorical_feature=[1])

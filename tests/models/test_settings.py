@@ -235,3 +235,8 @@ def test_a_cutoff_may_be_a_probability(learner):
 def test_a_cutoff_that_is_no_probability_is_refused(learner, cutoff, message):
     with pytest.raises(InputError, match=message):
         select(TABLE, learner, cutoff=cutoff)
+
+
+def test_a_value_of_the_space_warns_once_whether_it_is_chosen_or_not():
+    result = select(TABLE, "catboost", n_trees=3, space={"l2_leaf_reg": [1, 3]})
+    assert [notice.code for notice in result.warnings].count("changed_default") == 1

@@ -15,7 +15,7 @@ from fairsift._api.inputs import check_aligned, column_names, problem_from
 from fairsift._api.results import BaseResult, Warner
 from fairsift._config.declaration import build, listed
 from fairsift._config.learner import LearnerSettings
-from fairsift._config.options import ImportanceOptions, Roles
+from fairsift._config.options import ImportanceOptions, Roles, labels_text
 from fairsift._config.running import Design, Execution
 from fairsift._data.seeds import plain_seed
 from fairsift._errors import InputError, Notice
@@ -23,7 +23,6 @@ from fairsift._importance.estimators import EstimatorShuffler, is_fitted, take_r
 from fairsift._importance.subject import Outcome, any_split, outcome_from, rows_with_outcome
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.frames import column_from, table_from
-from fairsift._io.table.labels import label_text
 from fairsift._jobs.importance import (
     Grouping,
     ImportanceJob,
@@ -168,7 +167,7 @@ def feature_importance(
     check_aligned(X, table.n_rows, y=y, **beside)
     weight = None if sample_weight is None else column_from(sample_weight, "sample_weight")
     rows = rows_with_outcome(target, weight)
-    favourable = None if pos_label is None else label_text(pos_label)
+    favourable = None if pos_label is None else labels_text(pos_label)
     own = None
     if estimator is None:
         outcome = outcome_from(target.take(rows), favourable)

@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import type_of_target
 from fairsift._arrays import Bools
 from fairsift._checks.columns import data_notices, stand_ins
 from fairsift._config.declaration import listed
-from fairsift._config.options import Roles
+from fairsift._config.options import Roles, labels_text
 from fairsift._data.problem import Attribute
 from fairsift._data.raw import position_of, with_original, with_originals
 from fairsift._data.roles import BuiltProblem, build_problem, without_columns
@@ -25,7 +25,7 @@ from fairsift._data.uninformative import useless_columns
 from fairsift._errors import FairsiftWarning, InputError
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.frames import column_from, table_from, with_tuples_as_names
-from fairsift._io.table.labels import label_key, label_text
+from fairsift._io.table.labels import label_key
 from fairsift._io.table.names import match_name
 
 _OBVIOUS_FAVOURABLE = {frozenset({"0", "1"}): "1", frozenset({"false", "true"}): "true"}
@@ -166,7 +166,7 @@ def _favourable(target: Column, pos_label: Any) -> str:
     if len(labels) == 1:
         raise InputError(f"y has only one class, {labels[0]!r}. It needs two.")
     if pos_label is not None:
-        return label_text(pos_label)
+        return labels_text(pos_label)
     if len(labels) > 2:
         raise InputError(
             f"Only binary classification is supported, and y has {len(labels):,} values. To split "

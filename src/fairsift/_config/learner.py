@@ -40,6 +40,8 @@ def _cutoff(given: Any) -> str | float:
     if value in ("half", "prior") or (isinstance(value, float) and 0 < value < 1):
         return value
     fix = "Give half, prior, or a probability between 0 and 1, such as 0.8."
+    if isinstance(value, str) and "mean" in (guess := suggestion(value, ("half", "prior"))):
+        fix = f"{guess} {fix}"
     raise SettingError(f"There is no cutoff {given!r}. {fix}", "cutoff")
 
 

@@ -59,7 +59,6 @@ def hold_out(
     roles: Roles,
     share: float,
     seed: int,
-    originals: None = None,
 ) -> HoldoutSplit:
     built = build_problem(table, roles)
     split = holdout_split(built.problem, share, seed)
@@ -75,9 +74,7 @@ def hold_out(
     )
 
 
-def with_test_table(
-    table: Table, test_table: Table, roles: Roles, originals: None = None
-) -> HoldoutSplit:
+def with_test_table(table: Table, test_table: Table, roles: Roles) -> HoldoutSplit:
     """The test table may order its columns differently, and lack those that play no part."""
     own = build_problem(table, roles)
     used = {

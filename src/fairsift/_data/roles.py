@@ -54,7 +54,6 @@ def build_problem(
     table: Table,
     roles: Roles,
     other_attributes: Sequence[Attribute] = (),
-    originals: None = None,
     scores: Sequence[str] = (),
 ) -> BuiltProblem:
     """`other_attributes` have one code for each row of the table, but do not come from it.

@@ -32,8 +32,6 @@ class Data:
     remark: str = ""
     command: str = ""
 
-    originals = None
-
 
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)

@@ -231,16 +231,14 @@ def _model_notices(search: Search, roles: Roles) -> Iterator[Notice]:
 
 def _split(data: Data, roles: Roles, design: Design, seed: int) -> HoldoutSplit:
     if data.test_table is None:
-        return hold_out(data.table, roles, design.holdout or DEFAULT_HOLDOUT, seed, data.originals)
-    return with_test_table(data.table, data.test_table, roles, data.originals)
+        return hold_out(data.table, roles, design.holdout or DEFAULT_HOLDOUT, seed)
+    return with_test_table(data.table, data.test_table, roles)
 
 
 def _repeats(data: Data, roles: Roles, design: Design, split: HoldoutSplit, seed: int) -> Repeats:
     if design.outer_folds is None:
         return Repeats(None, design.placebos)
-    problem = without_columns(
-        build_problem(data.table, roles, (), data.originals).problem, split.excluded
-    )
+    problem = without_columns(build_problem(data.table, roles).problem, split.excluded)
     # Too many folds are refused now, and not after the first search.
     return Repeats((problem, outer_splits(problem, design.outer_folds, seed)), design.placebos)
 

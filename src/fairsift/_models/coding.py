@@ -149,7 +149,9 @@ def _untouched(coding: Coding, train: Column, is_added: bool) -> _Coder:
         facts = {"coding": "category", "ordered": getattr(dtype, "ordered", False)}
         facts["levels"] = tuple(v if isinstance(v, str | int | float) else str(v) for v in levels)
     fill = np.nan if is_added and not train.is_categorical else None
-    if coding.form not in NATIVE_FORMS and not coding.allows_nan:
+    is_complete = coding.form == "complete categories" and train.is_categorical
+    takes_no_gap = coding.form not in NATIVE_FORMS and not coding.allows_nan
+    if takes_no_gap or (is_complete and not train.missing.any()):
         # Training had no gap here, but a new row may.
         fill = _usual_value(train)
         facts["fill"] = None if train.is_categorical else fill

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +47,7 @@ class OpenModel:
     def __init__(self, model: Any, train: Problem) -> None:
         from fairsift._inside.influence import look_inside  # It needs Numba, which is slow to load.
 
-        self._parts = parts = parts_of(model)
+        self._parts = parts = model.parts()
         X = parts.inputs(train.features)
         with parts.configured():
             self._inside = look_inside(parts.estimator, X, parts.owners, train.weights)
@@ -68,15 +67,4 @@ class OpenModel:
 
 
 def parts_of(model: Any) -> ModelParts:
-    if hasattr(model, "parts"):
-        return model.parts()
-    import sklearn
-
-    return ModelParts(
-        estimator=model.estimator,
-        inputs=model.encoder,
-        owners=list(model.encoder.owners.values()),
-        sign=1 if model._is_favourable(model.estimator.classes_)[1] else -1,
-        rebuilt=lambda estimator: replace(model, estimator=estimator),
-        configured=lambda: sklearn.config_context(**model.config or {}),
-    )
+    return model.parts()

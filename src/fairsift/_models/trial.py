@@ -233,10 +233,10 @@ def _as_given(
 
 
 def _aborts_on_polars_text(estimator: Any) -> bool:
-    """Text or categories in a Polars frame make LightGBM abort the process."""
+    """Text or categories in a Polars frame make LightGBM and CatBoost abort the process."""
     parts = list(estimators.nested(estimator))
-    has_lightgbm = "lightgbm" in map(estimators.library_of, parts)
-    return has_lightgbm and not any(isinstance(part, ColumnTransformer) for part in parts)
+    is_at_risk = not {"lightgbm", "catboost"}.isdisjoint(map(estimators.library_of, parts))
+    return is_at_risk and not any(isinstance(part, ColumnTransformer) for part in parts)
 
 
 def _cells_digest(learner: EstimatorLearner, problem: Problem) -> str:

@@ -76,9 +76,12 @@ class Search:
         learner = learner or suited_learner(problem, settings, seed)
         if settings.goal.objective == "reference-ratio":
             check_references(problem.attributes)
+        self._space_notices: dict[Notice, None] = {}
         for name, values in settings.settings_space.items():
             for value in values:
                 learner.check({name: value})
+                tried = replace(self.baseline, settings=((name, value),))
+                self._space_notices |= dict.fromkeys(learner.notices_about(tried))
         rate, incumbent = settings.goal.approval_rate, problem.incumbent
         if incumbent is not None and incumbent.decisions is not None:
             rate = round(float(np.average(incumbent.decisions, weights=problem.weights)), 6)
@@ -182,7 +185,7 @@ class Search:
 
     def _result(self, stopped: StopReason | None) -> SearchResult:
         trials = self._evaluator.trials()
-        notices = (*self.settings.unused(), *self.scorer.notices)
+        notices = (*self.settings.unused(), *self.scorer.notices, *self._space_notices)
         failed = {trial.candidate: trial.failure for trial in trials if trial.failure}
         answer = self._steps[-1] if self._steps else self._best_of(trials)
         if answer.best in failed:

@@ -32,7 +32,8 @@ class Validation:
         self.evidence = replace(self.evidence, **parts)
 
     def note(self, *notices: Notice) -> None:
-        self.search = replace(self.search, notices=(*self.search.notices, *notices))
+        once = dict.fromkeys((*self.search.notices, *notices))
+        self.search = replace(self.search, notices=tuple(once))
 
 
 def judged(
