@@ -121,3 +121,16 @@ def test_reasons_take_the_user_s_wording(service):
     assert list(score(later, reasons=0)) == ["score", "decision"]
     with pytest.raises(ValueError, match="'incme'"):
         score(later, reason_names={"incme": "Means"})
+
+
+def test_no_row_changes_sides_at_a_split(tmp_path):
+    """Single precision cannot tell these amounts apart."""
+    amounts = 1e9 + np.arange(60) / 8
+    outcome = np.where(np.arange(60) // 4 % 2, "accepted", "declined")
+    table = pd.DataFrame({"amount": amounts, "sex": ["F", "M"] * 30, "outcome": outcome})
+    model = model_of(table, "forest", more={"n_trees": 5})
+    score = runpy.run_path(str(write(model, tmp_path / "service") / "score.py"))["score"]
+    splits = 1e9 + np.arange(120) / 16
+    rows = pd.DataFrame({"amount": [*splits, *np.nextafter(splits, np.inf), np.nan]})
+    assert_array_equal(score(rows)["score"], model.predict_proba(rows)[:, 0])
+    assert (score(rows)["score"][:120].to_numpy() != score(rows)["score"][120:240]).any()
