@@ -7,7 +7,8 @@ from fairsift._documents.figures import Estimate
 from fairsift._documents.selection import ColumnEffect
 from fairsift._measures import GROUP_MEASURES
 from fairsift._report.column_reasons import column_reasons, reason
-from fairsift._report.selection import effect_charts
+from fairsift._report.frontier import Axes
+from fairsift._report.selection import effect_chart
 from fairsift._stats.resampling import UNDEFINED
 from tests.support.tables import lending_frame
 
@@ -46,7 +47,7 @@ def test_numbers_in_the_plot_match_the_list():
     ]
     found = column_reasons(effects)
     assert [each.name for each, _ in found.named] == ["clear", "large but unclear"]
-    (axes,) = next(effect_charts(effects)).axes
+    (axes,) = effect_chart(effects, Axes()).axes
     dropped = next(line for line in axes.lines if line.get_marker() == "s")
     assert dropped.get_xydata().tolist() == [[0.04, -0.02]]
     first = next(text for text in axes.texts if text.get_text() == "1")

@@ -42,12 +42,14 @@ def test_it_opens_with_the_verdict_and_has_every_section(page, hostile_run):
     document = json.loads((hostile_run[0] / "run" / "result.json").read_text())
     verdict = page.locator("#verdict")
     for sentence in document["verdict"]["sentences"]:
-        assert sentence["text"].split(": ", 1)[-1][1:] in verdict.inner_text()
+        place = page.locator("#model" if sentence["kind"] == "advice" else "#sheet")
+        assert sentence["text"].split(": ", 1)[-1][1:] in place.inner_text()
     assert verdict.bounding_box()["y"] < 450
     assert page.locator(".chips.kept li").all_inner_texts() == document["selected"]
     gmean = document["holdout"]["selected"]["gmean"]
     assert f"{gmean:.3f}" in page.locator("#sheet").text_content()
     links = page.eval_on_selector_all("nav a", "links => links.map(link => link.hash)")
+    assert {"#drivers", "#frontier", "#tenths", "#appendix"} <= set(links)
     assert {"#groups", "#model", "#effects", "#proxies", "#outer", "#placebo"} <= set(links)
     assert all(page.locator(link).count() == 1 for link in links)
 

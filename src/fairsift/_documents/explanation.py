@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 
-from fairsift._documents.figures import Number
+from fairsift._documents.figures import REFERENCE_RATIO, Number, Objective
+from fairsift._measures import IMPACT_RATIO
+
+# The key of the ratio that an objective is about, which is also its name in a `Summary`.
+RATIO_OF: dict[Objective, str] = {"impact-ratio": IMPACT_RATIO, "reference-ratio": REFERENCE_RATIO}
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,7 @@ class Weighting:
 
 
 @dataclass(frozen=True)
-class ReachPoint:
+class TradeOff:
     """`gap` is the mean gap or, under a ratio objective, the distance of that ratio from 1."""
 
     accuracy: Number

@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Literal, TypeAlias
 
 from fairsift._documents.explanation import (
     Driver,
-    ReachPoint,
     ScoreGap,
     ScoreShift,
     Swap,
     SwapOutcomes,
     Tenth,
+    TradeOff,
     Weighting,
 )
 from fairsift._documents.figures import Comparisons, Estimate, Figure, Number, Summary, Verdict
@@ -73,12 +73,18 @@ class ProxyAudit:
 
 @dataclass(frozen=True)
 class ColumnEffect:
-    """The change in G-mean, and in each group measure's gap, that having the column makes."""
+    """The change in G-mean, and in each group measure's gap, that having the column makes.
+
+    If the run was about AUC, or about a ratio, it has the change in that too: in `ratio_gap`, of
+    the ratio's distance from 1.
+    """
 
     name: str
     kept: bool
     gmean: Estimate
     gaps: dict[str, Estimate]
+    auc: Estimate | None = None
+    ratio_gap: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -98,11 +104,21 @@ class Points:
 
 
 @dataclass(frozen=True)
+class TradeOffs:
+    """The candidates, by the accuracy and the objective that the user chose."""
+
+    selected: TradeOff
+    baseline: TradeOff
+    points: tuple[TradeOff, ...]
+
+
+@dataclass(frozen=True)
 class Trials:
     """Every candidate that was scored, and those that none beats on both counts.
 
     `steps` holds the baseline and then the best after each step, on the first set of folds.
-    An alternative has at most `near` less G-mean than the selected candidate.
+    An alternative has at most `near` less G-mean than the selected candidate. A search about
+    another accuracy or objective also has its candidates `by_goal`.
     """
 
     selected: Alternative
@@ -111,6 +127,7 @@ class Trials:
     pareto_front: Points
     steps: Points
     near: float
+    by_goal: TradeOffs | None = None
 
 
 @dataclass(frozen=True)
@@ -254,7 +271,8 @@ class Evidence:
     """A run that was stopped lacks some of it.
 
     `sampled_rows` names the parts that were trained on a sample of the rows, with its size.
-    `step_figures` has the figures of each of the `steps`, by lever.
+    `step_figures` has the figures of each of the `steps` by lever, and `step_tested` the one that
+    the verdict tested, at equal approval rates.
     """
 
     candidates: tuple[ColumnFacts, ...]
@@ -277,8 +295,9 @@ class Evidence:
     score_shifts: tuple[ScoreShift, ...] = ()
     steps: tuple[LeverStep, ...] = ()
     step_figures: dict[str, Summary] = field(default_factory=dict)
+    step_tested: dict[str, Number] = field(default_factory=dict)
     weighting: Weighting | None = None
-    reach: tuple[ReachPoint, ...] = ()
+    reach: tuple[TradeOff, ...] = ()
     tenths: tuple[Tenth, ...] = ()
 
 

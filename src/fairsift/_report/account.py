@@ -9,6 +9,7 @@ from fairsift._errors import with_and
 from fairsift._models.levers import LEVERS
 from fairsift._report.labels import counted, listed, plural
 from fairsift._report.pair import ModelPair
+from fairsift._verdict.notes import NEARLY_ALL
 
 _LEARNERS = {
     "forest": "fairsift's random forest",
@@ -26,7 +27,7 @@ _STOPS = {
 }
 _FOREST = (
     "These findings are about fairsift's own forest. Another model may respond differently to the "
-    "same change: to judge yours, pass it as --learner."
+    "same change."
 )
 _SEEN_ROWS = (
     "The model in use may have been trained on the held-out rows, which would flatter its accuracy."
@@ -134,17 +135,25 @@ class Account:
         return f"This model uses the sensitive {plural('column', len(names))} {with_and(names)}."
 
     @property
+    def is_change_summarised(self) -> bool:
+        return any(each.kind == "changed" for each in self.run.verdict.sentences)
+
+    @property
     def stop(self) -> str:
         return _STOPS[self.run.stopped] if self.run.stopped else ""
 
     @property
     def caveats(self) -> list[str]:
         """What limits the findings, whatever they are."""
-        model, caveats = self.run.model, []
-        if model and model.training_weights:
+        model, rule, caveats = self.run.model, self.run.verdict.rule, []
+        # Today's verdict says so itself.
+        if model and model.training_weights and not (rule and rule.below_share):
             caveats.append("Groups were used in training, to weight the rows.")
         if (held_out := self.run.evidence.holdout) and held_out.rows_without_outcome:
             caveats.append("Accuracy is known only for the rows that have an outcome.")
+        approved = held_out.headline.approval_rate.selected.value if held_out else 0.5
+        if max(approved, 1 - approved) >= NEARLY_ALL:
+            caveats.append("Nearly everyone gets the same decision, which makes every gap small.")
         if held_out and any(table.linear for table in held_out.headline.attributes):
             caveats.append("Groups are estimated, so the true gaps may be wider.")
         if self.run.settings.get("learner") == "forest":

@@ -28,6 +28,14 @@ MARKS: dict[str, dict[str, Any]] = {
     "baseline": {"marker": "s", "color": SOFT, "mfc": "white", "ms": 7, "mew": 1.4},
     "selected": {"marker": "o", "color": BLUE, "ms": 7},
 }
+LINES: dict[str, dict[str, Any]] = {
+    "reach": {"color": "#a9d3bb", "lw": 7, "marker": "o", "ms": 9, "mew": 0, "zorder": 1},
+    "ideal": {"color": SOFT, "lw": 1, "linestyle": (0, (3, 2)), "zorder": 1},
+}
+_BARS: dict[str, dict[str, Any]] = {
+    "baseline": {"facecolor": "white", "edgecolor": SOFT, "linewidth": 1},
+    "selected": {"facecolor": BLUE, "edgecolor": BLUE, "linewidth": 1},
+}
 _RULE: dict[str, Any] = {"color": SOFT, "linewidth": 1, "linestyle": (0, (3, 2)), "zorder": 1}
 
 
@@ -63,6 +71,28 @@ def interval_chart(
         values, lows, highs, ys = zip(*marks, strict=True)
         axes.hlines(ys, lows, highs, color=MARKS[kind]["color"], linewidth=1.4)
         axes.plot(values, ys, linestyle="", **MARKS[kind])
+    _name_rows(axes, rows, tops, rules)
+    return figure
+
+
+@styled({"font.size": FONT_SIZE})
+def bar_chart(title: str, rows: Sequence[ChartRow], about: str) -> "Figure":
+    """Values on one axis, as bars from zero. Every row has the same kinds of mark."""
+    kinds = [kind for kind, _ in rows[0].marks]
+    tops = [(19 + 6 * len(kinds)) * place for place in range(len(rows) + 1)]
+    said = "; ".join(f"{row.name} {row.note}" for row in rows)
+    figure, axes = _panel(title, f"{about}: {said}.", tops[-1], left=12, bottom=24)
+    for place, kind in enumerate(kinds):
+        values = [row.marks[place][1].value for row in rows]
+        axes.barh([top + 19.5 + 6 * place for top in tops[:-1]], values, 4, **_BARS[kind])
+    axes.use_sticky_edges = False
+    _name_rows(axes, rows, tops, [0])
+    return figure
+
+
+def _name_rows(
+    axes: "Axes", rows: Sequence[ChartRow], tops: Sequence[int], rules: Sequence[float]
+) -> None:
     for rule in rules:  # In pieces, so that it strikes out no name.
         axes.vlines([rule] * len(rows), [top + 17 for top in tops[:-1]], tops[1:], **_RULE)
     axes.hlines(tops, 0, 1, transform=axes.get_yaxis_transform(), color=GREY, linewidth=0.6)
@@ -72,7 +102,6 @@ def interval_chart(
         axes.text(0, top + 14, shortened(row.name, room / FONT_SIZE), **beside)
         axes.text(1, top + 14, row.note, ha="right", **beside)
     axes.set(ylim=(tops[-1], 0), yticks=[], xmargin=0.07)
-    return figure
 
 
 @styled({"font.size": FONT_SIZE})
@@ -84,13 +113,16 @@ def scatter_chart(
     about: str,
     labels: Sequence[tuple[Point, str]] = (),
     rules: Point = (math.nan, math.nan),
+    lines: Mapping[str, Sequence[Point]] | None = None,
     height: int = 220,
 ) -> "Figure | None":
-    """`marks` are by key of MARKS."""
+    """`marks` are by key of MARKS, and the `lines` behind them by key of LINES."""
     marks = {kind: [p for p in points if math.isfinite(sum(p))] for kind, points in marks.items()}
     if not any(marks.values()):
         return None
     figure, axes = _panel(y_name, about, height, left=56, bottom=44)
+    for kind, line in (lines or {}).items():
+        axes.plot([x for x, _ in line], [y for _, y in line], **LINES[kind])
     for kind in filter(marks.get, MARKS):
         # Dots that coincide would only swell the file.
         points = dict.fromkeys((round(x, 4), round(y, 4)) for x, y in marks[kind])

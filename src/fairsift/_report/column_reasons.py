@@ -45,7 +45,7 @@ def reason(effect: ColumnEffect) -> str:
     if not _is_clear(effect):
         return "No clear effect."
     accuracy = {1: "Adds accuracy", 0: "No clear effect on accuracy", -1: "Costs accuracy"}
-    clauses = [accuracy[_direction(effect.gmean)]]
+    clauses = [accuracy[_direction(effect.auc or effect.gmean)]]
     for direction, verb in (1, "widens"), (-1, "narrows"):
         if gaps := [_GAPS[m] for m, gap in effect.gaps.items() if _direction(gap) == direction]:
             clauses.append(f"{verb} the {with_and(gaps)} {plural('gap', len(gaps))}")
@@ -59,10 +59,11 @@ def _direction(estimate: Estimate) -> int:
 
 
 def _is_clear(effect: ColumnEffect) -> bool:
-    return any(each.excludes_zero for each in (effect.gmean, *effect.gaps.values()))
+    return any(each.excludes_zero for each in (effect.auc or effect.gmean, *effect.gaps.values()))
 
 
 def place_of(effect: ColumnEffect) -> tuple[float, float]:
-    """What it adds to the mean of the gaps that are defined, and to the G-mean."""
-    defined = [gap.value for gap in effect.gaps.values() if gap.defined]
-    return sum(defined) / len(defined) if defined else math.nan, effect.gmean.value
+    """What it adds to the disparity, and to the accuracy, that the run was about."""
+    gaps = [effect.ratio_gap] if effect.ratio_gap else effect.gaps.values()
+    defined = [gap.value for gap in gaps if gap.defined]
+    return sum(defined) / len(defined) if defined else math.nan, (effect.auc or effect.gmean).value

@@ -1,16 +1,67 @@
-"""The answer among the other models that a selection offers, as one table and one picture."""
+"""The answer among other models: the frontier, the estimated reach, and each lever undone."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from fairsift._documents.figures import Estimate, Summary, Verdict
-from fairsift._measures import ACCURACIES
+from fairsift._documents.explanation import RATIO_OF, TradeOff
+from fairsift._documents.figures import REFERENCE_RATIO, Estimate, Summary, Verdict
+from fairsift._measures import ACCURACIES, GMEAN, Measure
 from fairsift._report.account import Account
-from fairsift._report.charts import scatter_chart
+from fairsift._report.charts import Point, scatter_chart
+from fairsift._report.labels import number
+from fairsift._stats.standings import BELOW_SHARE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MEAN_GAP, LOWEST_RATIO, BAD_RATE = "Mean gap", "Lowest impact ratio", "Bad rate"
+MEAN_GAP, BAD_RATE, TESTED = "Mean gap", "Bad rate", "★ Tested figure"
+
+
+@dataclass(frozen=True)
+class Axes:
+    """The accuracy and the objective that the user chose. `ratio` is the key of the latter's."""
+
+    measure: Measure = GMEAN
+    ratio: str | None = None
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> Self:
+        return cls(ACCURACIES[verdict.accuracy], RATIO_OF.get(verdict.objective))
+
+    @property
+    def accuracy(self) -> str:
+        return self.measure.title
+
+    @property
+    def lowest_ratio(self) -> str:
+        return "Lowest reference ratio" if self.ratio == REFERENCE_RATIO else "Lowest impact ratio"
+
+    @property
+    def disparity(self) -> str:
+        return self.lowest_ratio if self.ratio else MEAN_GAP
+
+    @property
+    def across(self) -> str:
+        return f"{self.disparity} ({'higher' if self.ratio else 'smaller'} is better)"
+
+    @property
+    def upward(self) -> str:
+        return f"Accuracy ({self.accuracy})"
+
+    def place(self, point: TradeOff) -> Point:
+        return 1 - point.gap if self.ratio else point.gap, point.accuracy
+
+    def figures(self, summary: Summary, model: str = "selected") -> dict[str, Estimate]:
+        """By their headings."""
+        to_reference = self.ratio == REFERENCE_RATIO and summary.reference_ratio.selected.defined
+        shown = {
+            self.accuracy: getattr(summary, self.measure.key),
+            MEAN_GAP: summary.mean_gap,
+            self.lowest_ratio: summary.reference_ratio if to_reference else summary.impact_ratio,
+            BAD_RATE: summary.bad_rate,
+        }
+        return {name: getattr(figure, model) for name, figure in shown.items()}
 
 
 class FrontierRow(NamedTuple):
@@ -22,52 +73,91 @@ class FrontierRow(NamedTuple):
     figures: dict[str, Estimate]
 
 
-def frontier_entries(account: Account, room: int = 120) -> list[FrontierRow]:
+def frontier_entries(account: Account, room: int = 110) -> list[FrontierRow]:
     """The baseline, the answer, and then the others under the numbers that --alternative takes."""
-    evidence = account.run.evidence
+    evidence, axes = account.run.evidence, Axes.of(account.run.verdict)
     others = [
-        (n, each.model, each.figures) for n, each in enumerate(evidence.frontier) if each.figures
+        FrontierRow(str(place), "other", account.change(each.model, room), axes.figures(summary))
+        for place, each in enumerate(evidence.frontier)
+        if (summary := each.figures)
     ]
-    if not (others and evidence.holdout and (answer := evidence.holdout.summary)):
+    return _both_models(account) + others if others or evidence.reach else []
+
+
+def step_entries(account: Account) -> list[FrontierRow]:
+    """The baseline, the answer, and then the answer with each lever's changes undone."""
+    evidence, verdict = account.run.evidence, account.run.verdict
+    if not evidence.step_figures:
         return []
-
-    def figures(summary: Summary, model: str = "selected") -> dict[str, Estimate]:
-        accuracy = account.run.verdict.accuracy
-        shown = {
-            ACCURACIES[accuracy].title: getattr(summary, accuracy),
-            MEAN_GAP: summary.mean_gap,
-            LOWEST_RATIO: summary.impact_ratio,
-            BAD_RATE: summary.bad_rate,
-        }
-        return {name: getattr(figure, model) for name, figure in shown.items()}
-
-    entries = [FrontierRow(account.baseline_name, "baseline", "", figures(answer, "baseline"))]
-    if not account.unchanged:
-        change = account.change(room=room)
-        entries.append(FrontierRow("The answer", "selected", change, figures(answer)))
-    return entries + [
-        FrontierRow(str(number), "other", account.change(model, room), figures(summary))
-        for number, model, summary in others
+    entries = _both_models(account) + [
+        FrontierRow(f"{lever.capitalize()} undone", "step", "", Axes.of(verdict).figures(summary))
+        for lever, summary in evidence.step_figures.items()
     ]
+    if not (verdict.tested and evidence.step_tested):
+        return entries
+    figure = verdict.tested.figure
+    values = figure.baseline.value, figure.selected.value, *evidence.step_tested.values()
+    for entry, value in zip(entries, values, strict=True):
+        del entry.figures[BAD_RATE]
+        entry.figures[TESTED] = Estimate(value, value, value)
+    return entries
 
 
-def frontier_chart(entries: list[FrontierRow], verdict: Verdict) -> "Figure | None":
-    if not entries:
-        return None
-    accuracy = ACCURACIES[verdict.accuracy].title
-    across, better = (
-        (LOWEST_RATIO, "higher") if verdict.objective == "impact-ratio" else (MEAN_GAP, "smaller")
-    )
-    points = [(each.figures[across].value, each.figures[accuracy].value) for each in entries]
-    placed = list(zip(points, entries, strict=True))
+def _both_models(account: Account) -> list[FrontierRow]:
+    compared, axes = account.run.evidence.holdout, Axes.of(account.run.verdict)
+    if not (compared and (summary := compared.summary)):
+        return []
+    baseline = FrontierRow(account.baseline_name, "baseline", "", axes.figures(summary, "baseline"))
+    answer = FrontierRow("Alternative", "selected", "", axes.figures(summary))
+    return [baseline] if account.unchanged else [baseline, answer]
+
+
+def frontier_chart(
+    entries: list[FrontierRow], reach: Sequence[TradeOff], axes: Axes
+) -> "Figure | None":
+    placed = [
+        ((e.figures[axes.disparity].value, e.figures[axes.accuracy].value), e) for e in entries
+    ]
     return scatter_chart(
-        f"{across} ({better} is better)",
-        f"Accuracy ({accuracy})",
-        {
-            kind: [p for p, each in placed if each.mark == kind]
-            for kind in ("baseline", "selected", "other")
-        },
+        axes.across,
+        axes.upward,
+        {kind: [p for p, e in placed if e.mark == kind] for kind in {e.mark for e in entries}},
         labels=[(point, each.name) for point, each in placed if each.mark == "other"],
-        about=f"Each model on the held-out rows, as {accuracy} against {across.lower()}",
+        lines={"reach": [axes.place(each) for each in reach]},
+        about=f"Each model on the held-out rows, as {axes.accuracy} against {axes.across.lower()}",
         height=150,
+    )
+
+
+def reach_text(account: Account) -> str:
+    """How far the estimate gets for the accuracy that may be given up, and what that suggests."""
+    run, axes, models = account.run, Axes.of(account.run.verdict), _both_models(account)
+    if not (run.evidence.reach and models):
+        return ""
+    baseline, answer, tolerance = models[0], models[-1], run.verdict.accuracy_tolerance
+    least = baseline.figures[axes.accuracy].value - tolerance
+    if not (affordable := [each for each in run.evidence.reach if each.accuracy >= least]):
+        return (
+            f"The estimate is more than {tolerance:g} less accurate than the baseline, so it does "
+            "not show how much there is to find."
+        )
+    best = min(affordable, key=lambda each: each.gap)
+
+    shown = (each.figures[axes.disparity] for each in (baseline, answer))
+    before, after = (each.complement() if axes.ratio else each for each in shown)
+    # A gain of this size is too small for the verdict to count.
+    slight = (1 - BELOW_SHARE) * before.value
+    if best.gap > before.value - slight or before.low <= 0:
+        reading = "there is little to find"
+    elif best.gap > after.value - slight:
+        reading = "this search found most of what there is"
+    elif best.gap > after.low:
+        reading = "there may be more to find, though these rows leave room for doubt"
+    else:
+        reading = "there is more to find than this search found"
+    return (
+        f"Giving up at most {tolerance:g} of the baseline's {axes.accuracy}, it reaches a "
+        f"{axes.disparity.lower()} of {number(axes.place(best)[0])}, where the "
+        f"{'baseline' if account.unchanged else 'alternative'} has "
+        f"{number(answer.figures[axes.disparity].value)}. That suggests that {reading}."
     )

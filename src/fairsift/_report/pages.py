@@ -10,11 +10,9 @@ from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUn
 from jinja2.bccache import Bucket
 
 from fairsift import _measures
-from fairsift._report import labels, pair_charts
+from fairsift._report import labels, pair_charts, sheet
 from fairsift._report.drawing import inline_svg
 from fairsift._report.labels import number, signed
-from fairsift._report.pair import verdict_texts
-from fairsift._report.sheet import fit
 from fairsift._version import __version__
 
 # Control characters are not valid in a page, and overrides of direction would reorder its figures.
@@ -71,7 +69,6 @@ def _environment() -> Environment:
         labels=labels,
         measures=_measures,
         draw=pair_charts,
-        fit=fit,
-        verdict_texts=verdict_texts,
+        paper=sheet,
     )
     return environment

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fairsift._documents.figures import (
+    REFERENCE_RATIO,
     Comparison,
     Comparisons,
     Figure,
@@ -16,13 +17,16 @@ from fairsift._documents.figures import (
     Verdict,
 )
 from fairsift._errors import with_and
-from fairsift._measures import APPROVALS, AUC, CONSISTENCY, IMPACT_RATIO
+from fairsift._measures import APPROVALS, AUC, GROUP_MEASURES, IMPACT_RATIO
 from fairsift._report.labels import (
     DECISION_ACCURACY,
     GAPS,
     LIKE_TREATMENT,
     RANKING_ACCURACY,
     RATIO_TO_HIGHEST,
+    RATIO_TO_REFERENCE,
+    number,
+    p_figure,
 )
 from fairsift._report.terminal import cell, interval_cell, new_table, printable, say
 
@@ -42,9 +46,7 @@ class ShownFigure(NamedTuple):
     figure: Figure
     tag: str = ""
     tone: str = "neutral"
-
-    def tagged(self, tag: str, tone: str) -> "ShownFigure":
-        return self._replace(tag=tag, tone=tone)
+    is_tested: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,12 +70,14 @@ class ModelPair:
 
     @property
     def by_concern(self) -> list[GroupTable]:
-        """Those that the verdict names come first, and then those with the widest gap."""
+        """The one that was tested, those that the verdict names, and then the widest gaps."""
+        tested = self.verdict.tested.attribute if self.verdict.tested else None
         named = {each.attribute for each in (*self.verdict.gains, *self.verdict.losses)}
 
-        def concern(table: GroupTable) -> tuple[bool, float]:
+        def concern(table: GroupTable) -> tuple[bool, bool, float]:
             gap = table.judged_gap(APPROVALS.key).selected.value
-            return table.attribute in named, 0 if math.isnan(gap) else gap
+            name = table.attribute
+            return name == tested, name in named, 0 if math.isnan(gap) else gap
 
         return sorted(self.attributes, key=concern, reverse=True)
 
@@ -103,81 +107,93 @@ class ModelPair:
             f"with tied rows counted in part. The real cut-offs approve {with_and(rates)}."
         )
 
+    @property
+    def test_note(self) -> str:
+        """Names the one figure that was tested, as the test saw it."""
+        if (tested := self.verdict.tested) is None or self.same or not self.judged:
+            return ""
+        name = "ratio of approval rates"
+        if tested.measure in GROUP_MEASURES:
+            name = f"gap in {GROUP_MEASURES[tested.measure].rate_name}"
+        before, after = number(tested.figure.baseline.value), number(tested.figure.selected.value)
+        p_value = p_figure(tested.p_value).replace("<", "below ").replace(">", "above ")
+        shown = self.compared.headline.table(tested.attribute).judged(tested.measure)
+        differs = (number(shown.baseline.value), number(shown.selected.value)) != (before, after)
+        table = " The table has it at the real cut-offs." if differs else ""
+        return (
+            f"One figure was tested for a gain: the {name} for {tested.attribute!r}, which the "
+            f"baseline had widest between {tested.high!r} and {tested.low!r}. With both models "
+            f"approving equally many, it went from {before} to {after}: p is "
+            f"{p_value or 'undefined'}, and a gain needs {tested.level:.2g} or less.{table} The "
+            "other figures are estimates."
+        )
+
+    def is_to_reference(self, table: GroupTable) -> bool:
+        is_objective = self.verdict.objective == "reference-ratio"
+        return is_objective and table.lowest_reference_ratio.selected.defined
+
     def gaps(self, table: GroupTable, judged: bool = True) -> list[ShownFigure]:
         cells = {
-            each.key: ShownFigure(
-                each.title, f"Gap in {each.rate_name}", table.judged_gap(each.key)
-            )
+            each.key: ShownFigure(each.title, f"Gap in {each.rate_name}", table.judged(each.key))
             for each in GAPS
         }
         if any(each.lowest_impact_ratio.selected.defined for each in self.attributes):
-            ratio = ShownFigure(
-                RATIO_TO_HIGHEST.name, "The lowest group's", table.lowest_impact_ratio
-            )
-            cells = {IMPACT_RATIO: ratio, **cells}
+            key = REFERENCE_RATIO if self.is_to_reference(table) else IMPACT_RATIO
+            name, meaning = RATIO_TO_HIGHEST.name, "The lowest group's"
+            if any(map(self.is_to_reference, self.attributes)):
+                name, meaning = RATIO_TO_REFERENCE.name, f"{meaning}; with none, to the highest"
+            cells = {key: ShownFigure(name, meaning, table.judged(key)), **cells}
         if self.same or not (judged and self.judged):
             return list(cells.values())
-        return [cell.tagged(*self._moved(key, table)) for key, cell in cells.items()]
+        return [self._tagged(cell, key, table.attribute) for key, cell in cells.items()]
 
     @property
     def overall(self) -> list[ShownFigure]:
-        headline, verdict = self.compared.headline, self.verdict
-        tolerances = {
-            verdict.accuracy: verdict.accuracy_tolerance,
-            CONSISTENCY.key: verdict.rule.consistency_tolerance if verdict.rule else None,
-        }
+        headline = self.compared.headline
         scores = {**headline.scores, AUC.key: self.compared.auc}
         cells = [
             ShownFigure("Approved", "Of all rows", headline.approval_rate),
             ShownFigure("Bad rate", "Among those approved", headline.bad_rate),
         ]
         for each in DECISION_ACCURACY, RANKING_ACCURACY, LIKE_TREATMENT:
-            shown = ShownFigure(each.name, each.meaning, scores[each.key])
-            cells.append(shown.tagged(*self._held(shown.figure, tolerances.get(each.key))))
+            tag = self._held(scores[each.key]) if each.key == self.verdict.accuracy else ()
+            cells.append(ShownFigure(each.name, each.meaning, scores[each.key], *tag))
         return [cell for cell in cells if cell.figure.selected.defined]
 
-    @property
-    def tags_differ_from_intervals(self) -> bool:
-        """Whether a reader who goes by the intervals would tag some gap otherwise."""
-        cells = [cell for table in self.attributes for cell in self.gaps(table) if cell.tag]
-        return any((cell.tone != "neutral") != cell.figure.change.excludes_zero for cell in cells)
+    def _tagged(self, cell: ShownFigure, measure: str, attribute: str) -> ShownFigure:
+        """The verdict may have seen other cut-offs, so a tag needs the cell's own sign too."""
+        verdict, is_ratio = self.verdict, measure not in GROUP_MEASURES
+        if tested := verdict.tested:
+            is_tested = (tested.measure, tested.attribute) == (measure, attribute)
+            cell = cell._replace(is_tested=is_tested)
+        growth = -cell.figure.change.value if is_ratio else cell.figure.change.value
+        if verdict.narrowed(measure, attribute) and growth < 0:
+            return cell._replace(tag="rose" if is_ratio else "narrowed", tone="good")
+        if verdict.widened(measure, attribute) and growth > 0:
+            return cell._replace(tag="fell" if is_ratio else "widened", tone="bad")
+        return cell
 
-    def _moved(self, measure: str, table: GroupTable) -> tuple[str, str]:
-        verdict, is_ratio = self.verdict, measure == IMPACT_RATIO
-        if verdict.narrowed(measure, table.attribute):
-            return "rose" if is_ratio else "narrowed", "good"
-        if verdict.widened(measure, table.attribute):
-            return "fell" if is_ratio else "widened", "bad"
-        if verdict.rule is None or (is_ratio and verdict.objective != "impact-ratio"):
-            return "", "neutral"
-        tested = table.ratio_test if is_ratio else any(t.measure == measure for t in table.tests)
-        return "not reliable" if tested else "not tested", "neutral"
-
-    def _held(self, score: Figure, tolerance: float | None) -> tuple[str, str]:
-        change = score.change
-        if self.same or not self.judged or tolerance is None or not change.defined:
+    def _held(self, accuracy: Figure) -> tuple[str, str]:
+        change, tolerance = accuracy.change, self.verdict.accuracy_tolerance
+        if self.same or not self.judged or not change.defined:
             return "", "neutral"
         if change.low > 0:
             return "rose", "good"
-        if change.value >= -tolerance:
+        if change.value >= 0:
             return "held", "neutral"
-        return ("fell", "bad") if change.high < 0 else ("may have fallen", "mixed")
+        if change.value >= -tolerance:
+            return f"within the {tolerance:g} allowed", "neutral"
+        return f"beyond the {tolerance:g} allowed", "bad" if change.high < 0 else "mixed"
 
 
-def verdict_texts(verdict: Verdict) -> tuple[str, str]:
-    """What follows the headline, with the gap that remains; and then the cautions and advice."""
-    first, rest = (
-        " ".join(each.text for each in verdict.sentences if each.kind in kinds)
-        for kinds in (("outcome", "remaining"), ("caution", "advice"))
-    )
-    return (first or verdict.text).removeprefix(f"{verdict.headline}: "), rest
-
-
-def show_verdict(console: Console, verdict: Verdict, prefix: str = "") -> None:
-    first, rest = verdict_texts(verdict)
-    say(console, first, f"{prefix}{verdict.headline}: ", _STYLES.get(verdict.outcome, "bold"))
-    for note in filter(None, (rest, *verdict.notes)):
-        say(console, f"  {note}")
+def show_verdict(
+    console: Console, verdict: Verdict, prefix: str = "", *, with_notes: bool = True
+) -> None:
+    style = _STYLES.get(verdict.outcome, "bold")
+    say(console, verdict.summary, f"{prefix}{verdict.headline}: ", style)
+    notes = verdict.notes if with_notes else ()
+    for text in filter(None, (*verdict.cautions, *notes, verdict.advice)):
+        say(console, f"  {text}")
 
 
 def show_pair(console: Console, pair: ModelPair) -> None:
@@ -192,7 +208,8 @@ def show_pair(console: Console, pair: ModelPair) -> None:
         for each in pair.attributes:
             shares = (f"{g.group} {g.share_without_outcome:.0%}" for g in each.groups if g.rows)
             say(console, f"Rows with no outcome, by {each.attribute}: {', '.join(shares)}.")
-    console.print(Text(_KEY, "dim"), soft_wrap=True)
+    mark = " * marks the one figure that was tested for a gain." if pair.test_note else ""
+    console.print(Text(_KEY + mark, "dim"), soft_wrap=True)
 
 
 def _table(
@@ -202,8 +219,9 @@ def _table(
     table = new_table([title], [*map(printable, names), "95% interval"])
     for attribute in attributes:
         table.add_row(Text(printable(attribute.attribute), "bold"))
-        for each in pair.gaps(attribute, judged=False):
-            table.add_row(f"  {each.name}", *_cells(each.figure, pair.same))
+        for each in pair.gaps(attribute):
+            mark = "*" if each.is_tested else " "
+            table.add_row(f"{mark} {each.name}", *_cells(each.figure, pair.same))
         if attribute.linear:
             table.add_row("  Parity, linear estimate", *_cells(attribute.linear.gap, pair.same))
     for each in overall:

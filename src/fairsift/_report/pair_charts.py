@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from fairsift._documents.figures import Figure, GroupTable
 from fairsift._report.charts import ChartRow, curve_chart, interval_chart
-from fairsift._report.labels import GAPS, RATIO_TO_HIGHEST, number
+from fairsift._report.labels import GAPS, RATIO_TO_HIGHEST, RATIO_TO_REFERENCE, number
 from fairsift._report.pair import ModelPair
 
 if TYPE_CHECKING:
@@ -18,15 +18,27 @@ def gap_chart(table: GroupTable, single: bool = False) -> "matplotlib.figure.Fig
     return interval_chart(f"Gaps by {table.attribute}", rows, [0])
 
 
-def ratio_chart(table: GroupTable, single: bool = False) -> "matplotlib.figure.Figure | None":
+def ratio_chart(
+    pair: ModelPair, table: GroupTable, most: int | None = None
+) -> "matplotlib.figure.Figure | None":
     """The lowest come first, since a chart has room for only so many groups."""
-    groups = [
-        each for each in table.groups if not each.small and each.impact_ratio.selected.defined
-    ]
-    groups.sort(key=lambda each: each.impact_ratio.selected.value)
-    rows = [_row(each.group, each.impact_ratio, single) for each in groups]
-    about = f"{RATIO_TO_HIGHEST.name} by {table.attribute}"
-    return interval_chart("Impact ratio of each group", rows, CONVENTIONS, about)
+    heading = RATIO_TO_REFERENCE if pair.is_to_reference(table) else RATIO_TO_HIGHEST
+    ratios = {each.group: getattr(each, heading.key) for each in table.groups if not each.small}
+    names = [name for name, ratio in ratios.items() if ratio.selected.defined]
+    names.sort(key=lambda name: ratios[name].selected.value)
+    rows = [_row(name, ratios[name], pair.same) for name in names[:most]]
+    title = f"{heading.name}, lowest groups" if len(rows) < len(names) else heading.name
+    return interval_chart(title, rows, CONVENTIONS, f"{heading.name} by {table.attribute}")
+
+
+def main_charts(pair: ModelPair) -> list["matplotlib.figure.Figure | None"]:
+    """Of the attribute that matters most, by the objective. The curve knows no reference."""
+    table = pair.by_concern[0]
+    if pair.is_to_reference(table):
+        return [ratio_chart(pair, table, most=3), gap_chart(table, pair.same)]
+    by_gaps = pair.verdict.objective == "gaps"
+    first = gap_chart(table, pair.same) if by_gaps else ratio_chart(pair, table, most=3)
+    return [first or gap_chart(table, pair.same), ratio_curve_chart(pair, table)]
 
 
 def ratio_curve_chart(pair: ModelPair, table: GroupTable) -> "matplotlib.figure.Figure | None":
@@ -49,7 +61,7 @@ def attribute_charts(pair: ModelPair, table: GroupTable) -> list["matplotlib.fig
     """Those that add to the main picture, which has the first attribute's curve."""
     many = sum(not group.small for group in table.groups) > 2
     charts = (
-        ratio_chart(table, pair.same) if many else None,
+        ratio_chart(pair, table) if many else None,
         None if table is pair.by_concern[0] else ratio_curve_chart(pair, table),
     )
     return [chart for chart in charts if chart]

@@ -1,27 +1,37 @@
 """The page and the terminal view of `select`. What an earlier release lacked is left off."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.text import Text
 
+from fairsift._documents.explanation import TradeOff
 from fairsift._documents.selection import (
     ColumnEffect,
     Evidence,
     SelectionDocument,
+    TradeOffs,
     Trials,
     settings_texts,
 )
-from fairsift._measures import GMEAN
 from fairsift._report.account import Account
 from fairsift._report.charts import scatter_chart
 from fairsift._report.column_reasons import column_reasons, place_of
-from fairsift._report.frontier import BAD_RATE, frontier_chart, frontier_entries
+from fairsift._report.explanation import Explanation
+from fairsift._report.frontier import (
+    BAD_RATE,
+    Axes,
+    frontier_chart,
+    frontier_entries,
+    reach_text,
+    step_entries,
+)
 from fairsift._report.labels import listed
 from fairsift._report.pages import render
 from fairsift._report.pair import ModelPair, show_pair, show_verdict
-from fairsift._report.sheet import ROOM_FOR_NAMES
+from fairsift._report.sheet import ROOM_FOR_NAMES, alerts
 from fairsift._report.terminal import cell, new_table, printable, say
 
 if TYPE_CHECKING:
@@ -34,7 +44,7 @@ def selection_page(document: SelectionDocument) -> str:
     account, evidence, origin = Account(document), document.evidence, document.origin
     leaks = [notice.message for notice in document.warnings if notice.code == "leak"]
     frontier, name = frontier_entries(account), account.baseline_name
-    outer, refit = evidence.outer, evidence.refit
+    outer, refit, axes = evidence.outer, evidence.refit, Axes.of(document.verdict)
     return render(
         "report.html",
         run=document,
@@ -49,15 +59,21 @@ def selection_page(document: SelectionDocument) -> str:
         alerts=[
             account.sensitive_input,
             *(f"Check for a leak first. {message}" for message in leaks[:_MOST_LEAKS]),
+            # A search keeps copies on one side of its splits, so they put nothing in doubt.
+            *alerts(notice for notice in document.warnings if notice.code != "duplicate_rows"),
             account.stop,
         ],
         refit=refit and ModelPair(refit.holdout, document.verdict, name, "Refit", judged=False),
         outer=outer and ModelPair(outer.holdout, outer.verdict, name, "Each fold's answer"),
+        axes=axes,
+        explained=Explanation(account),
         frontier=frontier,
-        frontier_chart=frontier_chart(frontier, document.verdict),
-        search_chart=None if account.unchanged else search_chart(evidence.trials),
+        frontier_chart=frontier_chart(frontier, evidence.reach, axes),
+        reach=reach_text(account),
+        steps=step_entries(account),
+        search_chart=None if account.unchanged else search_chart(evidence.trials, axes),
         reasons=column_reasons(evidence.column_effects),
-        effect_charts=effect_charts,
+        effect_chart=partial(effect_chart, evidence.column_effects, axes),
         settings_texts=settings_texts,
     )
 
@@ -72,40 +88,45 @@ def _facts(account: Account) -> list[tuple[str, str | None]]:
         ("Groups", groups),
         ("Date", origin.date if origin else None),
         ("Baseline", account.baseline),
-        ("Changed", account.change(room=ROOM_FOR_NAMES)),
+        ("Changed", None if account.is_change_summarised else account.change(room=ROOM_FOR_NAMES)),
     ]
 
 
-def search_chart(trials: Trials | None) -> "Figure | None":
+def search_chart(trials: Trials | None, axes: Axes) -> "Figure | None":
     if not trials or len(trials.points.gmean) < 3:
         return None
+    if (found := trials.by_goal) is None:  # As in the second release, whatever its goal.
+        selected, baseline = (
+            TradeOff(each.gmean, each.mean_gap) for each in (trials.selected, trials.baseline)
+        )
+        points = tuple(map(TradeOff, trials.points.gmean, trials.points.mean_gap))
+        found, axes = TradeOffs(selected, baseline, points), Axes()
     marks = {
-        "cloud": list(zip(trials.points.mean_gap, trials.points.gmean, strict=True)),
-        "baseline": [(trials.baseline.mean_gap, trials.baseline.gmean)],
-        "selected": [(trials.selected.mean_gap, trials.selected.gmean)],
+        "cloud": [axes.place(each) for each in found.points],
+        "baseline": [axes.place(found.baseline)],
+        "selected": [axes.place(found.selected)],
     }
-    about = "Every candidate that was tried, as accuracy against the mean group gap"
+    about = f"Every candidate that was tried, as accuracy against the {axes.disparity.lower()}"
     return scatter_chart(
-        "Mean gap (smaller is better)",
-        f"Accuracy ({GMEAN.title}) in the search",
-        marks,
-        about=about,
-        height=150,
+        axes.across, f"{axes.upward} in the search", marks, about=about, height=150
     )
 
 
-def effect_charts(effects: Sequence[ColumnEffect]) -> "Iterator[Figure | None]":
-    named = column_reasons(effects).named
-    yield scatter_chart(
-        "Adds to the mean of the group gaps",
-        f"Adds to accuracy ({GMEAN.title})",
+def effect_chart(effects: Sequence[ColumnEffect], axes: Axes) -> "Figure | None":
+    named, (first, *_) = column_reasons(effects).named, effects
+    across = f"Adds to the {Axes().disparity.lower()}"
+    if first.ratio_gap:
+        across = f"Takes from the {axes.disparity.lower()}"
+    return scatter_chart(
+        across,
+        f"Adds to {axes.accuracy if first.auc else Axes().accuracy}",
         {
             "selected": [place_of(each) for each in effects if each.kept],
             "baseline": [place_of(each) for each in effects if not each.kept],
         },
         labels=[(place_of(each), str(n)) for n, (each, _) in enumerate(named, start=1)],
         rules=(0, 0),
-        about="What each column adds to accuracy, against what it adds to the mean group gap",
+        about="What each column adds to accuracy, against what it adds to the disparity",
         height=170,
     )
 
@@ -130,7 +151,7 @@ def show_selection(console: Console, document: SelectionDocument) -> None:
     console.print()
     for caveat in account.caveats:
         say(console, caveat, "Note: ")
-    show_verdict(console, document.verdict)
+    show_verdict(console, document.verdict, with_notes=False)
 
 
 def _show_frontier(console: Console, account: Account) -> None:

@@ -1,51 +1,40 @@
 """What goes on the first printed sheet. Heights are in pixels, and err on the high side."""
 
 import math
+import re
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from fairsift._documents.audit import ReviewOrigin
-from fairsift._documents.figures import GroupTable
 from fairsift._errors import Notice
 from fairsift._report.charts import text_width
 from fairsift._report.labels import listed
-from fairsift._report.pair import ModelPair, verdict_texts
+from fairsift._report.pair import ModelPair
 
 MOST_ATTRIBUTES = 4
-_PAPER, _FIXED, _ATTRIBUTE = 1010, 550, 54
-_LINE, _EMS_IN_A_LINE, _SMALL_PRINT = 16, 60, 0.85
+_PAPER, _FIXED, _ATTRIBUTE = 1010, 520, 50
+_LINE, _EMS_IN_A_LINE = 16, 60
 ROOM_FOR_NAMES = 110
-_ALARMING, _MOST_ALERTS = ("score_direction", "duplicate_rows"), 2
+_ALARMING = {
+    *("score_direction", "duplicate_rows", "bare_number", "idle_rule", "constant_score"),
+    *("few_training_rows", "early_test_rows", "shared_rows", "shared_person"),
+}
+_MOST_ALERTS = 3
+_SENTENCE_END, _FLAG = re.compile(r"(?<=[.?]) (?=[A-Z])"), re.compile(r"(?<![^ (])--(?=[a-z])")
 
 
-class SheetLayout(NamedTuple):
-    """The later parts follow the sheet. `zoom` shrinks a sheet that is too full even so."""
-
-    attributes: list[GroupTable]
-    later_attributes: list[GroupTable]
-    notes: tuple[str, ...]
-    later_notes: tuple[str, ...]
-    zoom: float
-
-
-def fit(pair: ModelPair, texts: Iterable[str]) -> SheetLayout:
-    """`texts` are the sheet's paragraphs, other than the verdict's."""
-    tables, notes = pair.by_concern, pair.verdict.notes
-    height: float = _FIXED + _ATTRIBUTE * min(len(tables), MOST_ATTRIBUTES)
-    height += sum(
-        _height(text) for text in (*texts, pair.tie_note, *verdict_texts(pair.verdict)) if text
-    )
-    zoom, count = min(1, _PAPER / height), 0
-    for note in notes:
-        height += _height(note, _SMALL_PRINT)
-        if height <= _PAPER:
-            count += 1
-    first, later = tables[:MOST_ATTRIBUTES], tables[MOST_ATTRIBUTES:]
-    return SheetLayout(first, later, notes[:count], notes[count:], round(zoom, 2))
+def zoom(pair: ModelPair, texts: Iterable[str]) -> float:
+    """What shrinks a sheet that is too full. `texts` are its paragraphs, but for the verdict's."""
+    verdict = pair.verdict
+    texts = (*texts, pair.tie_note, pair.test_note, verdict.summary, *verdict.cautions)
+    lines = sum(math.ceil(text_width(text) / _EMS_IN_A_LINE) for text in texts if text)
+    height = _FIXED + _ATTRIBUTE * min(len(pair.attributes), MOST_ATTRIBUTES) + _LINE * lines
+    return round(min(1, _PAPER / height), 2)
 
 
-def _height(text: str, size: float = 1) -> float:
-    return _LINE * size * math.ceil(text_width(text) * size / _EMS_IN_A_LINE)
+def without_flags(message: str) -> str:
+    """Whoever signs runs no command. The list of warnings has the whole message."""
+    first, *others = _SENTENCE_END.split(message)
+    return " ".join([_FLAG.sub("", first), *(each for each in others if not _FLAG.search(each))])
 
 
 def data_facts(origin: ReviewOrigin, rows: int, attributes: list[str]) -> list[tuple[str, str]]:

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from fairsift._data.seeds import Purpose
+from fairsift._documents.explanation import RATIO_OF
 from fairsift._documents.selection import ColumnEffect
 from fairsift._measures import GROUP_MEASURES
 from fairsift._metrics.cells import Cells
 from fairsift._models.candidate import Candidate
 from fairsift._stats.gaps import gap_change
 from fairsift._stats.groups import GroupDraws, judged_rates
-from fairsift._stats.overall import gmean_figure
+from fairsift._stats.overall import auc_figure, gmean_figure
 from fairsift._stats.resampling import FEW_DRAWS, Resampler
 from fairsift._validation.holdout import Holdout
 
@@ -38,14 +39,19 @@ def column_effects(
         if gene in shown and kept != set(gene)
     }
     predicted = holdout.over_seeds([selected, *toggled.values()], rate)
-    selection = predicted[selected].decisions[0]
-    resampler = Resampler(test, len(selection), holdout.rng(Purpose.EFFECTS), most_draws=FEW_DRAWS)
+    selection, goal = predicted[selected], holdout.goal
+    n_seeds = selection.scores.shape[1]
+    resampler = Resampler(test, n_seeds, holdout.rng(Purpose.EFFECTS), most_draws=FEW_DRAWS)
     effects = []
     for gene in (gene for gene in toggled if toggled[gene] in predicted):
-        other, is_kept = predicted[toggled[gene]].decisions[0], gene[0] in kept
-        decisions = np.array([selection, other] if is_kept else [other, selection])
+        other, is_kept = predicted[toggled[gene]], gene[0] in kept
+        with_and_without = (selection, other) if is_kept else (other, selection)
+        scores, decisions = map(np.vstack, zip(*with_and_without, strict=True))
         gmean = gmean_figure(resampler.shares(decisions, Cells(test)))
         draws = [GroupDraws(test, each, decisions, resampler) for each in test.attributes]
         gaps = {m: gap_change(judged_rates(draws, m)) for m in GROUP_MEASURES}
-        effects.append(ColumnEffect(" + ".join(gene), is_kept, gmean.change, gaps))
+        auc = auc_figure(test, scores, resampler).change if goal.accuracy == "auc" else None
+        ratio = RATIO_OF.get(goal.objective)
+        ratio_gap = gap_change(judged_rates(draws, ratio)) if ratio else None
+        effects.append(ColumnEffect(" + ".join(gene), is_kept, gmean.change, gaps, auc, ratio_gap))
     return tuple(effects)

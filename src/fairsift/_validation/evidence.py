@@ -59,7 +59,7 @@ def gather_evidence(
     )
     validation = Validation(
         found,
-        Evidence(*known, trials=summarise_trials(found), failures=failures),
+        Evidence(*known, trials=summarise_trials(found, search.settings.goal), failures=failures),
         _searched_baseline(search, found),
     )
     learner, settings = search.scorer.learner, search.settings

@@ -15,7 +15,7 @@ from fairsift._arrays import Floats
 from fairsift._checks.association import sample_rows
 from fairsift._config.settings import Goal
 from fairsift._data.problem import Problem
-from fairsift._documents.explanation import ReachPoint
+from fairsift._documents.explanation import TradeOff
 from fairsift._measures import APPROVALS, FAIRNESS_MEASURES, FAVOURABLE, GROUP_MEASURES
 from fairsift._metrics.cells import Cells
 from fairsift._metrics.decisions import at_rate
@@ -162,7 +162,7 @@ def _price_path(outcomes: SmoothedOutcomes, start: Floats, tilts: Floats) -> Flo
     return np.array(path)
 
 
-def _judged(test: Problem, rankings: Floats, rate: float, goal: Goal) -> Iterator[ReachPoint]:
+def _judged(test: Problem, rankings: Floats, rate: float, goal: Goal) -> Iterator[TradeOff]:
     """By the figures of a `Summary`, so that the points and the frontier share their axes."""
     groups = [GroupRates(test, attribute) for attribute in test.attributes]
     cells, weights = Cells(test), test.row_weights
@@ -183,10 +183,10 @@ def _judged(test: Problem, rankings: Floats, rate: float, goal: Goal) -> Iterato
                 np.fmax.reduce([gap(each.without_tiny(decisions)[key]) for each in judged_on(key)])
                 for key in GROUP_MEASURES
             ]
-            yield ReachPoint(accuracy, float(np.nanmean(widest)))
+            yield TradeOff(accuracy, float(np.nanmean(widest)))
         else:
             to_reference = goal.objective == "reference-ratio"
             ratios = [
                 e.lowest_impact_ratio(decisions, to_reference) for e in judged_on(APPROVALS.key)
             ]
-            yield ReachPoint(accuracy, 1 - float(np.fmin.reduce(ratios)))
+            yield TradeOff(accuracy, 1 - float(np.fmin.reduce(ratios)))

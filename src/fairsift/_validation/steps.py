@@ -7,8 +7,11 @@ import numpy as np
 from fairsift._arrays import Floats, ratio
 from fairsift._data.problem import Problem
 from fairsift._documents.explanation import Weighting
+from fairsift._documents.figures import REFERENCE_RATIO, FixedGap
 from fairsift._documents.selection import LeverStep, ModelScores
-from fairsift._metrics.decisions import DecisionRule
+from fairsift._measures import GROUP_MEASURES
+from fairsift._metrics.decisions import DecisionRule, at_rate
+from fairsift._metrics.rates import GroupRates, gap
 from fairsift._models.candidate import Candidate
 from fairsift._models.levers import LEVERS, Training
 from fairsift._validation.holdout import Contender, Holdout
@@ -38,14 +41,28 @@ def steps(holdout: Holdout, validation: Validation) -> dict[str, Any]:
     undone = {name: candidate for name, candidate in undone.items() if candidate in models}
     rivals = [scores_of(name)._asdict() for name in ("baseline", "all_features")]
     figures = holdout.summaries([models[each] for each in undone.values()], baseline)
+    rate, tested = compared.control.approval_rate.baseline.value, validation.verdict.tested
     return {
         "steps": tuple(
             LeverStep(name, ModelScores(scores[each]._asdict(), *rivals))
             for name, each in undone.items()
         ),
         "step_figures": dict(zip(undone, figures, strict=True)),
+        "step_tested": {
+            name: _fixed_figure(tested, test, at_rate(models[each].scores, rate, test.weights))
+            for name, each in undone.items()
+            if tested
+        },
         "weighting": _weighting(found.best, holdout.train.with_outcome()),
     }
+
+
+def _fixed_figure(fixed: FixedGap, test: Problem, decisions: Floats) -> float:
+    (attribute,) = (each for each in test.attributes if each.name == fixed.attribute)
+    rates = GroupRates(test, attribute)
+    if fixed.measure in GROUP_MEASURES:
+        return float(gap(rates.without_tiny(decisions)[fixed.measure]))
+    return rates.lowest_impact_ratio(decisions, fixed.measure == REFERENCE_RATIO)
 
 
 def _weighting(candidate: Candidate, train: Problem) -> Weighting | None:

@@ -3,8 +3,13 @@
 import json
 import math
 from collections.abc import Iterable, Iterator
+from statistics import fmean
 
-from fairsift._documents.selection import Alternative, Points, Trials
+import numpy as np
+
+from fairsift._config.settings import Goal
+from fairsift._documents.explanation import TradeOff
+from fairsift._documents.selection import Alternative, Points, TradeOffs, Trials
 from fairsift._measures import Scores
 from fairsift._models.candidate import Candidate, stored_weights
 from fairsift._search.result import SearchResult
@@ -42,7 +47,7 @@ def frontier(found: SearchResult) -> tuple[Candidate, ...]:
     return tuple(front[:: -(-len(front) // MOST_ALTERNATIVES) or 1])
 
 
-def summarise_trials(found: SearchResult) -> Trials:
+def summarise_trials(found: SearchResult, goal: Goal) -> Trials:
     """A picture of a screened search has every candidate as it was screened."""
     scored = _by_gap(found, screened=True)
     first = [trial.scores for trial in found.trials_of(found.baseline, screened=True)[:1]]
@@ -56,7 +61,27 @@ def summarise_trials(found: SearchResult) -> Trials:
         pareto_front=_points(scored[candidate] for candidate in _pareto_front(scored)),
         steps=_points([*first, *(step.scores for step in steps)] if first else []),
         near=NEAR,
+        by_goal=_by_goal(found, goal, scored),
     )
+
+
+def _by_goal(found: SearchResult, goal: Goal, scored: Iterable[Candidate]) -> TradeOffs | None:
+    if (goal.accuracy, goal.objective) == (Goal.accuracy, Goal.objective):
+        return None
+
+    def place(candidate: Candidate, screened: bool = False) -> TradeOff:
+        scores = found.scores_of(candidate, screened=screened)
+        accuracy, gap = scores.gmean, scores.mean_gap
+        details = [t.details for t in found.trials_of(candidate, screened=screened) if t.details]
+        if goal.accuracy == "auc":
+            accuracy = fmean([each.auc for each in details] or [math.nan])
+        if goal.objective != "gaps":
+            lowest = [np.fmin.reduce([*each.impact_ratios, math.nan]) for each in details]
+            gap = 1 - fmean(lowest or [math.nan])
+        return TradeOff(round(accuracy, 5), round(gap, 5))
+
+    points = tuple(place(candidate, screened=True) for candidate in scored)
+    return TradeOffs(place(found.best), place(found.baseline), points)
 
 
 def csv_rows(found: SearchResult) -> Iterator[tuple[object, ...]]:
