@@ -239,4 +239,4 @@ def test_a_cutoff_that_is_no_probability_is_refused(learner, cutoff, message):
 
 def test_a_value_of_the_space_warns_once_whether_it_is_chosen_or_not():
     result = select(TABLE, "catboost", n_trees=3, space={"l2_leaf_reg": [1, 3]})
-    assert [notice.code for notice in result.warnings].count("changed_default") == 1
+    assert [each["code"] for each in result.to_dict()["warnings"]].count("changed_default") == 1
