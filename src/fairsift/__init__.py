@@ -1,4 +1,4 @@
-"""Feature selection that weighs group disparities, checked on rows the search never saw."""
+"""Find a version of your classifier with smaller gaps between groups, and check it on new rows."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

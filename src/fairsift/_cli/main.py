@@ -80,7 +80,7 @@ def _before_any_command(
         typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
     ] = False,
 ) -> None:
-    """Find the columns that keep a model accurate and narrow its gaps between groups."""
+    """Find a version of your model with smaller gaps between groups, check it, and deploy it."""
 
 
 def run(arguments: list[str] | None = None) -> int:
