@@ -135,6 +135,15 @@ def test_the_gap_is_fixed_among_those_that_count_and_that_the_held_out_rows_can_
     assert fix_gap(training, 0.5, Goal(), 80).measure == APPROVALS
 
 
+def test_an_error_rate_is_tested_where_only_its_gap_closed():
+    problem, _ = models({}, {}, 20_000)
+    merit, in_b = problem.features.columns[0].values, problem.attributes[0].codes == 1
+    blurred = merit + in_b * np.random.default_rng(3).standard_normal(20_000)
+    training = JudgedRows(problem, np.array([merit, blurred]), np.random.default_rng(0))
+    gap = fix_gap(training, 0.5, Goal(), 8_000)
+    assert (gap.measure in ("fpr_balance", "fnr_balance"), gap.high) == (True, "b")
+
+
 def test_frozen_models_are_judged_on_the_gap_that_was_fixed_and_no_other():
     both = with_other(*models({}, BIASED, 2_000), 0)
     gap = FixedGap("group", "fpr_balance", "a", "b")

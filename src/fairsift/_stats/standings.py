@@ -41,6 +41,10 @@ class Standing:
     def is_ratio(self) -> bool:
         return self.measure not in GROUP_MEASURES
 
+    @property
+    def is_error(self) -> bool:
+        return not self.is_ratio and GROUP_MEASURES[self.measure].is_error
+
     def swapped(self) -> Self:
         return replace(self, before=self.after, after=self.before)
 
@@ -69,7 +73,7 @@ class Standing:
         margins = [self._below(limit)]
         if self.reference is not None:
             margins.append(self._room(limit, low)[:, [high]])
-        if not self.is_ratio and GROUP_MEASURES[self.measure].is_error:
+        if self.is_error:
             # The gap must close by fewer errors for one group, and not only by more for the other.
             margins.append((limit - self.after[:, high] + self.before[:, low])[:, None])
         return self._clearness(margins, high, low)

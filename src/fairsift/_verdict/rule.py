@@ -18,6 +18,9 @@ from fairsift._stats.standings import BELOW_SHARE, Standing, standings
 
 # How far accuracy may fall and still be said to hold, unless the user says.
 ACCURACY_TOLERANCE = 0.02
+# The standard errors by which a gap in an error rate must be the clearer, to be tested in place of
+# one in approvals. It rests on fewer rows, so it is often the clearest by luck, and then misleads.
+ERROR_HANDICAP = 2.0
 # Stored documents have this figure, and SMALLER_IN. Neither takes part in today's rule.
 _CONSISTENCY_TOLERANCE = 0.05
 RULE = Rule(ERROR_RATE, SMALLER_IN, _CONSISTENCY_TOLERANCE, TINY_GROUP, ERROR_RATE, BELOW_SHARE)
@@ -143,11 +146,18 @@ def _attempt_at(gap: FixedGap, found: Sequence[Standing]) -> Attempt | None:
 
 def _clearest(choices: Sequence[Standing]) -> Attempt | None:
     """Where none seems to have narrowed, the widest gap is the one worth a report."""
+    attempts = list(map(_attempt, choices))
+    if any(each.clearness > 0 for each in attempts):
+        return max(attempts, key=lambda each: each.clearness - _handicap(each.standing))
     return max(
-        map(_attempt, choices),
-        key=lambda attempt: (max(attempt.clearness, 0), attempt.standing.widest()),
+        attempts,
+        key=lambda each: (not each.standing.is_error, each.standing.widest()),
         default=None,
     )
+
+
+def _handicap(standing: Standing) -> float:
+    return ERROR_HANDICAP if standing.is_error else 0.0
 
 
 def _widened(gaps: Sequence[Standing], level: float) -> list[Standing]:
