@@ -62,7 +62,7 @@ def _listed(lever: Lever, most: int, items: Sequence[str]) -> str:
     if most == 0:
         return counted(len(items), "setting" if lever.name == "settings" else "column")
     if lever.name == "columns":
-        return quoted(items, most)
+        items = list(map(repr, items))
     rest = [f"{len(items) - most} more"] if len(items) > most else []
     return with_and([*items[:most], *rest])
 

@@ -54,8 +54,9 @@ def _miscalibrated(comparisons: Comparisons) -> Iterator[str]:
     if worse:
         first = max(worse, key=lambda each: abs(each.error.selected.value))
         more = f" and {counted(len(worse) - 1, 'other group')}" if len(worse) > 1 else ""
+        where = "" if first.group == first.attribute else f" in {first.attribute!r}"
         yield (
-            f"The probabilities no longer hold for {first.group!r} in {first.attribute!r}{more}: "
+            f"The probabilities no longer hold for {first.group!r}{where}{more}: "
             f"its mean predicted chance is {first.predicted.selected.value:.3f}, where the true "
             f"rate is {first.outcome_rate:.3f}."
         )
