@@ -19,6 +19,7 @@ GUIDES = {
     "python.md": ["importance.png"],
     "own-model.md": ["alternative.joblib", "review/report.html"],
     "levers.md": ["levers/report.html"],
+    "production.md": ["decisions.csv", "service/score.py", "review/report.html"],
     "audit.md": ["audit/report.html"],
     "validation.md": ["review/report.html"],
     "importance.md": ["why.png"],
