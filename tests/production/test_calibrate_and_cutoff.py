@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -50,6 +51,12 @@ def test_margins_become_probabilities():
     margins = plain.decision_function(rows) + plain.cutoff_
     assert_allclose(model.predict_proba(rows)[:, 1], expit(slope * margins + intercept))
     assert_array_equal(model.predict(rows), plain.predict(rows))
+
+
+def test_a_model_that_learnt_nothing_is_left_as_it_is():
+    with pytest.warns(fairsift.FairsiftWarning, match="not calibrated"):
+        result = whole_model(learner=DummyClassifier(strategy="most_frequent"), calibrate=True)
+    assert result.model.calibration_ is result.to_dict()["model"]["calibration"] is None
 
 
 def test_a_forests_certainties_keep_their_order():

@@ -123,6 +123,11 @@ def test_the_runs_filter_holds_unless_another_is_given(later):
     assert result.check(later, where="income>55").to_dict()["rows"] == (later["income"] > 55).sum()
 
 
+def test_it_says_when_the_model_is_given_a_group(later):
+    result = selected(require=[*COLUMNS, "group"], keep_sensitive=True)
+    assert "sensitive column 'group'" in result.check(later).text
+
+
 def test_it_says_when_the_rows_are_not_new_and_spares_the_run(run, command, later):
     assert "confirm nothing" in run_command("check", run, command[1]).err
     ran = run_command("check", run, "later.csv", "--out", run)

@@ -35,6 +35,7 @@ def audit(
     approval_rate: float | None = None,
     target: str | None = None,
     favourable: Any = None,
+    within: str | Sequence[str] = (),
     out: str | os.PathLike[str] | None = None,
     **settings: Any,
 ) -> Review:
@@ -48,13 +49,15 @@ def audit(
         Columns of groups ("race"), or rules that pick a protected group ("age<=25").
     prediction : str
         The column of decisions, or of scores.
-    approved : label or str, optional
-        The favourable decision, or a rule such as ">=70".
+    approved : label, list of labels or str, optional
+        The favourable decisions, or a rule such as ">=70" or ">median".
     approval_rate : float, optional
         In place of `approved`, the share of the rows to approve, best score first.
     target, favourable : optional
         The column of outcomes, and the outcome that a person would want. Without them, the
-        figures that need an outcome are None.
+        figures that need an outcome are None. `favourable` may be a list of labels.
+    within : str or list of str
+        Columns, such as the job, within whose values the groups are compared too.
     out : path, optional
         A folder for `result.json` and `report.html`.
     **settings
@@ -99,8 +102,8 @@ def compare(
         The column of scores of the model in use.
     alternative_score : str or list of str
         Each other model's column. Every test and interval allows for their number.
-    approved : label or str, optional
-        The favourable decision, or a rule such as ">=0.5", for every model.
+    approved : label, list of labels or str, optional
+        The favourable decisions, or a rule such as ">=0.5", for every model.
     approval_rate : float, optional
         In place of `approved`, the share of the rows that each model approves, best score first.
     out : path, optional

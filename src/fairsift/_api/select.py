@@ -191,7 +191,7 @@ def select(
         A pandas or Polars frame, or a file.
     target : str
         The column of outcomes.
-    favourable : label or str
+    favourable : label, list of labels or str
         The outcome that a person would want, or a rule such as ">=10".
     sensitive : str or list of str
         Columns of groups ("race"), or rules that pick a protected group ("age<=25"). For groups
@@ -202,7 +202,8 @@ def select(
     params : dict, optional
         Settings of the learner, under its own names.
     vary : str or list of str, optional
-        What may change: some of "columns", "weights" and "settings". By default, the columns.
+        What may change: some of "columns", "influence", "weights" and "settings". By default, the
+        columns.
     space : dict of lists, optional
         The values that each setting of the learner may take.
     current : list of str, optional
@@ -213,8 +214,9 @@ def select(
         The values of `current_score` that are favourable, such as ">=0.5".
     approval_rate : float, optional
         The share of the rows that each model approves, highest score first.
-    objective : {"gaps", "impact-ratio"}, optional
-        Narrow the gaps, which is the default, or raise the lowest adverse impact ratio.
+    objective : {"gaps", "impact-ratio", "reference-ratio"}, optional
+        Narrow the gaps, which is the default, or raise the lowest ratio of approval rates: to the
+        highest group's, or to that of the `reference`.
     accuracy_tolerance : float, optional
         The accuracy that may be given up for smaller gaps.
     strategy : str, optional

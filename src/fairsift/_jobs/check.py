@@ -22,7 +22,7 @@ from fairsift._documents.production import (
     EarlierRun,
     GroupApprovals,
 )
-from fairsift._documents.selection import SelectionDocument
+from fairsift._documents.selection import ModelRecord, SelectionDocument
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._io.table.columns import Table
 from fairsift._io.table.names import match_name
@@ -40,6 +40,7 @@ from fairsift._models.candidate import Candidate
 from fairsift._models.learner import Prediction, blaming_the_learner
 from fairsift._report.account import Account
 from fairsift._report.check import ALTERNATIVE, approvals_text
+from fairsift._report.sheet import ROOM_FOR_NAMES
 from fairsift._stats.comparison import Predictions, compare, summarise
 from fairsift._stats.resampling import Resampler
 from fairsift._stats.stability import scores_as_column
@@ -49,7 +50,6 @@ from fairsift._verdict.frozen import judge_frozen
 if TYPE_CHECKING:
     from fairsift._models.delivered import SelectedModel
 
-_NEW_ROWS = Circumstances(rows="new rows")
 _DECISIONS = "Each model decides at the cut-off that it was given when it was chosen."
 
 
@@ -82,8 +82,9 @@ def check(source: Recheck, request: Request, workspace: Workspace, observer: Obs
     predictions = _predictions(scored, built.rows, problem, setup)
     seed = request.design.seed or 0
     if roles.target:
+        known = Circumstances(rows="new rows", sensitive=_record(source).sensitive)
         compared, verdict = judge_frozen(
-            problem, predictions, setup.goal, earlier.verdict.tested, seed, _NEW_ROWS
+            problem, predictions, setup.goal, earlier.verdict.tested, seed, known
         )
         headline, summary = compared.headline, compared.summary
         scores = {side: headline.scores_of(side)._asdict() for side in ("selected", "baseline")}
@@ -123,7 +124,7 @@ def check(source: Recheck, request: Request, workspace: Workspace, observer: Obs
         alternative=source.alternative,
         summary=summary,
         groups=tuple(_approvals(headline)),
-        earlier=_earlier(earlier, source.alternative),
+        earlier=_earlier(source),
         score_psi=score_psi,
         drift=tuple(drift),
     )
@@ -200,15 +201,22 @@ def _approvals(compared: Comparison) -> Iterator[GroupApprovals]:
             yield GroupApprovals(table.attribute, each.group, each.rows, each.small, *figures)
 
 
-def _earlier(run: SelectionDocument, alternative: int | None) -> EarlierRun:
+def _record(source: Recheck) -> ModelRecord:
+    run, entry = source.run.document, source.alternative
+    record = run.model if entry is None else run.evidence.frontier[entry].model
+    assert record is not None
+    return record
+
+
+def _earlier(source: Recheck) -> EarlierRun:
+    run, entry = source.run.document, source.alternative
     assert run.origin is not None
     assert run.evidence.holdout is not None
-    facts = run.origin.date, run.origin.data, run.rows.holdout
-    if alternative is None:
-        summary = run.evidence.holdout.summary
-        return EarlierRun(*facts, Account(run).change(room=110), run.verdict.outcome, summary)
-    entry = run.evidence.frontier[alternative]
-    return EarlierRun(*facts, Account(run).change(entry.model, 110), None, entry.figures)
+    change = Account(run).change(_record(source), ROOM_FOR_NAMES)
+    facts = run.origin.date, run.origin.data, run.rows.holdout, change
+    if entry is None:
+        return EarlierRun(*facts, run.verdict.outcome, run.evidence.holdout.summary)
+    return EarlierRun(*facts, None, run.evidence.frontier[entry].figures)
 
 
 def _command(source: Recheck, data: Data, request: Request) -> str:

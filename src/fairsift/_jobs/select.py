@@ -58,6 +58,10 @@ if TYPE_CHECKING:
     from fairsift._models.delivered import SelectedModel
 
 
+_CALIBRATION_CAVEAT = (
+    "One sigmoid for everyone gives this model's probabilities. It changes no decision and no "
+    "ranking, and it cannot mend each group's calibration."
+)
 _PICKLE_CAVEAT = (
     "It is a pickle: load it only if you trust its source, with the same package versions."
 )
@@ -92,6 +96,8 @@ class SelectionAnswer(Answer):
             observer.tell(f"Saved in {folder}.{reused}{carry_on}")
         if self.document.model is None:
             return
+        if self.document.model.calibration:
+            observer.tell(_CALIBRATION_CAVEAT)
         # After Ctrl-C, nobody wants to wait for models that the next run will replace.
         if folder and self.stopped != "interrupt":
             self._store_models(folder, request.execution, observer)
@@ -183,15 +189,12 @@ def _finals(validation: Validation) -> dict[str, FinalModel]:
 
 
 def _calibration_notices(request: Request, validation: Validation) -> Iterator[Notice]:
-    if not (request.design.calibrate and validation.models):
-        return
-    if isinstance(validation.models.selected.final, CalibratedModel):
-        message = (
-            "One sigmoid for everyone gives this model's probabilities. It changes no decision "
-            "and no ranking, and it cannot mend each group's calibration."
-        )
-        yield Notice("calibrated", None, message)
-    else:
+    models = validation.models
+    if (
+        request.design.calibrate
+        and models
+        and not isinstance(models.selected.final, CalibratedModel)
+    ):
         message = (
             "The model was not calibrated. That needs scores, and not only decisions, which rise "
             "with the favourable outcome out of fold."

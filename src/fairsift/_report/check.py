@@ -36,8 +36,9 @@ def check_page(run: CheckDocument) -> str:
         "check.html",
         run=run,
         pair=pair,
-        title=f"{name} against {listed([run.current_score], 40)}, on new rows",
+        title=f"{name} against the baseline, on new rows",
         facts=[
+            ("Baseline", run.current_score),
             ("Changed", run.earlier.change),
             ("Earlier", _earlier_text(run)),
             *data_facts(run.origin, run.rows, attributes),
