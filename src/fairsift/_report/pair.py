@@ -120,12 +120,13 @@ class ModelPair:
         shown = self.compared.headline.table(tested.attribute).judged(tested.measure)
         differs = (number(shown.baseline.value), number(shown.selected.value)) != (before, after)
         table = " The table has it at the real cut-offs." if differs else ""
+        meets = "meets" if tested.narrowed else "misses"
         return (
             f"One figure was tested for a gain: the {name} for {tested.attribute!r}, which the "
             f"baseline had widest between {tested.high!r} and {tested.low!r}. With both models "
-            f"approving equally many, it went from {before} to {after}: p is "
-            f"{p_value or 'undefined'}, and a gain needs {tested.level:.2g} or less.{table} The "
-            "other figures are estimates."
+            f"approving equally many, it went from {before} to {after}. Its p-value is "
+            f"{p_value or 'undefined'}, which {meets} the {tested.level:.2g} that a gain needs."
+            f"{table} The other figures are estimates."
         )
 
     def is_to_reference(self, table: GroupTable) -> bool:
@@ -182,8 +183,8 @@ class ModelPair:
         if change.value >= 0:
             return "held", "neutral"
         if change.value >= -tolerance:
-            return f"within the {tolerance:g} allowed", "neutral"
-        return f"beyond the {tolerance:g} allowed", "bad" if change.high < 0 else "mixed"
+            return f"within {tolerance:g}", "neutral"
+        return f"beyond {tolerance:g}", "bad" if change.high < 0 else "mixed"
 
 
 def show_verdict(
