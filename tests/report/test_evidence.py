@@ -10,6 +10,7 @@ from scipy.special import logit
 from scipy.stats import rankdata
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.naive_bayes import GaussianNB
 
 from fairsift._models import estimator, group_model
 from fairsift._models.candidate import Candidate
@@ -62,9 +63,12 @@ def test_a_linear_models_driver_is_its_coefficient_times_the_difference_in_means
         assert each["selected"] == each["baseline"] == pytest.approx(coefficient * difference)
 
 
-def test_a_sample_of_rows_still_adds_up_to_the_difference_on_all(monkeypatch):
+@pytest.mark.parametrize(
+    ("options", "most_error"),
+    [({"learner": "forest", "n_trees": 10}, 0.01), ({"learner": GaussianNB()}, 0.05)],
+)
+def test_a_sample_of_rows_still_adds_up_to_the_difference_on_all(monkeypatch, options, most_error):
     def found():
-        options = {"learner": "forest", "n_trees": 10}
         result = selected(population(1500)[0], **options)
         return result, result.to_dict()["evidence"]
 
@@ -75,7 +79,8 @@ def test_a_sample_of_rows_still_adds_up_to_the_difference_on_all(monkeypatch):
     assert sampled["score_gaps"][0]["rows"] < whole["score_gaps"][0]["rows"] == len(rows)
     parts = [[each["selected"] for each in one["drivers"]] for one in (whole, sampled)]
     assert sum(parts[1]) == pytest.approx(mean_difference(rows, rows["selected_score"].to_numpy()))
-    assert parts[1] == pytest.approx(parts[0], abs=0.03)
+    assert parts[1] == pytest.approx(parts[0], abs=3 * sampled["score_gaps"][0]["error"])
+    assert whole["score_gaps"][0]["error"] == 0 < sampled["score_gaps"][0]["error"] < most_error
 
 
 def test_swaps_count_the_rows_that_one_model_alone_approves():

@@ -24,7 +24,8 @@ class ScoreGap:
     """The mean score of the held-out rows of `high` less that of `low`, on the models' `scale`.
 
     The drivers add up to it. They are Shapley values if `exact`, or else a seeded estimate of them,
-    and were worked out for this many `rows`. A model that is known by its scores has neither.
+    and were worked out for this many `rows`. If those are a sample, `error` is the largest standard
+    error of a driver. A model that is known by its scores has no figure here, and no drivers.
     """
 
     attribute: str
@@ -35,6 +36,7 @@ class ScoreGap:
     scale: str
     exact: bool
     rows: int
+    error: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,8 @@ class Explanation:
         largest = [
             f"{listed([each.column], _ROOM)} ({number(each.selected)})"
             for each in parts
-            if way * each.selected > _WORTH_NAMING * way * parts[0].selected
+            if way * each.selected
+            > max(_WORTH_NAMING * way * parts[0].selected, 2 * self.gap.error)
         ]
         moved = [
             f"{listed([each.column], _ROOM)} ({number(each.baseline)} to {number(each.selected)})"

@@ -1,26 +1,35 @@
 """Each column's part in the difference between two groups' mean scores, before and after."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairsift._arrays import Floats
 from fairsift._documents.explanation import Driver, ScoreGap
+from fairsift._errors import InputError
 from fairsift._io.table.columns import Table
 from fairsift._models.explaining import ColumnExplainer, explainer_of
+from fairsift._models.influence import OpenModel
+from fairsift._models.learner import FinalModel
 from fairsift._validation.affected import compared_groups
 from fairsift._validation.holdout import Holdout
 from fairsift._validation.judging import Validation
 
-_SECONDS, _FEWEST_OF_A_GROUP = 1.0, 25
+_SECONDS, _FEWEST_OF_A_GROUP = 0.8, 25
+_ROUNDING = 1e-4
 
 
 class _Parts(NamedTuple):
-    """`by_column` has an array over the attributes for each column, and `total` is their sum."""
+    """`by_column` has an array over the attributes for each column, and `total` is their sum.
+
+    `error` is the largest standard error that sampling gave a part.
+    """
 
     by_column: dict[str, Floats]
     total: Floats
+    error: Floats
     scale: str
     is_exact: bool
 
@@ -32,11 +41,11 @@ def drivers(holdout: Holdout, validation: Validation) -> dict[str, Any]:
         return {}
     selected, baseline, _ = validation.models
     finals = dict.fromkeys(each.final for each in (selected, baseline) if each.final)
-    explainers = [explainer_of(final, holdout.trainer.seed) for final in finals]
+    explainers = {final: explainer_of(final, holdout.trainer.seed) for final in finals}
     members = np.array([pair.weights / pair.weights.sum(axis=1, keepdims=True) for pair in pairs])
-    affordable = _SECONDS / sum(each.seconds_a_row for each in explainers)
+    affordable = _SECONDS / sum(each.seconds_a_row for each in explainers.values())
     drawn = _sample(members, affordable, np.random.default_rng(holdout.trainer.seed))
-    found = [_parts(each, rows, members, drawn) for each in explainers]
+    found = [_parts(final, each, rows, members, drawn) for final, each in explainers.items()]
     after, before = found[0], found[-1]
     # A model that is known by its scores has no parts, and parts on two scales have no picture.
     unknown = 0.0 if baseline.final and before.scale == after.scale else math.nan
@@ -57,6 +66,7 @@ def drivers(holdout: Holdout, validation: Validation) -> dict[str, Any]:
                 scale=after.scale,
                 exact=after.is_exact and before.is_exact,
                 rows=n_drawn,
+                error=float(max(before.error[place], after.error[place])),
             )
         )
     return {"drivers": tuple(parts), "score_gaps": tuple(gaps)}
@@ -75,16 +85,38 @@ def _sample(members: Floats, size: float, rng: np.random.Generator) -> Floats:
     return np.divide(1, chances, out=np.zeros(n_rows), where=rng.random(n_rows) < chances)
 
 
-def _parts(explainer: ColumnExplainer, rows: Table, members: Floats, drawn: Floats) -> _Parts:
-    """What a sample misses of the whole difference is shared out by regression on the score."""
+def _parts(
+    final: FinalModel, explainer: ColumnExplainer, rows: Table, members: Floats, drawn: Floats
+) -> _Parts:
+    """A sample has only to measure how far the Shapley values lie from what all rows have cheaply.
+
+    That is each column's steps along the trees' paths, or else its usual share of the score.
+    """
     taken, scores = np.flatnonzero(drawn), explainer.scores(rows)
     found = explainer.contributions(rows.take(taken))
+    guides = np.zeros((rows.n_rows, len(found.columns)))
+    if len(taken) < rows.n_rows:
+        guides = _steps(final, rows, found.columns)
+        # Whatever the steps leave of the scores is shared out too, so that the parts add up.
+        rest = scores - guides.sum(axis=1)
+        slopes = (rest[taken] - rest[taken].mean()) @ (found.values - guides[taken])
+        if np.ptp(rest[taken]) > _ROUNDING:
+            guides += np.outer(rest, slopes / slopes.sum())
     in_sample = members[:, :, taken] * drawn[taken]
     in_sample /= in_sample.sum(axis=2, keepdims=True)
-    parts = (in_sample[:, 0] - in_sample[:, 1]) @ found.values
-    total = (members[:, 0] - members[:, 1]) @ scores
-    slopes = (scores[taken] - scores[taken].mean()) @ found.values
-    if slopes.sum() > 0:
-        parts += np.outer(total - parts.sum(axis=1), slopes / slopes.sum())
+    of_all, of_sample = members[:, 0] - members[:, 1], in_sample[:, 0] - in_sample[:, 1]
+    misses = found.values - guides[taken]
+    parts = of_all @ guides + of_sample @ misses
+    variances = (of_sample**2 * (1 - 1 / drawn[taken])) @ (misses - misses.mean(axis=0)) ** 2
     by_column = dict(zip(found.columns, parts.T, strict=True))
-    return _Parts(by_column, total, found.scale, found.is_exact)
+    errors = np.sqrt(variances.max(axis=1))
+    return _Parts(by_column, of_all @ scores, errors, found.scale, found.is_exact)
+
+
+def _steps(final: FinalModel, rows: Table, columns: Sequence[str]) -> Floats:
+    """[row, column]. They are all 0 for a model that cannot be opened."""
+    try:
+        steps = OpenModel(final.model, final.train.with_outcome()).steps(rows)
+    except InputError:
+        return np.zeros((rows.n_rows, len(columns)))
+    return steps.parts[:, [steps.columns.index(name) for name in columns]].astype(np.float64)
