@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import fairsift
 from fairsift._config.options import ReadOptions, Roles
@@ -287,3 +288,22 @@ def test_a_split_by_date_says_what_went_wrong(table):
     early, late = table_from(table[:120]), table_from(table[120:])
     assert codes(with_test_table(late, early, by_month)) == {"early_test_rows"}
     assert codes(with_test_table(early, late, by_month)) == set()
+
+
+def test_a_list_of_labels_in_the_estimators_and_in_a_folder(table, tmp_path):
+    labels, search = ["Hired", "No, thanks"], {"population_size": 2, "generations": 1}
+    X, merged = table[["mark", "noise", "group"]], table["stage"].isin(labels)
+    usual, model = {"sensitive": "group", **search}, LogisticRegression()
+    by_list, by_truth = (
+        fairsift.FairFeatureSelector(model, **usual, pos_label=label, random_state=0).fit(X, y)
+        for label, y in ((labels, table["stage"]), (True, merged))
+    )
+    np.testing.assert_equal(by_list.cv_results_, by_truth.cv_results_)
+
+    def select(favourable):
+        roles = {"target": "stage", "favourable": favourable, "learner": "logistic"}
+        return fairsift.select(table, **roles, **usual, seed=0, jobs=1, out=tmp_path).selected
+
+    assert select(labels) == select('Hired,"No, thanks"')
+    with pytest.raises(fairsift.InputError, match="different problem"):
+        select(["Hired", "Rejected"])
