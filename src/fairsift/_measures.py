@@ -92,8 +92,8 @@ MEASURES = {
 ACCURACIES = {each.key: each for each in (GMEAN, AUC)}
 GROUP_MEASURES = {key: each for key, each in MEASURES.items() if isinstance(each, GroupMeasure)}
 FAIRNESS_MEASURES = tuple(key for key in MEASURES if key not in ACCURACIES)
-# The key of tests and findings about the lowest adverse impact ratio.
-IMPACT_RATIO = "impact_ratio"
+# The keys of tests and findings about the lowest ratio to the highest group, and to the reference.
+IMPACT_RATIO, REFERENCE_RATIO = "impact_ratio", "reference_ratio"
 
 
 class Scores(NamedTuple):

@@ -8,7 +8,8 @@ from scipy.stats import norm
 
 from fairsift._config.settings import Goal
 from fairsift._data.problem import Attribute
-from fairsift._documents.figures import REFERENCE_RATIO, FixedGap
+from fairsift._documents.figures import FixedGap
+from fairsift._measures import REFERENCE_RATIO
 from fairsift._stats.comparison import Predictions
 from fairsift._verdict.frozen import judge_frozen
 from fairsift._verdict.rule import JudgedRows, examine, fix_gap

@@ -17,6 +17,7 @@ from fairsift._export.folder import export_model
 from tests.export.services import applicants, model_of, served, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
+SAMPLE = Path(__file__).parents[1] / "samples" / "export-v1.json"
 
 
 def small(learner, **options):
@@ -33,7 +34,7 @@ def forest():
 
 
 def test_an_export_replaces_an_earlier_one_and_checks_itself(forest, tmp_path):
-    folder, earlier = tmp_path, Path(__file__).with_name("model-v1.json").read_bytes()
+    folder, earlier = tmp_path, SAMPLE.read_bytes()
     for name in "Dockerfile", *json.loads(earlier)["files"]:
         (folder / name).write_bytes(earlier)
     export_model(forest, folder)

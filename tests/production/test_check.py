@@ -49,6 +49,17 @@ def test_the_frozen_models_are_judged_with_no_fit(run, later, monkeypatch):
     assert result.check(later).to_dict()["groups"] == found["groups"]
 
 
+def test_each_groups_calibration_is_measured_again(run, later):
+    result = fairsift.load_result(run)
+    review = result.check(later)
+    found = review.to_dict()["comparisons"][0]["evidence"]["calibration"]
+    chances = result.model.predict_proba(later)[:, list(result.model.classes_).index("yes")]
+    by_hand = later.assign(chance=chances).groupby("group")["chance"].mean().to_dict()
+    predicted = {each["group"]: each["predicted"]["selected"]["value"] for each in found}
+    assert predicted == pytest.approx(by_hand)
+    assert "Do the probabilities hold for each group?" in review.to_html()
+
+
 def test_on_the_held_out_rows_it_gives_the_runs_own_figures(run):
     result = fairsift.load_result(run)
     rows = loans(1500).iloc[result.holdout_scores()["row"]]

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from fairsift._documents.figures import REFERENCE_RATIO, Number, Objective
-from fairsift._measures import IMPACT_RATIO
+from fairsift._documents.figures import Number, Objective
+from fairsift._measures import IMPACT_RATIO, REFERENCE_RATIO
 
 # The key of the ratio that an objective is about, which is also its name in a `Summary`.
 RATIO_OF: dict[Objective, str] = {"impact-ratio": IMPACT_RATIO, "reference-ratio": REFERENCE_RATIO}

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeAlias
 
-from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO, Scores
+from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO, REFERENCE_RATIO, Scores
 
 
 class _NullAsNaN:
@@ -27,8 +27,6 @@ SentenceKind: TypeAlias = Literal[
     "outcome", "changed", "cost", "remaining", "sensitive", "caution", "advice"
 ]
 
-# The key of tests and findings about the lowest ratio to the reference group.
-REFERENCE_RATIO = "reference_ratio"
 HEADLINES: dict[Outcome, str] = {
     "improved": "Improved",
     "trade_off": "Trade-off",

@@ -18,7 +18,6 @@ from fairsift._inside.rows import dense
 from fairsift._io.files.write import csv_text
 from fairsift._models import estimators
 from fairsift._models.delivered import SelectedModel
-from fairsift._models.influence import parts_of
 
 # By name, so that no library is imported for the asking.
 _FORMATS = {
@@ -46,7 +45,7 @@ class StoredModel:
 
 
 def format_of(model: SelectedModel) -> str:
-    estimator = parts_of(model._model).estimator
+    estimator = model._model.parts().estimator
     found = _own_format(unwrapped(estimator).model)
     if _cutoff(model) is None and _threshold(estimator) is None:
         # Only the estimator can then decide, and only CatBoost's own file keeps such a rule.
@@ -56,7 +55,7 @@ def format_of(model: SelectedModel) -> str:
 
 
 def stored_model(model: SelectedModel) -> StoredModel:
-    parts = parts_of(model._model)
+    parts = model._model.parts()
     inner, favourable = unwrapped(parts.estimator), int(parts.sign > 0)
     facts = {"favourable_class": favourable, "cutoff": _cutoff(model)}
     stored = StoredModel(format_of(model), facts)

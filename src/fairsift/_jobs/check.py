@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -83,8 +84,9 @@ def check(source: Recheck, request: Request, workspace: Workspace, observer: Obs
     seed = request.design.seed or 0
     if roles.target:
         known = Circumstances(rows="new rows", sensitive=_record(source).sensitive)
+        n_chances = len([*takewhile(lambda model: model._score_kind == "probability", models)])
         compared, verdict = judge_frozen(
-            problem, predictions, setup.goal, earlier.verdict.tested, seed, known
+            problem, predictions, setup.goal, earlier.verdict.tested, seed, known, n_chances
         )
         headline, summary = compared.headline, compared.summary
         scores = {side: headline.scores_of(side)._asdict() for side in ("selected", "baseline")}

@@ -7,7 +7,6 @@ import numpy as np
 
 from fairsift._arrays import Floats
 from fairsift._io.table.columns import Table
-from fairsift._models.influence import parts_of
 from fairsift._models.learner import FinalModel, Model
 
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ class ColumnExplainer:
 
     def contributions(self, rows: Table) -> ColumnContributions:
         """For rows whose columns have the kinds and levels of the training rows."""
-        parts = parts_of(self.model)
+        parts = self.model.parts()
         with parts.configured():
             base, values, scale, is_exact = self.explainer.contributions(parts.inputs(rows))
         if parts.sign < 0:
@@ -51,7 +50,7 @@ class ColumnExplainer:
         """What the base and the contributions add up to, for far less work."""
         from fairsift._inside.contributions import ExactExplainer
 
-        parts, explainer = parts_of(self.model), self.explainer
+        parts, explainer = self.model.parts(), self.explainer
         with parts.configured():
             X = parts.inputs(rows)
             if isinstance(explainer, ExactExplainer):
@@ -83,7 +82,7 @@ class ColumnExplainer:
 def explainer_of(final: FinalModel, seed: int = 0) -> ColumnExplainer:
     from fairsift._inside.contributions import explainer_for  # It needs Numba, which loads slowly.
 
-    parts, train = parts_of(final.model), final.train.with_outcome()
+    parts, train = final.model.parts(), final.train.with_outcome()
     with parts.configured():
         X = parts.inputs(train.features)
         explainer = explainer_for(parts.estimator, X, parts.owners, train.weights, seed)

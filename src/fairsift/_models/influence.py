@@ -64,7 +64,3 @@ class OpenModel:
 
     def scaled(self, factors: Mapping[str, float]) -> Any:
         return self._parts.rebuilt(self._inside.scaled(factors))
-
-
-def parts_of(model: Any) -> ModelParts:
-    return model.parts()

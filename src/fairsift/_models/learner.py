@@ -16,7 +16,7 @@ from fairsift._errors import FairsiftError, InputError, Notice, quoted
 from fairsift._io.table.columns import Table
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._models.candidate import FULL, Budget, Candidate
-from fairsift._models.influence import OpenModel
+from fairsift._models.influence import ModelParts, OpenModel
 from fairsift._models.levers import LEVERS, Training
 
 
@@ -53,6 +53,8 @@ class Model(Protocol):
         """For rows whose columns have the kinds and levels of the training rows."""
 
     def recipe(self) -> Recipe: ...
+
+    def parts(self) -> ModelParts: ...
 
 
 @dataclass(frozen=True, eq=False)

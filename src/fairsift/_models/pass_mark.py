@@ -9,7 +9,6 @@ import numpy as np
 from fairsift._arrays import Floats, Ints
 from fairsift._forest.predictor import Trees
 from fairsift._models.explaining import ColumnExplainer, explainer_of
-from fairsift._models.influence import parts_of
 from fairsift._models.learner import FinalModel
 
 if TYPE_CHECKING:
@@ -30,7 +29,7 @@ class PassMark:
 
     @classmethod
     def of(cls, final: FinalModel) -> Self:
-        parts, train = parts_of(final.model), final.train.with_outcome()
+        parts, train = final.model.parts(), final.train.with_outcome()
         sample = train.take(np.random.default_rng(0).permutation(train.n_rows)[:_MOST_SCORED_ROWS])
         if isinstance(parts.estimator, Trees) and len(parts.estimator.nodes) > _MOST_NODES:
             explaining = _estimating(replace(final, train=sample))
@@ -57,7 +56,7 @@ def _just_passing(final: FinalModel, most: int) -> Ints:
 def _estimating(final: FinalModel) -> ColumnExplainer:
     from fairsift._inside.contributions import sampled_explainer
 
-    parts, train = parts_of(final.model), final.train
+    parts, train = final.model.parts(), final.train
     score, X = partial(_forest_scores, parts.estimator), parts.inputs(train.features)
     explainer = sampled_explainer(score, "probability", X, parts.owners, train.weights)
     return ColumnExplainer(final.model, explainer)

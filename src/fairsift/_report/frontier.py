@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from fairsift._documents.explanation import RATIO_OF, TradeOff
-from fairsift._documents.figures import REFERENCE_RATIO, Estimate, Summary, Verdict
-from fairsift._measures import ACCURACIES, GMEAN, Measure
+from fairsift._documents.figures import Estimate, Summary, Verdict
+from fairsift._measures import ACCURACIES, GMEAN, REFERENCE_RATIO, Measure
 from fairsift._report.account import Account
 from fairsift._report.charts import Point, scatter_chart
 from fairsift._report.labels import number

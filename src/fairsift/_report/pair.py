@@ -9,7 +9,6 @@ from rich.table import Table
 from rich.text import Text
 
 from fairsift._documents.figures import (
-    REFERENCE_RATIO,
     Comparison,
     Comparisons,
     Figure,
@@ -17,7 +16,7 @@ from fairsift._documents.figures import (
     Verdict,
 )
 from fairsift._errors import with_and
-from fairsift._measures import APPROVALS, AUC, GROUP_MEASURES, IMPACT_RATIO
+from fairsift._measures import APPROVALS, AUC, GROUP_MEASURES, IMPACT_RATIO, REFERENCE_RATIO
 from fairsift._report.labels import (
     DECISION_ACCURACY,
     GAPS,

@@ -9,14 +9,13 @@ import numpy as np
 from fairsift._arrays import Floats
 from fairsift._data.problem import Attribute, Problem
 from fairsift._documents.figures import (
-    REFERENCE_RATIO,
     Comparison,
     Comparisons,
     Figure,
     RatioCurve,
     Summary,
 )
-from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO, Scores
+from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO, REFERENCE_RATIO, Scores
 from fairsift._metrics.cells import Cells
 from fairsift._metrics.decisions import approvals_at, at_rate
 from fairsift._metrics.neighbours import Neighbours

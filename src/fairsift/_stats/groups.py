@@ -11,7 +11,6 @@ from fairsift._data.probabilities import rounding
 from fairsift._data.problem import Attribute, Problem
 from fairsift._documents.figures import (
     NO_FIGURE,
-    REFERENCE_RATIO,
     GapTest,
     GroupFigures,
     GroupTable,
@@ -24,6 +23,7 @@ from fairsift._measures import (
     FALSE_POSITIVES,
     GROUP_MEASURES,
     IMPACT_RATIO,
+    REFERENCE_RATIO,
     UNKNOWN,
 )
 from fairsift._metrics.cells import Cells

@@ -9,8 +9,7 @@ import numpy as np
 
 from fairsift._arrays import Bools, Floats, ratio
 from fairsift._data.problem import Problem
-from fairsift._documents.figures import REFERENCE_RATIO
-from fairsift._measures import APPROVALS, GROUP_MEASURES, IMPACT_RATIO
+from fairsift._measures import APPROVALS, GROUP_MEASURES, IMPACT_RATIO, REFERENCE_RATIO
 from fairsift._metrics.decisions import at_rate
 from fairsift._stats.comparison import BaselineElsewhere
 from fairsift._stats.gaps import extremes

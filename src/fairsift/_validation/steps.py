@@ -7,9 +7,9 @@ import numpy as np
 from fairsift._arrays import Floats, ratio
 from fairsift._data.problem import Problem
 from fairsift._documents.explanation import Weighting
-from fairsift._documents.figures import REFERENCE_RATIO, FixedGap
+from fairsift._documents.figures import FixedGap
 from fairsift._documents.selection import LeverStep, ModelScores
-from fairsift._measures import GROUP_MEASURES
+from fairsift._measures import GROUP_MEASURES, REFERENCE_RATIO
 from fairsift._metrics.decisions import DecisionRule, at_rate
 from fairsift._metrics.rates import GroupRates, gap
 from fairsift._models.candidate import Candidate

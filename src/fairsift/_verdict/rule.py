@@ -9,8 +9,8 @@ import numpy as np
 from fairsift._arrays import Floats
 from fairsift._config.settings import Goal
 from fairsift._data.problem import Problem
-from fairsift._documents.figures import REFERENCE_RATIO, Estimate, FixedGap, Outcome, Rule
-from fairsift._measures import APPROVALS, GROUP_MEASURES, IMPACT_RATIO, TINY_GROUP
+from fairsift._documents.figures import Estimate, FixedGap, Outcome, Rule
+from fairsift._measures import APPROVALS, GROUP_MEASURES, IMPACT_RATIO, REFERENCE_RATIO, TINY_GROUP
 from fairsift._stats.comparison import BaselineElsewhere
 from fairsift._stats.gaps import ERROR_RATE, SMALLER_IN
 from fairsift._stats.resampling import FEW_DRAWS

@@ -1,7 +1,7 @@
 """Gaps and figures as the phrases of a verdict."""
 
-from fairsift._documents.figures import REFERENCE_RATIO, Figure, FixedGap, GapChange
-from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO
+from fairsift._documents.figures import Figure, FixedGap, GapChange
+from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO, REFERENCE_RATIO
 
 MOST_NAMED = 3
 _RATIOS = {
