@@ -18,7 +18,8 @@ from fairsift._stats.gaps import gap_change
 from fairsift._stats.intersections import intersections
 from fairsift._stats.overall import consistency_figure
 from fairsift._stats.resampling import Resampler
-from tests.evaluation.simulated import MARKDOWN, compared, simulate
+from tests.evaluation.simulated import compared, simulate
+from tests.support.scores import MARKDOWN
 
 
 def width(estimate):

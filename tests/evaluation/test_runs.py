@@ -291,12 +291,12 @@ def test_audit_has_intervals_and_intersections(command):
     assert "A & branch" in command(line).out
 
 
-@pytest.mark.parametrize(("out", "heavy"), [("", {"matplotlib"}), ("--out run", set())])
-def test_a_default_run_imports_nothing_heavy_for_its_evidence(command, out, heavy):
-    arguments = f"select loans.csv {FLAGS} {out}".split()
+def test_a_default_run_imports_nothing_heavy_for_its_evidence(command):
+    """With --out it draws a page, and stores its models as scikit-learn's classifiers."""
+    arguments = f"select loans.csv {FLAGS}".split()
     script = (
         f"import sys; from fairsift._cli.main import run; assert run({arguments}) == 0; "
-        f"assert not {heavy | {'sklearn', 'scipy.stats'}} & set(sys.modules)"
+        "assert not {'matplotlib', 'sklearn', 'scipy.stats'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 

@@ -5,7 +5,7 @@ from threadpoolctl import threadpool_limits
 
 from fairsift._io.table.columns import Column, Table
 from fairsift._metrics import neighbours
-from fairsift._metrics.distances import Points
+from fairsift._metrics.distances import Coordinates
 from fairsift._metrics.neighbours import find_neighbours
 
 
@@ -86,13 +86,13 @@ def test_rounding_in_the_matrix_product_changes_no_neighbour(monkeypatch):
     table = Table(tuple(numbers(rng.integers(5, size=400) / 10) for _ in range(4)))
     with threadpool_limits(1):
         expected = find_neighbours(table).others
-    rough = Points.rough
+    rough = Coordinates.rough
 
     def rounded_otherwise(points, queries):
         distances = rough(points, queries)
         return distances * (1 + rng.integers(-8, 9, distances.shape) * np.finfo(float).eps)
 
-    monkeypatch.setattr(Points, "rough", rounded_otherwise)
+    monkeypatch.setattr(Coordinates, "rough", rounded_otherwise)
     assert np.array_equal(find_neighbours(table).others, expected)
 
 

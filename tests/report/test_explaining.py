@@ -29,7 +29,8 @@ def test_they_add_up_to_the_favourable_score(learner, scale, is_exact, favourabl
     loans = lending_frame(200).select(*COLUMNS, "group", "repaid")
     settings = {"learner": learner, "n_trees": 5} if learner == "forest" else {"learner": learner}
     named = {"target": "repaid", "favourable": favourable, "sensitive": "group", "seed": 0}
-    (final, *_) = run_job("select", loans, settings, require=COLUMNS, jobs=1, **named).models
+    answer = run_job("select", loans, settings, require=COLUMNS, jobs=1, **named)
+    final = answer.models.finals["answer"]
     explainer, rows = pickle.loads(pickle.dumps(explainer_of(final))), final.train.features
     found, scores = explainer.contributions(rows), final.model.predict(rows).scores
     assert (sorted(found.columns), found.scale, found.is_exact) == (

@@ -63,8 +63,8 @@ def test_a_banded_score_is_judged_at_the_rate_that_was_asked_for():
     delivered = held_out["fixed_cutoffs"]["approval_rate"]["baseline"]["value"]
     assert delivered == pytest.approx(rows["baseline_decision"].mean())
     assert abs(delivered - 0.5) > 0.3
-    at_equal_rates = held_out["requested_rate"]["scores"]["gmean"]["baseline"]["value"]
-    assert f"from {at_equal_rates:.3f}" in result.text
+    at_equal_rates = held_out["requested_rate"]["scores"]["gmean"]["change"]["value"]
+    assert f"changed by an estimated {at_equal_rates:+.3f}" in result.text
 
 
 def test_an_audit_and_a_comparison_say_when_ties_keep_a_score_from_the_rate():

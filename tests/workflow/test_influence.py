@@ -143,7 +143,8 @@ class Counted(LogisticRegression):
         ({"vary": "influence"}, 8),
         ({"vary": "influence,weights"}, 25),
         ({"vary": "columns,influence,weights"}, 50),
-        ({"vary": "columns,weights", "population_size": 2, "generations": 1}, 12),
+        # Three candidates on three folds, the answer, and up to four trial fits.
+        ({"vary": "columns,weights", "population_size": 2, "generations": 1}, 14),
     ],
 )
 def test_a_search_takes_tens_of_fits(table, given, most):

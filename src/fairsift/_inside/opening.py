@@ -22,10 +22,9 @@ from fairsift._inside.libraries.sklearn_trees import (
 from fairsift._inside.libraries.xgboost_trees import XGBoostTrees
 from fairsift._inside.linear import LinearModel
 from fairsift._inside.monotone import BACKGROUND_ROWS
-from fairsift._inside.pipelines import OpaqueModelError, Unwrapped, unwrapped
+from fairsift._inside.pipelines import OpaqueModelError, Unwrapped, class_names, unwrapped
 from fairsift._inside.rows import drawn_rows, numbered, take
 
-# By name, so that no library is imported for the asking.
 _READERS: dict[tuple[str, str], type[TreeModel]] = {
     ("lightgbm", "LGBMClassifier"): LightGBMTrees,
     ("xgboost", "XGBClassifier"): XGBoostTrees,
@@ -82,13 +81,9 @@ def base_score(reader: TreeModel | LinearModel, sample: Any, parts: Floats) -> f
     return float(np.median(rests))
 
 
-def _names(model: Any) -> list[tuple[str, str]]:
-    return [(kind.__module__.partition(".")[0], kind.__name__) for kind in type(model).__mro__]
-
-
 def _reader_for(model: Any) -> type[TreeModel] | None:
     """None for a linear model."""
-    for name in _names(model):
+    for name in class_names(model):
         if name in _READERS:
             return _READERS[name]
     if {"coef_", "intercept_"} <= vars(model).keys():

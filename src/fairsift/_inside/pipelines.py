@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
-from sklearn.pipeline import Pipeline
 
 from fairsift._arrays import Bools, Ints
 from fairsift._errors import InputError
 from fairsift._inside.rows import dense, drawn_rows, is_frame, recombined
 
-_THRESHOLDS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
+_THRESHOLDS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
 _RANDOM_PROBES = 200
 _ROUNDING = 1e-9
 
@@ -64,10 +62,19 @@ class Unwrapped:
         return found
 
 
+def class_names(model: Any) -> list[tuple[str, str]]:
+    """Each of its classes with its library, so that no library is imported for the asking."""
+    return [(kind.__module__.partition(".")[0], kind.__name__) for kind in type(model).__mro__]
+
+
+def is_sklearns(model: Any, *classes: str) -> bool:
+    return any(("sklearn", name) in class_names(model) for name in classes)
+
+
 def unwrapped(estimator: Any) -> Unwrapped:
-    if isinstance(estimator, _THRESHOLDS):
+    if is_sklearns(estimator, *_THRESHOLDS):
         return unwrapped(_thresholded(estimator))
-    if not isinstance(estimator, Pipeline):
+    if not is_sklearns(estimator, "Pipeline"):
         return Unwrapped((), estimator)
     *front, last = (step for _, step in estimator.steps)
     # A sampler acts in training alone.
@@ -78,11 +85,11 @@ def unwrapped(estimator: Any) -> Unwrapped:
 
 def with_model(estimator: Any, model: Any) -> Any:
     """A copy that ends in another model."""
-    if isinstance(estimator, _THRESHOLDS):
+    if is_sklearns(estimator, *_THRESHOLDS):
         estimator = copy(estimator)
         estimator.estimator_ = with_model(_thresholded(estimator), model)
         return estimator
-    if isinstance(estimator, Pipeline):
+    if is_sklearns(estimator, "Pipeline"):
         estimator = copy(estimator)
         *front, (name, last) = estimator.steps
         estimator.steps = [*deepcopy(front), (name, with_model(last, model))]

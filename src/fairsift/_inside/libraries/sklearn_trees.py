@@ -4,7 +4,6 @@ from copy import copy
 from typing import Any
 
 import numpy as np
-from sklearn.dummy import DummyClassifier
 
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._forest.layout import Array
@@ -65,7 +64,7 @@ class LoneTree(AveragedTrees):
 class BoostedTrees(TreeModel):
     def read(self) -> Ensemble:
         model = self.model
-        if not isinstance(model.init_, DummyClassifier | str):
+        if not (isinstance(model.init_, str) or is_sklearns(model.init_, "DummyClassifier")):
             raise OpaqueModelError("Its trees only correct another model. Leave `init` out.")
         return Ensemble.of([_read_tree(t, model.learning_rate) for t in model.estimators_[:, 0]])
 
