@@ -10,7 +10,7 @@ from fairsift._forest.layout import Array
 from fairsift._inside.ensemble import NONE, Ensemble, LevelTable, make_nodes
 from fairsift._inside.libraries.base import TreeModel
 from fairsift._inside.monotone import Averager
-from fairsift._inside.pipelines import OpaqueModelError
+from fairsift._inside.pipelines import OpaqueModelError, is_sklearns
 from fairsift._inside.rows import as_numbers, dense
 
 _UNDEFINED = -2  # The feature and the threshold of a leaf.
