@@ -29,14 +29,13 @@ from fairsift._search.strategies.strategy import (
 from fairsift._search.strategies.surrogate import Surrogate
 
 # The losses of accuracy, in tolerances, at which finalists are taken: the most useful first.
-_LEVELS = (1, 0.4, 2.5, 6, 1.6, 0.15)
+# The first leaves room for the charge for luck.
+_LEVELS = (0.8, 0.4, 2.5, 6, 1, 1.6, 0.6, 0.15)
 # Finalists for the baseline, and for each other model that a lever builds on.
 _FINALISTS = {"columns": (6, 0), "weights": (4, 2), "influence": (8, 3)}
 # In standard errors: what one change is likely to have gained by luck, the lead that
 # beats the baseline or earns weights their place, and the lead that earns more changes theirs.
 _LUCK, _CLEAR_LEAD, _TIE = 0.3, 1.0, 0.5
-# A finalist that only just clears the floor of accuracy was probably this lucky too.
-_AT_THE_FLOOR = 0.4
 
 
 def default_strategy(settings: Settings) -> Strategy:
@@ -195,7 +194,8 @@ class _Race:
             return []
         places, numbers = map(list, zip(*scored, strict=True))
         changes = np.array([each.changes for each in path])
-        errors = np.vstack([np.zeros(changes.shape[1]), self._changes()[numbers] - changes[places]])
+        real = np.column_stack([-self._losses(), self._changes()[:, 1:]])
+        errors = np.vstack([np.zeros(changes.shape[1]), real[numbers] - changes[places]])
         for outcome, error in zip(changes.T, errors.T, strict=True):
             outcome += np.interp(np.arange(len(path)), [-1, *places], error)
         return [
@@ -209,9 +209,8 @@ class _Race:
 
     def _answer(self) -> int:
         """Of those that the rows cannot tell from the best, the one that changes least."""
-        costs, errors, noise = self._costs(), self._errors(), self._space.accuracy_noise
-        doubt = self._luck(noise) + _AT_THE_FLOOR * self._errors(noise)
-        within = doubt - self._changes()[:, 0] <= self._objective.tolerance
+        costs, errors = self._costs(), self._errors()
+        within = self._losses() <= self._objective.tolerance
         clear = np.flatnonzero(within & (costs < -_CLEAR_LEAD * errors))
         if not len(clear):
             return 0
@@ -255,8 +254,12 @@ class _Race:
         return self._objective.disparity(changes, self._outcomes()[0], self._noise() / 4)
 
     def _costs(self) -> Floats:
-        changes = self._changes()
-        return self._objective.cost(self._disparity(changes) + self._luck(), -changes[:, 0])
+        disparity = self._disparity(self._changes()) + self._luck()
+        return self._objective.cost(disparity, self._losses())
+
+    def _losses(self) -> Floats:
+        """The accuracy that each is likely to lose on new rows."""
+        return self._luck(self._space.accuracy_noise) - self._changes()[:, 0]
 
     def _noise(self) -> Floats:
         """The standard error of each attribute's disparity."""
