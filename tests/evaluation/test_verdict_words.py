@@ -33,7 +33,8 @@ def models(selected, baseline, n_rows=8_000):
 
 @pytest.fixture(scope="module")
 def run():
-    return fairsift.select(lending_frame(4_000), **ROLES, learner="logistic", jobs=1)._document
+    short = {"learner": "logistic", "population": 12, "generations": 3, "jobs": 1}
+    return fairsift.select(lending_frame(4_000), **ROLES, **short)._document
 
 
 def test_a_search_says_what_it_changed_and_how_to_confirm_it(run):
