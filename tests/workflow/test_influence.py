@@ -157,6 +157,15 @@ def test_a_search_takes_tens_of_fits(table, given, most):
     assert Counted.fits <= most
 
 
+def test_a_larger_budget_that_needs_no_new_score_leaves_the_saved_model_alone(table, tmp_path):
+    path = tmp_path / "model.joblib"
+    given = {"vary": "influence", "out": tmp_path, "save_model": path}
+    select(table, **given)
+    saved = path.stat().st_mtime_ns
+    assert not select(table, **given, generations=30, time_limit=0).to_dict()["interrupted"]
+    assert path.stat().st_mtime_ns == saved
+
+
 def test_one_seed_gives_one_answer_on_any_threads_and_a_run_resumes_with_no_new_score(
     table, tmp_path
 ):

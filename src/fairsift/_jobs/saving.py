@@ -35,9 +35,11 @@ def check_place(execution: Execution, taken: Iterable[Path]) -> None:
 
 
 def save_model(model: Any, path: Path) -> None:
+    """A repeat that ends with the same model leaves its file alone: a service may watch it."""
     import joblib
 
     content = io.BytesIO()
     with unsavable():
         joblib.dump(model, content)
-    write_atomically(path, content.getvalue())
+    if not (path.is_file() and path.read_bytes() == content.getvalue()):
+        write_atomically(path, content.getvalue())

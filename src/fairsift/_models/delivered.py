@@ -108,7 +108,8 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         model.n_features_in_ = len(names)
         model.favourable_, model.cutoff_ = train.labels[1], final.rule.cutoff
         model.estimator_ = getattr(final.model, "estimator", None)
-        model.influence_ = dict(final.candidate.influence)
+        factors = dict(final.candidate.influence)
+        model.influence_ = {name: factors[name] for name in kept.names if name in factors}
         model._unexplained = final if explains else None
         model._explained = "it serves only as the baseline"
         model._quantiles = {
