@@ -80,10 +80,10 @@ def stops_early(estimator: Any) -> bool:
     """Whether it waits for rows to stop by. A subclass with its own `fit` finds them itself."""
     booster = final_step(estimator)
     library = library_of(booster)
-    fitting = (
-        next(kind for kind in type(booster).__mro__ if "fit" in vars(kind)) if library else None
-    )
-    if fitting is None or not fitting.__module__.startswith(library):
+    if not library:
+        return False
+    fitting = next(kind for kind in type(booster).__mro__ if "fit" in vars(kind))
+    if not fitting.__module__.startswith(library):
         return False
     given = {_main_name(booster, name) for name, value in own_settings(booster).items() if value}
     is_set = any(_main_name(booster, name) in given for name in _STOPPING[library])

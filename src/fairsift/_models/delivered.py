@@ -108,6 +108,7 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         model.n_features_in_ = len(names)
         model.favourable_, model.cutoff_ = train.labels[1], final.rule.cutoff
         model.estimator_ = getattr(final.model, "estimator", None)
+        # With the table's own strings, a model that came from the log pickles to the same bytes.
         factors = dict(final.candidate.influence)
         model.influence_ = {name: factors[name] for name in kept.names if name in factors}
         model._unexplained = final if explains else None
