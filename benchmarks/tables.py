@@ -76,6 +76,28 @@ def generated_case(n_rows: int, n_columns: int = 40, seed: int = 0) -> Case:
     return Case(pd.DataFrame(columns).assign(group=group * 1, y=y * 1))
 
 
+def rare_outcome_case(n_rows: int, seed: int = 0) -> Case:
+    """Ten columns, wide gaps, and 11% unfavourable outcomes. Each seed gives another table.
+
+    Eight columns measure three hidden traits. Four columns also differ by group, so dropping one of
+    them may cost some accuracy.
+    """
+    rng = np.random.default_rng([seed, 1])
+    loadings, shifts = rng.uniform(0.4, 1.3, 10), rng.uniform(0.5, 1.3, 10)
+    loadings[8:], shifts[[1, 2, 3, 5, 6, 9]] = 0, 0
+    group = rng.random(n_rows) < 0.3
+    traits = rng.standard_normal((3, n_rows)) - 0.45 * group
+    columns: dict[str, Any] = {}
+    for place in range(10):
+        values = loadings[place] * traits[place % 3] + rng.standard_normal(n_rows)
+        values -= shifts[place] * group
+        bands = pd.Categorical.from_codes(np.digitize(values, [-1, -0.3, 0.3, 1]), list("abcde"))
+        columns[f"x{place}"] = bands if place % 4 == 3 else values.round(1)
+    merit = [1.1, 0.8, 0.6] @ traits + rng.logistic(size=n_rows)
+    y = merit > np.quantile(merit, 0.11)
+    return Case(pd.DataFrame(columns).assign(group=group * 1, y=y * 1))
+
+
 def gap_and_gmean(test: pd.DataFrame, decisions: Any) -> list[float]:
     """The mean of the gaps in approval, false positive and false negative rate."""
     y, group, approved = (

@@ -1,1 +1,1 @@
-"""What a whole `select` costs on a large table, and what screening gives up for it."""
+"""What a whole `select` costs, from a thousand rows to a million, and what its answer gains."""

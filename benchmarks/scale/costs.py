@@ -1,16 +1,22 @@
 """The CPU time and memory of the command, from the file to the report, and the time of one fit."""
 
-import os
-import subprocess
-import sys
+from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from time import process_time
 
 import pandas as pd
 
+from benchmarks.pages import ROOT
+from benchmarks.scale.command import run_select
 from benchmarks.tables import generated_case, inputs, public_case
 
+# The longest come first, so that several jobs end together.
+CASES = (
+    ("generated", 1_000_000, "forest"),
+    *product(["coverage"], [455_316], ["lightgbm", "forest"]),
+    *product(["generated", "coverage", "mobility"], [100_000, 10_000, 3_000, 1_000], ["forest"]),
+)
+MOST_ROWS_FOR_THE_RELEASE = 100_000
 # The trees of a forest are independent and cost alike, so a few stand for the default hundred.
 _ROWS_TIMES_TREES, _FEWEST_TREES = 2_000_000, 4
 _FLAGS = {"forest": [], "lightgbm": ["--learner", "lightgbm", "--vary", "columns,weights"]}
@@ -40,31 +46,11 @@ def _one_fit(frame: pd.DataFrame, learner: str) -> float:
     return times * (process_time() - began)
 
 
-def _command(file: Path, flags: list[str]) -> tuple[float, float]:
-    """The CPU seconds and the peak GiB, which the command's own process reports as it ends."""
-    roles = ["--target", "y", "--favourable", "1", "--sensitive", "group", "--seed", "0"]
-    command = [sys.executable, "-m", "fairsift", "select", str(file), *roles, "--jobs", "1"]
-    command += ["--out", str(file.with_suffix("")), *flags]
-    with file.with_suffix(".log").open("w+") as log:
-        child = subprocess.Popen(command, stdout=log, stderr=log)
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            log.seek(0)
-            raise RuntimeError(log.read())
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20
-
-
-def warm_the_cache() -> None:
-    with TemporaryDirectory() as folder:
-        file = Path(folder, "warm.parquet")
-        generated_case(12_000, 8).frame.to_parquet(file)
-        _command(file, ["--generations", "2", "--population", "4"])
-
-
-def cost(name: str, rows: int, learner: str, data_dir: Path) -> dict[str, float]:
-    with TemporaryDirectory() as folder:
-        file = Path(folder, "rows.parquet")
-        _table(name, rows, data_dir).to_parquet(file)
-        seconds, gib = _command(file, _FLAGS[learner])
-        fit = _one_fit(pd.read_parquet(file), learner)
-    return {"seconds": round(seconds, 1), "fit_seconds": round(fit, 2), "gib": round(gib, 2)}
+def cost(name: str, rows: int, learner: str, release: Path, data_dir: Path) -> dict[str, float]:
+    table = _table(name, rows, data_dir)
+    run = run_select(ROOT, table, _FLAGS[learner])
+    found = {"seconds": run.cpu_seconds, "gib": run.peak_gib}
+    if rows <= MOST_ROWS_FOR_THE_RELEASE:
+        found["release_seconds"] = run_select(release, table, _FLAGS[learner]).cpu_seconds
+    found["fit_seconds"] = _one_fit(table, learner)
+    return {key: round(value, 2) for key, value in found.items()}

@@ -5,77 +5,67 @@ from typing import Any
 import numpy as np
 
 from benchmarks.pages import DOCS, fill_page, markdown_table
-from benchmarks.scale.screening import PAIRS, SEEDS
+from benchmarks.scale.costs import CASES
+from benchmarks.scale.gain import SEEDS, TABLES
 
-_NAMES = {"coverage": "Public coverage", "mobility": "Mobility", "generated": "Generated"}
-# A process starts with its parent's peak memory, which hides that of a smaller search.
-_FEWEST_FOR_MEMORY = 1_000_000
-_LEARNERS = {"forest": "Default", "lightgbm": "LightGBM, columns and weights"}
+_NAMES = {
+    "coverage": "Public coverage",
+    "mobility": "Mobility",
+    "generated": "Generated",
+    "rare": "Generated, rare outcome",
+    "compas": "COMPAS",
+    "adult": "Adult",
+    "credit": "Credit default",
+}
+_COST_HEADER = ("Table", "Rows", "CPU seconds", "Share of the release's time", "In single fits")
+_GAIN_HEADER = (
+    *("Table", "Gap before", "Gap after the default search"),
+    *("Gap after the release's full search", "G-mean, against the release's"),
+)
 
 
 def _costs(results: dict[str, Any]) -> list[tuple[str, str, int, dict[str, float]]]:
-    keys = [key.split() for key in results if key.startswith("cost")]
     return sorted(
-        (learner, name, int(rows), results[f"cost {name} {rows} {learner}"])
-        for _, name, rows, learner in keys
+        (learner, name, rows, results[key])
+        for name, rows, learner in CASES
+        if (key := f"cost {name} {rows} {learner}") in results
     )
 
 
-def _screening_rows(results: dict[str, Any]) -> list[list[str]]:
-    rows, means = [], []
-    for pair in PAIRS:
-        runs = [
-            [results.get(f"answer {pair} {seed} {on}") for on in (True, False)] for seed in SEEDS
-        ]
-        figures = [
-            [[*run["selected"], run["seconds"]] for run in both] for both in runs if all(both)
-        ]
-        if figures:
-            means.append(np.mean(figures, axis=0))
-            rows.append([pair, str(len(figures)), *_compared(*means[-1])])
-    return [*rows, ["Mean", "", *_compared(*np.mean(means, axis=0))]] if rows else []
+def _cost_row(learner: str, name: str, rows: int, cost: dict[str, float]) -> list[str]:
+    seconds, release = cost["seconds"], cost.get("release_seconds")
+    return [
+        _NAMES[name] + (", with LightGBM and weights" if learner == "lightgbm" else ""),
+        f"{rows:,}",
+        f"{seconds:.0f}" if seconds >= 10 else f"{seconds:.1f}",
+        f"{seconds / release:.2f}" if release else "",
+        f"{seconds / cost['fit_seconds']:.1f}",
+    ]
 
 
-def _compared(screened: Any, full: Any) -> list[str]:
-    gaps = f"{screened[0]:.3f}", f"{full[0]:.3f}", f"{screened[0] / full[0]:.2f}"
-    return [*gaps, f"{screened[1] - full[1]:+.4f}", f"{screened[2] / full[2]:.2f}"]
+def _gain_row(table: str, results: dict[str, Any]) -> list[str] | None:
+    def mean(checkout: str, model: str) -> Any:
+        return np.mean([results[f"gain {table} {seed} {checkout}"][model] for seed in SEEDS], 0)
+
+    try:
+        now, release = mean("now", "selected"), mean("release", "selected")
+    except KeyError:  # Some of its seeds are still to run.
+        return None
+    gaps = mean("now", "baseline")[0], now[0], release[0]
+    name = f"{_NAMES[table.split()[0]]}, {TABLES[table]:,} rows"
+    return [name, *(f"{gap:.3f}" for gap in gaps), f"{now[1] - release[1]:+.3f}"]
 
 
 def write_page(results: dict[str, Any]) -> None:
-    costs = [
-        [
-            f"{_NAMES[name]}, {rows:,} rows",
-            _LEARNERS[learner],
-            f"{each['seconds']:.0f}",
-            f"{each['fit_seconds']:.1f}",
-            f"{each['seconds'] / each['fit_seconds']:.1f}",
-            f"{each['gib']:.1f}" if rows >= _FEWEST_FOR_MEMORY else "",
-        ]
-        for learner, name, rows, each in _costs(results)
-        if rows >= 100_000
-    ]
+    costs, gains = _costs(results), [_gain_row(table, results) for table in TABLES]
     tables = {
-        "scale": markdown_table(
-            ["Table", "Search", "CPU seconds", "One fit", "In fits", "Peak GiB"], costs
-        ),
-        "screening": markdown_table(
-            [
-                "Pair",
-                "Seeds",
-                "Gap, screened",
-                "Gap, full price",
-                "Ratio",
-                "Change in G-mean",
-                "Time, as a share",
-            ],
-            _screening_rows(results),
-        ),
+        "scale": markdown_table(_COST_HEADER, [_cost_row(*each) for each in costs]),
+        "screening": markdown_table(_GAIN_HEADER, filter(None, gains)),
     }
     print(*tables.values(), sep="\n\n")
     fill_page("speed.md", tables)
-    _draw(
-        [(rows, each) for *kind, rows, each in _costs(results) if kind == ["forest", "generated"]]
-    )
+    if drawn := [(rows, each) for *kind, rows, each in costs if kind == ["forest", "generated"]]:
+        _draw(drawn)
 
 
 def _draw(costs: list[tuple[int, dict[str, float]]]) -> None:

@@ -1,10 +1,14 @@
 """Where the command starts. It imports little, so that Ctrl-C is handled from the outset."""
 
 import _thread
+import gc
 import signal
 import sys
 import threading
 from types import FrameType
+
+# With fewer, loading the libraries sets off full collections, which take half a second in all.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
@@ -19,6 +23,7 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     is_heeded = signal.getsignal(signal.SIGINT) is signal.default_int_handler
     try:
         if is_heeded:
@@ -31,6 +36,7 @@ def main() -> None:
     finally:
         if is_heeded:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
+        gc.freeze()  # Python would search every object for cycles as it exits.
 
 
 if __name__ == "__main__":

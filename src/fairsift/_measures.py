@@ -120,8 +120,8 @@ class Details(NamedTuple):
     """What a strategy may need beyond the scores.
 
     `gaps` and `impact_ratios` are by attribute, and each one's gaps are in the order of
-    GROUP_MEASURES. For a finalist they are of smoothed decisions, which have their own `gmean`,
-    and `moved` is the mean square of how far those differ from the baseline's.
+    GROUP_MEASURES. If the budget has a `doubt`, they are of smoothed decisions, which have their
+    own `gmean`. A finalist's `moved` is the mean square of how far those are from the baseline's.
     """
 
     auc: float

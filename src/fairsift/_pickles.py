@@ -55,10 +55,15 @@ class Saved:
     def __reduce__(self) -> tuple[Any, ...]:
         if _HOME_OF.get(type(self).__name__) != type(self).__module__:
             return object.__new__, (type(self),), self.__getstate__()  # A user's own subclass.
-        return restored, (FORMAT, _plain(self))
+        return saved_as(type(self).__name__, self)
 
     def __copy__(self) -> Any:
         return _made(type(self), self.__getstate__())
+
+
+def saved_as(name: str, value: Any) -> tuple[Any, ...]:
+    """What `__reduce__` gives for a value that is to load as our class of this name."""
+    return restored, (FORMAT, _plain_object(name, value))
 
 
 def restored(version: int, state: Any) -> Any:
@@ -81,7 +86,11 @@ def _plain(value: Any) -> Any:
         return value
     if isinstance(value, int):
         return {_TAG: type(value).__name__, "number": int(value)}
-    return {_TAG: type(value).__name__, "state": _plain(dict(value.__getstate__()))}
+    return _plain_object(type(value).__name__, value)
+
+
+def _plain_object(name: str, value: Any) -> dict[str, Any]:
+    return {_TAG: name, "state": _plain(dict(value.__getstate__()))}
 
 
 def _built(value: Any) -> Any:

@@ -11,14 +11,14 @@ from fairsift._data.synthetic import LENDING_ROLES, PROXY, lending_table
 from fairsift._models.candidate import FULL
 from fairsift._search.run import Controls, Search
 from fairsift._search.score_log import ScoreLog
-from fairsift._search.screening import FEWEST_TO_SCREEN, sample_by_cell, sample_by_outcome
+from fairsift._search.screening import FEWEST_TO_SAMPLE, sample_by_cell, sample_by_outcome
 
 SMALL = {"population_size": 12, "generations": 3, "n_trees": 30}
 
 
 @pytest.fixture(scope="module")
 def problem():
-    return build_problem(lending_table(FEWEST_TO_SCREEN + 1_000), LENDING_ROLES).problem
+    return build_problem(lending_table(FEWEST_TO_SAMPLE + 1_000), LENDING_ROLES).problem
 
 
 @pytest.fixture(scope="module")

@@ -63,7 +63,7 @@ class AlternativeSearchCV(ClassifierMixin, SearchingEstimator):
     together : list of lists, optional
         Columns that are kept or dropped as one.
     screening : bool
-        Whether a large table's candidates are first scored on samples.
+        Whether candidates may first be scored with lighter forests, or on samples.
     population_size, generations : int, optional
         The candidates in a round (32), and the rounds (12).
     sensitive, pos_label, cv, fixed_features, exclude, max_features, keep_sensitive, measures, \

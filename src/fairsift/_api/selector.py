@@ -95,7 +95,7 @@ fair_win_epsilon, fair_rank_epsilon : number
     reference : dict, optional
         For "reference-ratio", the group of each attribute that the others are set against.
     screening : bool
-        Whether "surrogate" may first score subsets on samples of a large table.
+        Whether "surrogate" may first score subsets with lighter forests, or on samples.
 
     Attributes
     ----------

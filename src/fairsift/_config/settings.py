@@ -60,7 +60,7 @@ STRATEGIES = {
         {"population_size": 32, "generations": 12, "min_samples_leaf": 5, "cutoff": "prior"},
         LEVERS,
         has_details=True,
-        revision=3,
+        revision=4,
     ),
 }
 DEFAULT_STRATEGY, PAPER_STRATEGY = "surrogate", "lgaffs"
@@ -128,7 +128,7 @@ class SearchSettings:
     screening: bool = _search(
         True,
         None,
-        "Score every candidate on all rows, however many.",
+        "Score every candidate with the whole model on all rows.",
         "--no-screening",
         negates=True,
     )

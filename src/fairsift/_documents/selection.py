@@ -272,7 +272,8 @@ class Evidence:
 
     `sampled_rows` names the parts that were trained on a sample of the rows, with its size.
     `step_figures` has the figures of each of the `steps` by lever, and `step_tested` the one that
-    the verdict tested, at equal approval rates.
+    the verdict tested, at equal approval rates. If light forests gave the `column_effects`,
+    `effect_draws` is the most rows that one of their trees drew.
     """
 
     candidates: tuple[ColumnFacts, ...]
@@ -299,6 +300,7 @@ class Evidence:
     weighting: Weighting | None = None
     reach: tuple[TradeOff, ...] = ()
     tenths: tuple[Tenth, ...] = ()
+    effect_draws: int | None = None
 
 
 @dataclass(frozen=True)
@@ -312,7 +314,8 @@ class Origin:
     """What was asked, and how to ask it again. `settings` names those that acted.
 
     `data` and `test_data` name files. `date` is the day of the folder's first run.
-    `screening_rows` is the size of the samples on which candidates were first scored, if they were.
+    `screening_rows` is the size of the samples on which candidates were first scored, if they were,
+    and `screening_draws` the most rows that a tree drew, if light forests scored them.
     """
 
     target: str
@@ -330,6 +333,7 @@ class Origin:
     screening_rows: int | None = None
     where: tuple[str, ...] = ()
     split_by: str | None = None
+    screening_draws: int | None = None
 
 
 @dataclass(frozen=True)

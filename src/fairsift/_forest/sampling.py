@@ -34,8 +34,11 @@ def make_draws(memory: Array, design: SubsetDesign) -> Draws:
     return Draws(zeros(memory, room, np.int64), zeros(memory, room, np.int64), last_drawn_by)
 
 
-def draw_trees(seed: int, trees: range, n_rows: int, weights: Floats | None) -> tuple[Array, Array]:
+def draw_trees(
+    seed: int, trees: range, n_rows: int, weights: Floats | None, most_draws: int | None = None
+) -> tuple[Array, Array]:
     """How often each tree drew each row (in proportion to its weight), and each root's state."""
+    size = min(n_rows, most_draws or n_rows)
     counts = np.empty((len(trees), n_rows), np.uint8)
     states = np.empty(len(trees), np.uint64)
     shares = None if weights is None or np.ptp(weights) == 0 else weights / weights.sum()
@@ -43,9 +46,9 @@ def draw_trees(seed: int, trees: range, n_rows: int, weights: Floats | None) -> 
         rng = np.random.default_rng([seed, tree])
         states[position] = rng.bit_generator.random_raw()
         if shares is None:
-            drawn = np.bincount(rng.integers(n_rows, size=n_rows), minlength=n_rows)
+            drawn = np.bincount(rng.integers(n_rows, size=size), minlength=n_rows)
         else:
-            drawn = rng.multinomial(n_rows, shares)
+            drawn = rng.multinomial(size, shares)
         if drawn.max() > np.iinfo(counts.dtype).max:
             counts = counts.astype(np.uint32)
         counts[position] = drawn

@@ -9,6 +9,7 @@ import numpy as np
 
 from fairsift._arrays import Floats, Ints
 from fairsift._inside import rows
+from fairsift._inside.libraries.own_trees import BareForest
 from fairsift._inside.linear import LinearModel
 from fairsift._inside.opening import Opened, base_score, opened
 from fairsift._inside.pipelines import OpaqueModelError
@@ -86,6 +87,9 @@ def explainer_for(
     """
     try:
         model, sample = opened(estimator, X, owners, weights)
+        if isinstance(model.reader, BareForest):  # Ours need no check that they add up.
+            trees = model.reader.ensemble
+            return ExactExplainer(model, float(trees.means[trees.roots].sum()))
         few = rows.take(sample, slice(_ROWS_TO_CHECK))
         return ExactExplainer(model, base_score(model.reader, few, _shapley(model, few)))
     except OpaqueModelError:

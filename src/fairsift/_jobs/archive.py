@@ -152,14 +152,14 @@ class _Packer:
                 "the frontier's models are large. To add this one, run the same select command "
                 f"again with --store-models --alternative {key.rpartition('-')[2]}"
             )
-        elif self._fitted.model(key)._keeps_rows and not is_asked:
+        elif self._fitted.state(key)._keeps_rows and not is_asked:
             self.left_out[key] = _KEEPS_ROWS
         else:
             self._pickle(key)
 
     def _pickle(self, key: str) -> None:
         try:
-            self._keep(key, pickle.dumps(self._fitted.model(key)), self._fitted.score_bins(key))
+            self._keep(key, pickle.dumps(self._fitted.state(key)), self._fitted.score_bins(key))
         except Exception as error:  # The user's estimator may raise anything.
             self.left_out[key] = (
                 f"it cannot be pickled ({type(error).__name__}: {error}). Define its classes and "

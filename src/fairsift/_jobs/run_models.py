@@ -15,6 +15,7 @@ from fairsift._data.holdout import HoldoutSplit
 from fairsift._documents.selection import SelectionDocument
 from fairsift._errors import InputError
 from fairsift._models.learner import FinalModel
+from fairsift._models.model_state import ModelState
 from fairsift._stats.stability import Bins, scores_as_column
 
 if TYPE_CHECKING:
@@ -65,6 +66,7 @@ class FittedModels(RunModels):
     split: HoldoutSplit
     request: Request
     current_cutoff: float | None = None
+    _states: dict[str, ModelState] = field(default_factory=dict)
     _made: dict[str, "SelectedModel"] = field(default_factory=dict)
 
     @cached_property
@@ -77,17 +79,22 @@ class FittedModels(RunModels):
     def model(self, key: str) -> "SelectedModel":
         from fairsift._models.delivered import SelectedModel
 
+        if key not in self._made:
+            self._made[key] = SelectedModel._holding(self.state(key))
+        return self._made[key]
+
+    def state(self, key: str) -> ModelState:
         if key not in self.finals:
             raise InputError(STOPPED_EARLY)
-        if key not in self._made:
+        if key not in self._states:
             missing = self.request.reading.missing
-            self._made[key] = SelectedModel.of(self.finals[key], missing, explains=key != BASELINE)
-        return self._made[key]
+            self._states[key] = ModelState.of(self.finals[key], missing, explains=key != BASELINE)
+        return self._states[key]
 
     def score_bins(self, key: str) -> Bins:
         test = self.split.test
         rows = np.random.default_rng(0).permutation(test.n_rows)[:_MOST_BINNED_SCORES]
-        return Bins.of(scores_as_column(self.model(key)._scored(test.features.take(rows)).scores))
+        return Bins.of(scores_as_column(self.state(key)._scored(test.features.take(rows)).scores))
 
 
 def frontier_key(position: int) -> str:

@@ -303,6 +303,7 @@ def _document(
             test_data=file_name(request.design.test),
             where=request.roles.where,
             split_by=request.roles.split_by,
+            screening_draws=next((t.budget.draws for t in found.trials if t.budget.draws), None),
             screening_rows=next((t.budget.rows for t in found.trials if t.budget.rows), None),
         ),
         model=final.record(found.seed) if final else None,

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from fairsift._arrays import Bools, Floats
+from fairsift._arrays import Bools, Floats, ratio
 from fairsift._errors import InputError, Notice
 
 # Ties that keep a model further than this from its rate are worth a warning.
@@ -101,7 +101,11 @@ def doubt_around(rate: float, n_rows: int) -> float:
 
 
 def smoothed(scores: Floats, rate: float, doubt: float, weights: Floats | None) -> Floats:
-    """The mean decision over nearby rates, which hangs less on the few rows at the cut."""
-    return np.mean(
-        [*approvals_at(scores, rate + doubt * np.linspace(-0.9, 0.9, 10), weights)], axis=0
-    )
+    """The mean decision over all rates within `doubt`, which hangs less on the rows at the cut."""
+    _, level = np.unique(-np.asarray(scores, dtype=np.float64), return_inverse=True)
+    ends = np.append(0, np.cumsum(np.bincount(level, weights)))
+    ends /= ends[-1] or 1
+    # The share of those rates that lie beyond a place falls in a line, and this is its integral.
+    within = (ends - rate + doubt).clip(0, 2 * doubt)
+    areas = np.minimum(ends, rate - doubt) + within - within**2 / (4 * doubt)
+    return np.nan_to_num(ratio(np.diff(areas), np.diff(ends))).clip(0, 1)[level]

@@ -77,10 +77,13 @@ class Measures:
         by_attribute = [gap(np.array([*each.of(shares).values()])) for each in self.groups]
         worst = np.fmax.reduce([np.full(len(GROUP_MEASURES), np.nan), *by_attribute])
         return Scores(
-            gmean=self._accuracy(folds).gmean(shares * self._outcome_weights),
+            gmean=self.gmean(shares, folds),
             consistency=self._consistency(shares),
             **dict(zip(GROUP_MEASURES, (1 - worst).tolist(), strict=True)),
         )
+
+    def gmean(self, shares: Floats, folds: Sequence[Ints] | None = None) -> float:
+        return self._accuracy(folds).gmean(shares * self._outcome_weights)
 
     def details(
         self, scores: Floats, decisions: Floats, folds: Sequence[Ints], *, to_reference: bool

@@ -69,9 +69,10 @@ def named_weights(
 class Budget:
     """None stands for all rows, all trees or all folds. Each `repeat` deals fresh folds.
 
-    With a `rate`, the candidate approves that share of the rows, as its rivals do. The fits of
-    a budget that is `kept` serve later candidates and the evidence too. A `question` asks what
-    changes to the candidate are worth trying, in place of its scores.
+    A tree of our forest draws no more rows than `draws`. With a `rate`, the candidate approves that
+    share of the rows, as its rivals do, and its details are smoothed over the rates within `doubt`
+    of it. The fits of a budget that is `kept` serve later candidates and the evidence too.
+    A `question` asks what changes to the candidate are worth trying, in place of its scores.
     """
 
     repeat: int = 0
@@ -81,6 +82,12 @@ class Budget:
     rate: float | None = None
     kept: bool = False
     question: str | None = None
+    draws: int | None = None
+    doubt: float | None = None
+
+    @property
+    def is_screening(self) -> bool:
+        return self.rows is not None or self.trees is not None
 
     def to_json(self) -> str:
         return json.dumps({name: value for name, value in vars(self).items() if value})

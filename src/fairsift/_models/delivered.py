@@ -4,8 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
-from types import MappingProxyType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import polars as pl
@@ -24,15 +23,11 @@ from fairsift._errors import FairsiftWarning, InputError, Notice, quoted
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.frames import table_from
 from fairsift._io.table.names import match_name
-from fairsift._metrics.decisions import DecisionRule
 from fairsift._models.explaining import ColumnContributions, ColumnExplainer
-from fairsift._models.fitted import EstimatorModel
-from fairsift._models.kept_rows import keeps_rows, with_unfitted_samplers
-from fairsift._models.learner import FinalModel, Prediction
+from fairsift._models.learner import Prediction
+from fairsift._models.model_state import ModelState
 from fairsift._models.pass_mark import PassMark
 from fairsift._models.reasons import principal_reasons
-from fairsift._models.sigmoid import CalibratedModel, Sigmoid
-from fairsift._pickles import Saved
 
 # A larger share of a column's values than this, if training never saw them, is worth a warning.
 _MOST_NEW = 0.2
@@ -40,7 +35,7 @@ _MOST_NEW = 0.2
 _FROM_A_FILE = {"numeric": ("numbers", "text"), "date": ("dates", "text")}
 
 
-class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
+class SelectedModel(ModelState, ClassifierMixin, BaseEstimator):
     """A fitted classifier for raw rows, with one cut-off for everyone.
 
     It takes a pandas or Polars frame that has the kept columns, in any order and among any others.
@@ -65,64 +60,10 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         calibrated probability too.
     """
 
-    # The defaults are those of a model that an earlier release saved.
-    influence_: Mapping[str, float] = MappingProxyType({})
-    calibration_: tuple[float, float] | None = None
-    _keeps_rows = False
-    # Of each column of numbers or dates, between which rows can be made up.
-    _quantiles: Mapping[str, tuple[float, ...]] = MappingProxyType({})
-    # The cut-off before calibration, by which a calibrated model still decides.
-    _own_cutoff: float | None = None
-    # Explaining takes time, so the training rows are kept until it is needed or the model is saved.
-    _unexplained: FinalModel | None = None
-    _explained: PassMark | str = "an earlier release saved it. Run select again"
-
-    # What each column of the training frame held, and the values of those that pass as written.
-    _held: Mapping[str, str] = MappingProxyType({})
-    _spellings: Mapping[str, frozenset[Any]] = MappingProxyType({})
-
     @classmethod
-    def of(
-        cls, final: FinalModel, missing: tuple[str, ...] = (), *, explains: bool = True
-    ) -> "SelectedModel":
-        """`missing` holds the values that the training file had for missing ones."""
-        if isinstance(final.model, EstimatorModel):
-            estimator = with_unfitted_samplers(final.model.estimator)
-            final = replace(final, model=replace(final.model, estimator=estimator))
-        model, train = cls(), final.train
-        model._model, model._labels, model._missing = final.model, train.labels, missing
-        encoder = getattr(final.model, "encoder", None)
-        names = [each.column for each in encoder.inputs] if encoder else final.candidate.columns
-        kept = train.features.select(names)
-        model._columns = kept.without_originals().take(np.arange(0))
-        model._held, model._spellings = held, spellings = {}, {}
-        for column in kept.columns:
-            if column.original is None:
-                continue
-            if column.original.suits == "any" and not column.missing.all():
-                held[column.name] = column.original.holds
-            if encoder and column.name in encoder.passed and column.is_categorical:
-                spellings[column.name] = frozenset(column.original.objects)
-        model.classes_ = np.unique(np.array(train.labels))
-        model.feature_names_in_ = np.array(names, dtype=object)
-        model.n_features_in_ = len(names)
-        model.favourable_, model.cutoff_ = train.labels[1], final.rule.cutoff
-        model.estimator_ = getattr(final.model, "estimator", None)
-        # With the table's own strings, a model that came from the log pickles to the same bytes.
-        factors = dict(final.candidate.influence)
-        model.influence_ = {name: factors[name] for name in kept.names if name in factors}
-        model._unexplained = final if explains else None
-        model._explained = "it serves only as the baseline"
-        model._quantiles = {
-            column.name: _quantiles(column)
-            for column in kept.columns
-            if not column.is_categorical and np.isfinite(column.values).any()
-        }
-        model._keeps_rows = keeps_rows(model.estimator_, train.n_rows - train.n_unlabelled)
-        model._own_cutoff = final.rule.cutoff
-        if isinstance(final, CalibratedModel):
-            model.calibration_ = final.sigmoid.slope, final.sigmoid.intercept
-            model.cutoff_ = final.cutoff
+    def _holding(cls, state: ModelState) -> Self:
+        model = cls()
+        model.__dict__.update(vars(state))
         return model
 
     def fit(self, X: Any, y: Any) -> NoReturn:
@@ -200,10 +141,6 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         weights = None if sample_weight is None else np.asarray(sample_weight, np.float64)
         return look_inside(estimator, X, behind, weights).scaled(self.influence_)
 
-    def __getstate__(self) -> dict[str, Any]:
-        self._explain()
-        return dict(vars(self))
-
     def __sklearn_clone__(self) -> "SelectedModel":
         return self
 
@@ -219,24 +156,6 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
     @property
     def _score_kind(self) -> str:
         return "probability" if self.calibration_ else self._model.score_kind
-
-    def _scored(self, rows: Table) -> Prediction:
-        """The delivered scores and decisions of typed rows."""
-        scores, own, *_ = self._model.predict(rows)
-        cutoff = self._own_cutoff if self.calibration_ else self.cutoff_
-        decisions = DecisionRule(cutoff).decide(scores, own=own).astype(bool)
-        if self.calibration_:
-            scores = Sigmoid(*self.calibration_).probabilities(scores, self._model.score_kind)
-        return Prediction(scores, decisions)
-
-    def _explain(self) -> None:
-        if (final := self._unexplained) is None:
-            return
-        try:
-            self._explained = PassMark.of(final)
-        except Exception as error:  # The user's estimator may raise anything, and still decides.
-            self._explained = f"it failed on made-up rows ({type(error).__name__}: {error})"
-        self._unexplained = None
 
     @property
     def _pass_mark(self) -> PassMark:
@@ -316,12 +235,6 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
                 f"scores may be wrong. It was trained on {quoted(trained.levels, 5)}. Check that "
                 "the column is coded as it was then."
             )
-
-
-def _quantiles(column: Column) -> tuple[float, ...]:
-    """Rounded, since a quantile may be one person's own value."""
-    found = np.quantile(column.values[np.isfinite(column.values)], np.linspace(0.05, 0.95, 10))
-    return tuple(float(f"{value:.5g}") for value in found)
 
 
 def _framed_like(X: Any, frame: pl.DataFrame) -> Any:

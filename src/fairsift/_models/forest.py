@@ -28,6 +28,7 @@ from fairsift._models.levers import Training
 _SETTINGS = {"n_estimators": "n_trees"} | {
     n: n for n in ("n_trees", "min_samples_leaf", "max_depth")
 }
+_DRAWS_FOR_A_LEAF_ROW = 80
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ class ForestLearner(Learner):
             f"forest {ENGINE_VERSION}: {self.n_trees} trees, leaves of {self.min_samples_leaf}, "
             f"cut-off {self.cutoff}, {self.coding} coding"
         ) + f", depth {self.max_depth}" * bool(self.max_depth)
+
+    @property
+    def fewest_draws(self) -> int | None:
+        return _DRAWS_FOR_A_LEAF_ROW * max(self.min_samples_leaf, 5)
 
     @property
     def rules(self) -> Rules:
@@ -75,7 +80,7 @@ class ForestLearner(Learner):
         budget: Budget = FULL,
         seen: Table | None = None,
     ) -> Fold:
-        return _VotingFold(self, train, test, seed, budget.trees, seen)
+        return _VotingFold(self, train, test, seed, budget, seen)
 
 
 def forest_learner(settings: LearnerSettings) -> ForestLearner:
@@ -158,14 +163,14 @@ class _VotingFold(Fold):
         train: Problem,
         test: Table,
         seed: int,
-        most_trees: int | None,
+        budget: Budget,
         seen: Table | None,
     ) -> None:
         super().__init__(learner, train, test, seed, seen)
         scored = test.columns if seen is None else tuple(map(_joined, test.columns, seen.columns))
         self._n_scored = len(scored[0].values)
         one_hot = learner.coding == "one-hot"
-        self._most_trees = most_trees
+        self._most_trees = budget.trees
         self._positions = {name: place for place, name in enumerate(train.features.names)}
         self._table = rank_columns(train.features.columns, scored, one_hot=one_hot)
         self._outcome = train.outcome.astype(np.uint8)
@@ -177,6 +182,7 @@ class _VotingFold(Fold):
                 range(count),
                 train.n_rows,
                 Training.of(Candidate((), weights), train).rows.weights,
+                budget.draws,
             )
         )
 

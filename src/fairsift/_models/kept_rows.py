@@ -5,9 +5,6 @@ from copy import copy
 from types import FunctionType, ModuleType
 from typing import Any
 
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline
-
 # Where scikit-learn's neighbours, kernel methods and Gaussian processes put them.
 _ROW_HOLDERS = {"_fit_X", "support_vectors_", "X_train_", "X_fit_", "X_", "component_indices_"}
 # A forest's out-of-bag scores have a line for each row, and none of its cells.
@@ -27,6 +24,9 @@ def keeps_rows(estimator: Any, n_rows: int) -> bool:
 
 def with_unfitted_samplers(estimator: Any) -> Any:
     """A sampler such as SMOTE keeps rows, and plays no part in scoring."""
+    from sklearn.base import clone
+    from sklearn.pipeline import Pipeline
+
     if not isinstance(estimator, Pipeline):
         return clone(estimator) if hasattr(estimator, "fit_resample") else estimator
     pipeline = copy(estimator)

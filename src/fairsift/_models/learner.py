@@ -90,6 +90,11 @@ class Learner(ABC):
     def identity(self) -> str:
         """Text that changes whenever a prediction could: settings and the engine's version."""
 
+    @property
+    def fewest_draws(self) -> int | None:
+        """With which a tree still has many leaves. None if it heeds no budget's trees or draws."""
+        return None
+
     @abstractmethod
     def train(self, training: Training, seed: int) -> Model: ...
 

@@ -13,7 +13,7 @@ from fairsift._data.problem import Problem
 from fairsift._data.splits import inner_folds
 from fairsift._io.table.columns import Table
 from fairsift._metrics.decisions import DecisionRule
-from fairsift._models.candidate import Candidate
+from fairsift._models.candidate import FULL, Budget, Candidate
 from fairsift._models.cross_fitting import CrossFitter, CrossScores, KeepingFold
 from fairsift._models.learner import (
     FinalModel,
@@ -54,12 +54,13 @@ class Trainer:
         *,
         needed: int = 1,
         seen: Table | None = None,
+        budget: Budget = FULL,
     ) -> dict[Candidate, Prediction]:
         """The first `needed` must work. Any other on which the learner fails is left out."""
         seed = self.seed if seed is None else seed
         learner = self.learner if seed == self.seed else self.learner.reseeded()
         train = self.train.with_outcome()
-        fold = KeepingFold(learner.prepare(train, rows, seed, seen=seen), train)
+        fold = KeepingFold(learner.prepare(train, rows, seed, budget, seen), train)
 
         def predict(candidate: Candidate) -> Prediction:
             with blaming_the_learner(candidate):

@@ -61,7 +61,7 @@ class SearchResult:
             budget = trial.budget
             return (
                 budget.rate is not None,
-                (budget.rows is not None) == screened,
+                budget.is_screening == screened,
                 budget.kept != screened,
             )
 

@@ -17,7 +17,7 @@ from fairsift._documents.selection import StopReason
 from fairsift._errors import InputError, Notice
 from fairsift._measures import GROUP_MEASURES, UNSCORED
 from fairsift._metrics.rates import check_references
-from fairsift._models.candidate import Candidate
+from fairsift._models.candidate import FULL, Candidate
 from fairsift._models.cross_fitting import CrossFitter
 from fairsift._models.influence import OpenModel
 from fairsift._models.learner import Learner, LearnerError, blaming_the_learner
@@ -69,11 +69,11 @@ class Search:
         splits: Sequence[Split] | None = None,
     ) -> None:
         self.settings = settings
-        self.space = _space(
-            problem, settings, may_screen=settings.search.screening and splits is None
-        )
         self.baseline = Candidate(problem.baseline_columns)
         learner = learner or suited_learner(problem, settings, seed)
+        self.space = _space(
+            problem, settings, learner, settings.search.screening and splits is None
+        )
         if settings.goal.objective == "reference-ratio":
             check_references(problem.attributes)
         self._space_notices: dict[Notice, None] = {}
@@ -254,7 +254,7 @@ def suited_learner(problem: Problem, settings: Settings, seed: int) -> Learner:
     return learner
 
 
-def _space(problem: Problem, settings: Settings, may_screen: bool) -> Space:
+def _space(problem: Problem, settings: Settings, learner: Learner, may_screen: bool) -> Space:
     names = problem.features.names
     if not names:
         raise InputError(
@@ -277,10 +277,15 @@ def _space(problem: Problem, settings: Settings, may_screen: bool) -> Space:
     baseline, required = (
         tuple(g for g, gene in enumerate(genes) if gene[0] in kept) for kept in (in_use, needed)
     )
-    screening, final = budgets(problem.n_rows, may_screen and "screening" in settings.acting())
+    screening, final = None, FULL
+    if may_screen and "screening" in settings.acting():
+        # A light forest would misjudge the very settings that are searched.
+        screening, final = budgets(
+            problem, None if settings.settings_space else learner.fewest_draws
+        )
     if settings.search.is_guided:
         final = replace(final, kept=True)
-    share = min(1, (screening.rows or 0) / problem.n_rows) if screening else 1
+    share = min(1, screening.rows / problem.n_rows) if screening and screening.rows else 1
     space = Space(names, genes, baseline, required, limit, screening, final, share)
     if not settings.search.entry.has_details:
         return space
@@ -295,5 +300,6 @@ def _space(problem: Problem, settings: Settings, may_screen: bool) -> Space:
         space,
         noise=np.nan_to_num(noise, nan=_NOISE_OF_TINY_GROUPS),
         accuracy_noise=float(np.sqrt(np.sum(1 / np.maximum(by_outcome, 1)))) / 4,
+        n_tested=round(tested * problem.n_rows),
         fixed={names[place] for place in problem.required},
     )

@@ -14,7 +14,7 @@ from fairsift._data.seeds import Stream, child_seed, generator
 from fairsift._data.splits import Split, inner_folds
 from fairsift._errors import Notice
 from fairsift._measures import UNSCORED
-from fairsift._metrics.decisions import DecisionRule, doubt_around, smoothed
+from fairsift._metrics.decisions import DecisionRule, smoothed
 from fairsift._metrics.measures import Measures, undefined_measures
 from fairsift._metrics.neighbours import SMALLEST_SAMPLE, find_neighbours, repeated
 from fairsift._models.candidate import Budget, Candidate
@@ -145,7 +145,7 @@ class Scorer:
         return Trial(candidate, budget, UNSCORED, proposals=proposals)
 
     def _scored(self, candidate: Candidate, budget: Budget) -> Trial:
-        prepared = self._prepare(replace(budget, rate=None))
+        prepared = self._prepare(replace(budget, rate=None, doubt=None))
         if not prepared.measures.lock.locked():
             prepared.measures()  # One thread finds neighbours while another prepares the folds.
         scores, decisions = self._predicted(candidate, budget, prepared)
@@ -153,17 +153,19 @@ class Scorer:
         trial = Trial(candidate, budget, measures.scores(decisions, places))
         if not self.detailed:
             return trial
-        if not (budget.kept and budget.rate):
+        if not (budget.rate and budget.doubt):
             details = measures.details(scores, decisions, places, to_reference=self.to_reference)
             return trial._replace(details=details)
-        usual_scores, _ = self._predicted(
-            Candidate(self.problem.baseline_columns), budget, prepared
-        )
-        own, usual = (_smoothed(each, budget.rate, prepared) for each in (scores, usual_scores))
+        own = _smoothed(scores, budget.rate, budget.doubt, prepared)
         details = measures.details(scores, own, places, to_reference=self.to_reference)
-        moved = float(np.average((own - usual) ** 2, weights=prepared.tested.weights))
-        gmean = measures.scores(own, places).gmean
-        return trial._replace(details=details._replace(gmean=gmean, moved=moved))
+        details = details._replace(gmean=measures.gmean(own, places))
+        if budget.kept:
+            baseline = Candidate(self.problem.baseline_columns)
+            usual_scores, _ = self._predicted(baseline, budget, prepared)
+            usual = _smoothed(usual_scores, budget.rate, budget.doubt, prepared)
+            moved = np.average((own - usual) ** 2, weights=prepared.tested.weights)
+            details = details._replace(moved=float(moved))
+        return trial._replace(details=details)
 
     def _predicted(
         self, candidate: Candidate, budget: Budget, prepared: _Prepared
@@ -208,9 +210,11 @@ class Scorer:
         seeds = [child_seed(seed, Stream.LEARNER, budget.repeat, n) for n in range(len(splits))]
         if budget.rows:
             rng = generator(seed, Stream.SCREENING, budget.repeat)
-            train = sample_by_outcome(problem, splits[0].train, budget.rows, rng)
-            size = int(_TESTED_PER_TRAINED * budget.rows)
-            tested = sample_by_cell(problem, splits[0].test, size, rng)
+            to_train, to_test = splits[0]
+            if len(to_test) >= budget.rows:  # The larger part has more rows of the small groups.
+                to_train, to_test = to_test, to_train
+            train = sample_by_outcome(problem, to_train, budget.rows, rng)
+            tested = sample_by_cell(problem, to_test, int(_TESTED_PER_TRAINED * budget.rows), rng)
             fold = _Once(lambda: [learner.prepare(train, tested.features, seeds[0], budget)])
             measures = _measures_of(
                 tested, None, self.scale_neighbours, seed, _SCREENED_NEIGHBOURHOODS
@@ -225,7 +229,8 @@ class Scorer:
         folds, places = _Once(lambda: [*map(prepare, splits, seeds)]), [s.test for s in splits]
         rows = np.concatenate(places)
         if np.array_equal(np.sort(rows), np.arange(problem.n_rows)):
-            return _Prepared(problem, places, folds, self._some if budget.kept else self._whole)
+            is_sampled = budget.kept or budget.is_screening
+            return _Prepared(problem, places, folds, self._some if is_sampled else self._whole)
         # A user's own folds may test a row twice, or never.
         places = np.split(np.arange(len(rows)), np.cumsum([*map(len, places)])[:-1])
         return _Prepared(
@@ -236,9 +241,8 @@ class Scorer:
         )
 
 
-def _smoothed(scores: Floats, rate: float, prepared: _Prepared) -> Floats:
+def _smoothed(scores: Floats, rate: float, doubt: float, prepared: _Prepared) -> Floats:
     decisions, weights = np.empty(len(scores)), prepared.tested.row_weights
-    doubt = doubt_around(rate, len(scores))
     for rows in prepared.places:
         decisions[rows] = smoothed(scores[rows], rate, doubt, weights[rows])
     return decisions

@@ -1,4 +1,4 @@
-"""Cheap scores for a large table: how much to spend, and on which rows."""
+"""Cheap scores for the rounds of a search: how much to spend, and on which rows."""
 
 from dataclasses import replace
 
@@ -8,19 +8,36 @@ from fairsift._arrays import Ints
 from fairsift._data.problem import Problem
 from fairsift._models.candidate import FULL, Budget
 
-# A table with fewer training rows is always scored in full.
-FEWEST_TO_SCREEN = 8_000
+# Our forest screens a table with fewer training rows on all of them, with light forests. Samples
+# of such a table are too noisy to show a small gain.
+FEWEST_TO_SAMPLE_FOR_FOREST = 20_000
+# Any other learner scores a table with fewer training rows in full.
+FEWEST_TO_SAMPLE = 8_000
 # With this many, a third of the rows tells finalists apart well enough.
 FEWEST_FOR_ONE_FOLD = 120_000
 _FEWEST_ROWS, _MOST_ROWS, _TREES = 4_000, 10_000, 24
+# Below this many rows trees cost little, and more of them steady the scores.
+_FEW_ROWS = 5_000
+# A light tree draws a sixth of the rows, and enough to expect this many of the rarer outcome.
+_RARER_DRAWS = 80
 
 
-def budgets(n_rows: int, may_screen: bool) -> tuple[Budget | None, Budget]:
-    """That of screening, if it is worth it, and that of the finalists."""
-    if not may_screen or n_rows < FEWEST_TO_SCREEN:
+def budgets(problem: Problem, fewest_draws: int | None) -> tuple[Budget | None, Budget]:
+    """For the rounds, if they can be screened, and for the finalists.
+
+    `fewest_draws` is None for a learner that has no light form.
+    """
+    n_rows = problem.n_rows
+    if fewest_draws and n_rows < FEWEST_TO_SAMPLE_FOR_FOREST:
+        rarer = np.bincount(problem.kinds)[:2].min()
+        draws = max(fewest_draws, int(_RARER_DRAWS * n_rows / rarer), n_rows // 6)
+        trees = 2 * _TREES if n_rows < _FEW_ROWS else _TREES
+        return Budget(trees=trees, draws=draws), Budget(kept=True)
+    if n_rows < FEWEST_TO_SAMPLE:
         return None, FULL
     rows = min(max(n_rows // 6, _FEWEST_ROWS), _MOST_ROWS)
-    return Budget(0, rows, _TREES, 1), Budget(folds=1) if n_rows >= FEWEST_FOR_ONE_FOLD else FULL
+    folds = 1 if n_rows >= FEWEST_FOR_ONE_FOLD else None
+    return Budget(rows=rows, trees=_TREES, folds=1), Budget(kept=True, folds=folds)
 
 
 def sample_by_cell(problem: Problem, rows: Ints, size: int, rng: np.random.Generator) -> Problem:

@@ -64,6 +64,10 @@ class SharingLearner(Learner):
     def identity(self) -> str:
         return self.learner.identity
 
+    @property
+    def fewest_draws(self) -> int | None:
+        return self.learner.fewest_draws
+
     def check(self, settings: Mapping[str, Any]) -> None:
         self.learner.check(settings)
 
@@ -79,7 +83,8 @@ class SharingLearner(Learner):
         seen: Table | None = None,
     ) -> Fold:
         tables = table_digest(train.features), table_digest(test)
-        name = digest([self.identity, seed, budget.trees, *tables, train.outcome, train.weights])
+        size = budget.trees, budget.draws
+        name = digest([self.identity, seed, *size, *tables, train.outcome, train.weights])
         return _SharingFold(
             self.learner.prepare(train, test, seed, budget, seen), self.shared, name
         )

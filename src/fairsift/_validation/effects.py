@@ -10,7 +10,7 @@ from fairsift._documents.explanation import RATIO_OF
 from fairsift._documents.selection import ColumnEffect
 from fairsift._measures import GROUP_MEASURES
 from fairsift._metrics.cells import Cells
-from fairsift._models.candidate import Candidate
+from fairsift._models.candidate import FULL, Budget, Candidate
 from fairsift._stats.gaps import gap_change
 from fairsift._stats.groups import GroupDraws, judged_rates
 from fairsift._stats.overall import auc_figure, gmean_figure
@@ -18,10 +18,22 @@ from fairsift._stats.resampling import FEW_DRAWS, Resampler
 from fairsift._validation.holdout import Holdout
 
 MOST_EFFECTS = 30
+_LIGHT_TREES = 50
+
+
+def effects_budget(screening: Budget | None, selected: Candidate) -> Budget:
+    """A search with light forests has them here too. Influence acts only on a whole forest."""
+    if screening is None or screening.draws is None or selected.influence:
+        return FULL
+    return Budget(trees=_LIGHT_TREES, draws=screening.draws)
 
 
 def column_effects(
-    holdout: Holdout, selected: Candidate, rate: float | None, warned: Collection[str | None]
+    holdout: Holdout,
+    selected: Candidate,
+    rate: float | None,
+    warned: Collection[str | None],
+    budget: Budget = FULL,
 ) -> tuple[ColumnEffect, ...]:
     """Of a wide table: columns that were warned of, then kept ones, then dropped ones.
 
@@ -38,7 +50,7 @@ def column_effects(
         for gene in genes
         if gene in shown and kept != set(gene)
     }
-    predicted = holdout.over_seeds([selected, *toggled.values()], rate)
+    predicted = holdout.over_seeds([selected, *toggled.values()], rate, budget)
     selection, goal = predicted[selected], holdout.goal
     n_seeds = selection.scores.shape[1]
     resampler = Resampler(test, n_seeds, holdout.rng(Purpose.EFFECTS), most_draws=FEW_DRAWS)

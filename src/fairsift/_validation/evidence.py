@@ -21,7 +21,7 @@ from fairsift._search.result import SearchResult
 from fairsift._search.run import Controls, OutOfTime, Search
 from fairsift._validation.affected import swaps, tenths
 from fairsift._validation.drivers import drivers
-from fairsift._validation.effects import column_effects
+from fairsift._validation.effects import column_effects, effects_budget
 from fairsift._validation.holdout import Holdout
 from fairsift._validation.judging import Validation, judged
 from fairsift._validation.proxies import audit_proxies
@@ -105,10 +105,11 @@ def gather_evidence(
             # These take the most fits, so a run that is out of time has none.
             if not found.stopped:
                 warned = {each.column for each in split.notices if each.code in ("leak", "proxy")}
+                budget = effects_budget(search.space.screening, found.best)
                 effects = interruptibly(
-                    lambda: column_effects(sample, found.best, found.rate, warned)
+                    lambda: column_effects(sample, found.best, found.rate, warned, budget)
                 )
-                validation.add(column_effects=effects)
+                validation.add(column_effects=effects, effect_draws=budget.draws)
             if repeats.outer:
                 validation.add(
                     outer=cross_validate(holdout, *repeats.outer, again, settings.search.vary)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from fairsift._documents.figures import Comparisons, FixedGap, Summary
 from fairsift._errors import Notice
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import Measures, undefined_measures
-from fairsift._models.candidate import Candidate
+from fairsift._models.candidate import FULL, Budget, Candidate
 from fairsift._models.learner import FinalModel
 from fairsift._models.sigmoid import delivered_chances
 from fairsift._models.trainer import Trainer
@@ -107,18 +108,13 @@ class Holdout:
         return Measures(self.test, scale_neighbours=scale, seed=self.trainer.seed)
 
     def over_seeds(
-        self, candidates: Sequence[Candidate], rate: float | None
+        self, candidates: Sequence[Candidate], rate: float | None, budget: Budget = FULL
     ) -> dict[Candidate, Predictions]:
         """For evidence on which no verdict rests. Each is a single model, with a few seeds."""
-        seeds = self.seeds(1 if self.is_sample else FEWEST_SEEDS)
-        by_seed = [self.trainer.predict(candidates, self.test.features)]
-        for seed in seeds[1:]:
-            again = (
-                by_seed[0]
-                if self.is_steady
-                else self.trainer.predict(candidates, self.test.features, seed)
-            )
-            by_seed.append(again)
+        predict = partial(self.trainer.predict, candidates, self.test.features, budget=budget)
+        by_seed = [predict()]
+        for seed in self.seeds(1 if self.is_sample else FEWEST_SEEDS)[1:]:
+            by_seed.append(by_seed[0] if self.is_steady else predict(seed))
         predictions = {}
         for candidate in candidates:
             if all(candidate in each for each in by_seed):

@@ -78,7 +78,8 @@ def reach(holdout: Holdout, validation: Validation) -> dict[str, Any]:
 def _cross_fitted(holdout: Holdout, blind: Candidate) -> tuple[Problem, _Guesses, list[Floats]]:
     """Some training rows with their guesses, and the chances of the held-out rows' cells."""
     fitter, held_out = holdout.trainer.cross_fitter, holdout.test.features.select(blind.columns)
-    problem, splits = fitter.problem, fitter.splits[:_MOST_FOLDS]
+    # Not the search's copy of these rows, which lacks the levels that only a test file has.
+    problem, splits = holdout.train, fitter.splits[:_MOST_FOLDS]
     classes = [GroupClasses.largest(attribute) for attribute in problem.attributes]
     places, scores, unseen, later = [], [], [], []
     for number, split in enumerate(splits):

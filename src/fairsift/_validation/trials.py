@@ -27,8 +27,8 @@ CSV_HEADER = (
 
 def alternatives(found: SearchResult) -> tuple[Alternative, ...]:
     least = found.scores_of(found.best).gmean - NEAR
-    on_samples = _on_samples(found, found.best)
-    scored = {c: s for c, s in _by_gap(found).items() if _on_samples(found, c) == on_samples}
+    only_screened = _only_screened(found, found.best)
+    scored = {c: s for c, s in _by_gap(found).items() if _only_screened(found, c) == only_screened}
     near = [c for c, scores in scored.items() if scores.gmean >= least and c != found.best]
     return tuple(_alternative(found, candidate) for candidate in near[:MOST_ALTERNATIVES])
 
@@ -102,8 +102,8 @@ def csv_rows(found: SearchResult) -> Iterator[tuple[object, ...]]:
         )
 
 
-def _on_samples(found: SearchResult, candidate: Candidate) -> bool:
-    return any(trial.budget.rows for trial in found.trials_of(candidate))
+def _only_screened(found: SearchResult, candidate: Candidate) -> bool:
+    return any(trial.budget.is_screening for trial in found.trials_of(candidate))
 
 
 def _by_gap(found: SearchResult, *, screened: bool = False) -> dict[Candidate, Scores]:

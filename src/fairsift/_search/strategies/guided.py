@@ -12,6 +12,7 @@ from numpy.random import Generator
 
 from fairsift._arrays import Floats
 from fairsift._config.settings import Settings
+from fairsift._metrics.decisions import doubt_around
 from fairsift._models.candidate import Budget, Candidate
 from fairsift._search.foresight.question import Question
 from fairsift._search.objective import Objective, spread_out, unbeaten
@@ -50,27 +51,28 @@ class Guided:
 
     def most_steps(self, space: Space) -> int:
         rounds = self._rounds(space)
-        before = rounds.most_steps(_unkept(space)) if rounds else 0
+        before = rounds.most_steps(space) if rounds else 0
         return before + max(
             1, min(len(self._levers(space)), self.settings.search.generations - before)
         )
 
     def most_evaluations(self, space: Space) -> int:
         rounds = self._rounds(space)
-        before = rounds.most_evaluations(_unkept(space)) if rounds else 0
+        before = rounds.most_evaluations(space) if rounds else 0
         # Beside the finalists: the baseline twice, and up to three questions for each lever.
         return before + self._most_finalists(space) + 2 + 3 * len(self._levers(space))
 
     def search(self, space: Space, evaluate: Evaluate, rng: Generator) -> Iterator[Step]:
         baseline, objective = space.candidate(space.baseline), Objective.of(self.settings)
         (probe,) = evaluate([baseline], space.final)
-        budget = replace(space.final, rate=matched_rate(probe))
+        rate = matched_rate(probe)
+        budget = replace(space.final, rate=rate, doubt=rate and doubt_around(rate, space.n_tested))
         starts, steps_left = (
             [baseline] if space.allows(space.baseline) else [],
             self.most_steps(space),
         )
         if rounds := self._rounds(space):
-            for step in rounds.search(_unkept(space), evaluate, rng):
+            for step in rounds.search(space, evaluate, rng):
                 steps_left -= 1
                 yield step
             starts += [step.best, *(step.frontier or ())]
@@ -111,11 +113,6 @@ class Guided:
             spare = search.max_evaluations // 2 if self._rounds(space) else search.max_evaluations
             most = min(most, max(1, spare - 2))
         return most
-
-
-def _unkept(space: Space) -> Space:
-    """Rounds score hundreds of candidates on fresh folds, so none of their fits is kept."""
-    return replace(space, final=replace(space.final, kept=False))
 
 
 class _Race:

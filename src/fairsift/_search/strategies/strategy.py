@@ -53,8 +53,8 @@ class Space:
     A gene is a column, or several that move together, and `columns` has them in the table's order.
     `screening` is a cheap budget, if there is one, which uses `screened_share` of the rows, and
     `final` is the dearest that is needed. At that budget, `noise` is the standard error of each
-    attribute's gaps and `accuracy_noise` that of the G-mean, for rates near one half. The `fixed`
-    columns are those that the user required, which no lever touches.
+    attribute's gaps and `accuracy_noise` that of the G-mean, for rates near one half, from
+    `n_tested` rows. The `fixed` columns are those that the user required, which no lever touches.
     """
 
     columns: tuple[str, ...]
@@ -68,6 +68,7 @@ class Space:
     noise: Floats = field(default_factory=lambda: np.empty((0, 0)))
     accuracy_noise: float = 0.0
     fixed: Collection[str] = ()
+    n_tested: int = 1
 
     @property
     def n_features(self) -> int:

@@ -1,8 +1,8 @@
 """The smallest disparity above an accuracy floor, by a model of the scores so far.
 
 Every round is scored on fresh folds, and no single score is trusted: candidates are proposed and
-chosen by regressions of accuracy and of disparity on what they change. On a large table the rounds
-only screen, on samples, and a few finalists are then scored at the full price.
+chosen by regressions of accuracy and of disparity on what they change. Where they can, the rounds
+only screen, with light forests or on samples, and a few finalists then get the full price.
 """
 
 from collections.abc import Iterator, Sequence
@@ -42,9 +42,14 @@ _N_PARENTS, _FEWEST_CHILDREN, _N_BROODS = 16, 200, 3
 # The losses of accuracy, in tolerances, at which the frontier and the finalists are looked for.
 _LEVELS = (1, 0.5, 0, 1.5, 2, 3, 5)
 _N_FINALISTS = 7
-_TRUST_IN_FULL_PRICE = 0.7
+# Screening may misjudge a change by this much, however often it is repeated. A score at the full
+# price has this share of a screened score's noise.
+_BIAS_OF_SCREENING, _NOISE_AT_FULL_PRICE = 0.003, 0.7
 # Screening ends once the answer has gained nothing for this many rounds.
-_PATIENCE, _FEWEST_ROUNDS = 3, 6
+_PATIENCE, _FEWEST_ROUNDS = 2, 4
+# Scores are smoothed over approval rates within the first figure over the root of the tested rows,
+# and within the second's share of the way to approving all or none.
+_DOUBT, _MOST_DOUBT = 25, 0.55
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,8 @@ class Surrogate:
         must_stay = space.allows(space.baseline) and not objective.sees_a_gap(
             probe.details, space.noise
         )
-        budget = replace(space.screening or space.final, rate=rate)
+        doubt = rate and _doubt(rate, space.n_tested)
+        budget = replace(space.screening or space.final, rate=rate, doubt=doubt, kept=False)
         genomes, size = Genomes(self._levers(space)), self._round_size
         waiting = _first_rounds(genomes, space, size, rng)
         batch, waiting = waiting[:size], waiting[size:]
@@ -95,7 +101,7 @@ class Surrogate:
             is_last = repeat + 1 == self.most_steps(space)
             is_last |= not len(waiting) and self._has_settled(space, posterior, answers)
             if is_last and space.screening:
-                budget = replace(space.final, rate=rate)
+                budget = replace(space.final, rate=rate, doubt=doubt)
                 pool, expected = posterior.finalists(expected, evaluate, budget)
                 answers.append(pool[posterior.answer(expected, np.zeros(len(pool)))])
             answer = genomes.unchanged if must_stay else answers[-1]
@@ -127,6 +133,10 @@ class Surrogate:
         latest = np.array([answers[-1 - _PATIENCE], answers[-1]])
         earlier, now = posterior.cost(posterior.expected(latest))
         return bool(earlier - now < posterior.noise / 10)
+
+
+def _doubt(rate: float, n_tested: int) -> float:
+    return round(min(_DOUBT / n_tested**0.5, _MOST_DOUBT * min(rate, 1 - rate)), 4)
 
 
 def _first_rounds(genomes: Genomes, space: Space, size: int, rng: Generator) -> Ints:
@@ -190,6 +200,7 @@ class _Posterior:
         # What is lucky in all the rows is smaller than the noise of a sample of them.
         noises = np.array([model.noise for model in self._models]) * np.sqrt(space.screened_share)
         self.noise = float(np.linalg.norm(noises[1:])) / len(noises[1:])
+        self._noises = noises
         self._leeway = noises[1:] / 2
         luck = (
             _LUCK_IN_DISPARITY * self.noise
@@ -259,9 +270,10 @@ class _Posterior:
         if trials[0].failure is not None:
             return pool, screened
         outcomes = self._objective.outcomes([(trials[p].scores, trials[p].details) for p in worked])
-        changes = screened.changes + _TRUST_IN_FULL_PRICE * (
-            outcomes - outcomes[0] - screened.changes
-        )
+        # Each of the two estimates counts in proportion to its precision.
+        screened_error = self._stds(pool) ** 2 + _BIAS_OF_SCREENING**2
+        trust = screened_error / (screened_error + 2 * (_NOISE_AT_FULL_PRICE * self._noises) ** 2)
+        changes = screened.changes + trust * (outcomes - outcomes[0] - screened.changes)
         return pool, _Expected(changes, screened.luck)
 
     def next_round(self, answer: Ints, size: int, rng: Generator) -> Ints:
