@@ -139,3 +139,8 @@ class Genomes:
 
     def _parts(self, genomes: Ints) -> list[tuple[Genes, Ints]]:
         return list(zip(self._levers, np.split(genomes, self._ends, axis=1), strict=True))
+
+
+def different(genomes: Ints) -> Ints:
+    first = {each.tobytes(): place for place, each in reversed(list(enumerate(genomes)))}
+    return genomes[sorted(first.values())]
