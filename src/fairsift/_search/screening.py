@@ -14,12 +14,12 @@ FEWEST_TO_SAMPLE_FOR_FOREST = 20_000
 # Any other learner scores a table with fewer training rows in full.
 FEWEST_TO_SAMPLE = 8_000
 # With this many, a third of the rows tells finalists apart well enough.
-FEWEST_FOR_ONE_FOLD = 120_000
+FEWEST_FOR_ONE_FOLD = 60_000
 _FEWEST_ROWS, _MOST_ROWS, _TREES = 4_000, 10_000, 24
 # Below this many rows trees cost little, and more of them steady the scores.
 _FEW_ROWS = 5_000
-# A light tree draws a sixth of the rows, and enough to expect this many of the rarer outcome.
-_RARER_DRAWS = 80
+# A light tree draws a sixth of the rows, up to a limit, and enough to expect some of each outcome.
+_MOST_DRAWS, _DRAWS_OF_THE_RARER = 5_000, 80
 
 
 def budgets(problem: Problem, fewest_draws: int | None) -> tuple[Budget | None, Budget]:
@@ -27,17 +27,18 @@ def budgets(problem: Problem, fewest_draws: int | None) -> tuple[Budget | None, 
 
     `fewest_draws` is None for a learner that has no light form.
     """
-    n_rows = problem.n_rows
-    if fewest_draws and n_rows < FEWEST_TO_SAMPLE_FOR_FOREST:
-        rarer = np.bincount(problem.kinds)[:2].min()
-        draws = max(fewest_draws, int(_RARER_DRAWS * n_rows / rarer), n_rows // 6)
+    n_rows, draws = problem.n_rows, None
+    if fewest_draws:
+        for_the_rarer = _DRAWS_OF_THE_RARER * n_rows // np.bincount(problem.kinds)[:2].min()
+        draws = max(fewest_draws, int(for_the_rarer), min(n_rows // 6, _MOST_DRAWS))
+    if draws and n_rows < FEWEST_TO_SAMPLE_FOR_FOREST:
         trees = 2 * _TREES if n_rows < _FEW_ROWS else _TREES
         return Budget(trees=trees, draws=draws), Budget(kept=True)
     if n_rows < FEWEST_TO_SAMPLE:
         return None, FULL
     rows = min(max(n_rows // 6, _FEWEST_ROWS), _MOST_ROWS)
     folds = 1 if n_rows >= FEWEST_FOR_ONE_FOLD else None
-    return Budget(rows=rows, trees=_TREES, folds=1), Budget(kept=True, folds=folds)
+    return Budget(rows=rows, trees=_TREES, folds=1, draws=draws), Budget(kept=True, folds=folds)
 
 
 def sample_by_cell(problem: Problem, rows: Ints, size: int, rng: np.random.Generator) -> Problem:

@@ -21,6 +21,7 @@ MOST_FINALISTS, _MOST_LATECOMERS = 10, 3
 # it shares with others, and on its own.
 _SHARED_BIAS, _OWN_BIAS = 0.004, 0.002
 _NOISE_AT_FULL_PRICE = 0.7  # As a share of a screened score's noise.
+_SHARE_OF_LUCK = 0.6  # With the whole charge, small gains that held on new rows were turned down.
 
 
 def finalists(
@@ -50,6 +51,9 @@ class _Finals:
 
     def __init__(self, posterior: Posterior, evaluate: Evaluate, budget: Budget) -> None:
         self._posterior, self._evaluate, self._budget = posterior, evaluate, budget
+        self._noises = _NOISE_AT_FULL_PRICE * posterior.noises
+        if budget.folds:  # One fold tests about a third of the rows.
+            self._noises *= np.sqrt(3)
         self.scored = posterior.tried[:0]
         self._scores: list[tuple[Scores, Details | None]] = []
 
@@ -63,6 +67,7 @@ class _Finals:
         """The screened changes, and a Gaussian regression of how the full scores differed."""
         posterior, rivals = self._posterior, self.scored[1:]
         changes, luck = posterior.expected(genomes)
+        luck = _SHARE_OF_LUCK * luck
         if not len(rivals):
             return Expected(changes, luck)
         outcomes = posterior.objective.outcomes(self._scores)
@@ -71,7 +76,7 @@ class _Finals:
         shared = _SHARED_BIAS**2 * made.T / np.square(made).sum(axis=1).mean()
         is_rival = (genomes[:, None] == rivals).all(axis=2)
         own = posterior.stds(rivals) ** 2 + _OWN_BIAS**2
-        for outcome, noise in enumerate(_NOISE_AT_FULL_PRICE * posterior.noises):
+        for outcome, noise in enumerate(self._noises):
             # The incumbent's own noise is in every difference from it.
             covariance = made @ shared + np.diag(own[:, outcome] + noise**2) + noise**2
             weights = np.linalg.solve(covariance, errors[:, outcome])
