@@ -1,4 +1,4 @@
-"""Does every strategy select what commit f53676f did, and in no more CPU time?
+"""Does every fixed strategy select what commit f53676f did, and in no more CPU time?
 
     python -m benchmarks.against_release CHECKOUT [--german FILE] [--rounds 3] [--tiny]
 
@@ -22,7 +22,7 @@ from typing import Any
 from tests.support.tables import lending_frame
 
 ROOT = Path(__file__).resolve().parents[1]
-STRATEGIES = "lgaffs", "forward", "fair-forward", "nsga2", "accuracy-ga", "random", "surrogate"
+STRATEGIES = "lgaffs", "forward", "fair-forward", "nsga2", "accuracy-ga", "random"
 MOST_RATIO = 1.05
 SIZE = {"population_size": 20, "generations": 6, "n_trees": 50}
 TINY = {"population_size": 4, "generations": 2, "n_trees": 3}
@@ -145,7 +145,8 @@ def main() -> None:
                 same.append(
                     compare(f"{table}, {strategy}", Side.select, job, sides, options.rounds)
                 )
-            name, job = f"{table}, the command with --out", given | size | {"jobs": 1}
+            name, job = f"{table}, the command with --out", given | size
+            job |= {"strategy": "lgaffs", "jobs": 1}
             same.append(compare(name, Side.command, job, sides, options.rounds))
     sys.exit(0 if all(same) else "Some selections differ.")
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fairsift._errors import InputError
-from fairsift._metrics.decisions import at_rate
+from fairsift._metrics.decisions import at_rate, smoothed
 
 
 def test_rows_tied_at_the_cut_share_what_is_left():
@@ -31,3 +31,13 @@ def test_the_rate_is_met_exactly_and_likelier_rows_come_first(rate, weighted):
 def test_bad_input_is_refused(probability, rate, cause):
     with pytest.raises(InputError, match=cause):
         at_rate(np.array([probability]), rate)
+
+
+@pytest.mark.parametrize(("rate", "doubt"), [(0.5, 0.25), (0.1, 0.05), (0.8, 0.001)])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_smoothed_decision_is_the_mean_over_nearby_rates(rate, doubt, weighted):
+    rng = np.random.default_rng(0)
+    scores, weights = rng.integers(30, size=80) / 30, rng.random(80) if weighted else None
+    rates = rate + doubt * np.linspace(-1, 1, 801)[1::2]
+    expected = np.mean([at_rate(scores, each, weights) for each in rates], axis=0)
+    np.testing.assert_allclose(smoothed(scores, rate, doubt, weights), expected, atol=1e-4)

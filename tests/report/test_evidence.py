@@ -176,6 +176,23 @@ def test_the_reach_follows_the_true_frontier():
     assert found["sampled_rows"]["reach"] <= 8000
 
 
+def test_a_level_that_only_the_test_file_has_leaves_the_reach_as_it_is():
+    frame = population(1_200)[0]
+    frame = frame.with_columns(proxy=pl.col("proxy").cut([-2, -1, 0]).cast(pl.String))
+    frame = frame.with_columns(proxy="level " + pl.col("proxy"))
+
+    def reach(new_level):
+        stranger = frame[-1].with_columns(proxy=pl.lit(new_level))
+        test = pl.concat([frame[800:], stranger])
+        found = selected(frame[:800], test=test, vary="influence", require=[]).to_dict()
+        return [[each["accuracy"], each["gap"]] for each in found["evidence"]["reach"]]
+
+    # The first name moves the codes of all the known levels, and the second moves none.
+    first, last = reach("a new level"), reach("zero")
+    assert len(first) > 1
+    np.testing.assert_allclose([first[0], first[-1]], [last[0], last[-1]], atol=0.02)
+
+
 @pytest.mark.parametrize("n_attributes", [1, 5])
 def test_the_new_evidence_takes_at_most_fifteen_fits(monkeypatch, n_attributes):
     fits, explain = [], evidence.explain

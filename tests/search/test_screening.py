@@ -1,4 +1,4 @@
-"""Cheap scores first, on a table that is large enough for them."""
+"""Cheap scores first: by light forests, or on samples of a table that is large enough."""
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,13 @@ import fairsift
 from fairsift._config.settings import settings_from
 from fairsift._data.roles import build_problem
 from fairsift._data.synthetic import LENDING_ROLES, PROXY, lending_table
+from fairsift._forest.sampling import draw_trees
 from fairsift._models.candidate import FULL
 from fairsift._search.run import Controls, Search
 from fairsift._search.score_log import ScoreLog
 from fairsift._search.screening import FEWEST_TO_SAMPLE, sample_by_cell, sample_by_outcome
+from fairsift._search.strategies.finals import MOST_FINALISTS
+from tests.support.tables import lending_frame
 
 SMALL = {"population_size": 12, "generations": 3, "n_trees": 30}
 
@@ -21,34 +24,77 @@ def problem():
     return build_problem(lending_table(FEWEST_TO_SAMPLE + 1_000), LENDING_ROLES).problem
 
 
+@pytest.fixture(scope="module", params=["forest", "logistic"])
+def settings(request):
+    given = SMALL if request.param == "forest" else {**SMALL, "n_trees": None}
+    return settings_from(learner=request.param, **given)
+
+
 @pytest.fixture(scope="module")
-def screened(problem):
-    return Search(problem, settings_from(**SMALL), 0).run(Controls())
+def screened(problem, settings):
+    return Search(problem, settings, 0).run(Controls())
 
 
 def test_only_finalists_get_the_full_price_and_the_answer_is_one_of_them(screened):
-    finalists = {trial.candidate for trial in screened.trials if trial.budget.rows is None}
+    finalists = {trial.candidate for trial in screened.trials if not trial.budget.is_screening}
     assert {screened.best, screened.baseline} <= finalists
-    assert len(finalists) <= 8 < len({trial.candidate for trial in screened.trials}) / 2
+    assert (
+        len(finalists) <= MOST_FINALISTS < len({trial.candidate for trial in screened.trials}) / 2
+    )
     assert PROXY not in screened.best.columns
 
 
-def test_threads_and_a_replay_give_the_same_search(problem, screened, tmp_path):
+def test_threads_and_a_replay_give_the_same_search(problem, settings, screened, tmp_path):
     with ScoreLog(tmp_path) as log:
-        first, again = (
-            Search(problem, settings_from(**SMALL), 0).run(Controls(2, log=log)) for _ in range(2)
-        )
+        first, again = (Search(problem, settings, 0).run(Controls(2, log=log)) for _ in range(2))
     assert first.steps == again.steps == screened.steps
     assert (first.reused, again.reused) == (0, len(screened.trials))
 
 
 @pytest.mark.parametrize(
-    ("fewer_rows", "given"), [(1_001, {}), (0, {"screening": False}), (0, {"strategy": "lgaffs"})]
+    ("fewer_rows", "given"),
+    [
+        (1_001, {"learner": "logistic"}),
+        (1_001, {"vary": ["columns", "settings"]}),
+        (0, {"screening": False}),
+        (0, {"strategy": "lgaffs"}),
+    ],
 )
-def test_a_small_table_or_a_wish_rules_screening_out(problem, fewer_rows, given):
+def test_a_wish_or_a_small_table_with_no_light_forest_rules_screening_out(
+    problem, fewer_rows, given
+):
     rows = problem.take(np.arange(problem.n_rows - fewer_rows))
     space = Search(rows, settings_from(**given), 0).space
     assert (space.screening, space.final) == (None, FULL)
+
+
+def test_a_light_tree_draws_more_rows_where_an_outcome_is_rare(problem):
+    def draws(rows):
+        return Search(problem.take(rows), settings_from(), 0).space.screening.draws
+
+    every = np.arange(problem.n_rows)
+    rare = every[problem.outcome | (np.cumsum(~problem.outcome) <= 160)]
+    assert (draws(every), draws(rare)) == (problem.n_rows // 6, len(rare) // 2)
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(500.0)])
+def test_a_tree_draws_no_more_rows_than_it_may_or_than_there_are(weights):
+    for most, expected in (120, 120), (900, 500), (None, 500):
+        assert draw_trees(0, range(3), 500, weights, most)[0].sum(axis=1).tolist() == [expected] * 3
+
+
+@pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
+@pytest.mark.parametrize("screening", [True, False])
+def test_the_report_says_where_light_forests_were_used(screening):
+    result = fairsift.select(
+        lending_frame(600),
+        **{"target": "repaid", "favourable": "yes", "sensitive": "group"},
+        **SMALL | {"generations": 1, "screening": screening, "seed": 0, "jobs": 1},
+    )
+    document, page = result.to_dict(), result.to_html()
+    draws = document["origin"]["screening_draws"]
+    assert (draws is not None, document["evidence"]["effect_draws"]) == (screening, draws)
+    assert ("scored with lighter forests" in page) == ("refits are lighter" in page) == screening
 
 
 def test_a_sample_favours_a_small_group_and_its_weights_undo_that(problem):

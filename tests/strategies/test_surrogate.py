@@ -1,10 +1,12 @@
 """The surrogate strategy and its regression, on made-up scores whose truth is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from fairsift._measures import Scores
-from fairsift._models.candidate import FULL
+from fairsift._models.candidate import FULL, Budget
 from fairsift._search.strategies.gaussian_process import GaussianProcess
 from fairsift._search.strategies.strategy import Trial
 from fairsift._search.strategies.surrogate import Surrogate
@@ -14,17 +16,20 @@ WIDTH = 16
 EVERYTHING = tuple(range(WIDTH))
 
 
-def dropped_by_search(truth, noise, seed=0, **preferences):
-    """`truth` gives the five scores from which columns are out. Each repeat adds its own noise."""
+def dropped_by_search(truth, noise, seed=0, screened=None, **preferences):
+    """`truth` gives the five scores from which columns are out. Each repeat adds its own noise.
 
-    space = space_of(WIDTH)
+    With `screened`, the rounds are screened, and see that in place of the truth.
+    """
+    space = replace(space_of(WIDTH), screening=screened and Budget(trees=24))
 
-    def score(subset, repeat):
-        errors = np.random.default_rng([seed, repeat, *subset]).normal(0, noise, 5)
-        return Scores(*truth(~np.isin(EVERYTHING, subset)) + errors)
+    def score(subset, budget):
+        errors = np.random.default_rng([seed, budget.repeat, *subset]).normal(0, noise, 5)
+        seen = screened if budget.is_screening else truth
+        return Scores(*seen(~np.isin(EVERYTHING, subset)) + errors)
 
     def evaluate(candidates, budget=FULL):
-        return [Trial(c, budget, score(space.subset(c), budget.repeat)) for c in candidates]
+        return [Trial(c, budget, score(space.subset(c), budget)) for c in candidates]
 
     settings = paper_settings(
         strategy="surrogate", population_size=32, generations=8, **preferences
@@ -93,6 +98,21 @@ def test_preferences_settle_a_trade_between_two_gaps(preferences, dropped):
         return np.array([gmean, 0.8, 0.8, 0.8 - 0.07 * out[0], 0.8 + 0.05 * out[0]])
 
     assert dropped_by_search(truth, 0.001, **preferences) == dropped
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_gain_is_kept_though_screening_understates_every_loss_of_accuracy(seed):
+    def costing(each):
+        def scores(out):
+            gaps = 0.7 + 0.03 * out[:8].sum()
+            return np.array([0.75 - each * out[:8].sum() - 0.02 * out[8:].sum(), *[gaps] * 4])
+
+        return scores
+
+    # Screening would drop six columns, or three at half the tolerance. Only two can be afforded.
+    dropped = dropped_by_search(costing(0.004), 0.0005, seed, screened=costing(0.0015))
+    assert len(dropped) == 2
+    assert dropped < set(range(8))
 
 
 @pytest.mark.parametrize("noise", [0.003, 0.02])
