@@ -6,13 +6,14 @@ docs/reliability.md has the method.
 """
 
 import argparse
+import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.pages import RESULTS, fill_page, markdown_table, write_results
+from benchmarks.pages import RESULTS, fill_page, write_results
 from fairsift._config.settings import settings_from
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.roles import build_problem
@@ -124,12 +125,13 @@ def main() -> None:
     n_samples = parser.parse_args().samples
     covered = coverage(n_samples)
     write_results(RESULTS / "intervals.json", {"samples": n_samples, "coverage": covered})
-    table = markdown_table(
-        [f"of {n_samples} samples", *next(iter(covered.values()))],
-        ([name, *(f"{v:.1%}" for v in shares.values())] for name, shares in covered.items()),
+    shares = [share for each in covered.values() for share in each.values()]
+    summary = (
+        f"Over {len(shares)} combinations of a case and a figure, with {n_samples} samples each, "
+        f"it did so {np.mean(shares):.1%} of the time, and {min(shares):.1%} in the worst."
     )
-    fill_page("reliability.md", {"coverage": table})
-    print(table)
+    fill_page("reliability.md", {"coverage": summary})
+    print(json.dumps(covered, indent=1), summary, sep="\n")
 
 
 if __name__ == "__main__":

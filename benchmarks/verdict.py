@@ -12,6 +12,7 @@ import os
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from statistics import fmean
 
 import fairsift
 from benchmarks.pages import RESULTS, WORK, fill_page, markdown_table, read_results, write_results
@@ -71,22 +72,27 @@ def summary(records: list[Record]) -> Record:
 def page_parts(results: dict[str, Record], n_runs: int) -> dict[str, str]:
     """The tables whose cells are all there."""
 
-    def line(title: str, case: str, *outcomes: str) -> list[str | int]:
-        by_design = (results[f"{case} / {design}"] for design in DESIGNS)
-        return [title, *(sum(each[outcome] for outcome in outcomes) for each in by_design)]
+    def counts(case: str, *outcomes: str) -> dict[str, int]:
+        by_design = {design: results[f"{case} / {design}"] for design in DESIGNS}
+        return {design: sum(map(each.get, outcomes)) for design, each in by_design.items()}
 
     parts = {}
     if results.keys() >= cells("scores").keys():
-        lines = [
-            line(f"a gain, where {case}", case, "improved", "trade_off") for case in FALSE_CASES
-        ]
-        lines.append(line(f"a loss, where {REVERSED}", REVERSED, "worse", "trade_off"))
-        lines.append(line(f"**rightly `improved`, where {CLOSES}**", CLOSES, "improved"))
-        parts["false"] = markdown_table([f"of {n_runs} runs", *DESIGNS], lines)
+        claims = {case: counts(case, "improved", "trade_off").values() for case in FALSE_CASES}
+        parts["false"] = markdown_table(
+            ["What really happened", f"Gains claimed in {n_runs} runs", "In the worst design"],
+            ([case.capitalize(), f"{fmean(n):.1f}", max(n)] for case, n in claims.items()),
+        )
+        found, losses = counts(CLOSES, "improved"), counts(REVERSED, "worse", "trade_off")
+        parts["power"] = (
+            f"A reversed gap was wrongly called a loss in {fmean(losses.values()):.1f} runs of "
+            f"{n_runs}. Where {CLOSES}, the verdict was `improved` in {found['2,000 rows']} runs "
+            f"on 2,000 rows, {found['5,000 rows']} on 5,000, and {found['20,000 rows']} on 20,000."
+        )
     if results.keys() >= PROXY_CELLS.keys():
         keys = "runs", "changed", *HEADLINES
         parts["proxy"] = markdown_table(
-            ["rows", "runs", "changed the model", *(f"`{each}`" for each in HEADLINES)],
+            ["Rows", "Runs", "Changed the model", *(f"`{each}`" for each in HEADLINES)],
             ([f"{n:,}", *(results[name][key] for key in keys)] for name, n in PROXY_CELLS.items()),
         )
     return parts

@@ -15,14 +15,13 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Each guide, with the files that its examples must leave behind.
 GUIDES = {
-    "command-line.md": ["kept.csv", "run/report.html"],
-    "python.md": ["importance.png"],
+    "search.md": ["kept.csv", "run/report.html"],
     "own-model.md": ["alternative.joblib", "review/report.html"],
     "levers.md": ["levers/report.html"],
     "production.md": ["decisions.csv", "service/score.py", "review/report.html"],
     "audit.md": ["audit/report.html"],
     "validation.md": ["review/report.html"],
-    "importance.md": ["why.png"],
+    "importance.md": ["why.png", "importance.png"],
     "long-runs.md": ["long/result.json"],
     "study.md": ["mine-study/study.html"],
 }
@@ -63,9 +62,8 @@ def test_a_guide_runs(page, demo, tmp_path, monkeypatch):
                     run_command(command)
     for file in GUIDES[page]:
         assert Path(file).stat().st_size > 0
-    if page == "command-line.md":
+    if page == "search.md":
         assert "income" in Path("kept.csv").read_text().splitlines()[0]
-    if page == "python.md":
         result = names["result"]
         assert "area_score" not in result.selected or "area_score" in result.model.influence_
 

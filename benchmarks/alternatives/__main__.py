@@ -20,9 +20,7 @@ MOST_ROWS, MOST_LARGE_ROWS = 15_000, 50_000
 SPLITS = {"german Age<=25": 3}
 
 
-def _tasks(
-    data_dir: Path, release: Path | None
-) -> Iterator[tuple[tuple[str, ...], Callable[[], Any]]]:
+def _tasks(data_dir: Path) -> Iterator[tuple[tuple[str, ...], Callable[[], Any]]]:
     """Each under its path in the results."""
     for learner in LEARNERS:
         methods, pairs = [BLIND, OURS], EIGHT
@@ -38,8 +36,8 @@ def _tasks(
                 yield (learner, pair, str(seed), method), task
     for vary in BLIND, OURS:
         yield ("several", vary), partial(measure_several, vary, data_dir)
-    for pair in costs.PAIRS if release else ():
-        yield ("costs", pair), partial(costs.measure_costs, pair, data_dir, release)
+    for pair in costs.PAIRS:
+        yield ("costs", pair), partial(costs.measure_costs, pair, data_dir)
 
 
 def _place(results: dict[str, Any], path: tuple[str, ...]) -> dict[str, Any]:
@@ -50,14 +48,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, default=DATA_DIR)
     parser.add_argument("--results", type=Path, default=RESULTS / "alternatives.json")
-    parser.add_argument("--release", type=Path, help="a checkout of ebba242, to measure the costs")
     parser.add_argument("--only", default="", help="run only the tasks whose path has this text")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     results = read_results(options.results)
     tasks = {
         path: task
-        for path, task in _tasks(options.data_dir, options.release)
+        for path, task in _tasks(options.data_dir)
         if path[-1] not in _place(results, path) and options.only in " ".join(path)
     }
     for path, found in as_finished(tasks, options.jobs):

@@ -5,7 +5,6 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.stats import wilcoxon
 
 from benchmarks.alternatives.methods import BLIND, OURS, PEERS
 from benchmarks.pages import DOCS, fill_page, markdown_table
@@ -27,9 +26,9 @@ LEARNERS = {
 }
 _SETS = {
     "all eight": EIGHT,
-    "development four": DEVELOPED_ON,
-    "other four": CONFIRMED_ON,
-    "two large": LARGE_PAIRS,
+    "the four of development": DEVELOPED_ON,
+    "the other four": CONFIRMED_ON,
+    "two large tables": LARGE_PAIRS,
 }
 
 Split = dict[str, Any]
@@ -49,32 +48,34 @@ def _by_pair(results: Any, pairs: Sequence[str], needs: str, read: Callable[[Spl
     return np.array([np.mean([*map(read, each)], axis=0) for each in splits])
 
 
-def _wins(ours: Any, theirs: Any) -> str:
-    differences = np.round(ours - theirs, 6)
-    p = f" ({wilcoxon(differences).pvalue:.3f})" if np.count_nonzero(differences) >= 6 else ""
-    return f"{(differences < 0).sum()}:{(differences > 0).sum()}{p}"
-
-
-def _against_blind(label: str, results: Any, pairs: Sequence[str], vary: str) -> list[list[str]]:
-    found = _by_pair(
-        results,
-        pairs,
-        vary,
-        lambda s: [*s[vary]["baseline"], *s[vary]["answer"], s[vary]["cpu_seconds"]],
-    )
+def _change(results: Any, pairs: Sequence[str], vary: str) -> Any:
+    """Of the mean gap, as a share of the blind model's, and of G-mean."""
+    found = _by_pair(results, pairs, vary, lambda s: [*s[vary]["baseline"], *s[vary]["answer"]])
     if found is None:
-        return []
-    before, gmean_before, after, gmean_after, seconds = found.mean(axis=0)
-    change = f"{before:.3f} → {after:.3f} ({after / before - 1:+.0%})"
-    return [
+        return "", ""
+    before, gmean_before, after, gmean_after = found.mean(axis=0)
+    return f"{after / before - 1:+.0%}", f"{gmean_after - gmean_before:+.3f}"
+
+
+def _levers(results: Any) -> str:
+    rows = [
         [
-            label,
-            change,
-            f"{gmean_after - gmean_before:+.4f}",
-            _wins(found[:, 2], found[:, 0]),
-            f"{seconds:.0f}",
+            f"`{vary}`",
+            *(_change(results, pairs, vary)[0] for pairs in _SETS.values()),
+            _change(results, EIGHT, vary)[1],
         ]
+        for vary in ("columns", BLIND, OURS)
     ]
+    header = ["`--vary`", *(f"Gap on {label}" for label in _SETS), "G-mean on all eight"]
+    return markdown_table(header, rows)
+
+
+def _learners(results: Any) -> str:
+    rows = [
+        [label, *(_change(results.get(learner, {}), EIGHT, vary)[0] for vary in (BLIND, OURS))]
+        for learner, label in list(LEARNERS.items())[1:]
+    ]
+    return markdown_table(["Learner", "Gap with columns and influence", "With weights too"], rows)
 
 
 def _against_peer(label: str, results: Any, pairs: Sequence[str], peer: str) -> list[list[str]]:
@@ -83,40 +84,29 @@ def _against_peer(label: str, results: Any, pairs: Sequence[str], peer: str) -> 
         # A peer with one answer is met at its G-mean, and one with a frontier at ours.
         gmean = (theirs["points"][0] if len(theirs["points"]) == 1 else ours["answer"])[1]
         own = gap_at(ours["points"], gmean) if len(theirs["points"]) == 1 else ours["answer"][0]
-        reaches = gmean <= max(point[1] for point in theirs["points"])
-        return [
-            own,
-            gap_at(theirs["points"], gmean),
-            reaches,
-        ]
+        return [own, gap_at(theirs["points"], gmean)]
 
     found = _by_pair(results, pairs, peer, read)
     if found is None:
         return []
-    own, other, reaches = found.mean(axis=0)
-    figures = f"{own:.3f}", f"{other:.3f}", f"{own / other:.2f}", _wins(found[:, 0], found[:, 1])
-    return [[label, *figures, f"{reaches:.0%}"]]
+    won = np.count_nonzero(np.round(found[:, 0] - found[:, 1], 6) < 0)
+    return [[label, *(f"{gap:.3f}" for gap in found.mean(axis=0)), f"{won} of {len(found)}"]]
 
 
 def _costs(costs: dict[str, Any]) -> str:
-    def ratios(read: Callable[[Any], float]) -> list[str]:
-        return [f"{read(each):.2f}" for each in costs.values()]
+    def fits(vary: str) -> str:
+        counts = sorted({each["searches"][vary]["fits"] for each in costs.values()})
+        return f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else str(counts[0])
 
-    rows = [
-        [f"Fits with `{vary}`", *(each["searches"][vary]["fits"] for each in costs.values())]
-        for vary in next(iter(costs.values()), {}).get("searches", ())
-    ]
-    over_peer = ratios(
-        lambda c: c["searches"]["influence,weights"]["cpu_seconds"] / c["ExponentiatedGradient"]
+    shares = sorted(
+        each["searches"]["influence,weights"]["cpu_seconds"] / each["ExponentiatedGradient"]
+        for each in costs.values()
     )
-    over_release = ratios(lambda c: c["select"]["now"] / c["select"]["release"])
-    rows.append(
-        ["Time of a search with `influence,weights`, over `ExponentiatedGradient`'s", *over_peer]
+    return (
+        f"It took {fits('influence')} fits with `influence`, {fits('influence,weights')} with "
+        f"`influence,weights`, and {fits(OURS)} with `columns` too. The second of those took "
+        f"{shares[0]:.2f} to {shares[-1]:.2f} of the CPU time of `ExponentiatedGradient`."
     )
-    rows.append(
-        ["Time of a whole `select` with `columns,weights`, over that of `ebba242`", *over_release]
-    )
-    return markdown_table(["", *costs], rows)
 
 
 def _several(several: dict[str, Any]) -> str:
@@ -124,34 +114,27 @@ def _several(several: dict[str, Any]) -> str:
         [
             f"`{vary}`",
             *(f"{before:.3f} → {after:.3f}" for before, after in found["gaps"].values()),
-            f"{found['gmean'][1] - found['gmean'][0]:+.4f}",
+            f"{found['gmean'][1] - found['gmean'][0]:+.3f}",
             f"`{found['outcome']}`",
         ]
         for vary, found in sorted(several.items())
     ]
     gaps = [f"Mean gap for `{name}`" for name in next(iter(several.values()), {}).get("gaps", ())]
-    return markdown_table(["Levers", *gaps, "Change in G-mean", "Verdict"], rows)
+    return markdown_table(["`--vary`", *gaps, "Change in G-mean", "Verdict"], rows)
 
 
 def write_page(results: dict[str, Any]) -> None:
-    lightgbm, blind, learners, peers = results["lightgbm"], [], [], []
-    for vary in "columns", BLIND, OURS:
-        for label, pairs in _SETS.items():
-            blind += _against_blind(f"`{vary}`, {label}", lightgbm, pairs, vary)
-    for learner, vary in product(list(LEARNERS)[1:], (BLIND, OURS)):
-        label = f"{LEARNERS[learner]}, `{vary}`"
-        learners += _against_blind(label, results.get(learner, {}), EIGHT, vary)
-    for peer, label in product(PEERS, ("all eight", "two large")):
-        peers += _against_peer(f"{peer}, {label}", lightgbm, _SETS[label], peer)
-    header = ["Mean gap", "Change in G-mean", "Pairs narrowed:widened (p)", "CPU seconds"]
-    of_peers = ["Our gap", "Its gap", "Ratio", "Pairs won:lost (p)", "It reaches that G-mean"]
+    lightgbm, peers = results["lightgbm"], []
+    for peer, label in product(PEERS, ("all eight", "two large tables")):
+        peers += _against_peer(f"{peer}, on {label}", lightgbm, _SETS[label], peer)
     tables = {
-        "blind": markdown_table(["Levers and pairs", *header], blind),
-        "learners": markdown_table(["Learner and levers", *header], learners),
-        "peers": markdown_table(["Peer and pairs", *of_peers], peers),
+        "blind": _levers(lightgbm),
+        "learners": _learners(results),
+        "peers": markdown_table(["Peer", "Our mean gap", "Its mean gap", "Ours is smaller"], peers),
         "several": _several(results.get("several", {})),
-        "costs": _costs(results.get("costs", {})),
     }
+    if results.get("costs"):
+        tables["costs"] = _costs(results["costs"])
     print(*tables.values(), sep="\n\n")
     fill_page("alternatives.md", tables)
     _draw(lightgbm)

@@ -1,4 +1,4 @@
-"""One subset with every row's full vote, at leaves of 1 and 5, and the cold first score.
+"""One subset with every row's full vote, as the default search scores it.
 
 All times are CPU time on one thread. It resumes from its results file.
 """
@@ -15,28 +15,18 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.pages import (
-    DATA_DIR,
-    RESULTS,
-    ROOT,
-    WORK,
-    fill_page,
-    markdown_table,
-    read_results,
-    write_results,
-)
+from benchmarks.pages import DATA_DIR, RESULTS, WORK, fill_page, read_results, write_results
 from benchmarks.speed.cases import LARGE_ROWS, LARGE_SETS, SETS, inner_fold
 from benchmarks.speed.measuring import machine, timed
-from benchmarks.speed.page import duration, fastest_peer, machine_line
+from benchmarks.speed.page import leads
 from benchmarks.speed.peers import PEERS
-from benchmarks.speed.start_up import cold_first_score
 from benchmarks.speed.subsets import N_TREES, candidate_of, dense_matrices
 from fairsift._data.problem import Problem
 from fairsift._metrics.measures import gmean
 from fairsift._models.candidate import Candidate
 from fairsift._models.forest import ForestLearner
 
-CASES = [*((name, 5) for name in SETS), *((name, leaf) for name in LARGE_SETS for leaf in (1, 5))]
+LEAF = 5
 SHARES_OF_COLUMNS = (0.25, 0.5, 0.75, 1.0)
 TRIAL_TREES = 3
 # A peer whose trial on all columns takes this many times scikit-learn's is not run in full.
@@ -92,66 +82,29 @@ def time_full_votes(name: str, leaf: int, data_dir: Path, rows: int, trees: int)
     return {"rows": train.n_rows, "set_up_seconds": set_up, "engines": engines}
 
 
-def _row(name: str, leaf: int, measured: dict[str, Any]) -> list[str]:
-    engines = measured["engines"]
-    peer = fastest_peer(engines)
-    ours, theirs = engines["fairsift"], engines["scikit-learn"]
-    ratios = (
-        theirs["seconds"] / ours["seconds"],
-        theirs["each"][-1] / ours["each"][-1],
-        engines[peer]["seconds"] / ours["seconds"],
+def _summary(results: dict[str, Any]) -> str:
+    found = (leads(results[f"votes/{name}/{LEAF}"]["engines"]) for name in LARGE_SETS | SETS)
+    over_scikit_learn, over_peer = zip(*found, strict=True)
+    return (
+        f"Our lead is then {min(over_scikit_learn):.0f} to {max(over_scikit_learn):.0f} times "
+        f"over scikit-learn, and {min(over_peer):.0f} to {max(over_peer):.0f} times over the "
+        "fastest peer."
     )
-    return [
-        (SETS | LARGE_SETS)[name],
-        str(leaf),
-        f"{measured['rows']:,}",
-        duration(measured["set_up_seconds"]),
-        duration(ours["seconds"]),
-        *(f"{ratio:.1f}×" for ratio in ratios),  # noqa: RUF001
-        peer.removeprefix("scikit-learn-"),
-    ]
-
-
-def _page_parts(results: dict[str, Any]) -> dict[str, str]:
-    header = ["", "Leaves of", "Training rows", "Set-up", "One subset", "Over scikit-learn"]
-    header += ["The same, all columns", "Over the fastest peer", "Fastest peer"]
-    keys = {f"votes/{name}/{leaf}": (name, leaf) for name, leaf in CASES}
-    rows = [_row(*case, results[key]) for key, case in keys.items() if key in results]
-    parts = {"full-votes": f"{markdown_table(header, rows)}\n\n{machine_line(results)}"}
-    if "cold" in results:
-        now, before = results["cold"]["now"], results["cold"]["baseline"]
-        rows = [
-            [label, duration(now[key]), duration(before[key]), f"{now[key] / before[key]:.2f}"]
-            for label, key in (("By the clock", "seconds"), ("CPU time", "cpu_seconds"))
-        ]
-        parts["cold"] = markdown_table(
-            ["First score, cold cache", "Now", "Baseline", "Ratio"], rows
-        )
-    return parts
 
 
 def _jobs(options: argparse.Namespace) -> Iterator[tuple[str, Callable[[], Any]]]:
     sizes = options.data_dir, options.rows, options.trees
-    for name, leaf in CASES:
-        yield f"votes/{name}/{leaf}", partial(time_full_votes, name, leaf, *sizes)
-    if options.baseline:
-        checkouts = {"now": ROOT, "baseline": options.baseline}
-        yield (
-            "cold",
-            lambda: {k: cold_first_score(c, options.data_dir) for k, c in checkouts.items()},
-        )
+    for name in SETS | LARGE_SETS:
+        yield f"votes/{name}/{LEAF}", partial(time_full_votes, name, LEAF, *sizes)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, default=DATA_DIR)
-    parser.add_argument("--baseline", type=Path, help="a checkout, for the cold first score")
-    parser.add_argument("--only", nargs="+", default=[""], help="parts, such as votes/adult, cold")
+    parser.add_argument("--only", nargs="+", default=[""], help="parts, such as votes/adult")
     parser.add_argument("--rows", type=int, default=LARGE_ROWS, help="of each large table")
     parser.add_argument("--trees", type=int, default=N_TREES)
     options = parser.parse_args()
-    if options.baseline and not (options.baseline / "src" / "fairsift").is_dir():
-        parser.error(f"{options.baseline} has no src/fairsift.")
     warnings.simplefilter("ignore")
     path = WORK / f"full_votes_{options.rows}_{options.trees}.json"
     results, jobs = {"machine": machine()} | read_results(path), dict(_jobs(options))
@@ -161,11 +114,11 @@ def main() -> None:
             with threadpool_limits(1):
                 results[key] = job()
             write_results(path, results)
-    parts = _page_parts(results)
-    print(*parts.values(), sep="\n\n")
-    if results.keys() >= {*jobs, "cold"} and (options.rows, options.trees) == (LARGE_ROWS, N_TREES):
-        write_results(RESULTS / "full_votes.json", results)
-        fill_page("speed.md", parts)
+    if results.keys() >= jobs.keys():
+        print(summary := _summary(results))
+        if (options.rows, options.trees) == (LARGE_ROWS, N_TREES):
+            write_results(RESULTS / "full_votes.json", results)
+            fill_page("speed.md", {"full-votes": summary})
 
 
 if __name__ == "__main__":

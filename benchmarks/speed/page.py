@@ -1,7 +1,7 @@
 """The tables and the plot of docs/speed.md."""
 
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean
 from typing import Any
 
 from benchmarks.pages import DOCS, fill_page, markdown_table
@@ -38,104 +38,78 @@ def _ideal_search(results: dict[str, Any], name: str) -> float:
     return fits * results[f"subset/{name}"]["scikit-learn"]["seconds"] / results["machine"]["cores"]
 
 
-def _ratios(results: dict[str, Any], name: str) -> list[float]:
-    engines, classifier = results[f"subset/{name}"], results[f"classifier/{name}"]
-    return [
-        engines["scikit-learn"]["seconds"] / engines["fairsift"]["seconds"],
-        engines[fastest_peer(engines)]["seconds"] / engines["fairsift"]["seconds"],
-        _loop_search(results, name) / results[f"search/{name}"]["seconds"],
-        _ideal_search(results, name) / results[f"search/{name}"]["seconds"],
-        classifier["scikit-learn"] / classifier["fairsift"],
-    ]
+def leads(engines: dict[str, Any]) -> list[float]:
+    """Over scikit-learn, and over the fastest peer."""
+    peers = "scikit-learn", fastest_peer(engines)
+    return [engines[peer]["seconds"] / engines["fairsift"]["seconds"] for peer in peers]
 
 
 def _main_table(results: dict[str, Any]) -> str:
-    def column(name: str) -> list[str]:
-        engines, search = results[f"subset/{name}"], results[f"search/{name}"]
-        peer = fastest_peer(engines)
-        shown = [engines[engine] for engine in ("fairsift", "scikit-learn", peer)]
-        cut_short = search["generations_run"] < 50
-        return [
-            f"{search['rows']:,}",
-            *(f"{duration(one['seconds'])} ({one['gmean']:.3f})" for one in shown),
-            peer.removeprefix("scikit-learn-"),
-            " / ".join(f"{one['peak_mib']:.0f}" for one in shown),
-            duration(search["seconds"]) + (f" (from {search['generations_run']})" * cut_short),
-            duration(_loop_search(results, name)),
-            *(f"**{ratio:.1f}×**" for ratio in _ratios(results, name)),  # noqa: RUF001
-        ]
-
-    labels = [
-        "Training rows",
-        "One subset (G-mean): fairsift",
-        "One subset (G-mean): scikit-learn",
-        "One subset (G-mean): fastest peer",
-        "Fastest peer",
-        "Peak MiB of those three",
-        "Whole search: fairsift",
-        "Whole search: scikit-learn, extrapolated",
-        "One subset, over scikit-learn",
-        "One subset, over the fastest peer",
-        "Whole search, over scikit-learn",
-        "The same, if scikit-learn scaled perfectly",
-        "`ForestClassifier`, over scikit-learn",
-    ]
-    ratios = zip(*(_ratios(results, name) for name in SETS), strict=True)
-    means = [""] * 8 + [f"**{geometric_mean(row):.1f}×**" for row in ratios]  # noqa: RUF001
-    rows = zip(labels, *map(column, SETS), means, strict=True)
-    return markdown_table(["", *SETS.values(), "Geometric mean"], rows)
-
-
-def _accuracy_table(results: dict[str, Any]) -> str:
-    def row(name: str) -> list[str]:
-        found = results[f"accuracy/{name}"]
-        figures, gmean = found["figures"].values(), found["figures"]["gmean"]
-        inside = sum(f["lowest"] - 1e-12 <= f["ours"] <= f["highest"] + 1e-12 for f in figures)
-        return [
-            SETS[name],
-            f"{found['agreement_with_scikit_learn']:.3f}",
-            f"{found['agreement_of_its_seeds']:.3f}",
-            f"{gmean['ours']:.3f}",
-            f"{gmean['lowest']:.3f} to {gmean['highest']:.3f}",
-            f"{inside} of {len(figures)}",
-        ]
-
-    header = ["", "We agree with it", "Its seeds agree", "Our G-mean", "Its range", "In its range"]
-    return markdown_table(header, map(row, SETS))
-
-
-def _overhead_table(results: dict[str, Any]) -> str:
-    start = results["start-up"]
-    threads = {key[8:]: r["1"] / r["2"] for key, r in results.items() if key.startswith("threads/")}
+    by_set = {name: leads(results[f"subset/{name}"]) for name in SETS}
     rows = [
-        *([f"Two threads over one, {SETS[n]}", f"{r:.2f}×"] for n, r in threads.items()),  # noqa: RUF001
-        ["CPU outside the kernel, German", f"{results['search/german']['outside_kernel']:.1%}"],
-        ["`fairsift --help`", duration(start["help"])],
-        ["First score, cold cache, German", duration(start["german_cold"])],
-        *(
-            [f"First score, warm cache, {SETS[name]}", duration(start[f"{name}_warm"])]
-            for name in ("german", "adult", "credit")
-        ),
-    ]
-    return markdown_table(["", "Measured"], rows)
-
-
-def _growth_table(results: dict[str, Any]) -> str:
-    rows = (
         [
-            *(f"{size:,}" for size in one["shape"]),
-            *(duration(one[f"{part}_seconds"]) for part in ("tree", "neighbour", "command")),
-            f"{one['command_peak_mib']:,.0f}",
+            SETS[name],
+            f"{results[f'search/{name}']['rows']:,}",
+            *(f"{lead:.1f}" for lead in each),
+            duration(results[f"search/{name}"]["seconds"]),
+            duration(_loop_search(results, name)),
         ]
-        for key, pair in results.items()
-        if key.startswith("growth/")
-        for one in pair
+        for name, each in by_set.items()
+    ]
+    means = (f"**{geometric_mean(each):.1f}**" for each in zip(*by_set.values(), strict=True))
+    header = ["Data set", "Rows", "Times as fast as scikit-learn", "As the fastest peer"]
+    header += ["A whole `lgaffs` search", "The same with scikit-learn"]
+    return markdown_table(header, [*rows, ["Geometric mean", "", *means, "", ""]])
+
+
+def _further_leads(results: dict[str, Any]) -> str:
+    ideal = (_ideal_search(results, name) / results[f"search/{name}"]["seconds"] for name in SETS)
+    classifiers = (results[f"classifier/{name}"] for name in SETS)
+    fitting = (each["scikit-learn"] / each["fairsift"] for each in classifiers)
+    return (
+        f"If scikit-learn used all cores perfectly, our searches would be "
+        f"{geometric_mean(ideal):.0f} times as fast. A plain fit and prediction of "
+        f"`ForestClassifier` is {geometric_mean(fitting):.1f} times as fast as scikit-learn's."
     )
-    header = ["Rows", "Columns", "Most levels", "One tree", "Neighbours", "Command", "Peak MiB"]
-    return markdown_table(header, rows)
 
 
-def machine_line(results: dict[str, Any]) -> str:
+def _agreement(results: dict[str, Any]) -> str:
+    found = [results[f"accuracy/{name}"] for name in SETS]
+    ours = fmean(each["agreement_with_scikit_learn"] for each in found)
+    own = fmean(each["agreement_of_its_seeds"] for each in found)
+    figures = [figure for each in found for figure in each["figures"].values()]
+    inside = sum(f["lowest"] - 1e-12 <= f["ours"] <= f["highest"] + 1e-12 for f in figures)
+    return (
+        f"Our forest agrees with scikit-learn's on {ours:.1%} of decisions, and two of "
+        f"scikit-learn's seeds agree on {own:.1%}. Of our {len(figures)} G-means and group rates, "
+        f"{inside} lie within the range of its eight seeds."
+    )
+
+
+def _overhead(results: dict[str, Any]) -> str:
+    start = results["start-up"]
+    threads = [each["1"] / each["2"] for key, each in results.items() if key.startswith("threads/")]
+    return (
+        f"Two threads are {min(threads):.1f} to {max(threads):.1f} times as fast as one. "
+        f"`fairsift --help` takes {duration(start['help'])}. On German Credit, the first score "
+        f"comes after {duration(start['german_warm'])}, or after "
+        f"{duration(start['german_cold'])} if the forest has still to be compiled."
+    )
+
+
+def _growth(results: dict[str, Any]) -> str:
+    def factor(direction: str) -> str:
+        small, large = (each["tree_seconds"] for each in results[f"growth/{direction}"])
+        return f"{large / small:.1f}"
+
+    return (
+        f"One tree takes {factor('rows')} times as long with ten times the rows, "
+        f"{factor('columns')} times with ten times the columns, and {factor('levels')} times "
+        "with ten times the levels in a category."
+    )
+
+
+def _machine_line(results: dict[str, Any]) -> str:
     machine = results["machine"]
     versions = ", ".join(f"{name} {number}" for name, number in machine["versions"].items())
     return f"Measured on {machine['cores']} cores of an {machine['processor']} with {versions}."
@@ -159,7 +133,7 @@ def _plot(results: dict[str, Any], path: Path) -> None:
         axes.plot([1000 * t for t in times], list(SETS.values()), marker, color=colour, label=label)
     for place, name in enumerate(SETS):
         at = 1000 * results[f"subset/{name}"]["fairsift"]["seconds"], place
-        text = f"{_ratios(results, name)[0]:.0f}×"  # noqa: RUF001
+        text = f"{leads(results[f'subset/{name}'])[0]:.0f}×"  # noqa: RUF001
         axes.annotate(text, at, (-8, 0), textcoords="offset points", ha="right", va="center")
     axes.set(xscale="log", xlabel="Milliseconds to score one subset on one fold and one thread")
     axes.xaxis.set_major_formatter("{x:,.0f}")
@@ -175,11 +149,12 @@ def write_page(results: dict[str, Any]) -> str:
     """Write the plot and the tables, and give the main one."""
     _plot(results, DOCS / "images" / "speed.png")
     parts = {
-        "machine": machine_line(results),
+        "machine": _machine_line(results),
         "peers": _main_table(results),
-        "accuracy": _accuracy_table(results),
-        "overhead": _overhead_table(results),
-        "growth": _growth_table(results),
+        "further": _further_leads(results),
+        "accuracy": _agreement(results),
+        "overhead": _overhead(results),
+        "growth": _growth(results),
     }
     fill_page("speed.md", parts)
     return parts["peers"]

@@ -88,7 +88,9 @@ def test_a_tree_draws_no_more_rows_than_it_may_or_than_there_are(weights):
 def test_the_report_says_where_light_forests_were_used(screening):
     result = fairsift.select(
         lending_frame(600),
-        **{"target": "repaid", "favourable": "yes", "sensitive": "group"},
+        target="repaid",
+        favourable="yes",
+        sensitive="group",
         **SMALL | {"generations": 1, "screening": screening, "seed": 0, "jobs": 1},
     )
     document, page = result.to_dict(), result.to_html()

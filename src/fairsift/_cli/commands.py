@@ -83,7 +83,7 @@ def select(
     request: Annotated[Request, Only(SELECT_SETTINGS, "target favourable")],
     json: Json = False,
 ) -> None:
-    """Search for the columns to keep, and check them on rows that the search never saw."""
+    """Search for a model with smaller gaps, and check it on rows that the search never saw."""
     _run("select", data, request, json)
 
 
