@@ -262,6 +262,18 @@ sys.exit(run(sys.argv[1:]))
     assert subprocess.run(command, capture_output=True).returncode == 77
 
 
+def test_a_whole_run_with_our_forest_imports_no_scikit_learn(saved, loans, tmp_path):
+    script = """
+import sys
+from fairsift._cli.main import run
+sys.exit(run(sys.argv[1:]) or "sklearn" in sys.modules)
+"""
+    flags = ["--generations=1", "--out", tmp_path / "run"]
+    subprocess.run(
+        [sys.executable, "-c", script, "select", saved(loans), *ROLES, *flags], check=True
+    )
+
+
 def test_test_rows_that_were_searched_are_reported(select, saved, loans):
     def codes(train, test):
         document = select("--json", "--test", saved(test, "test.csv"), frame=train).document

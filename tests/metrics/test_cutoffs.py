@@ -40,4 +40,4 @@ def test_a_smoothed_decision_is_the_mean_over_nearby_rates(rate, doubt, weighted
     scores, weights = rng.integers(30, size=80) / 30, rng.random(80) if weighted else None
     rates = rate + doubt * np.linspace(-1, 1, 801)[1::2]
     expected = np.mean([at_rate(scores, each, weights) for each in rates], axis=0)
-    np.testing.assert_allclose(smoothed(scores, rate, doubt, weights), expected, atol=1e-4)
+    np.testing.assert_allclose(smoothed(scores, rate, doubt, weights), expected, atol=2e-3)

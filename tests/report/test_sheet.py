@@ -288,7 +288,7 @@ def test_weights_come_with_their_table_and_each_groups_calibration(case, opened)
 
 
 def test_the_frontier_is_numbered_as_the_flag_counts_it(case, opened):
-    document, text, printed = case("forest", "--accuracy-tolerance 0")
+    document, text, printed = case("weights")
     section = opened(text).locator("#frontier")
     assert document.evidence.frontier
     for number, entry in enumerate(document.evidence.frontier):

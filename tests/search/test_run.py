@@ -22,6 +22,7 @@ from tests.core import search
 
 SMALL = {"population_size": 8, "generations": 4, "n_trees": 5}
 SETTINGS = settings_from(**SMALL)
+UNSCREENED = settings_from(**SMALL, screening=False)
 
 
 def with_strategy(name):
@@ -40,12 +41,13 @@ class WatchedFold(Fold):
 class Watched:
     """The forest, with `watch(subset)` called before each fold's decisions."""
 
+    fewest_draws = make_learner(SETTINGS.model).fewest_draws
+
     def __init__(self, watch, identity="watched"):
         self.watch, self.identity = watch, identity
 
-    def prepare(self, train, test, seed, budget):
-        fold = make_learner(SETTINGS.model).prepare(train, test, seed, budget)
-        return WatchedFold(self.watch, fold)
+    def prepare(self, *given, **named):
+        return WatchedFold(self.watch, make_learner(SETTINGS.model).prepare(*given, **named))
 
 
 def scores_of(result):
@@ -66,7 +68,7 @@ def test_one_seed_gives_one_answer_on_any_number_of_threads(problem, strategy):
 
 def test_every_subset_is_scored_once_and_kept(problem):
     asked = []
-    result = search(problem, SETTINGS, Controls(2), learner=Watched(asked.append))
+    result = search(problem, UNSCREENED, Controls(2), learner=Watched(asked.append))
     assert Counter(asked) == Counter(
         [trial.candidate for trial in result.trials] * SETTINGS.search.folds
     )
@@ -153,9 +155,9 @@ def test_a_time_limit_holds_when_every_batch_is_done_within_one_wait(problem, mo
 
 
 def test_more_generations_reuse_the_scores_and_another_engine_does_not(problem, tmp_path):
-    longer = settings_from(**SMALL | {"generations": 8})
+    longer = settings_from(**SMALL | {"generations": 8}, screening=False)
     with ScoreLog(tmp_path) as log:
-        first = search(problem, SETTINGS, Controls(log=log))
+        first = search(problem, UNSCREENED, Controls(log=log))
         second = search(problem, longer, Controls(log=log))
         other = search(problem, longer, Controls(log=log), learner=Watched(repr, "forest 2"))
     assert second.reused == len(first.trials) < len(second.trials)
@@ -217,13 +219,20 @@ def test_each_strategy_has_its_own_size_and_learner(choices, expected):
     [
         ({"generations": 15, "population_size": 3}, 15, 3),
         ({"generations": 2, "population_size": 60}, 2, 60),
-        ({"max_evaluations": 80, "population_size": 4}, 15, 4),
+        ({"max_evaluations": 80, "population_size": 4, "screening": False}, 15, 4),
+        ({"max_evaluations": 80, "population_size": 4}, 13, 4),
     ],
 )
 def test_the_default_search_is_as_large_as_was_asked(problem, choices, n_steps, round_size):
     result = search(problem, settings_from(n_trees=3, **choices))
     assert len(result.steps) == n_steps
     assert sum(trial.budget.repeat == n_steps - 1 for trial in result.trials) == round_size
+
+
+@pytest.mark.parametrize("limit", [4, 12, 19, 20, 30, 50])
+def test_the_finalists_count_towards_a_limit_on_the_scores(problem, limit):
+    result = search(problem, settings_from(n_trees=3, max_evaluations=limit))
+    assert limit / 3 <= len(result.trials) <= limit
 
 
 @pytest.mark.parametrize(("strategy", "is_unused"), [("surrogate", True), ("lgaffs", False)])

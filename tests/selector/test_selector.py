@@ -1,4 +1,5 @@
 import _thread
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -241,11 +242,20 @@ def test_a_size_that_is_left_alone_is_the_strategys_own(X, y, sex, choices, n_st
 
 def test_cv_results_hold_every_subset_of_every_repeat(make, X, y, sex):
     seen = []
-    selector = make(strategy="surrogate", generations=4, callback=seen.append).fit(X, y, sex)
-    tried = pd.DataFrame(selector.cv_results_)
+    make = partial(make, strategy="surrogate", estimator=GaussianNB())
+    tried = pd.DataFrame(make(generations=4, callback=seen.append).fit(X, y, sex).cv_results_)
+    assert not tried["screened"].any()
     assert tried["features"].is_unique
     assert tried["n_repeats"].sum() == seen[-1].evaluations - 1  # One finds the approval rate.
     # All the columns take part in each round, and the first round is the same in a shorter search.
-    first_round = make(strategy="surrogate", generations=1).fit(X, y, sex).cv_results_
+    first_round = make(generations=1).fit(X, y, sex).cv_results_
     assert (tried["n_repeats"][0], first_round["n_repeats"][0]) == (4, 1)
     assert tried["gmean"][0] != first_round["gmean"][0]
+
+
+def test_cv_results_tell_screened_subsets_from_finalists(make, X, y, sex):
+    selector = make(strategy="surrogate", generations=4).fit(X, y, sex)
+    tried = pd.DataFrame(selector.cv_results_)
+    finalists = tried["features"][~tried["screened"]].tolist()
+    assert {tuple(X.columns), tuple(selector.get_feature_names_out())} <= set(finalists)
+    assert len(finalists) < len(tried)

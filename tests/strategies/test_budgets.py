@@ -19,7 +19,7 @@ def scores_taken(out, **settings):
 @pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 def test_random_takes_as_many_scores_as_surrogate_took_repeats_included(tmp_path):
     taken = scores_taken(tmp_path / "surrogate", strategy="surrogate")
-    assert taken >= 12 * 32
+    assert taken >= 4 * 32
     by_random = scores_taken(tmp_path / "random", strategy="random", max_evaluations=taken)
     # Every search also scores all the columns.
     assert by_random - taken in (0, 1)

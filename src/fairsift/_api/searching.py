@@ -145,6 +145,7 @@ class SearchingEstimator(Saved, BaseEstimator):
             "n_features": np.array([len(candidate.columns) for candidate in scored]),
             "step": np.array([trials[0].step + 1 for trials in scored.values()]),
             "n_repeats": np.array([len(found.trials_of(candidate)) for candidate in scored]),
+            "screened": np.array([*map(found.is_only_screened, scored)], dtype=bool),
             **dict(zip(Scores._fields, scores.T, strict=True)),
         }
         self.seed_, self.interrupted_ = found.seed, found.stopped is not None

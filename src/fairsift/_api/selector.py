@@ -104,6 +104,7 @@ fair_win_epsilon, fair_rank_epsilon : number
     cv_results_ : dict of columns
         One row for each subset scored: `features`, `n_features`, `step` and the five scores.
         These are means over `n_repeats` sets of folds, of which only "surrogate" uses several.
+        Where `screened` is true, they come from a lighter model or a sample of the rows.
     seed_ : int
         Give it as `random_state` to repeat the search.
     interrupted_ : bool

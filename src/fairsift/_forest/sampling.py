@@ -1,7 +1,8 @@
 """The forest's random choices: each tree's bootstrap, and the features that a node tries.
 
 As in scikit-learn, a node draws a fixed number of different features, constant ones included, and
-goes on drawing only while all of them were constant.
+goes on drawing only while all of them were constant. That matters where a column has hundreds of
+levels, since most dummies are constant in most nodes: not counting them gives another forest.
 """
 
 from typing import NamedTuple

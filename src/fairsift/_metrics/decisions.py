@@ -104,7 +104,7 @@ def smoothed(scores: Floats, rate: float, doubt: float, weights: Floats | None) 
     """The mean decision over all rates within `doubt`, which hangs less on the rows at the cut."""
     _, level = np.unique(-np.asarray(scores, dtype=np.float64), return_inverse=True)
     ends = np.append(0, np.cumsum(np.bincount(level, weights)))
-    ends /= ends[-1] or 1
+    ends = ends / (ends[-1] or 1)
     # The share of those rates that lie beyond a place falls in a line, and this is its integral.
     within = (ends - rate + doubt).clip(0, 2 * doubt)
     areas = np.minimum(ends, rate - doubt) + within - within**2 / (4 * doubt)

@@ -69,6 +69,9 @@ class SearchResult:
         best = max(map(level, trials), default=None)
         return [trial for trial in trials if level(trial) == best]
 
+    def is_only_screened(self, candidate: Candidate) -> bool:
+        return any(trial.budget.is_screening for trial in self.trials_of(candidate))
+
     def scores_of(self, candidate: Candidate, *, screened: bool = False) -> Scores:
         """The mean over `trials_of`."""
         trials = [t for t in self.trials_of(candidate, screened=screened) if t.failure is None]

@@ -1,5 +1,6 @@
 """One search on one problem."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -30,6 +31,7 @@ from fairsift._search.result import Progress, SearchResult
 from fairsift._search.score_log import ScoreLog
 from fairsift._search.scorer import Scorer
 from fairsift._search.screening import budgets, sample_by_outcome
+from fairsift._search.strategies.finals import MOST_FINALISTS
 from fairsift._search.strategies.ranking import Ranking, score_matrix
 from fairsift._search.strategies.strategy import Space, Step, Trial, make_strategy
 
@@ -278,7 +280,9 @@ def _space(problem: Problem, settings: Settings, learner: Learner, may_screen: b
         tuple(g for g, gene in enumerate(genes) if gene[0] in kept) for kept in (in_use, needed)
     )
     screening, final = None, FULL
-    if may_screen and "screening" in settings.acting():
+    # Under a tight limit on the scores, the finalists would leave too few for the rounds.
+    is_tight = (settings.search.max_evaluations or math.inf) < 2 * MOST_FINALISTS
+    if may_screen and not is_tight and "screening" in settings.acting():
         # A light forest would misjudge the very settings that are searched.
         screening, final = budgets(
             problem, None if settings.settings_space else learner.fewest_draws

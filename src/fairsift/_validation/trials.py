@@ -21,14 +21,14 @@ MOST_LOSS = 0.05
 CSV_HEADER = (
     *("step", "repeat", "selected", "on_frontier", "n_columns"),
     *(*Scores._fields, "mean_gap", "columns"),
-    *("weights", "settings", "sampled_rows", "approval_rate", "failure", "influence"),
+    *("weights", "settings", "sampled_rows", "approval_rate", "failure", "influence", "screened"),
 )
 
 
 def alternatives(found: SearchResult) -> tuple[Alternative, ...]:
     least = found.scores_of(found.best).gmean - NEAR
-    only_screened = _only_screened(found, found.best)
-    scored = {c: s for c, s in _by_gap(found).items() if _only_screened(found, c) == only_screened}
+    only_screened = found.is_only_screened(found.best)
+    scored = {c: s for c, s in _by_gap(found).items() if found.is_only_screened(c) == only_screened}
     near = [c for c, scores in scored.items() if scores.gmean >= least and c != found.best]
     return tuple(_alternative(found, candidate) for candidate in near[:MOST_ALTERNATIVES])
 
@@ -99,11 +99,8 @@ def csv_rows(found: SearchResult) -> Iterator[tuple[object, ...]]:
             json.dumps(dict(candidate.influence), ensure_ascii=False)
             if candidate.influence
             else None,
+            int(trial.budget.is_screening),
         )
-
-
-def _only_screened(found: SearchResult, candidate: Candidate) -> bool:
-    return any(trial.budget.is_screening for trial in found.trials_of(candidate))
 
 
 def _by_gap(found: SearchResult, *, screened: bool = False) -> dict[Candidate, Scores]:

@@ -13,8 +13,8 @@ SEARCHES = [name for name, line in cases.DEFAULT_STRATEGY.items() if line.starts
 
 
 def _keys(value, path=""):
-    """Of dicts within dicts. What a list holds depends on the answer."""
-    if not isinstance(value, dict):
+    """Of dicts within dicts. What a list or `changed_settings` holds depends on the answer."""
+    if not isinstance(value, dict) or path.endswith("/changed_settings"):
         return {path}
     return {path}.union(*(_keys(item, f"{path}/{key}") for key, item in value.items()))
 

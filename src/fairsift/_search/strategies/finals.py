@@ -16,7 +16,9 @@ from fairsift._search.strategies.genomes import different
 from fairsift._search.strategies.posterior import Expected, Posterior
 from fairsift._search.strategies.strategy import Evaluate
 
-MOST_FINALISTS, _MOST_LATECOMERS = 10, 3
+MOST_FINALISTS = 10
+# The share of the tolerance that each latecomer may use. At its limit, all could miss it again.
+_LATECOMERS = (1.0, 0.8, 0.6)
 # How far screening may misjudge a finalist, however often it is repeated: through the changes that
 # it shares with others, and on its own.
 _SHARED_BIAS, _OWN_BIAS = 0.004, 0.002
@@ -37,12 +39,14 @@ def finalists(
         pool = np.vstack([first[:1], finals.scored])
         return pool, posterior.expected(pool)
     others = different(np.vstack([first, posterior.bred(finals.expected, rng)]))[len(first) :]
-    costs = posterior.cost(finals.expected(others))
-    to_beat = posterior.cost(finals.expected(finals.scored)).min() + posterior.noise / 2
-    cheapest = np.argsort(costs, kind="stable")[
-        : min(_MOST_LATECOMERS, MOST_FINALISTS - len(first))
-    ]
-    finals.score(others[cheapest[costs[cheapest] < to_beat]])
+    so_far = finals.expected(finals.scored)
+    to_beat = posterior.cost(so_far)[posterior.best_by_level(so_far)[0]] + posterior.noise / 2
+    expected, late = finals.expected(others), list[int]()
+    hopeful = np.flatnonzero(posterior.cost(expected) < to_beat).tolist()
+    for tolerances in _LATECOMERS[: min(len(hopeful), MOST_FINALISTS - len(first))]:
+        late.append(min(hopeful, key=posterior.cost(expected, tolerances).__getitem__))
+        hopeful.remove(late[-1])
+    finals.score(others[late])
     return finals.scored, finals.expected(finals.scored)
 
 

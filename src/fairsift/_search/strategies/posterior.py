@@ -160,6 +160,7 @@ class Posterior:
         return pool
 
     def best_by_level(self, expected: Expected) -> list[int]:
+        """The first is the best within the tolerance."""
         disparity = self.disparity(expected)
         return [self.objective.cheapest(disparity, expected.loss, level) for level in _LEVELS]
 

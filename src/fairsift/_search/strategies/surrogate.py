@@ -48,19 +48,18 @@ class Surrogate:
     def most_steps(self, space: Space) -> int:
         rounds, budget = self.settings.search.generations, self.settings.search.max_evaluations
         if budget:
-            spare = budget - 1 - bool(space.screening) * MOST_FINALISTS
-            rounds = min(rounds, max(1, spare // (self._round_size + 1)))
+            spare = budget - _beside_the_rounds(space)
+            rounds = min(rounds, max(1, spare // (self._round_size(space) + 1)))
         return rounds if space.count(2) > 1 or self.settings.search.vary != ("columns",) else 1
 
     def most_evaluations(self, space: Space) -> int:
         # A round's answer is scored on the first folds too, where it is reported.
-        rounds = self.most_steps(space) * (self._round_size + 1)
-        return 1 + rounds + bool(space.screening) * MOST_FINALISTS
+        rounds = self.most_steps(space) * (self._round_size(space) + 1)
+        return rounds + _beside_the_rounds(space)
 
-    @property
-    def _round_size(self) -> int:
+    def _round_size(self, space: Space) -> int:
         size, budget = self.settings.search.population_size, self.settings.search.max_evaluations
-        return max(1, min(size, budget - 2)) if budget else size
+        return max(1, min(size, budget - _beside_the_rounds(space) - 1)) if budget else size
 
     def search(self, space: Space, evaluate: Evaluate, rng: Generator) -> Iterator[Step]:
         (probe,) = evaluate([space.candidate(space.baseline)], space.final)
@@ -72,7 +71,7 @@ class Surrogate:
         )
         doubt = rate and _doubt(rate, space.n_tested)
         budget = replace(space.screening or space.final, rate=rate, doubt=doubt, kept=False)
-        genomes, size = Genomes(self._levers(space)), self._round_size
+        genomes, size = Genomes(self._levers(space)), self._round_size(space)
         waiting = _first_rounds(genomes, space, size, rng)
         batch, waiting = waiting[:size], waiting[size:]
         tried, trials, answers = batch[:0], list[Trial](), []
@@ -120,6 +119,11 @@ class Surrogate:
         latest = np.array([answers[-1 - _PATIENCE], answers[-1]])
         earlier, now = posterior.cost(posterior.expected(latest))
         return bool(earlier - now < posterior.noise / 10)
+
+
+def _beside_the_rounds(space: Space) -> int:
+    """The score that finds the approval rate, and those of any finalists."""
+    return 1 + bool(space.screening) * MOST_FINALISTS
 
 
 def _doubt(rate: float, n_tested: int) -> float:
