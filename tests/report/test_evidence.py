@@ -83,6 +83,24 @@ def test_a_sample_of_rows_still_adds_up_to_the_difference_on_all(monkeypatch, op
     assert whole["score_gaps"][0]["error"] == 0 < sampled["score_gaps"][0]["error"] < most_error
 
 
+@pytest.mark.parametrize("influence", [(), (("proxy", 0.5),)])
+def test_some_trees_stand_for_a_very_large_forest(monkeypatch, influence):
+    def found():
+        change = Candidate(("merit", "proxy"), influence=influence)
+        result = selected(population(1500)[0], lambda _: change, learner="forest", n_trees=40)
+        return result.holdout_scores(), result.to_dict()["evidence"]
+
+    monkeypatch.setattr(drivers, "_SECONDS", 100)
+    whole = found()[1]
+    monkeypatch.setattr(drivers, "_MOST_NODES", 1)
+    rows, thinned = found()
+    assert [each["score_gaps"][0]["exact"] for each in (whole, thinned)] == [True, False]
+    for model in "baseline", "selected":
+        exact, parts = ([each[model] for each in one["drivers"]] for one in (whole, thinned))
+        assert sum(parts) == pytest.approx(mean_difference(rows, rows[f"{model}_score"].to_numpy()))
+        assert parts != exact == pytest.approx(parts, abs=0.015)
+
+
 def test_swaps_count_the_rows_that_one_model_alone_approves():
     _, rows, document = changed()
     found = document["evidence"]

@@ -105,6 +105,12 @@ class Trees:
         second = np.round(shares * _VOTES_OF_A_LEAF).astype(self.node_draws.dtype)
         return replace(self, edited_votes=np.column_stack([_VOTES_OF_A_LEAF - second, second]))
 
+    def first(self, count: int) -> "Trees":
+        """A forest of fewer trees than this one has."""
+        kept = slice(self.roots[count])
+        votes = None if self.edited_votes is None else self.edited_votes[kept]
+        return Trees(self.nodes[kept], self.node_draws[kept], self.roots[:count], votes)
+
     def probabilities(self, values: Floats, n_threads: int = 1) -> Floats:
         """The mean of the leaves' class shares, for rows of a `value_matrix`."""
         sums = np.zeros((len(values), self.node_draws.shape[1]))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from fairsift._arrays import Floats
 from fairsift._documents.explanation import Driver, ScoreGap
 from fairsift._errors import InputError
+from fairsift._forest.predictor import Trees
 from fairsift._io.table.columns import Table
 from fairsift._models.explaining import ColumnExplainer, explainer_of
 from fairsift._models.influence import OpenModel
@@ -19,6 +21,8 @@ from fairsift._validation.judging import Validation
 
 _SECONDS, _FEWEST_OF_A_GROUP = 0.8, 25
 _ROUNDING = 1e-4
+# A larger forest is explained by a few trees, since more rows help more than more trees.
+_MOST_NODES, _FEW_TREES = 500_000, 16
 
 
 class _Parts(NamedTuple):
@@ -40,12 +44,18 @@ def drivers(holdout: Holdout, validation: Validation) -> dict[str, Any]:
     if not pairs:
         return {}
     selected, baseline, _ = validation.models
-    finals = dict.fromkeys(each.final for each in (selected, baseline) if each.final)
-    explainers = {final: explainer_of(final, holdout.trainer.seed) for final in finals}
+    stand_ins = {each.final: _thinned(each.final) for each in (selected, baseline) if each.final}
+    explainers = {each: explainer_of(each, holdout.trainer.seed) for each in stand_ins.values()}
     members = np.array([pair.weights / pair.weights.sum(axis=1, keepdims=True) for pair in pairs])
     affordable = _SECONDS / sum(each.seconds_a_row for each in explainers.values())
     drawn = _sample(members, affordable, np.random.default_rng(holdout.trainer.seed))
-    found = [_parts(final, each, rows, members, drawn) for final, each in explainers.items()]
+    found = []
+    for final, each in stand_ins.items():
+        split = _parts(each, explainers[each], rows, members, drawn)
+        if each is not final:
+            scores = final.model.predict(rows).scores
+            split = _adjusted(split, (members[:, 0] - members[:, 1]) @ scores)
+        found.append(split)
     after, before = found[0], found[-1]
     # A model that is known by its scores has no parts, and parts on two scales have no picture.
     unknown = 0.0 if baseline.final and before.scale == after.scale else math.nan
@@ -70,6 +80,28 @@ def drivers(holdout: Holdout, validation: Validation) -> dict[str, Any]:
             )
         )
     return {"drivers": tuple(parts), "score_gaps": tuple(gaps)}
+
+
+def _thinned(final: FinalModel) -> FinalModel:
+    """Our forest's trees are alike, so the first few of a very large one can stand for it."""
+    parts = final.model.parts()
+    trees = parts.estimator
+    if (
+        isinstance(trees, Trees)
+        and len(trees.nodes) > _MOST_NODES
+        and len(trees.roots) > _FEW_TREES
+    ):
+        return replace(final, model=parts.rebuilt(trees.first(_FEW_TREES)))
+    return final
+
+
+def _adjusted(found: _Parts, total: Floats) -> _Parts:
+    """To add up to the whole forest's difference, each part takes up a share by its size."""
+    sizes = np.abs([*found.by_column.values()]) + _ROUNDING
+    shifts = sizes / sizes.sum(axis=0) * (total - found.total)
+    pairs = zip(found.by_column.items(), shifts, strict=True)
+    by_column = {name: part + shift for (name, part), shift in pairs}
+    return found._replace(by_column=by_column, total=total, is_exact=False)
 
 
 def _sample(members: Floats, size: float, rng: np.random.Generator) -> Floats:
