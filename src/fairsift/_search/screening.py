@@ -16,8 +16,6 @@ FEWEST_TO_SAMPLE = 8_000
 # With this many, a third of the rows tells finalists apart well enough.
 FEWEST_FOR_ONE_FOLD = 60_000
 _FEWEST_ROWS, _MOST_ROWS, _TREES = 4_000, 10_000, 24
-# Below this many rows trees cost little, and more of them steady the scores.
-_FEW_ROWS = 5_000
 # A light tree draws a sixth of the rows, up to a limit, and enough to expect some of each outcome.
 _MOST_DRAWS, _DRAWS_OF_THE_RARER = 5_000, 80
 
@@ -32,8 +30,7 @@ def budgets(problem: Problem, fewest_draws: int | None) -> tuple[Budget | None, 
         for_the_rarer = _DRAWS_OF_THE_RARER * n_rows // np.bincount(problem.kinds)[:2].min()
         draws = max(fewest_draws, int(for_the_rarer), min(n_rows // 6, _MOST_DRAWS))
     if draws and n_rows < FEWEST_TO_SAMPLE_FOR_FOREST:
-        trees = 2 * _TREES if n_rows < _FEW_ROWS else _TREES
-        return Budget(trees=trees, draws=draws), Budget(kept=True)
+        return Budget(trees=_TREES, draws=draws), Budget(kept=True)
     if n_rows < FEWEST_TO_SAMPLE:
         return None, FULL
     rows = min(max(n_rows // 6, _FEWEST_ROWS), _MOST_ROWS)
