@@ -36,7 +36,7 @@ def test_a_multiindex_on_the_columns(frame):
     frame.columns = pd.MultiIndex.from_tuples(NAMES)
     result = select(frame, target=NAMES[3], sensitive=NAMES[2], exclude=NAMES[1])
     assert list(result.selected) == [str(NAMES[0])]
-    selector = fairsift.FairFeatureSelector(sensitive=NAMES[2], **SHORT)
+    selector = fairsift.FairFeatureSelector(sensitive=NAMES[2], strategy="forward", random_state=0)
     kept = list(selector.fit_transform(frame[NAMES[:3]], frame[NAMES[3]]))
     assert NAMES[0] in kept
     assert NAMES[2] not in kept
