@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from fairsift._arrays import Bools, Floats, ratio
+from fairsift._arrays import Bools, Floats, Ints, ratio
 from fairsift._errors import InputError, Notice
 
 # Ties that keep a model further than this from its rate are worth a warning.
@@ -73,8 +73,7 @@ def approvals_at(
     """For each rate, each row's share of an approval. The order of the rows plays no part."""
     if np.isnan(scores).any():
         raise InputError("Some probabilities are missing. Fill them in, or leave those rows out.")
-    _, level = np.unique(-np.asarray(scores, dtype=np.float64), return_inverse=True)
-    tied = np.bincount(level, weights)
+    level, tied = _levels(scores, weights)
     reached = np.cumsum(tied)
     for rate in rates:
         if not 0 <= rate <= 1:
@@ -102,10 +101,16 @@ def doubt_around(rate: float, n_rows: int) -> float:
 
 def smoothed(scores: Floats, rate: float, doubt: float, weights: Floats | None) -> Floats:
     """The mean decision over all rates within `doubt`, which hangs less on the rows at the cut."""
-    _, level = np.unique(-np.asarray(scores, dtype=np.float64), return_inverse=True)
-    ends = np.append(0, np.cumsum(np.bincount(level, weights)))
+    level, tied = _levels(scores, weights)
+    ends = np.append(0, np.cumsum(tied))
     ends = ends / (ends[-1] or 1)
     # The share of those rates that lie beyond a place falls in a line, and this is its integral.
     within = (ends - rate + doubt).clip(0, 2 * doubt)
     areas = np.minimum(ends, rate - doubt) + within - within**2 / (4 * doubt)
     return np.nan_to_num(ratio(np.diff(areas), np.diff(ends))).clip(0, 1)[level]
+
+
+def _levels(scores: Floats, weights: Floats | None) -> tuple[Ints, Floats | Ints]:
+    """Each row's place among the different scores, highest first, and the weight tied at each."""
+    _, level = np.unique(-np.asarray(scores, dtype=np.float64), return_inverse=True)
+    return level, np.bincount(level, weights)

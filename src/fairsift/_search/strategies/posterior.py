@@ -53,11 +53,10 @@ class Posterior:
         if any(worked):
             tried, trials = tried[worked], [trial for trial in trials if trial.failure is None]
         self.genomes, self.objective, self.tried = genomes, objective, different(tried)
-        self._tolerance = objective.tolerance
         outcomes = objective.outcomes([(trial.scores, trial.details) for trial in trials])
         is_baseline = (tried == genomes.unchanged).all(axis=1)
         if is_baseline.any():
-            least = outcomes[is_baseline, 0].mean() - self._tolerance - _HOPELESS
+            least = outcomes[is_baseline, 0].mean() - objective.tolerance - _HOPELESS
             outcomes[:, 0] = np.fmax(outcomes[:, 0], least)
         features, repeats = genomes.features(tried), np.array([t.budget.repeat for t in trials])
         self._models = [
@@ -73,7 +72,6 @@ class Posterior:
         noises = np.array([model.noise for model in self._models]) * np.sqrt(space.screened_share)
         self.noise = float(np.linalg.norm(noises[1:])) / len(noises[1:])
         self.noises = noises
-        self._leeway = noises[1:] / 2
         luck = (
             _LUCK_IN_DISPARITY * self.noise
             + _LUCK_IN_ACCURACY * noises[0] * _PRICE_OF_LUCK * objective.discount
@@ -92,16 +90,16 @@ class Posterior:
         return np.linalg.norm(self.stds(genomes)[:, 1:], axis=1) / (len(self._models) - 1)
 
     def disparity(self, expected: Expected) -> Floats:
-        return (
-            self.objective.disparity(expected.changes, self._levels, self._leeway) + expected.luck
-        )
+        leeway = self.noises[1:] / 2
+        return self.objective.disparity(expected.changes, self._levels, leeway) + expected.luck
 
     def cost(self, expected: Expected, tolerances: float = 1.0) -> Floats:
         return self.objective.cost(self.disparity(expected), expected.loss, tolerances)
 
     def answer(self, expected: Expected, caution: Floats) -> int:
         """The place of the cheapest that clears the floor, if it clearly beats the incumbent."""
-        costs = np.where(expected.loss > self._tolerance, np.inf, self.cost(expected) + caution)
+        is_beyond = expected.loss > self.objective.tolerance
+        costs = np.where(is_beyond, np.inf, self.cost(expected) + caution)
         incumbent = int(np.abs(expected.changes).sum(axis=1).argmin())
         return int(costs.argmin()) if costs.min() < -self.noise / 2 else incumbent
 
