@@ -21,6 +21,17 @@ def shell(redirection, *arguments, **options):
     return subprocess.run([*command, *arguments], check=False, **options)
 
 
+@pytest.fixture(
+    params=[{}, {"PYTHONUNBUFFERED": "1"}, {"PYTHONIOENCODING": "ascii"}],
+    ids=["buffered", "unbuffered", "ascii"],
+)
+def each_kind_of_stream(request, monkeypatch):
+    """A write fails at another moment in each, so the caller's shell must not choose."""
+    for name in ("PYTHONUNBUFFERED", "PYTHONIOENCODING"):
+        monkeypatch.setenv(name, request.param.get(name, ""))
+
+
+@pytest.mark.usefixtures("each_kind_of_stream")
 @pytest.mark.parametrize("flags", [[], ["--json"], ["--help"]])
 @pytest.mark.parametrize(("redirection", "cause"), [(">/dev/full", "No space"), (">&-", "closed")])
 def test_output_that_cannot_be_written_is_an_error(table, flags, redirection, cause):
@@ -30,6 +41,7 @@ def test_output_that_cannot_be_written_is_an_error(table, flags, redirection, ca
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.usefixtures("each_kind_of_stream")
 def test_a_reader_that_has_gone_is_not_complained_of():
     reader, writer = os.pipe()
     os.close(reader)
@@ -38,6 +50,7 @@ def test_a_reader_that_has_gone_is_not_complained_of():
     assert (done.returncode, done.stderr) == (1, "")
 
 
+@pytest.mark.usefixtures("each_kind_of_stream")
 @pytest.mark.parametrize("redirection", ["2>/dev/full", "2>&-"])
 def test_lost_warnings_do_not_cost_the_result(table, redirection):
     done = shell(redirection, "inspect", table, "--json")

@@ -28,10 +28,12 @@ class GuardedStream:
 
     def _attempt(self, method: str, *arguments: str) -> None:
         try:
-            if self.failure is None:
-                getattr(self._stream, method)(*arguments)
+            getattr(self._stream, method)(*arguments)
         except OSError as error:
-            self.failure = error
+            self.failure = self.failure or error
+            # Typer can reach past this guard to the buffer, so the file itself is replaced.
+            with open(os.devnull, "w") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
