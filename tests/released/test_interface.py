@@ -11,9 +11,14 @@ import pytest
 import fairsift
 from tests.released import cases
 from tests.released.second import cases as second
+from tests.released.third import cases as third
 
 RELEASED = cases.stored("interface.json")
-RELEASES = {"f53676f": RELEASED, "ebba242": second.stored("interface")}
+RELEASES = {
+    "f53676f": RELEASED,
+    "ebba242": second.stored("interface"),
+    "7342a38": third.stored("interface"),
+}
 # None may stand for these, so that a value which was given can be told from the default.
 CHECKED_BY_BEHAVIOUR = {"population_size", "generations"}
 

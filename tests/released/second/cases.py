@@ -8,6 +8,7 @@ import json
 import math
 import re
 import warnings
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -174,6 +175,12 @@ def answer(name):
         return {"document": first.document(DOCUMENTS[name])}
     first.document(f"{DOCUMENTS[name]} --out new")
     return folder_answer(Path("new"))
+
+
+@cache
+def lasting_answer(name):
+    """One run serves the tests of every release."""
+    return answer(name)
 
 
 def folder_answer(folder):

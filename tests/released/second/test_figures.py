@@ -17,7 +17,7 @@ MISSED_ITS_RATE = {"lgaffs, current score"}
 @cache
 def changes(name):
     cases.skip_if_the_learner_has_changed(cases.LASTING[name])
-    changed = cases.changes(cases.answer(name), RELEASED[name])
+    changed = cases.changes(cases.lasting_answer(name), RELEASED[name])
     return cases.apart_from_the_cutoffs(changed) if name in MISSED_ITS_RATE else changed
 
 
