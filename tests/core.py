@@ -1,10 +1,6 @@
 """The private constructors that tests need, each called in one place."""
 
-from fairsift._config.settings import settings_from
-from fairsift._models.candidate import Candidate
-from fairsift._models.named import make_learner
-from fairsift._search.run import Controls, Search
-from fairsift._search.strategies.strategy import Space
+from tests.support.internals import Candidate, Controls, Search, Space, make_learner, settings_from
 
 
 def paper_settings(**given):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import fairsift
-from fairsift._cli.main import app, run
+from tests.support.internals import app, run
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -3,7 +3,7 @@ import runpy
 
 from rich.console import Console
 
-from fairsift._cli.view import announcing_compilation
+from tests.support.internals import announcing_compilation
 
 KERNEL = "import numba\n\n@numba.njit(cache=True)\ndef double(x):\n    return 2 * x\n"
 

@@ -3,8 +3,7 @@ import re
 import pytest
 from typer.main import get_command
 
-from fairsift._cli.commands import MAIN_FLAGS
-from fairsift._cli.main import app
+from tests.support.internals import MAIN_FLAGS, app
 
 COMMANDS = [command.callback.__name__ for command in app.registered_commands]
 

@@ -2,9 +2,7 @@ import io
 
 from rich.console import Console
 
-from fairsift._measures import Scores
-from fairsift._report.terminal_progress import ProgressDisplay
-from fairsift._search.result import Progress
+from tests.support.internals import Progress, ProgressDisplay, Scores
 
 
 class Terminal(io.StringIO):

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fairsift._measures import Scores
+from tests.support.internals import Scores
 
 ROLES = ("--target", "repaid", "--favourable", "yes", "--sensitive", "group=B")
 SMALL = ("--population", 6, "--generations", 2, "--trees", 5)

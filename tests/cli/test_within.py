@@ -8,11 +8,8 @@ import pytest
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 import fairsift
-from fairsift._data.problem import Attribute, Problem
-from fairsift._data.strata import Strata
-from fairsift._io.table.columns import Table
-from fairsift._stats.stratified import adjusted_ratios
 from tests.support.command import run_command
+from tests.support.internals import Attribute, Problem, Strata, Table, adjusted_ratios
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 

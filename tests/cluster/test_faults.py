@@ -8,11 +8,10 @@ import pytest
 from distributed import Client
 
 from fairsift import FairsiftError, InputError, __version__
-from fairsift._parallel import cluster as dask_cluster
-from fairsift._parallel import dask_pool
-from fairsift._parallel.cluster import connected, mismatch, software
-from fairsift._parallel.threads import in_background
 from tests.cluster.spying import Spy, answer
+from tests.support.internals import cluster as dask_cluster
+from tests.support.internals import connected, in_background, mismatch, software
+from tests.support.internals import parallel_dask_pool as dask_pool
 from tests.support.loopback import wait_until
 
 OTHER_VERSION = "import fairsift._version; fairsift._version.__version__ = '0.0.1'"

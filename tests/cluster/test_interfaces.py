@@ -10,12 +10,8 @@ from sklearn.pipeline import make_pipeline
 
 import fairsift
 from fairsift import FairFeatureSelector, InputError
-from fairsift._parallel.cluster import connected
-from fairsift._parallel.threads import ThreadPool
-from fairsift._study.part import Part
-from fairsift._study.spec import load_study
-from fairsift._study.work import carry_out_on, plan
 from tests.support.command import run_command
+from tests.support.internals import Part, ThreadPool, carry_out_on, connected, load_study, plan
 from tests.support.loopback import wait_until
 from tests.support.tables import lending_frame
 

@@ -10,10 +10,9 @@ from sklearn.naive_bayes import GaussianNB
 
 import fairsift
 from fairsift import FairsiftError, InputError
-from fairsift._parallel.cluster import connected
-from fairsift._parallel.dask_pool import dask_pool
-from fairsift._parallel.threads import in_background
 from tests.cluster.spying import SIZE, Spy, answer
+from tests.support.internals import connected, in_background
+from tests.support.internals import dask_pool_dask_pool as dask_pool
 from tests.support.loopback import wait_until
 from tests.support.tables import lending_frame
 

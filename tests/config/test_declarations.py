@@ -9,12 +9,21 @@ from sklearn.base import clone
 from typer.main import get_command
 
 import fairsift
-from fairsift._cli.main import app
-from fairsift._config.declaration import declared, spellings
-from fairsift._config.options import ImportanceOptions, ReadOptions, Roles
-from fairsift._config.running import Design, Execution
-from fairsift._config.settings import Settings
-from fairsift._study.spec import DataSet, Reading, Source, StudyFile
+from tests.support.internals import (
+    DataSet,
+    Design,
+    Execution,
+    ImportanceOptions,
+    Reading,
+    ReadOptions,
+    Roles,
+    Settings,
+    Source,
+    StudyFile,
+    app,
+    declared,
+    spellings,
+)
 from tests.support.tables import lending_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")

@@ -5,10 +5,14 @@ import polars as pl
 import pytest
 
 from fairsift import InputError
-from fairsift._config.options import Roles
-from fairsift._data.roles import build_problem, without_columns
-from fairsift._data.rules import predicted_favourable
-from fairsift._io.table.frames import column_from, table_from
+from tests.support.internals import (
+    Roles,
+    build_problem,
+    column_from,
+    predicted_favourable,
+    table_from,
+    without_columns,
+)
 
 COLUMNS = {
     "age": [20, 25, 26, 40, 50, 60],

@@ -11,16 +11,23 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import fairsift
-from fairsift._config.options import ReadOptions, Roles
-from fairsift._config.request import request_from
-from fairsift._data.holdout import hold_out, with_test_table
-from fairsift._data.rules import approving_rows, favourable_rows, rows_where
-from fairsift._io.files.read import read_table
-from fairsift._io.table.frames import column_from, table_from
-from fairsift._io.table.labels import as_categorical
-from fairsift._jobs.loading import load
-from fairsift._study.spec import DataSet
 from tests.support.command import run_command
+from tests.support.internals import (
+    DataSet,
+    ReadOptions,
+    Roles,
+    approving_rows,
+    as_categorical,
+    column_from,
+    favourable_rows,
+    hold_out,
+    load,
+    read_table,
+    request_from,
+    rows_where,
+    table_from,
+    with_test_table,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 

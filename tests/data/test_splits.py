@@ -4,9 +4,13 @@ import numpy as np
 import pytest
 
 from fairsift import InputError
-from fairsift._data.roles import build_problem
-from fairsift._data.splits import holdout_split, inner_folds
-from fairsift._data.synthetic import LENDING_ROLES, lending_table
+from tests.support.internals import (
+    LENDING_ROLES,
+    build_problem,
+    holdout_split,
+    inner_folds,
+    lending_table,
+)
 
 
 def problem_of(n_rows, seed=0, **changes):

@@ -1,7 +1,7 @@
 import pytest
 from threadpoolctl import threadpool_limits
 
-from fairsift._stats import resampling
+from tests.support.internals import resampling
 
 
 @pytest.fixture(autouse=True)

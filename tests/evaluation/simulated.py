@@ -2,14 +2,20 @@
 
 import numpy as np
 
-from fairsift._config.settings import Goal
-from fairsift._data.problem import Attribute, Problem
-from fairsift._io.table.columns import Column, Table
-from fairsift._metrics.neighbours import find_neighbours
-from fairsift._stats.comparison import BaselineElsewhere, Predictions, compare_all
-from fairsift._verdict import verdict
-from fairsift._verdict.circumstances import NO_SEARCH
-from fairsift._verdict.rule import JudgedRows
+from tests.support.internals import (
+    NO_SEARCH,
+    Attribute,
+    BaselineElsewhere,
+    Column,
+    Goal,
+    JudgedRows,
+    Predictions,
+    Problem,
+    Table,
+    compare_all,
+    find_neighbours,
+    verdict,
+)
 
 
 def simulate(rng, n_rows, selected=(), all_features=(), n_groups=2, n_seeds=3):

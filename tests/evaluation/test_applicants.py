@@ -13,18 +13,25 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import fairsift
-from fairsift._checks.columns import detectable_gaps, proxy_notices
-from fairsift._cli.main import run
-from fairsift._data.problem import Attribute
-from fairsift._documents.figures import Estimate, Figure, Linear
-from fairsift._metrics.measures import Measures
-from fairsift._models.candidate import Candidate, named_weights
-from fairsift._models.levers import Training
-from fairsift._search.screening import sample_by_cell, sample_by_outcome
-from fairsift._stats.audited import significance
-from fairsift._stats.comparison import Predictions
 from tests.evaluation.simulated import compared, judge, simulate
 from tests.support.applicants import applicants, estimated, planted_proxy, problem_of
+from tests.support.internals import (
+    Attribute,
+    Candidate,
+    Estimate,
+    Figure,
+    Linear,
+    Measures,
+    Predictions,
+    Training,
+    detectable_gaps,
+    named_weights,
+    proxy_notices,
+    run,
+    sample_by_cell,
+    sample_by_outcome,
+    significance,
+)
 from tests.support.searches import LENDING
 
 pytestmark = [

@@ -3,15 +3,19 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from fairsift._checks.columns import detectable_gaps
-from fairsift._config.options import Roles
-from fairsift._data.problem import Attribute, Problem
-from fairsift._documents.selection import Detectable
-from fairsift._io.files.read import read_table
-from fairsift._io.table.columns import Column, Table
-from fairsift._io.table.frames import column_from
-from fairsift._jobs.inspect import inspect_table
-from fairsift._validation.repeats import with_shuffled_groups
+from tests.support.internals import (
+    Attribute,
+    Column,
+    Detectable,
+    Problem,
+    Roles,
+    Table,
+    column_from,
+    detectable_gaps,
+    inspect_table,
+    read_table,
+    with_shuffled_groups,
+)
 
 N = 600
 RNG = np.random.default_rng(0)

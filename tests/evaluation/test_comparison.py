@@ -6,19 +6,23 @@ from fairlearn import metrics as fairlearn
 from scipy.stats import beta, norm
 from sklearn.metrics import roc_auc_score
 
-from fairsift._data.problem import Attribute
-from fairsift._documents.figures import Estimate
-from fairsift._measures import TINY_GROUP
-from fairsift._metrics.decisions import at_rate
-from fairsift._metrics.measures import Measures
-from fairsift._metrics.neighbours import find_neighbours
-from fairsift._stats.calibration import calibration, calibration_notices
-from fairsift._stats.comparison import Predictions, compare
-from fairsift._stats.gaps import gap_change
-from fairsift._stats.intersections import intersections
-from fairsift._stats.overall import consistency_figure
-from fairsift._stats.resampling import Resampler
 from tests.evaluation.simulated import compared, simulate
+from tests.support.internals import (
+    TINY_GROUP,
+    Attribute,
+    Estimate,
+    Measures,
+    Predictions,
+    Resampler,
+    at_rate,
+    calibration,
+    calibration_notices,
+    compare,
+    consistency_figure,
+    find_neighbours,
+    gap_change,
+    intersections,
+)
 from tests.support.scores import MARKDOWN
 
 

@@ -13,9 +13,8 @@ import polars as pl
 import pytest
 
 import fairsift
-from fairsift._cli.main import run
-from fairsift._io.table import limits
-from fairsift._validation import evidence as stages
+from tests.support.internals import evidence as stages
+from tests.support.internals import limits, run
 from tests.support.tables import lending_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")

@@ -6,14 +6,18 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from fairsift._config.settings import Goal
-from fairsift._data.problem import Attribute
-from fairsift._documents.figures import FixedGap
-from fairsift._measures import REFERENCE_RATIO
-from fairsift._stats.comparison import Predictions
-from fairsift._verdict.frozen import judge_frozen
-from fairsift._verdict.rule import JudgedRows, examine, fix_gap
 from tests.evaluation.simulated import compared, held_out, judge, simulate
+from tests.support.internals import (
+    REFERENCE_RATIO,
+    Attribute,
+    FixedGap,
+    Goal,
+    JudgedRows,
+    Predictions,
+    examine,
+    fix_gap,
+    judge_frozen,
+)
 from tests.support.scores import FALSE_CASES, REVERSED, Design, gap_closes, outcome_of
 from tests.support.searches import planted_proxy, random_groups
 

@@ -11,13 +11,19 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import fairsift
-from fairsift._data.problem import Attribute
-from fairsift._documents.figures import Estimate, Figure, FixedGap
-from fairsift._documents.selection import CellWeights
-from fairsift._stats.comparison import Predictions
-from fairsift._validation.circumstances import changes_in
-from fairsift._verdict.circumstances import Circumstances, Failures, KeptProxy
 from tests.evaluation.simulated import compared, held_out, judge, simulate
+from tests.support.internals import (
+    Attribute,
+    CellWeights,
+    Circumstances,
+    Estimate,
+    Failures,
+    Figure,
+    FixedGap,
+    KeptProxy,
+    Predictions,
+    changes_in,
+)
 from tests.support.tables import lending_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")

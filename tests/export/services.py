@@ -7,16 +7,19 @@ import sys
 import numpy as np
 import pandas as pd
 
-from fairsift._config.learner import LearnerSettings
-from fairsift._config.options import ReadOptions, Roles
-from fairsift._data.roles import build_problem
-from fairsift._export.folder import folder_files
-from fairsift._jobs.loading import load
-from fairsift._metrics.decisions import DecisionRule
-from fairsift._models.candidate import Candidate
-from fairsift._models.delivered import SelectedModel
-from fairsift._models.learner import FinalModel
-from fairsift._models.named import make_learner
+from tests.support.internals import (
+    Candidate,
+    DecisionRule,
+    FinalModel,
+    LearnerSettings,
+    ReadOptions,
+    Roles,
+    SelectedModel,
+    build_problem,
+    folder_files,
+    load,
+    make_learner,
+)
 
 DEBT, HOME = 'debt: "a" [b] {{c}}\\', "=home'); import os #é"
 NUMBERS = ["score", DEBT, "ratio"]

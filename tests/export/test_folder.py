@@ -13,8 +13,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import fairsift
 from fairsift import ForestClassifier, InputError
-from fairsift._export.folder import export_model
 from tests.export.services import applicants, model_of, served, write
+from tests.support.internals import export_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 SAMPLE = Path(__file__).parents[1] / "samples" / "export-v1.json"

@@ -26,8 +26,8 @@ from sklearn.svm import LinearSVC
 from xgboost import XGBClassifier
 
 from fairsift import ForestClassifier
-from fairsift._documents.selection import CellWeights
 from tests.export.services import DEBT, HOME, NUMBERS, applicants, model_of, served, write
+from tests.support.internals import CellWeights
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

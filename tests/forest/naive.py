@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from fairsift._forest.sampling import draw_trees
+from tests.support.internals import draw_trees
 
 WORD = 2**64
 STEP = 0x9E3779B97F4A7C15

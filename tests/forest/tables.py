@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from fairsift._data.problem import Problem
-from fairsift._io.table.columns import Column, Table
-from fairsift._models.candidate import Candidate
+from tests.support.internals import Candidate, Column, Problem, Table
 
 NUMBERS = {
     "continuous": lambda rng, n: rng.normal(size=n),

@@ -5,13 +5,9 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from fairsift._config.options import Roles
-from fairsift._data.roles import build_problem
-from fairsift._io.files.read import read_table
-from fairsift._metrics.measures import gmean
-from fairsift._metrics.rates import GroupRates
 from tests.core import candidate, learner_of
 from tests.forest.tables import KINDS, random_fold
+from tests.support.internals import GroupRates, Roles, build_problem, gmean, read_table
 
 # Our seeds cost little, so it is they that measure the spread.
 N_SEEDS = {"forest": 25, "sklearn-forest": 5}

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fairsift._models.forest import ForestLearner
 from tests.forest.tables import KINDS, random_fold, votes_of
+from tests.support.internals import ForestLearner
 
 
 def votes():

@@ -6,15 +6,22 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fairsift._forest.binning import Bundles, code_column, comparable_values, rank_columns
-from fairsift._forest.ensemble import grow_trees, grow_two_class_trees
-from fairsift._forest.layout import make_rules
-from fairsift._forest.predictor import value_matrix
-from fairsift._io.table.columns import Column, Table
-from fairsift._models.candidate import Candidate
-from fairsift._models.forest import ForestLearner
 from tests.forest import naive
 from tests.forest.tables import KINDS, random_fold, random_table, votes_of
+from tests.support.internals import (
+    Bundles,
+    Candidate,
+    Column,
+    ForestLearner,
+    Table,
+    code_column,
+    comparable_values,
+    grow_trees,
+    grow_two_class_trees,
+    make_rules,
+    rank_columns,
+    value_matrix,
+)
 
 
 def assert_votes_match(train, test, seed, n_trees=2, leaf=1):

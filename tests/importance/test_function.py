@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from fairsift import FairsiftWarning, ForestClassifier, InputError, feature_importance
-from fairsift._data.synthetic import PROXY
+from tests.support.internals import PROXY
 from tests.support.tables import lending_frame
 
 METHODS = ("permutation", "oob-impurity", "null", "impurity")

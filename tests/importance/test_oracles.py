@@ -7,15 +7,22 @@ from scipy import stats
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
 
-from fairsift._config.learner import LearnerSettings
-from fairsift._forest.layout import LEAF
-from fairsift._forest.sampling import draw_trees
-from fairsift._importance.forests import ForestShuffler
-from fairsift._importance.impurity import oob_credits, step_down_p_values
-from fairsift._importance.permutation import ENOUGH_ROWS, as_outputs, held_out_folds
-from fairsift._importance.related import associations
-from fairsift._importance.subject import ImportanceSettings, Subject, forest_seed
-from fairsift._io.table.frames import table_from
+from tests.support.internals import (
+    ENOUGH_ROWS,
+    LEAF,
+    ForestShuffler,
+    ImportanceSettings,
+    LearnerSettings,
+    Subject,
+    as_outputs,
+    associations,
+    draw_trees,
+    forest_seed,
+    held_out_folds,
+    oob_credits,
+    step_down_p_values,
+    table_from,
+)
 from tests.support.levels import peer_impurity
 
 ALONE = ((0,), (1,), (2,), (3,))

@@ -3,13 +3,16 @@ import math
 import pytest
 
 from fairsift import select
-from fairsift._documents.figures import Estimate
-from fairsift._documents.selection import ColumnEffect
-from fairsift._measures import GROUP_MEASURES
-from fairsift._report.column_reasons import column_reasons, reason
-from fairsift._report.frontier import Axes
-from fairsift._report.selection import effect_chart
-from fairsift._stats.resampling import UNDEFINED
+from tests.support.internals import (
+    GROUP_MEASURES,
+    Axes,
+    ColumnEffect,
+    Estimate,
+    column_reasons,
+    effect_chart,
+    reason,
+)
+from tests.support.internals import resampling_UNDEFINED as UNDEFINED
 from tests.support.tables import lending_frame
 
 UP, FLAT, DOWN = (

@@ -11,10 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from fairsift._inside.contributions import explainer_for, sampled_explainer
-from fairsift._inside.influence import look_inside
 from tests.inside import applicants
 from tests.inside.applicants import CLIPPED, KINDS, fit, fitted, own_scores
+from tests.support.internals import explainer_for, look_inside, sampled_explainer
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if not kind.startswith("catboost, ")])

@@ -16,9 +16,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from fairsift import ForestClassifier, InputError
-from fairsift._inside.influence import look_inside
 from tests.inside import applicants
 from tests.inside.applicants import CLIPPED, EXACT, KINDS, MONOTONE, fit, fitted, own_scores
+from tests.support.internals import look_inside
 
 FACTORS = {"income": 0.5, "job": 0, "home": 0.75}
 

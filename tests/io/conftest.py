@@ -1,7 +1,6 @@
 import pytest
 
-from fairsift._config.options import ReadOptions
-from fairsift._io.files.read import read_table
+from tests.support.internals import ReadOptions, read_table
 
 
 @pytest.fixture

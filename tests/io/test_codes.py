@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fairsift._errors import FairsiftWarning
-from fairsift._io.table.frames import column_from
+from fairsift import FairsiftWarning
 from tests.io.helpers import codes, parquet, plain, text
+from tests.support.internals import column_from
 
 RNG = np.random.default_rng(1)
 AGES, NORMAL = RNG.integers(18, 91, 900).tolist(), RNG.normal(size=900).round(2).tolist()

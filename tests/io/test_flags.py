@@ -5,9 +5,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from fairsift._cli.flags import DataArgument, with_settings
-from fairsift._cli.main import run
-from fairsift._config.options import ReadOptions
+from tests.support.internals import DataArgument, ReadOptions, run, with_settings
 
 
 def invoke(*arguments):

@@ -11,10 +11,9 @@ import polars as pl
 import pyreadstat
 import pytest
 
-from fairsift._errors import InputError
-from fairsift._io.files.read import read_table
-from fairsift._io.files.subset import write_subset
+from fairsift import InputError
 from tests.io.helpers import plain, unzipped, workbook, zipped
+from tests.support.internals import read_table, write_subset
 
 FRAME = pd.DataFrame(
     {

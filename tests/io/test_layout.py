@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from fairsift._errors import InputError
-from fairsift._io.files.read import read_table
+from fairsift import InputError
 from tests.io.helpers import codes, plain, zipped
+from tests.support.internals import read_table
 
 HEADER = "sex,age,city\n"
 BODY = "F,31,Zürich\nM,45,Leeds\nF,28,Leeds\nM,52,Zürich\n"

@@ -12,9 +12,9 @@ import pyreadstat
 import pytest
 import xlsxwriter
 
-from fairsift._errors import InputError
-from fairsift._io.table import limits
+from fairsift import InputError
 from tests.io.helpers import parquet, unzipped, workbook, zipped
+from tests.support.internals import limits
 
 CAPS = """
 import resource, sys

@@ -13,10 +13,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairsift._errors import InputError
-from fairsift._io.files.delimited import split_regular
-from fairsift._io.table.frames import table_from
+from fairsift import InputError
 from tests.io.helpers import parquet, seeded, workbook
+from tests.support.internals import split_regular, table_from
 
 NAMES = ["sex", "pay (net)", "zip", "opened", "città", "count"]
 CITIES = ["Zürich", "St John's", 'The "Hub"', "A;B", "Leeds, UK", "None", "x|y"]

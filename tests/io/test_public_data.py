@@ -2,10 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairsift._io.files.read import read_table
-from fairsift._io.table.columns import is_free_text
-from fairsift._io.table.frames import table_from
 from tests.io.helpers import plain
+from tests.support.internals import is_free_text, read_table, table_from
 
 
 @pytest.mark.parametrize(

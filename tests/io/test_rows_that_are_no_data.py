@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fairsift._errors import InputError
+from fairsift import InputError
 from tests.io.helpers import applications, codes, plain, text, workbook
 
 HEADER, ROWS = applications()

@@ -4,9 +4,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from fairsift._errors import InputError
-from fairsift._io.table.stack import stack
+from fairsift import InputError
 from tests.io.helpers import codes, parquet, plain, workbook
+from tests.support.internals import stack
 
 FEB_1, JAN_2 = 19754, 19724
 

@@ -10,11 +10,17 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from fairsift._errors import InputError
-from fairsift._io.files.read import read_cells, read_table
-from fairsift._io.files.subset import SUFFIXES, write_subset
-from fairsift._io.files.write import refuse_overwriting_input, write_atomically, write_csv
+from fairsift import InputError
 from tests.io.helpers import parquet, plain, workbook
+from tests.support.internals import (
+    SUFFIXES,
+    read_cells,
+    read_table,
+    refuse_overwriting_input,
+    write_atomically,
+    write_csv,
+    write_subset,
+)
 
 TEXT = "zip;pay;day;n;note\n007;1,50;01/02/2024;1;=1+1\n010;1.234;02/03/2024;;NA \n"
 

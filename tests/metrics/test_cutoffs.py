@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from fairsift._errors import InputError
-from fairsift._metrics.decisions import at_rate, smoothed
+from fairsift import InputError
+from tests.support.internals import at_rate, smoothed
 
 
 def test_rows_tied_at_the_cut_share_what_is_left():

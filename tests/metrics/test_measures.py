@@ -9,11 +9,19 @@ from imblearn.metrics import geometric_mean_score
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import scale
 
-from fairsift._data.problem import Attribute, Problem
-from fairsift._io.table.columns import Column, Table
-from fairsift._metrics import neighbours
-from fairsift._metrics.measures import Measures, gmean, undefined_measures
-from fairsift._metrics.rates import GroupRates, gap, lowest_ratio
+from tests.support.internals import (
+    Attribute,
+    Column,
+    GroupRates,
+    Measures,
+    Problem,
+    Table,
+    gap,
+    gmean,
+    lowest_ratio,
+    neighbours,
+    undefined_measures,
+)
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

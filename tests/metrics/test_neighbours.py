@@ -3,10 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
-from fairsift._io.table.columns import Column, Table
-from fairsift._metrics import neighbours
-from fairsift._metrics.distances import Coordinates
-from fairsift._metrics.neighbours import find_neighbours
+from tests.support.internals import Column, Coordinates, Table, find_neighbours, neighbours
 
 
 def numbers(values):

@@ -15,8 +15,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from fairsift import InputError
-from fairsift._cli.main import run
 from tests.models.lending import fitted, loans, select
+from tests.support.internals import run
 from tests.support.loopback import LoopbackCluster
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")

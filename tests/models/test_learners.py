@@ -8,11 +8,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
 from fairsift import InputError
-from fairsift._config.learner import LEARNER_NAMES
-from fairsift._data.problem import Problem
-from fairsift._io.table.columns import Column, Table
-from fairsift._models import coding
 from tests.core import candidate, learner_of
+from tests.support.internals import LEARNER_NAMES, Column, Problem, Table, coding
 
 SETTINGS = {"n_trees": 20}
 BOTH, JOB = candidate("income", "job"), candidate("job")

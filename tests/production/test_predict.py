@@ -13,10 +13,9 @@ from sklearn.base import clone
 from sklearn.naive_bayes import GaussianNB
 
 import fairsift
-from fairsift._jobs import predict
-from fairsift._models import pass_mark
 from tests.production.loans import COLUMNS, loans, whole_model
 from tests.support.command import run_command
+from tests.support.internals import pass_mark, predict
 
 REASONS = ["reason_1", "reason_2", "reason_3", "reason_4"]
 

@@ -20,9 +20,9 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 import fairsift
-from fairsift._jobs import archive
 from tests.production.loans import loans, selected, whole_model
 from tests.support.command import run_command
+from tests.support.internals import archive
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "models-v1"
 

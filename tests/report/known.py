@@ -9,10 +9,7 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 import fairsift
-from fairsift._documents.selection import CellWeights
-from fairsift._models.candidate import Candidate
-from fairsift._search.run import Search
-from fairsift._validation import evidence
+from tests.support.internals import Candidate, CellWeights, Search, evidence
 
 COLUMNS = ("merit", "proxy", "noise")
 ASKED = {"target": "repaid", "favourable": 1, "sensitive": "group", "seed": 0, "jobs": 1}

@@ -6,10 +6,16 @@ import matplotlib
 import pytest
 
 from fairsift import load_result
-from fairsift._documents.figures import UNDEFINED, Estimate
-from fairsift._report.charts import MOST_ROWS, ChartRow, interval_chart, scatter_chart
-from fairsift._report.drawing import inline_svg
-from fairsift._report.labels import number
+from tests.support.internals import (
+    MOST_ROWS,
+    ChartRow,
+    Estimate,
+    inline_svg,
+    interval_chart,
+    number,
+    scatter_chart,
+)
+from tests.support.internals import figures_UNDEFINED as UNDEFINED
 
 RELEASED = sorted((Path(__file__).parents[1] / "samples/released/runs").glob("*/result.json"))
 

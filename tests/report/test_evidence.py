@@ -12,10 +12,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 
-from fairsift._models import estimator, group_model
-from fairsift._models.candidate import Candidate
-from fairsift._validation import drivers, evidence
 from tests.report.known import COLUMNS, every_lever, population, selected
+from tests.support.internals import Candidate, drivers, estimator, evidence, group_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 

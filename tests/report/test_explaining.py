@@ -8,8 +8,7 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
-from fairsift._api.results import run_job
-from fairsift._models.explaining import explainer_of
+from tests.support.internals import explainer_of, run_job
 from tests.support.tables import lending_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")

@@ -11,20 +11,24 @@ import polars as pl
 import pytest
 
 import fairsift
-from fairsift._data.synthetic import lending_table
-from fairsift._documents.explanation import TradeOff
-from fairsift._documents.figures import Estimate, Figure
-from fairsift._documents.selection import Failure, FrontierEntry
-from fairsift._errors import Notice
-from fairsift._jobs.table import read_selection
-from fairsift._measures import GROUP_MEASURES
-from fairsift._models.candidate import Candidate
-from fairsift._report.account import Account
-from fairsift._report.frontier import reach_text
-from fairsift._report.labels import listed
-from fairsift._report.selection import selection_page
 from tests.report.known import ASKED, every_lever, population, selected
 from tests.support.command import run_command
+from tests.support.internals import (
+    GROUP_MEASURES,
+    Account,
+    Candidate,
+    Estimate,
+    Failure,
+    Figure,
+    FrontierEntry,
+    Notice,
+    TradeOff,
+    lending_table,
+    listed,
+    reach_text,
+    read_selection,
+    selection_page,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 COMMON = "--target repaid --favourable yes --seed 0 --population 8 --generations 3 --jobs 1"

@@ -1,7 +1,6 @@
 import pytest
 
-from fairsift._data.roles import build_problem
-from fairsift._data.synthetic import LENDING_ROLES, lending_table
+from tests.support.internals import LENDING_ROLES, build_problem, lending_table
 
 
 @pytest.fixture(scope="module")

@@ -7,18 +7,24 @@ import numpy as np
 import pytest
 
 from fairsift import FairsiftError, InputError
-from fairsift._config.declaration import build
-from fairsift._config.running import Execution
-from fairsift._config.settings import STRATEGIES, settings_from
-from fairsift._data.roles import build_problem
-from fairsift._data.synthetic import LENDING_ROLES, PROXY, SIGNALS, lending_table
-from fairsift._models.learner import Fold
-from fairsift._models.named import make_learner
-from fairsift._search import evaluator
-from fairsift._search.evaluator import Evaluator
-from fairsift._search.run import Controls
-from fairsift._search.score_log import ScoreLog
 from tests.core import search
+from tests.support.internals import (
+    LENDING_ROLES,
+    PROXY,
+    SIGNALS,
+    STRATEGIES,
+    Controls,
+    Evaluator,
+    Execution,
+    Fold,
+    ScoreLog,
+    build,
+    build_problem,
+    evaluator,
+    lending_table,
+    make_learner,
+    settings_from,
+)
 
 SMALL = {"population_size": 8, "generations": 4, "n_trees": 5}
 SETTINGS = settings_from(**SMALL)

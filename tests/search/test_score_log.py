@@ -9,12 +9,18 @@ import pytest
 
 import fairsift
 from fairsift import FairsiftError, InputError
-from fairsift._data.problem import Attribute
-from fairsift._documents.selection import CellWeights
-from fairsift._measures import Details, Scores
-from fairsift._models.candidate import Budget, Candidate
-from fairsift._search.score_log import LOG_NAME, ScoreLog
-from fairsift._search.strategies.strategy import Proposal, Trial
+from tests.support.internals import (
+    LOG_NAME,
+    Attribute,
+    Budget,
+    Candidate,
+    CellWeights,
+    Details,
+    Proposal,
+    ScoreLog,
+    Scores,
+    Trial,
+)
 from tests.support.tables import lending_frame
 
 SAMPLES = Path(__file__).parents[1] / "samples"

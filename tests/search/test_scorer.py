@@ -8,12 +8,15 @@ from sklearn.metrics import recall_score
 from sklearn.model_selection import ShuffleSplit
 from sklearn.naive_bayes import GaussianNB
 
-from fairsift._data.roles import build_problem
-from fairsift._data.splits import Split
-from fairsift._data.synthetic import LENDING_ROLES, lending_table
-from fairsift._models.candidate import Budget
-from fairsift._search.scorer import Scorer
 from tests.core import candidate, learner_of
+from tests.support.internals import (
+    LENDING_ROLES,
+    Budget,
+    Scorer,
+    Split,
+    build_problem,
+    lending_table,
+)
 
 PROBLEM = build_problem(lending_table(300), LENDING_ROLES).problem
 SCORER = Scorer(PROBLEM, learner_of(GaussianNB()), seed=0)

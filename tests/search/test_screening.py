@@ -5,15 +5,22 @@ import pandas as pd
 import pytest
 
 import fairsift
-from fairsift._config.settings import settings_from
-from fairsift._data.roles import build_problem
-from fairsift._data.synthetic import LENDING_ROLES, PROXY, lending_table
-from fairsift._forest.sampling import draw_trees
-from fairsift._models.candidate import FULL
-from fairsift._search.run import Controls, Search
-from fairsift._search.score_log import ScoreLog
-from fairsift._search.screening import FEWEST_TO_SAMPLE, sample_by_cell, sample_by_outcome
-from fairsift._search.strategies.finals import MOST_FINALISTS
+from tests.support.internals import (
+    FEWEST_TO_SAMPLE,
+    FULL,
+    LENDING_ROLES,
+    MOST_FINALISTS,
+    PROXY,
+    Controls,
+    ScoreLog,
+    Search,
+    build_problem,
+    draw_trees,
+    lending_table,
+    sample_by_cell,
+    sample_by_outcome,
+    settings_from,
+)
 from tests.support.tables import lending_frame
 
 SMALL = {"population_size": 12, "generations": 3, "n_trees": 30}

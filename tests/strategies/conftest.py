@@ -3,10 +3,8 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from fairsift._measures import Scores
-from fairsift._models.candidate import FULL
-from fairsift._search.strategies.strategy import Step, Trial, make_strategy
 from tests.core import paper_settings
+from tests.support.internals import FULL, Scores, Step, Trial, make_strategy
 
 
 def noise(subset, repeat=0):

@@ -7,9 +7,8 @@ from math import nan
 import numpy as np
 import pytest
 
-from fairsift._config.settings import STRATEGIES
-from fairsift._measures import Scores
 from tests.core import space_of
+from tests.support.internals import STRATEGIES, Scores
 
 pytestmark = [
     pytest.mark.parametrize("name", STRATEGIES),

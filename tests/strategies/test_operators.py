@@ -3,15 +3,16 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from fairsift._search.strategies.operators import (
+from tests.core import paper_settings, space_of
+from tests.support.internals import (
+    Ranking,
     breed,
     draw_entrants,
     ramped_start,
     repair,
+    score_matrix,
     tournament_winners,
 )
-from fairsift._search.strategies.ranking import Ranking, score_matrix
-from tests.core import paper_settings, space_of
 
 
 @pytest.fixture

@@ -4,10 +4,9 @@ from math import nan
 import numpy as np
 import pytest
 
-from fairsift._measures import FAIRNESS_MEASURES, Scores
-from fairsift._search.strategies import ranking as ranking_module
-from fairsift._search.strategies.ranking import Ranking, score_matrix
 from tests.core import paper_settings
+from tests.support.internals import FAIRNESS_MEASURES, Ranking, Scores, score_matrix
+from tests.support.internals import ranking as ranking_module
 
 PREFERENCES = [
     {},

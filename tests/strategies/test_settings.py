@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 import fairsift
-from fairsift._config.settings import DEFAULT_STRATEGY, STRATEGIES
-from fairsift._errors import InputError
-from fairsift._search.strategies.strategy import make_strategy
+from fairsift import InputError
 from tests.core import paper_settings
+from tests.support.internals import DEFAULT_STRATEGY, STRATEGIES, make_strategy
 from tests.support.tables import lending_frame
 
 

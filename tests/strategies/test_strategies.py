@@ -7,9 +7,8 @@ from math import nan
 import numpy as np
 import pytest
 
-from fairsift._measures import Scores
-from fairsift._search.strategies.ranking import Ranking, pareto_front, score_matrix
 from tests.core import paper_settings, space_of
+from tests.support.internals import Ranking, Scores, pareto_front, score_matrix
 
 PAPER = Ranking.lexicographic(paper_settings())
 

@@ -5,12 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fairsift._measures import Scores
-from fairsift._models.candidate import FULL, Budget
-from fairsift._search.strategies.gaussian_process import GaussianProcess
-from fairsift._search.strategies.strategy import Trial
-from fairsift._search.strategies.surrogate import Surrogate
 from tests.core import paper_settings, space_of
+from tests.support.internals import FULL, Budget, GaussianProcess, Scores, Surrogate, Trial
 
 WIDTH = 16
 EVERYTHING = tuple(range(WIDTH))

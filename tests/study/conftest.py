@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from fairsift._study.files import CACHE_VARIABLE
 from tests.support.command import run_command
+from tests.support.internals import CACHE_VARIABLE
 from tests.support.tables import lending_frame
 
 STUDY = """

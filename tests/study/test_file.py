@@ -2,12 +2,8 @@ import hashlib
 
 import pytest
 
-from fairsift._config.settings import STRATEGIES
-from fairsift._models.forest import ForestLearner
-from fairsift._study.files import data_files
-from fairsift._study.pairs import load_pairs
-from fairsift._study.spec import load_study
 from tests.core import paper_settings
+from tests.support.internals import STRATEGIES, ForestLearner, data_files, load_pairs, load_study
 
 FOLDS, FILE, TREES = "outer_folds = 3", 'file = "loans.csv"', "[methods.forward]\nn_trees = 5"
 

@@ -5,13 +5,15 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from fairsift._study.folder import locked
-from fairsift._study.pairs import Pair
-from fairsift._study.records import Store
-from fairsift._study.running import StudyDisplay
-from fairsift._study.spec import load_study
-from fairsift._study.statistics import scores_from_counts
 from tests.support.command import run_command
+from tests.support.internals import (
+    Pair,
+    Store,
+    StudyDisplay,
+    load_study,
+    locked,
+    scores_from_counts,
+)
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 QUICK = "--method", "all-features"

@@ -7,17 +7,20 @@ import pytest
 from fairlearn import metrics
 from imblearn.metrics import geometric_mean_score
 
-from fairsift._metrics.measures import Measures
-from fairsift._models.forest import ForestLearner
-from fairsift._study.folder import stored_selections
-from fairsift._study.folds import run_fold
-from fairsift._study.judging import held_out_decisions
-from fairsift._study.pairs import load_pairs
-from fairsift._study.part import Part
-from fairsift._study.sharing import SharedPredictions, SharingLearner
-from fairsift._study.spec import load_study
-from fairsift._study.work import plan
 from tests.core import candidate, search
+from tests.support.internals import (
+    ForestLearner,
+    Measures,
+    Part,
+    SharedPredictions,
+    SharingLearner,
+    held_out_decisions,
+    load_pairs,
+    load_study,
+    plan,
+    run_fold,
+    stored_selections,
+)
 
 
 def oracle(problem, decisions):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.stats import pearsonr
 
-from fairsift._study.statistics import correlation, tally
+from tests.support.internals import correlation, tally
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -5,12 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairsift._config.declaration import build
-from fairsift._config.options import Roles
-from fairsift._data.problem import Problem
-from fairsift._data.roles import build_problem
-from fairsift._data.synthetic import PROXY
-from fairsift._io.table.frames import table_from
+from tests.support.internals import PROXY, Problem, Roles, build, build_problem, table_from
 from tests.support.searches import LENDING, Record, selected
 
 GROUPS = "ABCDEF"

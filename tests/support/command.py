@@ -5,7 +5,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 from typing import NamedTuple
 
-from fairsift._cli.main import run
+from tests.support.internals import run
 
 
 class Ran(NamedTuple):

@@ -6,17 +6,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairsift._arrays import Floats, Ints
-from fairsift._config.settings import Goal
-from fairsift._data.problem import Attribute, Problem
-from fairsift._documents.figures import Outcome
-from fairsift._io.table.columns import Column, Table
-from fairsift._metrics.cells import Cells
-from fairsift._metrics.decisions import at_rate
-from fairsift._stats.comparison import BaselineElsewhere
-from fairsift._stats.overall import gmean_figure
-from fairsift._stats.resampling import FEW_DRAWS, Resampler
-from fairsift._verdict.rule import JudgedRows, examine, fix_gap, tolerance_of
+from tests.support.internals import (
+    FEW_DRAWS,
+    Attribute,
+    BaselineElsewhere,
+    Cells,
+    Column,
+    Floats,
+    Goal,
+    Ints,
+    JudgedRows,
+    Outcome,
+    Problem,
+    Resampler,
+    Table,
+    at_rate,
+    examine,
+    fix_gap,
+    gmean_figure,
+    tolerance_of,
+)
 
 RATE, HELD_OUT = 0.6, 0.3
 # Marking a group down by this much opens all three gaps by about 0.06.

@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 
 import fairsift
-from fairsift._data.synthetic import PROXY
-from fairsift._validation import evidence
+from tests.support.internals import PROXY, evidence
 from tests.support.tables import lending_frame
 
 NOISE = "channel"

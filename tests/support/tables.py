@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from fairsift._data.synthetic import lending_table
+from tests.support.internals import lending_table
 
 
 def lending_frame(n_rows, seed=0):

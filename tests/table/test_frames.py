@@ -7,9 +7,8 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from fairsift._errors import FairsiftWarning, InputError
-from fairsift._io.table.frames import column_from, table_from
-from fairsift._io.table.limits import MAX_LEVELS, check_levels
+from fairsift import FairsiftWarning, InputError
+from tests.support.internals import MAX_LEVELS, check_levels, column_from, table_from
 
 DAY = dt.datetime(1970, 1, 2, 12)
 

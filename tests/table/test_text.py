@@ -7,14 +7,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairsift._errors import FairsiftWarning, InputError
-from fairsift._io.table.columns import is_free_text
-from fairsift._io.table.dates import read_dates
-from fairsift._io.table.frames import column_from, table_from
-from fairsift._io.table.labels import as_categorical, categorical, label_key, parse_value
-from fairsift._io.table.numbers import read_numbers
-from fairsift._io.table.stack import stack
-from fairsift._io.table.text import AmbiguousError, Hints, infer_text
+from fairsift import FairsiftWarning, InputError
+from tests.support.internals import (
+    AmbiguousError,
+    Hints,
+    as_categorical,
+    categorical,
+    column_from,
+    infer_text,
+    is_free_text,
+    label_key,
+    parse_value,
+    read_dates,
+    read_numbers,
+    stack,
+    table_from,
+)
 
 seeded = settings(max_examples=100, derandomize=True, database=None, deadline=None)
 

@@ -9,9 +9,8 @@ from pathlib import Path
 import pytest
 
 import fairsift
-from fairsift._config.settings import STRATEGIES
-from fairsift._jobs import loading, workspace
 from tests.released.cases import FOLDER, RUNS, command, document
+from tests.support.internals import STRATEGIES, loading, workspace
 
 ROLES = "loans.csv --target repaid --favourable yes --sensitive group"
 SELECT = f"select {ROLES} --population 4 --generations 2 --trees 3 --seed 0 --out run"
