@@ -36,7 +36,7 @@ def test_text_is_copied_as_it_is_though_it_is_ambiguous(source, tmp_path):
     written = write_subset(source, ["note", "Zip", "pay", "day"], tmp_path / "out.csv")
     assert (written.n_rows, written.names) == (2, ("note", "Zip", "pay", "day"))
     assert (tmp_path / "out.csv").read_text() == (
-        "note;Zip;pay;day\n=1+1;007;1,50;01/02/2024\nNA ;010;1.234;02/03/2024\n"
+        "note;Zip;pay;day\n'=1+1;007;1,50;01/02/2024\nNA ;010;1.234;02/03/2024\n"
     )
 
 
@@ -189,20 +189,28 @@ def test_a_workbook_gives_times_and_long_numbers_as_it_shows_them(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("cell", "suffix", "is_warned"),
+    ("cell", "suffix", "is_escaped"),
     [
-        *((cell, ".csv", True) for cell in ("=1+1", "@SUM(A1)", "+A1", "-2+3", " =A1")),
-        *((cell, ".csv", False) for cell in ("-5", "-1,5", "+3.5%", "-$4", "-", "-1e-3", "a=b")),
-        ("=1+1", ".tsv.gz", True),
+        *(
+            (cell, ".csv", True)
+            for cell in ("=1+1", "@SUM(A1)", "+A1", "-2+3", " =A1", "'=1", "'-5")
+        ),
+        *(
+            (cell, ".csv", False)
+            for cell in ("-5", "-1,5", "+3.5%", "-$4", "-", "-1e-3", "a=b", "'a")
+        ),
+        ("=1+1", ".tsv", True),
         ("=1+1", ".xlsx", False),
         ("=1+1", ".parquet", False),
     ],
 )
-def test_a_formula_is_copied_and_warned_of(tmp_path, cell, suffix, is_warned):
-    (tmp_path / "in.csv").write_text(f"k;note\n1;x\n2;{cell}\n")
-    written = write_subset(tmp_path / "in.csv", ["k", "note"], tmp_path / f"out{suffix}")
-    assert [(n.code, n.column) for n in written.notices] == [("formula", "note")] * is_warned
-    assert read_cells(tmp_path / f"out{suffix}").frame["note"][1] == cell
+def test_a_formula_is_escaped_and_read_back_as_it_was(tmp_path, cell, suffix, is_escaped):
+    pl.DataFrame({"k": [1, 2], "=note": ["x", cell]}).write_parquet(tmp_path / "in.parquet")
+    write_subset(tmp_path / "in.parquet", ["k", "=note"], out := tmp_path / f"out{suffix}")
+    if suffix.endswith("sv"):
+        raw = pl.read_csv(out, separator="\t" if suffix == ".tsv" else ",", infer_schema=False)
+        assert raw["'=note"][1] == "'" * is_escaped + cell
+    assert read_cells(out).frame["=note"][1] == cell
 
 
 @pytest.mark.skipif(os.name != "posix", reason="elsewhere a draft is removed only when it is old")

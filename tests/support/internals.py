@@ -52,7 +52,7 @@ from fairsift._io.table import limits
 from fairsift._io.table.columns import Column, Table, is_free_text
 from fairsift._io.table.dates import read_dates
 from fairsift._io.table.frames import column_from, table_from
-from fairsift._io.table.labels import as_categorical, categorical, label_key, parse_value
+from fairsift._io.table.labels import as_categorical, categorical, parse_value
 from fairsift._io.table.limits import MAX_LEVELS, check_levels
 from fairsift._io.table.numbers import read_numbers
 from fairsift._io.table.stack import stack
@@ -97,6 +97,7 @@ from fairsift._report.frontier import Axes, reach_text
 from fairsift._report.labels import listed, number
 from fairsift._report.selection import effect_chart, selection_page
 from fairsift._report.terminal_progress import ProgressDisplay
+from fairsift._scoring import label_key
 from fairsift._search import evaluator
 from fairsift._search.evaluator import Evaluator
 from fairsift._search.result import Progress

@@ -25,8 +25,8 @@ from fairsift._data.uninformative import useless_columns
 from fairsift._errors import FairsiftWarning, InputError
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.frames import column_from, table_from, with_tuples_as_names
-from fairsift._io.table.labels import label_key
 from fairsift._io.table.names import match_name
+from fairsift._scoring import label_key
 
 _OBVIOUS_FAVOURABLE = {frozenset({"0", "1"}): "1", frozenset({"false", "true"}): "true"}
 

@@ -10,7 +10,7 @@ from fairsift._config.options import names_text
 from fairsift._data.problem import Attribute
 from fairsift._errors import Notice, quoted
 from fairsift._io.table.columns import Column, Table
-from fairsift._io.table.labels import label_key
+from fairsift._scoring import label_key
 
 _NO_AND_YES = (["0", "1"], ["false", "true"], ["no", "yes"], ["n", "y"])
 _MARKS = r"[_=.:\- ]+"

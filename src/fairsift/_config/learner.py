@@ -11,7 +11,9 @@ from fairsift._errors import suggestion
 
 FORESTS = ("forest", "sklearn-forest")
 BOOSTERS = ("lightgbm", "xgboost", "catboost")
-LEARNER_NAMES = (*FORESTS, "logistic", "boosting", *BOOSTERS)
+# These keep their library's number of trees and size of a leaf, unless the user gives one.
+WITH_OWN_SIZES = ("boosting", *BOOSTERS)
+LEARNER_NAMES = (*FORESTS, "logistic", *WITH_OWN_SIZES)
 _FOREST_SPACE = {"min_samples_leaf": (1, 5, 20, 50), "max_depth": (6, 12)}
 _LEAVES, _RATES = (7, 15, 31, 63), (0.03, 0.1)
 DEFAULT_SPACES: dict[str, dict[str, tuple[Any, ...]]] = {
@@ -150,6 +152,6 @@ class LearnerSettings:
         """A setting that the user fixed is no part of it."""
         space = DEFAULT_SPACES[self.learner] if self.is_one_of(*LEARNER_NAMES) else {}
         fixed = set(self.params)
-        if self.is_one_of(*BOOSTERS) and self.min_samples_leaf:
-            fixed |= {"min_child_samples", "min_child_weight"}
+        if self.is_one_of(*WITH_OWN_SIZES) and self.min_samples_leaf:
+            fixed |= {"min_samples_leaf", "min_child_weight"}
         return {n: v for n, v in space.items() if fixed.isdisjoint([n, *_ALIASES.get(n, ())])}

@@ -19,7 +19,7 @@ from fairsift._config.declaration import (
     texts,
     values_of,
 )
-from fairsift._config.learner import BOOSTERS, FORESTS, LearnerSettings, parse_space
+from fairsift._config.learner import FORESTS, WITH_OWN_SIZES, LearnerSettings, parse_space
 from fairsift._errors import Notice, suggestion
 from fairsift._measures import FAIRNESS_MEASURES
 
@@ -258,7 +258,7 @@ class Settings:
     @staticmethod
     def defaults_for(given: Mapping[str, Any]) -> dict[str, Any]:
         defaults = dict(STRATEGIES[given.get("strategy", DEFAULT_STRATEGY)].defaults)
-        if isinstance(given.get("learner"), str) and given["learner"] in BOOSTERS:
+        if isinstance(given.get("learner"), str) and given["learner"] in WITH_OWN_SIZES:
             defaults |= {"n_trees": None, "min_samples_leaf": None}  # The library has its own.
         if given.get("space"):
             defaults["vary"] = ("columns", "settings")
@@ -282,7 +282,7 @@ class Settings:
         """The settings that have a value, and that this strategy and this learner read."""
         idle = {name for entry in STRATEGIES.values() for name in entry.uses}
         idle -= set(self.search.entry.uses)
-        if not self.model.is_one_of(*FORESTS, *BOOSTERS):
+        if not self.model.is_one_of(*FORESTS, *WITH_OWN_SIZES):
             idle |= {"n_trees", "min_samples_leaf"}
         return {
             name: value

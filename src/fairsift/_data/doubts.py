@@ -13,7 +13,8 @@ from fairsift._data.rules import labels_of, parse_spec, rows_where, values_held
 from fairsift._errors import Notice, quoted
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.labels import parse_value
-from fairsift._io.table.names import fold, match_name
+from fairsift._io.table.names import match_name
+from fairsift._scoring import fold
 
 # A column of codes for decisions has no more values than this.
 _MOST_CODES = 10

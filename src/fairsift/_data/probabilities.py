@@ -10,9 +10,9 @@ from fairsift._data.problem import Attribute
 from fairsift._data.rules import labels_of
 from fairsift._errors import InputError, quoted
 from fairsift._io.table.columns import Column, Table
-from fairsift._io.table.labels import label_key
 from fairsift._io.table.limits import MAX_GROUPS
 from fairsift._io.table.names import match_name
+from fairsift._scoring import label_key
 
 FLAG = "--sensitive-probabilities"
 # Any fixed seed does, but not one with which a table may itself have been made up.

@@ -14,9 +14,10 @@ from fairsift._data.problem import Attribute
 from fairsift._errors import InputError, quoted, suggestion
 from fairsift._io.table.codes import coded_rows
 from fairsift._io.table.columns import Column, Table
-from fairsift._io.table.labels import OTHER_TRUTH, Span, as_categorical, label_key, parse_span
+from fairsift._io.table.labels import Span, as_categorical, parse_span
 from fairsift._io.table.limits import MAX_GROUPS
-from fairsift._io.table.names import fold, match_name
+from fairsift._io.table.names import match_name
+from fairsift._scoring import OTHER_TRUTH, fold, label_key
 
 _OPERATOR = re.compile(r"<=|>=|!=|==|=|<|>")
 _YEAR = re.compile(r"[12][0-9]{3}")

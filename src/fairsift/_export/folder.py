@@ -16,9 +16,9 @@ from fairsift._errors import InputError, quoted, with_and
 from fairsift._export.columns import columns_of, container_of
 from fairsift._export.formats import StoredModel, format_of, stored_model
 from fairsift._export.pickling import requirements_text
-from fairsift._io.table.text import ALWAYS_MISSING, PLACEHOLDERS
 from fairsift._models.delivered import SelectedModel
 from fairsift._models.sigmoid import INSET
+from fairsift._scoring import ALWAYS_MISSING, PLACEHOLDERS
 from fairsift._version import __version__
 
 FORMAT_VERSION = 1

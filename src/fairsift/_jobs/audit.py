@@ -17,13 +17,13 @@ from fairsift._data.strata import blank_notices, strata_of
 from fairsift._documents.audit import AuditDocument
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._io.table.columns import Column, Table
-from fairsift._io.table.labels import label_text
 from fairsift._jobs.job import Answer, Observer, review_origin, top_share
 from fairsift._jobs.loading import load
 from fairsift._jobs.workspace import Workspace
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import Measures, undefined_measures
 from fairsift._report.audit_wording import findings
+from fairsift._scoring import label_text
 from fairsift._stats.audited import audited, counts_rows, intervals_of, known_estimates
 from fairsift._stats.comparison import Predictions, compare
 from fairsift._stats.intersections import intersections

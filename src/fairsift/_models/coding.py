@@ -16,9 +16,9 @@ from fairsift._data.problem import Problem
 from fairsift._data.raw import frame_library
 from fairsift._documents.selection import Input
 from fairsift._io.table.columns import Column, Table
-from fairsift._io.table.dates import MICROSECONDS_A_DAY
 from fairsift._io.table.labels import as_categorical
 from fairsift._io.table.names import distinct_names
+from fairsift._scoring import MICROSECONDS_A_DAY
 
 # Trees in scikit-learn are several times faster on dense input, so only large ones stay sparse.
 _MOST_DENSE_CELLS = 50_000_000

@@ -10,8 +10,8 @@ import numpy as np
 from fairsift._arrays import Floats
 from fairsift._data.problem import Attribute, Problem
 from fairsift._documents.selection import CellWeights, ModelRecord, settings_texts
-from fairsift._io.table.labels import label_key
 from fairsift._models.candidate import Candidate
+from fairsift._scoring import label_key
 
 # Writes a list of names, in as much room as there is.
 Lister: TypeAlias = Callable[[Sequence[str]], str]

@@ -11,7 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from fairsift._config.declaration import SettingError
-from fairsift._config.learner import BOOSTERS, FORESTS, LEARNER_NAMES, LearnerSettings
+from fairsift._config.learner import (
+    BOOSTERS,
+    FORESTS,
+    LEARNER_NAMES,
+    WITH_OWN_SIZES,
+    LearnerSettings,
+)
 from fairsift._config.settings import STRATEGIES
 from fairsift._data.fingerprint import digest
 from fairsift._errors import Notice, suggestion, with_and
@@ -125,7 +131,7 @@ def _given_sizes(settings: LearnerSettings) -> dict[str, Any]:
     for name in _FLAGS:
         value, usual = getattr(settings, name), getattr(LearnerSettings, name)
         defaults = {entry.defaults.get(name, usual) for entry in STRATEGIES.values()}
-        if value and (settings.is_one_of(*BOOSTERS) or value not in defaults):
+        if value and (settings.is_one_of(*WITH_OWN_SIZES) or value not in defaults):
             given[name] = value
     return given
 

@@ -22,7 +22,6 @@ from fairsift._data.fingerprint import digest
 from fairsift._data.problem import Problem
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._io.table.columns import Table
-from fairsift._io.table.names import fold
 from fairsift._models import boosters, estimators
 from fairsift._models.candidate import Candidate
 from fairsift._models.coding import NATIVE_FORMS, Coding, Encoder, Form
@@ -30,6 +29,7 @@ from fairsift._models.column_settings import Follower, lists_categories
 from fairsift._models.estimator import WATCHED_SHARE, EstimatorLearner
 from fairsift._models.learner import UnusableLearner
 from fairsift._models.levers import Training
+from fairsift._scoring import fold
 
 TRIAL_ROWS = 3_000
 # A mean probability this far from the share of favourable outcomes means reweighted classes.

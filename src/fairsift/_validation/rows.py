@@ -10,6 +10,7 @@ import polars as pl
 from fairsift._data.problem import Attribute, Problem
 from fairsift._documents.selection import SelectionDocument
 from fairsift._errors import InputError
+from fairsift._io.files.write import unescaped
 from fairsift._io.table.names import distinct_names
 from fairsift._measures import UNKNOWN
 from fairsift._models.sigmoid import delivered_chances
@@ -55,4 +56,7 @@ def read_holdout_rows(path: Path, document: SelectionDocument) -> pl.DataFrame:
     texts = pl.read_csv(path, infer_schema=False, glob=False)
     if len(types) != texts.width:
         raise InputError(f"{path} does not match the result beside it. Run select again.")
-    return texts.cast(dict(zip(texts.columns, types, strict=True)))
+    columns = (
+        unescaped(cells.alias("")).cast(kind) for cells, kind in zip(texts, types, strict=True)
+    )
+    return pl.DataFrame(dict(zip(unescaped(pl.Series(texts.columns)), columns, strict=True)))

@@ -1,6 +1,7 @@
 """A file's cells as they were saved, under their names and without what is not data."""
 
 import re
+from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,8 +13,8 @@ from fairsift._arrays import Bools, Ints
 from fairsift._errors import InputError, Notice
 from fairsift._io.files.layout import BLANK, Layout, is_name, is_value
 from fairsift._io.files.totals import find_totals
-from fairsift._io.table.labels import label_text
 from fairsift._io.table.names import distinct_names
+from fairsift._scoring import label_text
 
 _NO_ROWS = "The table has no rows of data. Check that it was saved in full."
 _NOTE = re.compile(r"(?i)[*\u2020\u00a9]|(?:sources?|notes?|quelle|fuente)\s?:")
@@ -26,6 +27,8 @@ class FileCells:
 
     `spelt_by_us` names text columns whose numbers the file held as numbers, and not as text.
     `value_labels` has, by column, the label that the file gives to each value.
+    `repeated` holds the names that the file gave to several columns. If rows under the header were
+    left out as empty or as no data, `is_data` marks the others among them all.
     """
 
     frame: pl.DataFrame
@@ -34,15 +37,23 @@ class FileCells:
     notices: list[Notice]
     spelt_by_us: frozenset[str] = frozenset()
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    repeated: frozenset[str] = frozenset()
+    is_data: Bools | None = None
+
+    def place(self, row: int) -> str:
+        """Where a user finds the row at this position."""
+        return f"{'line' if self.inferred['format'] == 'text' else 'row'} {self.lines[row]}"
 
 
 def typed_cells(columns: Sequence[pl.Series], format_name: str) -> FileCells:
     """From a format that stores names and types, and nothing but the table."""
     if not columns or columns[0].is_empty():
         raise InputError(_NO_ROWS)
-    names = distinct_names(_tidy_titles([column.name for column in columns]))
+    titles = [column.name for column in columns]
+    names = distinct_names(_tidy_titles(titles))
     frame = pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
-    return FileCells(frame, np.arange(frame.height) + 1, {"format": format_name}, [])
+    lines = np.arange(frame.height) + 1
+    return FileCells(frame, lines, {"format": format_name}, [], repeated=_repeated(titles))
 
 
 def tidy_cells(
@@ -99,11 +110,16 @@ def tidy_cells(
     if dropped.any():
         frame = frame.filter(pl.Series(~dropped))
     ours = frozenset(name for i, name in zip(kept, names, strict=True) if i in spelt_by_us)
-    return FileCells(frame, lines[~dropped], inferred, notices, ours)
+    repeated, is_data = _repeated(titles), ~dropped if dropped.any() else None
+    return FileCells(frame, lines[~dropped], inferred, notices, ours, {}, repeated, is_data)
 
 
 def _tidy_titles(titles: Sequence[str]) -> list[str]:
     return [" ".join(title.split()) or f"unnamed_{i + 1}" for i, title in enumerate(titles)]
+
+
+def _repeated(titles: Sequence[str]) -> frozenset[str]:
+    return frozenset(name for name, count in Counter(_tidy_titles(titles)).items() if count > 1)
 
 
 def lines_text(lines: Sequence[int], most: int = 5) -> str:

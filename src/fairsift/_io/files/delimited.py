@@ -16,6 +16,8 @@ from fairsift._errors import InputError, Notice
 from fairsift._io.files.cells import FileCells, lines_text, tidy_cells
 from fairsift._io.files.layout import SAMPLE_ROWS, Layout, Line, commonest, find_layout, is_blank
 from fairsift._io.files.source import BLOCK, check_text, detect_encoding, lines_of
+from fairsift._io.files.write import unescaped
+from fairsift._io.table.infer import nameless
 from fairsift._io.table.limits import (
     MAX_CELLS,
     MAX_FIELD_LENGTH,
@@ -23,6 +25,7 @@ from fairsift._io.table.limits import (
     MAX_ROWS,
     check_shape,
 )
+from fairsift._io.table.names import distinct_names
 
 # In a tie the earlier wins: commas turn up inside values far more often than the others do.
 _SEPARATORS = ("\t", ";", "|", ",")
@@ -98,7 +101,10 @@ def read_delimited(data: bytes, options: ReadOptions, known: Sequence[str] = ())
     for row in short:
         if row.line in cells.lines:
             raise _ragged(row, width)
-    return replace(cells, notices=cells.notices + notices)
+    names = distinct_names(unescaped(pl.Series(cells.frame.columns)).to_list())
+    texts = (unescaped(nameless(column)) for column in cells.frame)
+    frame = pl.DataFrame(dict(zip(names, texts, strict=True)))
+    return replace(cells, frame=frame, notices=cells.notices + notices)
 
 
 def _n_lines(data: bytes) -> int:

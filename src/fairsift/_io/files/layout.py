@@ -8,8 +8,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from fairsift._errors import InputError
-from fairsift._io.table.names import fold
-from fairsift._io.table.text import ALWAYS_MISSING, PLACEHOLDERS
+from fairsift._scoring import ALWAYS_MISSING, PLACEHOLDERS, fold
 
 SAMPLE_ROWS = 300
 # Of spaces, a ruled line, or the fence round a table copied from Markdown.

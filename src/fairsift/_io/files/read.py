@@ -117,7 +117,8 @@ def _load(source: str | Path, options: ReadOptions, known: Sequence[str]) -> tup
 
             cells = read_excel(data, options, known)
         case name:
-            cells = read_statistical(data, name, options.encoding)
+            numeric = [str(each) for each, kind in options.kinds.items() if kind == "numeric"]
+            cells = read_statistical(data, name, options.encoding, numeric)
     _check_field_lengths(cells)
     return cells, digest
 
@@ -142,7 +143,6 @@ def _check_field_lengths(cells: FileCells) -> None:
 
 
 def _hints(cells: FileCells, options: ReadOptions) -> Hints:
-    unit = "line" if cells.inferred["format"] == "text" else "row"
     stated = {name for name in ("decimal", "day_first") if getattr(options, name) is not None}
     return Hints(
         decimal=options.decimal,
@@ -151,7 +151,7 @@ def _hints(cells: FileCells, options: ReadOptions) -> Hints:
         spelt_by_us=cells.spelt_by_us,
         missing=options.missing,
         value_labels=cells.value_labels,
-        place=lambda row: f"{unit} {cells.lines[row]}",
+        place=cells.place,
     )
 
 

@@ -1,4 +1,4 @@
-"""Copying some of a file's columns to another file, with their values unchanged."""
+"""Copying some of a file's columns to another file, so that they are read back unchanged."""
 
 import datetime as dt
 import gzip
@@ -15,31 +15,27 @@ import polars as pl
 from fairsift._config.options import ReadOptions
 from fairsift._errors import InputError, Notice, suggestion
 from fairsift._io.files.read import read_cells
-from fairsift._io.files.write import FORMULA, refuse_overwriting_input, write_atomically
+from fairsift._io.files.write import escaped, refuse_overwriting_input, write_atomically
 from fairsift._io.table.infer import as_text, nameless
-from fairsift._io.table.labels import label_text
 from fairsift._io.table.names import match_name
-from fairsift._io.table.text import shortened
+from fairsift._scoring import label_text
 
 Columns: TypeAlias = dict[str, pl.Series]
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 
-_TEXT_TYPES = pl.String, pl.Categorical, pl.Enum
 _EXCEL_ROWS, _EXCEL_CHARACTERS, _EXCEL_DIGITS = 1_048_575, 32_767, 15
 # Excel's calendar is wrong before this.
 _EXCEL_FIRST_DAY = dt.date(1900, 3, 1)
 # From here on, Excel shows a number with an exponent unless it is told not to.
 _EXCEL_LONG = 10**11
-# A signed number or amount, or a dash for a blank.
-_HARMLESS = r"(?i)^\s*[-+]+(?:\p{Sc}?[\d\s.,']*(?:e[-+]?\d+)?[%\p{Sc}]?|inf)\s*$"
 
 
 @dataclass(frozen=True)
 class Written:
     n_rows: int
     names: tuple[str, ...]
-    notices: tuple[Notice, ...]
+    notices: tuple[Notice, ...] = ()
 
 
 def write_subset(
@@ -58,7 +54,7 @@ def write_subset(
     refuse_overwriting_input(out, [source])
     cells = read_cells(source, options or ReadOptions(), known)
     written = write_columns(cells.frame, cells.inferred, names, source, out)
-    return replace(written, notices=(*cells.notices, *written.notices))
+    return replace(written, notices=tuple(cells.notices))
 
 
 def check_suffix(out: str | Path) -> str:
@@ -76,11 +72,8 @@ def write_columns(
     out: str | Path,
     added: pl.DataFrame | None = None,
 ) -> Written:
-    """These columns of a file's cells, and then the `added` ones.
-
-    With those, the table is of our own making, so no text in it is left to run as a formula.
-    """
-    suffix, columns, notices = check_suffix(out), _chosen(cells, names, source), []
+    """Write these columns of a file's cells, and then the `added` ones."""
+    suffix, columns = check_suffix(out), _chosen(cells, names, source)
     if inferred["format"] not in ("text", "parquet", "feather"):
         columns = _each(_as_shown, columns)
     elif inferred["format"] == "text" and suffix in (".parquet", ".xlsx"):
@@ -94,14 +87,11 @@ def write_columns(
     elif suffix == ".xlsx":
         content = _workbook(_each(_for_workbook, columns))
     else:
-        columns = _each(_for_text, columns)
-        if added is not None:
-            header = _without_formulas(pl.Series(written))
-            columns = dict(zip(header, map(_without_formulas, columns.values()), strict=True))
+        texts = (escaped(_for_text(column)) for column in columns.values())
+        columns = dict(zip(escaped(pl.Series(written, dtype=pl.String)), texts, strict=True))
         content = _delimited(columns, suffix, inferred)
-        notices = _formula_notices(columns, out)
     write_atomically(out, content)
-    return Written(cells.height, written, tuple(notices))
+    return Written(cells.height, written)
 
 
 def _chosen(frame: pl.DataFrame, names: Sequence[str], source: str | Path) -> Columns:
@@ -196,34 +186,6 @@ def _for_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Time):
         return as_text(column)
     return column
-
-
-def _are_formulas(texts: pl.Series) -> pl.Series:
-    return (texts.str.contains(FORMULA) & ~texts.str.contains(_HARMLESS)).fill_null(False)
-
-
-def _without_formulas(column: pl.Series) -> pl.Series:
-    if column.dtype not in _TEXT_TYPES:
-        return column
-    texts = column.cast(pl.String)
-    return ("'" + texts).zip_with(_are_formulas(texts), texts)
-
-
-def _formula_notices(columns: Columns, out: str | Path) -> list[Notice]:
-    notices = []
-    for name, column in columns.items():
-        texts = pl.Series([name])
-        if column.dtype in _TEXT_TYPES:
-            texts.append(column.cast(pl.String))
-        found = texts.filter(_are_formulas(texts))
-        if len(found):
-            message = (
-                f"In column {name!r}, a spreadsheet would run {len(found):,} of the cells as a "
-                f"formula, starting with {shortened(found[0])!r}. They are copied as they are, so "
-                f"do not open {out} in one; write .xlsx for that."
-            )
-            notices.append(Notice("formula", name, message))
-    return notices
 
 
 def _for_workbook(column: pl.Series) -> pl.Series:

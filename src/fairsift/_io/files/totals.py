@@ -14,8 +14,8 @@ import polars as pl
 from fairsift._arrays import Floats, Ints
 from fairsift._io.files.layout import is_name, is_value
 from fairsift._io.table.infer import nameless
-from fairsift._io.table.labels import label_text
 from fairsift._io.table.numbers import as_floats, read_numbers
+from fairsift._scoring import label_text
 
 _SUM = (
     r"(?:sub-?|grand |overall |zwischen|gesamt)?"

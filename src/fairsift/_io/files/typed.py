@@ -5,7 +5,7 @@ Each is measured before anything is unpacked.
 
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,8 +15,9 @@ from fairsift._errors import InputError
 from fairsift._io.files.cells import FileCells, typed_cells
 from fairsift._io.files.stored_dates import with_dates
 from fairsift._io.table.infer import as_text, nameless
-from fairsift._io.table.labels import label_text
 from fairsift._io.table.limits import MAX_CELLS, MAX_ROWS, check_shape, check_size
+from fairsift._io.table.names import match_name
+from fairsift._scoring import label_text
 
 # Field numbers in the footer, as the format defines them.
 _FILE_ROWS, _ROW_GROUPS, _CHUNKS, _CHUNK_DETAILS, _VALUES, _UNPACKED_BYTES = 3, 4, 1, 3, 5, 6
@@ -129,7 +130,10 @@ class _Thrift:
         return (value >> 1) ^ -(value & 1)
 
 
-def read_statistical(data: bytes, format_name: str, encoding: str | None) -> FileCells:
+def read_statistical(
+    data: bytes, format_name: str, encoding: str | None, numeric: Collection[str] = ()
+) -> FileCells:
+    """The `numeric` columns keep their codes, although the file gives those labels."""
     maker, function = READERS[format_name]
     try:
         import pyreadstat
@@ -158,10 +162,15 @@ def read_statistical(data: bytes, format_name: str, encoding: str | None) -> Fil
     check_shape(*frame.shape)
     labels = [_label_texts(about.variable_value_labels.get(name, {})) for name in frame.columns]
     displays = about.original_variable_types
-    columns = [
-        _labelled(with_dates(column, maker, displays.get(column.name) or ""), names)
-        for column, names in zip(frame, labels, strict=True)
-    ]
+    as_codes, columns = {match_name(name, frame.columns) for name in numeric}, []
+    for column, names in zip(frame, labels, strict=True):
+        stored = about.readstat_variable_types.get(column.name)
+        column = with_dates(column, maker, displays.get(column.name) or "")
+        if stored == "float" and column.dtype == pl.Float64:
+            # Through its shortest decimal, 0.8 in single precision is the 0.8 that a rule means.
+            decimals = nameless(column).cast(pl.Float32).cast(pl.String)
+            column = decimals.cast(pl.Float64).alias(column.name)
+        columns.append(column if column.name in as_codes else _labelled(column, names))
     cells = typed_cells(columns, format_name)
     return replace(cells, value_labels=dict(zip(cells.frame.columns, labels, strict=True)))
 

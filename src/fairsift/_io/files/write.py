@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import os
 import platform
 import re
@@ -18,10 +17,10 @@ import polars as pl
 
 from fairsift._config.options import STANDARD_INPUT
 from fairsift._errors import InputError
+from fairsift._scoring import FORMULA
 
-FORMULA = r"^(?:[\t\r]|\s*[-=+@\uff1d\uff0b\uff0d\uff20])"
-
-_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+# A signed number or amount, or a dash for a blank.
+_HARMLESS = r"(?i)^\s*[-+]+(?:\p{Sc}?[\d\s.,']*(?:e[-+]?\d+)?[%\p{Sc}]?|inf)\s*$"
 _RETRY_SECONDS = 0, 0.02, 0.1, 0.4
 # A draft is named after the machine and the process that write it. Earlier versions named neither.
 _DRAFT = re.compile(r"\.(?:([0-9a-f]{8})-([0-9]{1,7})-)?[0-9a-f]{16}\.part")
@@ -92,24 +91,43 @@ def _replace(draft: Path, target: Path, shown: str | Path) -> None:
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """A table of our own making. None and NaN are left empty."""
+    lines = [header, *rows]
+    texts = list({cell for line in lines for cell in line if isinstance(cell, str)})
+    plain = pl.Series([text.encode(errors="backslashreplace").decode() for text in texts])
+    safe = dict(zip(texts, escaped(plain.cast(pl.String)), strict=True))
     buffer = io.StringIO()
-    writer = csv.writer(buffer)
-    writer.writerow(map(_safe_cell, header))
-    writer.writerows(map(_safe_cell, row) for row in rows)
+    csv.writer(buffer).writerows(
+        [safe[cell] if isinstance(cell, str) else None if cell != cell else cell for cell in line]
+        for line in lines
+    )
     return buffer.getvalue()
 
 
 def frame_text(frame: pl.DataFrame) -> str:
     """As `csv_text`, and quick for many rows."""
-    safe = [
-        each.replace({text: _safe_cell(text) for text in each.drop_nulls().unique()})
-        if each.dtype == pl.String
-        else each
-        for each in (column.alias(str(place)) for place, column in enumerate(frame))
-    ]
+    safe = [escaped(column.alias(str(place))) for place, column in enumerate(frame)]
     return csv_text(frame.columns, ()) + pl.DataFrame(safe).write_csv(
         include_header=False, line_terminator="\r\n"
     )
+
+
+def escaped(column: pl.Series) -> pl.Series:
+    """With a quote before each text that a spreadsheet would run as a formula.
+
+    Text that already looks escaped gets one more quote, so that `unescaped` restores every cell.
+    """
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    texts = column.cast(pl.String)
+    are_formulas = texts.str.contains(f"^'*{FORMULA}") & ~texts.str.contains(_HARMLESS)
+    return ("'" + texts).zip_with(are_formulas.fill_null(False), texts).alias(column.name)
+
+
+def unescaped(texts: pl.Series) -> pl.Series:
+    """Without the quote that keeps a spreadsheet from running a text."""
+    if not texts.str.starts_with("'").any():
+        return texts
+    return texts.str.replace(f"^'('*{FORMULA})", "${1}")
 
 
 def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -128,11 +146,3 @@ def refuse_overwriting_input(out: str | Path, inputs: Iterable[str | Path | None
                 raise InputError(
                     f"{out} is also an input, and would be overwritten. Choose another --out."
                 )
-
-
-def _safe_cell(value: object) -> object:
-    if isinstance(value, float) and math.isnan(value):
-        return None
-    if isinstance(value, str) and re.match(FORMULA, value) and not _NUMBER.fullmatch(value):
-        return f"'{value}"
-    return value

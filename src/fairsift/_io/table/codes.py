@@ -10,10 +10,11 @@ import polars as pl
 from fairsift._arrays import Bools
 from fairsift._errors import Notice, suggestion
 from fairsift._io.table.columns import Column
-from fairsift._io.table.labels import label_key, parse_span
+from fairsift._io.table.labels import parse_span
 from fairsift._io.table.names import match_name
 from fairsift._io.table.numbers import as_floats
 from fairsift._io.table.text import Inferred
+from fairsift._scoring import label_key
 
 # A number nearer to zero than this is often a real value in another column.
 _SMALLEST_SAFE_CODE = 999

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fairsift._arrays import Bools, Ints
 from fairsift._io.table.names import find_name
+from fairsift._scoring import FIRST_YEAR
 
 Kind: TypeAlias = Literal["numeric", "categorical", "date"]
 KINDS: tuple[Kind, ...] = ("numeric", "categorical", "date")
@@ -75,8 +76,9 @@ class Column:
     """One column of a table.
 
     Numbers and dates (days since 1970) are float64, with NaN where missing. Categories are int32
-    positions in the sorted `levels`, with -1 where missing. `decimal` and `day_first` record how
-    numbers and dates were spelt, where that mattered, so that more rows can be read alike.
+    positions in the sorted `levels`, with -1 where missing. `decimal`, `units`, `day_first` and
+    `first_year` record how numbers and dates were spelt, so that more rows can be read alike.
+    `strays` holds the other texts that several of their rows share, which count as missing.
     `original` has the same rows, so whatever changes `values` must change or drop it too.
     """
 
@@ -87,6 +89,9 @@ class Column:
     decimal: str | None = None
     day_first: bool | None = None
     original: Original | None = None
+    units: tuple[str, ...] = ()
+    first_year: int = FIRST_YEAR
+    strays: tuple[str, ...] = ()
 
     @property
     def is_categorical(self) -> bool:

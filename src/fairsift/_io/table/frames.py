@@ -12,9 +12,9 @@ from fairsift._errors import FairsiftWarning, InputError, Notice
 from fairsift._io.table.codes import code_notices
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.infer import as_text, infer_columns
-from fairsift._io.table.labels import label_text
 from fairsift._io.table.names import distinct_names
 from fairsift._io.table.text import AmbiguousError, Hints
+from fairsift._scoring import label_text
 
 
 def table_from(

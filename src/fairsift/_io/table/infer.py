@@ -15,11 +15,12 @@ from fairsift._arrays import Floats, Ints
 from fairsift._errors import InputError, Notice, with_and
 from fairsift._io.table.codes import blanked, coded_rows, codes_for
 from fairsift._io.table.columns import KINDS, Column, Kind, Table
-from fairsift._io.table.dates import MICROSECONDS_A_DAY, days_from
-from fairsift._io.table.labels import label_text, spelt_like
+from fairsift._io.table.dates import days_from
+from fairsift._io.table.labels import spelt_like
 from fairsift._io.table.names import find_name, match_name
 from fairsift._io.table.numbers import as_floats
 from fairsift._io.table.text import AmbiguousError, Hints, Inferred, infer_text, spelt_as
+from fairsift._scoring import MICROSECONDS_A_DAY, is_known_unit, label_text
 
 # Given a column's name and an ambiguity that no other column settles: a decimal mark, or an error.
 LastResort: TypeAlias = Callable[[str, AmbiguousError], str]
@@ -182,6 +183,12 @@ def _modelled(inferred: Inferred, model: Column | None) -> Inferred:
         return inferred
     column = replace(inferred.column, name=model.name)
     if not column.is_categorical:
+        if other := [u for u in column.units if u != "%" and not is_known_unit(u, model.units)]:
+            before = f"is in {' or '.join(model.units)}" if model.units else "has no unit"
+            raise InputError(
+                f"Column {model.name!r} is in {other[0]}, where the first table's {before}. Give "
+                "both in the same unit."
+            )
         return replace(inferred, column=column)
     respelt = spelt_like(column, model)
     remarks = inferred.remarks

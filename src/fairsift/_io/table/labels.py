@@ -1,10 +1,7 @@
 """Values as labels: when two are the same, and the order in which they stand."""
 
-import datetime as dt
 import math
-import re
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
@@ -12,46 +9,12 @@ import polars as pl
 
 from fairsift._arrays import Ints
 from fairsift._io.table.columns import Column
-from fairsift._io.table.dates import MICROSECONDS_A_DAY, period_end, read_dates
-from fairsift._io.table.names import fold
+from fairsift._io.table.dates import period_end, read_dates
 from fairsift._io.table.numbers import read_numbers
+from fairsift._scoring import MICROSECONDS_A_DAY, NUMERIC_LABEL, label_key, label_text, level_finder
 
-# A leading zero marks a code, so 007 is not the label 7.
-_PLAIN_NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]{0,99})(?:\.[0-9]*)?|\.[0-9]+)")
 # ASCII words with single spaces between them, and no full stop at the end.
 _TIDY = r"^(?:[!-~]+ )*[!-~]*[!-~&&[^.]]$"
-OTHER_TRUTH = {"1": "true", "0": "false", "true": "1", "false": "0"}
-
-
-def label_text(value: object) -> str:
-    """A value as people write it; empty for a missing one."""
-    if value is None:
-        return ""
-    if isinstance(value, str):
-        return str(value)
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    if isinstance(value, float | np.floating | Decimal):
-        number = float(str(value))
-        if math.isnan(number):
-            return ""
-        return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
-    if isinstance(value, np.datetime64):
-        return label_text(value.astype("datetime64[us]").item())
-    if isinstance(value, dt.datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return str(value)
-
-
-def label_key(value: object) -> str:
-    """Equal for spellings of one label: `Female` and `female `, `1` and `1.0`, `No` and `No.`."""
-    text = fold(label_text(value))
-    if _PLAIN_NUMBER.fullmatch(text):
-        whole, _, fraction = text.partition(".")
-        if fraction.strip("0"):
-            return label_text(float(text))
-        return str(int(whole)) if whole.strip("+-") else "0"
-    return text[:-1] if text.endswith(".") and text[-2:-1].isalnum() else text
 
 
 def categorical(name: str, spellings: Sequence[str] | pl.Series, codes: Ints) -> Column:
@@ -63,7 +26,7 @@ def categorical(name: str, spellings: Sequence[str] | pl.Series, codes: Ints) ->
     texts = pl.Series(spellings, dtype=pl.String)
     keys = texts.str.to_lowercase()
     # Only these need `label_key`, which is too slow for a million ids.
-    unusual = ~texts.str.contains(_TIDY) | texts.str.contains(f"^{_PLAIN_NUMBER.pattern}$")
+    unusual = ~texts.str.contains(_TIDY) | texts.str.contains(f"^{NUMERIC_LABEL.pattern}$")
     if unusual.any():
         tidy = [" ".join(text.replace("\0", "").split()) for text in texts.filter(unusual)]
         texts = texts.clone().scatter(unusual.arg_true(), tidy)
@@ -74,7 +37,7 @@ def categorical(name: str, spellings: Sequence[str] | pl.Series, codes: Ints) ->
         votes = levels.group_by("key", "text").agg(pl.col("rows").sum())
         ranked = votes.sort(-pl.col("rows"), pl.col("text").str.len_chars(), "text")
         levels = ranked.unique("key", keep="first")
-    number = pl.col("key").str.extract(f"^({_PLAIN_NUMBER.pattern})$").cast(pl.Float64)
+    number = pl.col("key").str.extract(f"^({NUMERIC_LABEL.pattern})$").cast(pl.Float64)
     levels = levels.sort(number.fill_null(math.inf), "key")
     positions = keys.cast(pl.Enum(levels["key"]), strict=False).to_physical().cast(pl.Int32)
     recode = np.append(positions.fill_null(-1).to_numpy(), np.int32(-1))
@@ -95,25 +58,10 @@ def as_categorical(column: Column) -> Column:
 
 
 def spelt_like(column: Column, model: Column) -> Column:
-    """A categorical column whose labels are spelt as `model` spells them.
-
-    A code whose leading zeros only one of the two has kept, as when a spreadsheet dropped them,
-    matches too, and so do 1 and 0 with True and False.
-    """
-    known = {label_key(level): level for level in model.levels}
-    if known.keys() <= {"0", "1"} or known.keys() <= {"false", "true"}:
-        known |= {OTHER_TRUTH[key]: level for key, level in known.items()}
-    unpadded: dict[str, list[str]] = {}
-    for key, level in known.items():
-        if key.isdigit():
-            unpadded.setdefault(key.lstrip("0"), []).append(level)
-
-    def respell(level: str) -> str:
-        key = label_key(level)
-        padded = unpadded.get(key.lstrip("0"), [])
-        return known.get(key, padded[0] if len(padded) == 1 else level)
-
-    return categorical(column.name, [respell(level) for level in column.levels], column.values)
+    """A categorical column whose labels are spelt as `model` spells them."""
+    positions = zip(map(level_finder(model.levels), column.levels), column.levels, strict=True)
+    spellings = [own if place is None else model.levels[place] for place, own in positions]
+    return categorical(column.name, spellings, column.values)
 
 
 def parse_value(text: str, column: Column) -> float | None:

@@ -1,17 +1,9 @@
 """Column names: making them different, and finding one as a user spells it."""
 
-import unicodedata
 from collections.abc import Sequence
 
 from fairsift._errors import InputError, suggestion
-
-
-def fold(text: str) -> str:
-    """Text without what people do not see as a difference: case, spacing and Unicode form."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).replace("\u2019", "'")
-        text = text.replace("\u200b", "").replace("\ufeff", "")
-    return " ".join(text.casefold().split())
+from fairsift._scoring import fold
 
 
 def match_name(wanted: str, names: Sequence[str]) -> str | None:

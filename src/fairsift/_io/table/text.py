@@ -13,26 +13,24 @@ import polars as pl
 from fairsift._arrays import Bools, Floats
 from fairsift._errors import InputError, Notice
 from fairsift._io.table.columns import Column, Kind
-from fairsift._io.table.dates import FIRST_YEAR, Dates, first_year_of_past, read_dates
+from fairsift._io.table.dates import Dates, first_year_of_past, read_dates
 from fairsift._io.table.labels import categorical
 from fairsift._io.table.numbers import MAYBE_THOUSANDS, as_floats, read_numbers
-
-# What programs write for a missing value. These are never a category.
-ALWAYS_MISSING = (
-    "", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null", "<NA>", "\\N",
-    "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!",
-    "#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#EXTERNAL!", "#PYTHON!",
-    "#TIMEOUT!", "#GETTING_DATA",
-)  # fmt: skip
-# In lower case. Missing among numbers and dates, but a category like any other among text.
-PLACEHOLDERS = (
-    "?", "??", "na", "n/a", "n.a.", "nan", "none", "null", "nil", "missing", "unknown",
-    ".", "..", "-", "--", "\u2013", "\u2014", "0000-00-00",
-)  # fmt: skip
+from fairsift._scoring import (
+    ALWAYS_MISSING,
+    DOTTED_DATE,
+    FIRST_YEAR,
+    PLACEHOLDERS,
+    parse_date,
+    split_number,
+)
 
 # Other text in up to this share of rows, in up to this many spellings, is a slip among numbers.
 _STRAY_SHARE = 0.05
 _STRAY_SPELLINGS = 10
+# A slip that so many rows share is a code for a missing value, and is read so in new rows too.
+_FEWEST_SHARING = 3
+_SAMPLE = 500
 # So few different numbers lose little as categories, where the stray text keeps its meaning.
 _FEW_VALUES = 10
 # Digits that would not survive as a number.
@@ -124,6 +122,10 @@ class _Cells:
         row = int(np.argmax(self.codes == code))
         return f"{shortened(self.texts[code])!r} ({self.hints.place(row)})"
 
+    def shared(self, chosen: Bools) -> tuple[str, ...]:
+        """Those of the chosen values that several rows hold."""
+        return tuple(sorted(set(self.values.filter(chosen & (self.counts >= _FEWEST_SHARING)))))
+
     def spread(self, values: Floats) -> Floats:
         """From one number per value to one per row."""
         by_code = np.full(len(self.texts), np.nan)
@@ -158,8 +160,22 @@ def infer_text(name: str, series: pl.Series, hints: Hints) -> Inferred:
         return Inferred(Column(name, hints.kind or "numeric", np.full(len(series), np.nan)))
     if hints.kind is None and cells.share(cells.values.str.contains(r"\d").to_numpy()) < 0.5:
         return _as_categories(cells)
+    if hints.kind is None and _is_plainly_text(cells):
+        return _as_categories(cells)
     numbers = _as_numbers(cells) if hints.kind != "date" else None
     return numbers or _as_dates(cells) or _as_categories(cells)
+
+
+def _is_plainly_text(cells: _Cells) -> bool:
+    """Whether a sample of the rows holds next to no number or date. It spares reading every id."""
+    if len(cells.values) <= _SAMPLE:
+        return False
+    codes = np.random.default_rng(0).choice(cells.codes[cells.is_value[cells.codes]], _SAMPLE)
+    are_read = [
+        ":" in text or split_number(text) or not np.isnan(parse_date(text)[:2]).all()
+        for text in cells.texts.gather(codes)
+    ]
+    return sum(map(bool, are_read)) < _SAMPLE / 10
 
 
 def _as_plain_numbers(name: str, series: pl.Series, hints: Hints) -> Inferred | None:
@@ -223,10 +239,13 @@ def _as_numbers(cells: _Cells) -> Inferred | None:
     remarks += ["percentages as fractions" if u == "%" else f"in {u}" for u in numbers.units]
     bare = ~cells.values.str.contains("%").to_numpy() & (np.nan_to_num(values) != 0)
     if len(numbers.units) > 1 or ("%" in numbers.units and bare.any()):
-        units = " and ".join([*numbers.units, "none"][: max(2, len(numbers.units))])
-        message = f"Column {cells.name!r} mixes units ({units}), which were not converted."
+        mixed = " and ".join([*numbers.units, "none"][: max(2, len(numbers.units))])
+        message = f"Column {cells.name!r} mixes units ({mixed}), which were not converted."
         notices.append(Notice("mixed_units", cells.name, message))
-    column = Column(cells.name, "numeric", cells.spread(values), decimal=decimal)
+    units, strays = numbers.units, cells.shared(np.isnan(values))
+    column = Column(
+        cells.name, "numeric", cells.spread(values), decimal=decimal, units=units, strays=strays
+    )
     return Inferred(column, notices, remarks + _placeholder_remarks(cells))
 
 
@@ -238,17 +257,20 @@ def _as_dates(cells: _Cells) -> Inferred | None:
     if unfit := _unfit(cells, best, "date"):
         return unfit
     usual = cells.hints.day_first
-    if usual is None and cells.values.str.contains(r"^[0-9]{1,2}\.").all():
-        usual = True  # Nobody puts the month first between full stops.
+    if usual is None and cells.values.str.contains(DOTTED_DATE.pattern).all():
+        usual = True
     day_first = _choose(cells, dates.values, "day_first", usual)
     remarks = [] if day_first is None else ["day first" if day_first else "month first"]
-    notices: list[Notice] = []
+    first_year, notices = FIRST_YEAR, list[Notice]()
     if dates.short.any():
         first_year, notices = _century(cells, dates, bool(day_first))
         dates = dates if first_year == FIRST_YEAR else read_dates(cells.values, first_year)
         remarks.append(f"two-digit years as {first_year} to {first_year + 99}")
     values = dates.values[bool(day_first)]
-    column = Column(cells.name, "date", cells.spread(values), day_first=day_first)
+    days, strays = cells.spread(values), cells.shared(np.isnan(values))
+    column = Column(
+        cells.name, "date", days, day_first=day_first, first_year=first_year, strays=strays
+    )
     notices += _stray_notices(cells, values, "date")
     return Inferred(column, notices, remarks + _placeholder_remarks(cells))
 
@@ -273,6 +295,12 @@ def _century(cells: _Cells, dates: Dates, day_first: bool) -> tuple[int, list[No
         f"as {reading}. If that is wrong, write the years with four digits."
     )
     return first_year, [Notice("two_digit_years", cells.name, message)]
+
+
+def first_year_for_new_rows(column: Column) -> int:
+    """A new row's birth is in the past too, even if it is earlier than all of the column's."""
+    latest_start = dt.date.today().year - 99
+    return min(column.first_year, latest_start) if _BIRTH.search(column.name) else column.first_year
 
 
 def _best(cells: _Cells, readings: dict[Choice, Floats]) -> Floats:

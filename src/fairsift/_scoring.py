@@ -1,0 +1,1028 @@
+"""From raw rows to scores, decisions and reasons.
+
+A `ColumnSpec` holds all that was learnt about a column from the training rows. With it, each cell
+is read and coded on its own, so a row's score never depends on the other rows of its batch.
+
+An exported service holds a copy of this file. It therefore imports only NumPy and the standard
+library, and pandas or Polars where a model takes such a frame.
+"""
+
+import datetime as dt
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from difflib import get_close_matches
+from functools import cached_property, lru_cache
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class ScoringError(ValueError):
+    """Rows that cannot be scored. The message names the cause and the fix."""
+
+
+# Labels
+
+# What programs write for a missing value. These are never a category.
+ALWAYS_MISSING = (
+    "", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null", "<NA>", "\\N",
+    "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!",
+    "#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#EXTERNAL!", "#PYTHON!",
+    "#TIMEOUT!", "#GETTING_DATA",
+)  # fmt: skip
+# In lower case. Missing among numbers and dates, but a category like any other among text.
+PLACEHOLDERS = (
+    "?", "??", "na", "n/a", "n.a.", "nan", "none", "null", "nil", "missing", "unknown",
+    ".", "..", "-", "--", "\u2013", "\u2014", "0000-00-00",
+)  # fmt: skip
+# A leading zero marks a code, so 007 is not the label 7.
+NUMERIC_LABEL = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]{0,99})(?:\.[0-9]*)?|\.[0-9]+)")
+OTHER_TRUTH = {"1": "true", "0": "false", "true": "1", "false": "0"}
+# A spreadsheet runs such text as a formula, unless a quote stands before it.
+FORMULA = r"(?:[\t\r]|\s*[-=+@\uff1d\uff0b\uff0d\uff20])"
+_ESCAPED = re.compile(rf"'+{FORMULA}")
+
+
+def fold(text: str) -> str:
+    """Text without what people do not see as a difference: case, spacing and Unicode form."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("\u2019", "'")
+        text = text.replace("\u200b", "").replace("\ufeff", "")
+    return " ".join(text.casefold().split())
+
+
+def label_text(value: object) -> str:
+    """A value as people write it; empty for a missing one."""
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, float | np.floating | Decimal):
+        number = float(str(value))
+        if math.isnan(number):
+            return ""
+        return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
+    if isinstance(value, np.datetime64):
+        return label_text(value.astype("datetime64[us]").item())
+    if isinstance(value, dt.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value)
+
+
+def label_key(value: object) -> str:
+    """Equal for spellings of one label: `Female` and `female `, `1` and `1.0`, `No` and `No.`."""
+    text = fold(label_text(value))
+    if NUMERIC_LABEL.fullmatch(text):
+        whole, _, fraction = text.partition(".")
+        if fraction.strip("0"):
+            return label_text(float(text))
+        return str(int(whole)) if whole.strip("+-") else "0"
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalnum() else text
+
+
+def level_finder(levels: Sequence[str]) -> Callable[[str], int | None]:
+    """Give a function from a label to the position of the first level that it spells.
+
+    A code matches without its leading zeros, which a spreadsheet drops, and 1 and 0 match True
+    and False.
+    """
+    known: dict[str, int] = {}
+    for position, level in enumerate(levels):
+        known.setdefault(label_key(_cell_text(level)), position)
+    if known.keys() <= {"0", "1"} or known.keys() <= {"false", "true"}:
+        known |= {OTHER_TRUTH[key]: position for key, position in known.items()}
+    unpadded: dict[str, list[int]] = {}
+    for key, position in known.items():
+        if key.isdigit():
+            unpadded.setdefault(key.lstrip("0"), []).append(position)
+
+    def find(label: str) -> int | None:
+        key = label_key(label)
+        padded = unpadded.get(key.lstrip("0"), [])
+        return known.get(key, padded[0] if len(padded) == 1 else None)
+
+    return find
+
+
+def _cell_text(cell: object) -> str:
+    """A cell's text, without the marks that keep a spreadsheet from changing or running it."""
+    text = label_text(cell).replace("\0", "").strip()
+    if text.startswith('="') and text.endswith('"') and text.count('"') == 2:
+        return text[2:-1]
+    return text[1:].strip() if text.startswith("'") and _ESCAPED.match(text) else text
+
+
+# Numbers
+
+CURRENCY = re.compile(
+    r"(?:US|AU?|CA?|NZ|HK|R|S)?[$\xa2-\xa5\u058f\u060b\u09f2\u09f3\u0e3f\u17db\u20a0-\u20c0]"
+    r"|kr\.?|zł|Kč|Rs\.?|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR"
+)
+CLOCK_UNIT = "hours"
+_SAME_CURRENCY = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
+_MULTIPLIER = re.compile(r"(?i)k|m|mm|mn|mio|b|bn|thousands?|millions?|billions?|lakhs?|crores?")
+_PLAIN_NUMBER = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?")
+_CLOCK = re.compile(r"([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?")
+# Close up to the number, a single letter or a capital more often marks a code, as in 12A.
+_WORD = r" (?:[^\W\d_]|°)(?:[^\W\d_]|[/°23]){0,11}|[a-z]{2,6}"
+_WRITTEN_NUMBER = re.compile(
+    rf"([-+(]?)(?:({CURRENCY.pattern}) *([-+(]?))?"
+    r"([0-9.,](?:[0-9.,' \u2019]*[0-9.,])?|(?i:infinity|inf)|∞)([eE][-+]?[0-9]+)?"
+    rf"([-)]?)(?: *({CURRENCY.pattern})| ?(%)|({_WORD}))?([-)]?)"
+)
+_SIGNS = {("", ""): "", ("+", ""): "", ("-", ""): "-", ("(", ")"): "-", ("", "-"): "-"}
+# The groups of two are India's lakhs and crores.
+_DIGITS = {
+    mark: re.compile(
+        rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other} '\u2019][0-9]{{3}})+{lakhs})(?:[{mark}][0-9]*)?"
+        rf"|[{mark}][0-9]+"
+    )
+    for mark, other, lakhs in ((".", ",", "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"), (",", ".", ""))
+}
+_UNGROUPED = {".": str.maketrans("", "", ", '\u2019"), ",": str.maketrans(",", ".", ". '\u2019")}
+
+
+class WrittenNumber(NamedTuple):
+    """The parts of a number such as `-$1,200.50`. A unit that is a word keeps its leading space."""
+
+    sign: str
+    digits: str
+    exponent: str
+    unit: str
+
+    def value(self, decimal: str) -> float:
+        """The number under this decimal mark, or NaN if its digits do not allow that mark."""
+        if _DIGITS[decimal].fullmatch(self.digits):
+            return float(self.sign + self.digits.translate(_UNGROUPED[decimal]) + self.exponent)
+        return math.nan if self.digits[0] in "0123456789.," else float(f"{self.sign}inf")
+
+
+def split_number(text: str) -> WrittenNumber | None:
+    """Take apart a number that may have groups of thousands, a currency, a unit or a % sign."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2013", "-")
+    if not (found := _WRITTEN_NUMBER.fullmatch(text)):
+        return None
+    lead, before, inner, digits, exponent, end, after, percent, word, tail = found.groups("")
+    sign = _SIGNS.get((lead + inner, end + tail))
+    if sign is None or (percent and exponent) or (before and (percent or word)):
+        return None
+    if word and digits[-1] not in "0123456789":
+        return None
+    # An exponent gives exactly the number that a spreadsheet stores; dividing by 100 does not.
+    return WrittenNumber(
+        sign, digits, "e-2" if percent else exponent, before or after or percent or word
+    )
+
+
+def clock_hours(text: str) -> float:
+    """The hours in a time such as 8:30, or NaN for other text."""
+    found = _CLOCK.fullmatch(text)
+    hours, minutes, seconds = map(float, found.groups("0")) if found else [math.nan] * 3
+    return hours + minutes * (1 / 60) + seconds * (1 / 3600)
+
+
+def is_known_unit(unit: str, units: Sequence[str] | None) -> bool:
+    """Whether a number in this unit means what it meant among numbers in the `units`.
+
+    A currency may stand beside amounts that had no unit. If the `units` were not recorded, any
+    unit is taken that does not multiply the number.
+    """
+    if units is None:
+        return not _MULTIPLIER.fullmatch(unit)
+    if not units:
+        return bool(CURRENCY.fullmatch(unit))
+    return _unit_key(unit) in map(_unit_key, units)
+
+
+def _unit_key(unit: str) -> str:
+    """Equal for `USD` and `$`, and for `Month` and `months`, but not for `m` and `M`."""
+    unit = _SAME_CURRENCY.get(unit, unit)
+    if len(unit) == 1:
+        return unit
+    return unit.casefold().removesuffix("s") if len(unit) > 2 else unit.casefold()
+
+
+# Dates
+
+# Two digits stand for one of the hundred years from this one on.
+FIRST_YEAR = 1940
+MICROSECONDS_A_DAY = 86_400_000_000
+_EPOCH = dt.datetime(1970, 1, 1)
+_MONTHS = (
+    "january", "february", "march", "april", "may", "june", "july", "august", "september",
+    "october", "november", "december",
+)  # fmt: skip
+_MONTH_NUMBERS = {
+    name[:length]: number
+    for number, name in enumerate(_MONTHS, start=1)
+    for length in (3, 4, len(name))
+}
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T](?:[01]\d|2[0-3]):\d\d:[0-5]\d(?:\.\d{1,6})?", re.ASCII)
+_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
+_TIME = re.compile(
+    r"(?:t|,? (?:at )?)([0-9]{1,2}):([0-5][0-9])(?::([0-6][0-9](?:[.,][0-9]+)?))?"
+    r" ?([ap]m)? ?(?:z|utc|gmt)?(?:([-+])([0-9]{2}):?([0-9]{2})?)?$"
+)
+_D, _M, _NAME = r"(?P<d>[0-9]{1,2})", r"(?P<m>[0-9]{1,2})", r"(?P<m>[a-z]{3,9})\.?"
+_Y, _ANY_Y, _TH = r"(?P<y>[12][0-9]{3})", r"(?P<y>[0-9]{4}|[0-9]{2})", r"(?:st|nd|rd|th|\.)?"
+# Each spelling, and whether its day and month may be meant the other way round.
+_SPELLINGS = (
+    (rf"(?P<y>[0-9]{{4}})[-/.]{_M}[-/.]{_D}", False),
+    (rf"{_Y}(?P<m>[0-9]{{2}})(?P<d>[0-9]{{2}})", False),
+    (rf"{_D}[-/]{_M}[-/]{_ANY_Y}", True),
+    (rf"{_D}\. ?{_M}\. ?{_Y}", True),
+    (r"(?P<d>[0-9]{2})\.(?P<m>[0-9]{2})\.(?P<y>[0-9]{2})", True),
+    (rf"{_D}{_TH}[-/ ]?{_NAME},?[-/ ]?{_ANY_Y}", False),
+    (rf"{_NAME}[-/ ]{_D}{_TH}(?:, ?|[-/ ]){_ANY_Y}", False),
+    (rf"{_Y}[-/ ]{_NAME}[-/ ]{_D}", False),
+    (rf"{_Y}年{_M}月{_D}日", False),
+    (rf"{_Y}[-/](?P<m>[0-9]{{2}})", False),
+    (rf"{_M}/{_Y}", False),
+    (rf"{_NAME}[-/ ]{_Y}", False),
+    (rf"{_NAME}-(?P<y>[0-9]{{2}})", False),
+)
+# Nobody puts the month first between full stops.
+DOTTED_DATE = re.compile(r"^[0-9]{1,2}\.")
+
+
+class WrittenDate(NamedTuple):
+    """Days since 1970 with the day read first and with the month first; NaN where it is no date."""
+
+    day_first: float = math.nan
+    month_first: float = math.nan
+    has_short_year: bool = False
+    lacks_day: bool = False
+
+
+def parse_date(text: str, first_year: int = FIRST_YEAR) -> WrittenDate:
+    """Read a date in any usual spelling. A time adds a fraction of a day, in UTC."""
+    if _ISO_TIME.fullmatch(text):
+        try:
+            since = dt.datetime.fromisoformat(text) - _EPOCH
+        except ValueError:
+            return WrittenDate()
+        days = since.days + (since.seconds * 10**6 + since.microseconds) / MICROSECONDS_A_DAY
+        return WrittenDate(days, days)
+    text = fold(text)
+    if ":" not in text or not (time := _TIME.search(text)):
+        return _parse_day(text, first_year)
+    day = _parse_day(text[: time.start()], first_year)
+    carried, rest = divmod(_microseconds(*time.groups("")), MICROSECONDS_A_DAY)
+    first, second = (days + carried + rest / MICROSECONDS_A_DAY for days in day[:2])
+    return WrittenDate(first, second, day.has_short_year, day.lacks_day)
+
+
+@lru_cache(2**15)
+def _parse_day(text: str, first_year: int) -> WrittenDate:
+    text = _WEEKDAY.sub("", text)
+    for pattern, may_swap in _SPELLINGS:
+        if found := re.fullmatch(pattern, text):
+            parts, is_short = found.groupdict(), len(found["y"]) == 2
+            year = (
+                first_year + (int(parts["y"]) - first_year) % 100 if is_short else int(parts["y"])
+            )
+            month = int(parts["m"]) if parts["m"].isdigit() else _MONTH_NUMBERS.get(parts["m"], 0)
+            day = int(parts.get("d", 1))
+            days = _days(year, month, day)
+            swapped = _days(year, day, month) if may_swap else days
+            return WrittenDate(days, swapped, is_short, "d" not in parts)
+    return WrittenDate()
+
+
+def _days(year: int, month: int, day: int) -> float:
+    try:
+        return float((dt.datetime(year, month, day) - _EPOCH).days)
+    except ValueError:
+        return math.nan
+
+
+def _microseconds(
+    hour: str, minute: str, second: str, half: str, sign: str, zone_hour: str, zone_minute: str
+) -> float:
+    if int(hour) > 24:
+        return math.nan
+    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
+    offset = int(zone_hour or 0) * 60 + int(zone_minute or 0)
+    minutes = hours * 60 + int(minute) + (offset if sign == "-" else -offset)
+    return minutes * 60e6 + round(float(second.replace(",", ".") or 0) * 1e6)
+
+
+# Reading a column
+
+_TRUTH = {"true": 1.0, "false": 0.0}
+# A column whose values stay within this bound holds fractions, so it takes `12%` for 0.12.
+_LARGEST_FRACTION = 2
+# Training's own categories for what pandas.read_csv turns into a missing value by default.
+_BLANKED_BY_PANDAS = ("NA", "None", "#NA", "#N/A N/A", "-NaN", "-nan")
+_MOST_UNKNOWN_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class ColumnSpec:
+    """How one column is read, and how it then reaches the model. It is plain data."""
+
+    name: str
+    # "numeric", "date" or "categorical"; or "other", for cells that only the model reads.
+    kind: str
+    # The codes for a missing value, and the ranges of numbers or days that those cover.
+    missing: Sequence[str] = ()
+    missing_spans: Sequence[Sequence[float]] = ()
+    decimal: str = "."
+    units: Sequence[str] | None = ()
+    day_first: bool | None = None
+    first_year: int = FIRST_YEAR
+    levels: Sequence[str] = ()
+
+    # What the training rows were like. `bounds` holds all of their numbers between its two ends.
+    missing_share: float | None = None
+    bounds: Sequence[float] = ()
+    is_from_file: bool = False
+    # Many values were each one person's own. Those are not among the levels.
+    is_personal: bool = False
+    # What pandas and Polars would call a second column of this name.
+    repeated_as: Sequence[str] = ()
+
+    # "number", "date", "text", "one-hot" or "lookup"; or "given", for numbers and dates that keep
+    # the type or the spelling of the user's own cells.
+    coding: str = "number"
+    # The model's names for what it gets. A number's second input marks a missing value.
+    inputs: Sequence[str] = ()
+    # The type of the input in a frame: its `name`, and its `categories` or `arguments`.
+    dtype: Mapping[str, Any] | None = None
+    fill: Any = None
+    # One-hot: the level of each dummy, or -1 for missing. Lookup: the model's value for each
+    # level, for a new one, and for a missing one. Given: texts that pass although they are missing.
+    values: Sequence[Any] = ()
+    # Whether a new level, or an infinity, goes to the model as it is.
+    passes_new: bool = False
+    # What the given cells held: "numbers", "booleans", "dates" or "text".
+    holds: str | None = None
+    # The pattern, for `str.format`, that writes a typed cell as the text that the model takes.
+    text_format: str | None = None
+
+    @cached_property
+    def _missing_keys(self) -> set[str]:
+        return {*map(label_key, self.missing)}
+
+    @cached_property
+    def _exact_levels(self) -> dict[str, int]:
+        return {level: code for code, level in reversed([*enumerate(self.levels)])}
+
+    @cached_property
+    def _find_level(self) -> Callable[[str], int | None]:
+        return level_finder(self.levels)
+
+
+class Reading(NamedTuple):
+    """One column's cells, as they were understood.
+
+    `values` has numbers or days, with NaN where missing. For categories it has positions among
+    the levels followed by the `new` cells, with -1 where missing.
+    """
+
+    values: Array
+    cells: Any = None
+    new: Sequence[Any] = ()
+
+    def take(self, rows: Array) -> "Reading":
+        cells = None if self.cells is None else _rows_of(self.cells, rows)
+        return Reading(self.values[rows], cells, self.new)
+
+
+def read_column(spec: ColumnSpec, cells: Any) -> tuple[Reading, Array]:
+    """Read a pandas or Polars series. Also give the rows whose cells cannot be read."""
+    cells = cells.alias("") if _is_polars(cells) else cells
+    if spec.kind == "other":
+        return Reading(np.zeros(len(cells)), cells), np.arange(0)
+    if spec.kind == "categorical":
+        return _read_levels(spec, cells), np.arange(0)
+    values, is_done = _read_at_once(spec, cells)
+    is_unread, is_percent = np.zeros((2, len(values)), bool)
+    if not is_done.all():
+        rest = np.flatnonzero(~is_done)
+        distinct, places = distinct_cells(_rows_of(cells, rest))
+        read_cell = _read_date if spec.kind == "date" else _read_number
+        found = [*(read_cell(spec, cell) for cell in distinct), math.nan]
+        is_unread[rest] = np.array([value is None for value in found])[places]
+        values[rest] = np.array(found, np.float64)[places]
+        if spec.units and "%" in spec.units:
+            is_percent[rest] = np.array([*("%" in str(cell) for cell in distinct), False])[places]
+    for first, last in spec.missing_spans:
+        values[(first <= values) & (values <= last)] = np.nan
+    if spec.units and "%" in spec.units and spec.bounds:
+        # A bare 12 among percentages of up to 30% may mean 12% or 1200%.
+        is_unread |= ~is_percent & np.isfinite(values) & (values > max(1, 2 * spec.bounds[1]))
+    is_given = spec.coding == "given"
+    return Reading(values, cells if is_given else None), np.flatnonzero(is_unread)
+
+
+def _read_levels(spec: ColumnSpec, cells: Any) -> Reading:
+    distinct, places = distinct_cells(cells)
+    codes, new = [], list[Any]()
+    for cell in distinct:
+        code = spec._exact_levels.get(label_text(cell))
+        if code is None or spec.missing:
+            text = _cell_text(cell)
+            if label_key(text) in spec._missing_keys:
+                code = -1
+            elif code is None:
+                code = -1 if text in ALWAYS_MISSING else spec._find_level(text)
+        if code is None:
+            code = len(spec.levels) + len(new)
+            new.append(cell)
+        codes.append(code)
+    return Reading(np.array([*codes, -1], np.int32)[places], None, new)
+
+
+def _read_at_once(spec: ColumnSpec, cells: Any) -> tuple[Array, Array]:
+    """The values that need no look at each cell, and which rows those are."""
+    name, everywhere = _type_name(cells).lower(), np.ones(len(cells), bool)
+    if name.startswith(("date", "timestamp") if spec.kind == "date" else ("timedelta", "duration")):
+        return _days_of(cells, "M8[us]" if spec.kind == "date" else "m8[us]"), everywhere
+    if spec.kind == "numeric" and name.startswith(("int", "uint", "float", "double")):
+        values = _floats_of(cells)
+        return _as_written(values) if name.startswith(("float32", "float[")) else values, everywhere
+    if spec.kind == "numeric" and _is_polars(cells) and name == "string":
+        if spec.decimal == ",":
+            cells = cells.str.replace_many([".", ","], ["?", "."])
+        values = _floats_of(cells)
+        return values, ~np.isnan(values)
+    return np.full(len(cells), np.nan), ~everywhere
+
+
+def _read_number(spec: ColumnSpec, cell: Any) -> float | None:
+    """NaN for a missing value, and None for a cell that cannot be read."""
+    if isinstance(cell, str):
+        if spec.decimal == "." and _PLAIN_NUMBER.fullmatch(cell):
+            return float(cell)
+    elif isinstance(cell, dt.timedelta):
+        return cell / dt.timedelta(days=1)
+    elif isinstance(cell, int | float | Decimal | np.number) and not isinstance(cell, bool):
+        return float(str(cell))
+    text = _cell_text(cell)
+    if (number := split_number(text)) and not math.isnan(value := number.value(spec.decimal)):
+        if not number.unit or _takes_unit(spec, number.unit.strip()):
+            return value
+    elif text.lower() in _TRUTH and max(map(abs, spec.bounds), default=1) <= 1:
+        return _TRUTH[text.lower()]
+    elif not math.isnan(hours := clock_hours(text)) and _takes_unit(spec, CLOCK_UNIT):
+        return hours
+    return math.nan if _is_missing(spec, text) else None
+
+
+def _takes_unit(spec: ColumnSpec, unit: str) -> bool:
+    if unit == "%" and not spec.units:
+        return max(map(abs, spec.bounds), default=0) <= _LARGEST_FRACTION
+    return _is_known_unit(unit, None if spec.units is None else tuple(spec.units))
+
+
+_is_known_unit = lru_cache(256)(is_known_unit)
+
+
+def _read_date(spec: ColumnSpec, cell: Any) -> float | None:
+    text = _cell_text(cell)
+    readings = parse_date(text, spec.first_year)[:2]
+    if spec.day_first is not None or DOTTED_DATE.match(text):
+        readings = readings[1:] if spec.day_first is False else readings[:1]  # type: ignore[assignment]
+    possible = {days for days in readings if not math.isnan(days)}
+    if len(possible) == 1:
+        return possible.pop()
+    return math.nan if _is_missing(spec, text) else None
+
+
+def _is_missing(spec: ColumnSpec, text: str) -> bool:
+    is_usual = text in ALWAYS_MISSING or text.lower() in PLACEHOLDERS
+    return is_usual or label_key(text) in spec._missing_keys
+
+
+def _fix_for(spec: ColumnSpec, text: str) -> str:
+    """What to give in place of a cell that cannot be read."""
+    if spec.kind == "date":
+        order = {True: ", with the day first", False: ", with the month first", None: ""}
+        return f"Give a date there, as 2024-03-31{order[spec.day_first].replace(',', ' or')}"
+    number = split_number(text)
+    if number and math.isnan(number.value(spec.decimal)):
+        return f"Give a number there, with {spec.decimal!r} before its decimals"
+    if spec.units and "%" in spec.units:
+        return "Give a percentage there, such as 12%, or a fraction, such as 0.12"
+    if number and spec.units:
+        return f"Give a number there, in {' or '.join(spec.units)} as in training"
+    return "Give a number there" + ", with no unit, as in training" * bool(number)
+
+
+def _doubt_about(spec: ColumnSpec, reading: Reading) -> str | None:
+    """A warning if the column arrives empty, or as values that training did not have."""
+    values, is_categorical = reading.values, spec.kind == "categorical"
+    known = values[values >= 0 if is_categorical else ~np.isnan(values)]
+    n_empty, usual = len(values) - len(known), spec.missing_share or 0
+    # Halfway from training's share to all rows, and too many to be chance.
+    if n_empty > len(values) * (1 + usual) / 2 and usual**n_empty < 0.01:
+        return (
+            f"{spec.name!r} is empty in {n_empty:,} of {len(values):,} rows, which it seldom was "
+            "in training, so the scores may be wrong. Check that the column arrives filled in."
+        )
+    if is_categorical:
+        share = (known >= len(spec.levels)).sum() / len(values)
+        was = f"It was trained on {', '.join(map(repr, spec.levels[:5]))}"
+        was += " and more" * (len(spec.levels) > 5)
+        if spec.is_personal and (share < 1 or not spec.levels or len(values) < 20):
+            return None  # Each new person brings a value of their own.
+    elif spec.kind == "numeric" and spec.bounds:
+        low, high = spec.bounds
+        share = ((known < 2 * low - high) | (known > 2 * high - low)).sum() / len(values)
+        was = f"It was trained on numbers from {low:g} to {high:g}"
+    else:
+        return None
+    if share <= _MOST_UNKNOWN_SHARE:
+        return None
+    return (
+        f"{share:.0%} of the values in {spec.name!r} are new to the model, so its scores may be "
+        f"wrong. {was}. Check that the column is coded as it was then."
+    )
+
+
+def position_of(spec: ColumnSpec, names: Sequence[str]) -> int:
+    """Find a column by its name. Case and spaces matter only to tell two names apart."""
+    found = [place for place, name in enumerate(names) if name == spec.name]
+    found = found or [place for place, name in enumerate(names) if fold(name) == fold(spec.name)]
+    if not found:
+        near = get_close_matches(spec.name, names, n=1)
+        fix = f"Did you mean {near[0]!r}?" if near else "Add it."
+        raise ScoringError(f"The rows lack the column {spec.name!r}, which the model needs. {fix}")
+    repeats = [name for name in spec.repeated_as if name in names]
+    if len(found) > 1 or repeats:
+        renamed = f", one of which was renamed {repeats[0]!r}" if repeats else ""
+        raise ScoringError(
+            f"The rows have more than one column named {spec.name!r}{renamed}. Keep the one that "
+            "the model is to read, and rename or drop the others."
+        )
+    return found[0]
+
+
+def _refuse_blanked_level(spec: ColumnSpec, cells: Any) -> None:
+    if not spec.is_from_file or _is_polars(cells):
+        return
+    levels = [level for level in _BLANKED_BY_PANDAS if level in spec._exact_levels]
+    if levels and cells.isna().any() and not cells.isin(levels).any():
+        raise ScoringError(
+            f"{spec.name!r} has gaps, but pandas also reads its category {levels[0]!r} as a gap. "
+            'Read files with keep_default_na=False, and give "" for a missing value.'
+        )
+
+
+# The series of pandas and Polars
+
+
+def _is_polars(cells: Any) -> bool:
+    return not hasattr(cells, "iloc")
+
+
+def _type_name(cells: Any) -> str:
+    return type(cells.dtype).__name__ if _is_polars(cells) else str(cells.dtype)
+
+
+def _rows_of(cells: Any, rows: Array) -> Any:
+    return cells.gather(rows) if _is_polars(cells) else cells.iloc[rows]
+
+
+def named_series(frame: Any) -> list[tuple[str, Any]]:
+    if _is_polars(frame):
+        return [(cells.name, cells) for cells in frame.get_columns()]
+    return [(str(name), cells) for name, cells in frame.items()]
+
+
+def distinct_cells(cells: Any) -> tuple[list[Any], Array]:
+    """The different cells, and each row's position among them, or -1 where it has none."""
+    if not _is_polars(cells):
+        places, distinct = cells.factorize()
+        is_single = _type_name(cells).lower() == "float32"
+        return list(distinct.to_numpy(np.float32)) if is_single else distinct.tolist(), places
+    if _type_name(cells) in ("Categorical", "Enum"):
+        cells = cells.cast(str)
+    if _type_name(cells) == "String":
+        distinct = cells.drop_nulls().unique()
+        codes = cells.cast(import_module("polars").Enum(distinct)).to_physical().cast(int)
+        return distinct.to_list(), codes.fill_null(-1).to_numpy()
+    objects = cells.to_numpy() if _type_name(cells) == "Float32" else cells.to_list()
+    known = {None: -1}
+    places = np.array([known.setdefault(cell, len(known) - 1) for cell in objects], np.intp)
+    return [*known][1:], places
+
+
+def _floats_of(cells: Any) -> Array:
+    if _is_polars(cells):
+        return np.array(cells.cast(float, strict=False).to_numpy())
+    return cells.to_numpy(np.float64, copy=True, na_value=np.nan)
+
+
+def _as_written(values: Array) -> Array:
+    """Single-precision numbers as their shortest decimals, so that 0.1 is the 0.1 of a file."""
+    rows = np.flatnonzero(np.isfinite(values) & (values != 0))
+    powers = np.floor(np.log10(np.abs(values[rows])))
+    for digits in 6, 7, 8, 9:
+        exact, shift = values[rows], digits - 1 - powers
+        up, down = 10 ** np.maximum(shift, 0), 10 ** np.maximum(-shift, 0)
+        rounded = np.round(exact * up / down) * down / up
+        with np.errstate(over="ignore"):
+            is_same = rounded.astype(np.float32) == exact
+        values[rows[is_same]] = rounded[is_same]
+        rows, powers = rows[~is_same], powers[~is_same]
+    return values
+
+
+def _days_of(cells: Any, unit: str) -> Array:
+    """Moments in days since 1970, or durations in days."""
+    if _is_polars(cells):
+        times = cells.to_numpy().astype(unit)
+    else:
+        cells = cells.dt.tz_convert(None) if getattr(cells.dt, "tz", None) else cells
+        times = cells.to_numpy(unit, na_value=np.array("NaT", unit)[()])
+    days, rest = np.divmod(times.astype(np.int64), MICROSECONDS_A_DAY)
+    return np.where(np.isnat(times), np.nan, days + rest / MICROSECONDS_A_DAY)
+
+
+def _series(values: Any, dtype: Mapping[str, Any] | None, container: str) -> Any:
+    """A series of the type that the model was trained on, if that type holds these values."""
+    library, known = import_module(container), dtype and dtype.get("categories")
+    is_polars = container == "polars"
+    wanted: Any = dtype and dtype["name"]
+    if known is not None:
+        known = [*known, *sorted({*values}.difference([None, *known]), key=str)]
+        wanted = library.Enum(known) if is_polars else _categorical_type(dtype["ordered"], *known)  # type: ignore[index]
+    elif dtype and is_polars:
+        wanted = getattr(library, wanted)(*dtype.get("arguments", ()))
+    if is_polars:
+        found = library.Series(values, strict=False, nan_to_null=True)
+        return found if wanted is None else found.cast(wanted)
+    if isinstance(values, list):
+        if (
+            None in values
+            and str(wanted).startswith(("int", "uint", "bool"))
+            and wanted != "boolean"
+        ):
+            wanted = float
+        values = [np.nan if value is None else value for value in values]
+    elif values.dtype.kind == "M" and (
+        zone := getattr(library.api.types.pandas_dtype(wanted), "tz", None)
+    ):
+        values = library.DatetimeIndex(values, tz="UTC").tz_convert(zone)
+    return library.Series(values, dtype=wanted)
+
+
+@lru_cache(256, typed=True)
+def _categorical_type(ordered: bool, *levels: Any) -> Any:
+    """Making one costs more than coding a column of a sample."""
+    return import_module("pandas").CategoricalDtype(list(levels), ordered)
+
+
+def _looked_up(table: list[Any], codes: Array, dtype: Any, container: str) -> Any:
+    """Each row's entry of the table. Only the entries that occur decide the series' type."""
+    codes = codes % len(table)
+    is_used = np.bincount(codes, minlength=len(table)) > 0
+    used = _series([table[code] for code in np.flatnonzero(is_used)], dtype, container)
+    places = (np.cumsum(is_used) - 1)[codes]
+    return (
+        used.gather(places) if container == "polars" else used.take(places).reset_index(drop=True)
+    )
+
+
+# Coding: from what was read to what the model takes
+
+_MOST_CELLS_AT_ONCE = 25_000_000
+
+
+def model_inputs(specs: Sequence[ColumnSpec], readings: Sequence[Reading], container: str) -> Any:
+    """What the model takes for these rows: an "array", or a frame of "pandas" or of "polars"."""
+    blocks = [coded(*each, container) for each in zip(specs, readings, strict=True)]
+    if container == "array":
+        return np.column_stack(blocks)
+    library, names = import_module(container), [name for spec in specs for name in spec.inputs]
+    if all(spec.dtype is None and spec.coding in ("number", "one-hot") for spec in specs):
+        if container == "polars":
+            return library.DataFrame(np.column_stack(blocks), names, orient="row")
+        return library.DataFrame(np.column_stack(blocks), columns=names, copy=False)
+    columns = (each for block in blocks for each in (block.T if block.shape[1:] else [block]))
+    return library.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def coded(spec: ColumnSpec, reading: Reading, container: str) -> Any:
+    """One column's inputs: an array of floats, with a column for each input, or a series."""
+    if spec.coding == "one-hot":
+        return (reading.values[:, None] == np.array(spec.values, np.int32)).astype(np.float64)
+    if spec.coding == "lookup":
+        *known, new, missing = spec.values
+        table = [*known, *(_new_value(spec, cell, new) for cell in reading.new), new, missing]
+        if container == "array" or (spec.dtype is None and spec.holds is None):
+            return np.array(table, np.float64)[reading.values]
+        return _looked_up(table, reading.values, spec.dtype, container)
+    if spec.kind == "other":
+        cells = reading.cells
+        return cells if _is_polars(cells) else cells.reset_index(drop=True)
+    values = _filled(spec, reading.values)
+    if spec.coding == "number" and spec.dtype is None:
+        is_marked = len(spec.inputs) > 1
+        return np.column_stack([values, ~np.isfinite(reading.values)]) if is_marked else values
+    if spec.holds == "text" or (spec.dtype or {}).get("name") == "object":
+        return _cell_by_cell(spec, reading, values, container)
+    if _can_pass(spec, reading, values, container):
+        return reading.cells if container == "polars" else reading.cells.reset_index(drop=True)
+    dtype = None if _misfits(spec, reading, container).any() else spec.dtype
+    return _series(_typed_values(spec, values), dtype, container)
+
+
+def _filled(spec: ColumnSpec, values: Array) -> Array:
+    if spec.fill is None or isinstance(spec.fill, str):
+        return values if spec.passes_new else np.where(np.isinf(values), np.nan, values)
+    return np.where(np.isfinite(values), values, spec.fill)
+
+
+def _can_pass(spec: ColumnSpec, reading: Reading, values: Array, container: str) -> bool:
+    """Whether the cells have training's type, and none is to be blanked or filled in."""
+    cells = reading.cells
+    if (
+        cells is None
+        or _is_polars(cells) != (container == "polars")
+        or type_of(cells) != spec.dtype
+    ):
+        return False
+    if not np.array_equal(values, reading.values, equal_nan=True):
+        return False
+    blanks = np.flatnonzero(np.isnan(values))
+    return not len(blanks) or bool(np.isnan(_read_at_once(spec, _rows_of(cells, blanks))[0]).all())
+
+
+def type_of(cells: Any) -> dict[str, Any]:
+    """A series' type as plain data, for any type but a categorical one."""
+    settings = ("time_unit", "time_zone", "precision", "scale") if _is_polars(cells) else ()
+    arguments = [getattr(cells.dtype, name) for name in settings if hasattr(cells.dtype, name)]
+    return {"name": _type_name(cells)} | ({"arguments": arguments} if arguments else {})
+
+
+def _typed_values(spec: ColumnSpec, values: Array) -> Array:
+    is_duration = (spec.dtype or {}).get("name", "").lower().startswith(("timedelta", "duration"))
+    if spec.kind != "date" and not is_duration:
+        return values
+    return np.round(values * MICROSECONDS_A_DAY).astype("m8[us]" if is_duration else "M8[us]")
+
+
+def _new_value(spec: ColumnSpec, cell: Any, otherwise: Any) -> Any:
+    """A new level as the kind of value that the model was trained on."""
+    if not spec.passes_new or spec.holds == "booleans":
+        return otherwise
+    if spec.holds != "numbers":
+        return label_text(cell) if spec.holds == "text" else cell
+    text = _cell_text(cell)
+    if not _PLAIN_NUMBER.fullmatch(text):
+        return otherwise
+    return int(float(text)) if float(text).is_integer() else float(text)
+
+
+def _cell_by_cell(spec: ColumnSpec, reading: Reading, values: Array, container: str) -> Any:
+    """Numbers or dates that the model takes as text or as Python's objects."""
+    if reading.cells is None:
+        distinct, places = np.unique(values, return_inverse=True)
+        table = [_plain_value(spec, value) for value in distinct]
+        return _looked_up(table, places, spec.dtype, container)
+    cells, places = distinct_cells(reading.cells)
+    read, wanted = np.full((2, len(cells) + 1), np.nan)
+    read[places], wanted[places] = reading.values, values
+    table = []
+    for cell, before, after in zip([*cells, None], read.tolist(), wanted.tolist(), strict=True):
+        is_kept = before == after and isinstance(cell, str) == (spec.holds == "text")
+        is_kept |= isinstance(cell, str) and cell in spec.values
+        table.append(cell if is_kept else _plain_value(spec, after))
+    return _looked_up(table, places, spec.dtype, container)
+
+
+def _plain_value(spec: ColumnSpec, value: float) -> Any:
+    if math.isnan(value):
+        return spec.fill
+    plain = _typed_values(spec, np.array(value)).item()
+    if spec.holds != "text":
+        return int(plain) if isinstance(plain, float) and plain.is_integer() else plain
+    if spec.text_format is None:
+        return label_text(plain)
+    text = spec.text_format.format(plain)
+    return text.translate(str.maketrans(".,", ",.")) if spec.decimal == "," else text
+
+
+def _misfits(spec: ColumnSpec, reading: Reading, container: str) -> Array:
+    """Nonzero for the rows whose value needs another type of series than training had."""
+    name, values = (spec.dtype or {}).get("name", ""), reading.values
+    is_whole = name.lower().startswith(("int", "uint"))
+    lacks_null = container == "pandas" and (name == "bool" or (is_whole and name.islower()))
+    if spec.coding == "lookup":
+        is_text = spec.holds == "text" and name != "category"
+        is_new = (values >= len(spec.levels)) & (not is_text) & (spec.passes_new or lacks_null)
+        return 2 * is_new + (values < 0) * (lacks_null and spec.values[-1] is None)
+    if not is_whole or spec.holds == "text":
+        return np.zeros(len(values), bool)
+    values, limits = _filled(spec, values), np.iinfo(name.lower().partition("[")[0])  # type: ignore[call-overload]
+    fits = (values == values.round()) & (values >= limits.min) & (values <= limits.max)
+    return ~fits & (lacks_null | ~np.isnan(values))
+
+
+def in_batches(
+    specs: Sequence[ColumnSpec],
+    readings: Sequence[Reading],
+    container: str,
+    function: Callable[[Any], Array],
+    keeps_types: bool = False,
+) -> Array:
+    """Apply a function to the model's inputs, a batch at a time, and give its rows in order.
+
+    A blank turns a pandas column of whole numbers into floats. For a model that might see the
+    difference, `keeps_types` batches such rows apart, so that each has the types it has alone.
+    """
+    n_rows, width = len(readings[0].values), sum(len(spec.inputs) for spec in specs)
+    groups = [np.arange(n_rows)]
+    if keeps_types:
+        misfits = [_misfits(*each, container) for each in zip(specs, readings, strict=True)]
+        if misfits := [each for each in misfits if each.any()]:
+            kinds = np.unique(np.column_stack(misfits), axis=0, return_inverse=True)[1].ravel()
+            groups = np.split(np.argsort(kinds, kind="stable"), np.cumsum(np.bincount(kinds))[:-1])
+    size = max(1, _MOST_CELLS_AT_ONCE // max(width, 1))
+    batches = [rows[start : start + size] for rows in groups for start in range(0, len(rows), size)]
+    if len(batches) == 1:
+        return function(model_inputs(specs, readings, container))
+    parts = ([reading.take(rows) for reading in readings] for rows in batches)
+    found = np.concatenate([function(model_inputs(specs, part, container)) for part in parts])
+    return found[np.argsort(np.concatenate(batches))]
+
+
+# Deciding
+
+# Probabilities are drawn in by this much from each end, so that 0 and 1 have log-odds.
+INSET = 1e-4
+# A shortfall so small is only rounding.
+_ROUNDING = 1e-9
+
+
+def log_odds(scores: Array | float, score_kind: str) -> Array:
+    """A probability's log-odds, or a margin as it is."""
+    scores = np.asarray(scores, np.float64)
+    if score_kind != "probability":
+        return scores
+    inside = INSET + (1 - 2 * INSET) * scores
+    return np.log(inside / (1 - inside))
+
+
+def calibrated(scores: Array | float, score_kind: str, slope: float, intercept: float) -> Array:
+    """Platt scaling: the probability is expit(slope * log-odds + intercept)."""
+    return np.exp(-np.logaddexp(0, -(slope * log_odds(scores, score_kind) + intercept)))
+
+
+def is_label(labels: Any, wanted: Any) -> Array:
+    """Compare as values and as text, since a library may turn its labels into text."""
+    labels = np.ravel(labels)
+    return (labels.astype(object) == wanted) | (labels.astype(str) == str(wanted))
+
+
+def class_scores(estimator: Any, X: Any, score_kind: str, **keywords: Any) -> Array:
+    """A scikit-learn classifier's score for each of its two classes, as [row, class]."""
+    method = getattr(estimator, "predict_proba", None) or estimator.decision_function
+    found = np.asarray(method(X, **keywords), np.float64)
+    if score_kind == "probability":
+        return found
+    margins = found.reshape(len(found), -1)[:, -1]
+    return np.column_stack([-margins, margins])
+
+
+def summed_by_column(values: Array, sources: Sequence[str], columns: Iterable[str]) -> Array:
+    """Add up the values of the inputs that come from each column. `sources` names each input's."""
+    places = ([p for p, source in enumerate(sources) if source == name] for name in columns)
+    return np.column_stack([values[:, own].sum(axis=1, dtype=np.float64) for own in places])
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """All that turns a model's own output into scores, decisions and reasons. It is plain data.
+
+    `labels` are the unfavourable and the favourable one. `score_kind` says whether the model's own
+    score is a "probability", a "margin" or only a "decision", and `calibration` has the `slope`
+    and `intercept` that turn it into the score that is given. A row is approved when that score is
+    above the `cutoff`. Without one, the model decides by a rule of its own.
+    """
+
+    columns: Sequence[ColumnSpec]
+    container: str
+    labels: Sequence[Any]
+    score_kind: str
+    cutoff: float | None
+    calibration: Mapping[str, float] | None = None
+    keeps_types: bool = False
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Takes raw rows to scores, decisions and reasons.
+
+    From the model's inputs, `own_scores` gives the score of the favourable label, `own_decisions`
+    whether the model's own rule approves, and `own_contributions` each column's part in the score,
+    in the order of `reference`. That has their means among the training rows that just pass.
+    """
+
+    spec: ModelSpec
+    own_scores: Callable[[Any], Array]
+    own_decisions: Callable[[Any], Array]
+    own_contributions: Callable[[Any], Array] | None = None
+    reference: Mapping[str, float] | None = None
+
+    def read(self, frame: Any, place: Callable[[int], str] | None = None) -> list[Reading]:
+        """Read a pandas or Polars frame. `place` names a row in an error, given its position."""
+        named = named_series(frame)
+        names, readings = [name for name, _ in named], []
+        positions = [position_of(spec, names) for spec in self.spec.columns]
+        if not len(frame):
+            raise ScoringError("There are no rows to score.")
+        for spec, position in zip(self.spec.columns, positions, strict=True):
+            cells = named[position][1]
+            _refuse_blanked_level(spec, cells)
+            reading, unread = read_column(spec, cells)
+            if len(unread):
+                text = _cell_text(_rows_of(cells, unread[:1]).to_list()[0])
+                others = f" So do {len(unread) - 1:,} more rows." if len(unread) > 1 else ""
+                row = place(unread[0]) if place else _row_name(frame, unread[0])
+                raise ScoringError(
+                    f"In {row}, {spec.name!r} holds {text[:60]!r}, which cannot be read, so nobody "
+                    f"was scored.{others} {_fix_for(spec, text)}, or leave it empty."
+                )
+            readings.append(reading)
+        return readings
+
+    def doubts(self, readings: Sequence[Reading]) -> Iterator[tuple[str, str]]:
+        """Each column that is unlike training, with a warning about it."""
+        for spec, reading in zip(self.spec.columns, readings, strict=True):
+            if message := _doubt_about(spec, reading):
+                yield spec.name, message
+
+    def apply(self, function: Callable[[Any], Array], readings: Sequence[Reading]) -> Array:
+        spec = self.spec
+        return in_batches(spec.columns, readings, spec.container, function, spec.keeps_types)
+
+    def decide(self, readings: Sequence[Reading]) -> tuple[Array, Array]:
+        """Each row's score, which is higher if more favourable, and whether it is approved."""
+        spec, scores = self.spec, self.apply(self.own_scores, readings)
+        if not np.isfinite(scores).all():
+            raise ScoringError(
+                "Some of the model's scores are not numbers. Check the rows' values."
+            )
+        if spec.calibration:
+            slope, intercept = spec.calibration["slope"], spec.calibration["intercept"]
+            scores = calibrated(scores, spec.score_kind, slope, intercept)
+        if spec.cutoff is None:
+            return scores, self.apply(self.own_decisions, readings)
+        return scores, scores > spec.cutoff
+
+    def reasons(
+        self,
+        readings: Sequence[Reading],
+        is_refused: Array,
+        count: int,
+        wording: Mapping[str, str] | None = None,
+    ) -> tuple[list[str | None], Array]:
+        """The principal reasons for each refusal: their texts, and [row, rank] positions in those.
+
+        They are the columns whose contributions fall furthest below the reference. Columns that
+        share a `wording` are added up, and it may name columns that the model lacks. The last text
+        is None, for a row that has no further reason.
+        """
+        if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 1:
+            raise ScoringError(f"Ask for a whole number of reasons of at least 1, not {count!r}.")
+        assert self.own_contributions is not None
+        assert self.reference is not None
+        worded = [_wording_of(name, wording or {}) for name in self.reference]
+        texts = list(dict.fromkeys(worded))
+        codes = np.full((len(is_refused), count), len(texts), np.int32)
+        if len(rows := np.flatnonzero(is_refused)):
+            parts = self.apply(self.own_contributions, [each.take(rows) for each in readings])
+            shortfalls = summed_by_column(
+                np.array([*self.reference.values()]) - parts, worded, texts
+            )
+            worst = np.argsort(-shortfalls, axis=1, kind="stable")[:, :count]
+            counts_against = np.take_along_axis(shortfalls, worst, axis=1) > _ROUNDING
+            codes[rows, : worst.shape[1]] = np.where(counts_against, worst, len(texts))
+        return [*texts, None], codes
+
+
+def _wording_of(name: str, wording: Mapping[str, str]) -> str:
+    alike = (text for key, text in wording.items() if fold(str(key)) == fold(name))
+    found = wording.get(name) or next(alike, None)
+    return found if isinstance(found, str) and found else name
+
+
+def _row_name(frame: Any, position: int) -> str:
+    """Rows are counted from 1. A pandas frame's own label follows."""
+    label = "" if _is_polars(frame) else f" (index {frame.index[[position]].tolist()[0]!r})"
+    return f"row {position + 1:,}{label}"
