@@ -7,10 +7,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.support.internals import Scores
-
 ROLES = ("--target", "repaid", "--favourable", "yes", "--sensitive", "group=B")
 SMALL = ("--population", 6, "--generations", 2, "--trees", 5)
+SCORES = ["gmean", "discrimination_score", "consistency", "fpr_balance", "fnr_balance"]
 SAMPLES = Path(__file__).parents[1] / "samples"
 
 
@@ -32,7 +31,7 @@ def test_the_document_accounts_for_every_column_in_the_files_order(select, loans
     assert len(document["selected"]) <= 3
     assert document["rows"] == {"search": 280, "holdout": 120}
     for side in "search", "holdout":
-        assert list(document[side]["selected"]) == list(Scores._fields)
+        assert list(document[side]["selected"]) == SCORES
         assert 0.6 < document[side]["all_features"]["gmean"] < 0.9
     assert json.loads((tmp_path / "run" / "result.json").read_text()) == document
 
@@ -264,9 +263,11 @@ sys.exit(run(sys.argv[1:]))
 
 def test_a_whole_run_with_our_forest_imports_no_scikit_learn(saved, loans, tmp_path):
     script = """
-import sys
-from fairsift._cli.main import run
-sys.exit(run(sys.argv[1:]) or "sklearn" in sys.modules)
+import runpy, sys
+try:
+    runpy.run_module("fairsift", run_name="__main__")
+finally:
+    assert "sklearn" not in sys.modules
 """
     flags = ["--generations=1", "--out", tmp_path / "run"]
     subprocess.run(

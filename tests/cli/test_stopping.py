@@ -60,7 +60,7 @@ def test_ctrl_c_reports_the_best_so_far_and_a_second_process_is_refused(
 def test_a_full_disk_loses_nothing(command, unbroken, fairsift, tmp_path):
     script = (
         "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000));"
-        "from fairsift._cli.main import main; main()"
+        "import runpy; runpy.run_module('fairsift', run_name='__main__')"
     )
     with start([sys.executable, "-c", script, *command[3:]], tmp_path) as process:
         _, err = process.communicate()

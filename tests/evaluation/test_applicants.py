@@ -1,6 +1,5 @@
 """Rows with no outcome, and groups that are known only as probabilities."""
 
-import json
 import shlex
 from dataclasses import replace
 
@@ -15,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 import fairsift
 from tests.evaluation.simulated import compared, judge, simulate
 from tests.support.applicants import applicants, estimated, planted_proxy, problem_of
+from tests.support.command import run_command
 from tests.support.internals import (
     Attribute,
     Candidate,
@@ -27,7 +27,6 @@ from tests.support.internals import (
     detectable_gaps,
     named_weights,
     proxy_notices,
-    run,
     sample_by_cell,
     sample_by_outcome,
     significance,
@@ -44,6 +43,10 @@ FLAGS = (
     "--target repaid --favourable yes --exclude group --count-unlabelled "
     "--sensitive-probabilities race:B=p_B,A=p_A"
 )
+
+
+def command(line):
+    return run_command(*shlex.split(line))
 
 
 def leaves(document, path=""):
@@ -240,9 +243,12 @@ def test_the_verdict_says_when_the_linear_estimate_disagrees():
 
 
 def test_probabilities_that_never_vary_have_no_linear_estimate():
-    problem = problem_of(applicants(400, 0).with_columns(p_A=0.3, p_B=0.7), **estimated())
-    verdict = judge(problem, both_models(problem))
-    assert any("no linear estimate" in note for note in verdict.notes)
+    data = applicants(400, 0).with_columns(
+        p_A=0.3, p_B=0.7, both=pl.col("income") + pl.col("area_score")
+    )
+    scores = {"current_score": "both", "alternative_score": "income", "approved": ">0"}
+    (found,) = fairsift.compare(data, **estimated(), **scores).to_dict()["comparisons"]
+    assert any("no linear estimate" in note for note in found["verdict"]["notes"])
 
 
 def test_percentages_rounding_merges_and_missing_values():
@@ -318,35 +324,34 @@ def test_an_audits_test_allows_for_rows_that_are_shared():
     assert np.std(z_scores) == pytest.approx(1, abs=0.12)
 
 
-def test_the_commands_that_review_take_both(tmp_path, monkeypatch, capsys):
+def test_the_commands_that_review_take_both(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     applicants(3_000, 11).write_csv("all.csv")
     scores = "--current-score area_score --alternative-score income"
-    assert run(shlex.split(f"compare all.csv {FLAGS} {scores} --approval-rate 0.5 --out c")) == 0
-    assert "Improved" in capsys.readouterr().out
+    shown = command(f"compare all.csv {FLAGS} {scores} --approval-rate 0.5 --out c").printed
+    assert "Improved" in shown
     assert "Linear estimate" in fairsift.load_result("c").to_html()
     line = f"audit all.csv {FLAGS[FLAGS.index('--sens') :]} --prediction old_score --approved >0"
-    assert run(shlex.split(line)) == 0
-    assert "linear" in capsys.readouterr().out
-    assert run(shlex.split("audit all.csv --prediction old_score --approved >0")) == 2
-    assert "--sensitive must name" in capsys.readouterr().err
+    assert "linear" in command(line).printed
+    refused = command("audit all.csv --prediction old_score --approved >0")
+    assert refused.status == 2
+    assert "--sensitive must name" in refused.err
 
 
-def test_the_command_stores_resumes_and_replays(tmp_path, monkeypatch, capsys):
+def test_the_command_stores_resumes_and_replays(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     data = applicants(900, 8).drop("old_score")
     data[:600].write_csv("old.csv")
     data[600:].write_csv("new.csv")
     line = f"select old.csv --test new.csv {FLAGS} --trees 10 --population 4 --generations 1"
-    assert run(shlex.split(f"{line} --placebos 1 --outer-folds 2 --seed 0 --out run")) == 0
-    shown = capsys.readouterr().out
+    shown = command(f"{line} --placebos 1 --outer-folds 2 --seed 0 --out run").printed
     assert "linear estimate" in shown
     assert "Rows with no outcome, by race: A" in shown
     stored = fairsift.load_result("run")
     np.testing.assert_allclose(stored.holdout_scores()["race:B"], data["p_B"][600:])
-    assert run([*shlex.split(stored.to_dict()["origin"]["command"])[1:], "--json"]) == 0
-    assert json.loads(capsys.readouterr().out)["evidence"] == stored.to_dict()["evidence"]
-    assert run(shlex.split(f"{line.replace('B=p_B,A=p_A', 'A=p_B,B=p_A')} --out run")) == 2
+    again = run_command(*shlex.split(stored.to_dict()["origin"]["command"])[1:], "--json")
+    assert again.document["evidence"] == stored.to_dict()["evidence"]
+    assert command(f"{line.replace('B=p_B,A=p_A', 'A=p_B,B=p_A')} --out run").status == 2
 
 
 @pytest.mark.parametrize("kind", [fairsift.FairFeatureSelector, fairsift.AlternativeSearchCV])

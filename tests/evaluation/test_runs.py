@@ -13,8 +13,9 @@ import polars as pl
 import pytest
 
 import fairsift
+from tests.support.command import run_command
 from tests.support.internals import evidence as stages
-from tests.support.internals import limits, run
+from tests.support.internals import limits
 from tests.support.tables import lending_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
@@ -41,13 +42,14 @@ def loans():
 
 
 @pytest.fixture
-def command(capsys, tmp_path, monkeypatch, loans):
+def command(tmp_path, monkeypatch, loans):
     monkeypatch.chdir(tmp_path)
     loans.with_row_index("id").write_csv("loans.csv")
 
     def call(line, status=0):
-        assert run(shlex.split(line)) == status
-        return capsys.readouterr()
+        ran = run_command(*shlex.split(line))
+        assert ran.status == status, ran.err
+        return ran
 
     return call
 
@@ -292,12 +294,15 @@ def test_audit_has_intervals_and_intersections(command):
 
 def test_a_default_run_imports_nothing_heavy_for_its_evidence(command):
     """With --out it draws a page, and stores its models as scikit-learn's classifiers."""
+    script = """
+import runpy, sys
+try:
+    runpy.run_module("fairsift", run_name="__main__")
+finally:
+    assert not {"matplotlib", "sklearn", "scipy.stats"} & set(sys.modules)
+"""
     arguments = f"select loans.csv {FLAGS}".split()
-    script = (
-        f"import sys; from fairsift._cli.main import run; assert run({arguments}) == 0; "
-        "assert not {'matplotlib', 'sklearn', 'scipy.stats'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+    subprocess.run([sys.executable, "-c", script, *arguments], check=True, capture_output=True)
 
 
 def test_apply_reads_the_stored_sample(command, tmp_path):
