@@ -16,10 +16,7 @@ from tests.support.internals import (
     DataSet,
     ReadOptions,
     Roles,
-    approving_rows,
     as_categorical,
-    column_from,
-    favourable_rows,
     hold_out,
     load,
     read_table,
@@ -109,21 +106,18 @@ def test_a_period_stands_for_all_of_its_moments(sign, text, period):
     ],
 )
 def test_several_labels(values, labels, expected):
-    roles = request_from({"approved": labels}, ["approved"]).roles
-    assert approving_rows(column_from(values, "x"), roles.approved).tolist() == expected
+    frame = pd.DataFrame({"group": list("ABCD"[: len(values)]), "x": values})
+    groups = audit(frame, prediction="x", approved=labels)["groups"]
+    assert [group["approved"] for group in groups] == expected
 
 
 @pytest.mark.parametrize(
     ("labels", "words"),
     [("Hired,Rejectd", "Did you mean 'Rejected'"), (STAGES, "picks every row"), ([], "is empty")],
 )
-def test_a_list_that_cannot_be_meant(labels, words):
+def test_a_list_that_cannot_be_meant(table, labels, words):
     with pytest.raises(fairsift.InputError, match=words):
-        favourable_rows(column_from(STAGES, "x"), requested(favourable=labels).roles.favourable)
-
-
-def requested(**given):
-    return request_from(given, given)
+        audit(table, target="stage", favourable=labels)
 
 
 def test_labels_and_codes_survive_the_replay_command(table, tmp_path):
@@ -195,7 +189,7 @@ def test_codes_for_one_column_and_for_all(given):
     frame = pd.DataFrame({"a=b": [1, 2, 3], "n": [3, 3, 4], "pay": ["Refused", 5, 6], "end": times})
 
     def read(missing):
-        data = load(given(frame), requested(missing=missing).reading)
+        data = load(given(frame), request_from({"missing": missing}, ["missing"]).reading)
         gaps = [int(column.missing.sum()) for column in data.table.columns]
         return gaps, [notice.code for notice in data.notices], data.table
 

@@ -1,19 +1,15 @@
-from types import SimpleNamespace
-
 import numpy as np
+import polars as pl
 import pytest
 
+from tests.support.command import run_command
 from tests.support.internals import (
     Attribute,
     Column,
     Detectable,
     Problem,
-    Roles,
     Table,
-    column_from,
     detectable_gaps,
-    inspect_table,
-    read_table,
     with_shuffled_groups,
 )
 
@@ -24,16 +20,17 @@ SEX = RNG.choice(["f", "m"], N)
 NOISE = RNG.standard_normal(N)
 
 
-def warnings_of(table, target, favourable, sensitive):
-    loaded = SimpleNamespace(table=table, notices=(), inferred={})
-    return inspect_table(loaded, Roles(target, favourable, (sensitive,))).warnings
+def warnings_of(file, *flags):
+    return run_command("inspect", file, *flags, "--json").document["warnings"]
 
 
-def codes(name, values, favourable="1"):
-    columns = {"y": OUTCOME.astype(int), "sex": SEX, name: values}
-    table = Table(tuple(column_from(cells, key) for key, cells in columns.items()))
-    found = warnings_of(table, "y", favourable or "", "sex")
-    return [notice.code for notice in found if notice.column == name]
+@pytest.fixture
+def saved(tmp_path):
+    def save(columns):
+        pl.DataFrame(columns, nan_to_null=True).write_csv(tmp_path / "table.csv")
+        return tmp_path / "table.csv"
+
+    return save
 
 
 @pytest.mark.parametrize(
@@ -62,18 +59,20 @@ def codes(name, values, favourable="1"):
         ("x", np.where(SEX == "f", np.nan, NOISE), ["proxy"]),
     ],
 )
-@pytest.mark.parametrize("favourable", ["1", None])
-def test_columns_are_warned_of_rightly(name, values, expected, favourable):
-    assert codes(name, values, favourable) == expected
+@pytest.mark.parametrize("favourable", [("--favourable", 1), ()])
+def test_columns_are_warned_of_rightly(saved, name, values, expected, favourable):
+    file = saved({"y": OUTCOME.astype(int), "sex": SEX, name: values})
+    found = warnings_of(file, "--target", "y", *favourable, "--sensitive", "sex")
+    assert [each["code"] for each in found if each["column"] == name] == expected
 
 
-def test_small_groups_and_undefined_rates():
+def test_small_groups_and_undefined_rates(saved):
     race = np.where(np.arange(N) < 300, "a", "b")
     race[np.flatnonzero(OUTCOME)[:4]] = "c"
-    table = Table((column_from(OUTCOME, "y"), column_from(race, "race")))
-    found = warnings_of(table, "y", "true", "race")
-    assert [notice.code for notice in found] == ["small_group", "undefined_rate"]
-    assert all("'c'" in notice.message for notice in found)
+    file = saved({"y": OUTCOME, "race": race})
+    found = warnings_of(file, "--target", "y", "--favourable", "true", "--sensitive", "race")
+    assert [each["code"] for each in found] == ["small_group", "undefined_rate"]
+    assert all("'c'" in each["message"] for each in found)
 
 
 @pytest.mark.parametrize(
@@ -87,8 +86,8 @@ def test_small_groups_and_undefined_rates():
     ],
 )
 def test_public_data(data_dir, file, target, expected):
-    found = inspect_table(read_table(data_dir / file), Roles(target)).warnings
-    assert {(notice.code, notice.column) for notice in found} == expected
+    found = warnings_of(data_dir / file, "--target", target)
+    assert {(each["code"], each["column"]) for each in found} == expected
 
 
 def test_a_detectable_gap_is_found_four_times_in_five():
