@@ -40,27 +40,37 @@ def models(selected, baseline, n_rows=8_000):
 @pytest.fixture(scope="module")
 def run():
     short = {"learner": "logistic", "population": 12, "generations": 3, "jobs": 1}
-    return fairsift.select(lending_frame(4_000), **ROLES, **short)._document
+    return fairsift.select(lending_frame(4_000), **ROLES, **short)
+
+
+def said(verdict, *kinds):
+    return [each["text"] for each in verdict["sentences"] if each["kind"] in kinds]
+
+
+def summary_of(verdict):
+    return " ".join(said(verdict, "outcome", "changed", "cost", "remaining"))
 
 
 def test_a_search_says_what_it_changed_and_how_to_confirm_it(run):
-    verdict = run.verdict
-    assert [each.kind for each in verdict.sentences] == [
+    document = run.to_dict()
+    verdict = document["verdict"]
+    assert [each["kind"] for each in verdict["sentences"]] == [
         *("outcome", "changed", "cost", "remaining", "advice")
     ]
-    assert verdict.text == " ".join(each.text for each in verdict.sentences)
-    assert "The alternative dropped 'area_score'" in verdict.summary
-    change = run.evidence.holdout.accuracy("gmean").change
-    assert f"an estimated {change.value:+.3f} (at worst {change.low:+.3f})" in verdict.summary
-    assert verdict.tested.level == 0.05
-    assert "fairsift check DIR NEWDATA" in verdict.advice
+    assert verdict["text"] == " ".join(each["text"] for each in verdict["sentences"])
+    assert "The alternative dropped 'area_score'" in summary_of(verdict)
+    change = document["evidence"]["holdout"]["summary"]["gmean"]["change"]
+    cost = f"an estimated {change['value']:+.3f} (at worst {change['low']:+.3f})"
+    assert cost in summary_of(verdict)
+    assert verdict["tested"]["level"] == 0.05
+    assert "fairsift check DIR NEWDATA" in " ".join(said(verdict, "advice"))
 
 
 @pytest.mark.parametrize("objective", ["gaps", "impact-ratio"])
 def test_the_summary_is_short_and_only_the_advice_has_flags(run, objective):
     names = [f"a long column {k}" for k in range(40)]
     record = replace(
-        run.model,
+        run._document.model,
         removed=tuple(names[:15]),
         added=tuple(names[15:25]),
         influence=dict.fromkeys(names[25:], 0.25),
@@ -95,7 +105,7 @@ def test_the_summary_is_short_and_only_the_advice_has_flags(run, objective):
 
 
 def test_a_change_of_influence_or_weights_alone_is_a_change(run):
-    kept = replace(run.model, removed=(), influence={})
+    kept = replace(run._document.model, removed=(), influence={})
     assert changes_in(kept) == ()
     assert changes_in(replace(kept, influence={"area": 0}))[0] == "cut the influence of area to 0%"
     weights = (CellWeights("group", "b", 0.5, 2),)
@@ -112,10 +122,11 @@ def test_a_search_whose_alternatives_failed_says_why_and_what_to_do():
     data["group"] = rng.choice(["a", "b"], 300)
     data["repaid"] = np.where(data["x"] + rng.standard_normal(300) > 0, "yes", "no")
     model = make_pipeline(FunctionTransformer(_needs_every_column), LogisticRegression())
-    verdict = fairsift.select(data, **ROLES, learner=model, vary="columns")._document.verdict
-    assert "the learner failed on most alternatives" in verdict.summary
-    assert "no better one exists. The first failure was KeyError" in verdict.cautions[0]
-    assert "--require" in verdict.advice
+    verdict = fairsift.select(data, **ROLES, learner=model, vary="columns").to_dict()["verdict"]
+    assert "the learner failed on most alternatives" in summary_of(verdict)
+    cautions = said(verdict, "sensitive", "caution")
+    assert "no better one exists. The first failure was KeyError" in cautions[0]
+    assert "--require" in " ".join(said(verdict, "advice"))
 
 
 def test_the_advice_after_no_change_is_to_vary_more():

@@ -113,7 +113,7 @@ def test_swaps_count_the_rows_that_one_model_alone_approves():
 
 
 def test_the_change_in_rank_is_set_against_the_group_by_auc():
-    result = selected(population(600)[0], lambda _: Candidate(("merit", "noise")))
+    result = selected(population(600)[0], require=["merit", "noise"], max_features=2)
     rows, (shift,) = result.holdout_scores(), result.to_dict()["evidence"]["score_shifts"]
     rise = rankdata(rows["selected_score"]) - rankdata(rows["baseline_score"])
     assert shift["auc"] == pytest.approx(roc_auc_score(rows["group"] == "b", rise))
@@ -250,7 +250,7 @@ def test_estimated_groups_unlabelled_rows_and_a_model_known_by_its_scores():
         "count_unlabelled": True,
     }
     options |= {"current_score": "old", "approval_rate": 0.5, "objective": "impact-ratio"}
-    result = selected(frame, lambda _: Candidate(("merit",)), accuracy="auc", **options)
+    result = selected(frame, require=["merit"], max_features=1, accuracy="auc", **options)
     rows, document = result.holdout_scores(), result.to_dict()
     found = document["evidence"]
     assert "incomplete_evidence" not in [each["code"] for each in document["warnings"]]

@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fairsift import FairsiftError, InputError
+from fairsift import FairFeatureSelector, FairsiftError, InputError
 from tests.core import search
 from tests.support.internals import (
-    LENDING_ROLES,
     PROXY,
     SIGNALS,
     STRATEGIES,
@@ -19,12 +18,11 @@ from tests.support.internals import (
     Fold,
     ScoreLog,
     build,
-    build_problem,
     evaluator,
-    lending_table,
     make_learner,
     settings_from,
 )
+from tests.support.tables import lending_frame
 
 SMALL = {"population_size": 8, "generations": 4, "n_trees": 5}
 SETTINGS = settings_from(**SMALL)
@@ -87,14 +85,23 @@ def test_every_subset_is_scored_once_and_kept(problem):
     assert result.baseline.columns == problem.features.names
 
 
+@pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 def test_the_planted_proxy_is_dropped_and_the_signal_kept_for_most_seeds():
     found = 0
     for seed in range(5):
-        problem = build_problem(lending_table(4000, seed), LENDING_ROLES).problem
-        settings = settings_from(
-            population_size=20, generations=10, n_trees=20, min_samples_leaf=10
+        loans = lending_frame(4000, seed)
+        selector = FairFeatureSelector(
+            sensitive="group=B",
+            pos_label="yes",
+            strategy="surrogate",
+            population_size=20,
+            generations=10,
+            n_estimators=20,
+            min_samples_leaf=10,
+            random_state=seed,
+            n_jobs=1,
         )
-        selected = search(problem, settings, seed=seed).best.columns
+        selected = selector.fit(loans.drop("repaid"), loans["repaid"]).get_feature_names_out()
         found += PROXY not in selected and set(SIGNALS) <= set(selected)
     assert found >= 3
 
