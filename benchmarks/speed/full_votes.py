@@ -24,7 +24,7 @@ from benchmarks.speed.subsets import N_TREES, candidate_of, dense_matrices
 from fairsift._data.problem import Problem
 from fairsift._metrics.measures import gmean
 from fairsift._models.candidate import Candidate
-from fairsift._models.forest import ForestLearner
+from fairsift._models.forest_learner import ForestLearner
 
 LEAF = 5
 SHARES_OF_COLUMNS = (0.25, 0.5, 0.75, 1.0)

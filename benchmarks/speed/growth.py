@@ -18,7 +18,7 @@ from fairsift._data.splits import inner_folds
 from fairsift._io.table.frames import table_from
 from fairsift._metrics.measures import Measures
 from fairsift._models.candidate import Candidate
-from fairsift._models.forest import ForestLearner
+from fairsift._models.forest_learner import ForestLearner
 
 N_TREES = 10
 # Rows, columns, and the levels of the widest column.

@@ -14,7 +14,7 @@ from benchmarks.speed.peers import PEERS
 from fairsift._data.problem import Problem
 from fairsift._metrics.measures import gmean
 from fairsift._models.candidate import Candidate
-from fairsift._models.forest import ForestLearner
+from fairsift._models.forest_learner import ForestLearner
 from fairsift._search.strategies.strategy import Subset
 
 N_TREES = 100

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fairsift._pickles import find_old_names
+from fairsift._migrations.old_names import register_gone_modules
 from fairsift._version import __version__
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ __all__ = [
     "select",
 ]
 
-find_old_names()
+register_gone_modules()
 
 
 def __getattr__(name: str) -> object:

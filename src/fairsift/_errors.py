@@ -1,5 +1,7 @@
 """What we tell users when something is wrong, or worth knowing."""
 
+import inspect
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -43,6 +45,15 @@ class Notice:
     code: str
     column: str | None
     message: str
+
+
+def warn(notices: Iterable[Notice]) -> None:
+    """Give each notice as a warning about the user's own line of code."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("fairsift."):
+        frame, level = frame.f_back, level + 1
+    for notice in notices:
+        warnings.warn(notice.message, FairsiftWarning, stacklevel=level)
 
 
 def suggestion(wanted: str, known: Iterable[str], most: int = 12) -> str:

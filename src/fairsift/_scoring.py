@@ -12,7 +12,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
@@ -370,6 +370,9 @@ class ColumnSpec:
     holds: str | None = None
     # The pattern, for `str.format`, that writes a typed cell as the text that the model takes.
     text_format: str | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
     def _missing_keys(self) -> set[str]:
@@ -828,7 +831,7 @@ def _misfits(spec: ColumnSpec, reading: Reading, container: str) -> Array:
         return 2 * is_new + (values < 0) * (lacks_null and spec.values[-1] is None)
     if not is_whole or spec.holds == "text":
         return np.zeros(len(values), bool)
-    values, limits = _filled(spec, values), np.iinfo(name.lower().partition("[")[0])  # type: ignore[call-overload]
+    values, limits = _filled(spec, values), np.iinfo(name.lower().partition("[")[0])
     fits = (values == values.round()) & (values >= limits.min) & (values <= limits.max)
     return ~fits & (lacks_null | ~np.isnan(values))
 
@@ -922,6 +925,13 @@ class ModelSpec:
     cutoff: float | None
     calibration: Mapping[str, float] | None = None
     keeps_types: bool = False
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> "ModelSpec":
+        """From a dict that has its fields, and perhaps others."""
+        own = {each.name: stored[each.name] for each in fields(cls)}
+        own["columns"] = tuple(ColumnSpec(**each) for each in own["columns"])
+        return cls(**own)
 
 
 @dataclass(frozen=True)

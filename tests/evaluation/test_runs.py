@@ -264,7 +264,7 @@ def test_apply_needs_only_the_kept_columns_and_changes_no_value(command, tmp_pat
     command(f"select loans.csv {FLAGS} --require income --max-features 1 --out run")
     (tmp_path / "new.csv").write_text("other,income,ref\nx,1.50,007\ny,,=1+1\n")
     command("apply run new.csv --out kept.csv --carry ref")
-    assert (tmp_path / "kept.csv").read_text() == "ref,income\n007,1.50\n=1+1,\n"
+    assert (tmp_path / "kept.csv").read_text() == "ref,income\n007,1.50\n'=1+1,\n"
     (tmp_path / "lacking.csv").write_text("other,ref\n1,2\n")
     assert "'income'" in command("apply run lacking.csv --out no.csv", status=2).err
     assert "overwritten" in command("apply run new.csv --out new.csv", status=2).err

@@ -3,22 +3,24 @@
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from tests.support.internals import (
     Candidate,
-    DecisionRule,
-    FinalModel,
     LearnerSettings,
     ReadOptions,
     Roles,
     SelectedModel,
+    Sigmoid,
     build_problem,
-    folder_files,
+    export_of,
+    json_text,
     load,
     make_learner,
+    state_of,
 )
 
 DEBT, HOME = 'debt: "a" [b] {{c}}\\', "=home'); import os #é"
@@ -65,7 +67,16 @@ def applicants(rows, seed, is_later=False):
     return table
 
 
-def model_of(data, learner, columns=None, favourable="accepted", missing=(), more=(), **levers):
+def model_of(
+    data,
+    learner,
+    columns=None,
+    favourable="accepted",
+    missing=(),
+    more=(),
+    calibration=None,
+    **levers,
+):
     """The model of one candidate, with no search."""
     table = load(data, ReadOptions(missing=missing)).table
     table = table if columns is None else table.select([*columns, "sex", "outcome"])
@@ -73,16 +84,16 @@ def model_of(data, learner, columns=None, favourable="accepted", missing=(), mor
     suited = make_learner(LearnerSettings(learner=learner, **dict(more)))
     suited = suited.suited_to(train, 0, weighted="weights" in levers)
     candidate = Candidate(train.features.names, **levers)
-    fitted = suited.fit(candidate, train, 0)
-    return SelectedModel.of(
-        FinalModel(candidate, fitted, DecisionRule(fitted.cutoff), train), missing
-    )
+    fitted = suited.for_delivery().fit(candidate, train, 0)
+    fitted = replace(fitted, train=train, calibration=calibration and Sigmoid(*calibration))
+    return SelectedModel.of(state_of(fitted, missing, table.names), fitted)
 
 
 def write(model, folder):
     """An export without its check, which costs a process."""
     folder.mkdir()
-    for name, content in folder_files(model).items():
+    files, document, _ = export_of(model)
+    for name, content in (files | {"model.json": json_text(document).encode()}).items():
         (folder / name).write_bytes(content)
     return folder
 

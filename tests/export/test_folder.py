@@ -24,8 +24,12 @@ def small(learner, **options):
     return model_of(applicants(120, 0), learner, ["score", "ratio"], **options)
 
 
+def exported(model, folder):
+    return export_model(model, folder, {})
+
+
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +41,15 @@ def test_an_export_replaces_an_earlier_one_and_checks_itself(forest, tmp_path):
     folder, earlier = tmp_path, SAMPLE.read_bytes()
     for name in "Dockerfile", *json.loads(earlier)["files"]:
         (folder / name).write_bytes(earlier)
-    export_model(forest, folder)
-    ours = {"score.py", "requirements.txt", "model.json", "model.onnx", "made_up_rows.json"}
+    exported(forest, folder)
+    ours = {
+        "score.py",
+        "scoring.py",
+        "requirements.txt",
+        "model.json",
+        "model.onnx",
+        "made_up_rows.json",
+    }
     assert contents(folder).keys() == ours | {"Dockerfile"}
 
     cases = json.loads((folder / "made_up_rows.json").read_text())
@@ -56,8 +67,8 @@ class Erratic(GaussianNB):
 
 def test_a_disagreement_leaves_nothing(tmp_path):
     with pytest.raises(InputError, match=r"Made-up row \d+ gives .* Nothing was written"):
-        export_model(small(Erratic()), tmp_path / "new" / "service")
-    assert contents(tmp_path) == {}
+        exported(small(Erratic()), tmp_path / "new" / "service")
+    assert not any(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
@@ -65,24 +76,24 @@ def test_a_disagreement_leaves_nothing(tmp_path):
     [
         ("notes.txt", "mine", "other files than an export"),
         ("model.json", '{"format_version": 1}', "other files than an export"),
-        ("model.json", '{"format_version": 2, "written_by": "fairsift export"}', "has format 2"),
+        ("model.json", '{"format_version": 3, "written_by": "fairsift export"}', "has format 3"),
     ],
 )
 def test_another_folder_is_left_alone(name, text, message, forest, tmp_path):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=message):
-        export_model(forest, tmp_path)
+        exported(forest, tmp_path)
     with pytest.raises(InputError, match="Choose another place"):
-        export_model(forest, tmp_path / name)
+        exported(forest, tmp_path / name)
     assert contents(tmp_path) == {name: text.encode()}
 
 
 def test_a_file_that_the_user_added_is_not_replaced(forest, tmp_path):
-    folder = write(small("logistic"), tmp_path / "service")
+    exported(small("logistic"), folder := tmp_path / "service")
     (folder / "model.onnx").write_text("mine")
     before = contents(folder)
     with pytest.raises(InputError, match=r"your own 'model\.onnx'"):
-        export_model(forest, folder)
+        exported(forest, folder)
     assert contents(folder) == before
 
 
@@ -95,14 +106,14 @@ def test_a_file_that_the_user_added_is_not_replaced(forest, tmp_path):
 )
 def test_a_model_that_cannot_leave_is_refused(learner, message, tmp_path):
     with pytest.raises(InputError, match=message):
-        export_model(small(learner), tmp_path / "service")
-    assert contents(tmp_path) == {}
+        exported(small(learner), tmp_path / "service")
+    assert not any(tmp_path.iterdir())
 
 
 def test_a_missing_extra_is_named(forest, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(InputError, match=r"pip install onnxruntime`.*fairsift\[export\]"):
-        export_model(forest, tmp_path)
+        exported(forest, tmp_path)
 
 
 def test_a_learner_s_file_need_not_be_copied(tmp_path):
@@ -114,7 +125,7 @@ def test_a_learner_s_file_need_not_be_copied(tmp_path):
         "    def predict_proba(self, X):\n"
         "        return super().predict_proba(shy_parts.halved(X))\n"
     )
-    export_model(small(f"{tmp_path / 'shy.py'}:Shy"), tmp_path / "service")
+    exported(small(f"{tmp_path / 'shy.py'}:Shy"), tmp_path / "service")
     assert "cloudpickle==" in (tmp_path / "service" / "requirements.txt").read_text()
 
 

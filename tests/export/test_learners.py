@@ -3,7 +3,7 @@
 import json
 import pickletools
 import warnings
-from importlib import metadata
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +27,7 @@ from xgboost import XGBClassifier
 
 from fairsift import ForestClassifier
 from tests.export.services import DEBT, HOME, NUMBERS, applicants, model_of, served, write
-from tests.support.internals import CellWeights
+from tests.support.internals import CellWeights, scoring
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -169,13 +169,12 @@ def services(tmp_path_factory):
     frames = {source: [LATER, LATER.iloc[[3], ::-1]] for source in sources}
     frames["file"] = [pd.read_csv(root / "later.csv", dtype=kind) for kind in (None, str)]
     frames["pandas"].append(frames["file"][0])
-    providers = metadata.packages_distributions()  # It is slow, and the same for every case.
-    with warnings.catch_warnings(action="ignore"), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(metadata, "packages_distributions", lambda: providers)
+    with warnings.catch_warnings(action="ignore"):
         for name, case in CASES.items():
-            model = model_of(sources[case.source], case.learner, **case.options)
-            if name in CALIBRATED:
-                model.calibration_ = 1.3, -0.2
+            sigmoid = (1.3, -0.2) if name in CALIBRATED else None
+            model = model_of(
+                sources[case.source], case.learner, calibration=sigmoid, **case.options
+            )
             made[name] = model, write(model, root / name), frames[case.source]
     found = served({folder: frames for _, folder, frames in made.values()})
     return {name: (*each, *found[each[1]]) for name, each in made.items()}
@@ -187,7 +186,7 @@ def test_a_service_decides_the_same(name, services):
     assert fault is None, fault
     assert (folder / CASES[name].file).is_file()
     for frame, result in zip(frames, results, strict=True):
-        scores, approved, *_ = model._predict(frame)
+        scores, approved = model._decide(frame)
         assert_array_equal(result["decision"] == model.favourable_, approved)
         assert_allclose(result["score"], scores, rtol=1e-12, atol=1e-14)
         assert result.index.equals(frame.index)
@@ -207,11 +206,7 @@ def test_a_folder_has_nothing_of_ours_and_no_text_as_code(name, services):
         assert not any(text.startswith("fairsift") for text in texts)
     script = (folder / "score.py").read_text()
     assert not any(word in script for word in ("fairsift", "debt", "home", "accepted"))
-    pins = (folder / "requirements.txt").read_text().splitlines()[1:]
-    assert all("==" in pin and "fairsift" not in pin for pin in pins)
-    library = {"onnx": "onnxruntime", "txt": "lightgbm", "ubj": "xgboost", "cbm": "catboost"}
-    needed = library.get(CASES[name].file.partition(".")[2], "scikit-learn")
-    assert any(pin.startswith(needed) for pin in pins)
+    assert (folder / "scoring.py").read_bytes() == Path(scoring.__file__).read_bytes()
 
 
 @pytest.mark.parametrize("name", ["forest", "own forest", "own forest in a pipeline"])
@@ -239,7 +234,7 @@ def test_made_up_rows_are_nobody_s_and_try_the_unusual(services):
     cases = json.loads((folder / "made_up_rows.json").read_text())
     rows = pd.DataFrame([case["row"] for case in cases])
     assert rows.merge(applicants(240, 0), on=["score", DEBT]).dropna(subset=DEBT).empty
-    assert rows.isna().any().all()
+    assert (rows.isna() | (rows == "")).any().all()
     assert "a new category" in set(rows[HOME])
     assert rows["score"].between(500, 850).sum() == rows["score"].count()
     assert {case["expected"]["decision"] for case in cases} == {"accepted", "refused"}

@@ -53,7 +53,7 @@ def service(tmp_path_factory):
 
 def test_a_spreadsheet_s_file_scores_the_same(service):
     model, score, later = service
-    assert [column.kind for column in model._columns.columns].count("numeric") == 5
+    assert [column.kind for column in model._spec.columns].count("numeric") == 5
     for frame in later, later.astype(str), later.rename(columns=str.upper):
         assert_allclose(score(frame)["score"], model.predict_proba(frame)[:, 0], rtol=1e-12)
     alone = [score(later.iloc[[row]])["score"].item() for row in range(5)]
@@ -87,10 +87,10 @@ def test_each_spelling_is_read_alike(column, cells, service):
 @pytest.mark.parametrize(
     ("column", "cell", "message"),
     [
-        ("income", "a lot", "'income' holds 'a lot'. Give a number"),
+        ("income", "a lot", "'income' holds 'a lot', which .* Give a number"),
         ("income", "5 million", "'income' holds '5 million'"),
         ("income", "1.234,56", "'income' holds '1.234,56'"),
-        ("opened", "12/31/2020", "'opened' holds '12/31/2020'. Give a date"),
+        ("opened", "12/31/2020", "'opened' holds '12/31/2020', which .* Give a date"),
     ],
 )
 def test_a_cell_in_doubt_is_refused(column, cell, message, service):
@@ -107,9 +107,9 @@ def test_a_category_that_pandas_has_blanked_is_refused(service):
 
 def test_a_column_must_be_there_once(service):
     _, score, later = service
-    with pytest.raises(ValueError, match="one column 'rate', but has 0"):
+    with pytest.raises(ValueError, match="lack the column 'rate'"):
         score(later.drop(columns="rate"))
-    with pytest.raises(ValueError, match="one column 'rate', but has 2"):
+    with pytest.raises(ValueError, match="more than one column named 'rate'"):
         score(pd.concat([later, later["rate"]], axis=1))
 
 
@@ -119,8 +119,7 @@ def test_reasons_take_the_user_s_wording(service):
     found = score(later, reasons=2, reason_names=wording).drop(columns=["score", "decision"])
     assert_array_equal(found.fillna(""), model.reasons(later, 2, wording).fillna(""))
     assert list(score(later, reasons=0)) == ["score", "decision"]
-    with pytest.raises(ValueError, match="'incme'"):
-        score(later, reason_names={"incme": "Means"})
+    assert score(later, reason_names={"dropped": "Means"}).equals(score(later))
 
 
 def test_no_row_changes_sides_at_a_split(tmp_path):

@@ -210,7 +210,8 @@ def own_scores(model, X):
         model = model.estimator_
     last = model.steps[-1][1] if hasattr(model, "steps") else model
     if isinstance(last, LGBMClassifier):
-        return model.predict(X, raw_score=True)
+        n_averaged = last.booster_.num_trees() if last.boosting_type == "rf" else 1
+        return model.predict(X, raw_score=True) / n_averaged
     if isinstance(last, XGBClassifier):
         return model.predict(X, output_margin=True)
     if isinstance(last, CatBoostClassifier):

@@ -34,9 +34,12 @@ def test_exact_contributions_add_up_before_and_after_scaling(kind):
 @pytest.mark.parametrize(
     ("kinds", "scale"),
     [
-        (["lightgbm", "xgboost", "catboost", "boosting", "scorecard", "lda"], "log-odds"),
+        (
+            ["lightgbm", "lightgbm, forest", "xgboost", "catboost", "boosting", "scorecard", "lda"],
+            "log-odds",
+        ),
         (CLIPPED, "probability"),
-        (["svc", "ridge", "lightgbm, forest"], "margin"),
+        (["svc", "ridge"], "margin"),
     ],
 )
 def test_the_scale_is_named(kinds, scale):

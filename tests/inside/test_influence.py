@@ -18,9 +18,10 @@ from sklearn.tree import DecisionTreeClassifier
 from fairsift import ForestClassifier, InputError
 from tests.inside import applicants
 from tests.inside.applicants import CLIPPED, EXACT, KINDS, MONOTONE, fit, fitted, own_scores
-from tests.support.internals import look_inside
+from tests.support.internals import explainer_for, look_inside, recombined, stacked
 
-FACTORS = {"income": 0.5, "job": 0, "home": 0.75}
+FACTORS = {"income": 0.5, "job": 0.125, "home": 0.75}
+ASYMMETRIC = "catboost, depthwise", "catboost, lossguide"
 
 
 def foreseen(inside, X, factors):
@@ -49,7 +50,36 @@ def test_steps_foresee_the_scaled_model_exactly(kind):
     scores = own_scores(inside.scaled(FACTORS), test)
     assert_allclose(scores, foreseen(inside, test, FACTORS), atol=1e-5)
     assert np.std(scores - own_scores(model, test)) > 0.1
+
+
+def with_column_of(X, others, owners, name):
+    """The rows, with one column's inputs taken from the other rows."""
+    places = np.array([owner == name for owner in owners]).astype(int)
+    stack, own = stacked(X, others), np.arange(X.shape[0])
+    return recombined(stack, places, np.column_stack([own, own + len(own)]))
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ASYMMETRIC])
+def test_a_column_at_zero_changes_no_score_and_has_no_contribution(kind):
+    model, train, owners, test = fitted(kind)
+    inside, before = look_inside(model, train, owners), own_scores(model, test)
     assert np.ptp(own_scores(inside.scaled(dict.fromkeys(owners, 0)), test)) < 1e-5
+    for name in "income", "job":
+        factors = {name: 0, "home": 0.5}
+        scaled = inside.scaled(factors)
+        scores = own_scores(scaled, test)
+        changed = with_column_of(test, train[: test.shape[0]], owners, name)
+        assert_allclose(own_scores(scaled, changed), scores, rtol=0, atol=1e-12)
+        assert np.std(scores - foreseen(inside, test, factors)) < np.std(scores - before)
+        explainer = explainer_for(scaled, train, owners)
+        parts = explainer.contributions(test[:20]).values
+        assert np.abs(parts[:, explainer.owners.index(name)]).max() < 1e-6
+
+
+@pytest.mark.parametrize("kind", ASYMMETRIC)
+def test_trees_that_cannot_lose_a_column_refuse_a_factor_of_zero(kind):
+    with pytest.raises(InputError, match="cannot do without 'job'"):
+        look_inside(*fitted(kind)[:3]).scaled({"job": 0})
 
 
 @pytest.mark.parametrize("kind", CLIPPED)

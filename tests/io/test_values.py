@@ -84,7 +84,7 @@ def test_what_was_inferred_is_reported_and_the_cells_are_kept(read):
             "pay": ["decimal comma", "in €", "'?' as missing"],
         },
     }
-    assert loaded.cells.rows() == [("007", "1,5 €"), ("010", "?")]
+    assert loaded.cells.frame.rows() == [("007", "1,5 €"), ("010", "?")]
 
 
 def test_a_second_file_is_read_like_the_first(read):

@@ -43,7 +43,7 @@ def test_a_sensitive_column_is_an_input_only_on_request():
     assert result.to_dict()["model"]["sensitive"] == ["sex"]
     rows = result.holdout_scores()
     assert_array_equal(result.model.predict(table[rows["row"]]), 1 - rows["selected_decision"])
-    with pytest.raises(InputError, match="lacks the kept column 'sex'"):
+    with pytest.raises(InputError, match="lack the column 'sex'"):
         result.model.predict(table.drop("sex"))
 
 

@@ -9,7 +9,7 @@ from sklearn.svm import LinearSVC
 
 from fairsift import InputError
 from tests.core import candidate, learner_of
-from tests.support.internals import LEARNER_NAMES, Column, Problem, Table, coding
+from tests.support.internals import LEARNER_NAMES, Column, Problem, Table, encoder
 
 SETTINGS = {"n_trees": 20}
 BOTH, JOB = candidate("income", "job"), candidate("job")
@@ -56,7 +56,7 @@ def test_large_dummies_stay_sparse(monkeypatch):
     fold = learner_of("logistic", **SETTINGS).prepare(train, test.features, 0)
     model = learner_of("logistic").fit(BOTH, train, 0)
     dense = model.encoder(train.features)
-    monkeypatch.setattr(coding, "_MOST_DENSE_CELLS", 10)
+    monkeypatch.setattr(encoder, "_MOST_DENSE_CELLS", 10)
     assert_array_equal(model.encoder(train.features).toarray(), dense)
     assert (fold.decisions(BOTH) == test.outcome).mean() > 0.9
 

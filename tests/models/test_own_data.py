@@ -146,7 +146,10 @@ class Strict(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X):
-        assert all(repr(X[name].dtype) == self.schema[name] for name in X.columns)
+        for name in X.columns:
+            # Polars' Categorical arrives as an Enum, which has a table of values of its own.
+            is_enum = self.schema[name] == "Categorical" and isinstance(X[name].dtype, pl.Enum)
+            assert is_enum or repr(X[name].dtype) == self.schema[name]
         assert sklearn.get_config()["transform_output"] == self.output
         chances = np.full(len(X), 0.4) + np.arange(len(X)) % 2 / 5
         return np.column_stack([1 - chances, chances])
@@ -219,13 +222,12 @@ def test_a_log_is_not_used_for_other_cells(change, tmp_path):
 
 @pytest.mark.filterwarnings("error::fairsift.FairsiftWarning")
 @pytest.mark.parametrize("learner", ["forest", encoding("boolean", "ordered", "int8")])
-def test_the_delivered_model_warns_of_other_types_and_new_values(learner):
+def test_the_delivered_model_takes_other_types_and_warns_of_new_values(learner):
     table = table_of()[["boolean", "ordered", "int8", "sex", "default"]]
     model = select(table, learner, require=["boolean", "ordered", "int8"]).model
     expected = model.predict_proba(table)
     assert_allclose(model.predict_proba(table.astype({"ordered": str, "int8": float})), expected)
-    with pytest.warns(FairsiftWarning, match="'boolean' holds numbers, but .* trained on booleans"):
-        assert_allclose(model.predict_proba(table.astype({"boolean": int})), expected)
+    assert_allclose(model.predict_proba(table.astype({"boolean": int})), expected)
     with pytest.warns(FairsiftWarning, match="33% of the values in 'ordered' are new"):
         model.predict(table.assign(ordered=table["ordered"].astype(str).replace("low", "poor")))
 

@@ -15,7 +15,7 @@ from sklearn.naive_bayes import GaussianNB
 import fairsift
 from tests.production.loans import COLUMNS, loans, whole_model
 from tests.support.command import run_command
-from tests.support.internals import pass_mark, predict
+from tests.support.internals import delivery, predict
 
 REASONS = ["reason_1", "reason_2", "reason_3", "reason_4"]
 
@@ -51,7 +51,7 @@ def test_contributions_add_up_to_the_score(settings, scale, is_exact, favourable
 
 
 def test_a_very_large_forest_gets_estimates_that_add_up(monkeypatch):
-    monkeypatch.setattr(pass_mark, "_MOST_NODES", 10)
+    monkeypatch.setattr(delivery, "_MOST_NODES", 10)
     model, rows = whole_model(loans(200), learner="forest", trees=5).model, loans(30, seed=1)
     found = pickle.loads(pickle.dumps(model)).contributions(rows)
     assert not found.attrs["is_exact"]
@@ -110,7 +110,7 @@ def test_columns_that_share_a_wording_are_added_up_and_text_stays_text(later):
     later.assign(id="@cmd", odd="01/02/2020").to_csv("later.csv", index=False)
     found = written("run", "--reason-names", "words.csv", "--carry", "id", "--reasons", 1)
     assert set(found["id"]) == {"'@cmd"}
-    shortfalls = pd.Series(model._pass_mark.reference) - model.contributions(later)
+    shortfalls = pd.Series(model._explanation["reference"]) - model.contributions(later)
     shortfalls["'=Means"] = shortfalls.pop("income") + shortfalls.pop("debt")
     is_refused = found["decision"] == "no"
     assert_array_equal(found["reason_1"][is_refused], shortfalls.idxmax(axis=1)[is_refused])
@@ -126,7 +126,7 @@ def test_a_file_is_read_as_the_runs_own_was(later):
 @pytest.mark.parametrize(
     ("more", "message"),
     [
-        (("few.csv", "--out", "out.csv"), "lack 'income'"),
+        (("few.csv", "--out", "out.csv"), "lack the column 'income'"),
         (("later.csv", "--out", "later.csv"), "also an input"),
         (("later.csv", "--out", "out.txt"), "should end in"),
         (("later.csv", "--out", "out.csv", "--carry", "di"), "no column 'di'"),

@@ -8,7 +8,7 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
-from tests.support.internals import explainer_of, run_job
+import fairsift
 from tests.support.tables import lending_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
@@ -28,15 +28,13 @@ def test_they_add_up_to_the_favourable_score(learner, scale, is_exact, favourabl
     loans = lending_frame(200).select(*COLUMNS, "group", "repaid")
     settings = {"learner": learner, "n_trees": 5} if learner == "forest" else {"learner": learner}
     named = {"target": "repaid", "favourable": favourable, "sensitive": "group", "seed": 0}
-    answer = run_job("select", loans, settings, require=COLUMNS, jobs=1, **named)
-    final = answer.models.finals["answer"]
-    explainer, rows = pickle.loads(pickle.dumps(explainer_of(final))), final.train.features
-    found, scores = explainer.contributions(rows), final.model.predict(rows).scores
-    assert (sorted(found.columns), found.scale, found.is_exact) == (
-        sorted(COLUMNS),
-        scale,
-        is_exact,
+    model = fairsift.select(loans, require=COLUMNS, jobs=1, **named, **settings).model
+    model, rows = pickle.loads(pickle.dumps(model)), loans.to_pandas()
+    found, scores = (
+        model.contributions(rows),
+        model.predict_proba(rows)[:, int(favourable == "yes")],
     )
+    assert sorted(found) == sorted(COLUMNS)
+    assert (found.attrs["scale"], found.attrs["is_exact"]) == (scale, is_exact)
     expected = logit(scores) if scale == "log-odds" else scores
-    np.testing.assert_allclose(found.base + found.values.sum(axis=1), expected, atol=1e-6)
-    np.testing.assert_allclose(explainer.scores(rows), expected, atol=1e-6)
+    np.testing.assert_allclose(found.attrs["base"] + found.sum(axis=1), expected, atol=1e-6)

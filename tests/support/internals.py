@@ -1,6 +1,6 @@
 """Every private name that a test needs. When one moves, only its line here changes."""
 
-from fairsift._api.results import run_job
+from fairsift import _scoring as scoring
 from fairsift._arrays import Floats, Ints
 from fairsift._checks.columns import detectable_gaps, proxy_notices
 from fairsift._cli.commands import MAIN_FLAGS
@@ -16,7 +16,7 @@ from fairsift._config.settings import DEFAULT_STRATEGY, STRATEGIES, Goal, Settin
 from fairsift._data.holdout import hold_out, with_test_table
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.roles import build_problem, without_columns
-from fairsift._data.rules import approving_rows, favourable_rows, predicted_favourable, rows_where
+from fairsift._data.rules import predicted_favourable, rows_where
 from fairsift._data.splits import Split, holdout_split, inner_folds
 from fairsift._data.strata import Strata
 from fairsift._data.synthetic import LENDING_ROLES, PROXY, SIGNALS, lending_table
@@ -31,7 +31,8 @@ from fairsift._documents.selection import (
     FrontierEntry,
 )
 from fairsift._errors import Notice
-from fairsift._export.folder import export_model, folder_files
+from fairsift._export.files import export_of, json_text
+from fairsift._export.folder import export_model
 from fairsift._forest.binning import Bundles, code_column, comparable_values, rank_columns
 from fairsift._forest.ensemble import grow_trees, grow_two_class_trees
 from fairsift._forest.layout import LEAF, make_rules
@@ -42,8 +43,6 @@ from fairsift._importance.impurity import oob_credits, step_down_p_values
 from fairsift._importance.permutation import ENOUGH_ROWS, as_outputs, held_out_folds
 from fairsift._importance.related import associations
 from fairsift._importance.subject import ImportanceSettings, Subject, forest_seed
-from fairsift._inside.contributions import explainer_for, sampled_explainer
-from fairsift._inside.influence import look_inside
 from fairsift._io.files.delimited import split_regular
 from fairsift._io.files.read import read_cells, read_table
 from fairsift._io.files.subset import SUFFIXES, write_subset
@@ -58,7 +57,6 @@ from fairsift._io.table.numbers import read_numbers
 from fairsift._io.table.stack import stack
 from fairsift._io.table.text import AmbiguousError, Hints, infer_text
 from fairsift._jobs import archive, loading, predict, workspace
-from fairsift._jobs.inspect import inspect_table
 from fairsift._jobs.loading import load
 from fairsift._jobs.table import read_selection
 from fairsift._measures import (
@@ -71,19 +69,23 @@ from fairsift._measures import (
 )
 from fairsift._metrics import neighbours
 from fairsift._metrics.cells import Cells
-from fairsift._metrics.decisions import DecisionRule, at_rate, smoothed
+from fairsift._metrics.decisions import at_rate, smoothed
 from fairsift._metrics.distances import Coordinates
 from fairsift._metrics.measures import Measures, gmean, undefined_measures
 from fairsift._metrics.neighbours import find_neighbours
 from fairsift._metrics.rates import GroupRates, gap, lowest_ratio
-from fairsift._models import coding, estimator, group_model, pass_mark
+from fairsift._models import delivery, encoder, estimator, group_model
+from fairsift._models.calibration import Sigmoid
 from fairsift._models.candidate import FULL, Budget, Candidate, named_weights
+from fairsift._models.contributions import explainer_for, sampled_explainer
 from fairsift._models.delivered import SelectedModel
-from fairsift._models.explaining import explainer_of
-from fairsift._models.forest import ForestLearner
-from fairsift._models.learner import FinalModel, Fold
+from fairsift._models.delivery import state_of
+from fairsift._models.forest_learner import ForestLearner
+from fairsift._models.influence import look_inside
+from fairsift._models.learner import Fold
 from fairsift._models.levers import Training
 from fairsift._models.named import make_learner
+from fairsift._models.rows import recombined, stacked
 from fairsift._parallel import cluster
 from fairsift._parallel import dask_pool as parallel_dask_pool
 from fairsift._parallel.cluster import connected, mismatch, software

@@ -12,15 +12,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from fairsift._arrays import Floats
-from fairsift._data.raw import coded_like
-from fairsift._errors import InputError
+from fairsift._errors import InputError, Notice, warn
 from fairsift._forest.binning import Bundles, count_features
 from fairsift._forest.ensemble import grow_trees
 from fairsift._forest.layout import Rules, make_rules
 from fairsift._forest.predictor import value_matrix
-from fairsift._io.table.columns import Column, Table
-from fairsift._io.table.frames import table_from
+from fairsift._io.table.columns import Column
+from fairsift._io.table.frames import series_of, table_from
+from fairsift._models.adapters.forest import forest_values
+from fairsift._models.column_specs import coded_like_training, with_missing_codes
 from fairsift._pickles import Saved
+from fairsift._scoring import ColumnSpec, model_inputs, read_column
 
 
 class ForestClassifier(Saved, ClassifierMixin, BaseEstimator):
@@ -68,7 +70,7 @@ class ForestClassifier(Saved, ClassifierMixin, BaseEstimator):
     ['no', 'yes']
     """
 
-    _columns: Table
+    _specs: tuple[ColumnSpec, ...]
 
     def __init__(
         self,
@@ -110,7 +112,7 @@ class ForestClassifier(Saved, ClassifierMixin, BaseEstimator):
         >>> ForestClassifier().fit([[1], [2], [8], [9]], ["no", "no", "yes", "yes"]).classes_.size
         2
         """
-        columns = self._read(X, fitting=True)
+        columns = self._training_columns(X)
         if y is None:
             raise InputError("ForestClassifier requires y to be passed, but the target y is None.")
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
@@ -206,22 +208,45 @@ class ForestClassifier(Saved, ClassifierMixin, BaseEstimator):
         tags.input_tags.string = True
         return tags
 
-    def _values(self, X: Any) -> Floats:
-        return value_matrix(self._read(X, fitting=False))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_columns" in state:
+            from fairsift._migrations.models import upgraded_forest
 
-    def _read(self, X: Any, *, fitting: bool) -> tuple[Column, ...]:
-        """Typed columns; after fitting, with the kinds and level numbers that training had."""
-        if isinstance(X, np.ndarray) and X.dtype.kind in "biuf" and not np.ma.is_masked(X):
+            state = upgraded_forest(state)
+        super().__setstate__(state)
+
+    def _training_columns(self, X: Any) -> tuple[Column, ...]:
+        if _holds_numbers(X):
             X = check_array(X, dtype=np.float64, order="F", ensure_all_finite=False, estimator=self)
-            table = Table(tuple(Column(f"x{i}", "numeric", c) for i, c in enumerate(X.T)))
+            columns = tuple(Column(f"x{i}", "numeric", c) for i, c in enumerate(X.T))
         else:
-            table = table_from(X, like=None if fitting else self._columns)
-        shape_only = X if hasattr(X, "shape") else np.empty((0, len(table.columns)))
-        validate_data(self, shape_only, reset=fitting, skip_check_array=True)
-        if fitting:
-            self._columns = table.take(np.arange(0))
-            return table.columns
-        return coded_like(table, self._columns)
+            columns = table_from(X).columns
+        self._check_columns(X, len(columns), reset=True)
+        self._specs = tuple(with_missing_codes(coded_like_training(c), c.strays) for c in columns)
+        return columns
+
+    def _values(self, X: Any) -> Floats:
+        """What the trees compare. As in `fit`, text among numbers is missing, with a warning."""
+        if _holds_numbers(X) and all(spec.kind == "numeric" for spec in self._specs):
+            X = check_array(X, dtype=np.float64, ensure_all_finite=False, estimator=self)
+            self._check_columns(X, X.shape[1], reset=False)
+            return value_matrix([Column("", "numeric", values) for values in X.T])
+        series, readings = series_of(X), []
+        self._check_columns(X, len(series), reset=False)
+        for spec, cells in zip(self._specs, series.values(), strict=True):
+            reading, unread = read_column(spec, cells)
+            readings.append(reading)
+            if len(unread):
+                message = (
+                    f"{len(unread):,} of the cells in {spec.name!r} cannot be read and count as "
+                    f"missing, starting with {cells[int(unread[0])]!r} in row {unread[0] + 1:,}."
+                )
+                warn([Notice("unreadable_value", spec.name, message)])
+        return forest_values(model_inputs(self._specs, readings, "array"))
+
+    def _check_columns(self, X: Any, count: int, *, reset: bool) -> None:
+        shape_only = X if hasattr(X, "shape") else np.empty((0, count))
+        validate_data(self, shape_only, reset=reset, skip_check_array=True)
 
     def _rules(self, n_rows: int, n_features: int) -> Rules:
         named = {"sqrt": math.sqrt(n_features), "log2": math.log2(n_features), None: n_features}
@@ -237,6 +262,10 @@ class ForestClassifier(Saved, ClassifierMixin, BaseEstimator):
         leaf = _count_or_share("min_samples_leaf", self.min_samples_leaf, n_rows)
         depth = None if self.max_depth is None else _count("max_depth", self.max_depth)
         return make_rules(max(1, int(tried)), math.ceil(leaf), depth)
+
+
+def _holds_numbers(X: Any) -> bool:
+    return isinstance(X, np.ndarray) and X.dtype.kind in "biuf" and not np.ma.is_masked(X)
 
 
 def _count(name: str, value: Any) -> int:

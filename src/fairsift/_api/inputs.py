@@ -17,12 +17,12 @@ from fairsift._checks.columns import data_notices, stand_ins
 from fairsift._config.declaration import listed
 from fairsift._config.options import Roles, labels_text
 from fairsift._data.problem import Attribute
-from fairsift._data.raw import position_of, with_original, with_originals
+from fairsift._data.raw import with_original, with_originals
 from fairsift._data.roles import BuiltProblem, build_problem, without_columns
 from fairsift._data.rules import attribute_from, labels_of
 from fairsift._data.splits import Split
 from fairsift._data.uninformative import useless_columns
-from fairsift._errors import FairsiftWarning, InputError
+from fairsift._errors import FairsiftWarning, InputError, suggestion
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.frames import column_from, table_from, with_tuples_as_names
 from fairsift._io.table.names import match_name
@@ -240,3 +240,12 @@ def _by_position(width: int, support: Bools) -> list[int]:
             "as input. Without names, columns are matched by position."
         )
     return np.flatnonzero(support).tolist()
+
+
+def position_of(name: str, present: list[str]) -> int:
+    found = match_name(name, present)
+    if found is None:
+        raise InputError(f"X lacks the kept column {name!r}. {suggestion(name, present)}")
+    if present.count(found) > 1:
+        raise InputError(f"X has more than one column named {found!r}. Rename or drop the others.")
+    return present.index(found)

@@ -1,13 +1,11 @@
 """What Python's results share, and how a job is run for Python."""
 
-import inspect
-import warnings
 from functools import cached_property
 from typing import Any
 
 from fairsift._config.request import request_from
 from fairsift._documents.storage import plain
-from fairsift._errors import FairsiftWarning, Notice
+from fairsift._errors import Notice, warn
 from fairsift._jobs.job import Answer, Observer
 from fairsift._jobs.table import JOBS, job_for
 from fairsift._report.pages import framed
@@ -53,10 +51,7 @@ class Warner(Observer):
     """Gives each notice as a warning about the user's own line of code."""
 
     def announce(self, notice: Notice) -> None:
-        frame, level = inspect.currentframe(), 1
-        while frame and frame.f_globals.get("__name__", "").startswith("fairsift."):
-            frame, level = frame.f_back, level + 1
-        warnings.warn(notice.message, FairsiftWarning, stacklevel=level)
+        warn([notice])
 
 
 def run_job(name: str, /, data: Any, settings: dict[str, Any], **named: Any) -> Answer:

@@ -13,10 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 from fairsift._api.searching import SearchingEstimator
 from fairsift._arrays import Floats
 from fairsift._config.settings import Goal, SearchSettings
-from fairsift._data.raw import named_columns
 from fairsift._errors import InputError
 from fairsift._models.candidate import Candidate
 from fairsift._models.delivered import SelectedModel
+from fairsift._models.delivery import state_of
 from fairsift._search.result import Progress
 
 
@@ -171,7 +171,8 @@ callback, client, n_jobs, random_state
             }
 
         self._conclude(found)
-        self.best_estimator_ = SelectedModel.of(searched.fit_best())
+        best = searched.fit_best()
+        self.best_estimator_ = SelectedModel.of(state_of(best, (), names), best)
         self.best_params_ = params(found.best)
         self.cv_results_["params"] = [*map(params, found.by_candidate)]
         self.best_index_ = next(
@@ -223,9 +224,8 @@ callback, client, n_jobs, random_state
     def _kept(self, X: Any) -> Any:
         """By name if `fit` had names and X has too, and otherwise by position."""
         check_is_fitted(self, "best_estimator_")
-        names = list(self.best_estimator_.feature_names_in_)
         if hasattr(X, "columns") and self._had_names:
-            return named_columns(X, names)
+            return X
         array = check_array(
             X, dtype=object if isinstance(X, list) else None, ensure_all_finite=False
         )

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from copy import copy
 from numbers import Integral
 from typing import Any, Self
@@ -21,7 +21,7 @@ from fairsift._config.settings import Settings
 from fairsift._data.roles import BuiltProblem
 from fairsift._data.seeds import plain_seed
 from fairsift._data.splits import Split
-from fairsift._errors import FairsiftWarning, InputError, Notice
+from fairsift._errors import FairsiftWarning, InputError, warn
 from fairsift._io.table.columns import Table
 from fairsift._io.table.frames import table_from, with_tuples_as_names
 from fairsift._jobs.search import Searched, search_all_rows
@@ -109,7 +109,7 @@ class SearchingEstimator(Saved, BaseEstimator):
         if len(np.unique(built.problem.outcome[built.problem.row_weights > 0])) < 2:
             raise InputError("The rows whose weight is above zero have one class. They need two.")
         built = inputs.screened(built, has_names=hasattr(X, "columns"))
-        _warn(built.notices)
+        warn(built.notices)
         if not has_groups:
             message = (
                 "No groups were given, so no gap is measured. Set sensitive or sensitive_features."
@@ -128,7 +128,7 @@ class SearchingEstimator(Saved, BaseEstimator):
             own["callback"],
         )
         learner = searched.search.scorer.learner
-        _warn([*learner.notices, *learner.notices_about(searched.found.best)])
+        warn([*learner.notices, *learner.notices_about(searched.found.best)])
         self._had_names = hasattr(X, "columns")
         is_mixed = len({isinstance(label, str) for label in getattr(X, "columns", ())}) > 1
         validate_data(
@@ -151,7 +151,7 @@ class SearchingEstimator(Saved, BaseEstimator):
         self.seed_, self.interrupted_ = found.seed, found.stopped is not None
         if found.stopped == "interrupt":
             raise KeyboardInterrupt
-        _warn(found.notices)
+        warn(found.notices)
 
     def _splits(
         self, X: Any, groups: Any, built: BuiltProblem, n_rows: int
@@ -195,8 +195,3 @@ def _roles(own: Mapping[str, Any], X: Any, table: Table) -> Roles:
         sensitive_probabilities=own["sensitive_probabilities"],
         reference=own["reference"],
     )
-
-
-def _warn(notices: Sequence[Notice]) -> None:
-    for notice in notices:
-        warnings.warn(notice.message, FairsiftWarning, stacklevel=4)

@@ -1,4 +1,4 @@
-"""Between a user's own frame and our typed columns: their values, and new rows."""
+"""Between a user's own frame and our typed columns."""
 
 import datetime as dt
 from collections.abc import Collection, Sequence
@@ -13,11 +13,12 @@ import numpy as np
 import polars as pl
 
 from fairsift._arrays import Bools
-from fairsift._errors import InputError, suggestion
+from fairsift._errors import InputError
 from fairsift._io.table.codes import blanked, coded_rows, codes_for
 from fairsift._io.table.columns import Column, Original, Table
+from fairsift._io.table.frames import series_of
 from fairsift._io.table.names import match_name
-from fairsift._io.table.stack import stack
+from fairsift._scoring import fold
 
 _HOLDINGS = {"booleans": bool, "numbers": Number, "dates": dt.date, "text": str}
 # Grouping and a decimal comma are a file's way to write a number. A unit makes it text.
@@ -71,48 +72,24 @@ def with_written_text(table: Table, cells: pl.DataFrame, stated: Collection[str]
             some = series.gather(np.flatnonzero(~column.missing)[:100])
             if not some.str.contains(_UNIT).any():
                 return column
-        return replace(column, original=Original(series, "text", {}, "encoder"))
+        return replace(column, original=Original(series, "text", {}, "encoder", is_from_file=True))
 
     return Table(tuple(map(written, table.columns, cells.get_columns())))
 
 
-def named_columns(X: Any, names: Sequence[str]) -> Any:
-    """These columns of a frame, or an array as it is."""
-    is_pandas = nw.dependencies.is_pandas_dataframe(X)
-    frame = X if is_pandas else nw.from_native(X, pass_through=True)
-    if not is_pandas and not isinstance(frame, nw.DataFrame | nw.LazyFrame):
-        if np.shape(X)[1:] != (len(names),):
-            raise InputError(f"Give a frame, or an array of these {len(names)} columns: {names}.")
+def as_frame(X: Any, names: Sequence[str]) -> Any:
+    """Give any table as a pandas or Polars frame. An array's columns get these names."""
+    if nw.dependencies.is_pandas_dataframe(X) or isinstance(X, pl.DataFrame):
         return X
-    present = [*map(str, X.columns)] if is_pandas else frame.collect_schema().names()
-    places = [position_of(name, present) for name in names]
-    return X.iloc[:, places] if is_pandas else frame.select(nw.nth(places)).to_native()
-
-
-def position_of(name: str, present: list[str]) -> int:
-    found = match_name(name, present)
-    if found is None:
-        raise InputError(f"X lacks the kept column {name!r}. {suggestion(name, present)}")
-    if present.count(found) > 1:
-        raise InputError(f"X has more than one column named {found!r}. Rename or drop the others.")
-    return present.index(found)
-
-
-def coded_like(table: Table, trained: Table) -> tuple[Column, ...]:
-    """Column by column, with the names, kinds and level numbers that training had."""
-    named = zip(table.columns, trained.names, strict=True)
-    united = stack(trained, Table(tuple(replace(column, name=name) for column, name in named)))
-    coded = zip(map(_coded_like, united.columns, trained.columns), table.columns, strict=True)
-    return tuple(replace(column, original=given.original) for column, given in coded)
-
-
-def _coded_like(column: Column, trained: Column) -> Column:
-    if not trained.is_categorical:
-        return column
-    known = {level: code for code, level in enumerate(trained.levels)}
-    new = len(trained.levels)
-    codes = np.array([*(known.get(level, new) for level in column.levels), -1], np.int32)
-    return replace(column, values=codes[column.values])
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.DataFrame | nw.LazyFrame):
+        # Only the columns that may be meant are fetched.
+        wanted, present = tuple(map(fold, names)), frame.collect_schema().names()
+        places = [place for place, name in enumerate(present) if fold(name).startswith(wanted)]
+        return frame.lazy().select(nw.nth(places or [0])).collect().to_polars()
+    if np.shape(X)[1:] != (len(names),):
+        raise InputError(f"Give a frame, or an array of these {len(names)} columns: {names}.")
+    return pl.DataFrame(dict(zip(names, series_of(X).values(), strict=True)))
 
 
 def without_codes(table: Table, missing: Sequence[str]) -> Table:

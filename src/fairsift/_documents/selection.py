@@ -360,6 +360,8 @@ class SelectionDocument:
     evidence: Evidence
     origin: Origin | None = None
     model: ModelRecord | None = None
+    # The digest of the rest of this document, by which the report and an export name the run.
+    run: str = ""
 
 
 def settings_texts(settings: Mapping[str, Any]) -> list[str]:
@@ -375,14 +377,3 @@ def setting_text(value: Any) -> str:
             f"{value['class'].rpartition('.')[2]}({', '.join(settings_texts(value['settings']))})"
         )
     return str(value)
-
-
-def migrated(stored: Any) -> Any:
-    """The first release had no `baseline`, since that was always the model of all features."""
-    if isinstance(stored, list):
-        return [migrated(item) for item in stored]
-    if not isinstance(stored, dict):
-        return stored
-    if isinstance(stored.get("all_features"), dict):
-        return {"baseline": stored["all_features"], **stored}
-    return {key: migrated(item) for key, item in stored.items()}

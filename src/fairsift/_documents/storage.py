@@ -1,5 +1,6 @@
 """Documents to JSON, and back."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ from fairsift._errors import InputError
 
 RESULT_NAME, REPORT_NAME, SUBSETS_NAME = "result.json", "report.html", "subsets.csv"
 HOLDOUT_NAME, MODELS_NAME = "holdout.csv", "models.zip"
+# The page of an entry of the frontier, by its position.
+ENTRY_PAGE = "alternative-{}.html"
 
 
 def plain(document: Any) -> Any:
@@ -18,6 +21,20 @@ def plain(document: Any) -> Any:
 
 def json_text(document: Any) -> str:
     return json.dumps(plain(document), indent=2) + "\n"
+
+
+def result_digest(stored: Any) -> str:
+    """Of a result as plain data, whatever the layout of its file."""
+    return hashlib.sha256(json.dumps(stored, sort_keys=True).encode()).hexdigest()
+
+
+def run_digest(stored: Any) -> str:
+    """Name a run by its data and all that it found, whenever and however it was asked for.
+
+    The name is short enough to compare by eye.
+    """
+    data = (stored.get("origin") or {}).get("digests")
+    return result_digest(stored | {"origin": data, "run": None})[:16]
 
 
 def check_version(where: object, version: object, known: int) -> None:

@@ -7,28 +7,23 @@ import numpy as np
 import pandas as pd
 
 from fairsift._errors import InputError
-from fairsift._io.table.columns import Column
+from fairsift._models.column_specs import date_formats
 from fairsift._models.delivered import SelectedModel
+from fairsift._scoring import ColumnSpec
 
 _PLAIN_ROWS = 100
 _NEW_CATEGORY = "a new category"
 # For a model that an earlier release saved, which does not know where its columns' values lie.
 _ANY_VALUES = {"numeric": (-1, 0, 1, 10, 100, 1000, 100_000), "date": (10_000, 20_000)}
-# The user's own steps may parse dates from text, in a form that only a trial reveals.
-_DATE_FORMS = {
-    None: ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y%m%d", "%b-%Y", "%d-%b-%Y"),
-    True: ("%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%d/%m/%Y %H:%M", "%d/%m/%Y %H:%M:%S", "%d/%m/%y"),
-    False: ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%Y %H:%M", "%m/%d/%Y %H:%M:%S", "%m/%d/%y"),
-}
 
 
-def made_up_cases(
-    model: SelectedModel, columns: list[dict[str, Any]], with_reasons: bool
-) -> list[dict[str, Any]]:
+def made_up_cases(model: SelectedModel, with_reasons: bool) -> list[dict[str, Any]]:
     """Each column is drawn on its own. Some rows have a gap or a new category, if it takes them."""
-    for form in range(len(_DATE_FORMS[None])):
+    # The user's own steps may parse dates from text, in a form that only a trial reveals.
+    is_unknown = any(map(_has_unknown_date_format, model._spec.columns))
+    for form in range(len(date_formats(None)) if is_unknown else 1):
         try:
-            return _cases(model, columns, with_reasons, form)
+            return _cases(model, with_reasons, form)
         except Exception as error:  # The user's estimator may raise anything.
             fault = error
     raise InputError(
@@ -37,17 +32,18 @@ def made_up_cases(
     ) from fault
 
 
-def _cases(
-    model: SelectedModel, columns: list[dict[str, Any]], with_reasons: bool, form: int
-) -> list[dict[str, Any]]:
-    rng, drawn = np.random.default_rng(0), {}
-    for column, facts in zip(model._columns.columns, columns, strict=True):
-        drawn[column.name] = _drawn(column, facts, model._quantiles.get(column.name), form, rng)
+def _has_unknown_date_format(spec: ColumnSpec) -> bool:
+    return spec.kind == "date" and spec.holds == "text" and spec.text_format is None
+
+
+def _cases(model: SelectedModel, with_reasons: bool, form: int) -> list[dict[str, Any]]:
+    rng, specs, quantiles = np.random.default_rng(0), model._spec.columns, model._state["quantiles"]
+    drawn = {spec.name: _drawn(spec, quantiles.get(spec.name), form, rng) for spec in specs}
     rows = [{name: cells[place] for name, cells in drawn.items()} for place in range(_PLAIN_ROWS)]
     unusual = [
-        rows[rng.integers(_PLAIN_ROWS)] | {facts["name"]: cell}
-        for facts in columns
-        for cell in _unusual_cells(facts)
+        rows[rng.integers(_PLAIN_ROWS)] | {spec.name: cell}
+        for spec in specs
+        for cell in (("", _NEW_CATEGORY) if spec.kind == "categorical" else (None,))
     ]
     if not _takes(model, unusual):
         _results(model, rows, with_reasons=False)  # If these fail too, no other trial can help.
@@ -57,29 +53,19 @@ def _cases(
     return [{"row": row, "expected": each} for row, each in zip(rows, expected, strict=True)]
 
 
-def _drawn(
-    column: Column, facts: dict[str, Any], quantiles: Any, form: int, rng: np.random.Generator
-) -> list[Any]:
-    if column.is_categorical:
-        known = facts["values"] if facts["coding"] == "given" else column.levels
+def _drawn(spec: ColumnSpec, quantiles: Any, form: int, rng: np.random.Generator) -> list[Any]:
+    if spec.kind == "categorical":
+        known = spec.levels or [_NEW_CATEGORY]
         return [known[place] for place in rng.integers(len(known), size=_PLAIN_ROWS)]
-    marks = np.array(quantiles or _ANY_VALUES[column.kind])
+    marks = np.array(quantiles or _ANY_VALUES[spec.kind])
     values = np.interp(rng.random(_PLAIN_ROWS), np.linspace(0, 1, len(marks)), marks)
-    if column.kind == "date":
-        dates = values.round().astype("datetime64[D]").tolist()
-        forms = _DATE_FORMS[column.day_first]
-        return [date.strftime(forms[form % len(forms)]) for date in dates]
+    if spec.kind == "date":
+        guess = date_formats(spec.day_first)[form if _has_unknown_date_format(spec) else 0]
+        pattern = spec.text_format or f"{{:{guess}}}"
+        return [pattern.format(day) for day in values.round().astype("datetime64[D]").tolist()]
     if (marks == marks.round()).mean() > 0.5:
         return [round(value) for value in values.tolist()]
     return [float(f"{value:.6g}") for value in values]
-
-
-def _unusual_cells(facts: dict[str, Any]) -> list[Any]:
-    if facts["kind"] != "categorical":
-        return [None]
-    gap = "" if facts["blanked_by_pandas"] else None
-    is_text = facts.get("holds", "text") == "text"
-    return [gap, _NEW_CATEGORY] if is_text else [gap]
 
 
 def _takes(model: SelectedModel, rows: list[dict[str, Any]]) -> bool:
@@ -93,9 +79,7 @@ def _takes(model: SelectedModel, rows: list[dict[str, Any]]) -> bool:
 def _results(model: SelectedModel, rows: list[dict[str, Any]], with_reasons: bool) -> Any:
     frame = pd.DataFrame(rows)
     with warnings.catch_warnings(action="ignore"):
-        scores, approved, *_ = model._predict(frame)
-        labels = np.array(model._labels)[approved.astype(np.intp)]
-        found = pd.DataFrame({"score": scores, "decision": labels})
+        found = pd.DataFrame({"score": model._decide(frame)[0], "decision": model.predict(frame)})
         if with_reasons:
             found = found.join(model.reasons(frame))
     return found.astype(object).where(found.notna(), None).to_dict("records")

@@ -2,7 +2,6 @@
 
 import io
 import sys
-from importlib import metadata
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -62,11 +61,3 @@ def pickled(value: Any) -> tuple[bytes, set[str]]:
         for module in pickler.registered:
             cloudpickle.unregister_pickle_by_value(module)
     return file.getvalue(), pickler.packages | {"sklearn", "scipy"}
-
-
-def requirements_text(packages: set[str]) -> str:
-    """Each at the version that is installed here."""
-    providers = metadata.packages_distributions()
-    names = {name for package in packages for name in providers.get(package, ())}
-    pins = sorted(f"{name}=={metadata.version(name)}\n".lower() for name in names)
-    return f"# For Python {sys.version_info.major}.{sys.version_info.minor}.\n" + "".join(pins)

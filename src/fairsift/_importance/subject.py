@@ -20,7 +20,7 @@ from fairsift._forest.layout import RankedTable
 from fairsift._forest.predictor import Trees, value_matrix
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.labels import as_categorical
-from fairsift._models.forest import ForestLearner, forest_learner
+from fairsift._models.forest_learner import ForestLearner, forest_learner
 
 MOST_CLASSES = 100
 FEWEST_ROWS = 10

@@ -1,6 +1,5 @@
 """models.zip, in which a run's folder keeps its models: a manifest in JSON, and their pickles."""
 
-import hashlib
 import io
 import json
 import pickle
@@ -26,10 +25,6 @@ _MANIFEST = "manifest.json"
 # Beside a larger answer, the frontier is stored only on request.
 _MOST_BYTES = 10_000_000
 _AGAIN = "Run the same select command again"
-_KEEPS_ROWS = (
-    "it keeps rows that it was trained on. If the folder may hold those, run the same select "
-    "command again with --store-models"
-)
 
 
 @dataclass(frozen=True)
@@ -54,11 +49,6 @@ class Manifest:
     setup: RunSetup
     models: dict[str, ArchivedModel]
     left_out: dict[str, str]
-
-
-def result_digest(stored: Any) -> str:
-    """Of a result as plain data, whatever the layout of its file."""
-    return hashlib.sha256(json.dumps(stored, sort_keys=True).encode()).hexdigest()
 
 
 class StoredModels(RunModels):
@@ -152,14 +142,17 @@ class _Packer:
                 "the frontier's models are large. To add this one, run the same select command "
                 f"again with --store-models --alternative {key.rpartition('-')[2]}"
             )
-        elif self._fitted.state(key)._keeps_rows and not is_asked:
-            self.left_out[key] = _KEEPS_ROWS
+        elif (kept := self._fitted.state(key)["personal_data"]) and not is_asked:
+            self.left_out[key] = (
+                f"it {kept}. If the folder may hold those, run the same select command again with "
+                "--store-models"
+            )
         else:
             self._pickle(key)
 
     def _pickle(self, key: str) -> None:
         try:
-            self._keep(key, pickle.dumps(self._fitted.state(key)), self._fitted.score_bins(key))
+            self._keep(key, self._fitted.pickled(key), self._fitted.score_bins(key))
         except Exception as error:  # The user's estimator may raise anything.
             self.left_out[key] = (
                 f"it cannot be pickled ({type(error).__name__}: {error}). Define its classes and "

@@ -10,7 +10,7 @@ import numpy as np
 
 from fairsift._arrays import Ints
 from fairsift._checks.columns import detectable_gaps, small_group_notices
-from fairsift._config.options import Roles
+from fairsift._config.options import ReadOptions, Roles
 from fairsift._config.request import Request, replay_text
 from fairsift._data.problem import Problem
 from fairsift._data.roles import build_problem, filtered
@@ -29,7 +29,7 @@ from fairsift._io.table.columns import Table
 from fairsift._io.table.names import match_name
 from fairsift._jobs.job import Answer, Observer, review_origin
 from fairsift._jobs.loading import Data
-from fairsift._jobs.new_rows import coded, columns_of, load_new, reading_for
+from fairsift._jobs.new_rows import columns_of, load_new, read_for, reading_for
 from fairsift._jobs.run_models import BASELINE, RunSetup, key_of
 from fairsift._jobs.select import SelectionAnswer
 from fairsift._jobs.workspace import Workspace
@@ -38,7 +38,8 @@ from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import undefined_measures
 from fairsift._metrics.neighbours import find_neighbours
 from fairsift._models.candidate import Candidate
-from fairsift._models.learner import Prediction, blaming_the_learner
+from fairsift._models.fitted_model import Prediction
+from fairsift._models.learner import blaming_the_learner
 from fairsift._report.account import Account
 from fairsift._report.check import ALTERNATIVE, approvals_text
 from fairsift._report.sheet import ROOM_FOR_NAMES
@@ -73,14 +74,15 @@ def check(source: Recheck, request: Request, workspace: Workspace, observer: Obs
         models.append(run.models.model(BASELINE))
     like = columns_of(models)
     reading = reading_for(source.rows, earlier, setup.reading, request.reading)
-    data = load_new(source.rows, reading, like, earlier)
-    features = coded(data.table, like)
+    data, cells = load_new(source.rows, reading, like, earlier)
     roles = _roles(setup.roles, request.roles, data.table)
+    # Drift is of everyone who came, whether or not their outcome is known.
+    everyone, came = filtered(data.table, roles.where)
+    scored, doubts = _scored(models, cells, reading, everyone)
     built = build_problem(data.table, roles)
-    problem = replace(built.problem, features=features.take(built.rows))
+    problem = replace(built.problem, features=data.table.select(like.names).take(built.rows))
+    predictions = _predictions(scored, np.searchsorted(everyone, built.rows), problem, setup)
 
-    scored = [_scored(model, features) for model in models]
-    predictions = _predictions(scored, built.rows, problem, setup)
     seed = request.design.seed or 0
     if roles.target:
         known = Circumstances(rows="new rows", sensitive=_record(source).sensitive)
@@ -95,11 +97,9 @@ def check(source: Recheck, request: Request, workspace: Workspace, observer: Obs
         (headline, summary), comparisons = _without_outcomes(problem, predictions, seed), []
     assert summary is not None
 
-    # Drift is of everyone who came, whether or not their outcome is known.
-    everyone, _ = filtered(data.table, roles.where)
-    came = features.take(everyone)
-    score_psi = run.models.score_bins(key).psi(scores_as_column(scored[0].scores[everyone]))
-    drift = sorted(_drift(came, like, setup), key=lambda each: -each.psi)
+    score_psi = run.models.score_bins(key).psi(scores_as_column(scored[0].scores))
+    psis = (Drift(name, setup.bins[name].psi(came.column(name))) for name in like.names)
+    drift = sorted(psis, key=lambda each: -each.psi)
     data = replace(data, command=_command(source, data, request))
     document = CheckDocument(
         format_version=CheckDocument.FORMAT,
@@ -115,7 +115,7 @@ def check(source: Recheck, request: Request, workspace: Workspace, observer: Obs
             *_repeated_rows(data, earlier),
             *data.notices,
             *built.notices,
-            *_model_notices(models, came),
+            *doubts,
             *(undefined_measures(problem) if comparisons else [_no_outcomes(setup.roles)]),
             *small_group_notices(problem.attributes),
             *_drift_notices(score_psi, drift),
@@ -160,9 +160,21 @@ def _roles(stored: Roles, given: Roles, table: Table) -> Roles:
     return replace(roles, target="", favourable="", count_unlabelled=False)
 
 
-def _scored(model: "SelectedModel", features: Table) -> Prediction:
-    with blaming_the_learner(Candidate(model._columns.names)):
-        return model._scored(features)
+def _scored(
+    models: Sequence["SelectedModel"], cells: Any, reading: ReadOptions, rows: Ints
+) -> tuple[list[Prediction], list[Notice]]:
+    """Give each model's scores of these rows, and the warnings about their columns."""
+    from fairsift._models.delivered import as_input_errors, unlike_training
+
+    scored, doubts = [], []
+    for model in models:
+        scorer = model._scorer()
+        with as_input_errors():
+            readings = read_for(scorer, cells, reading, rows)
+        doubts += unlike_training(scorer, readings)
+        with blaming_the_learner(Candidate(tuple(model.feature_names_in_))):
+            scored.append(Prediction(*scorer.decide(readings)))
+    return scored, list(dict.fromkeys(doubts))
 
 
 def _predictions(
@@ -187,13 +199,6 @@ def _without_outcomes(
         found, gaps=gaps, gmean=NO_FIGURE, auc=NO_FIGURE, mean_gap=NO_FIGURE, bad_rate=NO_FIGURE
     )
     return compare(problem, predictions, neighbours, resampler), summary
-
-
-def _drift(rows: Table, like: Table, setup: RunSetup) -> Iterator[Drift]:
-    for column, trained in zip(rows.columns, like.columns, strict=True):
-        # The codes are those of training, whatever levels the new rows added.
-        psi = setup.bins[column.name].psi(replace(column, levels=trained.levels))
-        yield Drift(column.name, psi)
 
 
 def _approvals(compared: Comparison) -> Iterator[GroupApprovals]:
@@ -232,11 +237,6 @@ def _command(source: Recheck, data: Data, request: Request) -> str:
     text = replay_text("check", None, request.roles, request.design, request.reading)
     keyword = "" if entry is None else f", alternative={entry}"
     return f"result{text.removeprefix('fairsift').removesuffix(')')}{keyword})"
-
-
-def _model_notices(models: Sequence["SelectedModel"], rows: Table) -> list[Notice]:
-    found = (n for model in models for n in model._notices_about(rows.select(model._columns.names)))
-    return list(dict.fromkeys(found))
 
 
 def _repeated_rows(data: Data, run: SelectionDocument) -> Iterator[Notice]:

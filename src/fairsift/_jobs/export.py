@@ -9,11 +9,12 @@ from fairsift._jobs.select import SelectionAnswer
 def export(run: SelectionAnswer, folder: Path, alternative: int | None) -> ExportDocument:
     from fairsift._export.folder import export_model
 
-    export_model(run.model(alternative), folder)
+    origin = {"run": run.document.run, "alternative": alternative}
+    notices = export_model(run.model(alternative), folder, origin)
     return ExportDocument(
         format_version=ExportDocument.FORMAT,
         job="export",
         out=str(folder),
         files=tuple(sorted(path.name for path in folder.iterdir() if path.is_file())),
-        warnings=tuple(run.notices_for_use()),
+        warnings=(*run.notices_for_use(), *notices),
     )

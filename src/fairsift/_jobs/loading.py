@@ -51,7 +51,7 @@ def load(data: Any, reading: ReadOptions, test: Any = None) -> Data:
     for role, source in sources.items():
         if is_path(source):
             like = loaded = interruptibly(partial(read_table, source, reading, like))
-            tables.append(with_written_text(loaded.table, loaded.cells, reading.kinds))
+            tables.append(with_written_text(loaded.table, loaded.cells.frame, reading.kinds))
             notices += loaded.notices
             digests[f"SHA-256 of the {role} file"] = loaded.digest
         else:

@@ -8,18 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from fairsift._arrays import Ints
 from fairsift._config.options import ReadOptions
 from fairsift._config.request import changed_settings
 from fairsift._data.fingerprint import table_digest
-from fairsift._data.raw import coded_like, with_originals, with_written_text, without_codes
+from fairsift._data.raw import as_frame, with_originals, without_codes
 from fairsift._documents.selection import SelectionDocument
-from fairsift._errors import InputError, Notice, quoted, suggestion
-from fairsift._io.files.read import LoadedTable, read_table
+from fairsift._errors import Notice
+from fairsift._io.files.cells import FileCells
+from fairsift._io.files.marks import for_this_file
+from fairsift._io.files.read import read_table
+from fairsift._io.table.codes import codes_for
 from fairsift._io.table.columns import Table
 from fairsift._io.table.frames import table_from
 from fairsift._io.table.names import match_name
 from fairsift._jobs.loading import Data, is_path
+from fairsift._models.column_specs import empty_column, with_missing_codes
 from fairsift._parallel.threads import interruptibly
+from fairsift._scoring import ColumnSpec, Reading, Scorer, position_of
 
 if TYPE_CHECKING:
     from fairsift._models.delivered import SelectedModel
@@ -38,46 +44,53 @@ def reading_for(
     return replace(stored, **changed)
 
 
+def read_for(
+    scorer: Scorer, source: Any, reading: ReadOptions, rows: Ints | None = None
+) -> list[Reading]:
+    """Read a file's cells or a frame for a model, or only these rows of it.
+
+    `reading` adds the user's codes for missing values and, for a file, their flags.
+    """
+    is_file = isinstance(source, FileCells)
+    frame = (
+        source.frame if is_file else as_frame(source, [each.name for each in scorer.spec.columns])
+    )
+    names = [*map(str, frame.columns)]
+    # The reader has renamed the second column of a name, which the scorer must see as a repeat.
+    repeated = source.repeated if is_file else ()
+    specs: dict[str, ColumnSpec] = {}
+    for spec in scorer.spec.columns:
+        name = names[position_of(spec, [*names, *repeated])]
+        labels = source.value_labels.get(name, {}) if is_file else {}
+        specs[name] = with_missing_codes(spec, codes_for(name, reading.missing, names, labels))
+    if is_file:
+        specs = for_this_file(specs, source, reading)
+    scorer = replace(scorer, spec=replace(scorer.spec, columns=tuple(specs.values())))
+    if rows is None:
+        return scorer.read(frame, source.place if is_file else None)
+    place = source.place if is_file else lambda row: f"row {row + 1:,}"
+    some = frame.iloc[rows] if hasattr(frame, "iloc") else frame[rows]
+    return scorer.read(some, lambda row: place(int(rows[row])))
+
+
 def columns_of(models: Sequence["SelectedModel"]) -> Table:
     """Those that any of the models takes, with no row."""
-    by_name = {column.name: column for model in models for column in model._columns.columns}
-    return Table(tuple(by_name.values()))
+    by_name = {spec.name: spec for model in models for spec in model._spec.columns}
+    return Table(tuple(map(empty_column, by_name.values())))
 
 
-def read_new_file(
-    source: Any, reading: ReadOptions, like: Table, run: SelectionDocument, *, only_like: bool
-) -> LoadedTable:
-    typed = like.names if only_like else None
-    loaded = interruptibly(
-        partial(read_table, source, reading, like, known=run.columns, typed=typed)
-    )
-    table = with_written_text(loaded.table, loaded.cells.select(_exact(loaded)), reading.kinds)
-    return replace(loaded, table=table)
-
-
-def load_new(source: Any, reading: ReadOptions, like: Table, run: SelectionDocument) -> Data:
+def load_new(
+    source: Any, reading: ReadOptions, like: Table, run: SelectionDocument
+) -> tuple[Data, Any]:
+    """Give the rows as a typed table, and as the cells or the frame that a model reads."""
     if is_path(source):
-        loaded = read_new_file(source, reading, like, run, only_like=False)
+        loaded = interruptibly(partial(read_table, source, reading, like, known=run.columns))
         digests = {"SHA-256 of the data file": loaded.digest}
-        return Data(source, loaded.table, None, loaded.notices, digests)
+        return Data(source, loaded.table, None, loaded.notices, digests), loaded.cells
     frame = source.collect() if isinstance(source, pl.LazyFrame) else source
     names, notices = [*map(str, getattr(frame, "columns", ()))], list[Notice]()
     kinds = {name: kind for name, kind in reading.kinds.items() if match_name(name, names)}
     table = table_from(frame, kinds, like, notices, reading.missing)
     table = without_codes(with_originals(table, frame, kinds), reading.missing)
     digests = {"Digest of the data table": table_digest(table)}
-    return Data(source, table, None, tuple(notices), digests)
-
-
-def coded(table: Table, like: Table) -> Table:
-    """The columns of `like`, with the kinds and levels that training had."""
-    if absent := [name for name in like.names if match_name(name, table.names) is None]:
-        others = [name for name in table.names if name not in like.names]
-        fix = suggestion(absent[0], others) if others else "Add what is missing."
-        raise InputError(f"The new rows lack {quoted(absent)}, which a model needs. {fix}")
-    return Table(coded_like(table.select(like.names), like))
-
-
-def _exact(loaded: LoadedTable) -> list[pl.Expr]:
-    """By place, since Polars reads a name such as * or ^a$ as a pattern."""
-    return [pl.nth(loaded.cells.columns.index(name)) for name in loaded.table.names]
+    return Data(source, table, None, tuple(notices), digests), frame

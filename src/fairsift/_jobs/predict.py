@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -12,20 +11,19 @@ import polars as pl
 from fairsift._config.options import ReadOptions
 from fairsift._documents.production import PredictionDocument
 from fairsift._errors import InputError, Notice, quoted
+from fairsift._io.files.cells import FileCells
 from fairsift._io.files.read import read_cells
 from fairsift._io.files.subset import check_suffix, write_columns
 from fairsift._io.files.write import refuse_overwriting_input
-from fairsift._io.table.columns import Table
 from fairsift._io.table.names import match_name
 from fairsift._jobs.job import Observer
-from fairsift._jobs.new_rows import coded, read_new_file, reading_for
+from fairsift._jobs.new_rows import read_for, reading_for
 from fairsift._jobs.select import SelectionAnswer
 from fairsift._models.candidate import Candidate
+from fairsift._models.delivered import as_input_errors, reason_columns, unlike_training
 from fairsift._models.learner import blaming_the_learner
-from fairsift._parallel.threads import worker_threads
-
-if TYPE_CHECKING:
-    from fairsift._models.delivered import SelectedModel
+from fairsift._parallel.threads import interruptibly, worker_threads
+from fairsift._scoring import Reading, Scorer
 
 _ROWS_AT_ONCE = 10_000
 
@@ -55,63 +53,73 @@ def predict(
     if taken := [name for name in asked.carry if name in asked.own_columns]:
         raise InputError(f"predict writes its own column {taken[0]!r}. Rename yours to carry it.")
     model, notices = run.model(asked.alternative), run.notices_for_use()
-    wording = _wording(asked.reason_names, model._columns.names) if asked.reason_names else {}
+    kept = [*model.feature_names_in_]
+    wording = _wording(asked.reason_names, kept) if asked.reason_names else {}
     if asked.n_reasons:
-        notices += [*model._estimate_notices(), *_unworded(asked, wording, model._columns.names)]
+        notices += [*model._estimate_notices(), *_unworded(asked, wording, kept)]
 
     reading = reading_for(source, run.document, run.models.setup.reading, asked.reading)
-    loaded = read_new_file(source, reading, model._columns, run.document, only_like=True)
+    cells = interruptibly(partial(read_cells, source, reading, run.document.columns))
     for name in asked.carry:
-        if match_name(name, loaded.cells.columns) is None:
+        if match_name(name, cells.frame.columns) is None:
             raise InputError(f"{source} has no column {name!r} to carry. Check its spelling.")
-    rows = coded(loaded.table, model._columns)
-    notices += [*loaded.notices, *model._notices_about(rows)]
+    scorer = model._scorer(explains=asked.n_reasons > 0)
+    with as_input_errors():
+        readings = read_for(scorer, cells, reading)
+    notices += [*cells.notices, *unlike_training(scorer, readings)]
     observer.warn(notices)
 
-    scored = pl.concat(_in_batches(model, rows, asked, wording, observer))
+    scored = pl.concat(_in_batches(scorer, readings, asked, wording, observer))
     is_approved = scored["decision"]
-    labels = pl.Series("decision", model._labels).gather(is_approved.cast(pl.UInt32))
-    written = write_columns(
-        loaded.cells, loaded.inferred, asked.carry, source, asked.out, scored.with_columns(labels)
-    )
+    labels = pl.Series("decision", scorer.spec.labels).gather(is_approved.cast(pl.UInt32))
+    carried, scored = (_line_by_line(f, cells) for f in (cells.frame, scored.with_columns(labels)))
+    written = write_columns(carried, cells.inferred, asked.carry, source, asked.out, scored)
     return PredictionDocument(
         format_version=PredictionDocument.FORMAT,
         job="predict",
-        rows=rows.n_rows,
+        rows=len(is_approved),
         approved=int(is_approved.sum()),
         out=str(asked.out),
         columns=written.names,
-        warnings=(*notices, *written.notices),
+        warnings=tuple(notices),
     )
 
 
 def _in_batches(
-    model: "SelectedModel",
-    rows: Table,
+    scorer: Scorer,
+    readings: Sequence[Reading],
     asked: Scoring,
     wording: Mapping[str, str],
     observer: Observer,
 ) -> list[pl.DataFrame]:
-    work = partial(_scored_batch, model, rows, asked.n_reasons, wording)
+    n_rows = len(readings[0].values)
+
+    def scored(start: int) -> pl.DataFrame:
+        batch = [
+            each.take(np.arange(start, min(start + _ROWS_AT_ONCE, n_rows))) for each in readings
+        ]
+        with blaming_the_learner(Candidate(tuple(each.name for each in scorer.spec.columns))):
+            scores, is_approved = scorer.decide(batch)
+            found = pl.DataFrame({"score": scores, "decision": is_approved})
+            if not asked.n_reasons:
+                return found
+            reasons = scorer.reasons(batch, ~is_approved, asked.n_reasons, wording)
+        return found.hstack(reason_columns(*reasons))
+
     batches, done = [], 0
-    with observer.scoring(rows.n_rows) as on_rows, worker_threads(asked.n_threads) as threads:
-        for batch in threads.map(work, range(0, rows.n_rows, _ROWS_AT_ONCE)):
+    with observer.scoring(n_rows) as on_rows, worker_threads(asked.n_threads) as threads:
+        for batch in threads.map(scored, range(0, n_rows, _ROWS_AT_ONCE)):
             batches.append(batch)
             done += batch.height
             on_rows(done)
     return batches
 
 
-def _scored_batch(
-    model: "SelectedModel", rows: Table, n_reasons: int, wording: Mapping[str, str], start: int
-) -> pl.DataFrame:
-    batch = rows.take(np.arange(start, min(start + _ROWS_AT_ONCE, rows.n_rows)))
-    with blaming_the_learner(Candidate(rows.names)):
-        found = model._scored(batch)
-        scored = pl.DataFrame({"score": found.scores, "decision": found.decisions})
-        if not n_reasons:
-            return scored
-        return scored.hstack(model._reasons(batch, ~found.decisions, n_reasons, wording))
+def _line_by_line(frame: pl.DataFrame, cells: FileCells) -> pl.DataFrame:
+    """With an empty row for each of the file's that is empty or no data, so that none moves up."""
+    if cells.is_data is None:
+        return frame
+    return frame[pl.Series(np.cumsum(cells.is_data) - 1).set(pl.Series(~cells.is_data), None)]
 
 
 def _wording(path: Path, kept: Sequence[str]) -> dict[str, str]:

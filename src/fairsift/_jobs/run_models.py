@@ -1,5 +1,6 @@
 """The models of a run of `select`, and what it takes to check them again later."""
 
+import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,8 +15,10 @@ from fairsift._config.settings import Goal
 from fairsift._data.holdout import HoldoutSplit
 from fairsift._documents.selection import SelectionDocument
 from fairsift._errors import InputError
-from fairsift._models.learner import FinalModel
-from fairsift._models.model_state import ModelState
+from fairsift._models.delivery import ModelState, explanation_of, state_of
+from fairsift._models.fitted_model import FittedModel
+from fairsift._models.personal import personal_levels
+from fairsift._pickles import SavedAs
 from fairsift._stats.stability import Bins, scores_as_column
 
 if TYPE_CHECKING:
@@ -62,17 +65,21 @@ class RunModels(ABC):
 class FittedModels(RunModels):
     """Those of a run in this process. One that was stopped may have no `finals`."""
 
-    finals: Mapping[str, FinalModel]
+    finals: Mapping[str, FittedModel]
     split: HoldoutSplit
     request: Request
     current_cutoff: float | None = None
     _states: dict[str, ModelState] = field(default_factory=dict)
+    _explained: set[str] = field(default_factory=set)
     _made: dict[str, "SelectedModel"] = field(default_factory=dict)
 
     @cached_property
     def setup(self) -> RunSetup:
-        request = self.request
-        bins = {column.name: Bins.of(column) for column in self.split.train.features.columns}
+        request, people = self.request, self.split.train.clusters
+        bins = {
+            column.name: Bins.of(column, column.is_categorical and personal_levels(column, people))
+            for column in self.split.train.features.columns
+        }
         goal = request.settings.goal
         return RunSetup(request.roles, request.reading, goal, self.current_cutoff, bins)
 
@@ -80,21 +87,33 @@ class FittedModels(RunModels):
         from fairsift._models.delivered import SelectedModel
 
         if key not in self._made:
-            self._made[key] = SelectedModel._holding(self.state(key))
+            state = self.state(key)
+            is_unexplained = key != BASELINE and key not in self._explained
+            self._made[key] = SelectedModel.of(state, self.finals[key] if is_unexplained else None)
         return self._made[key]
 
     def state(self, key: str) -> ModelState:
         if key not in self.finals:
             raise InputError(STOPPED_EARLY)
         if key not in self._states:
-            missing = self.request.reading.missing
-            self._states[key] = ModelState.of(self.finals[key], missing, explains=key != BASELINE)
+            missing, names = self.request.reading.missing, self.split.column_order
+            self._states[key] = state_of(self.finals[key], missing, names)
         return self._states[key]
 
+    def pickled(self, key: str) -> bytes:
+        """It loads as a `SelectedModel`."""
+        state = self.state(key)
+        if key != BASELINE and key not in self._explained:
+            state["explanation"] = explanation_of(self.finals[key])
+            self._explained.add(key)
+        return pickle.dumps(SavedAs("SelectedModel", state))
+
     def score_bins(self, key: str) -> Bins:
-        test = self.split.test
+        test, model = self.split.test, self.finals[key]
         rows = np.random.default_rng(0).permutation(test.n_rows)[:_MOST_BINNED_SCORES]
-        return Bins.of(scores_as_column(self.state(key)._scored(test.features.take(rows)).scores))
+        scores = model.predict(test.features.take(rows)).scores
+        given = model.probabilities(scores)
+        return Bins.of(scores_as_column(scores if given is None else given))
 
 
 def frontier_key(position: int) -> str:

@@ -10,7 +10,7 @@ from fairsift._config.settings import Settings
 from fairsift._data.problem import Problem
 from fairsift._data.splits import Split
 from fairsift._jobs.workspace import Workspace
-from fairsift._models.learner import FinalModel
+from fairsift._models.fitted_model import FittedModel
 from fairsift._models.trainer import Trainer
 from fairsift._parallel.threads import worker_threads
 from fairsift._search.result import Progress, SearchResult
@@ -23,7 +23,7 @@ class Searched:
     found: SearchResult
     n_threads: int
 
-    def fit_best(self) -> FinalModel:
+    def fit_best(self) -> FittedModel:
         scorer, found, settings = self.search.scorer, self.found, self.search.settings
         any_row = scorer.problem.features.take(np.arange(1))
         with worker_threads(self.n_threads) as threads:

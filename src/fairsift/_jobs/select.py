@@ -26,10 +26,10 @@ from fairsift._documents.selection import (
     SelectionDocument,
     StopReason,
 )
-from fairsift._documents.storage import HOLDOUT_NAME, SUBSETS_NAME, plain
+from fairsift._documents.storage import HOLDOUT_NAME, SUBSETS_NAME, plain, result_digest, run_digest
 from fairsift._errors import InputError, Notice
 from fairsift._io.files.write import csv_text, frame_text
-from fairsift._jobs.archive import result_digest, store_models
+from fairsift._jobs.archive import store_models
 from fairsift._jobs.job import Answer, Observer, origin_fields
 from fairsift._jobs.loading import Data, file_name, load
 from fairsift._jobs.run_models import (
@@ -44,8 +44,7 @@ from fairsift._jobs.saving import check_place, save_model
 from fairsift._jobs.workspace import STOPPED, Workspace
 from fairsift._measures import UNSCORED
 from fairsift._models.candidate import Candidate
-from fairsift._models.learner import FinalModel
-from fairsift._models.sigmoid import CalibratedModel
+from fairsift._models.fitted_model import FittedModel
 from fairsift._parallel.threads import interruptibly
 from fairsift._search.result import SearchResult
 from fairsift._search.run import Search
@@ -125,8 +124,12 @@ class SelectionAnswer(Answer):
         path = wanted
         if self.stopped and os.path.lexists(wanted):
             path = wanted.with_suffix(f".{STOPPED}{wanted.suffix}")
-        save_model(self.model(alternative), path)
+        model = self.model(alternative)
+        save_model(model, path)
         observer.tell(f"Saved the model as {path}. {_PICKLE_CAVEAT}")
+        if kept := model._state["personal_data"]:
+            message = f"The model in {path} {kept}. Guard that file as you guard the data."
+            observer.warn([Notice("personal_data", None, message)])
         if path != wanted:
             message = (
                 f"This run was stopped early, so it left {wanted} as it was. Its own model is in "
@@ -167,6 +170,7 @@ def select(source: Any, request: Request, workspace: Workspace, observer: Observ
 
     coding = search.scorer.learner.coding
     document = _document(data, request, split, validation, coding, workspace.day)
+    document = replace(document, run=run_digest(plain(document)))
     if validation.models is None:
         return SelectionAnswer(document, FittedModels({}, split, request), None, validation.search)
     return SelectionAnswer(
@@ -177,7 +181,7 @@ def select(source: Any, request: Request, workspace: Workspace, observer: Observ
     )
 
 
-def _finals(validation: Validation) -> dict[str, FinalModel]:
+def _finals(validation: Validation) -> dict[str, FittedModel]:
     """The answer comes first. A model in use that is known by its scores is not among them."""
     assert validation.models is not None
     finals = {
@@ -189,12 +193,8 @@ def _finals(validation: Validation) -> dict[str, FinalModel]:
 
 
 def _calibration_notices(request: Request, validation: Validation) -> Iterator[Notice]:
-    models = validation.models
-    if (
-        request.design.calibrate
-        and models
-        and not isinstance(models.selected.final, CalibratedModel)
-    ):
+    final = validation.models.selected.final if validation.models else None
+    if request.design.calibrate and final and final.calibration is None:
         message = (
             "The model was not calibrated. That needs scores, and not only decisions, which rise "
             "with the favourable outcome out of fold."
@@ -272,7 +272,7 @@ def _document(
     engine = "numba" if settings.model.is_one_of("forest") else "scikit-learn"
     origin = origin_fields("select", data, request.roles, groups, day, ("numpy", "polars", engine))
     for name in BOOSTERS:
-        if final and name in str(final.model.recipe()):
+        if final and name in str(final.describe(final)):
             origin["versions"][name] = sys.modules[name].__version__
     return SelectionDocument(
         format_version=SelectionDocument.FORMAT,

@@ -15,8 +15,9 @@ from fairsift._config.request import (
 )
 from fairsift._documents.audit import AuditDocument, ComparisonDocument
 from fairsift._documents.production import CheckDocument
-from fairsift._documents.selection import SelectionDocument, migrated
+from fairsift._documents.selection import SelectionDocument
 from fairsift._documents.storage import (
+    ENTRY_PAGE,
     HOLDOUT_NAME,
     MODELS_NAME,
     REPORT_NAME,
@@ -26,17 +27,19 @@ from fairsift._documents.storage import (
     job_of,
     json_text,
     read_json,
+    result_digest,
 )
 from fairsift._errors import InputError
-from fairsift._io.files.write import write_atomically
-from fairsift._jobs.archive import StoredModels, result_digest
+from fairsift._io.files.write import keep_earlier, write_atomically
+from fairsift._jobs.archive import StoredModels
 from fairsift._jobs.audit import audit
 from fairsift._jobs.check import check
 from fairsift._jobs.compare import compare
 from fairsift._jobs.job import Answer, Observer, deliver
 from fairsift._jobs.run_models import key_of
 from fairsift._jobs.select import SelectionAnswer, select
-from fairsift._jobs.workspace import Workspace, keep_earlier
+from fairsift._jobs.workspace import Workspace
+from fairsift._migrations.documents import upgraded_selection
 from fairsift._report.audit import audit_page, show_audit
 from fairsift._report.check import check_page, show_check
 from fairsift._report.comparison import comparison_page, show_comparison
@@ -67,7 +70,7 @@ class Job:
             answer = self.work(source, request, workspace, observer)
             document, save = answer.document, partial(self._save, answer, workspace)
             folder = deliver(document, save, self.view, document.warnings, observer)
-        answer.hand_over(folder, request, observer)
+            answer.hand_over(folder, request, observer)
         if folder:
             observer.tell(str(folder / REPORT_NAME), "Report: ")
         if answer.stopped == "interrupt":
@@ -89,7 +92,7 @@ JOBS = {
         selection_page,
         show_selection,
         files=(SUBSETS_NAME, HOLDOUT_NAME, MODELS_NAME),
-        migrated=migrated,
+        migrated=upgraded_selection,
     ),
     "audit": Job(AUDIT_SETTINGS, audit, AuditDocument, audit_page, show_audit),
     "compare": Job(COMPARE_SETTINGS, compare, ComparisonDocument, comparison_page, show_comparison),
@@ -161,7 +164,7 @@ def redraw(place: Path, observer: Observer) -> None:
 
 def draw_entry(place: Path, position: int, observer: Observer) -> None:
     """Show an entry of a stored frontier, and draw a page of its own for it."""
-    run, page = read_selection(place), folder_of(place) / f"alternative-{position}.html"
+    run, page = read_selection(place), folder_of(place) / ENTRY_PAGE.format(position)
     key_of(run, position)
 
     def save() -> None:

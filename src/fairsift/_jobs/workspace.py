@@ -4,7 +4,6 @@ import os
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from datetime import date
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +13,21 @@ from fairsift._config.running import Execution
 from fairsift._config.settings import STRATEGIES
 from fairsift._data.fingerprint import digest
 from fairsift._data.seeds import draw_seed
-from fairsift._documents.storage import REPORT_NAME, RESULT_NAME, job_of, read_json
+from fairsift._documents.storage import (
+    ENTRY_PAGE,
+    REPORT_NAME,
+    RESULT_NAME,
+    job_of,
+    read_json,
+)
 from fairsift._errors import InputError
-from fairsift._io.files.write import refuse_overwriting_input, write_atomically
+from fairsift._io.files.write import keep_earlier, refuse_overwriting_input, write_atomically
 from fairsift._jobs.loading import is_path
 from fairsift._parallel.cluster import connected
 from fairsift._search.run import Controls, Search
 from fairsift._search.score_log import LOG_NAME, ScoreLog
 
-EARLIER, STOPPED = "earlier", "stopped"
+STOPPED = "stopped"
 
 _LEARNER = "learner or its version"
 _DAY = "day of the first run"
@@ -140,11 +145,16 @@ class Workspace(ExitStack):
         folder = self.folder
         there = [name for name in (RESULT_NAME, REPORT_NAME) if (folder / name).is_file()]
         carries_on = self._log is not None and self._stored_result().get("interrupted")
-        if there and not carries_on:
-            if not is_finished:
-                folder = folder / STOPPED
-            elif any((folder / name).read_bytes() != files[name].encode() for name in there):
-                keep_earlier(folder, self._outputs)
+        is_kept = bool(there) and not carries_on
+        if is_kept and not is_finished:
+            folder, is_kept = folder / STOPPED, False
+        old = {name: (folder / name).read_bytes() for name in there if (folder / name).is_file()}
+        if any(content != files[name].encode() for name, content in old.items()):
+            pages = [page.name for page in folder.glob(ENTRY_PAGE.format("[0-9]"))]
+            if is_kept:
+                keep_earlier(folder, [*self._outputs, *pages])
+            for name in pages:
+                (folder / name).unlink()
         for name, content in files.items():
             write_atomically(folder / name, content)
         return folder
@@ -199,14 +209,3 @@ class Workspace(ExitStack):
             f"{detail.get(changed, '')}). Nothing was overwritten. Repeat that run to carry it on, "
             "or use another folder."
         )
-
-
-def keep_earlier(folder: Path, names: Collection[str]) -> None:
-    """Copy these files to the first numbered folder that holds no other version of them."""
-    files = {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
-    for place in (folder / EARLIER / str(number) for number in count(1)):
-        there = [name for name in files if (place / name).exists()]
-        if all((place / name).read_bytes() == files[name] for name in there):
-            for name, content in files.items():
-                write_atomically(place / name, content)
-            return

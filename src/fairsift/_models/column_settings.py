@@ -1,6 +1,5 @@
 """An estimator's settings that are tied to columns, restated for the columns of a candidate."""
 
-import json
 import re
 import sys
 from ast import literal_eval
@@ -19,14 +18,9 @@ from sklearn.utils import _safe_indexing
 from fairsift._config.declaration import listed
 from fairsift._documents.selection import Input
 from fairsift._errors import InputError, quoted
-from fairsift._models.estimators import (
-    is_estimator,
-    library_of,
-    nested,
-    own_settings,
-    same_inputs,
-    unfitted_copy,
-)
+from fairsift._models.adapters import adapter_of
+from fairsift._models.adapters.base import own_settings
+from fairsift._models.estimators import is_estimator, nested, same_inputs, unfitted_copy
 
 _SIGNS = ("monotone_constraints", "monotone_constraint", "mc", "monotonic_cst")
 # Settings with a value for each column, and the value that leaves a column alone.
@@ -126,9 +120,6 @@ class Follower:
             estimator.transformers = list(self._transformers(estimator, inputs, reference, path))
         else:
             changes = dict(self._changes(estimator, inputs, reference))
-            if library_of(estimator) == "catboost":
-                # An ensemble cannot clone it with a list among its settings.
-                changes = {k: tuple(v) if isinstance(v, list) else v for k, v in changes.items()}
             if changes:
                 estimator.set_params(**changes)
             for number, inner in enumerate(same_inputs(estimator)):
@@ -137,24 +128,19 @@ class Follower:
     def _changes(
         self, estimator: Any, inputs: Inputs, reference: list[str]
     ) -> Iterator[tuple[str, Any]]:
-        library, settings = library_of(estimator), own_settings(estimator)
-        if library == "catboost" and inputs.categorical and settings.get("cat_features") is None:
-            settings["cat_features"] = []
-        if library == "lightgbm" and inputs.are_codes and not settings.keys() & _CATEGORICAL:
-            settings["categorical_column"] = []
-        if library == "xgboost" and inputs.categorical:
-            yield "enable_categorical", True
+        adapter, settings = adapter_of(estimator), own_settings(estimator)
+        given_names = [name for name, value in settings.items() if value is not None]
+        needed = adapter.for_categories(given_names, inputs.are_codes) if inputs.categorical else {}
+        settings |= needed
+        yield from ((name, value) for name, value in needed.items() if name not in _LISTS)
         for name, given in _tied(settings):
             if name in _NEUTRAL:
                 values = self._for_each_input(name, given, inputs, reference)
-                if library == "catboost":
-                    yield name, f"({','.join(map(str, values))})"
-                else:
-                    yield name, tuple(values) if library == "xgboost" and name in _SIGNS else values
+                yield name, adapter.written(name, values, is_per_column=True)
             elif name in _LISTS:
                 columns = set(self._named(name, given, reference))
                 if name == "cat_features" and inputs.only_numbers:
-                    columns = set()  # CatBoost takes no float for a category.
+                    columns = set()  # This setting takes no float for a category.
                 elif name == "cat_features":
                     inputs.codes.update(columns.difference(inputs.categorical))
                 if hasattr(estimator, "fit_resample"):
@@ -164,10 +150,13 @@ class Follower:
                 if name in _CATEGORICAL:
                     texts = self._named(name, settings.get("text_features") or (), reference)
                     columns |= set(inputs.categorical).difference(texts)
-                yield name, inputs.places(columns) or None
+                yield (
+                    name,
+                    adapter.written(name, inputs.places(columns) or None, is_per_column=False),
+                )
             else:
-                groups = self._groups(name, given, inputs, reference, library)
-                yield name, json.dumps(groups) if library == "xgboost" else groups
+                groups = self._groups(name, given, inputs, reference, adapter.is_booster)
+                yield name, adapter.written(name, groups, is_per_column=False)
 
     def _for_each_input(
         self, setting: str, given: Any, inputs: Inputs, reference: list[str]
@@ -188,12 +177,12 @@ class Follower:
         return list(values.values())
 
     def _groups(
-        self, setting: str, given: Any, inputs: Inputs, reference: list[str], library: str
+        self, setting: str, given: Any, inputs: Inputs, reference: list[str], is_booster: bool
     ) -> list[list[int]]:
         """An added column may meet every other."""
         groups = [self._named(setting, group, reference) for group in given]
         self.constrained.update(*groups)
-        if not library:  # In scikit-learn, the columns of no group form one more.
+        if not is_booster:  # In scikit-learn, the columns of no group form one more.
             groups.append(sorted(set(reference).difference(*groups)))
         added = set(inputs.owners.values()).difference(reference, *groups)
         places = [inputs.places([*group, *added]) for group in groups if inputs.places(group)]

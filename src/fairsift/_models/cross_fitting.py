@@ -13,8 +13,9 @@ from fairsift._data.problem import Problem
 from fairsift._data.splits import Split
 from fairsift._io.table.columns import Table
 from fairsift._models.candidate import Candidate
-from fairsift._models.influence import OpenModel, Steps
-from fairsift._models.learner import Fold, Learner, Prediction, blaming_the_learner
+from fairsift._models.fitted_model import Prediction
+from fairsift._models.influence import Steps
+from fairsift._models.learner import Fold, Learner, blaming_the_learner
 from fairsift._models.levers import Training
 
 _MOST_SEEN_ROWS = 2_000
@@ -48,7 +49,6 @@ class KeepingFold:
         self._fold, self._train = fold, train
         most = max(_FEWEST_KEPT, _KEPT_MODELS_TIMES_ROWS // train.n_rows)
         self._fits = Memo[Candidate, Prediction](most)
-        self._opened = Memo[Candidate, OpenModel](most)
         self._steps = Memo[tuple[Candidate, Table], Steps](most)
 
     def predict(self, candidate: Candidate, *, with_model: bool = True) -> Prediction:
@@ -58,22 +58,20 @@ class KeepingFold:
         factors = Training.of(replace(candidate, weights=()), self._train).factors
         if not factors:
             return found
-        opened, test, seen = self._open(plain), self._fold.test, self._fold.seen
-        if with_model or not opened.is_exact or seen is None:
-            return self._fold.predict_with(opened.scaled(factors))
+        model, test, seen = found.model, self._fold.test, self._fold.seen
+        assert model is not None
+        is_foreseen = model.inside.scale == "log-odds" and model.inside.is_exact_for(factors)
+        if with_model or not is_foreseen or seen is None:
+            return self._fold.predict_with(replace(model.scaled(factors), candidate=candidate))
         scores, seen_scores = (self.steps(plain, rows).chances(factors) for rows in (test, seen))
         return Prediction(scores, found.decisions, None, seen_scores)
 
     def steps(self, plain: Candidate, rows: Table | None = None) -> Steps:
         """By default, of the test rows."""
         table = self._fold.test if rows is None else rows
-        return self._steps.get((plain, table), lambda: self._open(plain).steps(table))
-
-    def _open(self, plain: Candidate) -> OpenModel:
-        def opened() -> OpenModel:
-            return OpenModel(self.predict(plain).model, Training.of(plain, self._train).rows)
-
-        return self._opened.get(plain, opened)
+        model = self.predict(plain).model
+        assert model is not None
+        return self._steps.get((plain, table), lambda: model.steps(table))
 
 
 class CrossScores(NamedTuple):

@@ -1,9 +1,10 @@
 """The model that a user takes away."""
 
-import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import asdict, replace
+from functools import partial
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -12,34 +13,39 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from fairsift._arrays import Bools, Floats
-from fairsift._data.raw import (
-    coded_like,
-    frame_library,
-    named_columns,
-    with_originals,
-    without_codes,
+from fairsift._data.raw import as_frame, frame_library
+from fairsift._errors import InputError, Notice, quoted, warn
+from fairsift._forest.predictor import Trees
+from fairsift._models import classifier
+from fairsift._models.contributions import (
+    Explainer,
+    SampledExplainer,
+    for_other_class,
+    restored_explainer,
+    signed_contributions,
 )
-from fairsift._errors import FairsiftWarning, InputError, Notice, quoted
-from fairsift._io.table.columns import Column, Table
-from fairsift._io.table.frames import table_from
-from fairsift._io.table.names import match_name
-from fairsift._models.explaining import ColumnContributions, ColumnExplainer
-from fairsift._models.learner import Prediction
-from fairsift._models.model_state import ModelState
-from fairsift._models.pass_mark import PassMark
-from fairsift._models.reasons import principal_reasons
-
-# A larger share of a column's values than this, if training never saw them, is worth a warning.
-_MOST_NEW = 0.2
-# What a frame may hold for a kind of column that was read from a file.
-_FROM_A_FILE = {"numeric": ("numbers", "text"), "date": ("dates", "text")}
+from fairsift._models.delivery import ModelState, explanation_of
+from fairsift._models.fitted_model import FittedModel
+from fairsift._models.influence import look_inside
+from fairsift._pickles import Saved
+from fairsift._scoring import ModelSpec, Reading, Scorer, ScoringError
 
 
-class SelectedModel(ModelState, ClassifierMixin, BaseEstimator):
+@contextmanager
+def as_input_errors() -> Iterator[None]:
+    """The scorer knows nothing of fairsift, so its refusals become ours here."""
+    try:
+        yield
+    except ScoringError as error:
+        raise InputError(str(error)) from None
+
+
+class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
     """A fitted classifier for raw rows, with one cut-off for everyone.
 
     It takes a pandas or Polars frame that has the kept columns, in any order and among any others.
-    It warns of a column whose type is not that of training, or in which many values are new.
+    A row scores alike alone and in any batch, from text and from typed cells. A cell that cannot be
+    read is an error. A column that arrives empty, or with many new values, gets a warning.
 
     Attributes
     ----------
@@ -50,7 +56,7 @@ class SelectedModel(ModelState, ClassifierMixin, BaseEstimator):
     favourable_ : label
         The label that a row gets when its score is above the cut-off.
     cutoff_ : float or None
-        None if the estimator decides by a threshold of its own.
+        On the scale of the score. None if the estimator decides by a threshold of its own.
     estimator_ : estimator or None
         The fitted copy of your own estimator. It is None for fairsift's forest.
     influence_ : dict
@@ -60,11 +66,36 @@ class SelectedModel(ModelState, ClassifierMixin, BaseEstimator):
         calibrated probability too.
     """
 
+    _unexplained: FittedModel | None
+    _restored: Explainer | None
+
     @classmethod
-    def _holding(cls, state: ModelState) -> Self:
+    def of(cls, state: ModelState, unexplained: FittedModel | None = None) -> Self:
+        """Explaining takes time, so a model of this process is explained when that is needed."""
         model = cls()
-        model.__dict__.update(vars(state))
+        model.__setstate__(dict(state))
+        model._unexplained = unexplained
         return model
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._explain()
+        return {**self._state, "spec": asdict(self._spec)}
+
+    def __setstate__(self, stored: Any) -> None:
+        if "spec" not in stored:
+            from fairsift._migrations.models import upgraded_model
+
+            stored = upgraded_model(stored)
+        self._state: ModelState = stored
+        self._stored_spec = spec = ModelSpec.of(stored["spec"])
+        self._unexplained = self._restored = None
+        self.classes_, self.favourable_ = np.unique(np.array(spec.labels)), spec.labels[1]
+        self.feature_names_in_ = np.array([each.name for each in spec.columns], dtype=object)
+        self.n_features_in_, self.cutoff_ = len(spec.columns), spec.cutoff
+        self.estimator_ = None if isinstance(stored["estimator"], Trees) else stored["estimator"]
+        self.influence_ = dict(stored["influence"])
+        sigmoid = spec.calibration
+        self.calibration_ = sigmoid and (sigmoid["slope"], sigmoid["intercept"])
 
     def fit(self, X: Any, y: Any) -> NoReturn:
         """Refuse, since the report is about this model as it was fitted."""
@@ -75,18 +106,18 @@ class SelectedModel(ModelState, ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Any:
         """Give each row's label, at the chosen cut-off."""
-        return np.array(self._labels)[self._predict(X).decisions.astype(np.intp)]
+        return np.array(self._spec.labels)[self._decide(X)[1].astype(np.intp)]
 
     @available_if(lambda self: self._score_kind == "probability")
     def predict_proba(self, X: Any) -> Floats:
         """Give each row's probability of each of `classes_`."""
-        favourable = self._predict(X).scores[:, None]
+        favourable = self._decide(X)[0][:, None]
         return np.where(self.classes_ == self.favourable_, favourable, 1 - favourable)
 
     @available_if(lambda self: self._score_kind == "margin")
     def decision_function(self, X: Any) -> Floats:
         """Give each row's distance from the cut-off, which is positive for `classes_[1]`."""
-        margins = self._predict(X).scores - (self.cutoff_ or 0)
+        margins = self._decide(X)[0] - (self.cutoff_ or 0)
         return margins if self.classes_[1] == self.favourable_ else -margins
 
     def contributions(self, X: Any) -> Any:
@@ -97,11 +128,19 @@ class SelectedModel(ModelState, ClassifierMixin, BaseEstimator):
         up to the score. A pandas frame has that `base`, the `scale` and `is_exact` in its `attrs`.
         It warns if they are estimates.
         """
-        found = self._contributions(self._typed(X))
-        self._warn_of_estimates()
-        frame = _framed_like(X, pl.DataFrame(found.values, list(found.columns), orient="row"))
+        explainer, scorer = self._explainer, self._scorer(explains=True)
+        assert scorer.own_contributions is not None
+        values = scorer.apply(scorer.own_contributions, self._read(scorer, X))
+        warn(self._estimate_notices())
+        frame = _framed_like(X, pl.DataFrame(values, list(explainer.owners), orient="row"))
         if hasattr(frame, "attrs"):
-            frame.attrs = {"base": found.base, "scale": found.scale, "is_exact": found.is_exact}
+            with classifier.configured(self._state["config"]):
+                base, scale = explainer.base, explainer.scale
+            frame.attrs = {
+                "base": base if self._sign > 0 else for_other_class(base, scale),
+                "scale": scale,
+                "is_exact": not isinstance(explainer, SampledExplainer),
+            }
         return frame
 
     def reasons(self, X: Any, n: int = 4, reason_names: Mapping[str, str] | None = None) -> Any:
@@ -111,29 +150,23 @@ class SelectedModel(ModelState, ClassifierMixin, BaseEstimator):
         pass. A row that is approved has none. `reason_names` maps columns to your own wording,
         and columns that share a wording are added up.
         """
-        if not (isinstance(n, int | np.integer) and n >= 1):
-            raise InputError(f"n must be a whole number of at least 1, but it is {n!r}.")
-        wording = {
-            match_name(str(name), self._columns.names) or name: text
-            for name, text in (reason_names or {}).items()
-        }
-        rows = self._typed(X)
-        found = self._reasons(rows, ~self._scored(rows).decisions, n, wording)
-        self._warn_of_estimates()
-        return _framed_like(X, found)
+        scorer = self._scorer(explains=True)
+        readings = self._read(scorer, X)
+        with as_input_errors():
+            found = scorer.reasons(readings, ~scorer.decide(readings)[1], n, reason_names)
+        warn(self._estimate_notices())
+        return _framed_like(X, reason_columns(*found))
 
     def with_influence(self, estimator: Any, X: Any, sample_weight: Any = None) -> Any:
         """Give a copy of a refitted `estimator_` in which the factors of `influence_` act again.
 
         A clone or a refit has lost them. X holds the rows that it was fitted on, as it took them.
         """
-        from fairsift._inside.influence import look_inside
-
         if self.estimator_ is None:
             raise InputError("This model is fairsift's forest, which has no estimator_ to refit.")
         if not self.influence_:
             return deepcopy(estimator)
-        owners = self._model.encoder.owners
+        owners = {name: spec.name for spec in self._spec.columns for name in spec.inputs}
         names = [*map(str, X.columns)] if hasattr(X, "columns") else [*owners]
         if X.shape[1] != len(owners):
             raise InputError(f"Give X with the estimator's own columns: {quoted([*owners], 30)}.")
@@ -150,37 +183,71 @@ class SelectedModel(ModelState, ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def _predict(self, X: Any) -> Prediction:
-        return self._scored(self._typed(X))
+    @property
+    def _spec(self) -> ModelSpec:
+        return replace(self._stored_spec, cutoff=self.cutoff_)
 
     @property
     def _score_kind(self) -> str:
-        return "probability" if self.calibration_ else self._model.score_kind
+        return "probability" if self._spec.calibration else self._spec.score_kind
 
     @property
-    def _pass_mark(self) -> PassMark:
+    def _sign(self) -> int:
+        state = self._state
+        return 1 if classifier.favourable_class(state["estimator"], state["labels"]) else -1
+
+    @property
+    def _explanation(self) -> dict[str, Any]:
         self._explain()
-        if isinstance(self._explained, str):
-            raise InputError(f"This model cannot give reasons, since {self._explained}.")
-        return self._explained
+        if isinstance(found := self._state["explanation"], str):
+            raise InputError(f"This model cannot give reasons, since {found}.")
+        return found
 
-    def _contributions(self, rows: Table) -> ColumnContributions:
-        return ColumnExplainer(self._model, self._pass_mark.explainer).contributions(rows)
+    @property
+    def _explainer(self) -> Explainer:
+        if self._restored is None:
+            stored = self._explanation["explainer"]
+            self._restored = restored_explainer(self._state["estimator"], stored)
+        return self._restored
 
-    def _reasons(
-        self, rows: Table, is_refused: Bools, count: int, wording: Mapping[str, str]
-    ) -> pl.DataFrame:
-        reference = self._pass_mark.reference
-        shortfalls = np.zeros((0, len(reference)))
-        if is_refused.any():
-            found = self._contributions(rows.take(np.flatnonzero(is_refused)))
-            shortfalls = np.array([*reference.values()]) - found.values
-        return principal_reasons(shortfalls, [*reference], is_refused, count, wording)
+    def _explain(self) -> None:
+        if self._unexplained is not None:
+            self._state["explanation"], self._unexplained = explanation_of(self._unexplained), None
+
+    def _scorer(self, *, explains: bool = False) -> Scorer:
+        spec, config = self._spec, self._state["config"]
+        fitted = self._state["estimator"], self._state["labels"]
+        scorer = Scorer(
+            spec,
+            partial(classifier.own_scores, *fitted, spec.score_kind, config),
+            partial(classifier.own_decisions, *fitted, config),
+        )
+        if not explains:
+            return scorer
+        explainer, sign = self._explainer, self._sign
+
+        def contributions(X: Any) -> Floats:
+            with classifier.configured(config):
+                return signed_contributions(explainer, sign, X).values
+
+        return replace(
+            scorer, own_contributions=contributions, reference=self._explanation["reference"]
+        )
+
+    def _read(self, scorer: Scorer, X: Any) -> list[Reading]:
+        with as_input_errors():
+            readings = scorer.read(as_frame(X, [*self.feature_names_in_]))
+        warn(unlike_training(scorer, readings))
+        return readings
+
+    def _decide(self, X: Any) -> tuple[Floats, Bools]:
+        scorer = self._scorer()
+        readings = self._read(scorer, X)
+        with as_input_errors():
+            return scorer.decide(readings)
 
     def _estimate_notices(self) -> list[Notice]:
-        from fairsift._inside.contributions import SampledExplainer
-
-        if not isinstance(self._pass_mark.explainer, SampledExplainer):
+        if not isinstance(self._explainer, SampledExplainer):
             return []
         message = (
             "This model's contributions, and so its reasons, are estimates from a fixed sample of "
@@ -188,53 +255,15 @@ class SelectedModel(ModelState, ClassifierMixin, BaseEstimator):
         )
         return [Notice("estimated_reasons", None, message)]
 
-    def _warn_of_estimates(self) -> None:
-        for notice in self._estimate_notices():
-            warnings.warn(notice.message, FairsiftWarning, stacklevel=3)
 
-    def _typed(self, X: Any) -> Table:
-        """Raw rows, read as the training rows were."""
-        X = named_columns(X, self._columns.names)
-        X = X.collect() if isinstance(X, pl.LazyFrame) else X
-        like = self._columns
-        if not hasattr(X, "columns"):  # An array's columns go by their positions.
-            like = Table(tuple(replace(c, name=f"x{i}") for i, c in enumerate(like.columns)))
-        table = with_originals(table_from(X, like=like, missing=self._missing), X)
-        named = zip(table.columns, self._columns.names, strict=True)
-        table = without_codes(Table(tuple(replace(c, name=n) for c, n in named)), self._missing)
-        coded = Table(coded_like(table, self._columns))
-        for notice in self._notices_about(coded):
-            warnings.warn(notice.message, FairsiftWarning, stacklevel=4)
-        return coded
+def unlike_training(scorer: Scorer, readings: Sequence[Reading]) -> list[Notice]:
+    return [Notice("unlike_training", *doubt) for doubt in scorer.doubts(readings)]
 
-    def _notices_about(self, rows: Table) -> Iterator[Notice]:
-        for column, trained in zip(rows.columns, self._columns.columns, strict=True):
-            if message := next(self._doubts(column, trained), None):
-                yield Notice("unlike_training", trained.name, message)
 
-    def _doubts(self, column: Column, trained: Column) -> Iterator[str]:
-        name, original = trained.name, column.original
-        if column.missing.all():
-            return
-        expected = (self._held[name],) if name in self._held else _FROM_A_FILE.get(trained.kind)
-        # A file's cells are all text, whatever they stand for.
-        if original and original.suits == "any" and expected and original.holds not in expected:
-            yield (
-                f"{name!r} holds {original.holds}, but the model was trained on {expected[0]} "
-                "there, so its scores may be wrong. Give the column the type that it had then."
-            )
-        if not trained.is_categorical:
-            return
-        is_new = column.values == len(trained.levels)
-        if original and original.holds == "text" and name in self._spellings:
-            known = self._spellings[name]
-            is_new = ~column.missing & [cell not in known for cell in original.objects]
-        if is_new.mean() > _MOST_NEW:
-            yield (
-                f"{is_new.mean():.0%} of the values in {name!r} are new to the model, so its "
-                f"scores may be wrong. It was trained on {quoted(trained.levels, 5)}. Check that "
-                "the column is coded as it was then."
-            )
+def reason_columns(texts: Sequence[str | None], codes: Any) -> pl.DataFrame:
+    """`reason_1` to `reason_N`, from what a scorer gives."""
+    choices = pl.Series(texts, dtype=pl.String)
+    return pl.DataFrame({f"reason_{k + 1}": choices.gather(each) for k, each in enumerate(codes.T)})
 
 
 def _framed_like(X: Any, frame: pl.DataFrame) -> Any:

@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal, Self
 
 import joblib
@@ -14,10 +14,12 @@ from sklearn.utils import _safe_indexing
 from fairsift._data.fingerprint import digest
 from fairsift._data.problem import Problem
 from fairsift._data.splits import holdout_split
+from fairsift._documents.selection import Recipe
 from fairsift._errors import Notice, quoted
-from fairsift._models import boosters, estimators
+from fairsift._metrics.decisions import DecisionRule
+from fairsift._models import classifier, estimators
+from fairsift._models.adapters import adapter_of
 from fairsift._models.candidate import Candidate
-from fairsift._models.coding import NATIVE_FORMS, Coding, Encoder
 from fairsift._models.column_settings import (
     Follower,
     Inputs,
@@ -26,8 +28,10 @@ from fairsift._models.column_settings import (
     tolerate_new_categories,
     wants_categories_first,
 )
+from fairsift._models.encoder import Encoder
 from fairsift._models.estimators import described, own_code
-from fairsift._models.fitted import EstimatorModel
+from fairsift._models.fitted_model import FittedModel
+from fairsift._models.input_forms import NATIVE_FORMS, Coding
 from fairsift._models.learner import Learner, cutoff_value, unsavable
 from fairsift._models.levers import Training
 
@@ -66,6 +70,7 @@ class EstimatorLearner(Learner):
     follower: Follower | None = None
     order: tuple[str, ...] = ()
     notices: tuple[Notice, ...] = ()
+    delivers: bool = False
 
     @property
     def coding(self) -> str:  # type: ignore[override]
@@ -87,7 +92,7 @@ class EstimatorLearner(Learner):
             f"{type(estimator).__name__} {state[:12]} "
             f"on scikit-learn {sklearn.__version__}: cut-off {self.cutoff}, {self.coding} coding"
         )
-        for library in sorted({*map(estimators.library_of, estimators.nested(estimator))} - {""}):
+        for library in (a.library for a in estimators.adapters_in(estimator) if a.is_booster):
             text += f", {library} {__import__(library).__version__}"
         code: list[Any] = [*filter(None, [self.code]), *own_code(self.source, estimator)]
         if self.is_factory and self.follower:
@@ -108,7 +113,7 @@ class EstimatorLearner(Learner):
         parts += [f"{name} {value}" for name, value in self.thresholds.items()]
         if self.weight_unit != 1:
             parts.append("weights of mean 1")
-        if boosters.stops_early(estimator):
+        if estimators.stops_early(estimator):
             parts.append("stopped early")
         if self.cells:
             parts.append(f"cells {self.cells[:12]}")
@@ -124,11 +129,14 @@ class EstimatorLearner(Learner):
     def unconstrained(self) -> Self:
         return replace(self, keeps_signs=False)
 
+    def for_delivery(self) -> Self:
+        return replace(self, delivers=True)
+
     def reseeded(self) -> Self:
         return replace(self, overrules_seeds=True)
 
     def notices_about(self, candidate: Candidate) -> Iterator[Notice]:
-        found = boosters.setting_notices(self.new(self.order, dict(candidate.settings)))
+        found = estimators.setting_notices(self.new(self.order, dict(candidate.settings)))
         yield from (notice for notice in found if notice not in self.notices)
         if self.follower is None or self.is_factory:
             return
@@ -153,7 +161,7 @@ class EstimatorLearner(Learner):
             )
             yield Notice("added_encoding", encoded[0], message)
 
-    def train(self, training: Training, seed: int) -> EstimatorModel:
+    def train(self, training: Training, seed: int) -> FittedModel:
         train = training.rows
         # The configuration belongs to a thread, so it is set again on whichever one runs this.
         with sklearn.config_context(**self.config):
@@ -161,17 +169,18 @@ class EstimatorLearner(Learner):
             X, y = inputs.rows()
             weights_as = self._fit(estimator, X, y, train, seed)
         estimators.set_thresholds(estimator, self.thresholds)
-        model = EstimatorModel(
-            estimator,
-            encoder,
-            self.labels_for(train),
-            weights_as,
-            config=self.config,
-            gives_margins=self.gives_margins or estimators.has_raw_objective(estimator),
+        kind = (
+            "margin"
+            if self.gives_margins
+            else classifier.score_kind_of(estimator, None, self.config)
+        )
+        describe, labels = partial(_recipe, weights_as), self.labels_for(train)
+        model = FittedModel(
+            lambda: estimator, encoder, train, describe, labels, kind, config=self.config
         )
         if isinstance(self.cutoff, str) and (self.has_own_rule or self.thresholds):
             return model
-        return replace(model, cutoff=self._cutoff(model, X, train))
+        return replace(model, rule=DecisionRule(self._cutoff(model, X)))
 
     def labels_for(self, problem: Problem) -> tuple[Any, Any]:
         if self.labels == "own":
@@ -183,7 +192,7 @@ class EstimatorLearner(Learner):
         made = self.source(list(columns)) if self.is_factory else self.source
         estimators.check_classifier(made)
         estimator = estimators.unfitted_copy(made)
-        boosters.set_params(estimator, {**self.params, **(settings or {})})
+        estimators.set_params(estimator, {**self.params, **(settings or {})})
         return estimator
 
     def adapted(self, training: Training, seed: int) -> tuple[Any, Encoder, Inputs]:
@@ -206,7 +215,7 @@ class EstimatorLearner(Learner):
         y = np.array(self.labels_for(train))[train.outcome.astype(np.intp)]
 
         def coded(codes: set[str]) -> tuple[Encoder, Inputs]:
-            encoder = Encoder(self.coder, columns, train, added, codes)
+            encoder = Encoder.fitted(self.coder, columns, train, added, codes, self.delivers)
             rows = cache(lambda: (encoder(train.features), y))
             return encoder, Inputs.of(encoder.inputs, self.coder.form in NATIVE_FORMS, rows)
 
@@ -228,11 +237,13 @@ class EstimatorLearner(Learner):
         """Gives the way in which the weights were passed."""
         weights = None if train.weights is None else train.weights / self.weight_unit
         keywords, weights_as = {}, None
-        if boosters.stops_early(estimator):
+        for each in estimators.nested(estimator):
+            adapter_of(each).settle(each)
+        if estimators.stops_early(estimator):
             split = holdout_split(train, WATCHED_SHARE, seed)
             (X, y), watched = ((_safe_indexing(X, rows), y[rows]) for rows in split)
             weights, watched_weights = (None if weights is None else weights[r] for r in split)
-            keywords = boosters.stopping_keywords(estimator, (X, y), watched, watched_weights)
+            keywords = estimators.stopping_keywords(estimator, (X, y), watched, watched_weights)
         routes = self.routes_weights and weights is not None
         if weights is not None and not routes:
             weights_as = estimators.weight_keyword(estimator)
@@ -245,12 +256,41 @@ class EstimatorLearner(Learner):
             estimator.fit(X, y, **keywords)
         return weights_as
 
-    def _cutoff(self, model: EstimatorModel, X: Any, train: Problem) -> float:
+    def _cutoff(self, model: FittedModel, X: Any) -> float:
         if not isinstance(self.cutoff, str):
             return self.cutoff
         if self.cutoff == "half" or model.score_kind == "decision":
-            return model.usual_cutoff
+            return usual_cutoff(model.score_kind)
         is_balanced = self.is_balanced or estimators.balances_classes(model.estimator)
         if model.score_kind == "margin" or is_balanced:
-            return model.neutral_cutoff(X, train)
-        return cutoff_value(self.cutoff, train)
+            return _neutral_cutoff(model, X)
+        return cutoff_value(self.cutoff, model.train)
+
+
+def usual_cutoff(score_kind: str) -> float:
+    return 0.0 if score_kind == "margin" else 0.5
+
+
+def _neutral_cutoff(model: FittedModel, X: Any) -> float:
+    """The score of a row that says nothing, whatever the model has made of the classes."""
+    scores, weights, outcome = model.own_scores(X), model.train.row_weights, model.train.outcome
+    low, high = (np.average(scores, weights=weights * (outcome == each)) for each in (0, 1))
+    if model.score_kind == "margin":
+        return float(low + high) / 2
+    # The share of favourable outcomes for which these scores would be calibrated.
+    return float(low / (low + 1 - high)) if high - low < 0.99 else 0.5
+
+
+def _recipe(weights_as: str | None, model: FittedModel) -> Recipe:
+    whole, inputs = described(model.estimator), model.encoder.inputs
+    takes_categories = any(each.coding in ("text", "category") for each in inputs)
+    return Recipe(
+        learner=whole["class"],
+        columns=tuple(each.column for each in inputs),
+        settings=whole["settings"],
+        coding="native" if takes_categories else model.encoder.coding.name,
+        labels={"unfavourable": model.labels[0], "favourable": model.labels[1]},
+        score=model.score_kind,
+        inputs=inputs,
+        weights_as=weights_as,
+    )

@@ -1,11 +1,11 @@
-"""What scikit-learn's protocol, and the boosting libraries beside it, let us read and set."""
+"""Reading and setting an estimator and all those inside it."""
 
 import inspect
 import re
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
-from functools import cache, partial
+from functools import partial
 from types import CodeType
 from typing import Any
 
@@ -19,50 +19,26 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from fairsift._arrays import Floats
 from fairsift._config.declaration import SettingError
-from fairsift._errors import InputError
+from fairsift._errors import InputError, Notice, suggestion
+from fairsift._models.adapters import adapter_of
+from fairsift._models.adapters.base import Adapter, own_settings
+from fairsift._models.pipelines import class_names, final_step
 
-# For each library, the spellings of a setting, of which the first is the one that we set.
-_SEEDS = {
-    "lightgbm": ("random_state", "seed", "random_seed"),
-    "catboost": ("random_seed", "random_state"),
-}
-_THREADS = {
-    "lightgbm": ("n_jobs", "num_threads", "num_thread", "nthread", "nthreads"),
-    "xgboost": ("n_jobs", "nthread"),
-    "catboost": ("thread_count",),
-}
-_QUIET: dict[str, dict[tuple[str, ...], Any]] = {
-    "lightgbm": {("verbose", "verbosity"): -1},
-    "catboost": {("verbose", "silent", "logging_level"): False, ("allow_writing_files",): False},
-}
 _BALANCING = (
     *("class_weight", "class_weights", "auto_class_weights", "scale_pos_weight"),
     *("is_unbalance", "unbalance", "sampling_strategy", "priors", "class_prior"),
 )
-_CATBOOST_THRESHOLD = "binclass_probability_threshold"
+# The key of a threshold that a library keeps inside its fitted model.
+_OWN_THRESHOLD = "binclass_probability_threshold"
 # A name that ends in an underscore is one that `fit` sets.
 _THRESHOLD = re.compile(r"\w*(?:thresh|cut_?off)\w*(?<!_)")
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
-def library_of(estimator: Any) -> str:
-    """Of a subclass too."""
-    return _library_of_class(type(estimator))  # type: ignore[arg-type]
-
-
-@cache
-def _library_of_class(kind: type) -> str:
-    modules = {each.__module__.partition(".")[0] for each in kind.__mro__}
-    return next((name for name in _THREADS if name in modules), "")
-
-
 def is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and hasattr(value, "fit") and not isinstance(value, type)
-
-
-def own_settings(estimator: Any) -> dict[str, Any]:
-    return dict(estimator.get_params(deep=False))
 
 
 def nested(value: Any) -> Iterator[Any]:
@@ -70,10 +46,15 @@ def nested(value: Any) -> Iterator[Any]:
     if is_estimator(value):
         yield value
         # A booster holds no other, and is slow to list its settings.
-        value = () if library_of(value) else own_settings(value)
+        value = () if adapter_of(value).is_booster else own_settings(value)
     for item in value.values() if isinstance(value, dict) else _items(value):
         if not isinstance(item, str | int | float | None):
             yield from nested(item)
+
+
+def adapters_in(estimator: Any) -> list[Adapter]:
+    """Those of an estimator and of all inside it, in the order of their libraries' names."""
+    return sorted({*map(adapter_of, nested(estimator))}, key=lambda adapter: adapter.library)
 
 
 def innermost_classifiers(estimator: Any) -> Iterator[Any]:
@@ -98,13 +79,9 @@ def _items(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else ()
 
 
-def final_step(estimator: Any) -> Any:
-    return final_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
-
-
 def unfitted_copy(value: Any) -> Any:
-    """As `clone`, which refuses a CatBoost model that has a list among its settings."""
-    if not any(library_of(each) == "catboost" for each in nested(value)):
+    """As `clone`, also for the estimators that it refuses."""
+    if all(adapter.can_be_cloned for adapter in adapters_in(value)):
         return clone(value, safe=False)
     if isinstance(value, dict):
         return {name: unfitted_copy(each) for name, each in value.items()}
@@ -114,7 +91,7 @@ def unfitted_copy(value: Any) -> Any:
 
 
 def input_tags(estimator: Any) -> Any:
-    """None for an estimator that has no tags, as CatBoost's older ones."""
+    """None for an estimator that has no tags."""
     return get_tags(estimator).input_tags if hasattr(estimator, "__sklearn_tags__") else None
 
 
@@ -126,12 +103,53 @@ def may_take_nan(estimator: Any) -> bool:
     return all(each is None or each.allow_nan for each in tags)
 
 
+def set_params(estimator: Any, params: Mapping[str, Any]) -> None:
+    """Set the settings of any estimator. A name without a step is that of a pipeline's last."""
+    for path, value in params.items():
+        steps, _, name = path.rpartition("__")
+        parts = estimator.get_params()
+        owner = parts.get(steps) if steps else estimator if name in parts else final_step(estimator)
+        if not hasattr(owner, "get_params"):
+            owner, name = estimator, path
+        adapter = adapter_of(owner)
+        if name not in (known := adapter.known_settings(owner)) and not adapter.takes_any_setting:
+            fault = f"{type(owner).__name__} has no setting {name!r}. {suggestion(name, known)}"
+            raise SettingError(fault, "params")
+        # Under another of its names, the setting could lose to one that is there already.
+        owner.set_params(**dict.fromkeys(adapter.spellings(owner, name) or [name], value))
+        if switch := adapter.idle_switch(owner, name):
+            set_params(owner, switch)
+
+
+def setting_notices(estimator: Any) -> Iterator[Notice]:
+    for each in nested(estimator):
+        yield from adapter_of(each).setting_notices(each)
+
+
+def stops_early(estimator: Any) -> bool:
+    final = final_step(estimator)
+    return adapter_of(final).stops_early(final)
+
+
+def stopping_keywords(
+    estimator: Any, fitted_on: tuple[Any, Any], watched: tuple[Any, Any], weights: Floats | None
+) -> dict[str, Any]:
+    """What `fit` needs to stop by the `watched` rows and labels, which have these weights."""
+    if not isinstance(estimator, Pipeline):
+        return adapter_of(estimator).stopping_keywords(estimator, *watched, weights)
+    name, last = estimator.steps[-1]
+    before = unfitted_copy(estimator).set_params(**{name: "passthrough"}).fit(*fitted_on)
+    fitted_on, watched = ((before.transform(X), y) for X, y in (fitted_on, watched))
+    keywords = stopping_keywords(last, fitted_on, watched, weights)
+    return {f"{name}__{key}": value for key, value in keywords.items()}
+
+
 def set_seeds(estimator: Any, seed: int, *, overrule: bool) -> None:
     """Every seed that the user left open becomes ours, and with `overrule` their own too."""
     for each in nested(estimator):
         settings = own_settings(each)
-        usual = ("random_state",) if "random_state" in settings else ()
-        spellings = _SEEDS.get(library_of(each), usual)
+        adapter = adapter_of(each)
+        spellings = adapter.seeds if adapter.is_booster or "random_state" in settings else ()
         given = [name for name in spellings if settings.get(name) is not None]
         if spellings and (overrule or not given):
             each.set_params(**dict.fromkeys(given or spellings[:1], seed))
@@ -144,12 +162,10 @@ def set_seeds(estimator: Any, seed: int, *, overrule: bool) -> None:
 def keep_to_one_thread(estimator: Any) -> None:
     """Our own threads fill the cores. The libraries are told to print and to write nothing too."""
     for each in nested(estimator):
-        settings, library = own_settings(each), library_of(each)
-        given = [
-            name for name in _THREADS.get(library, ("n_jobs",)) if settings.get(name) is not None
-        ]
-        changes = dict.fromkeys(given or _THREADS.get(library, ())[:1], 1)
-        for spellings, value in _QUIET.get(library, {}).items():
+        settings, adapter = own_settings(each), adapter_of(each)
+        given = [name for name in adapter.threads if settings.get(name) is not None]
+        changes = dict.fromkeys(given or adapter.threads[: adapter.is_booster], 1)
+        for spellings, value in adapter.quiet.items():
             if all(settings.get(name) is None for name in spellings):
                 changes[spellings[0]] = value
         if changes:
@@ -170,9 +186,8 @@ def has_threshold(estimator: Any) -> bool:
 def later_thresholds(estimator: Any) -> dict[str, float]:
     """Those that were set on the finished object, and that a copy therefore lacks."""
     final = final_step(estimator)
-    if library_of(final) == "catboost":
-        threshold = final.get_probability_threshold() if final.is_fitted() else 0.5
-        return {} if threshold == 0.5 else {_CATBOOST_THRESHOLD: threshold}
+    if (threshold := adapter_of(final).own_threshold(final)) is not None:
+        return {_OWN_THRESHOLD: threshold}
     fresh = vars(unfitted_copy(final))
     return {
         name: float(value)
@@ -182,20 +197,12 @@ def later_thresholds(estimator: Any) -> dict[str, float]:
 
 
 def set_thresholds(fitted: Any, thresholds: Mapping[str, float]) -> None:
+    final = final_step(fitted)
     for name, value in thresholds.items():
-        if name == _CATBOOST_THRESHOLD:
-            final_step(fitted).set_probability_threshold(value)
+        if name == _OWN_THRESHOLD:
+            adapter_of(final).set_threshold(final, value)
         else:
-            setattr(final_step(fitted), name, value)
-
-
-def has_raw_objective(estimator: Any) -> bool:
-    """Its `predict_proba` then gives margins, and its `predict` does not know that."""
-    final = final_step(getattr(estimator, "best_estimator_", estimator))
-    objective = getattr(final, "objective", None)
-    if library_of(final) == "lightgbm":
-        return callable(objective)
-    return library_of(final) == "xgboost" and objective == "binary:logitraw"
+            setattr(final, name, value)
 
 
 def weight_keyword(estimator: Any) -> str:
@@ -203,12 +210,7 @@ def weight_keyword(estimator: Any) -> str:
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         return f"{name}__{weight_keyword(last)}"
-    loss = estimator.objective if library_of(estimator) == "lightgbm" else None
-    if callable(loss) and len(inspect.signature(loss).parameters) < 3:
-        raise InputError(
-            "LightGBM leaves the weights to your own objective, which takes none. Give it a "
-            "third argument for them, or leave the weights out."
-        )
+    adapter_of(estimator).check_weights(estimator)
     if has_fit_parameter(estimator, "sample_weight"):
         return "sample_weight"
     kinds = [each.kind for each in inspect.signature(estimator.fit).parameters.values()]
@@ -238,7 +240,7 @@ def route_weights(estimator: Any) -> None:
 
 def check_classifier(estimator: Any) -> None:
     has_tags = is_estimator(estimator) and hasattr(estimator, "__sklearn_tags__")
-    if not (is_classifier(estimator) if has_tags else library_of(estimator) == "catboost"):
+    if not (is_classifier(estimator) if has_tags else _is_boosting_classifier(estimator)):
         raise SettingError(
             "The estimator must be a scikit-learn classifier, such as LogisticRegression(), a "
             f"function from a list of columns to one, or a learner's name, not {estimator!r}.",
@@ -252,13 +254,16 @@ def check_classifier(estimator: Any) -> None:
         )
 
 
+def _is_boosting_classifier(estimator: Any) -> bool:
+    adapter = adapter_of(estimator)
+    return (adapter.library, adapter.classifier) in class_names(estimator)
+
+
 def described(value: Any) -> Any:
     """In JSON's types. An estimator becomes its class and its settings, but for NaN."""
     if is_estimator(value):
         given = {k: described(v) for k, v in own_settings(value).items() if not _is_nan(v)}
-        if library_of(value) == "xgboost" and isinstance(given.get("monotone_constraints"), list):
-            # It takes no list, and JSON has no tuple.
-            given["monotone_constraints"] = f"({','.join(map(str, given['monotone_constraints']))})"
+        given = adapter_of(value).recorded(given)
         output = getattr(value, "_sklearn_output_config", {}).get("transform")
         whole = {"class": _full_name(type(value)), "settings": given}
         return whole | {"output": output} if output else whole

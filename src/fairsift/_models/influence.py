@@ -1,39 +1,36 @@
-"""A fitted model, opened so that its columns can be made to count for less."""
+"""Letting columns count for less in a fitted model, and foreseeing its scores if they do."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairsift._arrays import Floats
-from fairsift._data.problem import Problem
-from fairsift._io.table.columns import Table
-
-
-class ModelParts(NamedTuple):
-    """`inputs` turns rows into what the `estimator` takes, and `owners` names the column behind
-    each of those. `sign` is -1 if its second class is the unfavourable one. `rebuilt` gives the
-    model with another estimator in its place. The estimator is called while `configured`.
-    """
-
-    estimator: Any
-    inputs: Callable[[Table], Any]
-    owners: Sequence[str]
-    sign: int
-    rebuilt: Callable[[Any], Any]
-    configured: Callable[[], AbstractContextManager[Any]] = nullcontext
+from fairsift._errors import InputError, suggestion
+from fairsift._models.adapters.linear import LinearModel
+from fairsift._models.adapters.sklearn import LoneTree
+from fairsift._models.adapters.tree_model import TreeModel
+from fairsift._models.internals import Internals, base_score, opened
+from fairsift._models.pipelines import with_model
+from fairsift._models.rows import batches
+from fairsift._trees import kernels, monotone
+from fairsift._trees.ensemble import NONE, Ensemble
 
 
 class Steps(NamedTuple):
-    """With factors a for the `columns`, rows would score `scores - parts @ (1 - a)`.
+    """With factors a for the `columns`, rows would score about `scores - parts @ (1 - a)`.
 
-    Higher is more favourable, on whichever scale the model adds up.
+    Higher is more favourable, on whichever scale the model adds up. A model that `can_drop` a
+    column takes a factor of 0.
     """
 
     scores: Floats
     parts: Floats
     columns: Sequence[str]
+    can_drop: bool = True
 
     def chances(self, factors: Mapping[str, float]) -> Floats:
         """The probabilities under these factors, if the scores are log-odds."""
@@ -41,26 +38,188 @@ class Steps(NamedTuple):
         return (1 + np.tanh((self.scores - self.parts @ cuts) / 2)) / 2
 
 
-class OpenModel:
-    """`train` holds the rows that the model was fitted on, with their training weights."""
+def look_inside(
+    estimator: Any, X: Any, owners: Sequence[str], weights: Floats | None = None
+) -> "Inside":
+    """For a fitted estimator or bare `Trees`, its training rows, and the owner of each column.
 
-    def __init__(self, model: Any, train: Problem) -> None:
-        from fairsift._inside.influence import look_inside  # It needs Numba, which is slow to load.
+    Raises `OpaqueModelError`, with the reason, for a model whose columns cannot count for less.
+    """
+    model, sample = opened(estimator, X, owners, weights)
+    if isinstance(model.reader, LinearModel):
+        return _Coefficients(estimator, model, sample)
+    if not model.reader.is_monotone:
+        kind = _ClippedLeaves if model.scale == "probability" else _Leaves
+    else:
+        kind = _OrderedLeaves if isinstance(model.reader, LoneTree) else _Averages
+    return kind(estimator, model, sample)
 
-        self._parts = parts = model.parts()
-        X = parts.inputs(train.features)
-        with parts.configured():
-            self._inside = look_inside(parts.estimator, X, parts.owners, train.weights)
 
-    @property
-    def is_exact(self) -> bool:
-        """Whether its steps give a scaled model's very probabilities."""
-        return self._inside.is_exact and self._inside.scale == "log-odds"
+class Inside(ABC):
+    """Scores are on the additive `scale`, and higher for the second class.
 
-    def steps(self, rows: Table) -> Steps:
-        with self._parts.configured():
-            scores, steps = self._inside.steps(self._parts.inputs(rows))
-        return Steps(self._parts.sign * scores, self._parts.sign * steps, self._inside.owners)
+    It holds some training rows, so it is not for saving. The models that it makes hold none.
+    """
+
+    can_drop = True
+
+    def __init__(self, estimator: Any, model: Internals, sample: Any) -> None:
+        self.owners, self.scale = model.owners, model.scale
+        self._estimator, self._model, self._sample = estimator, model, sample
+        self._base = base_score(model.reader, sample, self._parts(sample)[0][:, None])
+
+    def steps(self, X: Any) -> tuple[Floats, Floats]:
+        """The scores, and C[row, owner]. With factors a, the scores become scores - C @ (1 - a)."""
+        totals, steps = self._parts(self._model.inputs(X))
+        return self._base + totals, steps
+
+    def is_exact_for(self, factors: Mapping[str, float]) -> bool:
+        """Whether the steps give the scaled model's very scores, but for any clipping."""
+        return True
 
     def scaled(self, factors: Mapping[str, float]) -> Any:
-        return self._parts.rebuilt(self._inside.scaled(factors))
+        """A plain copy of the estimator, in which these owners count for their factors."""
+        for name, factor in factors.items():
+            if name not in self.owners:
+                hint = suggestion(name, self.owners)
+                raise InputError(f"The model has no column {name!r}. {hint}")
+            if not 0 <= factor <= 1:
+                raise InputError(f"The factor of {name!r} must be from 0 to 1, not {factor!r}.")
+            if factor == 0 and not self.can_drop:
+                raise InputError(f"This model's trees cannot do without {name!r}. Refit it so.")
+        in_order = np.array([factors.get(name, 1) for name in self.owners], np.float64)
+        if (in_order == 1).all():
+            return deepcopy(self._estimator)
+        return with_model(self._estimator, self._scaled(in_order))
+
+    @abstractmethod
+    def _parts(self, inputs: Any) -> tuple[Floats, Floats]:
+        """The scores but for a constant, and the steps."""
+
+    @abstractmethod
+    def _scaled(self, factors: Floats) -> Any:
+        """The model at the end of the pipeline, with a factor for each owner."""
+
+
+class _Coefficients(Inside):
+    @property
+    def _reader(self) -> Any:
+        return self._model.reader
+
+    def _parts(self, inputs: Any) -> tuple[Floats, Floats]:
+        terms = self._reader.terms(inputs, self._model.owner_of, len(self.owners))
+        return terms.sum(axis=1), terms
+
+    def _scaled(self, factors: Floats) -> Any:
+        return self._reader.scaled(factors[self._model.owner_of])
+
+
+class _Leaves(Inside):
+    """The steps on the way to each leaf are scaled. The splits on a column at 0 are removed."""
+
+    def __init__(self, estimator: Any, model: Internals, sample: Any) -> None:
+        assert isinstance(model.reader, TreeModel)
+        self._reader: TreeModel = model.reader
+        self._trees: Ensemble = model.reader.ensemble
+        self._owners_of_splits = model.owner_of[self._trees.nodes["input"]].astype(np.int64)
+        self.can_drop = model.reader.can_drop_inputs
+        super().__init__(estimator, model, sample)
+
+    def is_exact_for(self, factors: Mapping[str, float]) -> bool:
+        return all(factors.values())
+
+    def _parts(self, inputs: Any) -> tuple[Floats, Floats]:
+        width = int(max(self._reader.n_inputs, self._trees.nodes["feature"].max()))
+        parts = [self._walk(self._reader.values(batch)) for batch in batches(inputs, width)]
+        totals, steps = zip(*parts, strict=True)
+        return np.concatenate(totals), np.vstack(steps)
+
+    def _walk(self, values: Floats) -> tuple[Floats, Floats]:
+        steps = np.zeros((len(values), len(self.owners)))
+        kernels.add_steps(*self._way(values), self._owners_of_splits, self._trees.means, steps)
+        return steps.sum(axis=1), steps
+
+    def _way(self, values: Floats) -> tuple[Any, Any, Any, Floats]:
+        return self._trees.nodes, self._trees.roots, self._trees.levels_left, values
+
+    def _sum_of_leaves(self, values: Floats, table: Floats) -> Floats:
+        sums = np.zeros((len(values), table.shape[1]))
+        kernels.add_leaves(*self._way(values), np.ascontiguousarray(table), sums)
+        return sums
+
+    def _totals(self, values: Floats) -> Floats:
+        return self._sum_of_leaves(values, self._trees.means[:, None])[:, 0]
+
+    def _scaled(self, factors: Floats) -> Any:
+        return self._reader.written(self._without(self._changed(factors), factors))
+
+    def _without(self, trees: Ensemble, factors: Floats) -> Ensemble:
+        """A split on a column would still send rows to other leaves, although its step is 0."""
+        is_dropped, is_split = factors[self._model.owner_of] == 0, trees.nodes["left"] != NONE
+        is_used = is_dropped[trees.nodes["input"][is_split]].any()
+        return self._reader.without(trees, is_dropped) if is_used else trees
+
+    def _changed(self, factors: Floats) -> Ensemble:
+        return self._trees.with_values(self._trees.scaled_values(factors[self._model.owner_of]))
+
+
+class _ClippedLeaves(_Leaves):
+    """Leaves are probabilities. A deep tree's are 0 or 1, so that clipping undoes many steps."""
+
+    def _walk(self, values: Floats) -> tuple[Floats, Floats]:
+        steps, owners = np.zeros((len(values), len(self.owners))), self._owners_of_splits
+        totals = np.zeros(len(values))
+        kernels.add_clipped_steps(*self._way(values), owners, self._trees.means, totals, steps)
+        return totals, steps
+
+
+class _OrderedLeaves(_Leaves):
+    """A lone monotone tree. An owner's step is what a factor of 0 takes from the leaf."""
+
+    def is_exact_for(self, factors: Mapping[str, float]) -> bool:
+        return False
+
+    @cached_property
+    def _leaf_steps(self) -> Floats:
+        """[node, owner]"""
+        others = self._model.owner_of != np.arange(len(self.owners))[:, None]
+        without = [
+            self._ordered(self._trees, self._trees.scaled_values(factors)) for factors in others
+        ]
+        return self._trees.means[:, None] - np.column_stack(without)
+
+    def _walk(self, values: Floats) -> tuple[Floats, Floats]:
+        return self._totals(values), self._sum_of_leaves(values, self._leaf_steps)
+
+    def _changed(self, factors: Floats) -> Ensemble:
+        values = self._trees.means - self._leaf_steps @ (1 - factors)
+        trees = self._without(self._trees.with_values(values), factors)
+        return trees.with_values(self._ordered(trees, trees.nodes["value"]))
+
+    def _ordered(self, trees: Ensemble, values: Floats) -> Floats:
+        signs = np.asarray(self._reader.model.monotonic_cst)
+        return monotone.ordered_leaves(trees, values, signs)
+
+
+class _Averages(_Leaves):
+    """A monotone ensemble. An owner's step is what averaging over it takes from the score."""
+
+    def is_exact_for(self, factors: Mapping[str, float]) -> bool:
+        return False
+
+    @cached_property
+    def _turns(self) -> Any:
+        return monotone.left_turns(self._trees, self._reader.values(self._sample))
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return monotone.background_shares(self._trees, self._turns, self._owners_of_splits)
+
+    def _walk(self, values: Floats) -> tuple[Floats, Floats]:
+        steps, depth = np.zeros((len(values), len(self.owners))), len(self._trees.tiers)
+        owners = self._owners_of_splits
+        kernels.add_departures(*self._way(values), owners, self._shares, depth, steps)
+        return self._totals(values), steps
+
+    def _changed(self, factors: Floats) -> Ensemble:
+        return self._reader.averaged(self._turns, factors[self._model.owner_of])

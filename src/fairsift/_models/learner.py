@@ -3,21 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pickle import PicklingError
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, Self
 
 import numpy as np
 
 from fairsift._arrays import Bools, Floats
 from fairsift._data.problem import Problem
-from fairsift._documents.selection import ModelRecord, Recipe
 from fairsift._errors import FairsiftError, InputError, Notice, quoted
 from fairsift._io.table.columns import Table
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._models.candidate import FULL, Budget, Candidate
-from fairsift._models.influence import ModelParts, OpenModel
-from fairsift._models.levers import LEVERS, Training
+from fairsift._models.fitted_model import FittedModel, Prediction
+from fairsift._models.levers import Training
 
 
 class LearnerError(FairsiftError):
@@ -26,57 +25,6 @@ class LearnerError(FairsiftError):
 
 class UnusableLearner(LearnerError, InputError):
     """The learner cannot work at all."""
-
-
-class Prediction(NamedTuple):
-    """A higher score is more favourable. The decisions are at the model's own cut-off.
-
-    `seen_scores` are of some of its training rows, if those were asked for.
-    """
-
-    scores: Floats
-    decisions: Bools
-    model: "Model | None" = None
-    seen_scores: Floats | None = None
-
-
-class Model(Protocol):
-    @property
-    def cutoff(self) -> float | None:
-        """A row is approved above it. It is None if the model has a rule of its own."""
-
-    @property
-    def score_kind(self) -> str:
-        """Whether a score is a "probability", a "margin" or only a "decision"."""
-
-    def predict(self, rows: Table) -> Prediction:
-        """For rows whose columns have the kinds and levels of the training rows."""
-
-    def recipe(self) -> Recipe: ...
-
-    def parts(self) -> ModelParts: ...
-
-
-@dataclass(frozen=True, eq=False)
-class FinalModel:
-    """A model that may be handed over, with the rule that was fixed for it on `train`."""
-
-    candidate: Candidate
-    model: Model
-    rule: DecisionRule
-    train: Problem
-
-    def record(self, seed: int) -> ModelRecord:
-        changes: dict[str, Any] = {}
-        for lever in LEVERS:
-            changes |= lever.record(self.candidate, self.train)
-        return ModelRecord(
-            **vars(self.model.recipe()),
-            cutoff=self.rule.cutoff,
-            seed=seed,
-            weight_column=self.train.weight_column,
-            **changes,
-        )
 
 
 class Learner(ABC):
@@ -96,14 +44,12 @@ class Learner(ABC):
         return None
 
     @abstractmethod
-    def train(self, training: Training, seed: int) -> Model: ...
+    def train(self, training: Training, seed: int) -> FittedModel: ...
 
-    def fit(self, candidate: Candidate, train: Problem, seed: int) -> Model:
+    def fit(self, candidate: Candidate, train: Problem, seed: int) -> FittedModel:
         training = Training.of(candidate, train)
-        model = self.train(training, seed)
-        return (
-            OpenModel(model, training.rows).scaled(training.factors) if training.factors else model
-        )
+        model = replace(self.train(training, seed), candidate=candidate)
+        return model.scaled(training.factors) if training.factors else model
 
     def suited_to(self, problem: Problem, seed: int, *, weighted: bool = False) -> Self:
         """Refuse a problem that cannot work, and settle whatever depends on it."""
@@ -118,6 +64,10 @@ class Learner(ABC):
     def notices_about(self, candidate: Candidate) -> Iterator[Notice]:
         """How it took the columns that this candidate adds."""
         return iter(())
+
+    def for_delivery(self) -> Self:
+        """For fits that may leave the run, which know no personal level and no held-out one."""
+        return self
 
     def reseeded(self) -> Self:
         """With the seed of each fit in place of any that the user fixed."""
@@ -155,7 +105,7 @@ class Fold:
     def predict(self, candidate: Candidate) -> Prediction:
         return self.predict_with(self.learner.fit(candidate, self.train, self.seed))
 
-    def predict_with(self, model: Model) -> Prediction:
+    def predict_with(self, model: FittedModel) -> Prediction:
         seen_scores = None if self.seen is None else model.predict(self.seen).scores
         return model.predict(self.test)._replace(seen_scores=seen_scores)
 

@@ -21,36 +21,24 @@ from fairsift._config.learner import (
 from fairsift._config.settings import STRATEGIES
 from fairsift._data.fingerprint import digest
 from fairsift._errors import Notice, suggestion, with_and
+from fairsift._models.adapters import ADAPTERS
+from fairsift._models.adapters.base import Adapter
 from fairsift._models.learner import Learner
 
-_BOOSTERS = {
-    "lightgbm": "LGBMClassifier",
-    "xgboost": "XGBClassifier",
-    "catboost": "CatBoostClassifier",
-}
-# Each one's own words for the number of trees and the size of a leaf.
-_SIZES = {
-    "boosting": ("max_iter", "min_samples_leaf"),
-    "lightgbm": ("n_estimators", "min_child_samples"),
-    "xgboost": ("n_estimators", "min_child_weight"),
-    "catboost": ("iterations", "min_data_in_leaf"),
-}
 _FLAGS = {"n_trees": "--trees", "min_samples_leaf": "--leaf-size"}
-# No row adds more than this to the sum of hessians that XGBoost's min_child_weight bounds.
-_LARGEST_HESSIAN = 0.25
 # A learner that the user only named gives the same answer however scikit-learn is configured.
 _PLAIN_CONFIG = {"transform_output": "default", "enable_metadata_routing": False}
 
 
 def make_learner(settings: LearnerSettings) -> Learner:
     if settings.is_one_of("forest"):
-        from fairsift._models.forest import forest_learner
+        from fairsift._models.forest_learner import forest_learner
 
         return forest_learner(settings)
     import sklearn
 
-    from fairsift._models.coding import Coding
     from fairsift._models.estimators import input_tags
+    from fairsift._models.input_forms import Coding
     from fairsift._models.trial import AdaptingLearner
 
     source, code = _estimator_or_factory(settings)
@@ -98,7 +86,7 @@ def _named(settings: LearnerSettings) -> Any:
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
-    from fairsift._models.boosters import set_params
+    from fairsift._models.estimators import set_params
 
     name = settings.learner
     if name == "sklearn-forest":
@@ -106,12 +94,22 @@ def _named(settings: LearnerSettings) -> Any:
     if name == "logistic":
         return make_pipeline(StandardScaler(with_mean=False), LogisticRegression(max_iter=1000))
     model = HistGradientBoostingClassifier() if name == "boosting" else _booster(name)
-    given = _given_sizes(settings)
-    if name == "xgboost" and "min_samples_leaf" in given:
-        given["min_samples_leaf"] *= _LARGEST_HESSIAN
-    words = dict(zip(_FLAGS, _SIZES[name], strict=True))
+    adapter, given = _adapter_for(settings), _given_sizes(settings)
+    if "min_samples_leaf" in given:
+        given["min_samples_leaf"], _ = adapter.leaf_size(given["min_samples_leaf"])
+    words = dict(zip(_FLAGS, adapter.sizes, strict=True))
     set_params(model, {words[size]: value for size, value in given.items()})
     return model
+
+
+def _adapter_for(settings: LearnerSettings) -> Adapter:
+    """That of a learner which the user named."""
+    return ADAPTERS[settings.learner if settings.is_one_of(*BOOSTERS) else "sklearn"]
+
+
+def for_influence(settings: LearnerSettings) -> LearnerSettings:
+    """Give a named learner the settings with which each of its splits belongs to one column."""
+    return replace(settings, params={**_adapter_for(settings).separable, **settings.params})
 
 
 def _booster(name: str) -> Any:
@@ -122,7 +120,7 @@ def _booster(name: str) -> Any:
             f'Run `pip install {name}`, or install fairsift with its extra, as "fairsift[{name}]".'
         )
         raise SettingError(f"The learner {name!r} is not installed. {fix}", "learner") from None
-    return getattr(library, _BOOSTERS[name])()
+    return getattr(library, ADAPTERS[name].classifier)()
 
 
 def _given_sizes(settings: LearnerSettings) -> dict[str, Any]:
@@ -138,13 +136,9 @@ def _given_sizes(settings: LearnerSettings) -> dict[str, Any]:
 
 def _size_notices(settings: LearnerSettings) -> Iterator[Notice]:
     given = _given_sizes(settings)
-    if settings.is_one_of("xgboost") and (rows := given.get("min_samples_leaf")):
-        message = (
-            f"XGBoost counts no rows, so --leaf-size {rows} sets min_child_weight to "
-            f"{rows * _LARGEST_HESSIAN:g}. Leaves are larger where the outcome is nearly certain."
-        )
-        yield Notice("changed_default", None, message)
-    if given and not settings.is_one_of(*FORESTS, *_SIZES):
+    if rows := given.get("min_samples_leaf"):
+        yield from filter(None, [_adapter_for(settings).leaf_size(rows)[1]])
+    if given and not settings.is_one_of(*FORESTS, *WITH_OWN_SIZES):
         flags = with_and([_FLAGS[name] for name in given])
         message = (
             f"This learner does not use {flags}. Give its own settings with --param (params=)."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -13,21 +13,17 @@ from fairsift._data.problem import Problem
 from fairsift._data.splits import inner_folds
 from fairsift._io.table.columns import Table
 from fairsift._metrics.decisions import DecisionRule
+from fairsift._models.calibration import Sigmoid
 from fairsift._models.candidate import FULL, Budget, Candidate
 from fairsift._models.cross_fitting import CrossFitter, CrossScores, KeepingFold
-from fairsift._models.learner import (
-    FinalModel,
-    Learner,
-    LearnerError,
-    Prediction,
-    blaming_the_learner,
-)
-from fairsift._models.sigmoid import CalibratedModel, Sigmoid
+from fairsift._models.fitted_model import FittedModel, Prediction
+from fairsift._models.learner import Learner, LearnerError, blaming_the_learner
 
 # With this many rows, the scores of one fold place a cut-off well enough.
 _ENOUGH_FOR_ONE_FOLD = 15_000
 # A cut-off may miss its rate by this much, beyond a standard error, before it is moved.
 _LEEWAY = 0.01
+_FLAT = 1e-9
 _T = TypeVar("_T")
 
 
@@ -60,7 +56,7 @@ class Trainer:
         seed = self.seed if seed is None else seed
         learner = self.learner if seed == self.seed else self.learner.reseeded()
         train = self.train.with_outcome()
-        fold = KeepingFold(learner.prepare(train, rows, seed, budget, seen), train)
+        fold = KeepingFold(learner.for_delivery().prepare(train, rows, seed, budget, seen), train)
 
         def predict(candidate: Candidate) -> Prediction:
             with blaming_the_learner(candidate):
@@ -86,7 +82,7 @@ class Trainer:
         rows: Table,
         rate: float | None,
         follows_baseline: bool,
-    ) -> dict[Candidate, tuple[FinalModel, Prediction]]:
+    ) -> dict[Candidate, tuple[FittedModel, Prediction]]:
         """Each model and its prediction for the rows. With a `rate`, it approves about that share.
 
         If the rate `follows_baseline`, it is what the search saw the baseline approve. The baseline
@@ -111,17 +107,22 @@ class Trainer:
         to_calibrate = self.cross_scores(list(predicted)) if self.calibrates else {}
         for candidate, prediction in predicted.items():
             assert prediction.model is not None
-            rule = rules.get(candidate, DecisionRule(prediction.model.cutoff))
-            final = FinalModel(candidate, prediction.model, rule, self.train)
+            rule = rules.get(candidate, prediction.model.rule)
+            final = replace(prediction.model, candidate=candidate, rule=rule, train=self.train)
             if candidate in to_calibrate:
                 final = self._calibrated(final, to_calibrate[candidate])
             finals[candidate] = final, prediction
         return finals
 
-    def _calibrated(self, final: FinalModel, crossed: CrossScores) -> FinalModel:
+    def _calibrated(self, final: FittedModel, crossed: CrossScores) -> FittedModel:
         rows = self.train.take(self.cross_fitter.tested)
-        sigmoid = Sigmoid.fitted(crossed.unseen, final.model.score_kind, rows)
-        return final if sigmoid is None else CalibratedModel(**vars(final), sigmoid=sigmoid)
+        calibrated = replace(
+            final, calibration=Sigmoid.fitted(crossed.unseen, final.score_kind, rows)
+        )
+        if final.rule.cutoff is None or calibrated.cutoff is None:
+            return calibrated
+        # Where the sigmoid is flat to the last digit, it would turn approvals into refusals.
+        return calibrated if abs(calibrated.cutoff - 0.5) < 0.5 - _FLAT else final
 
     def _for_each(
         self, work: Callable[[Candidate], _T], candidates: Sequence[Candidate], needed: int
@@ -147,7 +148,7 @@ class Trainer:
             final.seen_scores[fitter.seen_places],
             weights[fitter.tested],
             weights[fitter.seen[fitter.seen_places]],
-            final.model.cutoff,
+            final.model.rule.cutoff,
         )
 
 

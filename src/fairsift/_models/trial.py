@@ -1,6 +1,5 @@
 """Trial fits, which find how a classifier takes its columns, labels and weights."""
 
-import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -9,7 +8,6 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-import polars as pl
 import sklearn
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
@@ -22,28 +20,25 @@ from fairsift._data.fingerprint import digest
 from fairsift._data.problem import Problem
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._io.table.columns import Table
-from fairsift._models import boosters, estimators
+from fairsift._metrics.decisions import DecisionRule
+from fairsift._models import classifier, estimators
+from fairsift._models.adapters import ADAPTERS, adapter_of
 from fairsift._models.candidate import Candidate
-from fairsift._models.coding import NATIVE_FORMS, Coding, Encoder, Form
 from fairsift._models.column_settings import Follower, lists_categories
-from fairsift._models.estimator import WATCHED_SHARE, EstimatorLearner
+from fairsift._models.encoder import Encoder
+from fairsift._models.estimator import WATCHED_SHARE, EstimatorLearner, usual_cutoff
+from fairsift._models.fitted_model import FittedModel
+from fairsift._models.input_forms import NATIVE_FORMS, Coding, Form
 from fairsift._models.learner import UnusableLearner
 from fairsift._models.levers import Training
+from fairsift._models.pipelines import final_step
 from fairsift._scoring import fold
 
 TRIAL_ROWS = 3_000
 # A mean probability this far from the share of favourable outcomes means reweighted classes.
 _MOST_DRIFT = 0.08
-_REFUSED_IN_NAMES = {"lightgbm": '[]{}":,', "xgboost": "[]<"}
-_UNUSED = re.compile(r"Parameters: \{ (.*) \} are not used")
 _FACTORY = "Give a factory as the learner: a function from a list of columns to a model for them."
 _ENCODERS = ("ColumnTransformer", "Encoder", "Vectorizer", "FunctionTransformer", "SMOTENC")
-_NATIVE: dict[str, Form] = {
-    "lightgbm": "categories",
-    "xgboost": "categories",
-    "catboost": "complete categories",
-    "ForestClassifier": "values",
-}
 
 
 class AdaptingLearner(EstimatorLearner):
@@ -55,10 +50,9 @@ class AdaptingLearner(EstimatorLearner):
                 if weighted or problem.weights is not None:
                     _blame_weights(self, problem, seed, error)
                 raise
-        unused = (_UNUSED.search(str(each.message)) for each in said)
-        messages = {f"XGBoost has no use for the setting {found[1]}." for found in unused if found}
-        notices = [Notice("unused_setting", None, message) for message in sorted(messages)]
-        return replace(learner, notices=(*learner.notices, *notices))
+        texts = sorted({str(each.message) for each in said})
+        notices = (each.notice_of_warning(text) for each in ADAPTERS.values() for text in texts)
+        return replace(learner, notices=(*learner.notices, *dict.fromkeys(filter(None, notices))))
 
 
 def _blame_weights(
@@ -124,26 +118,38 @@ def _tried(
         learner.adapted(baseline, seed)  # The follower must see every category.
     # Without a cut-off, nothing is scored before the kind of score is known.
     model = replace(learner, has_own_rule=True).train(replace(baseline, rows=trial), seed)
-    gives_margins = hasattr(model.estimator, "predict_proba") and (
-        model.gives_margins or not model.has_probabilities(trial.features)
-    )
-    model = replace(model, gives_margins=gives_margins)
+    kind = classifier.score_kind_of(model.estimator, model.encoder(trial.features), model.config)
+    gives_margins = kind == "margin" and hasattr(model.estimator, "predict_proba")
+    model = replace(model, score_kind=kind, rule=DecisionRule(usual_cutoff(kind)))
     if not isinstance(learner.cutoff, str) and model.score_kind != "probability":
         raise InputError(
             f"--cutoff {learner.cutoff} is a probability, and this model gives only "
             f"{model.score_kind}s. Wrap it in CalibratedClassifierCV, or give --approval-rate."
         )
-    scores = replace(model, cutoff=model.usual_cutoff).predict(trial.features).scores
+    scores = model.predict(trial.features).scores
     drift = np.average(scores - trial.outcome, weights=trial.weights)
     is_shifted = model.score_kind == "probability" and abs(drift) > _MOST_DRIFT
-    has_own_rule = model.has_own_rule(trial.features)
+    has_own_rule = _has_own_rule(model, trial.features)
     # Trees score the rows that they were fitted on near 0 or 1, where no threshold shows.
     with suppress(Exception):  # A model may refuse rows that cannot occur.
-        has_own_rule |= model.has_own_rule(_shuffled(trial.features))
+        has_own_rule |= _has_own_rule(model, _shuffled(trial.features))
     is_balanced = bool(is_shifted) and not learner.is_ours
     return replace(
         learner, has_own_rule=has_own_rule, is_balanced=is_balanced, gives_margins=gives_margins
     ), scores
+
+
+def _has_own_rule(model: FittedModel, rows: Table) -> bool:
+    """Whether its `predict` does anything but apply the usual cut-off to its scores."""
+    if estimators.has_threshold(model.estimator):
+        return True
+    if classifier.gives_margins(model.estimator):
+        return False
+    if getattr(final_step(model.estimator), "probability", None) is True:
+        return False  # An SVM's probabilities are fitted apart from its decisions.
+    X = model.encoder(rows)
+    margins = model.own_scores(X) - usual_cutoff(model.score_kind)
+    return bool((((margins > 0) != model.own_decisions(X)) & (np.abs(margins) > 1e-6)).any())
 
 
 def _for_all_columns(
@@ -175,11 +181,16 @@ def _for_all_columns(
 
 def _codings(learner: EstimatorLearner, estimator: Any, problem: Problem) -> list[Coding]:
     coder, asked = learner.coder, learner.asked_coding
-    parts = list(estimators.nested(estimator))
-    libraries = sorted({*map(estimators.library_of, parts)})
+    adapters = estimators.adapters_in(estimator)
+    if any(each.reads_sparse_zero_as_missing for each in adapters):
+        coder = replace(coder, allows_sparse=False)  # New rows come in a dense matrix.
     if _reaches_classifier(estimator):
-        coder = replace(coder, refused="".join(_REFUSED_IN_NAMES.get(n, "") for n in libraries))
-        coder = replace(coder, ascii_levels="xgboost" in libraries)
+        coder = replace(
+            coder,
+            refused="".join(each.refused_in_names for each in adapters),
+            ascii_levels=any(each.needs_ascii_levels for each in adapters),
+            is_bare=not any(map(_may_name_columns, estimators.nested(estimator))),
+        )
     forms = _native_forms(estimator, problem)
     if asked == "native":
         forms = forms or ["values", "categories"]
@@ -187,14 +198,15 @@ def _codings(learner: EstimatorLearner, estimator: Any, problem: Problem) -> lis
     if "values" in forms:
         native.append(replace(coder, form="values", as_polars=True))
     if _aborts_on_polars_text(estimator):
-        native = [each for each in native if each.library is not pl]
-        kinds = {*map(estimators.library_of, estimators.innermost_classifiers(estimator))}
-        if not native and (asked == "native" or (forms and kinds == {"lightgbm"})):
+        native = [each for each in native if each.container != "polars"]
+        classifiers = estimators.innermost_classifiers(estimator)
+        takes_codes = all(adapter_of(each).takes_category_codes for each in classifiers)
+        if not native and (asked == "native" or (forms and takes_codes)):
             native = [replace(coder, form="codes")]
         originals = (column.original for column in problem.features.select(learner.order).columns)
         has_categories = any(each and each.is_category for each in originals)
         if forms == ["categories"] and lists_categories(estimator) and not has_categories:
-            # A column of the categorical type would make LightGBM forget the user's own list.
+            # A column of the categorical type would overrule the user's own list.
             native = [replace(coder, form="codes")]
     if asked == "native":
         return native
@@ -220,10 +232,10 @@ def _as_given(
         if not all(each and each.holds in ("numbers", "booleans") for each in originals):
             return []
     has_gaps = any(column.missing.any() for column in own)
-    has_xgboost = "xgboost" in map(estimators.library_of, estimators.nested(estimator))
+    takes_new = all(each.takes_new_categories for each in estimators.adapters_in(estimator))
     codings = []
     for coder in (each for each in typed if each.form != "array"):
-        coder = replace(coder, as_given=True, allows_new_categories=not has_xgboost)
+        coder = replace(coder, as_given=True, allows_new_categories=takes_new)
         coder = replace(coder, as_polars=coder.as_polars or as_polars)
         if coder.form == "frame" and (has_gaps or estimators.may_take_nan(estimator)):
             codings.append(replace(coder, allows_nan=True))
@@ -233,9 +245,9 @@ def _as_given(
 
 
 def _aborts_on_polars_text(estimator: Any) -> bool:
-    """Text or categories in a Polars frame make LightGBM and CatBoost abort the process."""
+    """Text or categories in a Polars frame make some libraries abort the process."""
     parts = list(estimators.nested(estimator))
-    is_at_risk = not {"lightgbm", "catboost"}.isdisjoint(map(estimators.library_of, parts))
+    is_at_risk = not all(adapter_of(part).takes_polars_text for part in parts)
     return is_at_risk and not any(isinstance(part, ColumnTransformer) for part in parts)
 
 
@@ -248,7 +260,7 @@ def _cells_digest(learner: EstimatorLearner, problem: Problem) -> str:
     added = learner.added_among(problem.features.names)
     for name in (column.name for column in problem.features.columns if column.original):
         seen, typed = (
-            _frame_digest(Encoder(coder, [name], rows, added)(rows.features))
+            _frame_digest(Encoder.fitted(coder, [name], rows, added)(rows.features))
             for rows in (problem, bare)
         )
         if seen != typed:
@@ -275,14 +287,9 @@ def _native_forms(estimator: Any, problem: Problem) -> list[Form]:
         return ["values", "categories", "complete categories"]
     if not _reaches_classifier(estimator):
         return []
-    forms = dict(_NATIVE)
-    if max(len(column.levels) for column in problem.features.columns) < 256:
-        forms["HistGradientBoostingClassifier"] = "categories"
-    kinds = (
-        [estimators.library_of(each), *(kind.__name__ for kind in type(each).__mro__)]
-        for each in estimators.innermost_classifiers(estimator)
-    )
-    found = [next((forms[name] for name in names if name in forms), None) for names in kinds]
+    most = max(len(column.levels) for column in problem.features.columns)
+    classifiers = estimators.innermost_classifiers(estimator)
+    found = [adapter_of(each).native_form(each, most) for each in classifiers]
     return [] if None in found else sorted({form for form in found if form}, key=len)[-1:]
 
 
@@ -302,9 +309,9 @@ def _reaches_classifier(estimator: Any) -> bool:
 def _label_ways(learner: EstimatorLearner, estimator: Any, problem: Problem) -> list[Any]:
     if learner.is_ours:
         return ["favourable"]
-    is_xgboost = "xgboost" in map(estimators.library_of, estimators.nested(estimator))
-    # XGBoost's users number their labels in sorted order, as the other libraries do themselves.
-    return ["sorted"] if is_xgboost and {*problem.labels} != {0, 1} else ["own", "favourable"]
+    takes_any = all(each.takes_any_labels for each in estimators.adapters_in(estimator))
+    # Where a library takes only 0 and 1, its users number their labels in sorted order.
+    return ["own", "favourable"] if takes_any or {*problem.labels} == {0, 1} else ["sorted"]
 
 
 def _routing_ways(estimator: Any, trial: Problem) -> list[bool]:
@@ -314,7 +321,7 @@ def _routing_ways(estimator: Any, trial: Problem) -> list[bool]:
     classifiers = list(estimators.innermost_classifiers(estimator))
     for each in classifiers:
         estimators.weight_keyword(each)  # Refuses one that an ensemble would fit unweighted.
-    inside = estimators.nested(estimators.final_step(estimator))
+    inside = estimators.nested(final_step(estimator))
     is_deep = any(isinstance(each, Pipeline) for each in inside)
     can_route = all(hasattr(each, "set_fit_request") for each in classifiers)
     # Without routing, a calibrator keeps to itself the weights that its model's `fit` lacks.
@@ -322,7 +329,7 @@ def _routing_ways(estimator: Any, trial: Problem) -> list[bool]:
         isinstance(each, CalibratedClassifierCV)
         and each.estimator is not None
         and not has_fit_parameter(each.estimator, "sample_weight")
-        for each in estimators.nested(estimators.final_step(estimator))
+        for each in estimators.nested(final_step(estimator))
     )
     if is_lost and not can_route:
         raise InputError(
@@ -355,8 +362,8 @@ def _notices_of_way(
 def _notices_of_fits(
     learner: EstimatorLearner, estimator: Any, scores: Floats, problem: Problem, seed: int
 ) -> Iterator[Notice]:
-    yield from boosters.setting_notices(estimator)
-    if boosters.stops_early(estimator):
+    yield from estimators.setting_notices(estimator)
+    if estimators.stops_early(estimator):
         message = (
             f"The model stops early, so each fit sets {WATCHED_SHARE:.0%} of its training rows "
             "aside to stop by. No held-out row is among them."
@@ -397,7 +404,7 @@ def _notices_of_subsets(
 
 def _may_name_columns(estimator: Any) -> bool:
     library = type(estimator).__module__.partition(".")[0]
-    is_foreign = library not in ("sklearn", "imblearn", "fairsift", *_NATIVE)
+    is_foreign = library not in ("imblearn", *ADAPTERS)
     return is_foreign or type(estimator).__name__ == "FunctionTransformer"
 
 

@@ -4,7 +4,7 @@ from rich.console import Console
 
 from fairsift._documents.selection import SelectionDocument, settings_texts
 from fairsift._report.account import Account
-from fairsift._report.labels import counted, listed, number
+from fairsift._report.labels import counted, listed
 from fairsift._report.pages import render
 from fairsift._report.sheet import ROOM_FOR_NAMES
 from fairsift._report.summaries import show_figures, summary_lines
@@ -14,7 +14,7 @@ from fairsift._report.terminal import say
 def entry_page(run: SelectionDocument, position: int) -> str:
     account, entry, held_out = Account(run), run.evidence.frontier[position], run.evidence.holdout
     model, name = entry.model, f"Alternative {position}"
-    cutoff = "By its own rule." if model.cutoff is None else f"Above {number(model.cutoff)}."
+    cutoff = "By its own rule." if model.cutoff is None else f"Above {model.cutoff:.6g}."
     caveats = [_no_verdict(run, position), account.stop]
     if model.sensitive:
         caveats.append(f"This model is given the sensitive {listed(model.sensitive)}.")

@@ -20,9 +20,8 @@ from fairsift._measures import GROUP_MEASURES, UNSCORED
 from fairsift._metrics.rates import check_references
 from fairsift._models.candidate import FULL, Candidate
 from fairsift._models.cross_fitting import CrossFitter
-from fairsift._models.influence import OpenModel
 from fairsift._models.learner import Learner, LearnerError, blaming_the_learner
-from fairsift._models.named import make_learner
+from fairsift._models.named import for_influence, make_learner
 from fairsift._parallel.cluster import Cluster
 from fairsift._parallel.dask_pool import dask_pool
 from fairsift._parallel.threads import Pool, ThreadPool, worker_threads
@@ -113,7 +112,9 @@ class Search:
         self._steps: list[Step] = []
         log, logged = controls.log, []
         if log is not None:
-            self._fingerprint = digest(self.scorer.description().items())
+            # Scores from before a factor of 0 removed its column are not reused.
+            revision = ["influence 2"] * ("influence" in self.settings.search.vary)
+            self._fingerprint = digest([*self.scorer.description().items(), *revision])
             problem = self.scorer.problem
             logged = log.read(self._fingerprint, problem.features.names, problem.attributes)
         with ExitStack() as resources:
@@ -238,9 +239,7 @@ class Search:
 def suited_learner(problem: Problem, settings: Settings, seed: int) -> Learner:
     """Refuses at once a learner on which a lever cannot act."""
     model, vary, train = settings.model, settings.search.vary, problem.with_outcome()
-    if "influence" in vary and model.is_one_of("catboost"):
-        # A split on a combination of categories would belong to several columns.
-        model = replace(model, params={"max_ctr_complexity": 1, **model.params})
+    model = for_influence(model) if "influence" in vary else model
     learner = make_learner(model).suited_to(train, seed, weighted="weights" in vary)
     if "influence" in vary:
         rng = generator(seed, Stream.SCREENING)
@@ -249,7 +248,7 @@ def suited_learner(problem: Problem, settings: Settings, seed: int) -> Learner:
         with blaming_the_learner(baseline):
             fitted = learner.fit(baseline, rows, seed)
         try:
-            OpenModel(fitted, rows)
+            fitted.steps(rows.features.take(np.arange(1)))
         except InputError as error:
             fault = f"--vary influence cannot change this model. {error} Or leave influence out."
             raise InputError(fault) from None

@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from fairsift._arrays import Floats, Ints
+from fairsift._arrays import Bools, Floats, Ints
 from fairsift._io.table.columns import Column
+from fairsift._scoring import level_finder
 
 _N_BINS = 10
 _RAREST_LEVEL, _FEWEST_ROWS = 0.01, 10
@@ -26,11 +27,14 @@ class Bins:
     shares: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, column: Column) -> Self:
+    def of(cls, column: Column, is_personal: Bools | bool = False) -> Self:
+        """A level that `is_personal` gets no bin of its own, however many rows it has."""
         known = column.values[~column.missing]
         if column.is_categorical:
             counts = np.bincount(known, minlength=len(column.levels))
-            common = np.flatnonzero(counts >= max(_RAREST_LEVEL * len(known), _FEWEST_ROWS))
+            common = np.flatnonzero(
+                np.where(is_personal, 0, counts) >= max(_RAREST_LEVEL * len(known), _FEWEST_ROWS)
+            )
             bins = cls(levels=tuple(column.levels[code] for code in common))
         else:
             bins = cls(edges=_edges(known))
@@ -48,9 +52,10 @@ class Bins:
     def _places(self, column: Column) -> Ints:
         if not column.is_categorical:
             return np.searchsorted(self.edges, column.values)
-        own, others = {level: place for place, level in enumerate(self.levels)}, len(self.levels)
-        # A level that is new to a model has the code after its last.
-        return np.array([*(own.get(each, others) for each in column.levels), others])[column.values]
+        others, found = len(self.levels), map(level_finder(self.levels), column.levels)
+        return np.array([*(others if place is None else place for place in found), 0])[
+            column.values
+        ]
 
 
 def scores_as_column(scores: Floats) -> Column:

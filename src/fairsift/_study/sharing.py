@@ -16,7 +16,8 @@ from fairsift._data.fingerprint import digest, table_digest
 from fairsift._data.problem import Problem
 from fairsift._io.table.columns import Table
 from fairsift._models.candidate import FULL, Budget, Candidate
-from fairsift._models.learner import Fold, Learner, Model, Prediction
+from fairsift._models.fitted_model import FittedModel, Prediction
+from fairsift._models.learner import Fold, Learner
 from fairsift._models.levers import Training
 
 MOST_BYTES = 256 * 2**20
@@ -71,7 +72,7 @@ class SharingLearner(Learner):
     def check(self, settings: Mapping[str, Any]) -> None:
         self.learner.check(settings)
 
-    def train(self, training: Training, seed: int) -> Model:
+    def train(self, training: Training, seed: int) -> FittedModel:
         return self.learner.train(training, seed)
 
     def prepare(

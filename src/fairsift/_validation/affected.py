@@ -12,7 +12,6 @@ from fairsift._measures import APPROVALS, FAVOURABLE, UNFAVOURABLE
 from fairsift._metrics.cells import Cells
 from fairsift._metrics.measures import auc
 from fairsift._metrics.rates import GroupRates
-from fairsift._models.sigmoid import delivered_chances
 from fairsift._stats.calibration import by_tenth, percentiles
 from fairsift._validation.holdout import Holdout
 from fairsift._validation.judging import Validation
@@ -81,6 +80,6 @@ def tenths(holdout: Holdout, validation: Validation) -> dict[str, Any]:
     found = []
     for name in "baseline", "selected":
         model = getattr(validation.models, name)
-        if (chances := delivered_chances(model.final, model.scores)) is not None:
+        if (chances := model.probabilities) is not None:
             found += list(by_tenth(holdout.test, name, chances))
     return {"tenths": tuple(found)}

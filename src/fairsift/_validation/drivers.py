@@ -12,9 +12,8 @@ from fairsift._documents.explanation import Driver, ScoreGap
 from fairsift._errors import InputError
 from fairsift._forest.predictor import Trees
 from fairsift._io.table.columns import Table
-from fairsift._models.explaining import ColumnExplainer, explainer_of
-from fairsift._models.influence import OpenModel
-from fairsift._models.learner import FinalModel
+from fairsift._models.contributions import Explainer
+from fairsift._models.fitted_model import FittedModel
 from fairsift._validation.affected import compared_groups
 from fairsift._validation.holdout import Holdout
 from fairsift._validation.judging import Validation
@@ -45,7 +44,7 @@ def drivers(holdout: Holdout, validation: Validation) -> dict[str, Any]:
         return {}
     selected, baseline, _ = validation.models
     stand_ins = {each.final: _thinned(each.final) for each in (selected, baseline) if each.final}
-    explainers = {each: explainer_of(each, holdout.trainer.seed) for each in stand_ins.values()}
+    explainers = {each: each.explainer(holdout.trainer.seed) for each in stand_ins.values()}
     members = np.array([pair.weights / pair.weights.sum(axis=1, keepdims=True) for pair in pairs])
     affordable = _SECONDS / sum(each.seconds_a_row for each in explainers.values())
     drawn = _sample(members, affordable, np.random.default_rng(holdout.trainer.seed))
@@ -53,7 +52,7 @@ def drivers(holdout: Holdout, validation: Validation) -> dict[str, Any]:
     for final, each in stand_ins.items():
         split = _parts(each, explainers[each], rows, members, drawn)
         if each is not final:
-            scores = final.model.predict(rows).scores
+            scores = final.predict(rows).scores
             split = _adjusted(split, (members[:, 0] - members[:, 1]) @ scores)
         found.append(split)
     after, before = found[0], found[-1]
@@ -82,16 +81,15 @@ def drivers(holdout: Holdout, validation: Validation) -> dict[str, Any]:
     return {"drivers": tuple(parts), "score_gaps": tuple(gaps)}
 
 
-def _thinned(final: FinalModel) -> FinalModel:
+def _thinned(final: FittedModel) -> FittedModel:
     """Our forest's trees are alike, so the first few of a very large one can stand for it."""
-    parts = final.model.parts()
-    trees = parts.estimator
+    trees = final.estimator
     if (
         isinstance(trees, Trees)
         and len(trees.nodes) > _MOST_NODES
         and len(trees.roots) > _FEW_TREES
     ):
-        return replace(final, model=parts.rebuilt(trees.first(_FEW_TREES)))
+        return final.with_estimator(trees.first(_FEW_TREES))
     return final
 
 
@@ -118,17 +116,17 @@ def _sample(members: Floats, size: float, rng: np.random.Generator) -> Floats:
 
 
 def _parts(
-    final: FinalModel, explainer: ColumnExplainer, rows: Table, members: Floats, drawn: Floats
+    final: FittedModel, explainer: Explainer, rows: Table, members: Floats, drawn: Floats
 ) -> _Parts:
     """A sample has only to measure how far the Shapley values lie from what all rows have cheaply.
 
     That is each column's steps along the trees' paths, or else its usual share of the score.
     """
-    taken, scores = np.flatnonzero(drawn), explainer.scores(rows)
-    found = explainer.contributions(rows.take(taken))
-    guides = np.zeros((rows.n_rows, len(found.columns)))
+    taken, scores = np.flatnonzero(drawn), final.explained_scores(explainer, rows)
+    found = final.contributions(explainer, rows.take(taken))
+    guides = np.zeros((rows.n_rows, len(explainer.owners)))
     if len(taken) < rows.n_rows:
-        guides = _steps(final, rows, found.columns)
+        guides = _steps(final, rows, explainer.owners)
         # Whatever the steps leave of the scores is shared out too, so that the parts add up.
         rest = scores - guides.sum(axis=1)
         slopes = (rest[taken] - rest[taken].mean()) @ (found.values - guides[taken])
@@ -140,15 +138,15 @@ def _parts(
     misses = found.values - guides[taken]
     parts = of_all @ guides + of_sample @ misses
     variances = (of_sample**2 * (1 - 1 / drawn[taken])) @ (misses - misses.mean(axis=0)) ** 2
-    by_column = dict(zip(found.columns, parts.T, strict=True))
+    by_column = dict(zip(explainer.owners, parts.T, strict=True))
     errors = np.sqrt(variances.max(axis=1))
     return _Parts(by_column, of_all @ scores, errors, found.scale, found.is_exact)
 
 
-def _steps(final: FinalModel, rows: Table, columns: Sequence[str]) -> Floats:
+def _steps(final: FittedModel, rows: Table, columns: Sequence[str]) -> Floats:
     """[row, column]. They are all 0 for a model that cannot be opened."""
     try:
-        steps = OpenModel(final.model, final.train.with_outcome()).steps(rows)
+        steps = replace(final).steps(rows)  # A copy, so that the opened trees are freed.
     except InputError:
         return np.zeros((rows.n_rows, len(columns)))
     return steps.parts[:, [steps.columns.index(name) for name in columns]].astype(np.float64)

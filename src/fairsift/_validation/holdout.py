@@ -17,8 +17,7 @@ from fairsift._errors import Notice
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import Measures, undefined_measures
 from fairsift._models.candidate import FULL, Budget, Candidate
-from fairsift._models.learner import FinalModel
-from fairsift._models.sigmoid import delivered_chances
+from fairsift._models.fitted_model import FittedModel
 from fairsift._models.trainer import Trainer
 from fairsift._search.result import SearchResult
 from fairsift._stats.calibration import calibration
@@ -47,7 +46,12 @@ class Contender(NamedTuple):
     decisions: Floats
     own_decisions: Floats
     rule: DecisionRule
-    final: FinalModel | None = None
+    final: FittedModel | None = None
+
+    @property
+    def probabilities(self) -> Floats | None:
+        """Those that a user gets from the model, if it gives any."""
+        return self.final.probabilities(self.scores) if self.final else None
 
 
 class Contenders(NamedTuple):
@@ -226,7 +230,7 @@ class Holdout:
             earlier=earlier,
             tied=models.are_tied,
         )
-        delivered = delivered_chances(models.selected.final, models.selected.scores)
+        delivered = models.selected.probabilities
         if delivered is None:
             return compared
         chances = [delivered]
@@ -274,4 +278,4 @@ class Holdout:
 
 
 def _gives_probabilities(model: Contender) -> bool:
-    return model.final is not None and model.final.model.score_kind == "probability"
+    return model.final is not None and model.final.score_kind == "probability"

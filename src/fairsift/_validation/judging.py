@@ -7,7 +7,7 @@ from fairsift._documents.figures import Verdict
 from fairsift._documents.selection import Evidence, FrontierEntry, ModelScores, Refit
 from fairsift._errors import Notice
 from fairsift._measures import Scores
-from fairsift._models.learner import FinalModel
+from fairsift._models.fitted_model import FittedModel
 from fairsift._search.result import SearchResult
 from fairsift._stats.calibration import calibration_notices
 from fairsift._validation.circumstances import circumstances_of
@@ -25,7 +25,7 @@ class Validation:
     searched_baseline: Scores
     verdict: Verdict = UNJUDGED
     models: Contenders | None = None
-    frontier: list[FinalModel] = field(default_factory=list)
+    frontier: list[FittedModel] = field(default_factory=list)
     is_steady: bool = False
 
     def add(self, **parts: Any) -> None:

@@ -13,7 +13,6 @@ from fairsift._errors import InputError
 from fairsift._io.files.write import unescaped
 from fairsift._io.table.names import distinct_names
 from fairsift._measures import UNKNOWN
-from fairsift._models.sigmoid import delivered_chances
 from fairsift._validation.holdout import Contenders
 
 
@@ -23,7 +22,7 @@ def holdout_rows(test: Problem, models: Contenders) -> pl.DataFrame:
     first = {"row": test.rows, "outcome": outcome}
     last = {} if test.weights is None else {"weight": test.weights}
     baseline, selected = models.baseline, models.selected
-    chances = delivered_chances(selected.final, selected.scores)
+    chances = selected.probabilities
     last |= {
         "baseline_score": baseline.scores,
         "baseline_decision": baseline.decisions.astype(np.int8),

@@ -20,7 +20,6 @@ from fairsift._io.table.codes import code_notices
 from fairsift._io.table.columns import Table
 from fairsift._io.table.infer import infer_columns, nameless
 from fairsift._io.table.limits import MAX_FIELD_LENGTH, check_size
-from fairsift._io.table.names import match_name
 from fairsift._io.table.text import AmbiguousError, Hints
 
 __all__ = ["LoadedTable", "ReadOptions", "read_cells", "read_table"]
@@ -32,7 +31,7 @@ _DOUBTFUL_LEVELS = ("?", "NA")
 
 @dataclass(frozen=True, eq=False)
 class LoadedTable:
-    """`cells` has the table's rows and names, with the values as the file has them.
+    """`cells` has the table's rows, with the names and values that the file has.
 
     `inferred` holds `format`; for text `encoding` and `separator`; for a workbook `sheet`; for
     both `header_line`; and `columns`, which maps names to remarks on how they were read.
@@ -43,7 +42,7 @@ class LoadedTable:
     notices: tuple[Notice, ...]
     inferred: dict[str, Any]
     digest: str
-    cells: pl.DataFrame
+    cells: FileCells
 
 
 def read_table(
@@ -52,24 +51,19 @@ def read_table(
     like: "LoadedTable | Table | None" = None,
     *,
     known: Sequence[str] = (),
-    typed: Sequence[str] | None = None,
 ) -> LoadedTable:
     """Read a file, or standard input for `-`.
 
     A column that `like` has too takes its name, kind and spelling of labels from there, and its
     conventions where this file leaves them open. A file without a header takes all its names, or
-    those that are `known`. With `typed`, the table has only those columns, and `cells` has all.
+    those that are `known`.
     """
     model = like.table if isinstance(like, LoadedTable) else like
     with _about(source):
         cells, digest = _load(source, options, known or (model.names if model else ()))
-        columns = cells.frame.to_dict()
-        if typed is not None:
-            wanted = {match_name(name, cells.frame.columns) for name in typed}
-            columns = {name: series for name, series in columns.items() if name in wanted}
         notices = list(cells.notices)
         inferred = infer_columns(
-            columns,
+            cells.frame.to_dict(),
             _hints(cells, options),
             partial(_by_custom, cells.inferred, notices),
             options.kinds,
@@ -80,9 +74,7 @@ def read_table(
     if model is None:
         notices += [*_doubtful_levels(table), *code_notices(options.missing, inferred)]
     remarks = {one.column.name: one.remarks for one in inferred if one.remarks}
-    names = dict(zip(columns, table.names, strict=True))
-    frame = pl.DataFrame({names.get(each.name, each.name): each for each in cells.frame})
-    return LoadedTable(table, tuple(notices), {**cells.inferred, "columns": remarks}, digest, frame)
+    return LoadedTable(table, tuple(notices), {**cells.inferred, "columns": remarks}, digest, cells)
 
 
 def read_cells(

@@ -9,8 +9,9 @@ import secrets
 import shutil
 import time
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import polars as pl
@@ -21,6 +22,7 @@ from fairsift._scoring import FORMULA
 
 # A signed number or amount, or a dash for a blank.
 _HARMLESS = r"(?i)^\s*[-+]+(?:\p{Sc}?[\d\s.,']*(?:e[-+]?\d+)?[%\p{Sc}]?|inf)\s*$"
+EARLIER = "earlier"
 _RETRY_SECONDS = 0, 0.02, 0.1, 0.4
 # A draft is named after the machine and the process that write it. Earlier versions named neither.
 _DRAFT = re.compile(r"\.(?:([0-9a-f]{8})-([0-9]{1,7})-)?[0-9a-f]{16}\.part")
@@ -146,3 +148,16 @@ def refuse_overwriting_input(out: str | Path, inputs: Iterable[str | Path | None
                 raise InputError(
                     f"{out} is also an input, and would be overwritten. Choose another --out."
                 )
+
+
+def keep_earlier(folder: Path, names: Collection[str]) -> Path:
+    """Copy these files to the first numbered folder that holds no other version of them."""
+    files = {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
+
+    def is_free(place: Path) -> bool:
+        return all((place / n).read_bytes() == files[n] for n in files if (place / n).exists())
+
+    place = next(filter(is_free, (folder / EARLIER / str(number) for number in count(1))))
+    for name, content in files.items():
+        write_atomically(place / name, content)
+    return place

@@ -33,10 +33,11 @@ class Original:
     holds: str
     values: Mapping[str, Any]
     suits: Literal["any", "encoder", "none"] = "any"
+    is_from_file: bool = False
     picks: tuple[Ints, ...] = ()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Original, (self.cells, self.holds, self.values, self.suits)
+        return Original, (self.cells, self.holds, self.values, self.suits, self.is_from_file)
 
     @property
     def is_polars(self) -> bool:
@@ -68,7 +69,7 @@ class Original:
         return objects
 
     def take(self, rows: Ints) -> "Original":
-        return Original(self.source, self.holds, self.values, self.suits, (*self.picks, rows))
+        return replace(self, picks=(*self.picks, rows))
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,6 +32,11 @@ def table_from(
     go to `notices` if it is given, and are otherwise raised. The `missing` codes do not sway a
     column's kind, and are left for `without_codes` to remove.
     """
+    return Table(_infer(series_of(data), kinds, like, notices, missing))
+
+
+def series_of(data: Any) -> dict[str, pl.Series]:
+    """The columns of `data` by name, as Polars series."""
     names, columns, n_rows = _split(data)
     if not names or not n_rows:
         what = "sample(s)" if names else "feature(s)"
@@ -39,11 +44,10 @@ def table_from(
             f"The table has 0 {what} (shape={(n_rows, len(names))}) "
             "while a minimum of 1 is required."
         )
-    cells = {
+    return {
         name: _series(column, name)
         for name, column in zip(distinct_names(names), columns, strict=True)
     }
-    return Table(_infer(cells, kinds, like, notices, missing))
 
 
 def column_from(values: Any, name: str) -> Column:

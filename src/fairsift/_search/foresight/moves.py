@@ -55,13 +55,14 @@ class FactorMoves:
         self._free = [names for names in free if set(names) & set(steps.columns)]
         members = [np.isin(steps.columns, names) for names in self._free]
         self._parts = np.reshape(members, (-1, len(steps.columns))) @ steps.parts.T
-        self.start = np.ones(len(self._free))
+        self.start, self._can_drop = np.ones(len(self._free)), steps.can_drop
 
     def steps(self) -> Iterator[Floats]:
         return (size * way for way in np.eye(len(self.start)) for size in _FACTOR_STEPS)
 
     def allows(self, state: Floats) -> bool:
-        return bool(((state >= 0) & (state <= 1)).all())
+        is_large_enough = state >= 0 if self._can_drop else state > 0
+        return bool((is_large_enough & (state <= 1)).all())
 
     def ranking(self, state: Floats) -> Floats:
         changed = np.flatnonzero(state < 1)
@@ -98,7 +99,7 @@ class ColumnMoves(FactorMoves):
         names: Sequence[str],
     ) -> None:
         super().__init__(anchor, steps, free)
-        self._limit, self._names = limit, names
+        self._limit, self._names, self._can_drop = limit, names, True
         self.start = np.array([names[0] in anchor.columns for names in self._free], np.float64)
 
     def steps(self) -> Iterator[Floats]:

@@ -11,9 +11,10 @@ from fairsift._errors import InputError
 from fairsift._io.table.columns import Table
 from fairsift._models.candidate import Candidate
 from fairsift._models.cross_fitting import CrossFitter
+from fairsift._models.fitted_model import FittedModel
 from fairsift._models.group_model import GroupClasses
 from fairsift._models.influence import Steps
-from fairsift._models.learner import LearnerError, Model, blaming_the_learner
+from fairsift._models.learner import LearnerError, blaming_the_learner
 from fairsift._search.foresight.moves import ColumnMoves, FactorMoves, Moves, WeightMoves, log_odds
 from fairsift._search.foresight.question import Question
 from fairsift._search.foresight.smoothed import SmoothedOutcomes
@@ -110,10 +111,10 @@ class Foresight:
         ):
             part[:, [candidate.columns.index(name) for name in steps.columns]] = steps.parts
         scores = np.concatenate([steps.scores for steps in by_fold])
-        return Steps(scores, parts, candidate.columns)
+        return Steps(scores, parts, candidate.columns, all(each.can_drop for each in by_fold))
 
 
-def _shuffled_steps(model: Model | None, rows: Table, columns: Sequence[str]) -> Steps:
+def _shuffled_steps(model: FittedModel | None, rows: Table, columns: Sequence[str]) -> Steps:
     """For a closed model: what each score loses when one column has other rows' values."""
     assert model is not None
     rng, scores = np.random.default_rng(0), model.predict(rows).scores

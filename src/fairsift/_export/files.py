@@ -1,0 +1,220 @@
+"""The files of an export: the model in the format that suits it, and all that scores with it."""
+
+import inspect
+import json
+from dataclasses import asdict
+from importlib.resources import files as package_files
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from sklearn.preprocessing import StandardScaler
+
+from fairsift._errors import InputError
+from fairsift._export.pickling import pickled
+from fairsift._io.files.write import csv_text
+from fairsift._models import classifier, estimators
+from fairsift._models.adapters import adapter_of
+from fairsift._models.adapters.base import ModelFile
+from fairsift._models.adapters.linear import LinearModel, is_linear
+from fairsift._models.contributions import ExactExplainer
+from fairsift._models.delivered import SelectedModel
+from fairsift._models.pipelines import final_step, unwrapped
+from fairsift._models.rows import dense
+from fairsift._scoring import ModelSpec
+from fairsift._version import __version__
+
+FORMAT_VERSION = 2
+WRITER = "fairsift export"
+_STEPS = "steps.pkl"
+
+
+class Export(NamedTuple):
+    """`document` goes into model.json, and `packages` are those that the service must import."""
+
+    files: dict[str, bytes]
+    document: dict[str, Any]
+    packages: set[str]
+
+
+def export_of(model: SelectedModel) -> Export:
+    """All but requirements.txt and model.json, which are written once the others are checked."""
+    if kept := model._state["personal_data"]:
+        raise InputError(
+            f"This model {kept}, and an export holds nothing of one person. Choose a learner that "
+            "does without those, or exclude such a column, and run select again."
+        )
+    if find_spec("pandas") is None:
+        raise InputError(
+            "Exporting needs pandas. Run `pip install pandas`, or install fairsift with its extra, "
+            'as "fairsift[export]".'
+        )
+    from fairsift._export.made_up import made_up_cases
+
+    spec, estimator, favourable = model._spec, model._state["estimator"], int(model._sign > 0)
+    _check_categories(spec)
+    steps, inner = unwrapped(estimator)
+    document = {
+        "format_version": FORMAT_VERSION,
+        "written_by": WRITER,
+        "fairsift_version": __version__,
+        "influence": dict(model.influence_),
+        "favourable_class": favourable,
+        "favourable_output": model._state["labels"][1],
+    }
+    files, packages = {}, {"numpy", "pandas", spec.container} - {"array"}
+
+    def add_pickle(name: str, value: Any) -> None:
+        files[name], needed = pickled(value)
+        packages.update(needed)
+        config = model._state["config"]
+        document["sklearn_config"] = {n: config[n] for n in ("transform_output",) if n in config}
+
+    file = _own_file(estimator, spec, favourable)
+    if file is None:
+        facts = {"scored_class": favourable}
+        file = ModelFile("pickle", "model.pkl", b"", facts, load_pickle, "sklearn")
+        add_pickle(file.name, estimator)
+    else:
+        files[file.name] = file.content
+        document |= {"threshold": _threshold(estimator)} if spec.cutoff is None else {}
+    packages.add(file.package)
+    document |= {"format": file.format, "model_file": file.name, **file.facts}
+    if reasons := _reasons(model, file):
+        document["reasons"] = reasons
+    if steps and (file.format != "pickle" or reasons):
+        add_pickle(_STEPS, steps)
+    if is_linear(inner):
+        table = _coefficients(steps, inner, spec, model._sign, reasons)
+        files["coefficients.csv"] = table.encode(errors="backslashreplace")
+
+    cases = made_up_cases(model, bool(reasons))
+    files["made_up_rows.json"] = ("[\n" + ",\n".join(map(json_text, cases)) + "\n]\n").encode()
+    files["score.py"] = _script(file, bool(reasons)).encode()
+    files["scoring.py"] = package_files("fairsift").joinpath("_scoring.py").read_bytes()
+    document |= asdict(spec) | {"files": sorted([*files, "model.json", "requirements.txt"])}
+    return Export(files, document, packages)
+
+
+def json_text(value: Any, indent: int | None = None) -> str:
+    return json.dumps(value, indent=indent, default=lambda number: number.item())
+
+
+def load_pickle(content: bytes, facts: Any, scoring: Any) -> dict[str, Any]:
+    import pickle
+
+    estimator = pickle.loads(content)
+
+    def scores(X: Any) -> Any:
+        return scoring.class_scores(estimator, X, facts["score_kind"])[:, facts["scored_class"]]
+
+    return {"scores": scores, "labels": estimator.predict}
+
+
+def _check_categories(spec: ModelSpec) -> None:
+    for column in spec.columns:
+        values = (*column.values, *(column.dtype or {}).get("categories", ()))
+        odd = [
+            v for v in values if not isinstance(v, str | int | float | np.number | np.bool_ | None)
+        ]
+        if odd or column.kind == "other":
+            held = f"categories of the type {type(odd[0]).__name__}" if odd else "Python objects"
+            raise InputError(
+                f"{column.name!r} holds {held}, which an export cannot hold. Turn them into text, "
+                "and run select again."
+            )
+
+
+def _own_file(estimator: Any, spec: ModelSpec, favourable: int) -> ModelFile | None:
+    """None for a model that must stay whole, in a pickle."""
+    inner = unwrapped(estimator)[1]
+    adapter = adapter_of(inner)
+    for kind in type(inner).__mro__:
+        if kind.__module__.partition(".")[0] == adapter.library:
+            break
+        if {"predict", "predict_proba"} & vars(kind).keys():
+            return None  # A user's subclass predicts in its own way.
+    if adapter.reader(inner) is None:
+        return None
+    # Without a cut-off, only the estimator can decide, unless its library's file keeps the rule.
+    is_in_file = adapter.own_threshold(inner) is not None and not estimators.has_threshold(
+        estimator
+    )
+    if spec.cutoff is None and _threshold(estimator) is None and not is_in_file:
+        return None
+    return adapter.model_file(inner, sum(len(each.inputs) for each in spec.columns), favourable)
+
+
+def _threshold(estimator: Any) -> dict[str, Any] | None:
+    """The rule of scikit-learn's threshold classifiers, where it is about a probability."""
+    final, inner = final_step(estimator), unwrapped(estimator)[1]
+    if not estimators.has_threshold(final) or final.response_method == "decision_function":
+        return None
+    if classifier.gives_margins(inner):
+        return None
+    if hasattr(final, "best_threshold_"):
+        threshold, label = final.best_threshold_, final._curve_scorer._get_pos_label()
+    else:
+        threshold, label = 0.5 if final.threshold == "auto" else final.threshold, final.pos_label
+    # NumPy rounds it so beside probabilities in single precision.
+    threshold = adapter_of(inner).precision(0) + threshold
+    place = 1 if label is None else list(final.classes_).index(label)
+    return {"class": place, "at_least": float(threshold)}
+
+
+def _reasons(model: SelectedModel, file: ModelFile) -> dict[str, Any]:
+    """Where a booster's own library gives the contributions, or coefficients do."""
+    inner = unwrapped(model._state["estimator"])[1]
+    if not (is_linear(inner) or (adapter_of(inner).is_booster and file.format != "pickle")):
+        return {}
+    try:
+        explainer = model._explainer
+    except InputError:
+        return {}  # It gives no reasons here either.
+    if not isinstance(explainer, ExactExplainer):
+        return {}
+    internals, reader = explainer.model, explainer.model.reader
+    owners = [internals.owners[place] for place in internals.owner_of]
+    facts = {"reference": model._explanation["reference"], "owners": owners}
+    if isinstance(reader, LinearModel):
+        facts |= {
+            "coefficients": reader.coefficients.tolist(),
+            "mean_terms": reader.mean_terms.tolist(),
+        }
+    return facts
+
+
+def _script(file: ModelFile, has_reasons: bool) -> str:
+    """None of the user's text goes into it."""
+    environment = Environment(loader=PackageLoader("fairsift._export"), undefined=StrictUndefined)
+    script = environment.get_template("score.py.jinja").render(
+        version=FORMAT_VERSION,
+        has_reasons=has_reasons,
+        loader=inspect.getsource(file.load),
+        loader_name=file.load.__name__,
+    )
+    return script + "\n"
+
+
+def _coefficients(
+    transformers: Any, model: Any, spec: ModelSpec, sign: int, reasons: dict[str, Any]
+) -> str:
+    """Signed so that more is more favourable, and with a last standardisation folded in."""
+    weights = sign * np.ravel(dense(model.coef_)).astype(np.float64)
+    intercept, steps = sign * float(np.ravel(model.intercept_)[0]), [*transformers]
+    while steps and type(steps[-1]) is StandardScaler:
+        scaler = steps.pop()
+        weights = weights / (scaler.scale_ if scaler.with_std else 1)
+        intercept -= float(weights @ scaler.mean_) if scaler.with_mean else 0
+    names = [name for column in spec.columns for name in column.inputs]
+    columns = [column.name for column in spec.columns for _ in column.inputs]
+    if steps:
+        columns = reasons.get("owners") or [""] * len(weights)
+        try:
+            for step in steps:
+                names = step.get_feature_names_out(names)
+        except (AttributeError, ValueError):  # Not every step can name its outputs.
+            names = [f"x{place}" for place in range(len(weights))]
+    rows = [("", "(intercept)", intercept), *zip(columns, names, weights.tolist(), strict=True)]
+    return csv_text(("column", "input", "coefficient"), rows)

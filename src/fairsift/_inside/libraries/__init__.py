@@ -1,1 +1,0 @@
-"""Each library's trees, read as an `Ensemble` and written back."""

@@ -1,0 +1,40 @@
+"""The names by which the pickles of earlier releases refer to our classes and functions.
+
+The first two releases pickled objects by their modules' paths. Each module that is gone has a
+stand-in, which gives today's class where that still exists, and otherwise an inert record.
+"""
+
+import sys
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+from fairsift._pickles import find_class
+
+_GONE = (
+    "_table", "_table.columns", "_learners", "_learners.classifier", "_selector",
+    "_selector.selector", "_forest.trees", "_data.table", "_data.table.columns",
+    "_models.coding", "_models.fitted", "_models.forest",
+)  # fmt: skip
+
+
+class Record:
+    """An object of a class that is gone, or a function that is. It keeps only what was stored."""
+
+
+def old_name(name: str) -> Any:
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return find_class(name) or _record_class(name)
+
+
+@cache
+def _record_class(name: str) -> type:
+    return type(name, (Record,), {})
+
+
+def register_gone_modules() -> None:
+    for name in _GONE:
+        module = ModuleType(f"fairsift.{name}")
+        vars(module).update(__getattr__=old_name, __path__=[])
+        sys.modules[module.__name__] = module

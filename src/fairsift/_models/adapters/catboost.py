@@ -1,0 +1,314 @@
+"""CatBoost, whose splits only it can evaluate.
+
+A row's leaf in a tree tells its way at each split, so each tree's leaf number is a feature here,
+and a split is the set of those numbers that go left.
+"""
+
+import inspect
+import json
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from functools import cache, cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fairsift._arrays import Bools, Floats, Ints
+from fairsift._errors import Notice
+from fairsift._forest.layout import Array
+from fairsift._models.adapters.base import Adapter, ModelFile, own_settings
+from fairsift._models.adapters.tree_model import TreeModel
+from fairsift._models.input_forms import Form
+from fairsift._models.pipelines import OpaqueModelError
+from fairsift._trees.ensemble import NONE, Ensemble, LevelTable, make_nodes
+from fairsift._trees.monotone import blend
+
+_LEAST_WEIGHT = 1e-6
+_ENDS_AUTOMATIC_RATE = ("l2_leaf_reg", "leaf_estimation_iterations", "leaf_estimation_method")
+
+
+class CatBoostTrees(TreeModel):
+    @property
+    def is_monotone(self) -> bool:
+        return bool(self.model.get_all_params().get("monotone_constraints"))
+
+    @property
+    def can_drop_inputs(self) -> bool:
+        return _is_symmetric(self.model)
+
+    @cached_property
+    def _read(self) -> tuple[Ensemble, Ints]:
+        """With the place of each leaf among the library's leaf values."""
+        model, table = self.model, LevelTable()
+        values = model.get_leaf_values() * model.get_scale_and_bias()[0]
+        whole = _with_numbered_leaves(model)
+        inputs = _inputs_of_splits(model, whole["features_info"])
+        trees = [_symmetric(tree, inputs, table) for tree in whole.get("oblivious_trees", ())]
+        trees += [_nested(tree, inputs, table) for tree in whole.get("trees", ())]
+        for number, tree in enumerate(trees):
+            tree["feature"] = number
+        ensemble = Ensemble.of(trees, table)
+        places = ensemble.nodes["value"].astype(np.int64)
+        ensemble.nodes["value"] = values[places]
+        ensemble.nodes["weight"] = model.get_leaf_weights()[places]
+        return ensemble, places
+
+    def read(self) -> Ensemble:
+        return self._read[0]
+
+    def values(self, inputs: Any) -> Floats:
+        leaves = self.model.calc_leaf_indexes(self._pool(inputs), thread_count=1)
+        return np.ascontiguousarray(leaves, np.float64)
+
+    def scores(self, inputs: Any) -> Floats:
+        return self.model.predict(inputs, prediction_type="RawFormulaVal", thread_count=1)
+
+    def shapley(self, inputs: Any) -> Any:
+        if not _is_symmetric(self.model):
+            raise OpaqueModelError("CatBoost's Shapley values add up only for symmetric trees.")
+        model, pool = _with_leaves(self.model, self.model.get_leaf_values()), self._pool(inputs)
+        return model.get_feature_importance(pool, type="ShapValues", thread_count=1)[:, :-1]
+
+    def averaged(self, turns: Bools, factor_of_input: Floats) -> Ensemble:
+        """Its monotone trees are symmetric, and so have a leaf for every mixture of two rows."""
+        ensemble = self.ensemble
+        nodes, values = ensemble.nodes, np.zeros(len(ensemble.nodes))
+        for splits, bits, leaves, first in self._symmetric_trees():
+            factors, background = factor_of_input[nodes["input"][splits]], bits @ ~turns[splits]
+            for share, level in blend(factors):
+                mask = bits[factors < level].sum()
+                ways, counts = np.unique(background & mask, return_counts=True)
+                mixed = nodes["value"][first + (leaves[:, None] & ~mask | ways)]
+                values[first + leaves] += share * (mixed * counts).sum(axis=1) / counts.sum()
+        return ensemble.with_values(values)
+
+    def without(self, ensemble: Ensemble, is_dropped: Bools) -> Ensemble:
+        """Its trees keep their shape. Leaves that only dropped inputs tell apart get their mean."""
+        edited = ensemble.with_values(ensemble.nodes["value"])
+        nodes = edited.nodes
+        for splits, bits, leaves, first in self._symmetric_trees():
+            alike = leaves & ~bits[is_dropped[nodes["input"][splits]]].sum()
+            values, weights = nodes["value"][first + leaves], ensemble.weights[first + leaves]
+            totals, sums = (np.bincount(alike, each)[alike] for each in (weights, weights * values))
+            nodes["value"][first + leaves] = sums / totals
+            # With equal weights too, a dropped input has no Shapley value.
+            nodes["weight"][first + leaves] = totals / np.bincount(alike)[alike]
+        return edited
+
+    def written(self, ensemble: Ensemble) -> Any:
+        model, is_leaf = self.model, ensemble.nodes["left"] == NONE
+        values, weights, places = model.get_leaf_values(), model.get_leaf_weights(), self._read[1]
+        values[places[is_leaf]] = ensemble.nodes["value"][is_leaf] / model.get_scale_and_bias()[0]
+        weights[places[is_leaf]] = ensemble.nodes["weight"][is_leaf]
+        return _with_leaves(model, values, weights)
+
+    def _symmetric_trees(self) -> Iterator[tuple[Ints, Ints, Ints, int]]:
+        """Each tree's splits, their bits in a leaf's number, those numbers, and its first leaf."""
+        for root, size in zip(self.ensemble.roots, self.model.get_tree_leaf_counts(), strict=True):
+            depths = np.arange(int(size).bit_length() - 1)
+            leaves = np.arange(size, dtype=np.int64)
+            yield root + 2**depths - 1, 2 ** depths[::-1], leaves, int(root) + int(size) - 1
+
+    def _pool(self, inputs: Any) -> Any:
+        from catboost import Pool
+
+        return Pool(
+            inputs,
+            cat_features=self.model.get_cat_feature_indices(),
+            text_features=self.model.get_text_feature_indices() or None,
+            thread_count=1,
+        )
+
+
+def _is_symmetric(model: Any) -> bool:
+    return bool(model.get_all_params()["grow_policy"] == "SymmetricTree")
+
+
+def _with_leaves(model: Any, values: Floats, weights: Floats | None = None) -> Any:
+    """A copy with these values, and with a little weight in the leaves that no row reached.
+
+    If a leaf has a value and no weight, CatBoost adds the rows that it explains to the weights, and
+    a row's Shapley values then depend on its batch. Only the binary form lets the weights be set.
+    """
+    state, own_weights = model.__getstate__(), model.get_leaf_weights()
+    weights = (own_weights if weights is None else weights).clip(_LEAST_WEIGHT)
+    binary, size = bytes(state["__model"]), len(values).to_bytes(4, "little")
+    for old, new in (model.get_leaf_values(), values), (own_weights, weights):
+        before, after = binary.split(size + old.tobytes())
+        binary = before + size + new.tobytes() + after
+    edited = type(model)()
+    edited.__setstate__(state | {"__model": binary})
+    return edited
+
+
+def _with_numbered_leaves(model: Any) -> dict[str, Any]:
+    """The model's JSON, in which each leaf has its place in `get_leaf_values` for a value."""
+    if model.get_text_feature_indices() or model.get_embedding_feature_indices():
+        raise OpaqueModelError(
+            "CatBoost's splits on text_features and embedding_features cannot be read. "
+            "Give those columns as cat_features or as numbers."
+        )
+    numbered = _with_leaves(model, np.arange(len(model.get_leaf_values()), dtype=np.float64))
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "model.json")
+        numbered.save_model(str(path), format="json")
+        return json.loads(path.read_bytes())
+
+
+def _inputs_of_splits(model: Any, features: dict[str, Any]) -> list[int]:
+    """By `split_index`, which counts borders of numbers, one-hot levels, and borders of rates."""
+    categorical, rates = features.get("categorical_features", []), features.get("ctrs", [])
+    # The setting decides, so that one fit does not pass where the next would fail.
+    if rates and model.get_all_params().get("max_ctr_complexity", 1) > 1:
+        raise OpaqueModelError(
+            "CatBoost splits on combinations of categories, which belong to several columns. "
+            "Set max_ctr_complexity=1."
+        )
+    inputs = []
+    for feature in features.get("float_features", []):
+        inputs += [feature["flat_feature_index"]] * len(feature["borders"] or ())
+    for feature in categorical:
+        inputs += [feature["flat_feature_index"]] * len(feature.get("values", ()))
+    for rate in rates:
+        feature = categorical[rate["elements"][0]["cat_feature_index"]]
+        inputs += [feature["flat_feature_index"]] * len(rate["borders"])
+    return inputs
+
+
+@cache
+def _full_tree(depth: int) -> Array:
+    places = np.arange(2 ** (depth + 1) - 1)
+    left = np.where(places < 2**depth - 1, 2 * places + 1, NONE)
+    return make_nodes(left, right=left + 1, feature=0)
+
+
+def _symmetric(tree: dict[str, Any], inputs: list[int], table: LevelTable) -> Array:
+    """The split that was chosen first is the highest bit of a leaf's number."""
+    splits = tree["splits"] or []
+    nodes, leaves = _full_tree(len(splits)).copy(), np.arange(2 ** len(splits))
+    nodes["value"][-len(leaves) :] = tree["leaf_values"]
+    for depth, bit in enumerate(reversed(range(len(splits)))):
+        tier = slice(2**depth - 1, 2 ** (depth + 1) - 1)
+        nodes["input"][tier] = inputs[splits[bit]["split_index"]]
+        table.add(nodes, tier, leaves >> bit & 1 == 0)
+    return nodes
+
+
+def _nested(tree: dict[str, Any], inputs: list[int], table: LevelTable) -> Array:
+    queue, left = [tree], []
+    for node in queue:
+        left.append(len(queue) if "split" in node else NONE)
+        if "split" in node:
+            queue += [node["left"], node["right"]]
+    nodes = make_nodes(left, right=np.add(left, 1), feature=0)
+    places = [node["value"] for node in queue if "split" not in node]
+    nodes["value"][nodes["left"] == NONE] = places
+    # [node, leaf number]: whether the leaf is below the node.
+    below = nodes["value"][:, None] == np.arange(min(places), max(places) + 1)
+    for place in reversed(np.flatnonzero(nodes["left"] != NONE).tolist()):
+        below[place] = below[left[place]] | below[left[place] + 1]
+        nodes["input"][place] = inputs[queue[place]["split"]["split_index"]]
+        table.add(nodes, place, below[left[place]])
+    return nodes
+
+
+class CatBoostAdapter(Adapter):
+    library, classifier, is_booster = "catboost", "CatBoostClassifier", True
+    sizes = "iterations", "min_data_in_leaf"
+    seeds = "random_seed", "random_state"
+    threads = ("thread_count",)
+    quiet: ClassVar[Mapping[tuple[str, ...], Any]] = {
+        ("verbose", "silent", "logging_level"): False,
+        ("allow_writing_files",): False,
+    }
+    stopping = "early_stopping_rounds", "od_type", "od_pval", "use_best_model"
+    switch = "min_data_in_leaf", "grow_policy", "Depthwise"
+    # A split on a combination of categories would belong to several columns.
+    separable: ClassVar[Mapping[str, Any]] = {"max_ctr_complexity": 1}
+    readers: ClassVar[Mapping[str, type[TreeModel]]] = {classifier: CatBoostTrees}
+    takes_polars_text = False
+    # scikit-learn's `clone` refuses a model that has a list among its settings.
+    can_be_cloned = False
+
+    def known_settings(self, estimator: Any) -> list[str]:
+        return list(inspect.signature(type(estimator)).parameters)
+
+    def main_name(self, setting: str) -> str:
+        probe = {setting: 1}
+        sys.modules["catboost.core"]._process_synonyms_groups(probe)
+        return next(iter(probe))
+
+    def setting_notices(self, estimator: Any) -> Iterator[Notice]:
+        yield from super().setting_notices(estimator)
+        given = [
+            name for name in _ENDS_AUTOMATIC_RATE if self.value_of(estimator, name) is not None
+        ]
+        if given and not self.value_of(estimator, "learning_rate"):
+            message = (
+                f"Setting {given[0]} switches off CatBoost's own choice of a learning rate, which "
+                "is then 0.03. Set learning_rate too."
+            )
+            yield Notice("changed_default", None, message)
+
+    def written(self, setting: str, value: Any, is_per_column: bool) -> Any:
+        if is_per_column:
+            return f"({','.join(map(str, value))})"
+        return tuple(value) if isinstance(value, list) else value
+
+    def for_categories(self, settings: Collection[str], are_codes: bool) -> dict[str, Any]:
+        return {} if "cat_features" in settings else {"cat_features": []}
+
+    def native_form(self, estimator: Any, most_levels: int) -> Form | None:
+        return "complete categories"
+
+    def stops_early(self, estimator: Any) -> bool:
+        return super().stops_early(estimator) and not self.value_of(estimator, "eval_fraction")
+
+    def stopping_keywords(
+        self, estimator: Any, X: Any, y: Any, weights: Floats | None
+    ) -> dict[str, Any]:
+        kinds = {n: own_settings(estimator).get(n) for n in ("cat_features", "text_features")}
+        return {"eval_set": sys.modules[self.library].Pool(X, y, weight=weights, **kinds)}
+
+    def scoring_keywords(self, estimator: Any) -> dict[str, Any]:
+        # It would predict on every core. A subclass may not take the keyword.
+        return {"thread_count": 1} if type(estimator).__name__ == self.classifier else {}
+
+    def own_threshold(self, estimator: Any) -> float | None:
+        threshold = estimator.get_probability_threshold() if estimator.is_fitted() else 0.5
+        return None if threshold == 0.5 else threshold
+
+    def set_threshold(self, estimator: Any, threshold: float) -> None:
+        estimator.set_probability_threshold(threshold)
+
+    def model_file(self, model: Any, n_inputs: int, favourable: int) -> ModelFile | None:
+        if _is_symmetric(model):
+            model = _with_leaves(model, model.get_leaf_values())
+        content = bytes(model.__getstate__()["__model"])
+        return ModelFile(
+            self.library,
+            "model.cbm",
+            content,
+            {"scored_class": favourable},
+            load_catboost,
+            self.library,
+        )
+
+
+def load_catboost(content: bytes, facts: Any, scoring: Any) -> dict[str, Any]:
+    import catboost
+
+    booster = catboost.CatBoostClassifier().load_model(blob=content)
+
+    def contributions(X: Any) -> Any:
+        categories, texts = booster.get_cat_feature_indices(), booster.get_text_feature_indices()
+        pool = catboost.Pool(X, cat_features=categories, text_features=texts or None)
+        return booster.get_feature_importance(pool, type="ShapValues")
+
+    return {
+        "scores": lambda X: booster.predict_proba(X)[:, facts["scored_class"]],
+        "contributions": contributions,
+        "labels": booster.predict,
+    }

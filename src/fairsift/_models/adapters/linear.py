@@ -1,0 +1,55 @@
+"""A model whose score is its coefficients times its inputs, plus an intercept."""
+
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import logit
+
+from fairsift._arrays import Floats, Ints
+from fairsift._models.rows import as_numbers, dense, summed_by_owner
+
+
+class LinearModel:
+    """Its terms are taken about `mean_terms`, their means among the training rows."""
+
+    adds_probabilities = False
+
+    def __init__(self, model: Any, mean_terms: Floats) -> None:
+        self.model, self.coefficients, self.mean_terms = model, _coefficients(model), mean_terms
+
+    @classmethod
+    def about(cls, model: Any, inputs: Any, weights: Floats | None) -> Self:
+        """From the inputs of the training rows."""
+        weights = np.ones(inputs.shape[0]) if weights is None else np.asarray(weights)
+        return cls(model, weights @ _matrix(inputs) / weights.sum() * _coefficients(model))
+
+    def scores(self, inputs: Any) -> Floats:
+        if hasattr(self.model, "decision_function"):
+            return np.ravel(self.model.decision_function(inputs))
+        return logit(self.model.predict_proba(inputs)[:, 1])
+
+    def terms(self, inputs: Any, owner_of: Ints, n_owners: int) -> Floats:
+        """[row, owner]"""
+        terms = _matrix(inputs) @ sparse.diags_array(self.coefficients)
+        centres = np.bincount(owner_of, self.mean_terms, n_owners)
+        return summed_by_owner(terms, owner_of, n_owners) - centres
+
+    def scaled(self, factor_of_input: Floats) -> Any:
+        model = copy(self.model)
+        model.coef_ = dense(model.coef_) * factor_of_input
+        model.intercept_ = model.intercept_ + self.mean_terms @ (1 - factor_of_input)
+        return model
+
+
+def _matrix(inputs: Any) -> Any:
+    return sparse.csr_array(inputs) if sparse.issparse(inputs) else as_numbers(inputs, {})
+
+
+def _coefficients(model: Any) -> Floats:
+    return np.ravel(dense(model.coef_)).astype(np.float64)
+
+
+def is_linear(model: Any) -> bool:
+    return {"coef_", "intercept_"} <= vars(model).keys()

@@ -1,0 +1,189 @@
+"""scikit-learn, and any other library that follows its protocol."""
+
+from collections.abc import Mapping
+from copy import copy
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fairsift._arrays import Bools, Floats, Ints
+from fairsift._forest.layout import Array
+from fairsift._models.adapters.base import Adapter
+from fairsift._models.adapters.tree_model import TreeModel
+from fairsift._models.input_forms import Form
+from fairsift._models.pipelines import OpaqueModelError, is_sklearns
+from fairsift._models.rows import as_numbers
+from fairsift._trees.ensemble import NONE, Ensemble, LevelTable, make_nodes
+from fairsift._trees.monotone import Averager
+
+_MOST_LEVELS = 255  # Of a column that histogram boosting takes as categories.
+_UNDEFINED = -2  # The feature and the threshold of a leaf.
+
+
+class AveragedTrees(TreeModel):
+    """A random forest, or extremely randomised trees."""
+
+    adds_probabilities = True
+
+    @property
+    def members(self) -> list[Any]:
+        return self.model.estimators_
+
+    @property
+    def is_monotone(self) -> bool:
+        return bool(np.any(self.model.monotonic_cst))
+
+    def read(self) -> Ensemble:
+        return Ensemble.of([_read_tree(tree, 1 / len(self.members)) for tree in self.members])
+
+    def values(self, inputs: Any) -> Floats:
+        return _in_single_precision(inputs)
+
+    def scores(self, inputs: Any) -> Floats:
+        return self.model.predict_proba(inputs)[:, 1]
+
+    def averaged(self, turns: Bools, factor_of_input: Floats) -> Ensemble:
+        return Averager(self.ensemble, turns, factor_of_input).as_forest()
+
+    def written(self, ensemble: Ensemble) -> Any:
+        model = copy(self.model)
+        model.estimators_ = self._written_members(ensemble)
+        return model
+
+    def _written_members(self, ensemble: Ensemble) -> list[Any]:
+        members = []
+        for stem, nodes in ensemble.trees(self.ensemble):
+            shares = np.clip(nodes["value"] * len(ensemble.roots), 0, 1)
+            members.append(_with_nodes(self.members[stem], nodes, [1 - shares, shares]))
+        return members
+
+
+class LoneTree(AveragedTrees):
+    @property
+    def members(self) -> list[Any]:
+        return [self.model]
+
+    def written(self, ensemble: Ensemble) -> Any:
+        return self._written_members(ensemble)[0]
+
+
+class BoostedTrees(TreeModel):
+    def read(self) -> Ensemble:
+        model = self.model
+        if not (isinstance(model.init_, str) or is_sklearns(model.init_, "DummyClassifier")):
+            raise OpaqueModelError("Its trees only correct another model. Leave `init` out.")
+        return Ensemble.of([_read_tree(t, model.learning_rate) for t in model.estimators_[:, 0]])
+
+    def values(self, inputs: Any) -> Floats:
+        return _in_single_precision(inputs)
+
+    def scores(self, inputs: Any) -> Floats:
+        return self.model.decision_function(inputs)
+
+    def written(self, ensemble: Ensemble) -> Any:
+        model = copy(self.model)
+        members = model.estimators_ = model.estimators_.copy()
+        for stem, nodes in ensemble.trees(self.ensemble):
+            values = nodes["value"] / model.learning_rate
+            members[stem, 0] = _with_nodes(members[stem, 0], nodes, [values])
+        return model
+
+
+class HistogramTrees(TreeModel):
+    @property
+    def is_monotone(self) -> bool:
+        given = self.model.monotonic_cst
+        return bool(np.any(list(given.values()) if isinstance(given, dict) else given))
+
+    def read(self) -> Ensemble:
+        table, trees, inputs = LevelTable(), [], self._inputs_of_features()
+        for (predictor,) in self.model._predictors:
+            given = predictor.nodes
+            nodes = make_nodes(
+                np.where(given["is_leaf"], NONE, given["left"].astype(np.int64)),
+                right=given["right"],
+                feature=given["feature_idx"],
+                input=inputs[given["feature_idx"]],
+                high=given["num_threshold"],
+                missing_left=given["missing_go_to_left"],
+                value=given["value"],
+                weight=given["count"],
+            )
+            for place in np.flatnonzero(given["is_categorical"]).tolist():
+                bits = predictor.raw_left_cat_bitsets[given["bitset_idx"][place]]
+                table.add_bits(nodes, place, bits)
+            trees.append(nodes)
+        return Ensemble.of(trees, table)
+
+    def values(self, inputs: Any) -> Floats:
+        return np.array(self.model._preprocess_X(inputs, reset=False), np.float64, order="C")
+
+    def scores(self, inputs: Any) -> Floats:
+        return self.model.decision_function(inputs)
+
+    def written(self, ensemble: Ensemble) -> Any:
+        model = copy(self.model)
+        model._predictors = []
+        for stem, nodes in ensemble.trees(self.ensemble):
+            predictor = copy(self.model._predictors[stem][0])
+            made = predictor.nodes = predictor.nodes[nodes["origin"]]
+            made["is_leaf"], made["value"] = nodes["left"] == NONE, nodes["value"]
+            made["count"] = np.maximum(nodes["weight"].round(), 1)
+            made["is_categorical"][nodes["left"] == NONE] = False
+            for side in "left", "right":
+                made[side] = np.maximum(nodes[side], 0)
+            model._predictors.append([predictor])
+        return model
+
+    def _inputs_of_features(self) -> Ints:
+        """It moves the categorical columns to the front."""
+        is_categorical = self.model.is_categorical_
+        if is_categorical is None:
+            return np.arange(self.n_inputs)
+        return np.argsort(~is_categorical, kind="stable")
+
+
+def _in_single_precision(inputs: Any) -> Floats:
+    return as_numbers(inputs, {}).astype(np.float32).astype(np.float64)
+
+
+def _read_tree(estimator: Any, weight: float) -> Array:
+    tree = estimator.tree_
+    return make_nodes(
+        tree.children_left,
+        right=tree.children_right,
+        feature=tree.feature,
+        high=tree.threshold,
+        missing_left=tree.missing_go_to_left,
+        value=tree.value[:, 0, -1] * weight,
+        weight=tree.weighted_n_node_samples,
+    )
+
+
+def _with_nodes(estimator: Any, nodes: Array, values: list[Floats]) -> Any:
+    """`values` has those of each class, or just one array for a regression tree."""
+    kind, arguments, state = estimator.tree_.__reduce__()
+    made, is_leaf = state["nodes"][nodes["origin"]], nodes["left"] == NONE
+    made["left_child"], made["right_child"] = nodes["left"], nodes["right"]
+    made["weighted_n_node_samples"] = nodes["weight"]
+    made["feature"][is_leaf] = made["threshold"][is_leaf] = _UNDEFINED
+    estimator = copy(estimator)
+    estimator.tree_ = kind(*arguments)
+    changes = {"nodes": made, "node_count": len(made), "values": np.column_stack(values)[:, None]}
+    estimator.tree_.__setstate__(state | changes)
+    return estimator
+
+
+class SklearnAdapter(Adapter):
+    library, sizes = "sklearn", ("max_iter", "min_samples_leaf")
+    readers: ClassVar[Mapping[str, type[TreeModel]]] = {
+        "DecisionTreeClassifier": LoneTree,
+        "RandomForestClassifier": AveragedTrees,
+        "ExtraTreesClassifier": AveragedTrees,
+        "GradientBoostingClassifier": BoostedTrees,
+        "HistGradientBoostingClassifier": HistogramTrees,
+    }
+
+    def native_form(self, estimator: Any, most_levels: int) -> Form | None:
+        is_histogram = self.reader(estimator) is HistogramTrees
+        return "categories" if is_histogram and most_levels <= _MOST_LEVELS else None

@@ -1,0 +1,265 @@
+"""XGBoost. Its trees are read and written through its JSON format."""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from copy import copy
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from fairsift._arrays import Floats
+from fairsift._errors import Notice
+from fairsift._forest.layout import Array
+from fairsift._models.adapters.base import Adapter, ModelFile
+from fairsift._models.adapters.tree_model import TreeModel
+from fairsift._models.input_forms import Form
+from fairsift._models.pipelines import OpaqueModelError
+from fairsift._models.rows import as_numbers
+from fairsift._trees.ensemble import NONE, Ensemble, LevelTable, make_nodes
+
+_NO_PARENT = 2**31 - 1
+_ALIASES = (
+    ("learning_rate", "eta"),
+    ("reg_lambda", "lambda"),
+    ("reg_alpha", "alpha"),
+    ("gamma", "min_split_loss"),
+    ("n_estimators", "num_boost_round", "num_round"),
+)
+_UNUSED = re.compile(r"Parameters: \{ (.*) \} are not used")
+# No row adds more than this to the sum of hessians that min_child_weight bounds.
+_LARGEST_HESSIAN = 0.25
+
+
+class XGBoostTrees(TreeModel):
+    @cached_property
+    def _booster(self) -> Any:
+        if self.model.booster == "gblinear":
+            raise OpaqueModelError("XGBoost's gblinear has no trees. Set booster='gbtree'.")
+        return _up_to_best_round(self.model)
+
+    @cached_property
+    def _json(self) -> bytearray:
+        return self._booster.save_raw("json")
+
+    @property
+    def is_monotone(self) -> bool:
+        given = self.model.get_params()["monotone_constraints"]
+        if isinstance(given, str):
+            return bool(re.search("[1-9]", given))
+        return given is not None and any(given.values() if isinstance(given, dict) else given)
+
+    def read(self) -> Ensemble:
+        table, (forest, weights) = LevelTable(), _forest_in(json.loads(self._json))
+        weighted = zip(forest["trees"], weights, strict=True)
+        return Ensemble.of([_read_tree(tree, weight, table) for tree, weight in weighted], table)
+
+    def values(self, inputs: Any) -> Floats:
+        values = as_numbers(inputs, self.categories).astype(np.float32)
+        if sparse.issparse(inputs):
+            is_stored = np.zeros(values.shape, bool)
+            is_stored[inputs.tocoo().coords] = True
+            values[~is_stored] = np.nan
+        values[values == self.model.missing] = np.nan
+        return values.astype(np.float64)
+
+    def scores(self, inputs: Any) -> Floats:
+        return self.model.predict(inputs, output_margin=True).astype(np.float64)
+
+    def shapley(self, inputs: Any) -> Any:
+        from xgboost import DMatrix
+
+        model = self.model
+        matrix = DMatrix(
+            inputs,
+            missing=model.missing,
+            nthread=model.n_jobs,
+            feature_types=model.feature_types,
+            enable_categorical=True,
+        )
+        return self._booster.predict(matrix, pred_contribs=True)[:, :-1]
+
+    def written(self, ensemble: Ensemble) -> Any:
+        whole = json.loads(self._json)
+        forest, weights = _forest_in(whole)
+        stems = list(ensemble.trees(self.ensemble))
+        forest["trees"] = [
+            _tree_json(forest["trees"][stem], nodes, weights[stem]) | {"id": number}
+            for number, (stem, nodes) in enumerate(stems)
+        ]
+        if len(stems) != len(weights):
+            forest["gbtree_model_param"] |= {"num_trees": str(len(stems)), "num_parallel_tree": "1"}
+            forest["tree_info"] = [0] * len(stems)
+            forest["iteration_indptr"] = list(range(len(stems) + 1))
+            weights[:] = [weights[stem] for stem, _ in stems]
+        model = copy(self.model)
+        model._Booster = _loaded(self._booster, whole)
+        return model
+
+
+def _up_to_best_round(model: Any) -> Any:
+    """The booster without the trees after its best round, which the classifier does not use.
+
+    They are cut from its JSON, because slicing a booster drops the names of its categories.
+    """
+    booster = model.get_booster()
+    if (best := booster.attr("best_iteration")) is None or model.booster == "gblinear":
+        return booster
+    whole = json.loads(booster.save_raw("json"))
+    forest, weights = _forest_in(whole)
+    del forest["iteration_indptr"][int(best) + 2 :]
+    count = forest["iteration_indptr"][-1]
+    del forest["trees"][count:], forest["tree_info"][count:], weights[count:]
+    forest["gbtree_model_param"]["num_trees"] = str(count)
+    return _loaded(booster, whole)
+
+
+def _loaded(booster: Any, whole: dict[str, Any]) -> Any:
+    """A copy of the booster that has this JSON's trees, all of which count."""
+    booster = booster.copy()
+    booster.load_model(bytearray(json.dumps(whole, ensure_ascii=False), "utf-8"))
+    booster.set_attr(best_iteration=None, best_score=None)
+    return booster
+
+
+def _forest_in(whole: dict[str, Any]) -> tuple[dict[str, Any], list[float]]:
+    """With each tree's weight, which is 1 unless the booster is DART."""
+    booster = whole["learner"]["gradient_booster"]
+    forest = booster.get("gbtree", booster)["model"]
+    return forest, booster.get("weight_drop", [1.0] * len(forest["trees"]))
+
+
+def _right_levels(tree: dict[str, Any]) -> dict[int, list[int]]:
+    names = "categories_nodes", "categories_segments", "categories_sizes"
+    stretches = zip(*(tree[name] for name in names), strict=True)
+    return {node: tree["categories"][start : start + size] for node, start, size in stretches}
+
+
+def _read_tree(tree: dict[str, Any], weight: float, table: LevelTable) -> Array:
+    conditions = np.array(tree["split_conditions"], np.float32)  # A leaf's is its value.
+    nodes = make_nodes(
+        tree["left_children"],
+        right=tree["right_children"],
+        feature=np.array(tree["split_indices"]),
+        high=np.nextafter(conditions, np.float32(-np.inf)),
+        missing_left=tree["default_left"],
+        others_left=True,
+        value=conditions.astype(np.float64) * weight,
+        weight=tree["sum_hessian"],
+    )
+    for node, levels in _right_levels(tree).items():
+        table.add(nodes, node, np.bincount(levels, minlength=1) == 0)
+    return nodes
+
+
+def _tree_json(original: dict[str, Any], nodes: Array, weight: float) -> dict[str, Any]:
+    origins, is_split = nodes["origin"].tolist(), nodes["left"] != NONE
+    splits, values = np.flatnonzero(is_split), nodes["value"] / weight
+    parents = np.zeros(len(nodes), int)
+    parents[nodes["left"][splits]] = parents[nodes["right"][splits]] = splits
+    parents[0] = _NO_PARENT
+    copied = "default_left", "loss_changes", "split_conditions", "split_indices", "split_type"
+    tree = {name: np.array(original[name])[origins] for name in copied}
+    by_origin = _right_levels(original)
+    levels = {s: by_origin[origins[s]] for s in splits.tolist() if origins[s] in by_origin}
+    sizes = np.array([len(each) for each in levels.values()], int)
+    tree |= {
+        "left_children": nodes["left"],
+        "right_children": nodes["right"],
+        "parents": parents,
+        "split_conditions": np.where(is_split, tree["split_conditions"], values),
+        "split_type": np.where(is_split, tree["split_type"], 0),
+        "base_weights": values,
+        "sum_hessian": nodes["weight"],
+        "categories": np.array([level for each in levels.values() for level in each]),
+        "categories_nodes": np.array(list(levels)),
+        "categories_segments": np.cumsum(sizes) - sizes,
+        "categories_sizes": sizes,
+    }
+    # Pruning leaves nodes behind that no split leads to.
+    counts = {"num_nodes": str(len(nodes)), "num_deleted": str(len(nodes) - 2 * len(splits) - 1)}
+    lists = {name: array.tolist() for name, array in tree.items()}
+    return original | lists | {"tree_param": original["tree_param"] | counts}
+
+
+class XGBoostAdapter(Adapter):
+    library, classifier, is_booster = "xgboost", "XGBClassifier", True
+    sizes = "n_estimators", "min_child_weight"
+    threads = "n_jobs", "nthread"
+    stopping = ("early_stopping_rounds",)
+    readers: ClassVar[Mapping[str, type[TreeModel]]] = {classifier: XGBoostTrees}
+    refused_in_names = "[]<"
+    # It takes more settings than its class lists, and says so if it has no use for one.
+    takes_any_setting = True
+    takes_any_labels = takes_new_categories = False
+    # It confuses some categories whose names have other letters than ASCII's.
+    needs_ascii_levels = True
+    reads_sparse_zero_as_missing = True
+    precision = np.float32
+
+    def main_name(self, setting: str) -> str:
+        return next((group[0] for group in _ALIASES if setting in group), setting)
+
+    def notice_of_warning(self, text: str) -> Notice | None:
+        if not (found := _UNUSED.search(text)):
+            return None
+        return Notice("unused_setting", None, f"XGBoost has no use for the setting {found[1]}.")
+
+    def leaf_size(self, rows: int) -> tuple[float, Notice | None]:
+        message = (
+            f"XGBoost counts no rows, so --leaf-size {rows} sets min_child_weight to "
+            f"{rows * _LARGEST_HESSIAN:g}. Leaves are larger where the outcome is nearly certain."
+        )
+        return rows * _LARGEST_HESSIAN, Notice("changed_default", None, message)
+
+    def recorded(self, settings: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(signs := settings.get("monotone_constraints"), list):
+            return settings
+        # It takes no list, and JSON has no tuple.
+        return settings | {"monotone_constraints": f"({','.join(map(str, signs))})"}
+
+    def written(self, setting: str, value: Any, is_per_column: bool) -> Any:
+        if setting == "interaction_constraints":
+            return json.dumps(value)
+        return tuple(value) if setting == "monotone_constraints" else value
+
+    def for_categories(self, settings: Collection[str], are_codes: bool) -> dict[str, Any]:
+        return {"enable_categorical": True}
+
+    def native_form(self, estimator: Any, most_levels: int) -> Form | None:
+        return "categories"
+
+    def stopping_keywords(
+        self, estimator: Any, X: Any, y: Any, weights: Floats | None
+    ) -> dict[str, Any]:
+        listed = None if weights is None else [weights]
+        return {"eval_set": [(X, y)], "sample_weight_eval_set": listed, "verbose": False}
+
+    def gives_margins(self, estimator: Any) -> bool:
+        return bool(estimator.objective == "binary:logitraw")
+
+    def model_file(self, model: Any, n_inputs: int, favourable: int) -> ModelFile | None:
+        if str(model.objective).startswith("multi:"):
+            return None
+        content = bytes(_up_to_best_round(model).save_raw("ubj"))
+        missing = None if np.isnan(model.missing) else model.missing
+        facts = {"missing_value": missing, "feature_types": model.feature_types}
+        return ModelFile(self.library, "model.ubj", content, facts, load_xgboost, self.library)
+
+
+def load_xgboost(content: bytes, facts: Any, scoring: Any) -> dict[str, Any]:
+    import xgboost
+
+    booster = xgboost.Booster(model_file=bytearray(content))
+    missing = float("nan") if facts["missing_value"] is None else facts["missing_value"]
+
+    def matrix(X: Any) -> Any:
+        types = facts["feature_types"]
+        return xgboost.DMatrix(X, missing=missing, feature_types=types, enable_categorical=True)
+
+    return {
+        "scores": lambda X: booster.predict(matrix(X)),
+        "contributions": lambda X: booster.predict(matrix(X), pred_contribs=True),
+    }

@@ -1,0 +1,87 @@
+"""Calling a fitted estimator of any library for its scores and its own decisions."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from fairsift._arrays import Bools, Floats
+from fairsift._forest.predictor import Trees
+from fairsift._models.adapters import adapter_of
+from fairsift._models.adapters.forest import forest_values
+from fairsift._models.pipelines import final_step
+from fairsift._scoring import class_scores, is_label
+
+
+def configured(config: Mapping[str, Any]) -> AbstractContextManager[Any]:
+    """Set scikit-learn's configuration, which belongs to a thread. Our forest has none."""
+    if not config:
+        return nullcontext()
+    import sklearn
+
+    return sklearn.config_context(**config)
+
+
+def favourable_class(estimator: Any, labels: tuple[Any, Any]) -> int:
+    """The position of the second of the labels among the estimator's classes."""
+    classes = getattr(estimator, "classes_", sorted(labels))
+    return int(is_label(classes, labels[1]).tolist().index(True))
+
+
+def own_scores(
+    estimator: Any, labels: tuple[Any, Any], score_kind: str, config: Mapping[str, Any], X: Any
+) -> Floats:
+    """The score of the favourable label, which is the second of the `labels`."""
+    if isinstance(estimator, Trees):
+        return estimator.probabilities(forest_values(X))[:, 1]
+    if score_kind == "decision":
+        return own_decisions(estimator, labels, config, X).astype(np.float64)
+    keywords, context = _call_settings(estimator, config)
+    with context:
+        by_class = class_scores(estimator, X, score_kind, **keywords)
+    return by_class[:, favourable_class(estimator, labels)]
+
+
+def own_decisions(
+    estimator: Any, labels: tuple[Any, Any], config: Mapping[str, Any], X: Any
+) -> Bools:
+    """Whether its own `predict` gives the favourable label."""
+    keywords, context = _call_settings(estimator, config)
+    with context:
+        return is_label(estimator.predict(X, **keywords), labels[1])
+
+
+def score_kind_of(estimator: Any, X: Any | None, config: Mapping[str, Any]) -> str:
+    """Whether it gives a "probability", a "margin" or only a "decision".
+
+    With rows X, it is also checked that `predict_proba` gives what its name promises.
+    """
+    if not hasattr(estimator, "predict_proba"):
+        return "margin" if hasattr(estimator, "decision_function") else "decision"
+    if gives_margins(estimator):
+        return "margin"
+    if X is None:
+        return "probability"
+    keywords, context = _call_settings(estimator, config)
+    with context:
+        found = np.asarray(estimator.predict_proba(X, **keywords))
+    is_probability = found.ndim == 2 and not (np.abs(found - 0.5) > 0.5 + 1e-6).any()
+    return "probability" if is_probability else "margin"
+
+
+def gives_margins(estimator: Any) -> bool:
+    """Whether its objective makes `predict_proba` give margins, unknown to its `predict`."""
+    final = final_step(getattr(estimator, "best_estimator_", estimator))
+    return adapter_of(final).gives_margins(final)
+
+
+def _call_settings(
+    estimator: Any, config: Mapping[str, Any]
+) -> tuple[dict[str, Any], AbstractContextManager[Any]]:
+    final = final_step(estimator)
+    keywords = adapter_of(final).scoring_keywords(final)
+    # Metadata routing would refuse the keywords.
+    return keywords, configured(
+        {**config, "enable_metadata_routing": False} if keywords else config
+    )

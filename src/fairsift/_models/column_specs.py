@@ -1,0 +1,140 @@
+"""Learning how to read a column again, from its training rows."""
+
+import math
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fairsift._io.table.codes import codes_for
+from fairsift._io.table.columns import Column, Table
+from fairsift._io.table.labels import parse_span
+from fairsift._io.table.text import first_year_for_new_rows
+from fairsift._scoring import MICROSECONDS_A_DAY, ColumnSpec
+
+_DATE_FORMATS = (
+    *("%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y/%m/%d", "%Y%m%d", "%Y-%m"),
+    *("%b-%Y", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%B %d, %Y", "%d %B %Y", "%b-%y", "%d-%b-%y"),
+)
+_ORDERED_DATE_FORMATS = ("%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%d/%m/%y")
+_SAMPLE = 50
+
+
+def reading_spec(column: Column, **coding: Any) -> ColumnSpec:
+    """Give the column's kind and spelling, with these fields of its coding."""
+    return ColumnSpec(
+        column.name,
+        coding.pop("kind", column.kind),
+        decimal=column.decimal or ".",
+        units=column.units,
+        day_first=column.day_first,
+        first_year=first_year_for_new_rows(column),
+        inputs=coding.pop("inputs", (column.name,)),
+        **coding,
+    )
+
+
+def coded_like_training(column: Column) -> ColumnSpec:
+    """Read a column into its training codes, with the next code for a new level."""
+    if not column.is_categorical:
+        return reading_spec(column)
+    values = (*range(len(column.levels) + 1), -1)
+    return reading_spec(column, levels=column.levels, coding="lookup", values=values)
+
+
+def serving_specs(
+    specs: Sequence[ColumnSpec], train: Table, missing: Sequence[str], names: Sequence[str]
+) -> tuple[ColumnSpec, ...]:
+    """Add what only new rows need: the codes for missing values, and what training was like.
+
+    `missing` holds the user's codes, and `names` those of all the table's columns.
+    """
+    marks = {column.decimal for column in train.columns} - {None}
+    served = []
+    for spec in specs:
+        column = train.column(spec.name)
+        # A column of whole numbers has the mark of the others.
+        spec = replace(spec, decimal=",") if marks == {","} else spec
+        codes = [*codes_for(spec.name, missing, names), *column.strays]
+        facts = _training_facts(column, names)
+        served.append(with_missing_codes(replace(spec, **facts), codes))
+    return tuple(served)
+
+
+def with_missing_codes(spec: ColumnSpec, codes: Collection[str]) -> ColumnSpec:
+    """Count these values as missing too. A day or a month covers all of its moments."""
+    codes = tuple(dict.fromkeys([*spec.missing, *codes]))
+    if spec.kind not in ("numeric", "date"):
+        return replace(spec, missing=codes)
+    spans = (parse_span(code, empty_column(spec)) for code in codes)
+    finite = tuple(tuple(span) for span in spans if span and np.isfinite(span).all())
+    return replace(spec, missing=codes, missing_spans=finite)
+
+
+def empty_column(spec: ColumnSpec) -> Column:
+    """A column of no rows, like which the readers of tables type another."""
+    if spec.kind not in ("numeric", "date"):
+        return Column(spec.name, "categorical", np.zeros(0, np.int32), tuple(spec.levels))
+    kind: Any = spec.kind
+    return Column(spec.name, kind, np.zeros(0), (), spec.decimal, spec.day_first)
+
+
+def text_format(column: Column) -> str | None:
+    """Find the pattern for `str.format` that writes the column's values as its cells were."""
+    assert column.original is not None
+    rows = np.flatnonzero(~column.missing)[:_SAMPLE]
+    texts, values = [*map(str, column.original.take(rows).objects)], column.values[rows]
+    if column.kind == "date":
+        plain = np.round(values * MICROSECONDS_A_DAY).astype("M8[us]").tolist()
+        patterns = [f"{{:{each}}}" for each in date_formats(column.day_first)]
+    else:
+        swap = str.maketrans(".,", ",.") if column.decimal == "," else {}
+        texts = [text.translate(swap) for text in texts]
+        plain, patterns = values.tolist(), [p for text in texts for p in _number_formats(text)]
+
+    def n_reproduced(pattern: str) -> int:
+        return sum(pattern.format(v) == text for v, text in zip(plain, texts, strict=True))
+
+    best = max(dict.fromkeys(patterns), key=n_reproduced, default=None)
+    return best if best and n_reproduced(best) > len(texts) / 2 else None
+
+
+def date_formats(day_first: bool | None) -> list[str]:
+    times = "", " %H:%M", " %H:%M:%S"
+    ordered = [date + time for date in _ORDERED_DATE_FORMATS for time in times]
+    if day_first is False:
+        ordered = [re.sub("%d(.)%m", r"%m\1%d", each) for each in ordered]
+    return [*_DATE_FORMATS, *ordered]
+
+
+def _number_formats(text: str) -> list[str]:
+    """Patterns that may have given this text. They keep its currency or unit, and no digit."""
+    found = re.fullmatch(r"([^-0-9{}]*)-?[0-9,]+(?:\.([0-9]+))?(%?)([^0-9{}]*)", text)
+    if not found:
+        return []
+    before, decimals, percent, after = found.groups("")
+    numbers = [f"{group}.{len(decimals)}{percent or 'f'}" for group in ("", ",")]
+    return [f"{before}{{:{number}}}{after}" for number in (*numbers, *[".15g"] * (not percent))]
+
+
+def _training_facts(column: Column, names: Collection[str]) -> dict[str, Any]:
+    known = column.values[~column.missing]
+    facts: dict[str, Any] = {
+        "missing_share": round(float(column.missing.mean()), 3),
+        "is_from_file": column.original is not None and column.original.is_from_file,
+    }
+    repeats = f"{column.name}.1", f"{column.name}_duplicated_0"
+    facts["repeated_as"] = tuple(name for name in repeats if name not in names)
+    if column.kind == "numeric" and len(known):
+        facts["bounds"] = -_rounded_up(-float(known.min())) + 0.0, _rounded_up(float(known.max()))
+    return facts
+
+
+def _rounded_up(value: float) -> float:
+    """To one significant digit, since the largest value is one person's own."""
+    if value == 0:
+        return 0.0
+    power = math.floor(math.log10(abs(value)))
+    return float(f"{math.ceil(round(value / 10.0**power, 9))}e{power}")

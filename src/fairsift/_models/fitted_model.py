@@ -1,0 +1,149 @@
+"""A fitted model, from the folds of a search to the answer that is handed over."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from fairsift._arrays import Bools, Floats
+from fairsift._data.problem import Problem
+from fairsift._documents.selection import ModelRecord, Recipe
+from fairsift._io.table.columns import Table
+from fairsift._metrics.decisions import DecisionRule
+from fairsift._models import classifier
+from fairsift._models.calibration import Sigmoid
+from fairsift._models.candidate import Candidate
+from fairsift._models.contributions import (
+    Contributions,
+    Explainer,
+    explainer_for,
+    for_other_class,
+    signed_contributions,
+)
+from fairsift._models.encoder import Encoder
+from fairsift._models.influence import Inside, Steps, look_inside
+from fairsift._models.levers import LEVERS
+
+
+class Prediction(NamedTuple):
+    """A higher score is more favourable. The decisions are at the model's own cut-off.
+
+    `seen_scores` are of some of its training rows, if those were asked for.
+    """
+
+    scores: Floats
+    decisions: Bools
+    model: "FittedModel | None" = None
+    seen_scores: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    """An estimator, the coding of its columns, and the rule by which it decides.
+
+    `source` gives the estimator, since our forest's trees are grown only when they are needed.
+    `train` holds the rows that it was fitted on, and `labels` what it calls the unfavourable and
+    the favourable outcome. `config` is scikit-learn's. The `rule` is on the scale of its own
+    scores, which are a "probability", a "margin" or only a "decision". A final model may have a
+    `calibration` of those, which changes no decision.
+    """
+
+    source: Callable[[], Any]
+    encoder: Encoder
+    train: Problem
+    describe: Callable[["FittedModel"], Recipe]
+    labels: tuple[Any, Any] = (0, 1)
+    score_kind: str = "probability"
+    rule: DecisionRule = field(default_factory=DecisionRule)
+    config: Mapping[str, Any] = field(default_factory=dict)
+    candidate: Candidate = field(default_factory=lambda: Candidate(()))
+    calibration: Sigmoid | None = None
+
+    @property
+    def estimator(self) -> Any:
+        return self.source()
+
+    @property
+    def sign(self) -> int:
+        """-1 if the estimator's second class is the unfavourable one, and otherwise 1."""
+        return 1 if classifier.favourable_class(self.estimator, self.labels) else -1
+
+    @property
+    def cutoff(self) -> float | None:
+        """On the scale of the scores that a user gets. None if the estimator has its own rule."""
+        own = self.rule.cutoff
+        if own is None or self.calibration is None:
+            return own
+        return float(self.calibration.probabilities(np.array([own]), self.score_kind)[0])
+
+    def with_estimator(self, estimator: Any) -> Self:
+        return replace(self, source=lambda: estimator)
+
+    def own_scores(self, X: Any) -> Floats:
+        return classifier.own_scores(self.estimator, self.labels, self.score_kind, self.config, X)
+
+    def own_decisions(self, X: Any) -> Bools:
+        return classifier.own_decisions(self.estimator, self.labels, self.config, X)
+
+    def predict(self, rows: Table) -> Prediction:
+        """For rows whose columns have the kinds and levels of the training rows."""
+        scores = self.encoder.apply(self.own_scores, rows)
+        if not np.isfinite(scores).all():
+            raise ValueError("Some of its scores are not numbers.")
+        if self.rule.cutoff is None:
+            return Prediction(scores, self.encoder.apply(self.own_decisions, rows), self)
+        return Prediction(scores, scores > self.rule.cutoff, self)
+
+    def probabilities(self, scores: Floats) -> Floats | None:
+        """Those that a user gets for the model's own scores, if it gives any."""
+        if self.calibration:
+            return self.calibration.probabilities(scores, self.score_kind)
+        return scores if self.score_kind == "probability" else None
+
+    def record(self, seed: int) -> ModelRecord:
+        facts: dict[str, Any] = vars(self.describe(self)) | {"cutoff": self.cutoff}
+        for lever in LEVERS:
+            facts |= lever.record(self.candidate, self.train)
+        if self.calibration:
+            sigmoid = {**self.calibration._asdict(), "own_cutoff": self.rule.cutoff}
+            facts |= {"score": "probability", "calibration": sigmoid}
+        return ModelRecord(**facts, seed=seed, weight_column=self.train.weight_column)
+
+    @cached_property
+    def inside(self) -> Inside:
+        """Raises `OpaqueModelError` for a model whose columns cannot count for less."""
+        with classifier.configured(self.config):
+            return look_inside(self.estimator, *self._training_inputs())
+
+    def scaled(self, factors: Mapping[str, float]) -> Self:
+        """A copy in which these columns count for their factors."""
+        return self.with_estimator(self.inside.scaled(factors))
+
+    def steps(self, rows: Table) -> Steps:
+        """Each column's path contribution to the rows' scores."""
+        with classifier.configured(self.config):
+            scores, steps = self.inside.steps(self.encoder(rows))
+        return Steps(
+            self.sign * scores, self.sign * steps, self.inside.owners, self.inside.can_drop
+        )
+
+    def explainer(self, seed: int = 0, background: Callable[[], Any] | None = None) -> Explainer:
+        with classifier.configured(self.config):
+            return explainer_for(self.estimator, *self._training_inputs(), seed, background)
+
+    def contributions(self, explainer: Explainer, rows: Table) -> Contributions:
+        """Each column's Shapley value in the rows' scores. Higher is more favourable."""
+        with classifier.configured(self.config):
+            return signed_contributions(explainer, self.sign, self.encoder(rows))
+
+    def explained_scores(self, explainer: Explainer, rows: Table) -> Floats:
+        """What the base and the contributions add up to."""
+        with classifier.configured(self.config):
+            scores = np.asarray(explainer.score(self.encoder(rows)), np.float64)
+        return scores if self.sign > 0 else for_other_class(scores, explainer.scale)
+
+    def _training_inputs(self) -> tuple[Any, list[str], Floats | None]:
+        train = self.train.with_outcome()
+        return self.encoder(train.features), [*self.encoder.owners.values()], train.weights

@@ -1,0 +1,122 @@
+"""From a fitted estimator to the model inside it, and the owners of that model's inputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit
+
+from fairsift._arrays import Floats, Ints
+from fairsift._forest.predictor import Trees
+from fairsift._models.adapters import adapter_of
+from fairsift._models.adapters.linear import LinearModel, is_linear
+from fairsift._models.adapters.tree_model import TreeModel
+from fairsift._models.pipelines import OpaqueModelError, traced_owners, transformed, unwrapped
+from fairsift._models.rows import categories_of, drawn_rows, numbered, take
+from fairsift._trees.monotone import BACKGROUND_ROWS
+
+_SINGLE_PRECISION = 1e-4
+_STORED = "owners", "owner_of", "scale"
+
+
+@dataclass(frozen=True)
+class Internals:
+    """The model at the end of an estimator's `transformers`, read as trees or as coefficients.
+
+    `owner_of` has the place in `owners` for each of that model's inputs, and `scale` is the one on
+    which its scores add up. It holds no row.
+    """
+
+    transformers: tuple[Any, ...]
+    reader: TreeModel | LinearModel
+    owners: tuple[str, ...]
+    owner_of: Ints
+    scale: str
+
+    def inputs(self, X: Any) -> Any:
+        return transformed(self.transformers, X)
+
+    def stored(self) -> dict[str, Any]:
+        """What the estimator alone does not tell, as plain data."""
+        reader, facts = self.reader, {name: getattr(self, name) for name in _STORED}
+        if isinstance(reader, LinearModel):
+            return facts | {"mean_terms": reader.mean_terms}
+        return facts | {"categories": reader.categories}
+
+    @classmethod
+    def restored(cls, estimator: Any, stored: dict[str, Any]) -> Self:
+        transformers, model = unwrapped(estimator)
+        reader: TreeModel | LinearModel
+        if kind := _reader_for(model):
+            reader = kind(model, len(stored["owner_of"]), stored["categories"])
+        else:
+            reader = LinearModel(model, stored["mean_terms"])
+        return cls(transformers, reader, *(stored[name] for name in _STORED))
+
+
+def opened(
+    estimator: Any, X: Any, owners: Sequence[str], weights: Floats | None
+) -> tuple[Internals, Any]:
+    """With the model's inputs for a sample of the training rows X."""
+    (transformers, model), (names, owner_of) = unwrapped(estimator), numbered(owners, X)
+    kind = _reader_for(model)
+    n_classes = model.node_draws.shape[1] if isinstance(model, Trees) else len(model.classes_)
+    if n_classes != 2:
+        raise OpaqueModelError(f"The model has {n_classes} classes, and must have two.")
+    inputs = transformed(transformers, X)
+    owner_of = traced_owners(transformers, X, inputs, owner_of)
+    sample = take(inputs, drawn_rows(X.shape[0], weights, BACKGROUND_ROWS, seed=0))
+    reader: TreeModel | LinearModel
+    if kind is None:
+        reader = LinearModel.about(model, inputs, weights)
+    else:
+        reader = kind(model, inputs.shape[1], categories_of(inputs))
+    if reader.scores(sample).ndim != 1:
+        raise OpaqueModelError("The model has a score for each class. Use a binary objective.")
+    return Internals(transformers, reader, names, owner_of, _scale(reader, sample)), sample
+
+
+def base_score(reader: TreeModel | LinearModel, sample: Any, parts: Floats) -> float:
+    """What the model's own scores have beyond these parts, which must be the same for every row."""
+    scores = reader.scores(sample)
+    rests = scores - parts.sum(axis=1)
+    if not np.ptp(rests) <= _SINGLE_PRECISION * max(1, np.abs(scores).max()):
+        raise OpaqueModelError(
+            f"The scores of this {type(reader.model).__name__} are not the sum of its trees or "
+            "terms. Use the library's own class."
+        )
+    return float(np.median(rests))
+
+
+def _reader_for(model: Any) -> type[TreeModel] | None:
+    """None for a linear model."""
+    if kind := adapter_of(model).reader(model):
+        return kind
+    if is_linear(model):
+        return None
+    if hasattr(model, "calibrated_classifiers_"):
+        reason = "averages calibrated copies of a model. Give the model inside it"
+    elif hasattr(model, "estimators_"):
+        reason = "combines several models. Give one of them"
+    elif hasattr(model, "best_estimator_") or hasattr(model, "estimator_"):
+        reason = "wraps another model. Give the model inside it"
+    elif hasattr(model, "support_vectors_"):
+        reason = "scores through a kernel. Use LinearSVC"
+    else:
+        reason = "has neither trees nor coefficients to change. Use a model that has"
+    raise OpaqueModelError(
+        f"{type(model).__name__} {reason}. Gradient boosting, our forest, scikit-learn's trees "
+        "and forests, and linear models can be looked into."
+    )
+
+
+def _scale(reader: TreeModel | LinearModel, sample: Any) -> str:
+    if reader.adds_probabilities:
+        return "probability"
+    if not hasattr(reader.model, "predict_proba"):
+        return "margin"
+    # With an objective of the user's own, a booster gives one column of margins.
+    given = np.reshape(reader.model.predict_proba(sample), (sample.shape[0], -1))[:, -1]
+    is_logistic = np.allclose(given, expit(reader.scores(sample)), atol=_SINGLE_PRECISION)
+    return "log-odds" if is_logistic else "margin"

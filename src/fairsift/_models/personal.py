@@ -1,0 +1,87 @@
+"""Categories that are one person's own, as an address is. No model that leaves a run names them."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from fairsift._arrays import Bools, Ints
+from fairsift._io.table.columns import Column
+
+# What stands for a personal value, where an estimator needs some category.
+OTHER = "(other)"
+# The usual threshold of statistical disclosure control: fewer people than this can be singled out.
+_FEWEST_PEOPLE = 5
+# A column with fewer rare values than this has only ordinary categories that happen to be rare.
+_MANY = 20
+# Under Zipf's law, three times as many categories occur once as occur twice.
+_ONCE_FOR_EACH_TWICE = 5
+_EMAIL = re.compile(r"\S@\S+\.\w")
+
+
+def personal_levels(column: Column, people: Ints | None = None) -> Bools:
+    """Mark the levels that few people hold, in a column where such levels identify a person.
+
+    They do if they are e-mail addresses, if they fill most of the rows beside the commonest
+    level's, or if far more of them occur once than among ordinary categories. `people` has each
+    row's person.
+    """
+    codes = column.values
+    if people is not None and (len(column.levels) >= _MANY or "@" in "".join(column.levels)):
+        codes = np.unique(np.column_stack([codes, people]), axis=0)[:, 0]
+    counts = np.bincount(codes[codes >= 0], minlength=len(column.levels))
+    is_rare = (counts > 0) & (counts < _FEWEST_PEOPLE)
+    if not is_rare.any():
+        return is_rare
+    once, twice = (counts == 1).sum(), (counts == 2).sum()
+    fills_rows = (
+        is_rare.sum() >= _MANY and counts[is_rare].sum() > (counts.sum() - counts.max()) / 2
+    )
+    if fills_rows or once >= max(_MANY, _ONCE_FOR_EACH_TWICE * twice):
+        return is_rare
+    return is_rare & [
+        rare and is_email(level) for rare, level in zip(is_rare, column.levels, strict=True)
+    ]
+
+
+def is_email(text: str) -> bool:
+    return "@" in text and _EMAIL.search(text) is not None
+
+
+class KnownLevels(NamedTuple):
+    """The codes of the levels that a delivered model may know, and whether others are personal."""
+
+    codes: Ints
+    is_personal: bool
+
+
+def known_levels(column: Column, people: Ints | None = None) -> KnownLevels | None:
+    """Those that these training rows have, unless they are personal. None for numbers and dates."""
+    if not column.is_categorical:
+        return None
+    is_personal = personal_levels(column, people)
+    codes = np.flatnonzero((level_counts(column) > 0) & ~is_personal)
+    return KnownLevels(codes, bool(is_personal.any()))
+
+
+def level_counts(column: Column) -> Ints:
+    return np.bincount(column.values + 1, minlength=len(column.levels) + 1)[1:]
+
+
+def blurred(column: Column) -> Column:
+    """Replace each number or date that few rows hold by the mean of its neighbours.
+
+    This is microaggregation: the sorted values are averaged in runs of five.
+    """
+    rows = np.flatnonzero(~column.missing)
+    rows = rows[np.argsort(column.values[rows], kind="stable")]
+    if not len(rows):
+        return column
+    ordered = column.values[rows]
+    runs = np.minimum(np.arange(len(rows)), max(len(rows) - _FEWEST_PEOPLE, 0)) // _FEWEST_PEOPLE
+    means = (np.bincount(runs, ordered) / np.bincount(runs))[runs]
+    means = means.round() if (ordered == ordered.round()).all() else means
+    _, level, counts = np.unique(ordered, return_inverse=True, return_counts=True)
+    values = column.values.copy()
+    values[rows] = np.where(counts[level] < _FEWEST_PEOPLE, means, ordered)
+    return Column(column.name, column.kind, values)

@@ -1,0 +1,1 @@
+"""Any library's trees in one form: walking them, explaining them and editing them."""

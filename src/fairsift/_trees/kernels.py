@@ -1,0 +1,179 @@
+"""Compiled walks through an `Ensemble`. They share a file, whose changes Numba's cache sees.
+
+`values` is [row, feature], and `owners` has the owner of each node's split.
+"""
+
+import numpy as np
+
+from fairsift._forest.compiling import entry, kernel
+from fairsift._forest.layout import Array, signed
+from fairsift._trees.ensemble import NONE
+
+
+@kernel
+def _child(node: Array, levels_left: Array, value: float) -> int:
+    if value != value:
+        goes_left = node["missing_left"]
+    elif node["n_levels"] == 0:
+        goes_left = (value >= node["low"]) & (value <= node["high"])
+    elif 0 <= value < node["n_levels"]:
+        goes_left = levels_left[node["first_level"] + signed(value)]
+    else:
+        goes_left = node["others_left"]
+    return signed(node["left"] if goes_left else node["right"])
+
+
+@entry
+def mark_left_turns(nodes: Array, levels_left: Array, values: Array, turns: Array) -> None:
+    """Set `turns[split, row]` if the row would go left there, whether or not it gets there."""
+    for index in range(len(nodes)):
+        node = nodes[index]
+        if node["left"] != NONE:
+            for row in range(len(values)):
+                child = _child(node, levels_left, values[row, node["feature"]])
+                turns[index, row] = child == node["left"]
+
+
+@entry
+def add_leaves(
+    nodes: Array, roots: Array, levels_left: Array, values: Array, table: Array, sums: Array
+) -> None:
+    """Add to each row of `sums` the rows of `table` for its leaves."""
+    for root in roots:
+        for row in range(len(values)):
+            here = root
+            while nodes[here]["left"] != NONE:
+                here = _child(nodes[here], levels_left, values[row, nodes[here]["feature"]])
+            for column in range(table.shape[1]):
+                sums[row, column] += table[here, column]
+
+
+@entry
+def add_steps(
+    nodes: Array,
+    roots: Array,
+    levels_left: Array,
+    values: Array,
+    owners: Array,
+    means: Array,
+    steps: Array,
+) -> None:
+    """Add to `steps[row, owner]` the changes of the mean at the owner's splits on the row's way."""
+    for root in roots:
+        for row in range(len(values)):
+            here = root
+            while nodes[here]["left"] != NONE:
+                child = _child(nodes[here], levels_left, values[row, nodes[here]["feature"]])
+                steps[row, owners[here]] += means[child] - means[here]
+                here = child
+
+
+@entry
+def add_clipped_steps(
+    nodes: Array,
+    roots: Array,
+    levels_left: Array,
+    values: Array,
+    owners: Array,
+    means: Array,
+    totals: Array,
+    steps: Array,
+) -> None:
+    """As `add_steps`, but none may take a leaf beyond a probability. `totals` gets the leaves."""
+    sums, ceiling = np.zeros(steps.shape[1]), 1 / len(roots)
+    for root in roots:
+        for row in range(len(values)):
+            here = root
+            while nodes[here]["left"] != NONE:
+                child = _child(nodes[here], levels_left, values[row, nodes[here]["feature"]])
+                sums[owners[here]] += means[child] - means[here]
+                here = child
+            totals[row] += means[here]
+            for owner in range(len(sums)):
+                steps[row, owner] += min(max(sums[owner], means[here] - ceiling), means[here])
+                sums[owner] = 0.0
+
+
+@entry
+def add_departures(
+    nodes: Array,
+    roots: Array,
+    levels_left: Array,
+    values: Array,
+    owners: Array,
+    shares: Array,
+    depth: int,
+    departures: Array,
+) -> None:
+    """Add to `departures[row, owner]` the row's leaves, less their mean over the owner's values.
+
+    `shares` has the share of those values that goes on from a node's parent to the node.
+    """
+    firsts = np.empty(depth + 1, np.int64)
+    waiting, chances = np.empty(depth + 1, np.int64), np.empty(depth + 1)
+    last_walk, walk = np.zeros(departures.shape[1], np.int64), 0
+    for root in roots:
+        for row in range(len(values)):
+            leaf, n_firsts, walk = root, 0, walk + 1
+            while nodes[leaf]["left"] != NONE:
+                firsts[n_firsts] = leaf
+                n_firsts += last_walk[owners[leaf]] != walk
+                last_walk[owners[leaf]] = walk
+                leaf = _child(nodes[leaf], levels_left, values[row, nodes[leaf]["feature"]])
+            for place in range(n_firsts):
+                owner, mean, height = owners[firsts[place]], 0.0, 1
+                waiting[0], chances[0] = firsts[place], 1.0
+                while height:
+                    height -= 1
+                    here, chance = waiting[height], chances[height]
+                    while nodes[here]["left"] != NONE:
+                        node = nodes[here]
+                        if owners[here] == owner:
+                            waiting[height] = node["right"]
+                            chances[height] = chance * shares[node["right"]]
+                            height += 1
+                            here = node["left"]
+                            chance *= shares[here]
+                        else:
+                            here = _child(node, levels_left, values[row, node["feature"]])
+                    mean += chance * nodes[here]["value"]
+                departures[row, owner] += nodes[leaf]["value"] - mean
+
+
+@entry
+def add_shapley_values(
+    nodes: Array,
+    root: int,
+    levels_left: Array,
+    values: Array,
+    parents: Array,
+    earlier: Array,
+    growth: Array,
+    credit: Array,
+    shapley: Array,
+) -> None:
+    """Add one tree's part to `shapley[row, input]`. Its parents must come before their children.
+
+    The tables are those of `tree_shap`, and count from the root.
+    """
+    n_nodes, _, n_points = growth.shape
+    chance, below = np.ones((n_nodes, n_points)), np.empty((n_nodes, n_points))
+    follows, case = np.ones(n_nodes, np.bool_), np.zeros(n_nodes, np.uint8)
+    for row in range(len(values)):
+        for node in range(1, n_nodes):
+            split, parent = nodes[parents[root + node]], parents[root + node] - root
+            followed = earlier[root + node] == NONE or follows[earlier[root + node] - root]
+            turns_here = _child(split, levels_left, values[row, split["feature"]]) == root + node
+            follows[node] = followed & turns_here
+            kind = case[node] = signed(followed) + signed(follows[node])
+            value = nodes[root + node]["value"] if nodes[root + node]["left"] == NONE else 0.0
+            for point in range(n_points):
+                chance[node, point] = chance[parent, point] * growth[node, kind, point]
+                below[node, point] = chance[node, point] * value
+        below[0] = 0.0
+        for node in range(n_nodes - 1, 0, -1):
+            parent, kind, gain = parents[root + node] - root, case[node], 0.0
+            for point in range(n_points):
+                gain += below[node, point] * credit[node, kind, point]
+                below[parent, point] += below[node, point]
+            shapley[row, nodes[root + parent]["input"]] += gain
