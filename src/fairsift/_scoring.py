@@ -29,6 +29,10 @@ class ScoringError(ValueError):
     """Rows that cannot be scored. The message names the cause and the fix."""
 
 
+class UnreadableCellError(ScoringError):
+    """A cell that is neither missing nor a value of its column's kind."""
+
+
 # Labels
 
 # What programs write for a missing value. These are never a category.
@@ -512,8 +516,12 @@ def _is_missing(spec: ColumnSpec, text: str) -> bool:
 def _fix_for(spec: ColumnSpec, text: str) -> str:
     """What to give in place of a cell that cannot be read."""
     if spec.kind == "date":
-        order = {True: ", with the day first", False: ", with the month first", None: ""}
-        return f"Give a date there, as 2024-03-31{order[spec.day_first].replace(',', ' or')}"
+        if spec.day_first is not None:
+            first = "day" if spec.day_first else "month"
+            return f"Give a date there, as 2024-03-31 or with the {first} first"
+        is_ambiguous = not math.isnan(parse_date(text).day_first)
+        cause = "Either the day or the month may come first. " * is_ambiguous
+        return f"{cause}Give a date there, as 2024-03-31"
     number = split_number(text)
     if number and math.isnan(number.value(spec.decimal)):
         return f"Give a number there, with {spec.decimal!r} before its decimals"
@@ -962,9 +970,9 @@ class Scorer:
             reading, unread = read_column(spec, cells)
             if len(unread):
                 text = _cell_text(_rows_of(cells, unread[:1]).to_list()[0])
-                others = f" So do {len(unread) - 1:,} more rows." if len(unread) > 1 else ""
+                others = f" It is one of {len(unread):,} such cells." if len(unread) > 1 else ""
                 row = place(unread[0]) if place else _row_name(frame, unread[0])
-                raise ScoringError(
+                raise UnreadableCellError(
                     f"In {row}, {spec.name!r} holds {text[:60]!r}, which cannot be read, so nobody "
                     f"was scored.{others} {_fix_for(spec, text)}, or leave it empty."
                 )

@@ -14,7 +14,7 @@ from fairsift._config.request import changed_settings
 from fairsift._data.fingerprint import table_digest
 from fairsift._data.raw import as_frame, with_originals, without_codes
 from fairsift._documents.selection import SelectionDocument
-from fairsift._errors import Notice
+from fairsift._errors import InputError, Notice
 from fairsift._io.files.cells import FileCells
 from fairsift._io.files.marks import for_this_file
 from fairsift._io.files.read import read_table
@@ -25,7 +25,7 @@ from fairsift._io.table.names import match_name
 from fairsift._jobs.loading import Data, is_path
 from fairsift._models.column_specs import empty_column, with_missing_codes
 from fairsift._parallel.threads import interruptibly
-from fairsift._scoring import ColumnSpec, Reading, Scorer, position_of
+from fairsift._scoring import ColumnSpec, Reading, Scorer, UnreadableCellError, position_of
 
 if TYPE_CHECKING:
     from fairsift._models.delivered import SelectedModel
@@ -66,11 +66,14 @@ def read_for(
     if is_file:
         specs = for_this_file(specs, source, reading)
     scorer = replace(scorer, spec=replace(scorer.spec, columns=tuple(specs.values())))
-    if rows is None:
-        return scorer.read(frame, source.place if is_file else None)
     place = source.place if is_file else lambda row: f"row {row + 1:,}"
-    some = frame.iloc[rows] if hasattr(frame, "iloc") else frame[rows]
-    return scorer.read(some, lambda row: place(int(rows[row])))
+    if rows is not None:
+        frame = frame.iloc[rows] if hasattr(frame, "iloc") else frame[rows]
+    try:
+        return scorer.read(frame, lambda row: place(row if rows is None else int(rows[row])))
+    except UnreadableCellError as error:
+        flags = "--decimal, --day-first and --month-first say how a file is written, and " * is_file
+        raise InputError(f"{error} {flags}--missing names a code for a missing value.") from None
 
 
 def columns_of(models: Sequence["SelectedModel"]) -> Table:
