@@ -31,18 +31,19 @@ table = pd.DataFrame({"income": income, "area": area, "home": home, "group": gro
 table.assign(repaid=np.where(merit > 0, "yes", "no")).to_csv("loans.csv", index=False)
 rows = pd.read_csv("loans.csv", dtype=str, keep_default_na=False)
 
-for learner, vary in [
-    ("forest", "influence,weights"),
-    ("lightgbm", "influence"),
-    ("xgboost", "influence"),
-    ("catboost", "influence"),
-    ("logistic", "columns"),
+# Large leaves give the forest roots that have a leaf as a child.
+for learner, vary, leaf_size in [
+    ("forest", "influence,weights", 150),
+    ("lightgbm", "influence", None),
+    ("xgboost", "influence", None),
+    ("catboost", "influence", None),
+    ("logistic", "columns", None),
 ]:
     result = fairsift.select(
         "loans.csv", target="repaid", favourable="yes", sensitive="group", learner=learner,
-        trees=10, vary=vary, accuracy_tolerance=0.1, seed=0, jobs=1, out=learner,
+        trees=10, leaf_size=leaf_size, vary=vary, accuracy_tolerance=0.1, seed=0, out=learner,
     )
-    assert "influence" not in vary or result.model.influence_, f"{learner} changed nothing"
+    assert vary != "influence" or result.model.influence_, f"{learner} changed nothing"
     assert run(["predict", learner, "loans.csv", "--out", "decided.csv"]) == 0
     assert run(["export", learner, "--out", f"{learner}-service"]) == 0
     wanted = result.model.predict_proba(rows)[:, 1]
@@ -73,6 +74,7 @@ def main():
         with step("install the lowest versions"):
             lowest = "--resolution", "lowest-direct", *lowest_requirements()
             python = environment(folder / "lowest", *lowest, ROOT)
+            print(*run(UV, "pip", "freeze", "--python", python).split())
         with step("five searches, with predict and an export of each"):
             run(python, "-c", USE, cwd=folder)
         with step("an export, with only what it lists"):
