@@ -146,7 +146,7 @@ def apply(
     carry: _Carry = None,
     reading: ReadOptions,
 ) -> None:
-    """Write new data with the kept columns only, their values unchanged."""
+    """Write new data with the kept columns only."""
     from fairsift._cli.view import TerminalView
     from fairsift._documents.storage import SUBSETS_NAME
     from fairsift._io.files.subset import write_subset
