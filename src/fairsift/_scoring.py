@@ -17,6 +17,7 @@ from decimal import Decimal
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from importlib import import_module
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,7 +90,9 @@ def label_key(value: object) -> str:
     if NUMERIC_LABEL.fullmatch(text):
         whole, _, fraction = text.partition(".")
         if fraction.strip("0"):
-            return label_text(float(text))
+            # pandas writes a single-precision 0.1 as 0.10000000149011612.
+            is_single = len(fraction) > 8 > len(whole) and float(np.float32(text)) == float(text)
+            return label_text(np.float32(text) if is_single else float(text))
         return str(int(whole)) if whole.strip("+-") else "0"
     return text[:-1] if text.endswith(".") and text[-2:-1].isalnum() else text
 
@@ -132,11 +135,12 @@ CURRENCY = re.compile(
     r"(?:US|AU?|CA?|NZ|HK|R|S)?[$\xa2-\xa5\u058f\u060b\u09f2\u09f3\u0e3f\u17db\u20a0-\u20c0]"
     r"|kr\.?|zł|Kč|Rs\.?|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR"
 )
-CLOCK_UNIT = "hours"
+CLOCK_UNIT, DURATION_UNIT = "hours", "days"
 _SAME_CURRENCY = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
 _MULTIPLIER = re.compile(r"(?i)k|m|mm|mn|mio|b|bn|thousands?|millions?|billions?|lakhs?|crores?")
 _PLAIN_NUMBER = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?")
 _CLOCK = re.compile(r"([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?")
+_DURATION = re.compile(r"(-?[0-9]+) days?,? \+?([0-9]{1,2}:[0-9:.]+)")
 # Close up to the number, a single letter or a capital more often marks a code, as in 12A.
 _WORD = r" (?:[^\W\d_]|°)(?:[^\W\d_]|[/°23]){0,11}|[a-z]{2,6}"
 _WRITTEN_NUMBER = re.compile(
@@ -455,7 +459,8 @@ def _read_levels(spec: ColumnSpec, cells: Any) -> Reading:
 def _read_at_once(spec: ColumnSpec, cells: Any) -> tuple[Array, Array]:
     """The values that need no look at each cell, and which rows those are."""
     name, everywhere = _type_name(cells).lower(), np.ones(len(cells), bool)
-    if name.startswith(("date", "timestamp") if spec.kind == "date" else ("timedelta", "duration")):
+    times = ("datetime", "timestamp") if spec.kind == "date" else ("timedelta", "duration")
+    if name.startswith(times) or (name, spec.kind) == ("date", "date"):
         return _days_of(cells, "M8[us]" if spec.kind == "date" else "m8[us]"), everywhere
     if spec.kind == "numeric" and name.startswith(("int", "uint", "float", "double")):
         values = _floats_of(cells)
@@ -485,6 +490,8 @@ def _read_number(spec: ColumnSpec, cell: Any) -> float | None:
         return _TRUTH[text.lower()]
     elif not math.isnan(hours := clock_hours(text)) and _takes_unit(spec, CLOCK_UNIT):
         return hours
+    elif (found := _DURATION.fullmatch(text)) and _takes_unit(spec, DURATION_UNIT):
+        return int(found[1]) + round(clock_hours(found[2]) * 3.6e9) / MICROSECONDS_A_DAY
     return math.nan if _is_missing(spec, text) else None
 
 
@@ -594,6 +601,9 @@ def _refuse_blanked_level(spec: ColumnSpec, cells: Any) -> None:
 
 # The series of pandas and Polars
 
+# NumPy's types that cannot hold a missing value.
+_LACKS_NULL = re.compile(r"u?int[0-9]+|bool")
+
 
 def _is_polars(cells: Any) -> bool:
     return not hasattr(cells, "iloc")
@@ -617,7 +627,8 @@ def distinct_cells(cells: Any) -> tuple[list[Any], Array]:
     """The different cells, and each row's position among them, or -1 where it has none."""
     if not _is_polars(cells):
         places, distinct = cells.factorize()
-        is_single = _type_name(cells).lower() == "float32"
+        own_type = getattr(distinct, "categories", distinct).dtype
+        is_single = str(own_type).lower() in ("float32", "float[pyarrow]")
         return list(distinct.to_numpy(np.float32)) if is_single else distinct.tolist(), places
     if _type_name(cells) in ("Categorical", "Enum"):
         cells = cells.cast(str)
@@ -676,13 +687,14 @@ def _series(values: Any, dtype: Mapping[str, Any] | None, container: str) -> Any
     if is_polars:
         found = library.Series(values, strict=False, nan_to_null=True)
         return found if wanted is None else found.cast(wanted)
+    if str(wanted).startswith("decimal"):
+        # pandas cannot make pyarrow's decimal type from its name.
+        wanted, values = (
+            object,
+            [None if each is None or each != each else Decimal(str(each)) for each in values],
+        )
     if isinstance(values, list):
-        if (
-            None in values
-            and str(wanted).startswith(("int", "uint", "bool"))
-            and wanted != "boolean"
-        ):
-            wanted = float
+        wanted = float if None in values and _LACKS_NULL.fullmatch(str(wanted)) else wanted
         values = [np.nan if value is None else value for value in values]
     elif values.dtype.kind == "M" and (
         zone := getattr(library.api.types.pandas_dtype(wanted), "tz", None)
@@ -811,6 +823,7 @@ def _cell_by_cell(spec: ColumnSpec, reading: Reading, values: Array, container: 
     table = []
     for cell, before, after in zip([*cells, None], read.tolist(), wanted.tolist(), strict=True):
         is_kept = before == after and isinstance(cell, str) == (spec.holds == "text")
+        is_kept &= spec.holds != "dates"  # A date and a timestamp of one day would not be equal.
         is_kept |= isinstance(cell, str) and cell in spec.values
         table.append(cell if is_kept else _plain_value(spec, after))
     return _looked_up(table, places, spec.dtype, container)
@@ -820,6 +833,8 @@ def _plain_value(spec: ColumnSpec, value: float) -> Any:
     if math.isnan(value):
         return spec.fill
     plain = _typed_values(spec, np.array(value)).item()
+    if not (spec.dtype or {}).get("has_times", True):
+        return plain.date()
     if spec.holds != "text":
         return int(plain) if isinstance(plain, float) and plain.is_integer() else plain
     if spec.text_format is None:
@@ -832,7 +847,7 @@ def _misfits(spec: ColumnSpec, reading: Reading, container: str) -> Array:
     """Nonzero for the rows whose value needs another type of series than training had."""
     name, values = (spec.dtype or {}).get("name", ""), reading.values
     is_whole = name.lower().startswith(("int", "uint"))
-    lacks_null = container == "pandas" and (name == "bool" or (is_whole and name.islower()))
+    lacks_null = container == "pandas" and bool(_LACKS_NULL.fullmatch(name))
     if spec.coding == "lookup":
         is_text = spec.holds == "text" and name != "category"
         is_new = (values >= len(spec.levels)) & (not is_text) & (spec.passes_new or lacks_null)
@@ -865,11 +880,34 @@ def in_batches(
             groups = np.split(np.argsort(kinds, kind="stable"), np.cumsum(np.bincount(kinds))[:-1])
     size = max(1, _MOST_CELLS_AT_ONCE // max(width, 1))
     batches = [rows[start : start + size] for rows in groups for start in range(0, len(rows), size)]
+
+    def applied(part: Sequence[Reading]) -> Array:
+        padded = _with_known_levels(specs, part) if keeps_types else part
+        return function(model_inputs(specs, padded, container))[: len(part[0].values)]
+
     if len(batches) == 1:
-        return function(model_inputs(specs, readings, container))
-    parts = ([reading.take(rows) for reading in readings] for rows in batches)
-    found = np.concatenate([function(model_inputs(specs, part, container)) for part in parts])
+        return applied(readings)
+    found = np.concatenate([applied([each.take(rows) for each in readings]) for rows in batches])
     return found[np.argsort(np.concatenate(batches))]
+
+
+def _with_known_levels(
+    specs: Sequence[ColumnSpec], readings: Sequence[Reading]
+) -> Sequence[Reading]:
+    """Add a row if a column of text has no known level, since a step may infer its type."""
+    lacks_level = [
+        spec.coding == "lookup"
+        and spec.holds == "text"
+        and bool(spec.levels)
+        and not ((each.values >= 0) & (each.values < len(spec.levels))).any()
+        for spec, each in zip(specs, readings, strict=True)
+    ]
+    if not any(lacks_level):
+        return readings
+    padded = [each.take(np.append(np.arange(len(each.values)), 0)) for each in readings]
+    for each in compress(padded, lacks_level):
+        each.values[-1] = 0
+    return padded
 
 
 # Deciding

@@ -17,7 +17,7 @@ from tests.export.services import applicants, model_of, served, write
 from tests.support.internals import export_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
-SAMPLE = Path(__file__).parents[1] / "samples" / "export-v1.json"
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 def small(learner, **options):
@@ -37,8 +37,9 @@ def forest():
     return small("forest", more={"n_trees": 3})
 
 
-def test_an_export_replaces_an_earlier_one_and_checks_itself(forest, tmp_path):
-    folder, earlier = tmp_path, SAMPLE.read_bytes()
+@pytest.mark.parametrize("sample", ["export-v1.json", "export-v2.json"])
+def test_an_export_replaces_an_earlier_one_and_checks_itself(sample, forest, tmp_path):
+    folder, earlier = tmp_path, (SAMPLES / sample).read_bytes()
     for name in "Dockerfile", *json.loads(earlier)["files"]:
         (folder / name).write_bytes(earlier)
     exported(forest, folder)

@@ -1,11 +1,15 @@
 """A row scores alike alone and in any batch, from text or typed cells, wherever it is scored."""
 
+import datetime as dt
+import io
 import runpy
 import warnings
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
@@ -275,3 +279,39 @@ def test_nobody_is_decided_on_one_of_two_columns(twin, scorers):
     for score in scorers:
         with pytest.raises(ValueError, match="more than one column named 'pay'"):
             score(rows)
+
+
+def other_types(codes):
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(codes, "D")
+    return {
+        "times": pd.Series([dt.time(code, 30) for code in codes]),
+        "object dates": pd.Series(days.date).mask(codes == 0, None),
+        "arrow dates": pd.Series(days).astype("date32[day][pyarrow]"),
+        "arrow booleans": pd.Series(codes > 2, dtype="bool[pyarrow]").mask(codes == 0),
+        "arrow decimals": pd.Series(
+            [Decimal(int(code)) / 2 for code in codes], dtype=pd.ArrowDtype(pa.decimal128(8, 2))
+        ),
+        "single categories": pd.Series(codes / 10, dtype="float32").astype("category"),
+        "durations": pd.Series(pd.to_timedelta(codes * 30, "h")),
+        "intervals": pd.Series(pd.cut(codes, 3)),
+    }
+
+
+@pytest.mark.parametrize("learner", ["logistic", "lightgbm", "own lightgbm", "own encoder"])
+@pytest.mark.parametrize("name", other_types(np.arange(3)))
+def test_a_column_of_any_type_scores_alike_from_text(name, learner):
+    table = applicants(300, 0)[["single", "sex", "repaid"]]
+    codes = np.random.default_rng(0).integers(4, size=300) + (table["repaid"] == "yes").to_numpy()
+    table["x"] = other_types(codes)[name]
+    encoder = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["x"]))
+    own = {
+        "own lightgbm": LGBMClassifier(**TREES),
+        "own encoder": make_pipeline(encoder, LogisticRegression()),
+    }
+    settings = {"learner": own.get(learner, learner), "require": ["single", "x"], "time_limit": 0}
+    model = fairsift.select(table, **ROLES, **settings, seed=0, jobs=1).model
+    wanted = model.predict_proba(table)
+    texts = pd.read_csv(io.StringIO(table.to_csv()), dtype=str, keep_default_na=False)
+    assert np.ptp(wanted[:, 1]) > 0.1
+    assert_allclose(model.predict_proba(texts), wanted, atol=1e-12)
+    assert_allclose([model.predict_proba(table.iloc[[row]])[0] for row in range(6)], wanted[:6])

@@ -98,6 +98,8 @@ def test_a_stopped_xgboost_keeps_its_categories(booster, tmp_path):
     wanted, studying = model.predict_proba(LATER)[:, 1], LATER["purpose"] == "study"
     assert_allclose(model.predict_proba(LATER[studying])[:, 1], wanted[studying])
     assert_allclose(served(model, tmp_path, LATER[studying])["score"], wanted[studying])
+    unknown = LATER.assign(purpose=LATER["purpose"].mask(LATER.index == 0, "boat"))
+    assert_allclose(model.predict_proba(unknown[:1]), model.predict_proba(unknown)[:1])
 
 
 def test_influence_takes_a_nullable_column_and_a_polars_category():

@@ -63,7 +63,7 @@ def test_an_export_names_its_run_and_a_second_one_loses_no_edit(run):
     assert document["cutoff"] == fairsift.load_result(run).to_dict()["model"]["cutoff"]
 
     with open("service/requirements.txt", "a") as file:
-        file.write("# Ours.\nourlibrary==1.0\n")
+        file.write("# Ours.\nourlibrary==1.0\npandas[performance]\n")
     assert exported("--alternative", 0)[0] == []
     assert not Path("service/earlier").exists()
 
@@ -78,7 +78,11 @@ def test_an_export_names_its_run_and_a_second_one_loses_no_edit(run):
     )
     assert Path("service/earlier/1/score.py").read_text() == script
     assert json.loads(Path("service/earlier/1/model.json").read_text())["cutoff"] == 0.25
-    assert Path("service/requirements.txt").read_text().endswith("# Ours.\nourlibrary==1.0\n")
+    assert (
+        Path("service/requirements.txt")
+        .read_text()
+        .endswith("# Ours.\nourlibrary==1.0\npandas[performance]\n")
+    )
 
 
 def site_of(requirements):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -125,3 +126,57 @@ def test_what_apply_escaped_scores_as_it_was_written(rows):
     assert "'=car" in text
     assert_allclose(predicted("run", text)["score"], wanted)
     assert_allclose(result.model.predict_proba(pd.read_csv("new.csv")[COLUMNS])[:, 1], wanted)
+
+
+def test_a_blank_line_and_a_line_of_units_keep_their_places(run, rows):
+    header, *lines = rows.to_csv(index=False).splitlines()
+    lines = [
+        "-,euro,euro,points,-,points,-,-",
+        *lines[:5],
+        "",
+        "",
+        *lines[5:9],
+        "# Late.",
+        *lines[9:],
+    ]
+    predicted(run, "\n".join([header, *lines]) + "\n\n")
+    firsts = [line.partition(",")[0] for line in Path("out.csv").read_text().splitlines()[1:]]
+    assert firsts == [line[:5] if line[:1].isdigit() else "" for line in lines]
+    assert len(pd.read_csv("out.csv")) == len(pd.read_csv("new.csv"))
+
+
+@pytest.mark.parametrize("form", ["points", "three decimals", "workbook"])
+def test_a_run_of_decimal_commas_reads_other_files_as_they_are_meant(form):
+    table = loans().round({"income": 0, "area": 0, "old": 0, "debt": 3})
+    table.to_csv("train.csv", index=False, sep=";", decimal=",", float_format="%g")
+    model, new = whole_model("train.csv", out="run").model, table[:100].copy()
+    if form != "points":
+        new["debt"] = (new["debt"].fillna(30).round() + 0.125).where(new.index % 10 == 0, 31)
+    if form == "workbook":
+        new.loc[1, "debt"] = 4.5
+        new.astype({"debt": object}).replace({"debt": {4.5: "4,5"}}).to_excel(
+            "new.xlsx", index=False
+        )
+    new.to_csv("new.csv", index=False, float_format="%g")
+    name = "new.xlsx" if form == "workbook" else "new.csv"
+    assert run_command("predict", "run", name, "--out", "out.parquet").status == 0
+    assert_allclose(pd.read_parquet("out.parquet")["score"], model.predict_proba(new)[:, 1])
+
+
+@pytest.mark.parametrize("n_rows", [8, 200])
+def test_a_check_reads_the_units_of_its_run(n_rows):
+    table = loans().assign(area=[f"{10 + row % 40} months" for row in range(600)])
+    table.to_csv("train.csv", index=False)
+    later = loans(n_rows, 1).assign(area=table["area"][:n_rows]).drop(columns="repaid")
+    assert whole_model("train.csv").check(later).to_dict()["rows"] == n_rows
+
+
+@pytest.mark.parametrize("suffix", ["sav", "dta"])
+def test_a_files_own_codes_for_missing_values_hold_for_new_rows(suffix):
+    table = loans().assign(debt=lambda rows: rows["debt"].fillna(-9))
+    if suffix == "sav":
+        pyreadstat.write_sav(table, "train.sav", missing_ranges={"debt": [{"lo": -9, "hi": -1}]})
+    else:
+        pyreadstat.write_dta(table, "train.dta", variable_value_labels={"debt": {-9: "Refused"}})
+    model = whole_model(f"train.{suffix}", missing=["Refused"] * (suffix == "dta")).model
+    assert_allclose(model.predict_proba(table), model.predict_proba(loans()))

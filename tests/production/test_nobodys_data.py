@@ -197,3 +197,47 @@ def test_charges_are_ordinary_categories(data_dir):
     roles = ROLES | {"target": "two_year_recid", "favourable": 0, "sensitive": "sex"}
     write(fairsift.select(charges, learner=learner, **roles).model, Path("service"))
     assert len(pd.read_csv("service/coefficients.csv")) > 300
+
+
+class Validating(GaussianNB):
+    def fit(self, X, y, sample_weight=None):
+        self.watched_ = X[:50]
+        return super().fit(X, y, sample_weight)
+
+
+OWN_VALUES = {
+    "Cyrillic names": lambda row: f"Иван Петров{row}",
+    "short names": lambda row: f"{chr(0x4E00 + row)}明",
+    "digits as text": lambda row: f"{123_000_000 + 7 * row}",
+    "whole numbers": lambda row: 5_550_000 + 7 * row,
+    "dates as text": lambda row: str(np.datetime64("1960-01-01") + 7 * row),
+}
+
+
+@pytest.mark.parametrize("kind", [*OWN_VALUES, "a validation split"])
+def test_whatever_an_estimator_keeps_of_people_stops_its_export(kind):
+    table, learner = marked(), encoding(Validating())
+    if kind in OWN_VALUES:
+        table["referrer"] = [*map(OWN_VALUES[kind], range(ROWS))]
+        learner = encoding(LogisticRegression(), OneHotEncoder(handle_unknown="ignore"))
+    with pytest.raises(fairsift.InputError, match="holds nothing of one person"):
+        searched(learner, table=table).export("service")
+
+
+def test_a_scaled_column_of_amounts_is_no_list_of_people():
+    learner = make_pipeline(encoding(None)[0], HistGradientBoostingClassifier(max_iter=2))
+    write(searched(learner).model, Path("service"))
+
+
+@pytest.mark.parametrize("role", ["many rows each", "unused steps", "held-out text"])
+def test_more_roles_in_which_a_value_stays_in_the_run(role):
+    table = marked().assign(referrer=np.resize(["web", "post"], ROWS))
+    addresses = [f"zq-{each}@example.org" for each in range(50)]
+    if role == "many rows each":
+        table["referrer"] = np.resize(addresses, ROWS)
+    elif role == "unused steps":
+        table["referrer"] = pd.Categorical(table["referrer"], ["web", "post", *addresses], True)
+    else:
+        table["debt"] = table["debt"].astype(object).mask(table.index >= ROWS - 3, "ask zq-jane")
+    result = searched(LGBMClassifier(**TREES), table=table)
+    assert with_markers({"model": pickle.dumps(result.model)}) == []

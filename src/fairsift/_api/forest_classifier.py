@@ -222,7 +222,9 @@ class ForestClassifier(Saved, ClassifierMixin, BaseEstimator):
         else:
             columns = table_from(X).columns
         self._check_columns(X, len(columns), reset=True)
-        self._specs = tuple(with_missing_codes(coded_like_training(c), c.strays) for c in columns)
+        self._specs = tuple(
+            with_missing_codes(coded_like_training(c), c.shared_strays) for c in columns
+        )
         return columns
 
     def _values(self, X: Any) -> Floats:

@@ -12,6 +12,7 @@ from fairsift._documents.storage import check_version, read_json, result_digest
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._export.files import FORMAT_VERSION, WRITER, export_of, json_text
 from fairsift._export.requirements import checked_requirements, requirements_text, users_lines
+from fairsift._io.files.source import detect_encoding
 from fairsift._io.files.write import keep_earlier
 from fairsift._migrations.exports import upgraded_export
 from fairsift._models.delivered import SelectedModel
@@ -95,7 +96,8 @@ def _users_requirements(
 ) -> list[str]:
     if _REQUIREMENTS not in earlier.get("files", ()):
         return []
-    text = (folder / _REQUIREMENTS).read_text("utf-8-sig", errors="replace")
+    content = (folder / _REQUIREMENTS).read_bytes()
+    text = content.decode(detect_encoding(content), errors="replace").lstrip("\ufeff")
     return users_lines(text, {*earlier["requirements"], *document["requirements"]})
 
 

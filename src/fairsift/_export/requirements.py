@@ -84,15 +84,13 @@ def requirements_text(names: Iterable[str], own_lines: Iterable[str] = ()) -> st
 
 
 def users_lines(text: str, ours: Collection[str]) -> list[str]:
-    """The lines of a requirements.txt that are about none of our distributions."""
-    lines = (
-        line for line in text.splitlines() if line.strip() and not line.startswith("# For Python ")
-    )
-    return [
-        line
-        for line in lines
-        if canonicalize_name(re.split(r"[^\w.-]", line.strip())[0]) not in ours
-    ]
+    """The lines of a requirements.txt, but for its first and the pins that an export wrote."""
+
+    def is_ours(line: str) -> bool:
+        pin = re.fullmatch(r"\s*([\w.-]+)==[\w.+!]+\s*", line)
+        return line.startswith("# For Python ") or bool(pin and canonicalize_name(pin[1]) in ours)
+
+    return [line for line in text.splitlines() if line.strip() and not is_ours(line)]
 
 
 def _with_dependencies(names: Iterable[str]) -> set[str]:

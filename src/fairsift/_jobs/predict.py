@@ -73,7 +73,10 @@ def predict(
     is_approved = scored["decision"]
     labels = pl.Series("decision", scorer.spec.labels).gather(is_approved.cast(pl.UInt32))
     carried, scored = (_line_by_line(f, cells) for f in (cells.frame, scored.with_columns(labels)))
-    written = write_columns(carried, cells.inferred, asked.carry, source, asked.out, scored)
+    blanks = np.searchsorted(np.sort(np.append(cells.lines, cells.left_out)), cells.blank_lines)
+    written = write_columns(
+        carried, cells.inferred, asked.carry, source, asked.out, scored, blanks.tolist()
+    )
     return PredictionDocument(
         format_version=PredictionDocument.FORMAT,
         job="predict",
@@ -117,9 +120,10 @@ def _in_batches(
 
 def _line_by_line(frame: pl.DataFrame, cells: FileCells) -> pl.DataFrame:
     """With an empty row for each of the file's that is empty or no data, so that none moves up."""
-    if cells.is_data is None:
+    if not cells.left_out:
         return frame
-    return frame[pl.Series(np.cumsum(cells.is_data) - 1).set(pl.Series(~cells.is_data), None)]
+    places = pl.Series(np.argsort(np.append(cells.lines, cells.left_out)))
+    return frame[places.set(places >= frame.height, None)]
 
 
 def _wording(path: Path, kept: Sequence[str]) -> dict[str, str]:

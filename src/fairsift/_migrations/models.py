@@ -161,7 +161,7 @@ def _given(
     if not column.is_categorical:
         is_filled = fill is not None and not np.isnan(fill)
         return fields | {"fill": fill if is_filled else None, "passes_new": fill is None}
-    if holds == "other values" and not is_category:
+    if any(isinstance(each, list | tuple | set | dict | np.ndarray) for each in values[:1]):
         return fields | {"kind": "other"}
 
     # The spellings are those of the training cells. Each label's main one comes first.

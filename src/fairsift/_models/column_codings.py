@@ -1,6 +1,6 @@
 """Learning how one column is coded for an estimator, from its training rows."""
 
-from dataclasses import replace
+import datetime as dt
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -24,7 +24,7 @@ from fairsift._scoring import (
 )
 
 _MISSING = "nan"
-_MOST_UNUSED = 5
+_MOST_UNUSED, _MOST_UNUSED_STEPS = 5, 20
 _RECORDED_AS = {"numbers": "number", "booleans": "boolean", "dates": "date", "text": "text"}
 
 
@@ -132,19 +132,19 @@ def _given_number(coding: Coding, train: Column, is_added: bool, is_code: bool) 
     elif original.holds == "text" and not original.is_from_file:
         # The user's own steps read this text, and may know what we take for missing.
         gaps = original.take(np.flatnonzero(train.missing)).objects
-        words = {*ALWAYS_MISSING, *PLACEHOLDERS, *map(str.lower, train.strays)}
+        words = {*ALWAYS_MISSING, *PLACEHOLDERS, *map(str.lower, train.shared_strays)}
         texts = {cell for cell in gaps if isinstance(cell, str)}
         fields["values"] = tuple(sorted(t for t in texts if {t.strip(), t.strip().lower()} & words))
     if original.holds == "text":
         fields["text_format"] = text_format(train)
-    if original.dtype_name.startswith(("timedelta", "duration")):
-        train = replace(train, units=("days",))
+    if fields["dtype"]["name"] == "object" and type(_first_cell(train)) is dt.date:
+        fields["dtype"] |= {"has_times": False}
     return Learnt(reading_spec(train, passes_new=not is_added, **fields), record)
 
 
 def _numbered_category(coding: Coding, train: Column, levels: Ints) -> tuple[Any, Any]:
     """Give the fields of the spec, and those of the record."""
-    everyones = train.level_values()
+    everyones = [*map(_plain_level, train.level_values())]
     values = [everyones[code] for code in levels]
     if not coding.one_hot:
         # A level keeps its position among the table's, so an unknown one leaves a gap.
@@ -185,7 +185,11 @@ def _native_category(coding: Coding, train: Column, levels: Ints, is_code: bool)
     order = sorted(
         range(len(values)), key=lambda n: (places.get(values[n], len(places)), str(values[n]))
     )
-    names, record, gap = [values[n] for n in order], dict[str, Any](coding="category"), None
+    names, record, gap = (
+        [_plain_level(values[n]) for n in order],
+        dict[str, Any](coding="category"),
+        None,
+    )
     ranks = np.argsort(order).tolist()
     if coding.form == "codes":
         return lookup(ranks, None), {"coding": "integer", "levels": tuple(names)}
@@ -205,7 +209,10 @@ def _given_category(coding: Coding, train: Column, allowed: KnownLevels | None) 
     original = train.original
     assert original is not None
     record: dict[str, Any] = {"coding": _RECORDED_AS.get(original.holds, "number")}
-    if original.holds not in _RECORDED_AS and not original.is_category:
+    if (
+        isinstance(_first_cell(train), list | tuple | set | dict | np.ndarray)
+        and not original.is_category
+    ):
         return Learnt(
             reading_spec(train, kind="other", coding="given", holds=original.holds), record
         )
@@ -240,8 +247,11 @@ def _given_category(coding: Coding, train: Column, allowed: KnownLevels | None) 
         categories = _kept_categories(train, known, allowed, ordered)
         spelt_out = {*known}
         known += [each for each in categories if each not in spelt_out]
-        plain = (v if isinstance(v, str | int | float) else str(v) for v in categories)
-        record = {"coding": "category", "ordered": ordered, "levels": tuple(plain)}
+        record = {
+            "coding": "category",
+            "ordered": ordered,
+            "levels": tuple(map(_plain_level, categories)),
+        }
         if original.is_polars == (coding.container == "polars"):
             dtype = _category_type(categories, ordered)
     spec = reading_spec(
@@ -262,14 +272,26 @@ def _kept_categories(
 ) -> list[Any]:
     """Those of the user's categorical type, without any that is personal or only held out."""
     declared = _declared_categories(train.original) or known
-    if allowed is None or (ordered and not allowed.is_personal):
-        return declared  # The steps of an ordered scale are nobody's values.
-    labels = {*map(label_key, train.levels)}
-    unused = [each for each in declared if label_key(each) not in labels]
+    if allowed is None:
+        return declared
+    kept, labels = {*known}, {*map(label_key, train.levels)}
+    # The steps of an ordered scale are nobody's values, even if only held-out rows have them.
+    unused = [v for v in declared if v not in kept and (ordered or label_key(v) not in labels)]
     # Many unused categories were left behind by rows that the user has filtered out.
-    is_declared = len(unused) <= _MOST_UNUSED and not any(is_email(str(each)) for each in unused)
-    kept = {*known, *(unused if is_declared and not allowed.is_personal else ())}
+    is_few = len(unused) <= (_MOST_UNUSED_STEPS if ordered else _MOST_UNUSED)
+    if is_few and not allowed.is_personal and not any(is_email(str(each)) for each in unused):
+        kept.update(unused)
     return [each for each in declared if each in kept]
+
+
+def _first_cell(train: Column) -> Any:
+    assert train.original is not None
+    return next(iter(train.original.take(np.flatnonzero(~train.missing)[:1]).objects), None)
+
+
+def _plain_level(value: Any) -> Any:
+    """A level as JSON can hold it. An interval or a time becomes its text."""
+    return value if isinstance(value, str | int | float | None) else label_text(value)
 
 
 def _own_type(coding: Coding, train: Column) -> dict[str, Any]:

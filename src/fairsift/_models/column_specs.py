@@ -57,7 +57,12 @@ def serving_specs(
         column = train.column(spec.name)
         # A column of whole numbers has the mark of the others.
         spec = replace(spec, decimal=",") if marks == {","} else spec
-        codes = [*codes_for(spec.name, missing, names), *column.strays]
+        codes = [
+            *codes_for(spec.name, missing, names),
+            *column.missing_codes,
+            *column.shared_strays,
+        ]
+        spec = replace(spec, missing_spans=np.nan_to_num(column.missing_ranges).tolist())
         facts = _training_facts(column, names)
         served.append(with_missing_codes(replace(spec, **facts), codes))
     return tuple(served)
@@ -68,9 +73,10 @@ def with_missing_codes(spec: ColumnSpec, codes: Collection[str]) -> ColumnSpec:
     codes = tuple(dict.fromkeys([*spec.missing, *codes]))
     if spec.kind not in ("numeric", "date"):
         return replace(spec, missing=codes)
-    spans = (parse_span(code, empty_column(spec)) for code in codes)
-    finite = tuple(tuple(span) for span in spans if span and np.isfinite(span).all())
-    return replace(spec, missing=codes, missing_spans=finite)
+    parsed = (parse_span(code, empty_column(spec)) for code in codes)
+    finite = tuple(tuple(span) for span in parsed if span and np.isfinite(span).all())
+    spans = dict.fromkeys((*map(tuple, spec.missing_spans), *finite))
+    return replace(spec, missing=codes, missing_spans=tuple(spans))
 
 
 def empty_column(spec: ColumnSpec) -> Column:
@@ -78,7 +84,8 @@ def empty_column(spec: ColumnSpec) -> Column:
     if spec.kind not in ("numeric", "date"):
         return Column(spec.name, "categorical", np.zeros(0, np.int32), tuple(spec.levels))
     kind: Any = spec.kind
-    return Column(spec.name, kind, np.zeros(0), (), spec.decimal, spec.day_first)
+    units = None if spec.units is None else tuple(spec.units)
+    return Column(spec.name, kind, np.zeros(0), (), spec.decimal, spec.day_first, units=units)
 
 
 def text_format(column: Column) -> str | None:

@@ -6,6 +6,7 @@ A run stores this state without loading scikit-learn, which is slow. It loads as
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import cache, partial
 from typing import Any, TypedDict
 
 import numpy as np
@@ -14,12 +15,15 @@ from fairsift._arrays import Ints
 from fairsift._data.problem import Problem
 from fairsift._forest.predictor import Trees
 from fairsift._io.table.columns import Column, Table
+from fairsift._io.table.labels import as_categorical
 from fairsift._models import privacy
+from fairsift._models.classifier import configured
 from fairsift._models.column_specs import serving_specs
 from fairsift._models.contributions import estimating_explainer
 from fairsift._models.fitted_model import FittedModel
 from fairsift._models.personal import OTHER, blurred, personal_levels
-from fairsift._scoring import ColumnSpec, ModelSpec
+from fairsift._models.pipelines import transformed, unwrapped
+from fairsift._scoring import ColumnSpec, ModelSpec, label_text
 
 KEEPS_ROWS = "keeps rows that it was trained on"
 NO_EXPLANATION = "it serves only as the baseline"
@@ -156,13 +160,34 @@ def _without_personal_data(model: FittedModel) -> tuple[Any, str | None]:
         return privacy.without_row_values(model.estimator, None), KEEPS_ROWS
     if privacy.keeps_rows(estimator, train.n_rows):
         return estimator, KEEPS_ROWS
+    if model.encoder.coding.is_bare:
+        return estimator, None  # A library's own classifier was given no personal level.
+
+    def inputs() -> tuple[Any, Any]:
+        X = model.encoder(train.features)
+        with configured(model.config):
+            return X, transformed(unwrapped(estimator)[0], X)
+
+    if privacy.holds_rows(estimator, inputs):
+        return estimator, KEEPS_ROWS
     for spec in model.encoder.specs:
-        if spec.kind == "other" or (spec.is_personal and spec.passes_new):
-            column = train.features.column(spec.name)
-            values = np.array(column.levels, object)[personal_levels(column, train.clusters)]
-            if privacy.holds_values(estimator, values.tolist()):
-                return estimator, f"keeps values of {spec.name!r} that are each one person's own"
+        values = cache(partial(_personal_values, train.features.column(spec.name), train.clusters))
+        is_text = spec.holds == "text" or spec.kind == "other"
+        if privacy.holds_as_keys(estimator, values) or (
+            is_text and values() and privacy.holds_text(estimator, values())
+        ):
+            return estimator, f"keeps values of {spec.name!r} that are each one person's own"
     return estimator, None
+
+
+def _personal_values(column: Column, people: Ints | None) -> list[str]:
+    """As the estimator was given them. Numbers and dates may identify a person as text does."""
+    labels = as_categorical(column)
+    codes, rows = np.unique(labels.values, return_index=True)
+    is_personal = np.append(personal_levels(labels, people), False)[codes]
+    if column.original is None:
+        return [labels.levels[code] for code in codes[is_personal]]
+    return [*map(label_text, column.original.take(rows[is_personal]).objects)]
 
 
 def _scores_alike(model: FittedModel, estimator: Any, train: Problem) -> bool:

@@ -31,17 +31,16 @@ def personal_levels(column: Column, people: Ints | None = None) -> Bools:
         codes = np.unique(np.column_stack([codes, people]), axis=0)[:, 0]
     counts = np.bincount(codes[codes >= 0], minlength=len(column.levels))
     is_rare = (counts > 0) & (counts < _FEWEST_PEOPLE)
-    if not is_rare.any():
-        return is_rare
+    is_address = np.zeros(len(counts), bool)
+    if "@" in "".join(column.levels):
+        # A few shared mailboxes are ordinary categories.
+        is_address = np.array([*map(is_email, column.levels)]) & (counts > 0)
+        is_address &= is_rare | (is_address.sum() >= _MANY)
     once, twice = (counts == 1).sum(), (counts == 2).sum()
-    fills_rows = (
-        is_rare.sum() >= _MANY and counts[is_rare].sum() > (counts.sum() - counts.max()) / 2
-    )
-    if fills_rows or once >= max(_MANY, _ONCE_FOR_EACH_TWICE * twice):
-        return is_rare
-    return is_rare & [
-        rare and is_email(level) for rare, level in zip(is_rare, column.levels, strict=True)
-    ]
+    beside_commonest = counts.sum() - counts.max(initial=0)
+    fills_rows = is_rare.sum() >= _MANY and counts[is_rare].sum() > beside_commonest / 2
+    are_rare_ones_personal = fills_rows or once >= max(_MANY, _ONCE_FOR_EACH_TWICE * twice)
+    return is_address | (is_rare & are_rare_ones_personal)
 
 
 def is_email(text: str) -> bool:

@@ -229,7 +229,10 @@ def _as_given(
     as_polars = any(c.original and c.original.suits == "any" and c.original.is_polars for c in own)
     if as_polars and _aborts_on_polars_text(estimator):
         originals = [column.original for column in problem.features.columns]
-        if not all(each and each.holds in ("numbers", "booleans") for each in originals):
+        if not all(
+            each and each.holds in ("numbers", "booleans") and "decimal" not in each.dtype_name
+            for each in originals
+        ):
             return []
     has_gaps = any(column.missing.any() for column in own)
     takes_new = all(each.takes_new_categories for each in estimators.adapters_in(estimator))

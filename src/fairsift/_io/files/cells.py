@@ -27,8 +27,9 @@ class FileCells:
 
     `spelt_by_us` names text columns whose numbers the file held as numbers, and not as text.
     `value_labels` has, by column, the label that the file gives to each value.
-    `repeated` holds the names that the file gave to several columns. If rows under the header were
-    left out as empty or as no data, `is_data` marks the others among them all.
+    `repeated` holds the names that the file gave to several columns, and `missing_ranges` the
+    values that it declares missing. Under the header, `left_out` has the lines that are no data,
+    and `blank_lines` those that are wholly blank and not the last.
     """
 
     frame: pl.DataFrame
@@ -38,7 +39,9 @@ class FileCells:
     spelt_by_us: frozenset[str] = frozenset()
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
     repeated: frozenset[str] = frozenset()
-    is_data: Bools | None = None
+    left_out: Sequence[int] = ()
+    blank_lines: Sequence[int] = ()
+    missing_ranges: dict[str, tuple[tuple[float, float], ...]] = field(default_factory=dict)
 
     def place(self, row: int) -> str:
         """Where a user finds the row at this position."""
@@ -110,8 +113,11 @@ def tidy_cells(
     if dropped.any():
         frame = frame.filter(pl.Series(~dropped))
     ours = frozenset(name for i, name in zip(kept, names, strict=True) if i in spelt_by_us)
-    repeated, is_data = _repeated(titles), ~dropped if dropped.any() else None
-    return FileCells(frame, lines[~dropped], inferred, notices, ours, {}, repeated, is_data)
+    below_header = [
+        row.line for row in layout.skipped if layout.header and row.line > layout.header.line
+    ]
+    repeated, left_out = _repeated(titles), below_header + lines[dropped].tolist()
+    return FileCells(frame, lines[~dropped], inferred, notices, ours, {}, repeated, left_out)
 
 
 def _tidy_titles(titles: Sequence[str]) -> list[str]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -74,6 +75,13 @@ class _Dialect:
                 raise _too_long(line) from None
 
 
+class _PassedOver(NamedTuple):
+    """The lines among the rows that have too few fields to be one."""
+
+    blanks: list[int]
+    notes: list[int]
+
+
 def read_delimited(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> FileCells:
     n_lines = _n_lines(data)
     check_shape(n_lines // 5, 1)  # Before any work; not every line is a row.
@@ -84,11 +92,13 @@ def read_delimited(data: bytes, options: ReadOptions, known: Sequence[str] = ())
     notices: list[Notice] = []
     dialect, skip, layout, width = _survey(data, encoding, options, known, notices)
     short: list[Line] = []
+    passed_over = _PassedOver([], [])
     if columns := split_regular(data, encoding, layout.first_line - 1, dialect.separator, width):
         lines: Ints = np.arange(len(columns[0])) + layout.first_line
     else:
         rows = dialect.rows(islice(lines_of(data, encoding), skip, None), skip)
-        columns, lines, short = _split(rows, layout, width, dialect.separator, notices)
+        columns, lines, short = _split(rows, layout, width, dialect.separator, notices, passed_over)
+
     inferred = {
         "format": "text",
         "encoding": encoding,
@@ -104,7 +114,13 @@ def read_delimited(data: bytes, options: ReadOptions, known: Sequence[str] = ())
     names = distinct_names(unescaped(pl.Series(cells.frame.columns)).to_list())
     texts = (unescaped(nameless(column)) for column in cells.frame)
     frame = pl.DataFrame(dict(zip(names, texts, strict=True)))
-    return replace(cells, frame=frame, notices=cells.notices + notices)
+    return replace(
+        cells,
+        frame=frame,
+        notices=cells.notices + notices,
+        left_out=[*cells.left_out, *passed_over.notes],
+        blank_lines=[line for line in passed_over.blanks if line < cells.lines[-1]],
+    )
 
 
 def _n_lines(data: bytes) -> int:
@@ -252,13 +268,18 @@ def split_regular(
 
 
 def _split(
-    rows: Iterator[Line], layout: Layout, width: int, separator: str, notices: list[Notice]
+    rows: Iterator[Line],
+    layout: Layout,
+    width: int,
+    separator: str,
+    notices: list[Notice],
+    passed_over: _PassedOver,
 ) -> tuple[list[pl.Series], Ints, list[Line]]:
     """Columns, each row's line, and the short rows, which are padded: they may be titles."""
     columns = [pl.Series(dtype=pl.String) for _ in range(width)]
     lines: list[int] = []
     batch: list[str] = []
-    notes: list[int] = []
+    notes = passed_over.notes
     suspects: list[int] = []
     short: list[Line] = []
 
@@ -302,6 +323,7 @@ def _split(
                 flush()
         elif is_blank(fields):
             after_gap = True
+            passed_over.blanks.append(line)
             check_shape(line // 5 if line > MAX_ROWS else 0, 1)
         elif fields[0].startswith("#") and len(fields) <= width / 2:
             notes.append(line)
@@ -314,7 +336,7 @@ def _split(
             raise _ragged(row, width)
     flush()
 
-    notes = sorted(notes + [row.line for row in footer])
+    notes[:] = sorted(notes + [row.line for row in footer])
     if notes:
         notices.append(Notice("skipped_lines", None, f"Left out as a note: {lines_text(notes)}."))
     if suspects:

@@ -23,6 +23,8 @@ from fairsift._io.table.names import match_name
 _MIDNIGHT = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$"
 # A time of day is stored as a moment of the day from which the workbook counts.
 _DAY_ZERO = r"^(?:1899-12-3[01]|1904-01-01) ([0-9:.]{8,})$"
+# A comma that cannot stand between thousands.
+_DECIMAL_COMMA = r"[0-9],(?:[0-9]{1,2}|[0-9]{4,})(?:[^0-9,]|$)"
 _FILLED_CELL = re.compile(rb'[<:]c [^<>]{0,80}?\br="([A-Z]{1,4})([0-9]{1,9})"[^<>/]{0,200}>')
 _ROW_END = re.compile(rb"</(?:\w+:)?row>")
 _NEW_ERROR = re.compile(
@@ -74,6 +76,8 @@ def _read(book: fastexcel.ExcelReader, options: ReadOptions, known: Sequence[str
             columns[position] = _best_of(text, typed[text.name], numbers[text.name])
             if is_number.any() and not text.filter(~is_number).str.contains(r"\d[.,]\d").any():
                 spelt_by_us.append(position)
+            elif text.filter(~is_number).str.contains(_DECIMAL_COMMA).any():
+                columns[position] = _without_points(columns[position], is_number)
     lines = np.arange(above, texts.height) + 1
     inferred = {"format": "excel", "sheet": sheet}
     cells = tidy_cells(columns, lines, _without_midnight(layout), inferred, known, spelt_by_us)
@@ -98,6 +102,14 @@ def _best_of(text: pl.Series, own: pl.Series, exact: pl.Series) -> pl.Series:
     cut = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
     text = exact.cast(pl.String).zip_with(cut, text)
     return text.str.replace(_DAY_ZERO, "${1}").str.replace(_MIDNIGHT, "${1}")
+
+
+def _without_points(column: pl.Series, is_number: pl.Series) -> pl.Series:
+    """Spell 5.125 as 5125e-3, which a decimal comma in the other cells cannot make 5,125."""
+    parts = column.cast(pl.String).str.extract_groups(r"^(-?[0-9]+)\.([0-9]+)$").struct.unnest()
+    whole, decimals = parts.get_columns()
+    spelt = whole + decimals + "e-" + decimals.str.len_chars().cast(pl.String)
+    return spelt.zip_with(is_number & spelt.is_not_null(), column).alias(column.name)
 
 
 def _without_midnight(layout: Layout) -> Layout:

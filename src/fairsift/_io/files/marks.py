@@ -19,6 +19,8 @@ from fairsift._scoring import ColumnSpec, parse_date, split_number
 _SAMPLE = 2_000
 # The share of a column's cells that must need a mark, for the column to show that mark.
 _SHOWING_SHARE = 0.25
+# More cells than this show it too, if no cell needs the other mark.
+_MOST_SLIPS = 4
 
 
 class _Evidence(NamedTuple):
@@ -36,7 +38,8 @@ class _Evidence(NamedTuple):
     @property
     def shown(self) -> Any:
         """The likelier choice, if more than a few slips need it."""
-        is_clear = max(self.only.values()) > _SHOWING_SHARE * self.n_cells
+        fewer, more = sorted(self.only.values())
+        is_clear = more > _SHOWING_SHARE * self.n_cells or (more > _MOST_SLIPS and not fewer)
         return self.likelier if is_clear else None
 
 
@@ -58,7 +61,7 @@ def for_this_file(
         mark = mark or (next(iter(marks)) if len(marks) == 1 else None)
         mark = mark or (None if evidence.n_ambiguous else evidence.likelier)
         if mark is None and evidence.n_ambiguous:
-            _refuse_a_guess(specs[name], cells)
+            mark = _by_separator(specs[name], cells)
         found[name] = replace(specs[name], decimal=mark or specs[name].decimal)
     for name, evidence in dates.items():
         choices = given.day_first, specs[name].day_first, evidence.shown, *orders
@@ -84,10 +87,12 @@ def _evidence(texts: pl.Series, kind: str) -> _Evidence:
     )
 
 
-def _refuse_a_guess(spec: ColumnSpec, cells: FileCells) -> None:
-    """Semicolons between fields suggest decimal commas, which training did not have."""
-    if cells.inferred.get("separator") == ";" and spec.decimal != ",":
+def _by_separator(spec: ColumnSpec, cells: FileCells) -> str | None:
+    """Commas between fields go with a decimal point, and semicolons suggest a decimal comma."""
+    separator = cells.inferred.get("separator")
+    if separator == ";" and spec.decimal != ",":
         raise InputError(
             f"In column {spec.name!r}, the mark may stand before decimals or between thousands. "
             "Name the decimal mark with --decimal point or --decimal comma."
         )
+    return "." if separator == "," else None

@@ -143,6 +143,7 @@ def _hints(cells: FileCells, options: ReadOptions) -> Hints:
         spelt_by_us=cells.spelt_by_us,
         missing=options.missing,
         value_labels=cells.value_labels,
+        missing_ranges=cells.missing_ranges,
         place=cells.place,
     )
 

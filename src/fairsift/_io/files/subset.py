@@ -6,6 +6,7 @@ import io
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -71,8 +72,12 @@ def write_columns(
     source: str | Path,
     out: str | Path,
     added: pl.DataFrame | None = None,
+    blanks: Sequence[int] = (),
 ) -> Written:
-    """Write these columns of a file's cells, and then the `added` ones."""
+    """Write these columns of a file's cells, and then the `added` ones.
+
+    A text file gets a blank line before each row whose position is among the `blanks`.
+    """
     suffix, columns = check_suffix(out), _chosen(cells, names, source)
     if inferred["format"] not in ("text", "parquet", "feather"):
         columns = _each(_as_shown, columns)
@@ -89,7 +94,7 @@ def write_columns(
     else:
         texts = (escaped(_for_text(column)) for column in columns.values())
         columns = dict(zip(escaped(pl.Series(written, dtype=pl.String)), texts, strict=True))
-        content = _delimited(columns, suffix, inferred)
+        content = _delimited(columns, suffix, inferred, blanks)
     write_atomically(out, content)
     return Written(cells.height, written)
 
@@ -160,18 +165,23 @@ def _parquet(columns: Columns) -> bytes:
     return buffer.getvalue()
 
 
-def _delimited(columns: Columns, suffix: str, inferred: dict[str, Any]) -> bytes:
+def _delimited(
+    columns: Columns, suffix: str, inferred: dict[str, Any], blanks: Sequence[int]
+) -> bytes:
     # Semicolons stay, since they are what tells a reader that 1,250 may be a decimal.
     separator = "\t" if ".tsv" in suffix else ";" if inferred.get("separator") == ";" else ","
-    buffer = io.BytesIO()
-    pl.DataFrame(columns).write_csv(
-        buffer,
-        separator=separator,
-        # An empty line would be no row at all.
-        null_value='""' if len(columns) == 1 else "",
-        # Whoever saved in another encoding uses Excel, which needs the mark to see UTF-8.
-        include_bom=inferred.get("encoding", "utf-8") != "utf-8",
-    )
+    frame, buffer = pl.DataFrame(columns), io.BytesIO()
+    for n, (start, stop) in enumerate(pairwise([0, *blanks, frame.height])):
+        buffer.write(b"\n" if n else b"")
+        frame[start:stop].write_csv(
+            buffer,
+            include_header=not n,
+            separator=separator,
+            # An empty line would be no row at all.
+            null_value='""' if len(columns) == 1 else "",
+            # Whoever saved in another encoding uses Excel, which needs the mark to see UTF-8.
+            include_bom=not n and inferred.get("encoding", "utf-8") != "utf-8",
+        )
     data = buffer.getvalue()
     return gzip.compress(data, compresslevel=6, mtime=0) if suffix.endswith(".gz") else data
 

@@ -145,7 +145,12 @@ def read_statistical(
     read = getattr(pyreadstat, function)
     options = {"encoding": encoding} if encoding and function != "read_por" else {}
     try:
-        about = read(io.BytesIO(data), metadataonly=True, output_format="dict", **options)[1]
+        # SPSS's own codes for missing values are listed only on request.
+        listing = {"user_missing": True} if function == "read_sav" else {}
+        about = read(
+            io.BytesIO(data), metadataonly=True, output_format="dict", **options, **listing
+        )[1]
+        declared = about.missing_ranges
         most_rows = _check_limits(about, len(data) if format_name == "sas transport" else 0)
         frame, about = read(
             io.BytesIO(data), row_limit=most_rows + 1, output_format="polars", **options
@@ -172,7 +177,15 @@ def read_statistical(
             column = decimals.cast(pl.Float64).alias(column.name)
         columns.append(column if column.name in as_codes else _labelled(column, names))
     cells = typed_cells(columns, format_name)
-    return replace(cells, value_labels=dict(zip(cells.frame.columns, labels, strict=True)))
+    ranges = {
+        name: tuple(
+            (each["lo"], each["hi"]) for each in declared[own] if not isinstance(each["lo"], str)
+        )
+        for name, own in zip(cells.frame.columns, frame.columns, strict=True)
+        if own in declared
+    }
+    by_name = dict(zip(cells.frame.columns, labels, strict=True))
+    return replace(cells, value_labels=by_name, missing_ranges=ranges)
 
 
 def _check_limits(about: Any, n_bytes: int) -> int:

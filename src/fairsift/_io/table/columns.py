@@ -79,7 +79,8 @@ class Column:
     Numbers and dates (days since 1970) are float64, with NaN where missing. Categories are int32
     positions in the sorted `levels`, with -1 where missing. `decimal`, `units`, `day_first` and
     `first_year` record how numbers and dates were spelt, so that more rows can be read alike.
-    `strays` holds the other texts that several of their rows share, which count as missing.
+    `missing_codes` and `missing_ranges` are what their file or its reader took for missing values.
+    `strays` has, for each row, any other text that counts as missing and that several rows share.
     `original` has the same rows, so whatever changes `values` must change or drop it too.
     """
 
@@ -90,9 +91,11 @@ class Column:
     decimal: str | None = None
     day_first: bool | None = None
     original: Original | None = None
-    units: tuple[str, ...] = ()
+    units: tuple[str, ...] | None = ()
     first_year: int = FIRST_YEAR
-    strays: tuple[str, ...] = ()
+    missing_codes: tuple[str, ...] = ()
+    missing_ranges: tuple[tuple[float, float], ...] = ()
+    strays: NDArray[Any] | None = None
 
     @property
     def is_categorical(self) -> bool:
@@ -103,6 +106,10 @@ class Column:
         return self.values < 0 if self.is_categorical else np.isnan(self.values)
 
     @property
+    def shared_strays(self) -> list[str]:
+        return [] if self.strays is None else sorted({*self.strays} - {None})
+
+    @property
     def distinct(self) -> int:
         """How many different values occur, missing ones apart."""
         return len(np.unique(self.values[~self.missing]))
@@ -110,7 +117,8 @@ class Column:
     def take(self, rows: Ints) -> Self:
         """These rows, with the levels unchanged, so that codes agree between parts of a table."""
         original = self.original and self.original.take(rows)
-        return replace(self, values=self.values[rows], original=original)
+        strays = None if self.strays is None else self.strays[rows]
+        return replace(self, values=self.values[rows], original=original, strays=strays)
 
     def level_values(self) -> list[Any]:
         """The user's own value behind each level."""

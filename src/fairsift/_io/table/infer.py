@@ -20,7 +20,7 @@ from fairsift._io.table.labels import spelt_like
 from fairsift._io.table.names import find_name, match_name
 from fairsift._io.table.numbers import as_floats
 from fairsift._io.table.text import AmbiguousError, Hints, Inferred, infer_text, spelt_as
-from fairsift._scoring import MICROSECONDS_A_DAY, is_known_unit, label_text
+from fairsift._scoring import DURATION_UNIT, MICROSECONDS_A_DAY, is_known_unit, label_text
 
 # Given a column's name and an ambiguity that no other column settles: a decimal mark, or an error.
 LastResort: TypeAlias = Callable[[str, AmbiguousError], str]
@@ -72,7 +72,12 @@ def infer_columns(
     for name, one in done.items():
         column = _counting_codes(one, nameless(cells[name]), codes[name])
         one.notices.extend(sentinel_notices(column, models.get(name)))
-        done[name] = one if hints.keeps_codes else replace(one, column=column)
+        ranges = hints.missing_ranges.get(name, ())
+        known = *codes[name], *(label_text(first) for first, last in ranges if first == last)
+        column = one.column if hints.keeps_codes else column
+        done[name] = replace(
+            one, column=replace(column, missing_codes=known, missing_ranges=ranges)
+        )
     return [_modelled(done[name], models.get(name)) for name in cells]
 
 
@@ -104,6 +109,7 @@ def as_text(series: pl.Series) -> pl.Series:
         return series.cast(pl.String).str.to_titlecase()
     if dtype.is_integer() or dtype in (pl.String, pl.Categorical, pl.Enum, pl.Date, pl.Null):
         return series.cast(pl.String)
+    series = series.cast(pl.String).cast(pl.Float64) if dtype == pl.Float32 else series
     texts = [None if value is None else label_text(value) for value in series.to_list()]
     return pl.Series(series.name, texts, dtype=pl.String)
 
@@ -135,9 +141,8 @@ def _typed(name: str, series: pl.Series) -> Column | None:
         days, rest = ticks // MICROSECONDS_A_DAY, ticks % MICROSECONDS_A_DAY
         return Column(name, "date", days_from(as_floats(days), as_floats(rest)))
     if dtype == pl.Duration:
-        return Column(
-            name, "numeric", as_floats(series.dt.total_microseconds()) / MICROSECONDS_A_DAY
-        )
+        spans = as_floats(series.dt.total_microseconds()) / MICROSECONDS_A_DAY
+        return Column(name, "numeric", spans, units=(DURATION_UNIT,))
     if not dtype.is_numeric():
         return None
     if dtype in (pl.Float32, pl.Decimal):
@@ -183,7 +188,9 @@ def _modelled(inferred: Inferred, model: Column | None) -> Inferred:
         return inferred
     column = replace(inferred.column, name=model.name)
     if not column.is_categorical:
-        if other := [u for u in column.units if u != "%" and not is_known_unit(u, model.units)]:
+        if other := [
+            u for u in column.units or () if u != "%" and not is_known_unit(u, model.units)
+        ]:
             before = f"is in {' or '.join(model.units)}" if model.units else "has no unit"
             raise InputError(
                 f"Column {model.name!r} is in {other[0]}, where the first table's {before}. Give "

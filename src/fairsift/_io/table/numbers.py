@@ -54,7 +54,8 @@ def read_numbers(texts: pl.Series, any_unit: bool = False) -> Numbers:
         with_point[grouped] = np.round(with_comma[grouped] * 1000)
         return Numbers({".": with_point, ",": with_comma})
 
-    if len(texts) >= _FEWEST_WITH_UNIT and texts.str.contains(":", literal=True).all():
+    fewest = min(_FEWEST_WITH_UNIT, len(texts) // 2 + 1) if any_unit else _FEWEST_WITH_UNIT
+    if len(texts) >= fewest and texts.str.contains(":", literal=True).all():
         hours = np.array([*map(clock_hours, texts.to_list())])
         if not np.isnan(hours).any():
             return Numbers({".": hours, ",": hours}, (CLOCK_UNIT,))
@@ -63,7 +64,7 @@ def read_numbers(texts: pl.Series, any_unit: bool = False) -> Numbers:
     counts = Counter(number.unit for number in numbers if number and number.unit)
     units, doubtful = {unit for unit in counts if CURRENCY.fullmatch(unit)}, None
     words = counts.keys() - units - {"%"}
-    if not units and len(words) == 1 and counts[word := words.pop()] >= _FEWEST_WITH_UNIT:
+    if not units and len(words) == 1 and counts[word := words.pop()] >= fewest:
         is_code = _MASK.fullmatch(word.strip()) or texts.str.contains(r"^0[0-9]").any()
         is_spelt_out = word.startswith(" ") and not word.isupper()
         if any_unit or _KNOWN_UNIT.fullmatch(word.strip()) or (is_spelt_out and not is_code):

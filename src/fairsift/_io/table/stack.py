@@ -32,7 +32,8 @@ def _stack_column(top: Column, bottom: Column) -> Column:
         bottom = spelt_like(as_categorical(bottom), top)
         below = np.where(bottom.missing, -1, bottom.values + len(top.levels))
         codes = np.concatenate([top.values, below])
-        return categorical(top.name, top.levels + bottom.levels, codes)
+        united = categorical(top.name, top.levels + bottom.levels, codes)
+        return replace(united, missing_codes=top.missing_codes)
     if bottom.kind != top.kind:
         labels = as_categorical(bottom)
         texts = pl.Series([*labels.levels, ""]).gather(labels.values % (len(labels.levels) + 1))
@@ -41,4 +42,6 @@ def _stack_column(top: Column, bottom: Column) -> Column:
         if inferred.notices:
             raise InputError(f"In the second table: {inferred.notices[0].message}")
         bottom = inferred.column
-    return replace(top, values=np.concatenate([top.values, bottom.values]), original=None)
+    strays = None if top.strays is None else np.append(top.strays, [None] * len(bottom.values))
+    values = np.concatenate([top.values, bottom.values])
+    return replace(top, values=values, original=None, strays=strays)

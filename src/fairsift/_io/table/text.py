@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fairsift._arrays import Bools, Floats
 from fairsift._errors import InputError, Notice
@@ -62,6 +63,7 @@ class Hints:
     missing: tuple[str, ...] = ()
     keeps_codes: bool = False
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    missing_ranges: Mapping[str, tuple[tuple[float, float], ...]] = field(default_factory=dict)
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
 
 
@@ -122,9 +124,14 @@ class _Cells:
         row = int(np.argmax(self.codes == code))
         return f"{shortened(self.texts[code])!r} ({self.hints.place(row)})"
 
-    def shared(self, chosen: Bools) -> tuple[str, ...]:
-        """Those of the chosen values that several rows hold."""
-        return tuple(sorted(set(self.values.filter(chosen & (self.counts >= _FEWEST_SHARING)))))
+    def shared(self, chosen: Bools) -> NDArray[Any] | None:
+        """Each row's text, if it is one of the chosen values and several rows hold it."""
+        codes = np.flatnonzero(self.is_value)[chosen & (self.counts >= _FEWEST_SHARING)]
+        if not len(codes):
+            return None
+        by_code = np.full(len(self.texts), None)
+        by_code[codes] = self.texts.gather(codes).to_list()
+        return by_code[self.codes]
 
     def spread(self, values: Floats) -> Floats:
         """From one number per value to one per row."""
