@@ -575,7 +575,7 @@ def position_of(spec: ColumnSpec, names: Sequence[str]) -> int:
     found = [place for place, name in enumerate(names) if name == spec.name]
     found = found or [place for place, name in enumerate(names) if fold(name) == fold(spec.name)]
     if not found:
-        near = get_close_matches(spec.name, names, n=1)
+        near = get_close_matches(spec.name, names, n=1, cutoff=0.75)
         fix = f"Did you mean {near[0]!r}?" if near else "Add it."
         raise ScoringError(f"The rows lack the column {spec.name!r}, which the model needs. {fix}")
     repeats = [name for name in spec.repeated_as if name in names]
