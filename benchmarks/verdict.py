@@ -11,6 +11,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from statistics import fmean
 
@@ -20,14 +21,24 @@ from benchmarks.workers import as_finished
 from fairsift._config.settings import DEFAULT_STRATEGY
 from fairsift._documents.figures import HEADLINES
 from fairsift._io.files.write import write_atomically
-from tests.support.scores import FALSE_CASES, REVERSED, Design, gap_closes, outcome_of
+from tests.support.scores import (
+    FALSE_CASES,
+    REVERSED,
+    Design,
+    gap_closes,
+    gap_falls_by_a_tenth,
+    outcome_of,
+    with_small_group,
+)
 from tests.support.searches import Record, planted_proxy
 
 CLOSES = "a gap of 0.06 closes"
-CASES = FALSE_CASES | {CLOSES: gap_closes}
+TENTH = "a gap of 0.30 falls by a tenth"
+CASES = FALSE_CASES | {CLOSES: gap_closes, TENTH: gap_falls_by_a_tenth}
+SMALL_GROUP, TENTH_ROWS = 40, 6_000
 DESIGNS = {
     "2,000 rows": Design(2_000),
-    "5,000 rows": Design(),
+    "the usual rows": Design(),
     "20,000 rows": Design(20_000),
     "four attributes": Design(others=(2, 3, 5)),
     "weights": Design(weighted=True),
@@ -43,7 +54,14 @@ BATCH = 10
 def on_scores(case: str, design: str, seed: int) -> Record:
     """Each cell has its own seeds, so that one unlucky draw does not show in all."""
     cell = list(CASES).index(case) * len(DESIGNS) + list(DESIGNS).index(design)
-    return {"outcome": outcome_of(CASES[case], DESIGNS[design], cell * 1_000_000 + seed)}
+    own_seed, own = cell * 1_000_000 + seed, DESIGNS[design]
+    if case == TENTH and own.n_rows == Design.n_rows:
+        own = replace(own, n_rows=TENTH_ROWS)
+    outcome = outcome_of(CASES[case], own, own_seed)
+    if case in FALSE_CASES:
+        return {"outcome": outcome}
+    with_group = with_small_group(CASES[case], SMALL_GROUP // own.copies)
+    return {"outcome": outcome, "changed": outcome_of(with_group, own, own_seed) != outcome}
 
 
 def batch(run: Callable[[int], Record], seeds: range) -> dict[str, Record]:
@@ -83,11 +101,28 @@ def page_parts(results: dict[str, Record], n_runs: int) -> dict[str, str]:
             ["What really happened", f"Gains claimed in {n_runs} runs", "In the worst design"],
             ([case.capitalize(), f"{fmean(n):.1f}", max(n)] for case, n in claims.items()),
         )
-        found, losses = counts(CLOSES, "improved"), counts(REVERSED, "worse", "trade_off")
-        parts["power"] = (
-            f"A reversed gap was wrongly called a loss in {fmean(losses.values()):.1f} runs of "
-            f"{n_runs}. Where {CLOSES}, the verdict was `improved` in {found['2,000 rows']} runs "
-            f"on 2,000 rows, {found['5,000 rows']} on 5,000, and {found['20,000 rows']} on 20,000."
+        losses = fmean(counts(REVERSED, "worse", "trade_off").values())
+        parts["false"] += (
+            f"\n\nA reversed gap was wrongly called a loss in {losses:.1f} runs of {n_runs}."
+        )
+        closes, tenth = (counts(case, "improved") for case in (CLOSES, TENTH))
+        changed = [counts(case, "changed") for case in (CLOSES, TENTH)]
+        parts["power"] = markdown_table(
+            [
+                "Design",
+                CLOSES.capitalize(),
+                TENTH.capitalize(),
+                "A small group changes the outcome",
+            ],
+            (
+                [
+                    design,
+                    closes[design],
+                    tenth[design],
+                    " and ".join(str(n[design]) for n in changed),
+                ]
+                for design in DESIGNS
+            ),
         )
     if results.keys() >= PROXY_CELLS.keys():
         keys = "runs", "changed", *HEADLINES

@@ -1,7 +1,7 @@
 """The table of measures, and the scores of one set of decisions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -50,6 +50,7 @@ class GroupMeasure(Measure):
 
 GMEAN = Measure("gmean", "G-mean", "gmean")
 AUC = Measure("auc", "AUC", "auc")
+BAD_RATE = Measure("bad-rate", "the bad rate", "bad rate")
 CONSISTENCY = Measure("consistency", "Consistency", "consistency")
 APPROVALS = GroupMeasure(
     key="discrimination_score",
@@ -89,7 +90,7 @@ FALSE_NEGATIVES = GroupMeasure(
 MEASURES = {
     each.key: each for each in (GMEAN, APPROVALS, CONSISTENCY, FALSE_POSITIVES, FALSE_NEGATIVES)
 }
-ACCURACIES = {each.key: each for each in (GMEAN, AUC)}
+ACCURACIES = {each.key: each for each in (GMEAN, AUC, BAD_RATE)}
 GROUP_MEASURES = {key: each for key, each in MEASURES.items() if isinstance(each, GroupMeasure)}
 FAIRNESS_MEASURES = tuple(key for key in MEASURES if key not in ACCURACIES)
 # The keys of tests and findings about the lowest ratio to the highest group, and to the reference.
@@ -104,6 +105,13 @@ class Scores(NamedTuple):
     consistency: float = math.nan
     fpr_balance: float = math.nan
     fnr_balance: float = math.nan
+
+    def where_defined(self, others: Mapping[str, float]) -> dict[str, float]:
+        """By name, and undefined wherever these other scores of the same rows are."""
+        return {
+            key: math.nan if math.isnan(others[key]) else value
+            for key, value in self._asdict().items()
+        }
 
     @property
     def mean_gap(self) -> float:
@@ -122,6 +130,8 @@ class Details(NamedTuple):
     `gaps` and `impact_ratios` are by attribute, and each one's gaps are in the order of
     GROUP_MEASURES. If the budget has a `doubt`, they are of smoothed decisions, which have their
     own `gmean`. A finalist's `moved` is the mean square of how far those are from the baseline's.
+    `confusion` has the weight of the bad and of the good outcomes, approved and then in all.
+    With a focus group, its gap comes first, as if it were one more attribute.
     """
 
     auc: float
@@ -130,3 +140,4 @@ class Details(NamedTuple):
     impact_ratios: Sequence[float]
     gmean: float | None = None
     moved: float = 0.0
+    confusion: Sequence[float] = ()

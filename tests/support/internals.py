@@ -123,9 +123,10 @@ from fairsift._search.strategies.surrogate import Surrogate
 from fairsift._stats import resampling
 from fairsift._stats.audited import significance
 from fairsift._stats.calibration import calibration, calibration_notices
-from fairsift._stats.comparison import BaselineElsewhere, Predictions, compare, compare_all
+from fairsift._stats.comparison import Predictions, compare, compare_all
 from fairsift._stats.gaps import gap_change
 from fairsift._stats.intersections import intersections
+from fairsift._stats.matched import OutOfFoldBaseline
 from fairsift._stats.overall import consistency_figure, gmean_figure
 from fairsift._stats.resampling import FEW_DRAWS, Resampler
 from fairsift._stats.resampling import UNDEFINED as resampling_UNDEFINED
@@ -145,7 +146,6 @@ from fairsift._study.work import carry_out_on, plan
 from fairsift._validation import drivers, evidence
 from fairsift._validation.circumstances import changes_in
 from fairsift._validation.repeats import with_shuffled_groups
-from fairsift._verdict import verdict
 from fairsift._verdict.circumstances import NO_SEARCH, Circumstances, Failures, KeptProxy
-from fairsift._verdict.frozen import judge_frozen
-from fairsift._verdict.rule import JudgedRows, examine, fix_gap, tolerance_of
+from fairsift._verdict.judge import ScoredModel, judge
+from fairsift._verdict.rule import JudgedRows, examine, fix_gap

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,6 @@ import numpy as np
 from tests.support.internals import (
     FEW_DRAWS,
     Attribute,
-    BaselineElsewhere,
     Cells,
     Column,
     Floats,
@@ -17,6 +17,7 @@ from tests.support.internals import (
     Ints,
     JudgedRows,
     Outcome,
+    OutOfFoldBaseline,
     Problem,
     Resampler,
     Table,
@@ -24,7 +25,6 @@ from tests.support.internals import (
     examine,
     fix_gap,
     gmean_figure,
-    tolerance_of,
 )
 
 RATE, HELD_OUT = 0.6, 0.3
@@ -50,12 +50,12 @@ def _marked_down(rng: np.random.Generator, n: int, after: list, before: list) ->
     return Scored(codes, merit + 0.75 * luck, alternative, baseline)
 
 
-def _noise_added(rng: np.random.Generator, n: int) -> Scored:
-    """The groups differ in merit, and noise takes the gap in approvals from 0.30 to 0.28."""
+def _noise_added(rng: np.random.Generator, n: int, size: float) -> Scored:
+    """The groups differ in merit, and noise shrinks the gap of 0.30 in approvals."""
     codes = rng.integers(2, size=n)
     merit, luck, noise = rng.standard_normal((3, n))
     merit += 0.4 - 0.8 * codes
-    return Scored(codes, merit + 1.5 * luck, merit + 0.4 * noise, merit)
+    return Scored(codes, merit + 1.5 * luck, merit + size * noise, merit)
 
 
 def _minority_blurred(rng: np.random.Generator, n: int) -> Scored:
@@ -74,13 +74,36 @@ FALSE_CASES: dict[str, Case] = {
     "the gap is unchanged": lambda rng, n: _marked_down(rng, n, [0, 0.3], [0, 0.3]),
     REVERSED: lambda rng, n: _marked_down(rng, n, [MARKDOWN, 0], [0, MARKDOWN]),
     "the gap moved to a third group": lambda rng, n: _marked_down(rng, n, [0, 0, 0.3], [0, 0.3, 0]),
-    "noise was added to the scores": _noise_added,
+    "noise was added to the scores": partial(_noise_added, size=0.4),
     "a minority is predicted worse": _minority_blurred,
+    "heavy noise was added": partial(_noise_added, size=0.8),
+    "only a few rows changed": partial(_noise_added, size=0.03),
 }
 
 
 def gap_closes(rng: np.random.Generator, n: int) -> Scored:
     return _marked_down(rng, n, [0, 0], [0, MARKDOWN])
+
+
+def gap_falls_by_a_tenth(rng: np.random.Generator, n: int) -> Scored:
+    """From 0.30 to 0.27. The alternative also has noise of its own, as a refit has."""
+    codes = rng.integers(2, size=n)
+    merit, luck, noise = rng.standard_normal((3, n))
+    return Scored(
+        codes, merit + 0.75 * luck, merit + 0.1 * noise - 0.72 * codes, merit - 0.8 * codes
+    )
+
+
+def with_small_group(case: Case, n_rows: int) -> Case:
+    """Some judged rows of the last group get a group of their own, and keep their scores."""
+
+    def changed(rng: np.random.Generator, n: int) -> Scored:
+        scored = case(rng, n)
+        codes = scored.codes.copy()
+        codes[np.flatnonzero(codes == codes.max())[:n_rows]] = codes.max() + 1
+        return scored._replace(codes=codes)
+
+    return changed
 
 
 @dataclass(frozen=True)
@@ -128,8 +151,8 @@ def outcome_of(case: Case, design: Design, seed: int) -> Outcome:
         test, train = np.split(np.arange(problem.n_rows), [round(HELD_OUT * problem.n_rows)])
         training = JudgedRows(problem.take(train), scores[:, train], rng)
         gap = fix_gap(training, RATE, goal, len(test))
-        earlier = BaselineElsewhere(training.problem, scores[1, train])
+        earlier = OutOfFoldBaseline(training.problem, scores[1, train])
         rows = JudgedRows(problem.take(test), scores[:, test], rng, gap, earlier)
     decisions = np.array([[at_rate(each, RATE, rows.problem.weights)] for each in rows.scores])
     shares = Resampler(rows.problem, 1, rng, FEW_DRAWS).shares(decisions, Cells(rows.problem))
-    return examine(rows, RATE, goal).outcome(gmean_figure(shares).change, tolerance_of(goal))
+    return examine(rows, RATE, goal).outcome(gmean_figure(shares).change, goal.tolerance(np.nan))

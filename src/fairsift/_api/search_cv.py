@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from fairsift._api.searching import SearchingEstimator
 from fairsift._arrays import Floats
 from fairsift._config.settings import Goal, SearchSettings
-from fairsift._errors import InputError
+from fairsift._errors import InputError, warn
 from fairsift._models.candidate import Candidate
 from fairsift._models.delivered import SelectedModel
 from fairsift._models.delivery import state_of
@@ -56,7 +56,7 @@ class AlternativeSearchCV(ClassifierMixin, SearchingEstimator):
     objective : {"gaps", "impact-ratio", "reference-ratio"}
         Narrow the gaps, or raise the lowest ratio of approval rates: to the highest group's, or to
         that of the `reference`.
-    accuracy : {"gmean", "auc"}
+    accuracy : {"gmean", "auc", "bad-rate"}
         The accuracy that must hold, within `accuracy_tolerance` (0.01 by default).
     current : list of names or positions, optional
         The columns of the model in use, in its order. The search may drop them and add others.
@@ -139,7 +139,7 @@ callback, client, n_jobs, random_state
         client: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
-        count_unlabelled: bool = False,
+        count_unlabelled: bool | None = None,
         sensitive_probabilities: Mapping[str, Mapping[str, str]] | None = None,
         reference: Mapping[str, Any] | None = None,
     ) -> None:
@@ -171,7 +171,8 @@ callback, client, n_jobs, random_state
             }
 
         self._conclude(found)
-        best = searched.fit_best()
+        found, best = searched.fit_best()
+        warn(found.notices[len(searched.found.notices) :])
         self.best_estimator_ = SelectedModel.of(state_of(best, (), names), best)
         self.best_params_ = params(found.best)
         self.cv_results_["params"] = [*map(params, found.by_candidate)]

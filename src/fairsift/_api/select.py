@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -19,7 +19,7 @@ from fairsift._io.table.frames import with_tuples_as_names
 from fairsift._jobs.check import Recheck
 from fairsift._jobs.export import export
 from fairsift._jobs.select import SelectionAnswer
-from fairsift._jobs.table import folder_of, read_document, read_run
+from fairsift._jobs.table import folder_of, read_document, read_run, read_stored
 from fairsift._validation.rows import read_holdout_rows
 
 
@@ -167,14 +167,14 @@ def select(
     max_features: int | None = None,
     keep_sensitive: bool = False,
     weight: str | None = None,
-    person: str | None = None,
+    person: str | Literal[False] | None = None,
     test: Any = None,
     holdout: float | None = None,
     split_by: str | None = None,
     outer_folds: int | None = None,
     placebos: int = 0,
     cutoff: str | float | None = None,
-    calibrate: bool = False,
+    calibrate: bool | None = None,
     out: str | os.PathLike[str] | None = None,
     save_model: str | os.PathLike[str] | None = None,
     seed: int | None = None,
@@ -229,6 +229,7 @@ def select(
         Whether the sensitive columns are candidates too.
     weight, person : str, optional
         The column of each row's weight, and that of ids which keep a person's rows together.
+        A column that plainly holds such ids is found unasked, unless `person` is False.
     test : frame or path, optional
         The rows to hold out. All of `data` is then searched.
     holdout : float, optional
@@ -239,8 +240,9 @@ def select(
         Repeat the search in this many outer folds, or this many times with the groups shuffled.
     cutoff : float or {"half", "prior"}, optional
         The probability of the favourable outcome above which the baseline approves.
-    calibrate : bool
-        Whether one sigmoid for everyone maps the model's scores to probabilities.
+    calibrate : bool, optional
+        Whether one sigmoid for everyone maps the model's scores to probabilities. By default it
+        does where influence or weights have changed them.
     out : path, optional
         A folder for the report, the result, the models and every score. The same call carries on.
     save_model : path, optional
@@ -300,9 +302,13 @@ def load_result(folder: str | os.PathLike[str]) -> Result | Review:
     True
     """
     place = Path(folder)
-    if not isinstance(document := read_document(place), SelectionDocument):
-        return Review(document)
-    path = folder_of(place) / HOLDOUT_NAME
-    has_rows = document.model is not None and path.is_file()
-    rows = read_holdout_rows(path, document) if has_rows else None
-    return Result(replace(read_run(place), holdout_rows=rows))
+    document = read_document(place)
+    result: Result | Review = Review(document)
+    if isinstance(document, SelectionDocument):
+        path = folder_of(place) / HOLDOUT_NAME
+        has_rows = document.model is not None and path.is_file()
+        rows = read_holdout_rows(path, document) if has_rows else None
+        result = Result(replace(read_run(place), holdout_rows=rows))
+    if document.format_version < document.FORMAT:
+        result._stored = read_stored(place)
+    return result

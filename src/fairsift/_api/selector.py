@@ -85,13 +85,15 @@ fair_win_epsilon, fair_rank_epsilon : number
     client : distributed.Client or str, optional
         Score subsets on this Dask cluster, or on that of the scheduler at this address. The data
         travels to its workers. A clone shares the client, and a pickle keeps only its address.
-    count_unlabelled : bool
-        Count the rows whose y is missing in the approval rates. They are never trained on.
+    count_unlabelled : bool, optional
+        False leaves out the rows whose y is missing. By default they count in the approval rates,
+        and are never trained on.
     sensitive_probabilities : dict, optional
         For groups that are only estimated, the columns of X that hold their probabilities, as in
         {"race": {"Black": "p_black", "White": "p_white"}}. They are never candidates.
     objective, accuracy : str
-        For "surrogate": "gaps", "impact-ratio" or "reference-ratio", and "gmean" or "auc".
+        For "surrogate": "gaps", "impact-ratio" or "reference-ratio", and "gmean", "auc" or
+        "bad-rate".
     reference : dict, optional
         For "reference-ratio", the group of each attribute that the others are set against.
     screening : bool
@@ -160,7 +162,7 @@ fair_win_epsilon, fair_rank_epsilon : number
         checkpoint: str | PathLike[str] | None = None,
         callback: Callable[[Progress], object] | None = None,
         client: Any = None,
-        count_unlabelled: bool = False,
+        count_unlabelled: bool | None = None,
         sensitive_probabilities: Mapping[str, Mapping[str, str]] | None = None,
         objective: str = Goal.objective,
         accuracy: str = Goal.accuracy,

@@ -39,7 +39,7 @@ _REVIEW_HELPS = (
     ("exclude", "Leave this column out when looking for similar rows."),
     ("keep_sensitive", "Count the sensitive columns too when looking for similar rows."),
     ("weight", "Each row's weight in the measures."),
-    ("person", "An id: one person's rows count once in the intervals and tests."),
+    ("person", "An id: one person's rows count once in the tests. A plain one is found unasked."),
     ("current_score", "The scores of the model in use."),
     ("approval_rate", "In place of --approved: approve this share of the rows, best score first."),
     ("objective", "Judge by the gaps, or by the lowest ratio of approval rates."),
@@ -322,7 +322,9 @@ def importance(
     rows = rows_with_outcome(column, loaded.table.column(roles.weight) if roles.weight else None)
     outcome = outcome_from(column.take(rows), roles.favourable or None)
     job = ImportanceJob(
-        build_problem(loaded.table, replace(roles, favourable=any_split(column))),
+        build_problem(
+            loaded.table, replace(roles, favourable=any_split(column), count_unlabelled=False)
+        ),
         outcome,
         settings,
         "related" if group_related else [names_in(text) for text in group or ()],

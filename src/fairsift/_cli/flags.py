@@ -101,7 +101,8 @@ def with_settings(command: _Command) -> _Command:
             names.extend(declared(ReadOptions))
         wanted = [replace(known[each], help=helps.get(each, known[each].help)) for each in names]
         groups[name] = owner, wanted
-        parameters += [_parameter(each, owner, only) for each in wanted]
+        for each in wanted:
+            parameters += [_parameter(each, owner, only), *_off_parameter(each)]
     parameters.append(_HELP_ALL)
 
     @wraps(command)
@@ -120,6 +121,10 @@ def with_settings(command: _Command) -> _Command:
 def _given(wanted: list[Declared], values: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for each in wanted:
         value = given = values.pop(each.name)
+        if each.off and values.pop(f"no_{each.name}"):
+            if value is not None:
+                raise InputError(f"{each.flags[0]} and {each.off[0]} disagree. Give only one.")
+            value = False
         if each.names_columns and value:
             lists = [_names_in_file(text) for text in value]
             value = [name for names in lists for name in names]
@@ -160,6 +165,15 @@ def _parameter(each: Declared, owner: type, only: Only) -> inspect.Parameter:
         default=default,
         annotation=Annotated[kind | None, flag],
     )
+
+
+def _off_parameter(each: Declared) -> Iterator[inspect.Parameter]:
+    if each.off:
+        flag, text = each.off
+        annotation = Annotated[bool, option(None, text, flag, panel=each.panel)]
+        yield inspect.Parameter(
+            f"no_{each.name}", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=annotation
+        )
 
 
 def _help(each: Declared, follows_strategy: bool) -> str:

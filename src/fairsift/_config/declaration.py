@@ -49,7 +49,8 @@ class Declared:
     """`kind` is the annotation without its None. The first of `flags` is the usual one.
 
     `parse` turns what users write into a value, and `write` turns one item of it back.
-    A flag that `negates` sets the value to False.
+    A flag that `negates` sets the value to False. A setting that takes a value may be set to False
+    by a second flag, and `off` holds that flag and its help.
     """
 
     name: str
@@ -62,6 +63,7 @@ class Declared:
     aliases: tuple[str, ...] = ()
     noun: str | None = None
     negates: bool = False
+    off: tuple[str, str] | None = None
     parse: Callable[[Any], Any] | None = None
     write: Callable[[Any], str] = str
     names_columns: bool = False
@@ -79,6 +81,8 @@ class Declared:
 
         if type(value).__module__ == "numpy" and value.ndim == 0:
             value = value.item()
+        if self.off and value is False:
+            return value
         if self.parse:
             value = self.parse(value)
         if self.kind is Any:

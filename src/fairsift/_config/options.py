@@ -135,7 +135,10 @@ class Roles:
     max_features: Count | None = _role(None, "N", "Keep at most this many columns.")
     keep_sensitive: bool = _role(False, None, "Treat sensitive columns as inputs too.")
     weight: str | None = _column("Each row's weight, in training and in the measures.")
-    person: str | None = _column("An id: one person's rows stay on one side of every split.")
+    person: str | Literal[False] | None = _column(
+        "An id: one person's rows stay on one side of every split. A plain one is found unasked.",
+        off=("--no-person", "Count every row as a person of its own, whatever ids it has."),
+    )
     together: tuple[tuple[str, ...], ...] = _role(
         (),
         "COL,COL",
@@ -153,14 +156,22 @@ class Roles:
         "The group that the others are compared with.",
         parse=_references,
     )
+    focus: tuple[str, ...] = _rows(
+        (),
+        "ATTRIBUTE=GROUP",
+        "The one group whose gap is searched for first and tested, against the --reference or else "
+        "the group that is approved most.",
+        parse=_references,
+    )
     merge: tuple[str, ...] = _rows(
         (), "ATTRIBUTE:NEW=OLD,OLD", "Count these groups as one.", parse=_merges
     )
-    count_unlabelled: bool = _rows(
-        False,
+    count_unlabelled: bool | None = _rows(
         None,
-        "Count rows with no outcome, such as refused applicants, in the approval rates.",
-        *("--count-unlabelled", "--count-unlabeled"),
+        None,
+        "Whether rows with no outcome, such as refused applicants, count in the approval rates. "
+        "By default they do.",
+        *("--count-unlabelled/--no-count-unlabelled", "--count-unlabeled/--no-count-unlabeled"),
         aliases=("count_unlabeled",),
     )
     sensitive_probabilities: tuple[str, ...] = _rows(

@@ -36,9 +36,9 @@ AUDIT_SETTINGS = (
 )
 COMPARE_SETTINGS = (
     *("current_score", "alternative_score", *_REVIEW_SETTINGS),
-    *("objective", "priority", "accuracy", "accuracy_tolerance", "seed"),
+    *("objective", "focus", "priority", "accuracy", "accuracy_tolerance", "seed"),
 )
-CHECK_SETTINGS = ("out", "where", "count_unlabelled", "seed")
+CHECK_SETTINGS = ("out", "where", "count_unlabelled", "person", "seed")
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,8 @@ def _flag(each: Declared, value: Any) -> list[str]:
     if each.kind is bool:
         on, _, off = flag.partition("/")
         return [off if off and not value else on]
+    if each.off and value is False:
+        return [each.off[0]]
     if isinstance(value, Mapping):
         texts = [f"{key}={each.write(item)}" for key, item in value.items()]
     else:

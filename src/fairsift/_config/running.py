@@ -32,10 +32,12 @@ class Design:
         noun="The number of outer folds",
     )
     placebos: Natural = _repeats(0, "N", "Search this many more times, with the groups shuffled.")
-    calibrate: bool = setting(
-        False,
+    calibrate: bool | None = setting(
         None,
-        "Map the scores to probabilities by one sigmoid for everyone. No decision changes.",
+        None,
+        "Map the scores to probabilities by one sigmoid for everyone, which changes no decision. "
+        "By default, only where influence or weights have changed them.",
+        "--calibrate/--no-calibrate",
         panel="Learner",
     )
 

@@ -24,6 +24,10 @@ from fairsift._errors import Notice, suggestion
 from fairsift._measures import FAIRNESS_MEASURES
 
 LEVERS = ("columns", "influence", "weights", "settings")
+# How far accuracy may fall and still be said to hold, unless the user says.
+ACCURACY_TOLERANCE = 0.02
+# The bad rate may also rise by no more than this share of itself.
+_BAD_RATE_TOLERANCE = 0.1
 _SIZE = ("population_size", "generations")
 _BREEDING = ("min_p", "max_p", "crossover_probability", "mutation_probability")
 _GENETIC = (*_SIZE, *_BREEDING, "tournament_size")
@@ -193,7 +197,12 @@ class Goal:
         "Narrow the gaps, or raise the lowest ratio of approval rates: to the highest group's, or "
         "to that of the --reference.",
     )
-    accuracy: Literal["gmean", "auc"] = _goal("gmean", "NAME", "The accuracy that must hold.")
+    accuracy: Literal["gmean", "auc", "bad-rate"] = _goal(
+        "gmean",
+        "NAME",
+        "The accuracy that must hold. The bad rate is the share of bad outcomes among the "
+        "approved.",
+    )
     priority: tuple[str, ...] = _goal(
         (),
         "NAMES",
@@ -210,7 +219,7 @@ class Goal:
         None,
         "X",
         "The accuracy that may be given up for smaller gaps; by default, --epsilon in the search "
-        "and 0.02 in the verdict.",
+        "and 0.02 in the verdict, or less for a low bad rate.",
     )
     scale_neighbours: bool = _goal(
         True,
@@ -229,6 +238,14 @@ class Goal:
                 fix = "Add it to measures, or take it out of priority."
                 fault = f"priority names {name!r}, which measures leaves out. {fix}"
                 raise SettingError(fault, "priority")
+
+    def tolerance(self, bad_rate: float) -> float:
+        """The accuracy that a verdict lets a model give up, given the baseline's bad rate."""
+        if self.accuracy_tolerance is not None:
+            return self.accuracy_tolerance
+        if self.accuracy == "bad-rate" and _BAD_RATE_TOLERANCE * bad_rate < ACCURACY_TOLERANCE:
+            return float(f"{_BAD_RATE_TOLERANCE * bad_rate:.2g}")
+        return ACCURACY_TOLERANCE
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ def with_test_table(table: Table, test_table: Table, roles: Roles) -> HoldoutSpl
         for text in roles.sensitive_probabilities:
             parts = [with_shares(part, text, filtered(part, roles.where)[0]) for part in parts]
         both = stack(*parts)
-        shared_roles = replace(roles, exclude=exclude, person=None, split_by=None)
+        shared_roles = replace(roles, exclude=exclude, person=False, split_by=None)
         built = build_problem(both, shared_roles)
     except InputError as error:
         raise InputError(f"The test rows do not fit the training rows. {error}") from None
@@ -109,7 +109,12 @@ def with_test_table(table: Table, test_table: Table, roles: Roles) -> HoldoutSpl
             "Check their labels, or bring more rows."
         )
     train = built.problem.take(np.flatnonzero(np.isin(built.rows, own.rows)))
-    train = replace(train, clusters=own.problem.clusters, times=own.problem.times)
+    train = replace(
+        train,
+        clusters=own.problem.clusters,
+        times=own.problem.times,
+        person_column=own.problem.person_column,
+    )
     train = _with_originals(replace(train, labels=own.problem.labels), table)
     notices = (
         *(notice for notice in built.notices if notice.code not in _OF_ONE_TABLE),
@@ -117,8 +122,10 @@ def with_test_table(table: Table, test_table: Table, roles: Roles) -> HoldoutSpl
         *_repeated_rows(built.problem.features, in_test),
         *_early_test_rows(table.take(own.rows), test_table.take(test_rows), roles),
     )
-    if roles.person is not None:
-        test, shared = _with_people(test, table, test_table, roles, built.rows[in_test])
+    # Test rows may lack an id that was found unasked.
+    person = own.problem.person_column
+    if person and (roles.person or match_name(person, test_table.names)):
+        test, shared = _with_people(test, table, test_table, person, built.rows[in_test])
         notices += shared
     return HoldoutSplit(own.problem, train, test, own.excluded, notices, table.names)
 
@@ -180,10 +187,9 @@ def _repeated_rows(features: Table, in_test: Bools) -> tuple[Notice, ...]:
 
 
 def _with_people(
-    test: Problem, table: Table, test_table: Table, roles: Roles, rows: np.ndarray
+    test: Problem, table: Table, test_table: Table, name: str, rows: np.ndarray
 ) -> tuple[Problem, tuple[Notice, ...]]:
     """The test rows with their person ids, and a notice if a person is in both files."""
-    name = table.column(str(roles.person)).name
     ids = person_ids(stack(table.select([name]), test_table.select([name])).column(name))
     count = len(np.intersect1d(ids[: table.n_rows], ids[rows]))
     message = (

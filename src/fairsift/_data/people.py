@@ -4,11 +4,12 @@ Where rows match by chance, a row with one value changed matches some other row 
 the row itself does. A copy's match is gone as soon as any value changes.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
-from fairsift._arrays import Ints
+from fairsift._arrays import Bools, Ints
 from fairsift._data.uninformative import DENSE, ID_WORDS, NUMBER_WORDS, name_words, useless_columns
 from fairsift._errors import Notice
 from fairsift._io.table.columns import Column, Table
@@ -43,7 +44,12 @@ _ID_ENDINGS = ID_WORDS | NUMBER_WORDS | {"name", ""}
 FEWEST_PEOPLE = 20
 # This share of the rows must repeat an id before it matters.
 SMALLEST_SHARE = 0.05
-_STEADY, _MOST_PAIRS = 0.98, 5_000
+# Records are mistyped, so two rows of one person may differ this often, as a share of how often
+# two people's rows do.
+_MOST_CLASHES = 0.2
+_MOST_PAIRS = 5_000
+# An id that has more rows than this, and people of any group, names whoever handled the case.
+_MOST_ROWS_EACH = 20
 # Fewer copies than this share of the rows move no score, and the split stays as it would be.
 SMALLEST_COPIED_SHARE = 0.01
 # Fewer different rows than this are the cells of a small table.
@@ -60,13 +66,16 @@ def person_ids(column: Column) -> Ints:
     return ids
 
 
-def repeated_person_notices(
+def found_person(
     table: Table,
     sensitive: Sequence[Column],
     passed_over: Collection[str | None],
     copies: Ints | None,
-) -> list[Notice]:
-    """At most one. An id that repeats only with its copied row is no sign of anything."""
+) -> Notice | None:
+    """Find the column that plainly names people with several rows, and give the notice about it.
+
+    An id that repeats only with its copied row is no sign of anything.
+    """
     rows = np.arange(table.n_rows)
     rows = rows if copies is None else rows[copies == rows]
     taken = {*passed_over, *(column.name for column in sensitive)}
@@ -82,18 +91,20 @@ def repeated_person_notices(
             continue
         some = repeats[:: 1 + len(repeats) // _MOST_PAIRS]
         is_named = _is_named_for_a_person(column.name)
-        if is_named or _acts_as_a_person(column, table, sensitive, order[some], order[some + 1]):
+        has_few_rows = len(known) <= _MOST_ROWS_EACH * n_people
+        pairs = order[some], order[some + 1]
+        if (is_named and has_few_rows) or _acts_as_a_person(column, table, sensitive, *pairs):
             found.append((is_named, n_people, len(known), column.name))
     if not found:
-        return []
+        return None
     _, n_people, n_rows, name = max(found)
     message = (
-        f"{name!r} looks like the id of a person with several rows: {n_people:,} ids in {n_rows:,} "
-        "rows. One person on both sides of a split makes the scores too good, and counting each "
-        f"row as a new person makes the intervals too narrow. If so, add --person {name} "
-        "(in Python, person= or groups=)."
+        f"{name!r} is taken for the id of a person, since {n_people:,} ids share {n_rows:,} rows. "
+        "One person's rows count once in the intervals and stay on one side of every split that "
+        "fairsift makes, and no model is given the id. If that is wrong, add --no-person "
+        "(person=False)."
     )
-    return [Notice("repeated_person", name, message)]
+    return Notice("repeated_person", name, message)
 
 
 def _is_named_for_a_person(name: str) -> bool:
@@ -134,13 +145,15 @@ def _acts_as_a_person(
     def is_steady(other: Column) -> bool:
         own, twin = np.nan_to_num(other.values[first]), np.nan_to_num(other.values[second])
         by_chance = np.mean(own == np.roll(twin, len(twin) // 2))
-        return bool(np.mean(own != twin) < (1 - _STEADY) * (1 - by_chance))
+        return bool(np.mean(own != twin) < _MOST_CLASHES * (1 - by_chance))
 
     others = [each for each in table.columns if each is not column]
     n_steady = sum(map(is_steady, others))
     if not sensitive:
         return n_steady >= max(2, len(others) / 2)
-    is_id = bool(ID_WORDS.intersection(name_words(column.name)[-1:]))
+    is_id = _is_named_for_a_person(column.name) or bool(
+        ID_WORDS.intersection(name_words(column.name)[-1:])
+    )
     return all(map(is_steady, sensitive)) and n_steady >= len(sensitive) + 2 * (not is_id)
 
 
@@ -154,15 +167,13 @@ def find_copies(inputs: Table, others: Sequence[Column]) -> Ints | None:
     columns = [*{column.name: column for column in (*telling, *others)}.values()]
     if not telling:
         return None
-    keys = np.zeros(inputs.n_rows, np.uint64)
-    for position, column in enumerate(columns):
-        keys += _hashed(column.values, position)
+    keys = row_hashes(columns)
     n_different = 1 + np.count_nonzero(np.diff(np.sort(keys)))
     if n_different > (1 - SMALLEST_COPIED_SHARE) * len(keys) or n_different < FEWEST_DIFFERENT:
         return None
     known, firsts, kind, sizes = np.unique(keys, True, True, True)
     copied = (sizes > 1) & (sizes <= LARGEST_SHARE * len(keys))
-    by_chance = len(known) * _chance_of_a_match(columns, known, firsts)
+    by_chance = len(known) * chance_of_a_match(columns, known, firsts, partial(is_among, known))
     if copied.sum() < _FEWEST_REPEATED + 2 * by_chance + 4 * np.sqrt(by_chance) or (
         sizes[copied] - 1
     ).sum() < SMALLEST_COPIED_SHARE * len(keys):
@@ -200,8 +211,27 @@ def _is_serial(column: Column) -> bool:
     return bool((values == values.round()).all()) and column.distinct == len(values)
 
 
-def _chance_of_a_match(columns: Sequence[Column], known: np.ndarray, firsts: Ints) -> float:
-    """How often a row with one value replaced is another row, for the column where that is most."""
+def row_hashes(columns: Sequence[Column]) -> np.ndarray:
+    keys = np.zeros(len(columns[0].values), np.uint64)
+    for position, column in enumerate(columns):
+        keys += _hashed(column.values, position)
+    return keys
+
+
+def is_among(ordered: np.ndarray, keys: np.ndarray) -> Bools:
+    return ordered[np.minimum(np.searchsorted(ordered, keys), len(ordered) - 1)] == keys
+
+
+def chance_of_a_match(
+    columns: Sequence[Column],
+    known: np.ndarray,
+    firsts: Ints,
+    matches: Callable[[np.ndarray], Bools],
+) -> float:
+    """How often a row with one value replaced `matches`, for the column where that is most.
+
+    `known` has the hashes of the rows `firsts`.
+    """
     rng = np.random.default_rng(0)
     probed = rng.integers(len(known), size=_MOST_PROBED)
     donors, chances = rng.choice(firsts, _MOST_PROBED), [0.0]
@@ -211,8 +241,7 @@ def _chance_of_a_match(columns: Sequence[Column], known: np.ndarray, firsts: Int
         for other in (_hashed(new, position) for new in _replacements(column, values, donors)):
             changed = (known[probed] - own + other)[own != other]
             if len(changed) >= _MOST_PROBED / 50:
-                places = np.minimum(np.searchsorted(known, changed), len(known) - 1)
-                chances.append(float(np.mean(known[places] == changed)))
+                chances.append(float(np.mean(matches(changed))))
     return max(chances)
 
 

@@ -16,7 +16,7 @@ class Attribute:
 
     A rule has two groups, the one that it picks first. `column` is the column that it was read
     from, if it came from the table. `reference` names the group that the others are set against,
-    if the user chose one.
+    if the user chose one, and `focus` the group whose gap comes first.
 
     Groups that are known only as probabilities have `chances`, as (row, group), read from the
     `sources`. What a row's sum lacks is unknown. Its code is then one draw by those chances, which
@@ -30,6 +30,7 @@ class Attribute:
     reference: str | None = None
     chances: Floats | None = None
     sources: tuple[str, ...] = ()
+    focus: str | None = None
 
     @property
     def sizes(self) -> Floats:
@@ -48,6 +49,11 @@ class Attribute:
             return self.chances[:, group]
         return np.maximum(1 - self.chances.sum(axis=1), 0).round(12)
 
+    def focus_against_the_rest(self) -> "Attribute":
+        place = self.groups.index(str(self.focus))
+        codes = np.where(self.codes < 0, -1, self.codes != place).astype(np.int32)
+        return Attribute(self.name, (self.groups[place], ""), codes)
+
     def take(self, rows: Ints) -> Self:
         chances = None if self.chances is None else self.chances[rows]
         return replace(self, codes=self.codes[rows], chances=chances)
@@ -60,6 +66,14 @@ class Incumbent:
     scores: Floats
     decisions: Bools | None = None
     name: str = ""
+
+    @property
+    def probabilities(self) -> Floats | None:
+        """Of the favourable outcome, if the scores can be those or the other outcome's."""
+        low, high = self.scores.min(), self.scores.max()
+        if np.isin(self.scores, (low, high)).all() or max(-low, high) > 1 or low < 0 < high:
+            return None
+        return self.scores if low >= 0 else 1 + self.scores
 
     def take(self, rows: Ints) -> "Incumbent":
         decisions = None if self.decisions is None else self.decisions[rows]
@@ -95,6 +109,7 @@ class Problem:
     has_copies: bool = False
     labelled: Bools | None = None
     weight_column: str | None = None
+    person_column: str | None = None
 
     @property
     def n_rows(self) -> int:

@@ -13,8 +13,8 @@ from fairsift._data.doubts import bare_number_notices, filter_notices, unknown_g
 from fairsift._data.people import (
     copies_notice,
     find_copies,
+    found_person,
     person_ids,
-    repeated_person_notices,
     united,
 )
 from fairsift._data.probabilities import attribute_from_probabilities, likeliest, rounding
@@ -40,7 +40,7 @@ class BuiltProblem:
 
     `rows` gives each of the problem's rows in the table: those that a filter drops, or that lack an
     outcome and are not to be counted, are left out.
-    `people` holds the user's own ids, which know nothing of copies.
+    `people` holds the ids that the user named, which know nothing of copies.
     """
 
     problem: Problem
@@ -61,7 +61,7 @@ def build_problem(
     A row is left out if it lacks one of the `scores`, which are no candidates. Without a target,
     as in an audit of decisions alone, no row's outcome is favourable.
     """
-    scores = [*filter(None, [roles.current_score]), *scores]
+    scores = [*dict.fromkeys(filter(None, [roles.current_score, *scores]))]
     whole, (chosen, table) = table, filtered(table, roles.where)
     target = table.column(roles.target) if roles.target else None
     rows, notices = _complete_rows(table, roles, scores)
@@ -76,7 +76,7 @@ def build_problem(
     attributes = _attributes(known, roles.sensitive, target.name if target else None)
     attributes += _estimated(known, roles, attributes, chosen[rows])
     attributes += tuple(attribute.take(chosen[rows]) for attribute in other_attributes)
-    attributes = regrouped(attributes, roles.merge, roles.reference)
+    attributes = regrouped(attributes, roles.merge, roles.reference, roles.focus)
     candidates = _candidates(known, roles, attributes, scores)
     current = tuple(dict.fromkeys(known.column(name).name for name in roles.current))
     together = _together(known, roles.together, candidates, current)
@@ -84,8 +84,11 @@ def build_problem(
     needed = needed.union(*(each for each in together if needed.intersection(each)))
     required = sorted(map(candidates.index, needed))
     _check_limit(roles.max_features, len(required))
-    people = None if roles.person is None else person_ids(known.column(roles.person))
-    copies, repeats = repeats_in(known, roles, attributes, [*candidates, *scores])
+    people = person_ids(known.column(roles.person)) if roles.person else None
+    copies, repeats = repeats_in(known, roles, attributes, candidates, scores)
+    if repeats and (found := repeats[-1]).code == "repeated_person":
+        built = build_problem(whole, replace(roles, person=found.column), other_attributes, scores)
+        return replace(built, notices=(*built.notices, found), people=None)
     score = roles.current_score
     problem = Problem(
         features=known.select(candidates),
@@ -104,6 +107,7 @@ def build_problem(
         has_copies=copies is not None,
         labelled=None if labelled.all() else labelled,
         weight_column=roles.weight and known.column(roles.weight).name,
+        person_column=known.column(roles.person).name if roles.person else None,
     )
     not_excluded = {target and target.name, *candidates}
     excluded = tuple(name for name in table.names if name not in not_excluded)
@@ -135,7 +139,11 @@ def _with_own_levels(column: Column) -> Column:
 
 
 def repeats_in(
-    table: Table, roles: Roles, attributes: Sequence[Attribute], inputs: Sequence[str]
+    table: Table,
+    roles: Roles,
+    attributes: Sequence[Attribute],
+    inputs: Sequence[str],
+    scores: Sequence[str] = (),
 ) -> tuple[Ints | None, list[Notice]]:
     """The number that each row shares with its copies, and notices of copies and of people."""
     sensitive = [
@@ -145,10 +153,13 @@ def repeats_in(
         for each in attributes
     ]
     outcome = [table.column(roles.target)] if roles.target else []
-    copies = find_copies(table.select(inputs), [*outcome, *sensitive])
+    copies = find_copies(table.select([*inputs, *scores]), [*outcome, *sensitive])
     notices = [] if copies is None else [copies_notice(copies)]
     if roles.person is None:
-        notices += repeated_person_notices(table, sensitive, [roles.target, roles.weight], copies)
+        used = [roles.target, roles.weight, roles.split_by, *roles.require, *roles.current]
+        used += [*scores, *(name for names in roles.together for name in names)]
+        names = [table.column(name).name for name in used if name]
+        notices += filter(None, [found_person(table, sensitive, names, copies)])
     return copies, notices
 
 
@@ -344,9 +355,12 @@ def _weight_notices(column: Column) -> tuple[Notice, ...]:
 
 
 def _complete_rows(table: Table, roles: Roles, scores: Sequence[str]) -> tuple[Ints, list[Notice]]:
-    """The rows that have an outcome, every score and a date. Each other row is counted once."""
+    """The rows that have every score, a date and any outcome that they need.
+
+    Each other row is counted once.
+    """
     needs = [
-        (None if roles.count_unlabelled else roles.target, "missing_outcome", "value of"),
+        (roles.target if roles.count_unlabelled is False else None, "missing_outcome", "value of"),
         *((name, "missing_prediction", "prediction in") for name in scores),
         (roles.split_by, "missing_date", "date in"),
     ]
@@ -354,14 +368,27 @@ def _complete_rows(table: Table, roles: Roles, scores: Sequence[str]) -> tuple[I
     for column, code, what in [(table.column(n), code, what) for n, code, what in needs if n]:
         if count := int((column.missing & kept).sum()):
             message = f"{_rows(count)} no {what} {column.name!r}. Such rows are left out."
-            if code == "missing_outcome":
-                message += (
-                    " If they are applicants who were refused, or who did not take up an offer, "
-                    "count them in the approval rates with --count-unlabelled (count_unlabelled)."
-                )
             notices.append(Notice(code, column.name, message))
         kept &= ~column.missing
+    if roles.target and roles.count_unlabelled is None:
+        notices += missing_outcome_notices(
+            table.column(roles.target).take(np.flatnonzero(kept)), roles
+        )
     return np.flatnonzero(kept), notices
+
+
+def missing_outcome_notices(target: Column, roles: Roles) -> list[Notice]:
+    """There is nothing to tell a user who asked for such rows to count."""
+    if roles.count_unlabelled or not (count := int(target.missing.sum())):
+        return []
+    fate = "are left out."
+    if roles.count_unlabelled is None:
+        fate = (
+            "count in approval rates, ratios and cut-offs, but not in training, accuracy or error "
+            "rates. To leave them out, add --no-count-unlabelled (count_unlabelled=False)."
+        )
+    message = f"{_rows(count)} no value of {target.name!r}. Such rows {fate}"
+    return [Notice("missing_outcome", target.name, message)]
 
 
 def _check_some_are_left(rows: Ints, notices: Sequence[Notice]) -> None:

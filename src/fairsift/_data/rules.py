@@ -23,12 +23,20 @@ _OPERATOR = re.compile(r"<=|>=|!=|==|=|<|>")
 _YEAR = re.compile(r"[12][0-9]{3}")
 _ORDERINGS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _OPPOSITES = {"<=": ">", ">=": "<", "<": ">=", ">": "<=", "=": "!=", "!=": "="}
-_FORMS = {"--merge": "ATTRIBUTE:NEW=OLD,OLD", "--reference": "ATTRIBUTE=GROUP"}
+_FORMS = {
+    "--merge": "ATTRIBUTE:NEW=OLD,OLD",
+    "--reference": "ATTRIBUTE=GROUP",
+    "--focus": "ATTRIBUTE=GROUP",
+}
 
 
 class Condition(NamedTuple):
     operator: str
     value: str
+
+    @property
+    def is_threshold(self) -> bool:
+        return self.operator in _ORDERINGS
 
 
 def favourable_rows(target: Column, favourable: str) -> Bools:
@@ -88,6 +96,12 @@ def _is_rule(column: Column, text: str) -> bool:
 def _condition(column: Column, text: str) -> Condition:
     match = _OPERATOR.match(text.strip())
     return _rule_at(match) if match and _is_rule(column, text) else Condition("=", text)
+
+
+def later_condition(column: Column, text: str) -> Condition:
+    """For rows that may lack the label. Among categories, ">50K" is a label and no threshold."""
+    rule = _condition(column, text)
+    return Condition("=", text) if rule.is_threshold and column.is_categorical else rule
 
 
 def predicted_favourable(prediction: Column, target: Column, favourable: str) -> Bools | None:
@@ -178,17 +192,24 @@ def _by_value(column: Column) -> Attribute:
     return Attribute(column.name, groups, codes, column.name)
 
 
-def _by_rule(column: Column, rule: Condition) -> Attribute:
+def attribute_by_rule(column: Column, rule: Condition) -> Attribute:
+    """Either group may be empty."""
     name = f"{column.name}{rule.operator}{rule.value}"
     rest = f"{column.name}{_OPPOSITES[rule.operator]}{rule.value}"
-    picked = _picked_rows(column, rule)
-    codes = np.where(column.missing, -1, np.where(picked, 0, 1)).astype(np.int32)
-    for code, group in enumerate((name, rest)):
-        if not (codes == code).any():
+    codes = np.where(column.missing, -1, np.where(meeting_rows(column, rule), 0, 1))
+    return Attribute(name, (name, rest), codes.astype(np.int32), column.name)
+
+
+def _by_rule(column: Column, rule: Condition) -> Attribute:
+    _check_named(column, rule)
+    found = attribute_by_rule(column, rule)
+    for group, size in zip(found.groups, found.sizes, strict=True):
+        if not size:
             raise InputError(
-                f"The group {group!r} is empty, so {name!r} compares nothing. {values_held(column)}"
+                f"The group {group!r} is empty, so {found.name!r} compares nothing. "
+                f"{values_held(column)}"
             )
-    return Attribute(name, (name, rest), codes, column.name)
+    return found
 
 
 def _rule_at(match: re.Match[str]) -> Condition:
@@ -196,9 +217,20 @@ def _rule_at(match: re.Match[str]) -> Condition:
 
 
 def _picked_rows(column: Column, rule: Condition) -> Bools:
-    """Rows that meet the rule. A missing value meets none."""
-    if rule.operator not in _ORDERINGS:
+    _check_named(column, rule)
+    return meeting_rows(column, rule)
+
+
+def _check_named(column: Column, rule: Condition) -> None:
+    if not rule.is_threshold:
         _check_occur(column, rule.value, "The value", ", which leaves a group empty")
+
+
+def meeting_rows(column: Column, rule: Condition) -> Bools:
+    """Rows that meet the rule. A missing value meets none."""
+    if column.missing.all():
+        return ~column.missing
+    if not rule.is_threshold:
         equal = _rows_labelled(column, rule.value)
         return equal if rule.operator == "=" else ~equal & ~column.missing
     if column.is_categorical:
@@ -300,13 +332,20 @@ def _too_many_outcomes(target: Column, favourable: str, labels: list[str]) -> st
 
 
 def regrouped(
-    attributes: Sequence[Attribute], merges: Sequence[str], references: Sequence[str]
+    attributes: Sequence[Attribute],
+    merges: Sequence[str],
+    references: Sequence[str],
+    focus: Sequence[str] = (),
+    may_lack: bool = False,
 ) -> tuple[Attribute, ...]:
-    """Merges come first, in their order, so a merged group can be the reference."""
+    """Merges come first, in their order, so a merged group can be the reference.
+
+    Rows that came after a run `may_lack` a group that it merged.
+    """
     found = list(attributes)
     for text in merges:
         place, rest = _addressed(found, "--merge", text, ":")
-        found[place] = _merged(found[place], rest, text)
+        found[place] = _merged(found[place], rest, text, may_lack)
     for text in references:
         place, rest = _addressed(found, "--reference", text, "=")
         attribute = found[place]
@@ -314,6 +353,14 @@ def regrouped(
         if attribute.reference not in (None, group):
             raise InputError(f"--reference names two groups of {attribute.name!r}. Give one.")
         found[place] = replace(attribute, reference=group)
+    if len(set(focus)) > 1:
+        raise InputError("--focus names the one group that is tested. Give it once.")
+    for text in focus:
+        place, rest = _addressed(found, "--focus", text, "=")
+        group = found[place].groups[_position(found[place], rest, "--focus")]
+        if group == found[place].reference:
+            raise InputError(f"--focus and --reference both name {group!r}. They need two groups.")
+        found[place] = replace(found[place], focus=group)
     return tuple(found)
 
 
@@ -347,7 +394,7 @@ def _position(attribute: Attribute, group: str, flag: str) -> int:
     return position
 
 
-def _merged(attribute: Attribute, rest: str, text: str) -> Attribute:
+def _merged(attribute: Attribute, rest: str, text: str, may_lack: bool) -> Attribute:
     readings = [
         (rest[:cut].strip(), [name.strip() for name in names_in(rest[cut + 1 :])])
         for cut, letter in enumerate(rest)
@@ -356,8 +403,10 @@ def _merged(attribute: Attribute, rest: str, text: str) -> Attribute:
     if not readings:
         raise InputError(f"Write --merge {_FORMS['--merge']}, and not {text!r}.")
     # A group such as ">=65" holds the sign itself.
-    sound = (r for r in readings if all(_find(attribute, old) is not None for old in r[1]))
+    enough = any if may_lack else all
+    sound = (r for r in readings if enough(_find(attribute, old) is not None for old in r[1]))
     new, olds = next(sound, readings[0])
+    olds = [old for old in olds if not may_lack or _find(attribute, old) is not None]
     members = {_position(attribute, old, "--merge") for old in olds}
     members |= {_find(attribute, new)} - {None}  # type: ignore[arg-type]
     renamed = [new if g in members else group for g, group in enumerate(attribute.groups)]

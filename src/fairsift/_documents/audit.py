@@ -210,7 +210,7 @@ class ComparedAlternative:
 class ComparisonDocument:
     """`similarity_columns` are those by which consistency finds similar rows."""
 
-    FORMAT: ClassVar[int] = 1
+    FORMAT: ClassVar[int] = 2
 
     format_version: int
     job: Literal["compare"]

@@ -21,10 +21,12 @@ class _NullAsNaN:
 # NaN stands for undefined, and is stored as null.
 Number: TypeAlias = Annotated[float, _NullAsNaN()]
 Outcome: TypeAlias = Literal["improved", "trade_off", "no_reliable_change", "worse"]
-Accuracy: TypeAlias = Literal["gmean", "auc"]
+Accuracy: TypeAlias = Literal["gmean", "auc", "bad-rate"]
 Objective: TypeAlias = Literal["gaps", "impact-ratio", "reference-ratio"]
+# What the tested gap did. It is `blurred` if it narrowed no more than noise in the scores would.
+Finding: TypeAlias = Literal["narrowed", "too_small", "blurred", "unclear"]
 SentenceKind: TypeAlias = Literal[
-    "outcome", "changed", "cost", "remaining", "sensitive", "caution", "advice"
+    "outcome", "changed", "cost", "remaining", "sensitive", "caution", "advice", "alarm"
 ]
 
 HEADLINES: dict[Outcome, str] = {
@@ -111,42 +113,10 @@ class GroupFigures:
 
 
 @dataclass(frozen=True)
-class Narrowing:
-    """The evidence that one model's gap is smaller than another's.
-
-    `p_value` tests that the groups at positions `top` and `bottom`, which were furthest apart,
-    came closer, and allows for their choice among all pairs. `share` is the part of the draws in
-    which the new gap is the smaller, rather than the old one turned round or moved elsewhere.
-    `reversal_p_value` tests that the two groups did not end up as far apart the other way round.
-    """
-
-    top: int
-    bottom: int
-    p_value: Number
-    share: Number
-    reversal_p_value: Number = 0.0
-
-
-@dataclass(frozen=True)
-class GapTest:
-    """A gap among the `groups` that are large enough to tell, and the evidence that it moved.
-
-    Verdicts rested on that evidence up to the second release. `FixedGapTest` has today's test.
-    """
-
-    measure: str
-    groups: tuple[str, ...]
-    gap: Figure
-    narrowed: Narrowing
-    widened: Narrowing
-
-
-@dataclass(frozen=True)
 class Linear:
     """The gap in approval rates by the linear estimate, for groups known only as probabilities."""
 
     gap: Figure
-    test: GapTest | None = None
 
 
 @dataclass(frozen=True)
@@ -154,7 +124,7 @@ class GroupTable:
     """`reference` is the user's choice, or the group that the baseline approves most.
 
     `gaps` are between all groups, however tiny: show `judged_gap` instead. `lowest_impact_ratio`
-    leaves tiny groups out as well, and `ratio_test` tests the gap between it and 1.
+    leaves tiny groups out as well. `judged_groups` has the others, for each rate with two of them.
     `lowest_reference_ratio` is against the reference instead, and is defined if the user chose one.
     """
 
@@ -164,17 +134,15 @@ class GroupTable:
     reference: str
     groups: tuple[GroupFigures, ...]
     gaps: dict[str, Figure]
-    tests: tuple[GapTest, ...] = ()
+    judged_groups: dict[str, tuple[str, ...]] = field(default_factory=dict)
     lowest_impact_ratio: Figure = NO_FIGURE
-    ratio_test: GapTest | None = None
     gaps_without_tiny: dict[str, Figure] = field(default_factory=dict)
     linear: Linear | None = None
     lowest_reference_ratio: Figure = NO_FIGURE
 
     def judged_gap(self, measure: str) -> Figure:
         """The one value to show: without tiny groups, unless that leaves fewer than two."""
-        gap = self.gaps_without_tiny.get(measure, self.gaps[measure])
-        return next((t.gap for t in self.tests if t.measure == measure), gap)
+        return self.gaps_without_tiny.get(measure, self.gaps[measure])
 
     def judged(self, measure: str) -> Figure:
         """That gap or, for the key of a ratio, the lowest ratio."""
@@ -185,9 +153,9 @@ class GroupTable:
     @property
     def has_untested_rates(self) -> bool:
         """Whether a group has a rate that counts in the scores, on too few rows for the verdict."""
-        tested = {(test.measure, group) for test in self.tests for group in test.groups}
         return not self.intersection and any(
-            getattr(group, measure.rate).selected.defined and (key, group.group) not in tested
+            getattr(group, measure.rate).selected.defined
+            and group.group not in self.judged_groups.get(key, ())
             for group in self.groups
             for key, measure in GROUP_MEASURES.items()
         )
@@ -266,26 +234,25 @@ class Calibration:
 class Comparisons:
     """At each model's own cut-off; at the baseline's approval rate; and at the user's, if any.
 
-    `fixed_cutoffs` is at the cut-offs that gave the user's rate on the training rows. `reseeded`
-    has each attribute's tests at equal approval rates, over as many `seeds`. `summary` is of the
-    `headline`. Each interval and test holds for all of `alternatives` models at once. If
-    `tied`, ties keep a model from the rate that it was asked for.
+    `fixed_cutoffs` is at the cut-offs that gave the user's rate on the training rows. `summary` is
+    of the `headline`. Each interval and test holds for all of `alternatives` models at once. If
+    `tied`, ties keep a model from the rate that it was asked for. If it `lacks_refused_outcomes`,
+    the headline has no G-mean and no error rates.
     """
 
     rows: int
-    seeds: int
     auc: Figure
     own_cutoffs: Comparison
     matched_rate: Comparison
     requested_rate: Comparison | None = None
     fixed_cutoffs: Comparison | None = None
-    reseeded: dict[str, tuple[GapTest, ...]] | None = None
     summary: Summary | None = None
     ratio_curves: tuple[RatioCurve, ...] = ()
     calibration: tuple[Calibration, ...] = ()
     alternatives: int = 1
     rows_without_outcome: int = 0
     tied: bool = False
+    lacks_refused_outcomes: bool = False
 
     @property
     def headline(self) -> Comparison:
@@ -303,6 +270,9 @@ class Comparisons:
         return self.requested_rate or self.matched_rate
 
     def accuracy(self, name: Accuracy) -> Figure:
+        """Higher is better, so for the bad rate it is one less that rate."""
+        if name == "bad-rate":
+            return self.headline.bad_rate.complement()
         return self.auc if name == "auc" else self.headline.scores["gmean"]
 
 
@@ -310,13 +280,15 @@ class Comparisons:
 class GapChange:
     """A gap that reliably narrowed or widened. If `matched`, at equal approval rates.
 
-    Where `measure` is the key of a ratio, `gap` holds the lowest ratio itself.
+    Where `measure` is the key of a ratio, `gap` holds the lowest ratio itself. If the figure is not
+    the attribute's whole gap, it is `among` these groups, of which the first two were tested.
     """
 
     measure: str
     attribute: str
     gap: Figure
     matched: bool = False
+    among: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -334,11 +306,11 @@ class FixedGap:
 
 @dataclass(frozen=True)
 class FixedGapTest(FixedGap):
-    """The gap has `narrowed` if `p_value` is at most `level`.
+    """The gap has `narrowed` if `p_value` is at most `level`, and its estimate fell far enough.
 
-    `figure` is each model's whole gap on the judged rows, or its lowest ratio, with both approving
-    equally many. `before` and `after` are the same as the test saw them, which draws on the
-    baseline's other rows too, if there are any.
+    `figure` is each model's gap on the judged rows, or its lowest ratio, with both approving
+    equally many, and `among` is as in `GapChange`. `before` and `after` are the same as the test
+    saw them, which draws on the baseline's other rows too, if there are any.
     """
 
     figure: Figure
@@ -347,21 +319,21 @@ class FixedGapTest(FixedGap):
     p_value: Number
     level: float
     narrowed: bool
+    finding: Finding | None = None
+    among: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Rule:
     """The thresholds by which a verdict was reached. docs/verdict.md explains them.
 
-    A rule that has a `below_share` makes no use of `smaller_in` or `consistency_tolerance`.
+    A verdict that was stored under another rule has that rule in words, as `paragraphs`.
     """
 
     error_rate: float
-    smaller_in: float
-    consistency_tolerance: float
     fewest_rows: int
-    reversal_error_rate: float | None = None
-    below_share: float | None = None
+    least_change: float | None = None
+    paragraphs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -379,7 +351,8 @@ class Verdict:
     `text` is the `sentences` joined. `tested` is the one figure on which a gain can rest. It is
     None where no gap could be tested, and before the third release. `accuracy` names the measure
     that had to hold. If the `objective` is a ratio, `gains` and `losses` are of that ratio, and the
-    gaps that reliably changed beside it are `also_narrowed` and `also_widened`.
+    gaps that reliably changed beside it are `also_narrowed` and `also_widened`. A `title` takes
+    the place of the outcome's own headline, where that would mislead.
     """
 
     outcome: Outcome
@@ -395,15 +368,21 @@ class Verdict:
     also_widened: tuple[GapChange, ...] = ()
     sentences: tuple[Sentence, ...] = ()
     tested: FixedGapTest | None = None
+    title: str = ""
 
     @property
     def headline(self) -> str:
-        return HEADLINES[self.outcome]
+        return self.title or HEADLINES[self.outcome]
+
+    @property
+    def has_alarm(self) -> bool:
+        """Whether something leads the page that matters more than the outcome."""
+        return bool(self._said("alarm"))
 
     @property
     def summary(self) -> str:
         """What was changed, what it did, what it cost and what remains, after the headline."""
-        said = self._said("outcome", "changed", "cost", "remaining")
+        said = self._said("alarm", "outcome", "changed", "cost", "remaining")
         return (" ".join(said) or self.text).removeprefix(f"{self.headline}: ")
 
     @property

@@ -1,7 +1,7 @@
 """The documents of the jobs that use a run's models later: `predict`, `export` and `check`."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, TypeAlias
 
 from fairsift._documents.audit import ComparisonDocument
 from fairsift._documents.figures import Figure, Number, Outcome, Summary
@@ -9,6 +9,7 @@ from fairsift._errors import Notice
 
 # Lenders' conventions for a population stability index, and no verdict.
 MODERATE_SHIFT, LARGE_SHIFT = 0.1, 0.25
+Shift: TypeAlias = Literal["none", "moderate", "large"]
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,17 @@ class ExportDocument:
 
 @dataclass(frozen=True)
 class Drift:
+    """A `shift` is one that the size of the batch does not explain.
+
+    `outside` is the share of the rows beyond all that the run saw, if there are many. `risen` has
+    the categories that were rare or absent, and are now common.
+    """
+
     column: str
     psi: Number
+    shift: Shift
+    outside: float = 0.0
+    risen: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -66,14 +76,16 @@ class EarlierRun:
     change: str
     outcome: Outcome | None
     summary: Summary | None
+    title: str = ""
 
 
 @dataclass(frozen=True)
 class CheckDocument(ComparisonDocument):
-    """Where no outcome is known, `comparisons` is empty, and `summary` has no accuracy.
+    """Until both outcomes have occurred, `comparisons` is empty, and `summary` has no accuracy.
 
     `current_score` names the baseline, and `alternative` the entry of the frontier, if any.
-    `drift` has the largest index first.
+    `drift` has the largest index first. `seen_rows` counts the run's own rows, which were
+    left out.
     """
 
     job: Literal["check"]  # type: ignore[assignment]
@@ -83,3 +95,5 @@ class CheckDocument(ComparisonDocument):
     earlier: EarlierRun
     score_psi: Number
     drift: tuple[Drift, ...]
+    score_shift: Shift
+    seen_rows: int = 0

@@ -335,12 +335,16 @@ class Origin:
     split_by: str | None = None
     screening_draws: int | None = None
 
+    @property
+    def has_test_table(self) -> bool:
+        return any("test" in key.split() for key in self.digests)
+
 
 @dataclass(frozen=True)
 class SelectionDocument:
     """Holds no duration and no count of reused scores: a resumed run gives the same document."""
 
-    FORMAT: ClassVar[int] = 1
+    FORMAT: ClassVar[int] = 2
 
     format_version: int
     seed: int

@@ -12,11 +12,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
+
+from fairsift._data.seen_rows import RowHashes
 from fairsift._documents.storage import MODELS_NAME, RESULT_NAME, check_version, json_text
 from fairsift._errors import InputError, Notice
 from fairsift._io.files.write import write_atomically
-from fairsift._jobs.run_models import ANSWER, BASELINE, FittedModels, RunModels, RunSetup
-from fairsift._stats.stability import Bins
+from fairsift._jobs.run_models import (
+    ANSWER,
+    BASELINE,
+    FittedModels,
+    HeldOutFacts,
+    RunModels,
+    RunSetup,
+)
+from fairsift._migrations.documents import upgraded_manifest
 
 if TYPE_CHECKING:
     from fairsift._models.delivered import SelectedModel
@@ -28,27 +38,28 @@ _AGAIN = "Run the same select command again"
 
 
 @dataclass(frozen=True)
-class ArchivedModel:
+class ArchivedModel(HeldOutFacts):
     """Equal models share a `file`."""
 
-    file: str
-    score_bins: Bins
+    file: str = ""
 
 
 @dataclass(frozen=True)
 class Manifest:
     """`result` is the digest of the result that these models belong to.
 
-    `left_out` says of each model that is not stored why, and what to do.
+    `left_out` says of each model that is not stored why, and what to do. `row_hashes` has the
+    columns behind each file of hashes.
     """
 
-    FORMAT: ClassVar[int] = 1
+    FORMAT: ClassVar[int] = 2
 
     format_version: int
     result: str
     setup: RunSetup
     models: dict[str, ArchivedModel]
     left_out: dict[str, str]
+    row_hashes: dict[str, tuple[str, ...]]
 
 
 class StoredModels(RunModels):
@@ -76,13 +87,19 @@ class StoredModels(RunModels):
                 "on PYTHONPATH."
             ) from None
 
-    def score_bins(self, key: str) -> Bins:
-        return self._entry(self.manifest, key).score_bins
+    def facts(self, key: str) -> HeldOutFacts:
+        return self._entry(self.manifest, key)
+
+    def row_hashes(self) -> list[RowHashes]:
+        return [
+            RowHashes(columns, np.frombuffer(self._read(file=file)[1], "<u4"))
+            for file, columns in self.manifest.row_hashes.items()
+        ]
 
     def content(self, key: str) -> bytes:
         return self._read(key)[1]
 
-    def _read(self, key: str | None = None) -> tuple[Manifest, bytes]:
+    def _read(self, key: str | None = None, file: str = "") -> tuple[Manifest, bytes]:
         """Both at one opening, since another run may replace the file at any time."""
         if not self._path.is_file():
             raise InputError(
@@ -92,7 +109,8 @@ class StoredModels(RunModels):
         try:
             with zipfile.ZipFile(self._path) as archive:
                 manifest = self._checked(json.loads(archive.read(_MANIFEST)))
-                return manifest, archive.read(self._entry(manifest, key).file) if key else b""
+                file = self._entry(manifest, key).file if key else file
+                return manifest, archive.read(file) if file else b""
         except InputError:
             raise
         except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error):
@@ -107,7 +125,7 @@ class StoredModels(RunModels):
                 f"The models in {self._path} belong to another result than this {RESULT_NAME}. "
                 f"{_AGAIN} to store its own."
             )
-        return TypeAdapter(Manifest).validate_python(stored)
+        return TypeAdapter(Manifest).validate_python(upgraded_manifest(stored))
 
     def _entry(self, manifest: Manifest, key: str) -> ArchivedModel:
         if key in manifest.left_out:
@@ -132,7 +150,7 @@ class _Packer:
             return
         # What an earlier run of the same result stored stays, and need not be made again.
         with suppress(InputError):
-            self._keep(key, self._before.content(key), self._before.score_bins(key))
+            self._keep(key, self._before.content(key))
             return
         is_asked = key in self._asked
         is_large = ANSWER in self.models and len(self.files[self.models[ANSWER].file]) > _MOST_BYTES
@@ -152,15 +170,17 @@ class _Packer:
 
     def _pickle(self, key: str) -> None:
         try:
-            self._keep(key, self._fitted.pickled(key), self._fitted.score_bins(key))
+            self._keep(key, self._fitted.pickled(key))
         except Exception as error:  # The user's estimator may raise anything.
             self.left_out[key] = (
                 f"it cannot be pickled ({type(error).__name__}: {error}). Define its classes and "
                 "functions at the top level of a module, and use no lambda"
             )
 
-    def _keep(self, key: str, content: bytes, bins: Bins) -> None:
-        self.models[key] = entry = ArchivedModel(f"{key}.pickle", bins)
+    def _keep(self, key: str, content: bytes) -> None:
+        self.models[key] = entry = ArchivedModel(
+            **vars(self._fitted.facts(key)), file=f"{key}.pickle"
+        )
         self.files[entry.file] = content
 
 
@@ -171,7 +191,12 @@ def store_models(
     packer = _Packer(fitted, StoredModels(folder, digest), asked)
     for key in fitted.finals:
         packer.add(key)
-    manifest = Manifest(Manifest.FORMAT, digest, fitted.setup, packer.models, packer.left_out)
+    hashes = {f"rows-{place}.hashes": each for place, each in enumerate(fitted.hashes)}
+    packer.files |= {file: each.hashes.tobytes() for file, each in hashes.items()}
+    columns = {file: each.columns for file, each in hashes.items()}
+    manifest = Manifest(
+        Manifest.FORMAT, digest, fitted.setup, packer.models, packer.left_out, columns
+    )
     try:
         write_atomically(
             folder / MODELS_NAME, _zipped({_MANIFEST: json_text(manifest), **packer.files})

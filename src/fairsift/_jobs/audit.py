@@ -22,6 +22,7 @@ from fairsift._jobs.loading import load
 from fairsift._jobs.workspace import Workspace
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import Measures, undefined_measures
+from fairsift._metrics.outcomes import lacks_refused_outcomes
 from fairsift._report.audit_wording import findings
 from fairsift._scoring import label_text
 from fairsift._stats.audited import audited, counts_rows, intervals_of, known_estimates
@@ -29,7 +30,7 @@ from fairsift._stats.comparison import Predictions, compare
 from fairsift._stats.intersections import intersections
 from fairsift._stats.resampling import Resampler
 from fairsift._stats.stratified import stratum_tables
-from fairsift._verdict.notes import basis_notes
+from fairsift._verdict.notes import ONLY_APPROVED, basis_notes
 
 
 def audit(source: Any, request: Request, workspace: Workspace, observer: Observer) -> Answer:
@@ -84,12 +85,14 @@ def audit(source: Any, request: Request, workspace: Workspace, observer: Observe
     stratum_names = tuple(each.name for each in within)
 
     scores = known_estimates(found.scores, has_outcome)
+    only_approved = lacks_refused_outcomes(problem, decisions)
     share = found.approval_rate.selected.value
     weighted = f", weighted by {roles.weight!r}" if roles.weight else ""
     said = (
         f"Of {problem.n_rows:,} rows{weighted}, {share:.1%} were approved.",
         *findings(tables, problem.n_rows, stratum_names, by_stratum),
         *basis_notes(found, problem.n_rows, problem.n_unlabelled, "rows"),
+        *[ONLY_APPROVED] * only_approved,
     )
     document = AuditDocument(
         format_version=AuditDocument.FORMAT,
@@ -111,7 +114,7 @@ def audit(source: Any, request: Request, workspace: Workspace, observer: Observe
         attributes=tuple(each for each, _ in tables),
         warnings=(
             *notices,
-            *_notices(problem, model, has_outcome),
+            *_notices(problem, model, has_outcome and not only_approved),
             *tie_notices(problem, [model], rate),
         ),
         origin=review_origin(

@@ -3,40 +3,38 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fairsift._arrays import Ints
+from fairsift._arrays import Bools, Ints
 from fairsift._checks.columns import detectable_gaps, small_group_notices
 from fairsift._config.options import ReadOptions, Roles
-from fairsift._config.request import Request, replay_text
+from fairsift._config.request import Request, changed_settings, replay_text
+from fairsift._data.frozen import frozen_problem, rows_meeting, with_names
 from fairsift._data.problem import Problem
-from fairsift._data.roles import build_problem, filtered
+from fairsift._data.roles import filtered
 from fairsift._documents.audit import ComparedAlternative
 from fairsift._documents.figures import NO_FIGURE, Comparison, Summary
 from fairsift._documents.production import (
-    LARGE_SHIFT,
     CheckDocument,
-    Drift,
     EarlierRun,
     GroupApprovals,
 )
 from fairsift._documents.selection import ModelRecord, SelectionDocument
-from fairsift._errors import InputError, Notice, quoted
+from fairsift._errors import InputError, Notice
 from fairsift._io.table.columns import Table
 from fairsift._io.table.names import match_name
 from fairsift._jobs.job import Answer, Observer, review_origin
 from fairsift._jobs.loading import Data
 from fairsift._jobs.new_rows import columns_of, load_new, read_for, reading_for
-from fairsift._jobs.run_models import BASELINE, RunSetup, key_of
+from fairsift._jobs.run_models import BASELINE, HeldOutFacts, RunSetup, key_of
 from fairsift._jobs.select import SelectionAnswer
 from fairsift._jobs.workspace import Workspace
 from fairsift._measures import APPROVALS
-from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import undefined_measures
-from fairsift._metrics.neighbours import find_neighbours
+from fairsift._metrics.neighbours import Neighbours, find_neighbours
+from fairsift._metrics.outcomes import MOSTLY_APPROVED, relative_coverage
 from fairsift._models.candidate import Candidate
 from fairsift._models.fitted_model import Prediction
 from fairsift._models.learner import blaming_the_learner
@@ -44,10 +42,12 @@ from fairsift._report.account import Account
 from fairsift._report.check import ALTERNATIVE, approvals_text
 from fairsift._report.sheet import ROOM_FOR_NAMES
 from fairsift._stats.comparison import Predictions, compare, summarise
+from fairsift._stats.drift import drift_notices, drift_of
 from fairsift._stats.resampling import Resampler
 from fairsift._stats.stability import scores_as_column
-from fairsift._verdict.circumstances import Circumstances
-from fairsift._verdict.frozen import judge_frozen
+from fairsift._verdict.circumstances import Circumstances, Fall
+from fairsift._verdict.fall import auc_of_approved, fall_of
+from fairsift._verdict.judge import ScoredModel, judge
 
 if TYPE_CHECKING:
     from fairsift._models.delivered import SelectedModel
@@ -75,36 +75,64 @@ def check(source: Recheck, request: Request, workspace: Workspace, observer: Obs
     like = columns_of(models)
     reading = reading_for(source.rows, earlier, setup.reading, request.reading)
     data, cells = load_new(source.rows, reading, like, earlier)
-    roles = _roles(setup.roles, request.roles, data.table)
-    # Drift is of everyone who came, whether or not their outcome is known.
-    everyone, came = filtered(data.table, roles.where)
-    scored, doubts = _scored(models, cells, reading, everyone)
-    built = build_problem(data.table, roles)
-    problem = replace(built.problem, features=data.table.select(like.names).take(built.rows))
-    predictions = _predictions(scored, np.searchsorted(everyone, built.rows), problem, setup)
-
-    seed = request.design.seed or 0
-    if roles.target:
-        known = Circumstances(rows="new rows", sensitive=_record(source).sensitive)
-        n_chances = len([*takewhile(lambda model: model._score_kind == "probability", models)])
-        compared, verdict = judge_frozen(
-            problem, predictions, setup.goal, earlier.verdict.tested, seed, known, n_chances
+    table = with_names(data.table, earlier.columns)
+    roles = _roles(setup, request.roles, table)
+    rows = (
+        filtered(table, roles.where)[0] if request.roles.where else rows_meeting(table, roles.where)
+    )
+    is_seen = _seen_rows(run, data, table)[rows]
+    if is_seen.all():
+        raise InputError(
+            "These are all rows of the run itself, on which the models were trained or judged, so "
+            "they confirm nothing. Give rows that came later."
         )
+    # Drift is of everyone who came, whether or not their outcome is known.
+    rows = rows[~is_seen]
+    came = table.take(rows)
+    scored, doubts = _scored(models, cells, reading, rows)
+    built = frozen_problem(came, roles, setup.outcomes, _groups(earlier), setup.current_cutoff)
+    problem = replace(built.problem, features=came.select(like.names).take(built.rows))
+    pair = _pair(models, scored, built.rows, problem)
+    has_outcomes = len(np.unique(problem.outcome[problem.outcome_weights > 0])) == 2
+    seed, before, facts = request.design.seed or 0, _earlier(source), run.models.facts(key)
+    neighbours = find_neighbours(problem.features, scale=setup.goal.scale_neighbours, seed=seed)
+    headline, summary = _figures(problem, pair, neighbours, seed)
+    comparisons = []
+    if has_outcomes:
+        known = Circumstances(
+            rows="new rows",
+            sensitive=_record(source).sensitive,
+            is_check=True,
+            fall=_fall(source, problem, pair, summary, facts),
+        )
+        # The decisions stand, whatever rate the run asked for.
+        goal, rng = replace(setup.goal, approval_rate=None), np.random.default_rng(seed)
+        compared, verdict = judge(
+            problem, pair, goal, neighbours, rng, known, gap=earlier.verdict.tested
+        )
+        assert compared.summary is not None
         headline, summary = compared.headline, compared.summary
         scores = {side: headline.scores_of(side)._asdict() for side in ("selected", "baseline")}
-        comparisons = [ComparedAlternative(ALTERNATIVE, verdict, scores, compared)]
+        comparisons.append(ComparedAlternative(ALTERNATIVE, verdict, scores, compared))
     else:
-        (headline, summary), comparisons = _without_outcomes(problem, predictions, seed), []
-    assert summary is not None
+        summary = _without_accuracy(summary)
 
-    score_psi = run.models.score_bins(key).psi(scores_as_column(scored[0].scores))
-    psis = (Drift(name, setup.bins[name].psi(came.column(name))) for name in like.names)
-    drift = sorted(psis, key=lambda each: -each.psi)
+    n_checked = len(like.names) + 1
+    score = drift_of(
+        scores_as_column(scored[0].scores), facts.score_bins, earlier.rows.holdout, n_checked
+    )
+    drift = [
+        drift_of(came.column(n), setup.bins[n], earlier.rows.search, n_checked) for n in like.names
+    ]
+    drift.sort(key=lambda each: -each.psi)
     data = replace(data, command=_command(source, data, request))
+    shown = roles if problem.outcome_weights.any() else replace(roles, target="", favourable="")
     document = CheckDocument(
         format_version=CheckDocument.FORMAT,
         job="check",
-        text=comparisons[0].verdict.text if comparisons else approvals_text(summary),
+        text=comparisons[0].verdict.text
+        if comparisons
+        else approvals_text(headline, summary, bool(problem.outcome_weights.any())),
         rows=problem.n_rows,
         current_score=roles.current_score or Account(earlier).baseline_name,
         similarity_columns=problem.features.names,
@@ -112,52 +140,54 @@ def check(source: Recheck, request: Request, workspace: Workspace, observer: Obs
         detectable=detectable_gaps(problem) if comparisons else (),
         warnings=(
             *run.notices_for_use(),
-            *_repeated_rows(data, earlier),
+            *_seen_notices(is_seen),
             *data.notices,
             *built.notices,
             *doubts,
-            *(undefined_measures(problem) if comparisons else [_no_outcomes(setup.roles)]),
+            *(undefined_measures(problem) if comparisons else [_no_outcomes(problem, roles)]),
             *small_group_notices(problem.attributes),
-            *_drift_notices(score_psi, drift),
+            *drift_notices(score, drift),
         ),
         origin=review_origin(
-            "check", data, replace(request, roles=roles), workspace.day, _DECISIONS
+            "check", data, replace(request, roles=shown), workspace.day, _DECISIONS
         ),
         alternative=source.alternative,
         summary=summary,
         groups=tuple(_approvals(headline)),
-        earlier=_earlier(source),
-        score_psi=score_psi,
+        earlier=before,
+        score_psi=score.psi,
         drift=tuple(drift),
+        score_shift=score.shift,
+        seen_rows=int(is_seen.sum()),
     )
     return Answer(document)
 
 
-def _roles(stored: Roles, given: Roles, table: Table) -> Roles:
-    """Those of the run, less what served only its search. Without outcomes there is no target."""
-
-    def has(name: str) -> bool:
-        return match_name(name, table.names) is not None
-
-    if stored.current_score and not has(stored.current_score):
+def _roles(setup: RunSetup, given: Roles, table: Table) -> Roles:
+    """Those of the run, but for what the user gave. An id that was found unasked may be lacking."""
+    stored = setup.roles
+    if stored.current_score and not match_name(stored.current_score, table.names):
         raise InputError(
             f"That run knew the model in use by its scores, so the new rows need the column "
             f"{stored.current_score!r} too. Add that model's scores for them."
         )
-    roles = replace(
-        stored,
-        exclude=tuple(filter(has, stored.exclude)),
-        require=(),
-        max_features=None,
-        together=(),
-        current=(),
-        split_by=None,
-        where=given.where or stored.where,
-        count_unlabelled=given.count_unlabelled or stored.count_unlabelled,
-    )
-    if has(roles.target) and not filtered(table, roles.where)[1].column(roles.target).missing.all():
-        return roles
-    return replace(roles, target="", favourable="", count_unlabelled=False)
+    if stored.person is None and setup.person:
+        stored = replace(stored, person=match_name(setup.person, table.names))
+    return replace(stored, **{each.name: value for each, value in changed_settings(given)})
+
+
+def _groups(run: SelectionDocument) -> dict[str, list[str]]:
+    assert run.evidence.holdout is not None
+    tables = run.evidence.holdout.headline.attributes
+    return {table.attribute: [each.group for each in table.groups] for table in tables}
+
+
+def _seen_rows(run: SelectionAnswer, data: Data, table: Table) -> Bools:
+    origin = run.document.origin
+    if origin and {*data.digests.values()} & {*origin.digests.values()} and not origin.where:
+        return np.ones(table.n_rows, dtype=bool)
+    found = (each.found_in(table) for each in run.models.row_hashes())
+    return next((each for each in found if each is not None), np.zeros(table.n_rows, dtype=bool))
 
 
 def _scored(
@@ -177,28 +207,61 @@ def _scored(
     return scored, list(dict.fromkeys(doubts))
 
 
-def _predictions(
-    scored: Sequence[Prediction], rows: Ints, problem: Problem, setup: RunSetup
-) -> Predictions:
-    scores, decisions = [each.scores[rows] for each in scored], [d.decisions[rows] for d in scored]
-    if (in_use := problem.incumbent) is not None:
-        rule = DecisionRule(setup.current_cutoff)
-        scores.append(in_use.scores)
-        decisions.append(rule.decide(in_use.scores, own=in_use.decisions).astype(bool))
-    return Predictions(np.array(scores)[:, None], np.array(decisions, np.float64)[:, None])
+def _pair(
+    models: Sequence["SelectedModel"], scored: Sequence[Prediction], rows: Ints, problem: Problem
+) -> list[ScoredModel]:
+    pair = [
+        ScoredModel(
+            each.scores[rows],
+            each.decisions[rows].astype(np.float64),
+            each.scores[rows] if model._score_kind == "probability" else None,
+        )
+        for model, each in zip(models, scored, strict=True)
+    ]
+    if in_use := problem.incumbent:
+        decisions = np.asarray(in_use.decisions, np.float64)
+        pair.append(ScoredModel(in_use.scores, decisions, in_use.probabilities))
+    return pair
 
 
-def _without_outcomes(
-    problem: Problem, predictions: Predictions, seed: int
+def _figures(
+    problem: Problem, pair: Sequence[ScoredModel], neighbours: Neighbours, seed: int
 ) -> tuple[Comparison, Summary]:
-    resampler = Resampler(problem, 1, np.random.default_rng(seed))
-    neighbours = find_neighbours(problem.features, scale=True, seed=seed)
-    found = summarise(problem, predictions, resampler)
-    gaps = dict.fromkeys(found.gaps, NO_FIGURE) | {APPROVALS.key: found.gaps[APPROVALS.key]}
-    summary = replace(
-        found, gaps=gaps, gmean=NO_FIGURE, auc=NO_FIGURE, mean_gap=NO_FIGURE, bad_rate=NO_FIGURE
+    scores, decisions = np.array([[[each.scores], [each.decisions]] for each in pair]).swapaxes(
+        0, 1
     )
-    return compare(problem, predictions, neighbours, resampler), summary
+    predictions, resampler = (
+        Predictions(scores, decisions),
+        Resampler(problem, 1, np.random.default_rng(seed)),
+    )
+    return compare(problem, predictions, neighbours, resampler), summarise(
+        problem, predictions, resampler
+    )
+
+
+def _without_accuracy(summary: Summary) -> Summary:
+    gaps = dict.fromkeys(summary.gaps, NO_FIGURE) | {APPROVALS.key: summary.gaps[APPROVALS.key]}
+    return replace(
+        summary, gaps=gaps, gmean=NO_FIGURE, auc=NO_FIGURE, mean_gap=NO_FIGURE, bad_rate=NO_FIGURE
+    )
+
+
+def _fall(
+    source: Recheck,
+    problem: Problem,
+    pair: Sequence[ScoredModel],
+    now: Summary,
+    facts: HeldOutFacts,
+) -> Fall | None:
+    if (then := _earlier(source).summary) is None:
+        return None
+    of_approved = None
+    if relative_coverage(problem, np.array([each.decisions for each in pair])) < MOSTLY_APPROVED:
+        of_approved = (
+            facts.auc_of_approved,
+            auc_of_approved(problem, pair[0].scores, pair[0].decisions),
+        )
+    return fall_of(then, now, source.run.models.setup.goal, of_approved)
 
 
 def _approvals(compared: Comparison) -> Iterator[GroupApprovals]:
@@ -220,9 +283,12 @@ def _earlier(source: Recheck) -> EarlierRun:
     assert run.origin is not None
     assert run.evidence.holdout is not None
     change = Account(run).change(_record(source), ROOM_FOR_NAMES)
-    facts = run.origin.date, run.origin.data, run.rows.holdout, change
+    name = run.origin.test_data if run.origin.has_test_table else run.origin.data
+    facts = run.origin.date, name, run.rows.holdout, change
     if entry is None:
-        return EarlierRun(*facts, run.verdict.outcome, run.evidence.holdout.summary)
+        return EarlierRun(
+            *facts, run.verdict.outcome, run.evidence.holdout.summary, run.verdict.title
+        )
     return EarlierRun(*facts, None, run.evidence.frontier[entry].figures)
 
 
@@ -239,30 +305,21 @@ def _command(source: Recheck, data: Data, request: Request) -> str:
     return f"result{text.removeprefix('fairsift').removesuffix(')')}{keyword})"
 
 
-def _repeated_rows(data: Data, run: SelectionDocument) -> Iterator[Notice]:
-    if run.origin and {*data.digests.values()} & {*run.origin.digests.values()}:
+def _seen_notices(is_seen: Bools) -> Iterator[Notice]:
+    if is_seen.any():
         message = (
-            "These are rows of the run itself, on which the models were trained or judged, so "
-            "they confirm nothing. Give rows that came later."
+            f"{is_seen.sum():,} of the {len(is_seen):,} rows are the run's own, on which the "
+            "models were trained or judged. They are left out."
         )
         yield Notice("seen_rows", None, message)
 
 
-def _no_outcomes(roles: Roles) -> Notice:
+def _no_outcomes(problem: Problem, roles: Roles) -> Notice:
+    cause = f"No row has a value of {roles.target!r}"
+    if problem.outcome_weights.any():
+        cause = f"Every known outcome in {roles.target!r} is the same so far"
     message = (
-        f"No row has a value of {roles.target!r}, so there is no verdict, and nothing on accuracy "
-        "or error rates. Check these rows again once their outcomes are known."
+        f"{cause}, so there is no verdict, and nothing on accuracy or error rates. Check these "
+        "rows again once their outcomes are known."
     )
     return Notice("no_outcomes", roles.target, message)
-
-
-def _drift_notices(score_psi: float, drift: Sequence[Drift]) -> Iterator[Notice]:
-    columns = [each.column for each in drift if each.psi > LARGE_SHIFT]
-    shifted = ["the score"] if score_psi > LARGE_SHIFT else []
-    shifted += [quoted(columns)] if columns else []
-    if shifted:
-        message = (
-            f"The population stability index is above {LARGE_SHIFT} for {' and for '.join(shifted)}"
-            ". These rows differ from those on which the model was chosen."
-        )
-        yield Notice("drift", next(iter(columns), None), message)

@@ -28,10 +28,8 @@ from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import undefined_measures
 from fairsift._metrics.neighbours import Neighbours, find_neighbours
 from fairsift._metrics.rates import check_references
-from fairsift._stats.comparison import Predictions, compare_all
 from fairsift._verdict.circumstances import Circumstances
-from fairsift._verdict.rule import JudgedRows
-from fairsift._verdict.verdict import judge
+from fairsift._verdict.judge import ScoredModel, judge
 
 
 def compare(source: Any, request: Request, workspace: Workspace, observer: Observer) -> Answer:
@@ -108,17 +106,21 @@ def _judged(
 ) -> ComparedAlternative:
     """`models` are the alternative and the model in use."""
     goal, rate = request.settings.goal, request.settings.goal.approval_rate
-    scores = np.array([each.scores for each in models])
     rule = DecisionRule(rate=rate)
-    decisions = np.array(
-        [rule.decide(each.scores, problem.weights, each.decisions) for each in models], np.float64
-    )
+    scored = [
+        ScoredModel(
+            each.scores,
+            np.asarray(rule.decide(each.scores, problem.weights, each.decisions), np.float64),
+            each.probabilities if all(m.probabilities is not None for m in models) else None,
+        )
+        for each in models
+    ]
     # Every alternative meets the same draws, so their order plays no part.
     rng = np.random.default_rng(request.design.seed or 0)
-    predictions = Predictions(scores[:, None], decisions[:, None])
-    found = compare_all(problem, predictions, neighbours, rng, rate, alternatives=n_alternatives)
-    circumstances = Circumstances(tied=bool(tie_notices(problem, models, rate)))
-    verdict = judge(found, JudgedRows(problem, scores, rng), goal, circumstances)
+    known = Circumstances(tied=bool(tie_notices(problem, models, rate)))
+    found, verdict = judge(
+        problem, scored, goal, neighbours, rng, known, alternatives=n_alternatives
+    )
     if found.headline.scores[CONSISTENCY.key].change.high < 0:
         note = (
             f"Rows count as similar by {quoted(problem.features.names)}. Leave out with --exclude "

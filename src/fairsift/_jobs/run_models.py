@@ -2,7 +2,7 @@
 
 import pickle
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -13,6 +13,8 @@ from fairsift._config.options import ReadOptions, Roles
 from fairsift._config.request import Request
 from fairsift._config.settings import Goal
 from fairsift._data.holdout import HoldoutSplit
+from fairsift._data.seen_rows import RowHashes
+from fairsift._documents.figures import UNDEFINED, Estimate
 from fairsift._documents.selection import SelectionDocument
 from fairsift._errors import InputError
 from fairsift._models.delivery import ModelState, explanation_of, state_of
@@ -20,6 +22,7 @@ from fairsift._models.fitted_model import FittedModel
 from fairsift._models.personal import personal_levels
 from fairsift._pickles import SavedAs
 from fairsift._stats.stability import Bins, scores_as_column
+from fairsift._verdict.fall import auc_of_approved
 
 if TYPE_CHECKING:
     from fairsift._models.delivered import SelectedModel
@@ -34,9 +37,10 @@ _MOST_BINNED_SCORES = 50_000
 
 @dataclass(frozen=True)
 class RunSetup:
-    """`current_cutoff` is that of a model in use whose scores were cut at an approval rate.
+    """`current_cutoff` is that of a model in use that was cut at an approval rate or a median.
 
-    `bins` are of each column on the training rows.
+    `bins` are of each column on the training rows, and `outcomes` says of each label of the outcome
+    whether it is favourable. `person` is the column that was taken for people's ids.
     """
 
     roles: Roles
@@ -44,6 +48,16 @@ class RunSetup:
     goal: Goal
     current_cutoff: float | None
     bins: dict[str, Bins]
+    outcomes: dict[str, bool] = field(default_factory=dict)
+    person: str | None = None
+
+
+@dataclass(frozen=True)
+class HeldOutFacts:
+    """What a check needs of a model's held-out rows, since it may flatter its training rows."""
+
+    score_bins: Bins
+    auc_of_approved: Estimate = UNDEFINED
 
 
 class RunModels(ABC):
@@ -57,8 +71,11 @@ class RunModels(ABC):
     def model(self, key: str) -> "SelectedModel": ...
 
     @abstractmethod
-    def score_bins(self, key: str) -> Bins:
-        """On the held-out rows, since a model may flatter those that it was fitted on."""
+    def facts(self, key: str) -> HeldOutFacts: ...
+
+    @abstractmethod
+    def row_hashes(self) -> Sequence[RowHashes]:
+        """Of the rows that the run used, by ever fewer columns."""
 
 
 @dataclass(eq=False)
@@ -69,6 +86,8 @@ class FittedModels(RunModels):
     split: HoldoutSplit
     request: Request
     current_cutoff: float | None = None
+    outcomes: dict[str, bool] = field(default_factory=dict)
+    hashes: Sequence[RowHashes] = ()
     _states: dict[str, ModelState] = field(default_factory=dict)
     _explained: set[str] = field(default_factory=set)
     _made: dict[str, "SelectedModel"] = field(default_factory=dict)
@@ -81,7 +100,15 @@ class FittedModels(RunModels):
             for column in self.split.train.features.columns
         }
         goal = request.settings.goal
-        return RunSetup(request.roles, request.reading, goal, self.current_cutoff, bins)
+        return RunSetup(
+            request.roles,
+            request.reading,
+            goal,
+            self.current_cutoff,
+            bins,
+            self.outcomes,
+            self.split.train.person_column,
+        )
 
     def model(self, key: str) -> "SelectedModel":
         from fairsift._models.delivered import SelectedModel
@@ -108,12 +135,20 @@ class FittedModels(RunModels):
             self._explained.add(key)
         return pickle.dumps(SavedAs("SelectedModel", state))
 
-    def score_bins(self, key: str) -> Bins:
+    def facts(self, key: str) -> HeldOutFacts:
         test, model = self.split.test, self.finals[key]
-        rows = np.random.default_rng(0).permutation(test.n_rows)[:_MOST_BINNED_SCORES]
-        scores = model.predict(test.features.take(rows)).scores
-        given = model.probabilities(scores)
-        return Bins.of(scores_as_column(scores if given is None else given))
+        rows = test.take(np.random.default_rng(0).permutation(test.n_rows)[:_MOST_BINNED_SCORES])
+        found = model.predict(rows.features)
+        given = model.probabilities(found.scores)
+        return HeldOutFacts(
+            Bins.of(scores_as_column(found.scores if given is None else given)),
+            auc_of_approved(
+                rows, found.scores, model.rule.decide(found.scores, own=found.decisions)
+            ),
+        )
+
+    def row_hashes(self) -> Sequence[RowHashes]:
+        return self.hashes
 
 
 def frontier_key(position: int) -> str:

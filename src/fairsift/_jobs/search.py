@@ -10,6 +10,8 @@ from fairsift._config.settings import Settings
 from fairsift._data.problem import Problem
 from fairsift._data.splits import Split
 from fairsift._jobs.workspace import Workspace
+from fairsift._metrics.decisions import DecisionRule
+from fairsift._models.candidate import Candidate
 from fairsift._models.fitted_model import FittedModel
 from fairsift._models.trainer import Trainer
 from fairsift._parallel.threads import worker_threads
@@ -23,7 +25,8 @@ class Searched:
     found: SearchResult
     n_threads: int
 
-    def fit_best(self) -> FittedModel:
+    def fit_best(self) -> tuple[SearchResult, FittedModel]:
+        """The search with an answer that can be delivered, and that model."""
         scorer, found, settings = self.search.scorer, self.found, self.search.settings
         any_row = scorer.problem.features.take(np.arange(1))
         with worker_threads(self.n_threads) as threads:
@@ -36,9 +39,15 @@ class Searched:
                 self.search.kept_fits,
             )
             follows_baseline = scorer.approval_rate is None
-            models = trainer.final_models([found.best], any_row, found.rate, follows_baseline)
-        final, _ = models[found.best]
-        return final
+            finals: dict[Candidate, FittedModel] = {}
+
+            def rules_of(candidates: Sequence[Candidate]) -> dict[Candidate, DecisionRule]:
+                models = trainer.final_models(candidates, any_row, found.rate, follows_baseline)
+                finals.update({candidate: final for candidate, (final, _) in models.items()})
+                return {candidate: final.rule for candidate, final in finals.items()}
+
+            found = found.within_volume(rules_of, rules_of([found.best]))
+        return found, finals[found.best]
 
 
 def search_all_rows(

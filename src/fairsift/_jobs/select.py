@@ -33,18 +33,16 @@ from fairsift._jobs.archive import store_models
 from fairsift._jobs.job import Answer, Observer, origin_fields
 from fairsift._jobs.loading import Data, file_name, load
 from fairsift._jobs.run_models import (
-    ANSWER,
     BASELINE,
     FittedModels,
     RunModels,
-    frontier_key,
     key_of,
 )
+from fairsift._jobs.run_record import fitted_models
 from fairsift._jobs.saving import check_place, save_model
 from fairsift._jobs.workspace import STOPPED, Workspace
 from fairsift._measures import UNSCORED
 from fairsift._models.candidate import Candidate
-from fairsift._models.fitted_model import FittedModel
 from fairsift._parallel.threads import interruptibly
 from fairsift._search.result import SearchResult
 from fairsift._search.run import Search
@@ -95,7 +93,7 @@ class SelectionAnswer(Answer):
             observer.tell(f"Saved in {folder}.{reused}{carry_on}")
         if self.document.model is None:
             return
-        if self.document.model.calibration:
+        if self.document.model.calibration and request.design.calibrate:
             observer.tell(_CALIBRATION_CAVEAT)
         # After Ctrl-C, nobody wants to wait for models that the next run will replace.
         if folder and self.stopped != "interrupt":
@@ -156,7 +154,9 @@ def select(source: Any, request: Request, workspace: Workspace, observer: Observ
     if workspace.folder:
         given = roles, request.reading, Design(holdout=design.holdout)
         workspace.claim(search, _tables(data, design), data.digests, *given)
-    split = replace(split, notices=(*split.notices, *_model_notices(search, roles)))
+    split = replace(
+        split, notices=(*split.notices, *_model_notices(search, roles, data.test_table is not None))
+    )
     observer.warn((*data.notices, *split.notices))
     observer.checked(detectable_gaps(split.test))
 
@@ -175,21 +175,10 @@ def select(source: Any, request: Request, workspace: Workspace, observer: Observ
         return SelectionAnswer(document, FittedModels({}, split, request), None, validation.search)
     return SelectionAnswer(
         document,
-        FittedModels(_finals(validation), split, request, validation.models.baseline.rule.cutoff),
+        fitted_models(validation, split, request, data),
         holdout_rows(split.test, validation.models),
         validation.search,
     )
-
-
-def _finals(validation: Validation) -> dict[str, FittedModel]:
-    """The answer comes first. A model in use that is known by its scores is not among them."""
-    assert validation.models is not None
-    finals = {
-        ANSWER: validation.models.selected.final,
-        **{frontier_key(place): each for place, each in enumerate(validation.frontier)},
-        BASELINE: validation.models.baseline.final,
-    }
-    return {key: final for key, final in finals.items() if final}
 
 
 def _calibration_notices(request: Request, validation: Validation) -> Iterator[Notice]:
@@ -221,9 +210,9 @@ def _check(request: Request) -> None:
             raise InputError("--cutoff and --approval-rate both set the cut-off. Give only one.")
 
 
-def _model_notices(search: Search, roles: Roles) -> Iterator[Notice]:
+def _model_notices(search: Search, roles: Roles, has_test: bool) -> Iterator[Notice]:
     yield from search.scorer.learner.notices
-    if roles.current_score is not None:
+    if roles.current_score is not None and not has_test:
         message = (
             "The model in use may have been trained on the held-out rows, and then its scores in "
             f"{roles.current_score!r} look more accurate than they are. To rule that out, give "

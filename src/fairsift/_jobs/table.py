@@ -39,7 +39,7 @@ from fairsift._jobs.job import Answer, Observer, deliver
 from fairsift._jobs.run_models import key_of
 from fairsift._jobs.select import SelectionAnswer, select
 from fairsift._jobs.workspace import Workspace
-from fairsift._migrations.documents import upgraded_selection
+from fairsift._migrations.documents import upgraded_check, upgraded_comparison, upgraded_selection
 from fairsift._report.audit import audit_page, show_audit
 from fairsift._report.check import check_page, show_check
 from fairsift._report.comparison import comparison_page, show_comparison
@@ -66,7 +66,8 @@ class Job:
     def run(self, source: Any, request: Request, observer: Observer) -> Answer:
         """Ctrl-C in a search saves and shows the best so far, and is then raised."""
         outputs = RESULT_NAME, REPORT_NAME, *self.files
-        with Workspace(request.execution, outputs, self.document.FORMAT) as workspace:
+        latest = max(job.document.FORMAT for job in JOBS.values())
+        with Workspace(request.execution, outputs, latest) as workspace:
             answer = self.work(source, request, workspace, observer)
             document, save = answer.document, partial(self._save, answer, workspace)
             folder = deliver(document, save, self.view, document.warnings, observer)
@@ -95,8 +96,17 @@ JOBS = {
         migrated=upgraded_selection,
     ),
     "audit": Job(AUDIT_SETTINGS, audit, AuditDocument, audit_page, show_audit),
-    "compare": Job(COMPARE_SETTINGS, compare, ComparisonDocument, comparison_page, show_comparison),
-    "check": Job(CHECK_SETTINGS, check, CheckDocument, check_page, show_check),
+    "compare": Job(
+        COMPARE_SETTINGS,
+        compare,
+        ComparisonDocument,
+        comparison_page,
+        show_comparison,
+        migrated=upgraded_comparison,
+    ),
+    "check": Job(
+        CHECK_SETTINGS, check, CheckDocument, check_page, show_check, migrated=upgraded_check
+    ),
 }
 
 
@@ -126,6 +136,11 @@ def read_run(place: Path) -> SelectionAnswer:
     return SelectionAnswer(document, StoredModels(folder, result_digest(stored)), folder=folder)
 
 
+def read_stored(place: Path) -> dict[str, Any]:
+    """A result as plain data, as its release wrote it."""
+    return read_json(_result_path(place))
+
+
 def read_selection(place: Path) -> SelectionDocument:
     return read_run(place).document
 
@@ -141,7 +156,7 @@ def _validated(stored: dict[str, Any], path: Path) -> Any:
     check_version(path, stored.get("format_version"), job.document.FORMAT)
     try:
         return TypeAdapter(job.document).validate_python(job.migrated(stored))
-    except (ValidationError, RecursionError):
+    except (ValidationError, RecursionError, KeyError, TypeError):
         *others, last = JOBS
         raise InputError(
             f"{path} is damaged, or is no result of {', '.join(others)} or {last}. Run it again."

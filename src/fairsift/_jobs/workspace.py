@@ -43,6 +43,7 @@ _FREE_SETTINGS = {
     "accuracy_tolerance",
     "objective",
     "accuracy",
+    "focus",
     *(name for s in STRATEGIES.values() for name in s.uses),
 }
 

@@ -11,6 +11,8 @@ from fairsift._errors import InputError, Notice
 
 # Ties that keep a model further than this from its rate are worth a warning.
 MOST_MISS = 0.02
+# An alternative is to approve the baseline's share of the rows, to within this.
+MOST_VOLUME_CHANGE = 0.01
 _NARROWEST_DOUBT, _DOUBT_TIMES_ROOT = 0.05, 5.0
 
 

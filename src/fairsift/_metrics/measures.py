@@ -15,7 +15,7 @@ from fairsift._measures import (
     Scores,
 )
 from fairsift._metrics.neighbours import Neighbours, find_neighbours
-from fairsift._metrics.rates import GroupRates, gap, weighted
+from fairsift._metrics.rates import GroupRates, gap, searched_rates, weighted
 
 
 def gmean(outcome: Bools, decisions: Bools | Floats, weights: Floats | None = None) -> float:
@@ -66,7 +66,8 @@ class Measures:
         rows = self.neighbours.rows
         self._term_weights = None if self._weights is None else self._weights[rows]
         self._term_total = len(rows) if self._term_weights is None else self._term_weights.sum()
-        self.groups = [GroupRates(problem, a) for a in problem.attributes]
+        self._searched = searched_rates(problem)
+        self.groups = self._searched[len(self._searched) - len(problem.attributes) :]
         self._outcome_weights = problem.outcome_weights
         self._pooled = _Accuracy(self._outcome, self._outcome_weights, [np.arange(problem.n_rows)])
         self._latest = self._pooled
@@ -91,14 +92,18 @@ class Measures:
         """The AUC is the mean over the folds, whose scores come from different models."""
         aucs = [auc(self._outcome[f], scores[f], self._outcome_weights[f]) for f in folds]
         defined = [each for each in aucs if not math.isnan(each)] or [math.nan]
-        rates = [each.without_tiny(decisions) for each in self.groups]
+        rates = [each.without_tiny(decisions) for each in self._searched]
+        by_outcome = (
+            np.bincount(self._outcome, self._outcome_weights * each, 2) for each in (decisions, 1)
+        )
         return Details(
             auc=sum(defined) / len(defined),
             approval_rate=float(np.average(decisions, weights=self._weights)),
             gaps=[gap(np.array([*each.values()])).tolist() for each in rates],
             impact_ratios=[
-                each.lowest_impact_ratio(decisions, to_reference) for each in self.groups
+                each.lowest_impact_ratio(decisions, to_reference) for each in self._searched
             ],
+            confusion=np.concatenate([*by_outcome]).tolist(),
         )
 
     def _consistency(self, shares: Floats) -> float:

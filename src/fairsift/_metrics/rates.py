@@ -87,8 +87,12 @@ class GroupRates:
 
     def without_tiny(self, decisions: Bools | Floats) -> dict[str, Floats]:
         """Those of the groups that set a headline gap, and NaN for the others."""
-        rates = self.of(decisions)
-        return {key: np.where(self.counted[key], rates[key], np.nan) for key in rates}
+        rates, counted = self.of(decisions), self.counted_for(decisions)
+        return {key: np.where(counted[key], rates[key], np.nan) for key in rates}
+
+    def counted_for(self, decisions: Bools | Floats) -> dict[str, Bools]:
+        """The groups that set each gap."""
+        return self.counted
 
     def lowest_impact_ratio(self, decisions: Bools | Floats, to_reference: bool = False) -> float:
         """To the highest group or, if it is asked for and there is one, to the reference."""
@@ -123,3 +127,24 @@ class GroupRates:
                 sentences.append(f"{key} compares the other groups.")
             if sentences:
                 yield Notice("undefined_rate", self.attribute.column or name, " ".join(sentences))
+
+
+class FocusRates(GroupRates):
+    """Those of the focus group and of the reference, or else of the other group approved most."""
+
+    def __init__(self, problem: Problem, attribute: Attribute) -> None:
+        super().__init__(problem, attribute)
+        self._focus = attribute.groups.index(str(attribute.focus))
+
+    def counted_for(self, decisions: Bools | Floats) -> dict[str, Bools]:
+        rates = np.where(self.counted[APPROVALS.key], self.of(decisions)[APPROVALS.key], -1)
+        rates[self._focus] = -2
+        other = int(rates.argmax()) if self.reference is None else self.reference
+        in_pair = np.isin(np.arange(len(rates)), [self._focus, other])
+        return {key: in_pair & (whole > 0) for key, whole in self.whole.items()}
+
+
+def searched_rates(problem: Problem) -> list[GroupRates]:
+    """What a search narrows: any focus group's gap, and then each attribute's."""
+    focused = [FocusRates(problem, each) for each in problem.attributes if each.focus is not None]
+    return [*focused, *(GroupRates(problem, each) for each in problem.attributes)]

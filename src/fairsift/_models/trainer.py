@@ -6,23 +6,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
-import numpy as np
-
-from fairsift._arrays import Floats
 from fairsift._data.problem import Problem
 from fairsift._data.splits import inner_folds
 from fairsift._io.table.columns import Table
-from fairsift._metrics.decisions import DecisionRule
 from fairsift._models.calibration import Sigmoid
 from fairsift._models.candidate import FULL, Budget, Candidate
 from fairsift._models.cross_fitting import CrossFitter, CrossScores, KeepingFold
 from fairsift._models.fitted_model import FittedModel, Prediction
 from fairsift._models.learner import Learner, LearnerError, blaming_the_learner
+from fairsift._models.volume import Volume
 
 # With this many rows, the scores of one fold place a cut-off well enough.
 _ENOUGH_FOR_ONE_FOLD = 15_000
-# A cut-off may miss its rate by this much, beyond a standard error, before it is moved.
-_LEEWAY = 0.01
 _FLAT = 1e-9
 _T = TypeVar("_T")
 
@@ -31,7 +26,8 @@ _T = TypeVar("_T")
 class Trainer:
     """`searched` holds the fits that a search kept, of the same rows and the same learner.
 
-    If it `calibrates`, each final model gets a sigmoid from its out-of-fold scores.
+    If it `calibrates`, each final model gets a sigmoid from its out-of-fold scores. With None, only
+    one whose probabilities a lever has bent gets it.
     """
 
     train: Problem
@@ -40,7 +36,7 @@ class Trainer:
     n_folds: int
     threads: Executor
     searched: CrossFitter | None = None
-    calibrates: bool = False
+    calibrates: bool | None = None
 
     def predict(
         self,
@@ -99,12 +95,22 @@ class Trainer:
                 candidates, rows, seen=self.train.features.take(self.cross_fitter.seen)
             )
             crossed = self.cross_scores(list(predicted))
-            shares = {c: self._approvals(crossed[c], predicted[c]) for c in crossed}
-            if follows_baseline and baseline in shares:
-                rate = shares[baseline].own_rate(rate)
-            rules = {each: shares[each].rule(rate) for each in matched if each in shares}
+
+            def volume_of(each: Candidate) -> Volume:
+                with blaming_the_learner(each):
+                    return Volume.of(predicted[each], crossed[each], self.cross_fitter, self.train)
+
+            volumes = self._for_each(volume_of, list(crossed), needed=0)
+            if follows_baseline and baseline in volumes:
+                own = predicted[baseline].model
+                assert own is not None
+                if own.rule.cutoff is not None:
+                    rate = volumes[baseline].share_above(own.rule.cutoff)
+            rules = {each: volumes[each].rule(rate) for each in matched if each in volumes}
         finals = {}
-        to_calibrate = self.cross_scores(list(predicted)) if self.calibrates else {}
+        to_calibrate = self.cross_scores(
+            [c for c in predicted if self._needs_sigmoid(c, predicted[c])]
+        )
         for candidate, prediction in predicted.items():
             assert prediction.model is not None
             rule = rules.get(candidate, prediction.model.rule)
@@ -113,6 +119,13 @@ class Trainer:
                 final = self._calibrated(final, to_calibrate[candidate])
             finals[candidate] = final, prediction
         return finals
+
+    def _needs_sigmoid(self, candidate: Candidate, prediction: Prediction) -> bool:
+        if self.calibrates is not None:
+            return self.calibrates
+        assert prediction.model is not None
+        is_bent = bool(candidate.influence or candidate.weights)
+        return is_bent and prediction.model.score_kind == "probability"
 
     def _calibrated(self, final: FittedModel, crossed: CrossScores) -> FittedModel:
         rows = self.train.take(self.cross_fitter.tested)
@@ -138,61 +151,3 @@ class Trainer:
         different = list(dict.fromkeys(candidates))
         found = zip(different, self.threads.map(attempt, different), strict=True)
         return {candidate: value for candidate, value in found if value is not None}
-
-    def _approvals(self, crossed: CrossScores, final: Prediction) -> "_Approvals":
-        assert final.seen_scores is not None
-        assert final.model is not None
-        fitter, weights = self.cross_fitter, self.train.row_weights
-        return _Approvals(
-            crossed,
-            final.seen_scores[fitter.seen_places],
-            weights[fitter.tested],
-            weights[fitter.seen[fitter.seen_places]],
-            final.model.rule.cutoff,
-        )
-
-
-@dataclass(frozen=True)
-class _Approvals:
-    """The share of new rows that a final model would approve, at any cut-off.
-
-    Out-of-fold scores come from other models, whose ties lie elsewhere. The final model's own
-    scores of its training rows have the right ties, but it may flatter those rows. So they are
-    corrected by how differently the folds' models score the rows that they saw and did not see.
-    """
-
-    crossed: CrossScores
-    own_scores: Floats
-    unseen_weights: Floats
-    seen_weights: Floats
-    own_cutoff: float | None
-
-    def rule(self, rate: float) -> DecisionRule:
-        """The cut-off of the out-of-fold scores, unless another is clearly nearer to the rate."""
-        best = DecisionRule.nearest(rate, *self._signed)
-        usual = DecisionRule.nearest(rate, self.crossed.unseen, self.unseen_weights).cutoff
-        assert usual is not None
-        reached = self._share(usual)
-        if best.is_held_off_by_ties or abs(reached - rate) > self._leeway(rate):
-            return best
-        return DecisionRule(usual, rate)
-
-    def own_rate(self, expected: float) -> float:
-        """The share at the model's own cut-off, if that is clearly not the one expected."""
-        reached = expected if self.own_cutoff is None else self._share(self.own_cutoff)
-        return reached if abs(reached - expected) > self._leeway(expected) else expected
-
-    @cached_property
-    def _signed(self) -> tuple[Floats, Floats]:
-        """Scores, and weights that add up to 1."""
-        unseen = self.unseen_weights / self.unseen_weights.sum()
-        seen = self.seen_weights / (self.seen_weights.sum() or 1)
-        scores = np.concatenate([self.crossed.unseen, self.own_scores, self.crossed.seen])
-        return scores, np.concatenate([unseen, seen, -seen])
-
-    def _share(self, cutoff: float) -> float:
-        scores, weights = self._signed
-        return float(weights[scores > cutoff].sum().clip(0, 1))
-
-    def _leeway(self, rate: float) -> float:
-        return _LEEWAY + float(np.sqrt(rate * (1 - rate) / len(self.unseen_weights)))

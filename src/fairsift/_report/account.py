@@ -85,7 +85,7 @@ class Account:
             named = ", ".join(filter(None, (origin.data, where)))
             if origin.test_data:
                 held_out = f"from {origin.test_data}"
-            elif any("test" in key.split() for key in origin.digests):
+            elif origin.has_test_table:
                 held_out = "from the test table"
             elif origin.split_by:
                 held_out = f"of the latest by {origin.split_by}"
@@ -145,11 +145,12 @@ class Account:
     @property
     def caveats(self) -> list[str]:
         """What limits the findings, whatever they are."""
-        model, rule, caveats = self.run.model, self.run.verdict.rule, []
+        model, caveats = self.run.model, []
         # Today's verdict says so itself.
-        if model and model.training_weights and not (rule and rule.below_share):
+        if model and model.training_weights and not self.run.verdict.sentences:
             caveats.append("Groups were used in training, to weight the rows.")
-        if (held_out := self.run.evidence.holdout) and held_out.rows_without_outcome:
+        held_out = self.run.evidence.holdout
+        if held_out and held_out.rows_without_outcome and not held_out.lacks_refused_outcomes:
             caveats.append("Accuracy is known only for the rows that have an outcome.")
         approved = held_out.headline.approval_rate.selected.value if held_out else 0.5
         if max(approved, 1 - approved) >= NEARLY_ALL:
@@ -158,9 +159,9 @@ class Account:
             caveats.append("Groups are estimated, so the true gaps may be wider.")
         if self.run.settings.get("learner") == "forest":
             caveats.append(_FOREST)
-        if self.current_score:
+        if any(notice.code == "in_sample_score" for notice in self.run.warnings):
             caveats.append(_SEEN_ROWS)
-        if model is None and (compared := self.run.evidence.holdout) and compared.seeds > 1:
+        if model is None and held_out:
             # Only the first release stored held-out figures without their model.
-            caveats.append(f"Each figure is the mean over {compared.seeds} seeds of the learner.")
+            caveats.append("Each figure is the mean over several seeds of the learner.")
         return caveats

@@ -2,27 +2,42 @@
 
 from rich.console import Console
 
-from fairsift._documents.figures import HEADLINES, Summary
+from fairsift._documents.figures import HEADLINES, Comparison, Figure, Summary
 from fairsift._documents.production import LARGE_SHIFT, MODERATE_SHIFT, CheckDocument
 from fairsift._report.labels import listed, number
 from fairsift._report.pages import render
 from fairsift._report.pair import ModelPair, show_pair, show_verdict
-from fairsift._report.sheet import ROOM_FOR_NAMES, alerts, data_facts
+from fairsift._report.sheet import ROOM_FOR_NAMES, alerts, data_facts, first_sentence
 from fairsift._report.summaries import show_figures, summary_lines
 from fairsift._report.terminal import say
+from fairsift._verdict.remaining import remainder_of
 
 ALTERNATIVE = "Alternative"
 _MOST_NAMED = 3
 
 
-def approvals_text(summary: Summary) -> str:
-    """What stands in the verdict's place where no outcome is known."""
+def approvals_text(compared: Comparison, summary: Summary, has_one_outcome: bool) -> str:
+    """What stands in the verdict's place until both outcomes are known."""
     rate, ratio = summary.approval_rate, summary.impact_ratio
+    known = "Only one" if has_one_outcome else "No"
+    sentences = [
+        f"{known} outcome is known yet, so there is no verdict. The alternative approves "
+        f"{rate.selected.value:.1%} of the rows, and the baseline {rate.baseline.value:.1%}."
+    ]
+    for table in compared.attributes:
+        if table.lowest_reference_ratio.selected.defined and table.judged_groups:
+            low = remainder_of(table).low
+            name = f"For {table.attribute!r}, the ratio of {low.group!r} to {table.reference!r}"
+            sentences.append(_under_each(name, low.ratio_to_reference))
+    if ratio.selected.defined:
+        sentences.append(_under_each("The lowest adverse impact ratio", ratio))
+    return " ".join(sentences)
+
+
+def _under_each(name: str, figure: Figure) -> str:
     return (
-        "No outcome is known yet, so there is no verdict. The alternative approves "
-        f"{rate.selected.value:.1%} of the rows, and the baseline {rate.baseline.value:.1%}. The "
-        f"lowest adverse impact ratio is {number(ratio.selected.value)} under the alternative, and "
-        f"{number(ratio.baseline.value)} under the baseline."
+        f"{name} is {number(figure.selected.value)} under the alternative, and "
+        f"{number(figure.baseline.value)} under the baseline."
     )
 
 
@@ -32,6 +47,7 @@ def check_page(run: CheckDocument) -> str:
     name = "The alternative" if run.alternative is None else f"Alternative {run.alternative}"
     detectable = {each.attribute: each.said_of("rows") for each in run.detectable}
     seen = [each.message for each in run.warnings if each.code == "seen_rows"]
+    drift = [first_sentence(each.message) for each in run.warnings if each.code == "drift"]
     return render(
         "check.html",
         run=run,
@@ -44,7 +60,8 @@ def check_page(run: CheckDocument) -> str:
             *data_facts(run.origin, run.rows, attributes),
             ("Drift", _drift_text(run)),
         ],
-        alerts=[*seen, *alerts(run.warnings)],
+        alerts=alerts(run.warnings) if run.seen_rows else [*seen, *alerts(run.warnings)],
+        caveats=[*(seen if run.seen_rows else ()), *drift[:_MOST_NAMED]],
         detectable=detectable.get(pair.by_concern[0].attribute, "") if pair else "",
         now=summary_lines(run.summary),
         then=summary_lines(run.earlier.summary),
@@ -79,7 +96,11 @@ def _pair(run: CheckDocument) -> ModelPair | None:
 def _earlier_text(run: CheckDocument) -> str:
     earlier, then, now = run.earlier, run.earlier.summary, run.summary
     source = f" of {earlier.data}" if earlier.data else ""
-    verdict = HEADLINES[earlier.outcome] if earlier.outcome else "An entry of the frontier"
+    verdict = (
+        earlier.title or HEADLINES[earlier.outcome]
+        if earlier.outcome
+        else "An entry of the frontier"
+    )
     text = f"{verdict}, on {earlier.date}, from {earlier.rows:,} held-out rows{source}."
     if then is None:
         return text

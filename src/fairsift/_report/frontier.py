@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Self
 
+from fairsift._config.settings import ACCURACY_TOLERANCE
 from fairsift._documents.explanation import RATIO_OF, TradeOff
 from fairsift._documents.figures import Estimate, Summary, Verdict
-from fairsift._measures import ACCURACIES, GMEAN, REFERENCE_RATIO, Measure
+from fairsift._measures import AUC, GMEAN, REFERENCE_RATIO, Measure
 from fairsift._report.account import Account
 from fairsift._report.charts import Point, scatter_chart
 from fairsift._report.labels import number
-from fairsift._stats.standings import BELOW_SHARE
+from fairsift._stats.gap_tests import LEAST_CHANGE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,7 +28,8 @@ class Axes:
 
     @classmethod
     def of(cls, verdict: Verdict) -> Self:
-        return cls(ACCURACIES[verdict.accuracy], RATIO_OF.get(verdict.objective))
+        """The bad rate has a column of its own in every table, beside G-mean."""
+        return cls(AUC if verdict.accuracy == "auc" else GMEAN, RATIO_OF.get(verdict.objective))
 
     @property
     def accuracy(self) -> str:
@@ -135,6 +137,7 @@ def reach_text(account: Account) -> str:
     if not (run.evidence.reach and models):
         return ""
     baseline, answer, tolerance = models[0], models[-1], run.verdict.accuracy_tolerance
+    tolerance = ACCURACY_TOLERANCE if run.verdict.accuracy == "bad-rate" else tolerance
     least = baseline.figures[axes.accuracy].value - tolerance
     if not (affordable := [each for each in run.evidence.reach if each.accuracy >= least]):
         return (
@@ -146,7 +149,15 @@ def reach_text(account: Account) -> str:
     shown = (each.figures[axes.disparity] for each in (baseline, answer))
     before, after = (each.complement() if axes.ratio else each for each in shown)
     # A gain of this size is too small for the verdict to count.
-    slight = (1 - BELOW_SHARE) * before.value
+    slight = LEAST_CHANGE * before.value
+    for model in frontier_entries(account):
+        gap = model.figures[axes.disparity].value
+        is_narrower = (1 - gap if axes.ratio else gap) < best.gap - slight
+        if is_narrower and model.figures[axes.accuracy].value >= least:
+            return (
+                "A model of this search beats the estimate, so it does not show how much there is "
+                "to find."
+            )
     if best.gap > before.value - slight or before.low <= 0:
         reading = "there is little to find"
     elif best.gap > after.value - slight:

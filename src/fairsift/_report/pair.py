@@ -12,11 +12,19 @@ from fairsift._documents.figures import (
     Comparison,
     Comparisons,
     Figure,
+    GroupFigures,
     GroupTable,
     Verdict,
 )
 from fairsift._errors import with_and
-from fairsift._measures import APPROVALS, AUC, GROUP_MEASURES, IMPACT_RATIO, REFERENCE_RATIO
+from fairsift._measures import (
+    APPROVALS,
+    AUC,
+    BAD_RATE,
+    GROUP_MEASURES,
+    IMPACT_RATIO,
+    REFERENCE_RATIO,
+)
 from fairsift._report.labels import (
     DECISION_ACCURACY,
     GAPS,
@@ -119,14 +127,28 @@ class ModelPair:
         shown = self.compared.headline.table(tested.attribute).judged(tested.measure)
         differs = (number(shown.baseline.value), number(shown.selected.value)) != (before, after)
         table = " The table has it at the real cut-offs." if differs else ""
-        meets = "meets" if tested.narrowed else "misses"
+        if tested.among:
+            table = " The table has it for all the groups."
+        meets = "meets" if tested.p_value <= tested.level else "misses"
         return (
-            f"One figure was tested for a gain: the {name} for {tested.attribute!r}, which the "
-            f"baseline had widest between {tested.high!r} and {tested.low!r}. With both models "
+            f"One figure was tested for a gain: the {name} for {tested.attribute!r}, between "
+            f"{tested.high!r} and {tested.low!r}. With both models "
             f"approving equally many, it went from {before} to {after}. Its p-value is "
             f"{p_value or 'undefined'}, which {meets} the {tested.level:.2g} that a gain needs."
             f"{table} The other figures are estimates."
         )
+
+    @property
+    def first_groups(self) -> list[GroupFigures]:
+        """Those of the first sheet's attribute: the tested pair, and then the largest."""
+        tested, groups = self.verdict.tested, self.by_concern[0].groups
+        pair = (tested.high, tested.low) if tested else ()
+        return sorted((g for g in groups if g.rows), key=lambda g: (g.group not in pair, -g.rows))
+
+    @property
+    def _good(self) -> str:
+        """Nothing is shown in green beside a fall in accuracy."""
+        return "neutral" if self.verdict.has_alarm else "good"
 
     def is_to_reference(self, table: GroupTable) -> bool:
         is_objective = self.verdict.objective == "reference-ratio"
@@ -151,9 +173,11 @@ class ModelPair:
     def overall(self) -> list[ShownFigure]:
         headline = self.compared.headline
         scores = {**headline.scores, AUC.key: self.compared.auc}
+        floor = self._held(self.compared.accuracy("bad-rate"))
+        floor = floor if self.verdict.accuracy == BAD_RATE.key else ("", "neutral")
         cells = [
             ShownFigure("Approved", "Of all rows", headline.approval_rate),
-            ShownFigure("Bad rate", "Among those approved", headline.bad_rate),
+            ShownFigure("Bad rate", "Among those approved", headline.bad_rate, *floor),
         ]
         for each in DECISION_ACCURACY, RANKING_ACCURACY, LIKE_TREATMENT:
             tag = self._held(scores[each.key]) if each.key == self.verdict.accuracy else ()
@@ -168,7 +192,7 @@ class ModelPair:
             cell = cell._replace(is_tested=is_tested)
         growth = -cell.figure.change.value if is_ratio else cell.figure.change.value
         if verdict.narrowed(measure, attribute) and growth < 0:
-            return cell._replace(tag="rose" if is_ratio else "narrowed", tone="good")
+            return cell._replace(tag="rose" if is_ratio else "narrowed", tone=self._good)
         if verdict.widened(measure, attribute) and growth > 0:
             return cell._replace(tag="fell" if is_ratio else "widened", tone="bad")
         return cell
@@ -178,7 +202,7 @@ class ModelPair:
         if self.same or not self.judged or not change.defined:
             return "", "neutral"
         if change.low > 0:
-            return "rose", "good"
+            return "fell" if self.verdict.accuracy == BAD_RATE.key else "rose", self._good
         if change.value >= 0:
             return "held", "neutral"
         if change.value >= -tolerance:
@@ -189,7 +213,7 @@ class ModelPair:
 def show_verdict(
     console: Console, verdict: Verdict, prefix: str = "", *, with_notes: bool = True
 ) -> None:
-    style = _STYLES.get(verdict.outcome, "bold")
+    style = _STYLES.get("worse" if verdict.has_alarm else verdict.outcome, "bold")
     say(console, verdict.summary, f"{prefix}{verdict.headline}: ", style)
     notes = verdict.notes if with_notes else ()
     for text in filter(None, (*verdict.cautions, *notes, verdict.advice)):

@@ -10,13 +10,14 @@ from fairsift._report.charts import text_width
 from fairsift._report.labels import listed
 from fairsift._report.pair import ModelPair
 
-MOST_ATTRIBUTES = 4
+MOST_ATTRIBUTES, MOST_GROUPS = 4, 30
+_GROUPS_IN_A_LINE = 2
 _PAPER, _FIXED, _ATTRIBUTE = 1010, 520, 50
 _LINE, _EMS_IN_A_LINE = 16, 60
 ROOM_FOR_NAMES = 110
 _ALARMING = {
     *("score_direction", "duplicate_rows", "bare_number", "idle_rule", "constant_score"),
-    *("few_training_rows", "early_test_rows", "shared_rows", "shared_person"),
+    *("few_training_rows", "early_test_rows", "shared_rows", "shared_person", "unknown_outcome"),
 }
 _MOST_ALERTS = 3
 _SENTENCE_END, _FLAG = re.compile(r"(?<=[.?]) (?=[A-Z])"), re.compile(r"(?<![^ (])--(?=[a-z])")
@@ -27,8 +28,13 @@ def zoom(pair: ModelPair, texts: Iterable[str]) -> float:
     verdict = pair.verdict
     texts = (*texts, pair.tie_note, pair.test_note, verdict.summary, *verdict.cautions)
     lines = sum(math.ceil(text_width(text) / _EMS_IN_A_LINE) for text in texts if text)
+    lines += 1 + math.ceil(min(len(pair.first_groups), MOST_GROUPS + 1) / _GROUPS_IN_A_LINE)
     height = _FIXED + _ATTRIBUTE * min(len(pair.attributes), MOST_ATTRIBUTES) + _LINE * lines
     return round(min(1, _PAPER / height), 2)
+
+
+def first_sentence(message: str) -> str:
+    return _SENTENCE_END.split(message)[0]
 
 
 def without_flags(message: str) -> str:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from fairsift._arrays import Floats
-from fairsift._config.settings import Settings
+from fairsift._config.settings import Goal, Settings
 from fairsift._measures import (
     APPROVALS,
     CONSISTENCY,
@@ -25,6 +25,7 @@ _PRICE_OF_WORSENING = 3.0  # For each unit by which any one attribute's disparit
 _CHANCE_GAP = 1.6
 # The error rates rest on different rows, so the gaps' errors partly cancel in their mean.
 _SHARED_NOISE = 0.8
+_FOCUS_WEIGHT = 0.9  # The focus group's share of the disparity. The rest breaks ties.
 ROUNDING = 1e-12
 
 
@@ -34,22 +35,29 @@ class Objective:
 
     An *outcome* is an array that ends in the accuracy, and then each attribute's disparity. That is
     the weighted mean distance of the measures from 1, or else the distance of a ratio from 1.
+    If it `has_focus`, the focus group's disparity comes before the attributes'.
     """
 
     name: str
     accuracy: str
     weights: dict[str, float]
     tolerance: float
+    has_focus: bool = False
 
     @classmethod
-    def of(cls, settings: Settings) -> Self:
-        goal = settings.goal
+    def of(
+        cls, settings: Settings, baseline: Details | None = None, has_focus: bool = False
+    ) -> Self:
+        """At one approval rate, a floor on the bad rate is one on G-mean, which is searched for."""
+        goal, tolerance = settings.goal, settings.search_tolerance
+        if goal.accuracy == "bad-rate" and baseline and baseline.confusion:
+            tolerance = _gmean_tolerance(goal, *baseline.confusion)
         places = {key: place for place, key in enumerate(reversed(goal.priority), start=1)}
         weights = {
             key: 2.0 ** places.get(key, 0) if key in goal.measures else 0.0
             for key in FAIRNESS_MEASURES
         }
-        return cls(goal.objective, goal.accuracy, weights, settings.search_tolerance)
+        return cls(goal.objective, goal.accuracy, weights, tolerance, has_focus)
 
     @property
     def is_ratio(self) -> bool:
@@ -86,7 +94,11 @@ class Objective:
         total = by_attribute.mean(axis=1)
         if by_attribute.shape[1] == 1:
             return total
-        if self.is_ratio:
+        if self.has_focus:
+            total = _FOCUS_WEIGHT * by_attribute[:, 0] + (1 - _FOCUS_WEIGHT) * by_attribute[
+                :, 1:
+            ].mean(axis=1)
+        elif self.is_ratio:
             total += (levels[1:] + by_attribute).max(axis=1) - levels[1:].max()
         return total + _PRICE_OF_WORSENING * np.maximum(by_attribute - leeway, 0).sum(axis=1)
 
@@ -141,6 +153,20 @@ class Objective:
             for gaps in details.gaps
         )
         return [[each[key] for key in self.weights] for each in by_attribute]
+
+
+def _gmean_tolerance(
+    goal: Goal, approved_bad: float, approved_good: float, bad: float, good: float
+) -> float:
+    """The G-mean that is lost when the bad rate rises by as much as a search may let it."""
+    if not (approved := approved_bad + approved_good) or not bad * good:
+        return 0.0
+    allowed = goal.tolerance(approved_bad / approved)
+    # By default, a search uses half of what the verdict allows, as it does for G-mean.
+    swapped = np.array([0, approved * allowed / (1 + (goal.accuracy_tolerance is None))])
+    rates = np.clip([1 - (approved_bad + swapped) / bad, (approved_good - swapped) / good], 0, 1)
+    before, after = np.sqrt(rates.prod(axis=0))
+    return round(float(before - after), 6)
 
 
 def unbeaten(disparity: Floats, loss: Floats) -> list[int]:

@@ -1,14 +1,18 @@
 """What a search found, as plain data."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self, TypeAlias
 
 from fairsift._documents.selection import StopReason
 from fairsift._errors import Notice
 from fairsift._measures import UNSCORED, Scores
+from fairsift._metrics.decisions import MOST_VOLUME_CHANGE, DecisionRule
 from fairsift._models.candidate import Candidate
 from fairsift._search.strategies.strategy import Step, Trial
+
+Rules: TypeAlias = Mapping[Candidate, DecisionRule]
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,8 @@ class SearchResult:
     """`trials` are in the order that they were asked for, and `reused` of them came from a log.
 
     `stopped` says why a search ended before its strategy did. `rate` is the approval rate at which
-    candidates were compared, if they were not each at their own cut-off.
+    candidates were compared, if they were not each at their own cut-off. The `runners_up` may
+    take the answer's place, the best first.
     """
 
     seed: int
@@ -41,6 +46,7 @@ class SearchResult:
     stopped: StopReason | None = None
     reused: int = 0
     rate: float | None = None
+    runners_up: tuple[Candidate, ...] = ()
 
     @cached_property
     def by_candidate(self) -> dict[Candidate, Sequence[Trial]]:
@@ -53,6 +59,31 @@ class SearchResult:
     @property
     def failures(self) -> list[Trial]:
         return [trial for trial in self.trials if trial.failure]
+
+    def within_volume(self, rules_of: Callable[[Sequence[Candidate]], Rules], rules: Rules) -> Self:
+        """Pass over an answer whose tied scores keep it from the baseline's approval rate.
+
+        `rules` has those of the final models so far, and `rules_of` fits more of them.
+        """
+        usual = rules[self.baseline].reached if self.baseline in rules else None
+
+        def miss(rule: DecisionRule) -> float:
+            if rule.rate is None or rule.reached is None:
+                return 0.0
+            return min(abs(rule.reached - aim) for aim in (rule.rate, usual) if aim is not None)
+
+        if miss(rule := rules[self.best]) <= MOST_VOLUME_CHANGE or not self.runners_up:
+            return self
+        rules = rules_of([self.baseline, *self.runners_up])
+        for each in self.runners_up:
+            if each in rules and miss(rules[each]) <= MOST_VOLUME_CHANGE:
+                message = (
+                    "The search's first choice was passed over. So many rows share a score under "
+                    f"it that it would approve {rule.reached:.1%} of them, and not {rule.rate:.1%}."
+                )
+                notices = (*self.notices, Notice("tied_answer", None, message))
+                return replace(self, best=each, notices=notices, runners_up=())
+        return self
 
     def trials_of(self, candidate: Candidate, *, screened: bool = False) -> list[Trial]:
         """Those that can be averaged: at its dearest budget or, if `screened`, at its cheapest."""

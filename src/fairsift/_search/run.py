@@ -27,6 +27,7 @@ from fairsift._parallel.dask_pool import dask_pool
 from fairsift._parallel.threads import Pool, ThreadPool, worker_threads
 from fairsift._search.evaluator import Evaluator, Forecast
 from fairsift._search.result import Progress, SearchResult
+from fairsift._search.runners_up import runners_up
 from fairsift._search.score_log import ScoreLog
 from fairsift._search.scorer import Scorer
 from fairsift._search.screening import budgets, sample_by_outcome
@@ -114,6 +115,8 @@ class Search:
         if log is not None:
             # Scores from before a factor of 0 removed its column are not reused.
             revision = ["influence 2"] * ("influence" in self.settings.search.vary)
+            # Nor are those without the counts that a floor on the bad rate needs.
+            revision += ["bad rate"] * (self.settings.goal.accuracy == "bad-rate")
             self._fingerprint = digest([*self.scorer.description().items(), *revision])
             problem = self.scorer.problem
             logged = log.read(self._fingerprint, problem.features.names, problem.attributes)
@@ -205,7 +208,7 @@ class Search:
         if answer.scores is UNSCORED:
             message = "The search stopped before it had scored a subset, so it has chosen nothing."
             notices += (Notice("no_search", None, message),)
-        return SearchResult(
+        found = SearchResult(
             seed=self.scorer.seed,
             best=answer.best,
             baseline=self.baseline,
@@ -216,6 +219,7 @@ class Search:
             reused=self._evaluator.n_reused,
             rate=self.scorer.approval_rate or (self._steps[-1].rate if self._steps else None),
         )
+        return replace(found, runners_up=runners_up(found, self.settings, self.space))
 
     def _best_of(self, trials: Sequence[Trial]) -> Step:
         """For a search that stopped within its first step, or whose answer failed."""
@@ -293,9 +297,14 @@ def _space(problem: Problem, settings: Settings, learner: Learner, may_screen: b
     if not settings.search.entry.has_details:
         return space
     tested = (final.folds or settings.search.folds) / settings.search.folds
+    focused = [
+        each.focus_against_the_rest() for each in problem.attributes if each.focus is not None
+    ]
     detectable = [
         [getattr(each, measure.rate) for measure in GROUP_MEASURES.values()]
-        for each in detectable_gaps(problem, tested)
+        for each in detectable_gaps(
+            replace(problem, attributes=(*focused, *problem.attributes)), tested
+        )
     ]
     noise = np.reshape(detectable, (-1, len(GROUP_MEASURES))) / DETECTABLE_ERRORS
     by_outcome = tested * np.bincount(problem.kinds, minlength=2)[:2]
@@ -303,6 +312,7 @@ def _space(problem: Problem, settings: Settings, learner: Learner, may_screen: b
         space,
         noise=np.nan_to_num(noise, nan=_NOISE_OF_TINY_GROUPS),
         accuracy_noise=float(np.sqrt(np.sum(1 / np.maximum(by_outcome, 1)))) / 4,
+        has_focus=bool(focused),
         n_tested=round(tested * problem.n_rows),
         fixed={names[place] for place in problem.required},
     )

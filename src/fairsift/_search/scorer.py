@@ -123,6 +123,9 @@ class Scorer:
             version += ", rows repeated"
         if self.to_reference:
             version += ", ratios to the reference"
+        for place, each in enumerate(problem.attributes):
+            if each.focus is not None:
+                version += f", focus {place} {each.focus!r} against {each.reference!r}"
         return {
             "seed": str(self.seed),
             "training rows or candidate columns": table_digest(problem.features),

@@ -11,11 +11,13 @@ from fairsift._documents.figures import Calibration
 from fairsift._errors import Notice
 from fairsift._metrics.cells import Cells
 from fairsift._metrics.rates import is_large
-from fairsift._stats.gaps import ERROR_RATE, SMALLER_IN, narrowing
+from fairsift._stats.gaps import ERROR_RATE, p_value, z_statistics
 from fairsift._stats.resampling import Resampler, figures
 
 # Paired rows reveal changes that are far too small to move a price.
 MATERIAL = 0.01
+# The share of the draws in which an error must be the larger, and not merely of the other sign.
+_LARGER_IN = 0.8
 
 
 def calibration(problem: Problem, chances: Floats, resampler: Resampler) -> tuple[Calibration, ...]:
@@ -61,11 +63,13 @@ def percentiles(scores: Floats, weights: Floats) -> Floats:
 
 
 def _grew(errors: Floats, level: float) -> bool:
-    """From (draw, model). An error is a gap between the prediction and the truth."""
-    after, before = (np.column_stack([each, np.zeros_like(each)]) for each in errors.T[:2])
-    evidence = narrowing(after, before)
-    material = abs(errors[0, 0]) - abs(errors[0, 1]) >= MATERIAL
-    return bool(material and evidence.p_value <= level and evidence.share >= SMALLER_IN)
+    """Whether the error reliably grew in size, from its draws as (draw, model)."""
+    after, before = errors.T[:2]
+    (z,) = z_statistics(np.sign(after[0]) * (after - before)[:, None])
+    is_larger = np.mean(np.abs(after[1:]) > np.abs(before[1:])) >= _LARGER_IN
+    return bool(
+        abs(after[0]) - abs(before[0]) >= MATERIAL and 2 * p_value(z) <= level and is_larger
+    )
 
 
 def calibration_notices(groups: Sequence[Calibration]) -> Iterator[Notice]:

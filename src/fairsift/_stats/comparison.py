@@ -1,7 +1,5 @@
 """The selection beside the baseline, on the same rows, with an interval for every difference."""
 
-from collections.abc import Sequence
-from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +7,7 @@ import numpy as np
 from fairsift._arrays import Floats
 from fairsift._data.problem import Attribute, Problem
 from fairsift._documents.figures import (
+    NO_FIGURE,
     Comparison,
     Comparisons,
     Figure,
@@ -19,6 +18,7 @@ from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO, REFERENCE_RATIO, Sc
 from fairsift._metrics.cells import Cells
 from fairsift._metrics.decisions import approvals_at, at_rate
 from fairsift._metrics.neighbours import Neighbours
+from fairsift._metrics.outcomes import lacks_refused_outcomes
 from fairsift._metrics.rates import GroupRates
 from fairsift._stats.gaps import gap_figure, mean_gap_figure
 from fairsift._stats.groups import GroupDraws, judged_rates
@@ -47,13 +47,6 @@ class Predictions(NamedTuple):
         return Predictions(self.scores, np.apply_along_axis(at_rate, 2, self.scores, rate, weights))
 
 
-class BaselineElsewhere(NamedTuple):
-    """The baseline's scores for other rows of the same population, on which it was not fitted."""
-
-    problem: Problem
-    scores: Floats
-
-
 class _View(NamedTuple):
     draws: "ComparisonDraws"
     comparison: Comparison
@@ -67,29 +60,19 @@ def compare_all(
     approval_rate: float | None = None,
     *,
     fixed: Floats | None = None,
-    reseeded: Floats | None = None,
-    earlier: BaselineElsewhere | None = None,
     alternatives: int = 1,
     tied: bool = False,
 ) -> Comparisons:
-    """`fixed` holds decisions as `predictions` does, and `reseeded` two models' scores.
+    """`fixed` holds decisions as `predictions` does.
 
     Intervals and tests are widened to hold for as many `alternatives` at once.
     """
     scores, weights = predictions.scores, problem.weights
     resampler = Resampler(problem, scores.shape[1], rng, alternatives=alternatives)
-    over_earlier = earlier and Resampler(earlier.problem, 1, rng, alternatives=alternatives)
-
-    def earlier_at(rate: float) -> list[GroupDraws]:
-        if earlier is None or over_earlier is None:
-            return []
-        decisions = at_rate(earlier.scores, rate, earlier.problem.weights)[None, None]
-        return ComparisonDraws(earlier.problem, decisions, over_earlier).attributes
 
     def view(decisions: Floats) -> _View:
         draws = ComparisonDraws(problem, decisions, resampler)
-        rate = draws.approval_rate.baseline.value
-        return _View(draws, draws.comparison(scores, neighbours, earlier_at(rate)))
+        return _View(draws, draws.comparison(scores, neighbours))
 
     own = view(predictions.decisions)
     usual = own.comparison.approval_rate.baseline.value
@@ -99,30 +82,20 @@ def compare_all(
         requested = view(predictions.at_rate(approval_rate, weights).decisions)
     at_fixed = None if fixed is None else view(fixed)
     headline = (requested or matched) if tied else (at_fixed or requested or own)
-    tests, n_seeds = None, scores.shape[1]
-    if reseeded is not None:
-        n_seeds, rate = reseeded.shape[1], approval_rate or usual
-        decisions = Predictions(reseeded, reseeded).at_rate(rate, weights).decisions
-        draws = ComparisonDraws(problem, decisions, Resampler(problem, n_seeds, rng)).attributes
-        tests = {
-            attribute.name: tuple(each.tests(before))
-            for attribute, each, before in zip_longest(problem.attributes, draws, earlier_at(rate))
-        }
     auc = auc_figure(problem, scores, resampler)
     return Comparisons(
         rows=problem.n_rows,
-        seeds=n_seeds,
         auc=auc,
         own_cutoffs=own.comparison,
         matched_rate=matched.comparison,
         requested_rate=requested.comparison if requested else None,
         fixed_cutoffs=at_fixed.comparison if at_fixed else None,
-        reseeded=tests,
         summary=headline.draws.summary(auc),
         ratio_curves=ratio_curves(problem, scores[0, 0], scores[1, 0]),
         alternatives=alternatives,
         rows_without_outcome=problem.n_unlabelled,
         tied=tied,
+        lacks_refused_outcomes=headline.draws.lacks_refused_outcomes,
     )
 
 
@@ -148,12 +121,13 @@ class ComparisonDraws:
         by_outcome = resampler.shares(decisions, Cells(problem))
         self.attributes = list(map(self._of, problem.attributes))
         self.approval_rate = figure(by_outcome.rates[:, :, 0], resampler.tail)
-        self.gmean = gmean_figure(by_outcome, resampler.tail)
+        self.lacks_refused_outcomes = lacks_refused_outcomes(problem, decisions)
+        self.gmean = (
+            NO_FIGURE if self.lacks_refused_outcomes else gmean_figure(by_outcome, resampler.tail)
+        )
         self._bad_rate = bad_rate_figure(by_outcome, resampler.tail)
 
-    def comparison(
-        self, scores: Floats, neighbours: Neighbours, earlier: Sequence[GroupDraws] = ()
-    ) -> Comparison:
+    def comparison(self, scores: Floats, neighbours: Neighbours) -> Comparison:
         five = {
             "gmean": self.gmean,
             "consistency": consistency_figure(self._decisions, neighbours, self._resampler),
@@ -161,10 +135,7 @@ class ComparisonDraws:
         for measure in GROUP_MEASURES:
             rates = [each.rates[measure] for each in self.attributes]
             five[measure] = gap_figure(rates, self._resampler.tail).complement()
-        tables = [
-            each.table(scores, intersection=False, earlier=before)
-            for each, before in zip_longest(self.attributes, earlier)
-        ]
+        tables = [each.table(scores, intersection=False) for each in self.attributes]
         for crossed in intersections(self._problem.attributes):
             tables.append(self._of(crossed).table(scores, intersection=True))
         return Comparison(

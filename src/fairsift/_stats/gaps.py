@@ -1,4 +1,4 @@
-"""Intervals and tests for gaps, which are a largest rate less a smallest.
+"""Intervals for gaps, which are a largest rate less a smallest.
 
 Noise widens a gap, and resampling adds the noise a second time, so a plain percentile interval
 misses whenever a gap is near zero or there are many groups. Each bound here is therefore cautious
@@ -13,15 +13,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairsift._arrays import Floats, Ints
-from fairsift._documents.figures import NO_FIGURE, UNDEFINED, Estimate, Figure, Narrowing
+from fairsift._arrays import Floats, Ints, ratio
+from fairsift._documents.figures import NO_FIGURE, UNDEFINED, Estimate, Figure
 from fairsift._metrics.rates import gap
 from fairsift._stats.resampling import TAIL, around
 
 # The chance of a false claim, shared between the claims that could be made.
 ERROR_RATE = 0.05
-# The share of draws in which the whole gap must be smaller, and not merely moved to other groups.
-SMALLER_IN = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,31 +129,12 @@ def _change(spreads: Sequence[Spread], moved: Floats, tail: float) -> Estimate:
     return around(after.value - before.value, max(-most, float(low)), min(most, float(high)))
 
 
-def narrowing(before: Floats, after: Floats, shift: Floats | float = 0.0) -> Narrowing:
-    """From two models' rates as (draw, group), where every rate is defined.
-
-    How far the groups moved is measured finely, since both models decide on the same rows. Whether
-    they passed each other depends on where they stood, which is far noisier. `shift` corrects that.
-    """
-    top, bottom = extremes(before[0])
-    stood, stands = before + shift, after + shift
-    apart, left = (rates[:, top] - rates[:, bottom] for rates in (stood, stands))
-    n_pairs = before.shape[1] * (before.shape[1] - 1)
-    moved = after - before
-    closer = min(1.0, _p_value(moved[:, bottom] - moved[:, top]) * n_pairs)
-    share = float(np.mean((gap(stands) < apart)[1:]))
-    return Narrowing(top, bottom, closer, share, _p_value(apart + left))
+def z_statistics(draws: Floats) -> Floats:
+    """Each column's observed value in standard errors. What is undefined counts against a claim."""
+    found = ratio(draws[0], draws[1:].std(axis=0))
+    return np.where(np.isnan(found), -np.inf, found)
 
 
-def towards(rates: Floats, others: Floats) -> Floats | float:
-    """The shift that pools a model's rates with its rates on other rows, by their precision."""
-    if np.isnan(others).any():
-        return 0.0
-    own, other = (float(each[1:].var(axis=0).sum()) for each in (rates, others))
-    return (others - rates) * (own / (own + other) if own else 0.0)
-
-
-def _p_value(draws: Floats) -> float:
-    """Of the test that a quantity is above zero."""
-    error = float(draws[1:].std())
-    return math.erfc(draws[0] / error / math.sqrt(2)) / 2 if error > 0 else float(draws[0] <= 0)
+def p_value(z: float) -> float:
+    """Of the one-sided test that a quantity is above zero."""
+    return math.erfc(z / math.sqrt(2)) / 2

@@ -1,8 +1,8 @@
 """Each group's own figures, for one attribute or for the intersection of several."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -11,11 +11,9 @@ from fairsift._data.probabilities import rounding
 from fairsift._data.problem import Attribute, Problem
 from fairsift._documents.figures import (
     NO_FIGURE,
-    GapTest,
     GroupFigures,
     GroupTable,
     Linear,
-    Narrowing,
 )
 from fairsift._measures import (
     APPROVALS,
@@ -27,8 +25,9 @@ from fairsift._measures import (
     UNKNOWN,
 )
 from fairsift._metrics.cells import Cells
+from fairsift._metrics.outcomes import lacks_refused_outcomes
 from fairsift._metrics.rates import by_measure, counted, group_rates, is_large
-from fairsift._stats.gaps import gap_figure, narrowing, towards
+from fairsift._stats.gaps import gap_figure
 from fairsift._stats.resampling import Resampler, figures
 
 # Uneven weights, or a few people's many rows, can leave a rate worth too few rows to resample.
@@ -50,11 +49,17 @@ class GroupDraws:
         shares = resampler.shares(decisions, self._cells)
         self.rates = group_rates(by_measure(shares.approved), by_measure(shares.whole))
         self._counts = self._cells.sums()
-        self._rows, self.weight = _totals(self._counts), _totals(shares.whole[0, 0])
+        self.rows, self.weight = _totals(self._counts), _totals(shares.whole[0, 0])
+        favourable = self.weight[FALSE_NEGATIVES.key]
+        self._outcome_rates = ratio(favourable, favourable + self.weight[FALSE_POSITIVES.key])
+        if lacks_refused_outcomes(problem, decisions):
+            for key in FALSE_POSITIVES.key, FALSE_NEGATIVES.key:
+                self.rates[key] = np.full_like(self.rates[key], np.nan)
+                self.weight[key] = np.zeros_like(self.weight[key])
 
     def large(self, measure: str, size: float = 1.0) -> Bools:
         """In a table of `size` times as many rows."""
-        return is_large(size * self._rows[measure], self.weight[measure])
+        return is_large(size * self.rows[measure], self.weight[measure])
 
     @cached_property
     def independent(self) -> dict[str, Floats]:
@@ -65,12 +70,12 @@ class GroupDraws:
             for key, each in blocks.items()
         }
 
-    def counted_rates(self, measure: str, groups: Bools | None = None) -> Floats:
+    def counted_rates(self, measure: str) -> Floats:
         """Of the groups that set the gap. Impact ratios are against the highest of them.
 
         Ratios to a reference stop at 1, and are followed by the reference's own.
         """
-        groups = counted(self._rows[measure], self.weight[measure]) if groups is None else groups
+        groups = counted(self.rows[measure], self.weight[measure])
         if measure in GROUP_MEASURES:
             return self.rates[measure][:, :, groups]
         approvals, names = self.rates[APPROVALS.key], self.attribute.groups
@@ -80,12 +85,10 @@ class GroupDraws:
         reference = approvals[:, :, [names.index(self.attribute.reference)]]
         return np.minimum(ratio(np.concatenate([rates, reference], axis=2), reference), 1)
 
-    def table(
-        self, scores: Floats, intersection: bool, earlier: "GroupDraws | None" = None
-    ) -> GroupTable:
+    def table(self, scores: Floats, intersection: bool) -> GroupTable:
         """`scores` are probabilities as (model, seed, row), or decisions where there are none."""
         names, tail = self.attribute.groups, self._resampler.tail
-        rows, weight = self._rows[IMPACT_RATIO], self.weight[IMPACT_RATIO]
+        rows, weight = self.rows[IMPACT_RATIO], self.weight[IMPACT_RATIO]
         leading = np.flatnonzero(counted(rows, weight) if weight.any() else weight == 0)
         selection = self.rates[APPROVALS.key]
         highest = aim = selection[:, :, leading].max(axis=2, keepdims=True)
@@ -112,8 +115,6 @@ class GroupDraws:
         for key, measure in GROUP_MEASURES.items():
             quantities |= {measure.rate: self.rates[key], measure.gap: signed(self.rates[key])}
         by_name = {name: figures(draws, tail) for name, draws in quantities.items()}
-        favourable = self.weight[FALSE_NEGATIVES.key]
-        outcome_rates = ratio(favourable, favourable + self.weight[FALSE_POSITIVES.key])
         unlabelled = np.nan_to_num(ratio(self._counts[1:, UNKNOWN:].sum(axis=1), rows))
         large = self.large(IMPACT_RATIO)
         groups = tuple(
@@ -121,13 +122,17 @@ class GroupDraws:
                 group=group,
                 rows=round(rows[place]),
                 small=not large[place],
-                outcome_rate=float(outcome_rates[place]),
+                outcome_rate=float(self._outcome_rates[place]),
                 share_without_outcome=float(unlabelled[place]),
                 **{name: each[place] for name, each in by_name.items()},
             )
             for place, group in enumerate(names)
         )
-        tests = [] if intersection or len(scores) == 1 else self.tests(earlier)
+        judged = {
+            measure: tuple(compress(names, large))
+            for measure in GROUP_MEASURES
+            if (large := self.large(measure)).sum() > 1
+        }
         return GroupTable(
             attribute=self.attribute.name,
             intersection=intersection,
@@ -135,9 +140,8 @@ class GroupDraws:
             reference=names[reference],
             groups=groups,
             gaps={measure: gap_figure([rates], tail) for measure, rates in self.rates.items()},
-            tests=tuple(test for test in tests if test.measure != IMPACT_RATIO),
+            judged_groups=judged,
             lowest_impact_ratio=gap_figure([self.counted_rates(IMPACT_RATIO)], tail).complement(),
-            ratio_test=next((test for test in tests if test.measure == IMPACT_RATIO), None),
             gaps_without_tiny={m: gap_figure([self.counted_rates(m)], tail) for m in self.rates},
             linear=self._linear(linear, leading),
             lowest_reference_ratio=to_reference,
@@ -146,14 +150,7 @@ class GroupDraws:
     def _linear(self, rates: Floats, groups: Ints) -> Linear | None:
         if self.attribute.chances is None:
             return None
-        rates, tail = rates[:, :, groups], self._resampler.tail
-        gap = gap_figure([rates], tail)
-        if not gap.change.defined:
-            return Linear(gap)
-        selected, baseline = rates[:, 0], rates[:, 1]
-        names = tuple(self.attribute.groups[group] for group in groups)
-        both_ways = narrowing(baseline, selected), narrowing(selected, baseline)
-        return Linear(gap, GapTest(APPROVALS.key, names, gap, *both_ways))
+        return Linear(gap_figure([rates[:, :, groups]], self._resampler.tail))
 
     def _score_moments(self, scores: Floats) -> tuple[Floats, Floats]:
         """Each group's mean score, and the standard deviation of scores over all rows."""
@@ -171,34 +168,6 @@ class GroupDraws:
         return ratio(sums, whole)[..., 1:] + centre, np.sqrt(
             np.where(variance > 1e-18, variance, 0)
         )
-
-    def tests(self, earlier: "GroupDraws | None" = None) -> list[GapTest]:
-        """The group measures and the impact ratio. `earlier` has the baseline on other rows."""
-        names = self.attribute.groups
-
-        def test(measure: str, large: Bools, rates: Floats) -> GapTest:
-            def sound(found: Narrowing) -> Narrowing:
-                fewest = self.independent[measure][large][[found.top, found.bottom]].min()
-                return found if fewest >= FEWEST_INDEPENDENT else replace(found, p_value=1.0)
-
-            selected, baseline = rates[:, 0], rates[:, 1]
-            shift = (
-                towards(baseline, earlier.counted_rates(measure, large)[:, 0]) if earlier else 0.0
-            )
-            return GapTest(
-                measure,
-                tuple(names[group] for group in np.flatnonzero(large)),
-                gap_figure([rates], self._resampler.tail),
-                narrowed=sound(narrowing(baseline, selected, shift)),
-                widened=sound(narrowing(selected, baseline, shift)),
-            )
-
-        return [
-            test(measure, large, rates)
-            for measure in (*GROUP_MEASURES, IMPACT_RATIO)
-            if (large := self.large(measure)).sum() > 1
-            and not np.isnan((rates := self.counted_rates(measure))[:, :2]).any()
-        ]
 
 
 def _totals(cells: Floats) -> dict[str, Floats]:

@@ -20,11 +20,13 @@ class Bins:
     """Numbers are cut at `edges`. Each of the `levels` has a bin, and all others share the next.
 
     `shares` are those of the rows that the bins were made from. The last is of missing values.
+    `ends` are round numbers just outside all of a numeric column's values.
     """
 
     edges: tuple[float, ...] = ()
     levels: tuple[str, ...] = ()
     shares: tuple[float, ...] = ()
+    ends: tuple[float, ...] = ()
 
     @classmethod
     def of(cls, column: Column, is_personal: Bools | bool = False) -> Self:
@@ -37,12 +39,30 @@ class Bins:
             )
             bins = cls(levels=tuple(column.levels[code] for code in common))
         else:
-            bins = cls(edges=_edges(known))
+            bins = cls(edges=_edges(known), ends=_ends(known) if column.kind == "numeric" else ())
         return replace(bins, shares=tuple(bins._shares_in(column).tolist()))
 
-    def psi(self, column: Column) -> float:
-        then, now = np.maximum(np.array([self.shares, self._shares_in(column)]), _LEAST_SHARE)
+    @staticmethod
+    def rarest_share(n_rows: int) -> float:
+        """The share of so many rows that a level needs for a bin of its own."""
+        return max(_RAREST_LEVEL, _FEWEST_ROWS / n_rows)
+
+    def psi(self, column: Column, least_share: float = _LEAST_SHARE) -> float:
+        then, now = np.maximum(np.array([self.shares, self._shares_in(column)]), least_share)
         return float((now - then) @ np.log(now / then))
+
+    def count_outside(self, column: Column) -> int:
+        if not self.ends:
+            return 0
+        return int(((column.values < self.ends[0]) | (column.values > self.ends[1])).sum())
+
+    def other_levels(self, column: Column) -> dict[str, int]:
+        """The rows of each level that has no bin of its own."""
+        if not column.is_categorical:
+            return {}
+        counts, find = np.bincount(column.values + 1)[1:], level_finder(self.levels)
+        found = {column.levels[code]: int(counts[code]) for code in np.flatnonzero(counts)}
+        return {level: count for level, count in found.items() if find(level) is None}
 
     def _shares_in(self, column: Column) -> Floats:
         n_bins = len(self.edges) + len(self.levels) + 2
@@ -70,3 +90,13 @@ def _edges(values: Floats) -> tuple[float, ...]:
     below = np.cumsum(counts)[:-1] / counts.sum()
     cuts = np.unique([np.abs(below - step / _N_BINS).argmin() for step in range(1, _N_BINS)])
     return tuple((distinct[cuts] / 2 + distinct[cuts + 1] / 2).tolist())
+
+
+def _ends(values: Floats) -> tuple[float, ...]:
+    """Rounded outwards to at most a tenth of the range, since an extreme is one person's own."""
+    if not len(values := values[np.isfinite(values)]) or not 0 < np.ptp(values) < np.inf:
+        return ()
+    step = 10 ** np.floor(np.log10(np.ptp(values)) - 1)
+    return float((np.ceil(values.min() / step) - 1) * step), float(
+        (np.floor(values.max() / step) + 1) * step
+    )

@@ -30,6 +30,7 @@ _KEY_OF_FLAG = (
     (r"--missing ([^\s',]+=[^\s',]+)", r"--missing '\1'"),
     ("--missing '", "read.missing = '"),
     (r"--(decimal|encoding|header|separator|sheet|skip)\b", r"read.\1"),
+    (r"add --no-person \(person=False\)", "set person = false"),
     (r"\bpass read\.", "set read."),
 )
 
@@ -71,7 +72,11 @@ class Pair:
 
 
 def load_pairs(
-    study: Study, dataset: str, data_dir: Path | None = None, copies_apart: bool = False
+    study: Study,
+    dataset: str,
+    data_dir: Path | None = None,
+    finds_person: bool = True,
+    copies_apart: bool = False,
 ) -> dict[str, Pair]:
     """The data set's pairs, by attribute. Files are downloaded if need be."""
     recipe, key = study.datasets[dataset], f"datasets.{dataset}"
@@ -93,7 +98,8 @@ def load_pairs(
         max_features=recipe.max_features,
         keep_sensitive=study.keep_sensitive,
         weight=recipe.weight,
-        person=recipe.person,
+        person=recipe.person if finds_person else recipe.person or False,
+        count_unlabelled=False,
     )
     pairs = {}
     for attribute in recipe.sensitive:

@@ -58,9 +58,12 @@ def plan(
 
 
 def checked_pairs(results: Results, data_dir: Path | None) -> dict[str, Pair]:
-    pairs = load_pairs(results.study, results.dataset, data_dir)
-    if any(pair.problem.has_copies and results.has_other_rows(pair) for pair in pairs.values()):
-        pairs = load_pairs(results.study, results.dataset, data_dir, copies_apart=True)
+    """A folder keeps the folds with which it began, even if they divide a person or copies."""
+    for finds_person, copies_apart in (True, False), (False, False), (False, True):
+        pairs = load_pairs(results.study, results.dataset, data_dir, finds_person, copies_apart)
+        clustered = (pair for pair in pairs.values() if pair.problem.clusters is not None)
+        if not any(map(results.has_other_rows, clustered)):
+            break
     for pair in pairs.values():
         results.check_rows(pair)
     return pairs

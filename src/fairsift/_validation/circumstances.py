@@ -41,6 +41,8 @@ def circumstances_of(
         weighted=tuple(dict.fromkeys(weighted)),
         refit=refit,
         failures=_failures(found),
+        required=tuple(train.features.names[place] for place in train.required),
+        has_later_rows=train.times is not None,
     )
 
 

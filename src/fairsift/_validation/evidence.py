@@ -50,7 +50,7 @@ def gather_evidence(
     controls: Controls,
     repeats: Repeats,
     announce: Callable[[str], None],
-    calibrates: bool = False,
+    calibrates: bool | None = None,
 ) -> Validation:
     """`announce` is told of each stage. Each repeated search has the run's log and time limit."""
     known = column_facts(split.search.features), detectable_gaps(split.test), alternatives(found)
@@ -95,7 +95,11 @@ def gather_evidence(
             )
             if found.stopped == "interrupt":
                 return validation
-            holdout = replace(holdout, is_steady=validation.is_steady)
+            if validation.search.best != found.best:
+                found = validation.search
+                validation.add(
+                    alternatives=alternatives(found), trials=summarise_trials(found, settings.goal)
+                )
             explain(holdout, validation)
             sample = holdout.sampled()
             if sample.is_sample:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from fairsift._checks.association import sample_rows
 from fairsift._config.settings import Goal
 from fairsift._data.problem import Problem
 from fairsift._data.seeds import Purpose, Stream, generator
-from fairsift._documents.figures import Comparisons, FixedGap, Summary
+from fairsift._documents.figures import FixedGap, Summary
 from fairsift._errors import Notice
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import Measures, undefined_measures
@@ -20,17 +19,15 @@ from fairsift._models.candidate import FULL, Budget, Candidate
 from fairsift._models.fitted_model import FittedModel
 from fairsift._models.trainer import Trainer
 from fairsift._search.result import SearchResult
-from fairsift._stats.calibration import calibration
-from fairsift._stats.comparison import BaselineElsewhere, Predictions, compare_all, summarise
+from fairsift._stats.comparison import Predictions, summarise
+from fairsift._stats.matched import OutOfFoldBaseline
 from fairsift._stats.resampling import Resampler
+from fairsift._verdict.judge import ScoredModel
 from fairsift._verdict.rule import JudgedRows, fix_gap
 
-MOST_SEEDS, FEWEST_SEEDS = 8, 2
 MOST_SAMPLED_ROWS = 15_000
-# Many rows average a seed's noise away themselves, so seeds times rows is held to about this.
-_SEEDS_TIMES_ROWS = 100_000
-# The verdict's own streams of random numbers, apart from those of the figures.
-_FIXING, _TESTING = 1, 2
+# The stream of random numbers that fixes the gap, apart from that of the figures.
+_FIXING = 1
 _AT_EQUAL_RATES = (
     "So the verdict and its figures are at equal approval rates, with tied rows counted in part."
 )
@@ -40,6 +37,7 @@ class Contender(NamedTuple):
     """One model on the held-out rows. The model in use, known by its scores, has no `final`.
 
     `decisions` follow the `rule` that was fixed for it, and `own_decisions` the learner's cut-off.
+    `probabilities` are those that a user gets from the model, if it gives any.
     """
 
     scores: Floats
@@ -47,11 +45,14 @@ class Contender(NamedTuple):
     own_decisions: Floats
     rule: DecisionRule
     final: FittedModel | None = None
+    probabilities: Floats | None = None
 
     @property
-    def probabilities(self) -> Floats | None:
-        """Those that a user gets from the model, if it gives any."""
-        return self.final.probabilities(self.scores) if self.final else None
+    def scored(self) -> ScoredModel:
+        is_tied = self.rule.is_held_off_by_ties
+        return ScoredModel(
+            self.scores, self.decisions, self.probabilities, self.own_decisions, is_tied
+        )
 
 
 class Contenders(NamedTuple):
@@ -66,6 +67,10 @@ class Contenders(NamedTuple):
         return [each for each in self if each is not None]
 
     @property
+    def scored(self) -> list[ScoredModel]:
+        return [each.scored for each in self.present]
+
+    @property
     def are_tied(self) -> bool:
         return self.selected.rule.is_held_off_by_ties or self.baseline.rule.is_held_off_by_ties
 
@@ -76,13 +81,12 @@ class Contenders(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    """If the learner `is_steady`, its seed is known to make no difference."""
+    """A run's training rows and held-out rows. If it `is_sample`, it has only a part of them."""
 
     trainer: Trainer
     test: Problem
     goal: Goal
     is_sample: bool = False
-    is_steady: bool = False
 
     @property
     def train(self) -> Problem:
@@ -102,11 +106,6 @@ class Holdout:
     def rng(self, purpose: Purpose, *path: int) -> np.random.Generator:
         return generator(self.trainer.seed, Stream.FINAL_LEARNER, purpose, *path)
 
-    def seeds(self, count: int) -> list[int]:
-        """The first is that of the model that is handed over."""
-        others = (int(self.rng(Purpose.MODELS, k).integers(2**31)) for k in range(1, count))
-        return [self.trainer.seed, *others]
-
     def measures(self) -> Measures:
         scale = self.goal.scale_neighbours
         return Measures(self.test, scale_neighbours=scale, seed=self.trainer.seed)
@@ -114,11 +113,17 @@ class Holdout:
     def over_seeds(
         self, candidates: Sequence[Candidate], rate: float | None, budget: Budget = FULL
     ) -> dict[Candidate, Predictions]:
-        """For evidence on which no verdict rests. Each is a single model, with a few seeds."""
-        predict = partial(self.trainer.predict, candidates, self.test.features, budget=budget)
-        by_seed = [predict()]
-        for seed in self.seeds(1 if self.is_sample else FEWEST_SEEDS)[1:]:
-            by_seed.append(by_seed[0] if self.is_steady else predict(seed))
+        """For evidence on which no verdict rests. If the seed matters, each is fitted twice."""
+        by_seed = [self.trainer.predict(candidates, self.test.features, budget=budget)]
+        if not self.is_sample:
+            seed = int(self.rng(Purpose.MODELS, 1).integers(2**31))
+            first = self.trainer.predict(candidates[:1], self.test.features, seed, budget=budget)
+            again, usual = (each[candidates[0]].scores for each in (first, by_seed[0]))
+            if not np.allclose(again, usual, rtol=0, atol=1e-9):
+                others = self.trainer.predict(
+                    candidates[1:], self.test.features, seed, needed=0, budget=budget
+                )
+                by_seed.append(first | others)
         predictions = {}
         for candidate in candidates:
             if all(candidate in each for each in by_seed):
@@ -131,18 +136,24 @@ class Holdout:
 
     def contenders(
         self, found: SearchResult, others: Sequence[Candidate] = ()
-    ) -> tuple[Contenders, dict[Candidate, Contender]]:
-        """The models to compare; and by candidate, those and the `others`."""
+    ) -> tuple[SearchResult, Contenders, dict[Candidate, Contender]]:
+        """The search with an answer that can be delivered, the models to compare, and all fits."""
         everything, incumbent = Candidate(self.train.features.names), self._incumbent()
         fitted = self.fitted([found.best, found.baseline, everything, *others], found.rate)
         if found.baseline not in fitted:
-            self.trainer.predict(
-                [found.baseline], self.test.features
-            )  # Raises the learner's error.
+            # This raises the learner's error.
+            self.trainer.predict([found.baseline], self.test.features)
+
+        def rules_of(candidates: Sequence[Candidate]) -> dict[Candidate, DecisionRule]:
+            if lacking := [each for each in candidates if each not in fitted]:
+                fitted.update(self.fitted([found.baseline, *lacking], found.rate) | fitted)
+            return {candidate: each.rule for candidate, each in fitted.items()}
+
+        found = found.within_volume(rules_of, rules_of(()))
         models = Contenders(fitted[found.best], incumbent or fitted[found.baseline])
         if incumbent or everything != found.baseline:
             models = models._replace(all_features=fitted.get(everything, models.baseline))
-        return models, fitted
+        return found, models, fitted
 
     def fitted(
         self, candidates: Sequence[Candidate], rate: float | None
@@ -154,29 +165,17 @@ class Holdout:
         for candidate, (final, found) in finals.items():
             decisions = final.rule.decide(found.scores, own=found.decisions).astype(np.float64)
             own = found.decisions.astype(np.float64) if is_requested else decisions
-            contenders[candidate] = Contender(found.scores, decisions, own, final.rule, final)
+            contenders[candidate] = Contender(
+                found.scores, decisions, own, final.rule, final, final.probabilities(found.scores)
+            )
         return contenders
 
-    def reseeded(self, models: Contenders, most: int = MOST_SEEDS) -> Floats | None:
-        """Both models' scores under several seeds, or None if the seed makes no difference."""
-        pair = models.selected, models.baseline
-        candidates = [each.final.candidate for each in pair if each.final]
-        count = min(max(_SEEDS_TIMES_ROWS // self.train.n_rows, FEWEST_SEEDS), most)
-        by_seed = [[each.scores for each in pair]]
-        for seed in self.seeds(count)[1:]:
-            found = self.trainer.predict(candidates, self.test.features, seed, needed=0)
-            again = [found.get(each.final.candidate, each) if each.final else each for each in pair]
-            by_seed.append([each.scores for each in again])
-            if np.allclose(by_seed[0], by_seed[-1], rtol=0, atol=1e-9):
-                return None
-        return np.stack(by_seed, axis=1)
-
-    def baseline_elsewhere(self, baseline: Contender) -> BaselineElsewhere | None:
+    def out_of_fold(self, baseline: Contender) -> OutOfFoldBaseline | None:
         """None for the model in use, which may have been fitted on the training rows."""
         if baseline.final is None:
             return None
         for scores in self.trainer.cross_scores([baseline.final.candidate]).values():
-            return BaselineElsewhere(
+            return OutOfFoldBaseline(
                 self.train.take(self.trainer.cross_fitter.tested), scores.unseen
             )
         return None
@@ -200,45 +199,6 @@ class Holdout:
         both = np.array([crossed[found.best].unseen, scores])
         training = JudgedRows(rows, both, self.rng(Purpose.COMPARISON, _FIXING))
         return fix_gap(training, rate, self.goal, self.test.n_rows)
-
-    def judged_rows(
-        self,
-        models: Contenders,
-        gap: FixedGap | None = None,
-        earlier: BaselineElsewhere | None = None,
-    ) -> JudgedRows:
-        scores, rng = models.stacked("scores")[:2, 0], self.rng(Purpose.COMPARISON, _TESTING)
-        return JudgedRows(self.test, scores, rng, gap, earlier)
-
-    def compare(
-        self,
-        models: Contenders,
-        measures: Measures,
-        reseeded: Floats | None = None,
-        earlier: BaselineElsewhere | None = None,
-    ) -> Comparisons:
-        scores, rate = models.stacked("scores"), self.goal.approval_rate
-        rng = self.rng(Purpose.COMPARISON)
-        compared = compare_all(
-            self.test,
-            Predictions(scores, models.stacked("own_decisions")),
-            measures.neighbours,
-            rng,
-            rate,
-            fixed=None if rate is None else models.stacked("decisions"),
-            reseeded=reseeded,
-            earlier=earlier,
-            tied=models.are_tied,
-        )
-        delivered = models.selected.probabilities
-        if delivered is None:
-            return compared
-        chances = [delivered]
-        if _gives_probabilities(models.baseline):
-            chances.append(models.baseline.scores)
-        resampler = Resampler(self.test, 1, rng)
-        found = calibration(self.test, np.array(chances, np.float64)[:, None], resampler)
-        return replace(compared, calibration=found)
 
     def summaries(
         self, alternatives: Sequence[Contender], baseline: Contender
@@ -274,8 +234,4 @@ class Holdout:
         if unseen.decisions is None and self.goal.approval_rate:
             rule = DecisionRule.nearest(self.goal.approval_rate, seen.scores, self.train.weights)
         decisions = rule.decide(unseen.scores, own=unseen.decisions).astype(np.float64)
-        return Contender(unseen.scores, decisions, decisions, rule)
-
-
-def _gives_probabilities(model: Contender) -> bool:
-    return model.final is not None and model.final.score_kind == "probability"
+        return Contender(unseen.scores, decisions, decisions, rule, None, unseen.probabilities)

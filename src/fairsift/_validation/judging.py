@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from fairsift._data.seeds import Purpose
 from fairsift._documents.figures import Verdict
 from fairsift._documents.selection import Evidence, FrontierEntry, ModelScores, Refit
 from fairsift._errors import Notice
@@ -11,9 +12,9 @@ from fairsift._models.fitted_model import FittedModel
 from fairsift._search.result import SearchResult
 from fairsift._stats.calibration import calibration_notices
 from fairsift._validation.circumstances import circumstances_of
-from fairsift._validation.holdout import FEWEST_SEEDS, MOST_SAMPLED_ROWS, Contenders, Holdout
+from fairsift._validation.holdout import Contenders, Holdout
 from fairsift._validation.trials import frontier
-from fairsift._verdict.verdict import UNJUDGED, judge
+from fairsift._verdict.judge import UNJUDGED, compare_models, judge
 
 
 @dataclass(eq=False)
@@ -26,7 +27,6 @@ class Validation:
     verdict: Verdict = UNJUDGED
     models: Contenders | None = None
     frontier: list[FittedModel] = field(default_factory=list)
-    is_steady: bool = False
 
     def add(self, **parts: Any) -> None:
         self.evidence = replace(self.evidence, **parts)
@@ -43,24 +43,29 @@ def judged(
     found = validation.search
     in_haste, has_incumbent = found.stopped == "interrupt", holdout.train.incumbent is not None
     others = () if in_haste else frontier(found)
-    models, fitted = holdout.contenders(found, others)
+    found, models, fitted = holdout.contenders(found, others)
+    validation.search, others = found, tuple(each for each in others if each != found.best)
     unchanged, measures = found.best == found.baseline and not has_incumbent, holdout.measures()
-    gap = reseeded = earlier = refit = None
+    test, goal, gap, earlier, refit = holdout.test, holdout.goal, None, None, None
     if not (in_haste or unchanged):
-        gap, reseeded = holdout.fixed_gap(found), holdout.reseeded(models)
-        earlier = holdout.baseline_elsewhere(models.baseline) if at_random else None
-        validation.is_steady = reseeded is None
-    elif not in_haste and holdout.train.n_rows <= MOST_SAMPLED_ROWS:
-        validation.is_steady = holdout.reseeded(models, FEWEST_SEEDS) is None
-    compared = holdout.compare(models, measures, reseeded, earlier)
+        gap = holdout.fixed_gap(found)
+        earlier = holdout.out_of_fold(models.baseline) if at_random else None
     if has_incumbent and (plain := fitted[found.baseline]).final:
-        refit = holdout.compare(models._replace(selected=plain), measures)
+        refit = compare_models(
+            test,
+            models._replace(selected=plain).scored,
+            goal,
+            measures.neighbours,
+            holdout.rng(Purpose.COMPARISON),
+        )
         validation.add(refit=Refit(plain.final.record(found.seed), refit))
     assert models.selected.final is not None
     record = models.selected.final.record(found.seed)
     circumstances = circumstances_of(holdout.train, found, record, levers, refit)
-    rows = holdout.judged_rows(models, gap, earlier)
-    validation.verdict = judge(compared, rows, holdout.goal, circumstances)
+    rng = holdout.rng(Purpose.COMPARISON)
+    compared, validation.verdict = judge(
+        test, models.scored, goal, measures.neighbours, rng, circumstances, gap=gap, earlier=earlier
+    )
     validation.models = models
     validation.add(holdout=compared)
     validation.note(*holdout.notices(models), *calibration_notices(compared.calibration))
@@ -71,7 +76,7 @@ def judged(
     for each, figures in zip(offered, holdout.summaries(offered, models.baseline), strict=True):
         assert each.final is not None
         validation.frontier = [*validation.frontier, each.final]
-        scores = ModelScores(measures.scores(each.decisions)._asdict(), *rivals)
+        scores = ModelScores(measures.scores(each.decisions).where_defined(rivals[0]), *rivals)
         entries.append(FrontierEntry(each.final.record(found.seed), scores, figures))
     validation.add(frontier=tuple(entries))
     return validation

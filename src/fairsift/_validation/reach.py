@@ -6,6 +6,7 @@ out of fold, and the rankings that they give are judged on the held-out rows.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,7 +56,7 @@ def reach(holdout: Holdout, validation: Validation) -> dict[str, Any]:
     sensitive.update(name for each in test.attributes for name in each.sources)
     blind = Candidate(tuple(name for name in test.features.names if name not in sensitive))
     has_groups = any(is_large(each.sizes, each.sizes).sum() > 1 for each in test.attributes)
-    if not (has_groups and blind.columns and 0 < rate < 1):
+    if compared.lacks_refused_outcomes or not (has_groups and blind.columns and 0 < rate < 1):
         return {}
     rows, unseen, cells = _cross_fitted(holdout, blind)
     held_out = _Guesses(_held_out_scores(holdout, validation, blind), cells)
@@ -67,7 +68,10 @@ def reach(holdout: Holdout, validation: Validation) -> dict[str, Any]:
         {key: float(key in GROUP_MEASURES) for key in FAIRNESS_MEASURES},
         tolerance=0,
     )
-    path = _price_path(SmoothedOutcomes(rows, rate, objective, start), start, tilts)
+    unfocused = replace(
+        rows, attributes=tuple(replace(each, focus=None) for each in rows.attributes)
+    )
+    path = _price_path(SmoothedOutcomes(unfocused, rate, objective, start), start, tilts)
     rankings = _signals(held_out) @ blend + path @ _tilts(held_out)
     points = list(_judged(test, rankings, rate, holdout.goal))
     front = unbeaten(np.array([e.gap for e in points]), -np.array([e.accuracy for e in points]))

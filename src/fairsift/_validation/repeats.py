@@ -17,7 +17,7 @@ from fairsift._parallel.threads import interruptibly
 from fairsift._search.result import SearchResult
 from fairsift._validation.holdout import Contender, Contenders, Holdout
 from fairsift._verdict.circumstances import Circumstances
-from fairsift._verdict.verdict import judge
+from fairsift._verdict.judge import judge
 
 # Searches a problem. The text tells a waiting user which search this is.
 SearchAgain: TypeAlias = Callable[[Problem, str], SearchResult]
@@ -43,18 +43,24 @@ def cross_validate(
     for number, split in enumerate(splits):
         fold = holdout.on(problem.take(split.train), problem.take(split.test))
         found = search(fold.train, f"Outer fold {number + 1} of {len(splits)}")
+        found, models, _ = interruptibly(partial(fold.contenders, found))
         chosen |= {name: chosen[name] + 1 for name in found.best.columns}
         unchanged &= found.best == found.baseline
-        models, _ = interruptibly(partial(fold.contenders, found))
         by_fold.append(models.present)
     # In time order, the earliest rows are never tested.
     tested = np.concatenate([split.test for split in splits])
     order = np.argsort(tested)
     pooled = Contenders(*(_pooled(folds, order) for folds in zip(*by_fold, strict=True)))
     whole = replace(holdout, test=problem.take(tested[order]))
-    compared = interruptibly(lambda: whole.compare(pooled, whole.measures()))
-    circumstances = Circumstances("held-out rows", levers, unchanged)
-    verdict = judge(compared, whole.judged_rows(pooled), whole.goal, circumstances)
+    circumstances, rng = (
+        Circumstances("held-out rows", levers, unchanged),
+        whole.rng(Purpose.COMPARISON),
+    )
+    compared, verdict = interruptibly(
+        lambda: judge(
+            whole.test, pooled.scored, whole.goal, whole.measures().neighbours, rng, circumstances
+        )
+    )
     return Outer(len(splits), chosen, verdict, compared)
 
 

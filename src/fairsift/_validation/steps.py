@@ -7,7 +7,7 @@ import numpy as np
 from fairsift._arrays import Floats, ratio
 from fairsift._data.problem import Problem
 from fairsift._documents.explanation import Weighting
-from fairsift._documents.figures import FixedGap
+from fairsift._documents.figures import FixedGapTest
 from fairsift._documents.selection import LeverStep, ModelScores
 from fairsift._measures import GROUP_MEASURES, REFERENCE_RATIO
 from fairsift._metrics.decisions import DecisionRule, at_rate
@@ -44,7 +44,7 @@ def steps(holdout: Holdout, validation: Validation) -> dict[str, Any]:
     rate, tested = compared.control.approval_rate.baseline.value, validation.verdict.tested
     return {
         "steps": tuple(
-            LeverStep(name, ModelScores(scores[each]._asdict(), *rivals))
+            LeverStep(name, ModelScores(scores[each].where_defined(rivals[0]), *rivals))
             for name, each in undone.items()
         ),
         "step_figures": dict(zip(undone, figures, strict=True)),
@@ -57,9 +57,11 @@ def steps(holdout: Holdout, validation: Validation) -> dict[str, Any]:
     }
 
 
-def _fixed_figure(fixed: FixedGap, test: Problem, decisions: Floats) -> float:
+def _fixed_figure(fixed: FixedGapTest, test: Problem, decisions: Floats) -> float:
     (attribute,) = (each for each in test.attributes if each.name == fixed.attribute)
     rates = GroupRates(test, attribute)
+    if fixed.among:
+        rates.counted = dict.fromkeys(GROUP_MEASURES, np.isin(attribute.groups, fixed.among))
     if fixed.measure in GROUP_MEASURES:
         return float(gap(rates.without_tiny(decisions)[fixed.measure]))
     return rates.lowest_impact_ratio(decisions, fixed.measure == REFERENCE_RATIO)

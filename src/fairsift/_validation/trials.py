@@ -66,7 +66,7 @@ def summarise_trials(found: SearchResult, goal: Goal) -> Trials:
 
 
 def _by_goal(found: SearchResult, goal: Goal, scored: Iterable[Candidate]) -> TradeOffs | None:
-    if (goal.accuracy, goal.objective) == (Goal.accuracy, Goal.objective):
+    if goal.accuracy != "auc" and goal.objective == "gaps":
         return None
 
     def place(candidate: Candidate, screened: bool = False) -> TradeOff:

@@ -1,13 +1,22 @@
-"""Whatever should stop a signature, and what to try next. Only the advice names flags."""
+"""Whatever should stop a signature."""
 
 from collections.abc import Iterator
 
 from fairsift._documents.figures import Comparisons, Figure, FixedGapTest, GapChange, Verdict
 from fairsift._errors import quoted, with_and
-from fairsift._measures import APPROVALS, GROUP_MEASURES, TINY_GROUP
-from fairsift._stats.standings import BELOW_SHARE
+from fairsift._measures import APPROVALS, GROUP_MEASURES
+from fairsift._metrics.decisions import MOST_VOLUME_CHANGE
 from fairsift._verdict.circumstances import Circumstances, Failures, KeptProxy
-from fairsift._verdict.wording import MOST_NAMED, as_gap, counted, from_to, is_ratio, name_of
+from fairsift._verdict.notes import ONLY_APPROVED
+from fairsift._verdict.wording import (
+    MOST_NAMED,
+    as_gap,
+    counted,
+    from_to,
+    has_shrunk,
+    is_ratio,
+    name_of,
+)
 
 _MOST_CAUSE_LETTERS = 160
 
@@ -20,6 +29,9 @@ def cautions(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -
             f"The groups of {quoted(known.weighted, MOST_NAMED)} were used in training, to weight "
             "the rows." + ("" if known.sensitive else " The model sees no group when it decides.")
         )
+    if comparisons.lacks_refused_outcomes:
+        yield ONLY_APPROVED
+    yield from _volume_and_bad_rate(verdict, comparisons)
     yield from _miscalibrated(comparisons)
     if comparisons.tied or known.tied:
         yield (
@@ -47,6 +59,20 @@ def _failed(failures: Failures) -> str:
     if len(cause) > _MOST_CAUSE_LETTERS:
         cause = f"{cause[:_MOST_CAUSE_LETTERS]}…"
     return f"{text}. The first failure was {cause.rstrip('.')}."
+
+
+def _volume_and_bad_rate(verdict: Verdict, comparisons: Comparisons) -> Iterator[str]:
+    volume, bad_rate = comparisons.delivered.approval_rate, comparisons.delivered.bad_rate
+    if volume.change.excludes_zero and abs(volume.change.value) > MOST_VOLUME_CHANGE:
+        yield (
+            f"The alternative approves {volume.selected.value:.1%} of the rows, where the baseline "
+            f"approves {volume.baseline.value:.1%}."
+        )
+    if bad_rate.change.excludes_zero and verdict.accuracy != "bad-rate":
+        yield (
+            f"The bad rate among the approved {'rose' if bad_rate.change.value > 0 else 'fell'} "
+            f"from {bad_rate.baseline.value:.1%} to {bad_rate.selected.value:.1%}."
+        )
 
 
 def _miscalibrated(comparisons: Comparisons) -> Iterator[str]:
@@ -93,12 +119,8 @@ def _undoes(
     """Whether a gap at other cut-offs has lost the gain, or has widened only there."""
     judged = as_gap(comparisons.control.table(attribute).judged(measure), gain)
     if (attribute, measure) == (gain.attribute, gain.measure):
-        return _has_shrunk(judged) and not _has_shrunk(gap)
+        return has_shrunk(judged) and not has_shrunk(gap)
     return gap.change.low > 0 >= judged.change.low
-
-
-def _has_shrunk(gap: Figure) -> bool:
-    return gap.selected.value < BELOW_SHARE * gap.baseline.value
 
 
 def _linear_disagreements(verdict: Verdict, comparisons: Comparisons) -> list[GapChange]:
@@ -126,38 +148,3 @@ def _proxy(proxy: KeptProxy, known: Circumstances) -> str:
     factor = known.influence.get(proxy.column)
     cut = "" if factor is None else f", still an input, at {factor:.0%} of its influence"
     return f"{proxy.column!r} for {proxy.attribute!r} (AUC {proxy.auc:.2f}{cut})"
-
-
-def advice(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> str:
-    if known.mostly_failed and verdict.outcome != "improved":
-        return (
-            "Next, mend what made the learner fail, and search again. If it needs certain "
-            "columns, name them with --require, or let it take any subset of them."
-        )
-    if verdict.tested is None:
-        return (
-            f"Next, merge groups or bring more rows, since a test needs {TINY_GROUP} "
-            f"{known.rows} in each of its two groups."
-        )
-    if verdict.outcome == "improved":
-        how = " with fairsift check DIR NEWDATA" if known.levers else ""
-        return f"Next, confirm the gain on newer rows{how}."
-    if verdict.outcome == "trade_off":
-        other = ", or look at the other alternatives" if known.levers else ""
-        return f"Next, weigh the gain against the loss{other}."
-    keep = "Next, keep the baseline, and" if verdict.outcome == "worse" else "Next,"
-    gaps = [test.gap for table in comparisons.headline.tables for test in table.tests]
-    is_promising = not verdict.losses and _has_shrunk(as_gap(verdict.tested.figure, verdict.tested))
-    if is_promising or not any(gap.selected.low > 0 for gap in gaps):
-        return f"{keep} bring more rows, which would show smaller gaps and changes than these can."
-    if not known.levers:
-        return f"{keep} search for another alternative with select."
-    steps = [f"leaving out {each.column!r} (--exclude)" for each in known.proxies[:1]]
-    if "influence" not in known.levers:
-        steps.append("letting columns count for less (--vary columns,influence)")
-    elif "weights" not in known.levers:
-        steps.append(
-            "training weights (--vary columns,influence,weights) if you may use groups in training"
-        )
-    steps.append("a larger --accuracy-tolerance")
-    return f"{keep} try {', or '.join(steps)}."

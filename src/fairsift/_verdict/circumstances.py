@@ -28,6 +28,15 @@ class Failures:
 
 
 @dataclass(frozen=True)
+class Fall:
+    """A measure of the alternative's accuracy, which was better on a run's held-out rows."""
+
+    name: str
+    then: float
+    now: float
+
+
+@dataclass(frozen=True)
 class Circumstances:
     """`levers` are those that a search could vary, if there was one.
 
@@ -35,6 +44,8 @@ class Circumstances:
     alternative". `influence` has the factors of its columns, and `weighted` names the attributes
     whose groups were weighted in training. `refit` has the learner with nothing changed, against a
     model in use that is known only by its scores. If `tied`, no cut-off gives a model its rate.
+    `required` columns may not be left out. The rows of a check came after the run, and a search
+    `has_later_rows` if it held out the latest ones.
     """
 
     rows: str = "rows"
@@ -48,6 +59,10 @@ class Circumstances:
     refit: Comparisons | None = None
     failures: Failures | None = None
     tied: bool = False
+    required: tuple[str, ...] = ()
+    has_later_rows: bool = False
+    is_check: bool = False
+    fall: Fall | None = None
 
     @property
     def mostly_failed(self) -> bool:

@@ -10,6 +10,10 @@ from fairsift._verdict.remaining import remainders
 from fairsift._verdict.wording import MOST_NAMED, as_gap, from_to, widened
 
 NEARLY_ALL = 0.98
+ONLY_APPROVED = (
+    "Only the approved have outcomes, so these rows cannot measure error rates or G-mean. Any "
+    "other figure of accuracy is about the approved alone."
+)
 
 
 def notes_on(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> Iterator[str]:
@@ -18,7 +22,7 @@ def notes_on(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -
     if max(approved, 1 - approved) >= NEARLY_ALL:
         yield (
             f"The model approves {approved:.1%} of rows. When nearly everyone gets the same "
-            "decision, every gap is small: set an approval rate, or the cut-off 'prior'."
+            "decision, every gap is small, so judge at an approval rate nearer to one half too."
         )
     yield from basis_notes(headline, comparisons.rows, comparisons.rows_without_outcome, known.rows)
     if known.refit:
@@ -48,14 +52,12 @@ def _other_gaps(verdict: Verdict, headline: Comparison) -> Iterator[str]:
     for place, each in enumerate(remainders(headline, verdict.objective)[:MOST_NAMED]):
         table, parts = each.table, each.wordings()[:1] if place else []
         if table.linear and table.linear.gap.selected.defined:
-            gap = table.linear.gap.selected.value
-            parts.append(f"the linear estimate of the gap in approval rate is {gap:.3f}")
+            linear = table.linear.gap.selected.value
+            parts.append(f"the linear estimate of the gap in approval rate is {linear:.3f}")
         wider = [
-            f"{test.gap.selected.value:.3f} in {GROUP_MEASURES[test.measure].rate_name}"
-            for test in table.tests
-            if GROUP_MEASURES[test.measure].is_error
-            and test.gap.selected.low > 0
-            and test.gap.selected.value > each.gap.value
+            f"{gap.value:.3f} in {GROUP_MEASURES[key].rate_name}"
+            for key, gap in ((key, table.judged_gap(key).selected) for key in table.judged_groups)
+            if GROUP_MEASURES[key].is_error and gap.low > 0 and gap.value > each.gap.value
         ]
         if wider:
             parts.append(f"the gap that remains is {with_and(wider)}")
@@ -65,11 +67,13 @@ def _other_gaps(verdict: Verdict, headline: Comparison) -> Iterator[str]:
 
 def _refit(refit: Comparisons, accuracy: Accuracy) -> Iterator[str]:
     if summary := refit.summary:
+        figure = summary.bad_rate if accuracy == "bad-rate" else refit.accuracy(accuracy)
+        also = f" and {ACCURACIES[accuracy].title} {from_to(figure)}" * figure.change.defined
         yield (
             "Refitting the learner with nothing changed already took the mean gap "
             f"{from_to(summary.mean_gap)}, the lowest adverse impact ratio "
-            f"{from_to(summary.impact_ratio)} and {ACCURACIES[accuracy].title} "
-            f"{from_to(refit.accuracy(accuracy))}. Only the rest of each change is the search's."
+            f"{from_to(summary.impact_ratio)}{also}. "
+            "Only the rest of each change is the search's."
         )
 
 
@@ -95,7 +99,7 @@ def _who(table: GroupTable, gained: bool) -> Iterator[str]:
 
 
 def _untested(headline: Comparison, rows: str) -> Iterator[str]:
-    if not any(table.tests for table in headline.tables):
+    if not any(table.judged_groups for table in headline.attributes):
         yield f"No two groups have {TINY_GROUP} {rows} each, so no gap could be tested."
     elif partly := [repr(t.attribute) for t in headline.tables if t.has_untested_rates]:
         yield (
@@ -107,7 +111,12 @@ def _untested(headline: Comparison, rows: str) -> Iterator[str]:
 def basis_notes(
     comparison: Comparison, rows: int, without_outcome: int, noun: str
 ) -> Iterator[str]:
-    if without_outcome:
+    if without_outcome and not comparison.scores["gmean"].selected.defined:
+        yield (
+            f"Approval rates, impact ratios and shortfalls stand on all {rows:,} {noun}, of which "
+            f"{rows - without_outcome:,} have an outcome."
+        )
+    elif without_outcome:
         yield (
             f"Approval rates, impact ratios and shortfalls stand on all {rows:,} {noun}. Accuracy, "
             f"error rates and the bad rate stand on the {rows - without_outcome:,} that have an "

@@ -1,5 +1,6 @@
 """The gap in approval rates that the alternative leaves, for each attribute."""
 
+import math
 from dataclasses import dataclass
 
 from fairsift._documents.figures import Comparison, Estimate, GroupFigures, GroupTable, Objective
@@ -51,19 +52,45 @@ def remainders(comparison: Comparison, objective: Objective) -> list[Remainder]:
         return not each.is_tiny, 1 - each.ratio.value if by_ratio else each.gap.value
 
     tables = [t for t in comparison.attributes if t.judged_gap(APPROVALS.key).selected.defined]
-    return sorted(map(_remainder, tables), key=concern, reverse=True)
+    return sorted(map(remainder_of, tables), key=concern, reverse=True)
 
 
-def _remainder(table: GroupTable) -> Remainder:
+def remainder_of(table: GroupTable) -> Remainder:
+    """Its two groups are those whose rates are most surely the lowest and the highest.
+
+    A small group's rate is often extreme by chance, so the ends of the intervals decide.
+    """
     groups = [group for group in table.groups if group.selection_rate.selected.defined]
     large = [group for group in groups if not group.small]
-    ranked = sorted(
-        large if len(large) > 1 else groups, key=lambda group: group.selection_rate.selected.value
+    groups, is_to_reference = (
+        large if len(large) > 1 else groups,
+        table.lowest_reference_ratio.selected.defined,
     )
-    if not table.lowest_reference_ratio.selected.defined:
-        gap, ratio = table.judged_gap(APPROVALS.key), table.lowest_impact_ratio
-        return Remainder(table, ranked[0], ranked[-1], gap.selected, ratio.selected, False)
-    high = next(group for group in groups if group.group == table.reference)
-    low = next(group for group in ranked if group is not high)
-    behind = low.selection_gap.selected.negated()
-    return Remainder(table, low, high, behind, low.ratio_to_reference.selected, True)
+    high = max(groups, key=lambda group: group.selection_rate.selected.low)
+    if is_to_reference:
+        high = next(group for group in table.groups if group.group == table.reference)
+    others = [group for group in groups if group is not high]
+    behind = [group for group in others if _rate(group) < _rate(high)]
+    low = min(behind or others, key=lambda group: group.selection_rate.selected.high)
+    if is_to_reference:
+        gap = low.selection_gap.selected.negated()
+        return Remainder(table, low, high, gap, low.ratio_to_reference.selected, True)
+    if not behind:
+        low, high = high, low
+    gap, ratio = table.judged_gap(APPROVALS.key).selected, table.lowest_impact_ratio.selected
+    if not math.isclose(gap.value, _rate(high) - _rate(low), abs_tol=1e-9):
+        gap = _difference(high.selection_rate.selected, low.selection_rate.selected)
+        ratio = Estimate(_rate(low) / (_rate(high) or math.nan), math.nan, math.nan)
+    return Remainder(table, low, high, gap, ratio, False)
+
+
+def _rate(group: GroupFigures) -> float:
+    return group.selection_rate.selected.value
+
+
+def _difference(high: Estimate, low: Estimate) -> Estimate:
+    """Newcombe's square-and-add interval for two independent rates."""
+    value = high.value - low.value
+    below = math.hypot(high.value - high.low, low.high - low.value)
+    above = math.hypot(high.high - high.value, low.value - low.low)
+    return Estimate(value, value - below, value + above)

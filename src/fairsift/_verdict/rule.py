@@ -1,29 +1,31 @@
 """The one gap that is tested, the gaps that widened, and the outcome. See docs/verdict.md."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
 from fairsift._arrays import Floats
 from fairsift._config.settings import Goal
-from fairsift._data.problem import Problem
-from fairsift._documents.figures import Estimate, FixedGap, Outcome, Rule
+from fairsift._data.problem import Attribute, Problem
+from fairsift._documents.figures import Estimate, Finding, FixedGap, Outcome, Rule
 from fairsift._measures import APPROVALS, GROUP_MEASURES, IMPACT_RATIO, REFERENCE_RATIO, TINY_GROUP
-from fairsift._stats.comparison import BaselineElsewhere
-from fairsift._stats.gaps import ERROR_RATE, SMALLER_IN
+from fairsift._stats.gap_tests import (
+    LEAST_CHANGE,
+    GapTest,
+    RateDraws,
+    losses_of_smaller_groups,
+    narrowing,
+    widening,
+)
+from fairsift._stats.gaps import ERROR_RATE, p_value
+from fairsift._stats.matched import MatchedDraws, OutOfFoldBaseline, matched_draws
 from fairsift._stats.resampling import FEW_DRAWS
-from fairsift._stats.standings import BELOW_SHARE, Standing, standings
 
-# How far accuracy may fall and still be said to hold, unless the user says.
-ACCURACY_TOLERANCE = 0.02
 # The standard errors by which a gap in an error rate must be the clearer, to be tested in place of
 # one in approvals. It rests on fewer rows, so it is often the clearest by luck, and then misleads.
 ERROR_HANDICAP = 2.0
-# Stored documents have this figure, and SMALLER_IN. Neither takes part in today's rule.
-_CONSISTENCY_TOLERANCE = 0.05
-RULE = Rule(ERROR_RATE, SMALLER_IN, _CONSISTENCY_TOLERANCE, TINY_GROUP, ERROR_RATE, BELOW_SHARE)
+RULE = Rule(ERROR_RATE, TINY_GROUP, LEAST_CHANGE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,40 +36,33 @@ class JudgedRows:
     scores: Floats
     rng: np.random.Generator
     gap: FixedGap | None = None
-    earlier: BaselineElsewhere | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Attempt:
-    """The test that the gap between two groups narrowed. `clearness` is in standard errors."""
-
-    standing: Standing
-    high: int
-    low: int
-    clearness: float
-
-    @property
-    def gap(self) -> FixedGap:
-        of = self.standing
-        return FixedGap(of.attribute, of.measure, of.groups[self.high], of.groups[self.low])
+    earlier: OutOfFoldBaseline | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """`tested` has narrowed if its p-value is at most `level`.
+    """`tested` has narrowed if it passes at the `level`.
 
     Under a ratio objective, the gaps that changed beside the ratio decide nothing.
     """
 
-    tested: Attempt | None
+    tested: GapTest | None
     level: float
-    widened: Sequence[Standing]
-    also_narrowed: Sequence[Standing] = ()
-    also_widened: Sequence[Standing] = ()
+    widened: Sequence[GapTest]
+    also_narrowed: Sequence[GapTest] = ()
+    also_widened: Sequence[GapTest] = ()
 
     @property
     def narrowed(self) -> bool:
-        return self.tested is not None and p_value(self.tested.clearness) <= self.level
+        return self.tested is not None and self.tested.passes(self.level)
+
+    @property
+    def finding(self) -> Finding:
+        if self.tested is None or p_value(self.tested.plain_z) > self.level:
+            return "unclear"
+        if not self.tested.is_material:
+            return "too_small"
+        return "narrowed" if self.narrowed else "blurred"
 
     def outcome(self, accuracy_change: Estimate, tolerance: float) -> Outcome:
         fell = accuracy_change.value < -tolerance
@@ -79,44 +74,44 @@ class Findings:
         return "no_reliable_change"
 
 
-def p_value(clearness: float) -> float:
-    return NormalDist().cdf(-clearness)
-
-
-def tolerance_of(goal: Goal) -> float:
-    return ACCURACY_TOLERANCE if goal.accuracy_tolerance is None else goal.accuracy_tolerance
-
-
 def fix_gap(training: JudgedRows, rate: float, goal: Goal, n_judged: int) -> FixedGap | None:
     """The gap that narrowed most clearly, of those that `n_judged` other rows could test."""
     problem, size = training.problem, n_judged / training.problem.n_rows
-    found = standings(problem, training.scores, rate, training.rng, size=size, most_draws=FEW_DRAWS)
+    found = matched_draws(
+        problem, training.scores, rate, training.rng, size=size, most_draws=FEW_DRAWS
+    )
     counted = [key for key in GROUP_MEASURES if key in goal.measures] or list(GROUP_MEASURES)
-    best = _clearest(_of_objective(found, problem, goal, counted))
-    return best.gap if best else None
+    best = _clearest(list(_choices(found, problem, goal, counted)))
+    return FixedGap(best.rates.attribute, best.rates.measure, best.high, best.low) if best else None
 
 
 def examine(rows: JudgedRows, rate: float, goal: Goal, alternatives: int = 1) -> Findings:
     """With both models approving the share `rate`. Each test holds for all `alternatives`."""
-    found = standings(rows.problem, rows.scores, rate, rows.rng, rows.earlier)
-    level = ERROR_RATE / alternatives
-    deciding = _of_objective(found, rows.problem, goal, GROUP_MEASURES)
-    if rows.gap:
-        tested, tested_level = _attempt_at(rows.gap, found), level
+    problem, level = rows.problem, ERROR_RATE / alternatives
+    found = matched_draws(problem, rows.scores, rate, rows.rng, rows.earlier)
+    measures = {each.measure for each in found.rates}
+    if rows.gap and rows.gap.measure in measures:
+        tested, tested_level = _test_of(rows.gap, found, problem), level
     else:
-        first = next((key for key in goal.priority if key in GROUP_MEASURES), APPROVALS.key)
-        choices = _of_objective(found, rows.problem, goal, [first])
+        # These rows may be unable to measure the error rate that was fixed.
+        preferred = (key for key in goal.priority if key in measures)
+        choices = list(_choices(found, problem, goal, [next(preferred, APPROVALS.key)]))
         tested, tested_level = _clearest(choices), level / max(1, len(choices))
-    beside = [each for each in found if not each.is_ratio and each not in deciding]
-    narrowed = [each for each in beside if p_value(_attempt(each).clearness) <= level / len(beside)]
+    deciding = _of_objective(found.rates, problem, goal, GROUP_MEASURES)
+    beside = [each for each in found.rates if not each.is_ratio and each not in deciding]
+    gains = [narrowing(each, *each.clearest_pair(), found.blurring) for each in beside]
     return Findings(
-        tested, tested_level, _widened(deciding, level), narrowed, _widened(beside, level)
+        tested,
+        tested_level,
+        _widened(deciding, level, tested if _focused(problem) else None),
+        [each for each in gains if each.passes(level / len(gains))],
+        _widened(beside, level),
     )
 
 
 def _of_objective(
-    found: Sequence[Standing], problem: Problem, goal: Goal, measures: Collection[str]
-) -> list[Standing]:
+    found: Sequence[RateDraws], problem: Problem, goal: Goal, measures: Collection[str]
+) -> list[RateDraws]:
     """Those of the `measures`, unless the objective is a ratio."""
     if goal.objective == "gaps":
         return [each for each in found if each.measure in measures]
@@ -129,39 +124,63 @@ def _of_objective(
     return [each for each in found if each.measure == ratios[each.attribute]]
 
 
-def _attempt(standing: Standing) -> Attempt:
-    high, low = standing.furthest()
-    return Attempt(standing, high, low, standing.narrowing(high, low))
+def _focused(problem: Problem) -> Attribute | None:
+    return next((each for each in problem.attributes if each.focus is not None), None)
 
 
-def _attempt_at(gap: FixedGap, found: Sequence[Standing]) -> Attempt | None:
-    """None if these rows have too few of either group."""
-    for each in found:
-        is_same = (each.attribute, each.measure) == (gap.attribute, gap.measure)
-        if is_same and {gap.high, gap.low} <= set(each.groups):
-            high, low = each.groups.index(gap.high), each.groups.index(gap.low)
-            return Attempt(each, high, low, each.narrowing(high, low))
+def _choices(
+    found: MatchedDraws, problem: Problem, goal: Goal, measures: Collection[str]
+) -> Iterator[GapTest]:
+    """The tests of which one may be fixed."""
+    choices = _of_objective(found.rates, problem, goal, measures)
+    if (attribute := _focused(problem)) is None:
+        yield from (narrowing(each, *each.clearest_pair(), found.blurring) for each in choices)
+        return
+    own = [each for each in found.rates if each.attribute == attribute.name]
+    pair = [attribute.focus, attribute.reference or _approved_most(own, attribute.focus)]
+    for each in choices:
+        if each in own and (in_pair := np.isin(each.groups, np.array(pair, object))).sum() == 2:
+            rates = each.among(in_pair)
+            yield narrowing(rates, *rates.clearest_pair(), found.blurring)
+
+
+def _approved_most(found: Sequence[RateDraws], focus: str | None) -> str | None:
+    """The other group whose lead over the focus group is the clearest."""
+    for rates in found:
+        if rates.measure == APPROVALS.key and focus in rates.groups:
+            return rates.clearest_pair(low=focus)[0]
     return None
 
 
-def _clearest(choices: Sequence[Standing]) -> Attempt | None:
-    """Where none seems to have narrowed, the widest gap is the one worth a report."""
-    attempts = list(map(_attempt, choices))
-    if any(each.clearness > 0 for each in attempts):
-        return max(attempts, key=lambda each: each.clearness - _handicap(each.standing))
+def _test_of(gap: FixedGap, found: MatchedDraws, problem: Problem) -> GapTest | None:
+    """None if these rows have too few of either group."""
+    for each in found.rates:
+        in_pair = np.isin(each.groups, [gap.high, gap.low])
+        if (each.attribute, each.measure, in_pair.sum()) == (gap.attribute, gap.measure, 2):
+            rates = each.among(in_pair) if _focused(problem) else each
+            return narrowing(rates, gap.high, gap.low, found.blurring)
+    return None
+
+
+def _clearest(tests: Sequence[GapTest]) -> GapTest | None:
+    """Where none seems to have narrowed, the surest gap in approvals is the one worth a report."""
+    hopeful = [each for each in tests if each.z > 0 and each.is_material]
+    if hopeful:
+        return max(hopeful, key=lambda each: each.z - ERROR_HANDICAP * each.rates.is_error)
     return max(
-        attempts,
-        key=lambda each: (not each.standing.is_error, each.standing.widest()),
-        default=None,
+        tests, key=lambda each: (not each.rates.is_error, each.rates.pair_z().max()), default=None
     )
 
 
-def _handicap(standing: Standing) -> float:
-    return ERROR_HANDICAP if standing.is_error else 0.0
-
-
-def _widened(gaps: Sequence[Standing], level: float) -> list[Standing]:
-    """The clearest first."""
-    p_values = {each: p_value(each.widening()) for each in gaps}
-    found = [each for each in gaps if p_values[each] <= level / len(gaps)]
-    return sorted(found, key=p_values.__getitem__)
+def _widened(
+    gaps: Sequence[RateDraws], level: float, focus: GapTest | None = None
+) -> list[GapTest]:
+    """The clearest test of each gap that widened, with Bonferroni's correction."""
+    tests = [*map(widening, gaps)]
+    tests += [loss for each in gaps if not each.is_error for loss in losses_of_smaller_groups(each)]
+    tests += [widening(focus.rates)] if focus else []
+    by_gap: dict[tuple[str, str], GapTest] = {}
+    for each in sorted(tests, key=lambda each: -each.z):
+        if each.passes(level / len(tests)):
+            by_gap.setdefault((each.rates.attribute, each.rates.measure), each)
+    return list(by_gap.values())

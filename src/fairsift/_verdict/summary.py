@@ -3,27 +3,54 @@
 from collections.abc import Sequence
 
 from fairsift._documents.figures import (
-    HEADLINES,
     Comparisons,
+    Finding,
     FixedGapTest,
     GapChange,
     Sentence,
     SentenceKind,
     Verdict,
 )
-from fairsift._measures import ACCURACIES, APPROVALS
-from fairsift._verdict.circumstances import Circumstances
+from fairsift._measures import ACCURACIES, APPROVALS, GROUP_MEASURES, IMPACT_RATIO
+from fairsift._verdict.circumstances import Circumstances, Fall
 from fairsift._verdict.remaining import remainders
 from fairsift._verdict.wording import as_gap, counted, from_to, is_ratio, name_of, widened
 
 MOST_WORDS = 80
+_SHORTFALLS: dict[Finding | None, str] = {
+    "narrowed": "",
+    "too_small": ", a change that is reliable but too small to count",
+    "blurred": ", which is not reliably better than blurring the scores",
+    "unclear": ", which misses the test for a gain",
+}
+
+
+def title_of(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> str:
+    """A headline for a verdict whose outcome's own name would deny what the page shows."""
+    if known.fall:
+        return "Accuracy fell"
+    is_unknown = not comparisons.accuracy(verdict.accuracy).change.defined
+    if verdict.outcome == "trade_off" and is_unknown and not verdict.losses:
+        return "Gap narrowed, accuracy unknown"
+    gaps = [
+        table.judged(key)
+        for table in comparisons.headline.attributes
+        for key in (*GROUP_MEASURES, IMPACT_RATIO)
+    ]
+    has_moved = any(gap.change.excludes_zero for gap in gaps) or (
+        verdict.tested is not None and _has_moved(verdict.tested)
+    )
+    return (
+        "No reliable improvement" if verdict.outcome == "no_reliable_change" and has_moved else ""
+    )
 
 
 def summary(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> list[Sentence]:
     """Each sentence has wordings, the fullest first. The longest gives way until all fit."""
     wordings: dict[SentenceKind, list[str]] = {
+        "alarm": [f"{verdict.headline}: {_fall(known.fall)}."] if known.fall else [],
         "outcome": [
-            f"{HEADLINES[verdict.outcome]}: {found}."
+            f"{found[:1].upper()}{found[1:]}." if known.fall else f"{verdict.headline}: {found}."
             for found in _outcome(verdict, comparisons, known)
         ],
         "changed": [f"The alternative {change}." for change in known.changes],
@@ -56,14 +83,26 @@ def _outcome(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -
     return [f"{found}, {link} {losses}" for losses in _widened(verdict.losses)] or [found]
 
 
+def _fall(fall: Fall) -> str:
+    return (
+        f"the alternative's {fall.name} was {fall.then:.3f} on the run's held-out rows, and is "
+        f"{fall.now:.3f} now"
+    )
+
+
+def _has_moved(test: FixedGapTest) -> bool:
+    return test.finding != "unclear" or as_gap(test.figure, test).change.high < 0
+
+
 def _tested(test: FixedGapTest) -> str:
     better, to_better = ("rose", "rise") if is_ratio(test) else ("narrowed", "narrow")
-    if not test.narrowed:
+    if not _has_moved(test):
         return f"{name_of(test)} did not reliably {to_better} ({from_to(test.figure)})"
-    if as_gap(test.figure, test).change.value < 0:
-        return f"{name_of(test)} {better} {from_to(test.figure)}"
-    both = f"from {test.before:.3f} to {test.after:.3f}"
-    return f"{name_of(test)} {better} {both}, counting the training rows too"
+    change = f"{name_of(test)} {better} {from_to(test.figure)}"
+    if as_gap(test.figure, test).change.value >= 0:
+        both = f"from {test.before:.3f} to {test.after:.3f}"
+        change = f"{name_of(test)} {better} {both}, counting the training rows too"
+    return change + _SHORTFALLS[test.finding]
 
 
 def _widened(losses: Sequence[GapChange]) -> list[str]:
@@ -75,14 +114,16 @@ def _widened(losses: Sequence[GapChange]) -> list[str]:
 
 
 def _cost(verdict: Verdict, comparisons: Comparisons) -> list[str]:
-    name, change = ACCURACIES[verdict.accuracy].title, comparisons.accuracy(verdict.accuracy).change
-    text = f"Accuracy ({name}) is unknown on these rows"
+    change, tolerance = comparisons.accuracy(verdict.accuracy).change, verdict.accuracy_tolerance
+    name, sign = f"Accuracy ({ACCURACIES[verdict.accuracy].title})", 1
+    if verdict.accuracy == "bad-rate":
+        name, sign = "The bad rate", -1
+    text = f"{name} is unknown on these rows"
     if change.defined:
-        tolerance = verdict.accuracy_tolerance
         beyond = f", beyond the {tolerance:g} allowed" if change.value < -tolerance else ""
         text = (
-            f"Accuracy ({name}) changed by an estimated {change.value:+.3f} "
-            f"(at worst {change.low:+.3f}){beyond}"
+            f"{name} changed by an estimated {sign * change.value:+.3f} "
+            f"(at worst {sign * change.low:+.3f}){beyond}"
         )
     errors = [each for each in verdict.also_widened if each.measure != APPROVALS.key]
     return [f"{text}, and {losses}." for losses in _widened(errors)] or [f"{text}."]

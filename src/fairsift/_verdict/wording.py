@@ -1,7 +1,8 @@
 """Gaps and figures as the phrases of a verdict."""
 
-from fairsift._documents.figures import Figure, FixedGap, GapChange
+from fairsift._documents.figures import Figure, FixedGap, FixedGapTest, GapChange
 from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO, REFERENCE_RATIO
+from fairsift._stats.gap_tests import LEAST_CHANGE
 
 MOST_NAMED = 3
 _RATIOS = {
@@ -14,9 +15,14 @@ def from_to(figure: Figure) -> str:
     return f"from {figure.baseline.value:.3f} to {figure.selected.value:.3f}"
 
 
-def name_of(gap: FixedGap | GapChange) -> str:
+def name_of(gap: FixedGapTest | GapChange) -> str:
     """Such as "the gap in approval rate for 'sex'"."""
     name = _RATIOS.get(gap.measure) or f"the gap in {GROUP_MEASURES[gap.measure].rate_name}"
+    if len(gap.among) == 2:
+        name = "the ratio of approval rates" if is_ratio(gap) else name
+        return f"{name} between {gap.among[0]!r} and {gap.among[1]!r}"
+    if gap.among:
+        return f"{name} among the larger groups of {gap.attribute!r}"
     return f"{name} for {gap.attribute!r}"
 
 
@@ -27,6 +33,10 @@ def is_ratio(gap: FixedGap | GapChange) -> bool:
 def as_gap(figure: Figure, gap: FixedGap | GapChange) -> Figure:
     """So that smaller is better, for a ratio too."""
     return figure.complement() if is_ratio(gap) else figure
+
+
+def has_shrunk(gap: Figure) -> bool:
+    return gap.selected.value <= (1 - LEAST_CHANGE) * gap.baseline.value
 
 
 def widened(loss: GapChange) -> str:

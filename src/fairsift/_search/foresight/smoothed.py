@@ -8,7 +8,7 @@ from fairsift._measures import APPROVALS, FAVOURABLE, GROUP_MEASURES, UNFAVOURAB
 from fairsift._metrics.cells import Cells
 from fairsift._metrics.decisions import doubt_around
 from fairsift._metrics.measures import auc
-from fairsift._metrics.rates import GroupRates, by_measure, group_rates
+from fairsift._metrics.rates import GroupRates, by_measure, group_rates, searched_rates
 from fairsift._search.objective import Objective
 
 _ROWS_FOR_QUANTILES = 2_000
@@ -30,7 +30,9 @@ class SmoothedOutcomes:
         self._ends = [int(_ROWS_FOR_QUANTILES * (1 - rate + side * width)) for side in (-1, 1)]
         self._by_outcome = _memberships(rows, None)[:, 0]
         decisions = self._decisions(start[None])
-        self._attributes = [_Groups(rows, each, objective, decisions) for each in rows.attributes]
+        self._attributes = [
+            _Groups(rows, each, objective, decisions) for each in searched_rates(rows)
+        ]
         self.noise = np.array([each.noise for each in self._attributes])
 
     def __call__(self, rankings: Floats) -> Floats:
@@ -68,14 +70,17 @@ class _Groups:
     """One attribute. The part of each group's lead that is likely to be noise is taken off."""
 
     def __init__(
-        self, rows: Problem, attribute: Attribute, objective: Objective, start: Floats
+        self, rows: Problem, facts: GroupRates, objective: Objective, start: Floats
     ) -> None:
-        self._objective, self._facts = objective, GroupRates(rows, attribute)
-        self._members = _memberships(rows, attribute)
+        self._objective, self._facts = objective, facts
+        self._members, self._counted = (
+            _memberships(rows, facts.attribute),
+            facts.counted_for(start[0]),
+        )
         self._reference = self._facts.reference if objective.name == "reference-ratio" else None
         self._luck, self._errors = {}, {}
         for key, rates in self._rates(start).items():
-            whole, counted = self._facts.whole[key], self._facts.counted[key]
+            whole, counted = self._facts.whole[key], self._counted[key]
             mean = np.nansum(rates[0] * whole) / (whole.sum() or 1)
             lead = np.nan_to_num(rates[0] - mean)
             variance = max(mean * (1 - mean), 0.05) / np.maximum(self._facts.rows[key], 1)
@@ -103,7 +108,7 @@ class _Groups:
 
     def _ends(self, key: str, rates: Floats) -> tuple[Floats, Floats]:
         """The lowest and the highest rate, softened so that a runner-up counts too."""
-        rates, softness = rates[:, self._facts.counted[key]], self._errors[key] / 2
+        rates, softness = rates[:, self._counted[key]], self._errors[key] / 2
         if rates.shape[1] < 2:
             return np.ones(len(rates)), np.ones(len(rates))
         low = -softness * np.logaddexp.reduce(-rates / softness, axis=1)

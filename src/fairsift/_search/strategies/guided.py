@@ -63,8 +63,9 @@ class Guided:
         return before + self._most_finalists(space) + 2 + 3 * len(self._levers(space))
 
     def search(self, space: Space, evaluate: Evaluate, rng: Generator) -> Iterator[Step]:
-        baseline, objective = space.candidate(space.baseline), Objective.of(self.settings)
+        baseline = space.candidate(space.baseline)
         (probe,) = evaluate([baseline], space.final)
+        objective = Objective.of(self.settings, probe.details, space.has_focus)
         rate = matched_rate(probe)
         budget = replace(space.final, rate=rate, doubt=rate and doubt_around(rate, space.n_tested))
         starts, steps_left = (

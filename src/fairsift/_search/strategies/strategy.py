@@ -55,6 +55,7 @@ class Space:
     `final` is the dearest that is needed. At that budget, `noise` is the standard error of each
     attribute's gaps and `accuracy_noise` that of the G-mean, for rates near one half, from
     `n_tested` rows. The `fixed` columns are those that the user required, which no lever touches.
+    If it `has_focus`, `noise` begins with that of the focus group's gaps.
     """
 
     columns: tuple[str, ...]
@@ -69,6 +70,7 @@ class Space:
     accuracy_noise: float = 0.0
     fixed: Collection[str] = ()
     n_tested: int = 1
+    has_focus: bool = False
 
     @property
     def n_features(self) -> int:

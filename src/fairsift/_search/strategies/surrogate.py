@@ -64,7 +64,7 @@ class Surrogate:
     def search(self, space: Space, evaluate: Evaluate, rng: Generator) -> Iterator[Step]:
         (probe,) = evaluate([space.candidate(space.baseline)], space.final)
         rate = matched_rate(probe)
-        objective = Objective.of(self.settings)
+        objective = Objective.of(self.settings, probe.details, space.has_focus)
         # Without a gap, the search only has to meet a limit on the columns.
         must_stay = space.allows(space.baseline) and not objective.sees_a_gap(
             probe.details, space.noise

@@ -1,0 +1,176 @@
+"""Two models on the same rows: their figures, and one of four outcomes with its words."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fairsift._arrays import Floats
+from fairsift._config.settings import ACCURACY_TOLERANCE, Goal
+from fairsift._data.problem import Problem
+from fairsift._documents.figures import (
+    Comparisons,
+    FixedGap,
+    FixedGapTest,
+    GapChange,
+    Sentence,
+    Verdict,
+)
+from fairsift._metrics.neighbours import Neighbours
+from fairsift._stats.calibration import calibration
+from fairsift._stats.comparison import Predictions, compare_all
+from fairsift._stats.gap_tests import GapTest
+from fairsift._stats.gaps import p_value
+from fairsift._stats.matched import OutOfFoldBaseline
+from fairsift._stats.resampling import TAIL, Resampler
+from fairsift._verdict.advice import advice
+from fairsift._verdict.cautions import cautions
+from fairsift._verdict.circumstances import NO_SEARCH, Circumstances
+from fairsift._verdict.notes import notes_on
+from fairsift._verdict.rule import RULE, Findings, JudgedRows, examine
+from fairsift._verdict.summary import summary, title_of
+
+UNJUDGED = Verdict(
+    "no_reliable_change",
+    "No reliable change: the run was interrupted before the held-out rows could show one.",
+    ACCURACY_TOLERANCE,
+)
+
+
+class ScoredModel(NamedTuple):
+    """One model's scores and decisions for the judged rows, with its probabilities if it has any.
+
+    If its cut-off was set to give an approval rate, `own_decisions` are those of the learner's own
+    cut-off. It `is_tied` if tied scores keep it from that rate.
+    """
+
+    scores: Floats
+    decisions: Floats
+    probabilities: Floats | None = None
+    own_decisions: Floats | None = None
+    is_tied: bool = False
+
+
+def judge(
+    problem: Problem,
+    models: Sequence[ScoredModel],
+    goal: Goal,
+    neighbours: Neighbours,
+    rng: np.random.Generator,
+    circumstances: Circumstances = NO_SEARCH,
+    *,
+    gap: FixedGap | None = None,
+    earlier: OutOfFoldBaseline | None = None,
+    alternatives: int = 1,
+) -> tuple[Comparisons, Verdict]:
+    """Judge the first model against the second, by the rule of docs/verdict.md.
+
+    A third model is only shown. Without a `gap` that was fixed on other rows, these rows choose
+    one. Tests and intervals hold for as many `alternatives` at once.
+    """
+    compared = compare_models(problem, models, goal, neighbours, rng, alternatives)
+    rows = JudgedRows(problem, np.array([each.scores for each in models[:2]]), rng, gap, earlier)
+    found = examine(rows, compared.control.approval_rate.baseline.value, goal, alternatives)
+    tolerance = goal.tolerance(compared.headline.bad_rate.baseline.value)
+
+    def changes(tests: Sequence[GapTest]) -> tuple[GapChange, ...]:
+        return tuple(_change(each, compared) for each in tests)
+
+    outcome = found.outcome(compared.accuracy(goal.accuracy).change, tolerance)
+    verdict = Verdict(
+        outcome="trade_off" if outcome == "improved" and circumstances.fall else outcome,
+        text="",
+        accuracy_tolerance=tolerance,
+        gains=changes([found.tested] if found.tested and found.narrowed else []),
+        losses=changes(found.widened),
+        rule=RULE,
+        accuracy=goal.accuracy,
+        objective=goal.objective,
+        also_narrowed=changes(found.also_narrowed),
+        also_widened=changes(found.also_widened),
+        tested=_tested(found, compared),
+    )
+    return compared, _worded(verdict, compared, circumstances)
+
+
+def compare_models(
+    problem: Problem,
+    models: Sequence[ScoredModel],
+    goal: Goal,
+    neighbours: Neighbours,
+    rng: np.random.Generator,
+    alternatives: int = 1,
+) -> Comparisons:
+    """The figures of `judge`, with no verdict."""
+
+    def stacked(arrays: Sequence[Floats]) -> Floats:
+        return np.array(arrays, np.float64)[:, None]
+
+    own = [each.decisions if each.own_decisions is None else each.own_decisions for each in models]
+    has_cutoffs = goal.approval_rate is not None and models[0].own_decisions is not None
+    compared = compare_all(
+        problem,
+        Predictions(stacked([each.scores for each in models]), stacked(own)),
+        neighbours,
+        rng,
+        goal.approval_rate,
+        fixed=stacked([each.decisions for each in models]) if has_cutoffs else None,
+        alternatives=alternatives,
+        tied=models[0].is_tied or models[1].is_tied,
+    )
+    if models[0].probabilities is None:
+        return compared
+    chances = [each.probabilities for each in models[:2] if each.probabilities is not None]
+    resampler = Resampler(problem, 1, rng, alternatives=alternatives)
+    return replace(compared, calibration=calibration(problem, stacked(chances), resampler))
+
+
+def _worded(verdict: Verdict, compared: Comparisons, known: Circumstances) -> Verdict:
+    verdict = replace(verdict, title=title_of(verdict, compared, known))
+    sentences = (
+        *(Sentence("sensitive", text) for text in known.sensitive_sentences()),
+        *summary(verdict, compared, known),
+        *(Sentence("caution", text) for text in cautions(verdict, compared, known)),
+        Sentence("advice", advice(verdict, compared, known)),
+    )
+    return replace(
+        verdict,
+        text=" ".join(sentence.text for sentence in sentences),
+        notes=tuple(notes_on(verdict, compared, known)),
+        sentences=sentences,
+    )
+
+
+def _change(test: GapTest, compared: Comparisons) -> GapChange:
+    """The figure is the attribute's whole gap, unless a group that was left out sets that."""
+    rates, table = test.rates, compared.control.table(test.rates.attribute)
+    whole, own = table.judged(rates.measure), rates.figure(TAIL / compared.alternatives)
+    shown, tested = ([each.baseline.value, each.selected.value] for each in (whole, own))
+    if np.allclose(shown, tested, equal_nan=True):
+        return GapChange(rates.measure, rates.attribute, whole, matched=True)
+    others = (group for group in rates.groups if group not in (test.high, test.low))
+    return GapChange(rates.measure, rates.attribute, own, True, (test.high, test.low, *others))
+
+
+def _tested(found: Findings, compared: Comparisons) -> FixedGapTest | None:
+    if (test := found.tested) is None:
+        return None
+    rates, change = test.rates, _change(test, compared)
+    before, after = float(rates.gap(test.high, test.low)[0]), rates.swapped().widest_gap()
+    if rates.is_ratio:
+        before, after = 1 - before, max(0.0, 1 - after)
+    return FixedGapTest(
+        rates.attribute,
+        rates.measure,
+        test.high,
+        test.low,
+        figure=change.gap,
+        before=before,
+        after=after,
+        p_value=p_value(test.z),
+        level=found.level,
+        narrowed=found.narrowed,
+        finding=found.finding,
+        among=change.among,
+    )
