@@ -1,20 +1,21 @@
 """Predictions with known properties, made without any forest."""
 
+from unittest.mock import patch
+
 import numpy as np
 
 from tests.support.internals import (
     NO_SEARCH,
     Attribute,
-    BaselineElsewhere,
     Column,
     Goal,
-    JudgedRows,
+    OutOfFoldBaseline,
     Predictions,
     Problem,
     Table,
     compare_all,
     find_neighbours,
-    verdict,
+    judging,
 )
 
 
@@ -40,7 +41,7 @@ def simulate(rng, n_rows, selected=(), all_features=(), n_groups=2, n_seeds=3):
 def held_out(problem, predictions, share=0.3):
     """The first rows, and the baseline's scores for the others."""
     rows, others = np.split(np.arange(problem.n_rows), [round(share * problem.n_rows)])
-    earlier = BaselineElsewhere(problem.take(others), predictions.scores[1, 0, others])
+    earlier = OutOfFoldBaseline(problem.take(others), predictions.scores[1, 0, others])
     return problem.take(rows), Predictions(*(each[..., rows] for each in predictions)), earlier
 
 
@@ -54,5 +55,8 @@ def compared(problem, predictions, seed=0, approval_rate=None, neighbour_rows=0,
 def judge(problem, predictions, known=NO_SEARCH, gap=None, earlier=None, found=None, **goal):
     """The whole verdict. `found` takes the place of the rows' own figures."""
     found = found or compared(problem, predictions, approval_rate=goal.get("approval_rate"))
-    rows = JudgedRows(problem, predictions.scores[:, 0], np.random.default_rng(1), gap, earlier)
-    return verdict.judge(found, rows, Goal(**goal), known)
+    models = [*map(judging.ScoredModel, predictions.scores[:, 0], predictions.decisions[:, 0])]
+    more = {"gap": gap, "earlier": earlier, "alternatives": found.alternatives}
+    with patch.object(judging, "compare_models", return_value=found):
+        rng = np.random.default_rng(1)
+        return judging.judge(problem, models, Goal(**goal), None, rng, known, **more)[1]

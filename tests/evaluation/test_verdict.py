@@ -16,7 +16,6 @@ from tests.support.internals import (
     Predictions,
     examine,
     fix_gap,
-    judge_frozen,
 )
 from tests.support.scores import FALSE_CASES, REVERSED, Design, gap_closes, outcome_of
 from tests.support.searches import planted_proxy, random_groups
@@ -59,32 +58,36 @@ def test_each_outcome(selected, baseline, outcome, words):
     assert verdict.tested.narrowed == bool(verdict.gains) == (outcome in ("improved", "trade_off"))
 
 
-@pytest.mark.parametrize("pooled", [False, True])
-def test_the_p_value_is_that_of_the_rule_worked_by_hand(pooled):
-    problem, predictions = marked_down([0, 0.42], [0, 0.5], 20_000)
+@pytest.mark.parametrize("noise", [0, 0.5])
+def test_the_p_value_is_that_of_the_rule_worked_by_hand(noise):
+    problem, predictions = marked_down([0, 0.42], [0, 0.5], 6_000)
+    rng, (attribute,) = np.random.default_rng(7), problem.attributes
+    predictions.scores[0, 0] += noise * rng.standard_normal(6_000)
+    approved = predictions.scores[:, 0] > np.median(predictions.scores[:, 0], axis=1)[:, None]
+
+    def margin(rows):
+        def apart(first):
+            chosen = approved[:, rows]
+            return chosen[:, first[rows]].mean(axis=1) - chosen[:, ~first[rows]].mean(axis=1)
+
+        (after, before), (j_after, j_before) = apart(attribute.codes == 0), apart(problem.outcome)
+        return min(1, j_after / j_before) ** 1.1 * before - after
+
+    error = np.std([margin(rng.integers(6_000, size=6_000)) for _ in range(1_000)])
+    found = judge(problem, predictions, approval_rate=0.5).tested
+    assert norm.isf(found.p_value) == pytest.approx(margin(np.arange(6_000)) / error, rel=0.1)
+
+
+def test_other_rows_place_the_gap_and_the_judged_rows_measure_its_change():
+    problem, predictions = marked_down([0, 0.3], [0, 0.5], 20_000)
     test, judged, earlier = held_out(problem, predictions)
     gap = FixedGap("group", APPROVALS, "a", "b")
-    found = judge(test, judged, gap=gap, earlier=earlier if pooled else None, approval_rate=0.5)
-
-    def approved(scores):
-        return (scores > np.median(scores)) * 1.0
-
-    after, before = map(approved, judged.scores[:, 0])
-    moved = after - before
-    if pooled:
-        before = np.append(before, approved(earlier.scores))
-    codes, moved = problem.attributes[0].codes[: len(before)], np.pad(moved, (0, 20_000))
-    is_judged, moved = np.arange(len(before)) < test.n_rows, moved[: len(before)]
-    # The margin is -0.1 (b_a - b_b) - (d_a - d_b), which is a sum over independent rows.
-    margin = variance = stood = 0
-    for sign, rows in (-1, codes == 0), (1, codes == 1):
-        b, d, n = before[rows].mean(), moved[rows & is_judged].mean(), (rows & is_judged).sum()
-        margin, stood = margin + sign * (0.1 * b + d), stood - sign * b
-        parts = 0.1 * (before[rows] - b) / rows.sum() + is_judged[rows] * (moved[rows] - d) / n
-        variance += parts @ parts
-    assert norm.isf(found.tested.p_value) == pytest.approx(margin / variance**0.5, rel=0.08)
-    assert found.tested.before == pytest.approx(stood)
-    assert found.tested.after == pytest.approx(0.9 * stood - margin)
+    found = judge(test, judged, gap=gap, earlier=earlier, approval_rate=0.5).tested
+    approved, codes = predictions.decisions[1, 0], problem.attributes[0].codes
+    on_all_rows = approved[codes == 0].mean() - approved[codes == 1].mean()
+    assert found.before == pytest.approx(on_all_rows, abs=0.006)
+    assert abs(found.before - on_all_rows) < abs(found.figure.baseline.value - on_all_rows)
+    assert found.after - found.before == pytest.approx(found.figure.change.value)
 
 
 def test_the_user_sets_how_much_accuracy_may_go():
@@ -152,12 +155,12 @@ def test_an_error_rate_is_tested_where_only_its_gap_closed():
 def test_frozen_models_are_judged_on_the_gap_that_was_fixed_and_no_other():
     both = with_other(*models({}, BIASED, 2_000), 0)
     gap = FixedGap("group", "fpr_balance", "a", "b")
-    _, verdict = judge_frozen(*both, Goal(), gap, 0)
+    verdict = judge(*both, gap=gap)
     assert (verdict.outcome, verdict.tested.level) == ("improved", 0.05)
     assert [each.measure for each in verdict.gains] == ["fpr_balance"]
     for wrong in replace(gap, high="b", low="a"), FixedGap("other", APPROVALS, "x", "y"):
-        assert not judge_frozen(*both, Goal(), wrong, 0)[1].gains
-    assert judge_frozen(*both, Goal(), replace(gap, low="gone"), 0)[1].tested is None
+        assert not judge(*both, gap=wrong).gains
+    assert judge(*both, gap=replace(gap, low="gone")).tested is None
 
 
 def test_the_impact_ratio_decides_and_the_other_gaps_are_stated():

@@ -146,6 +146,6 @@ from fairsift._study.work import carry_out_on, plan
 from fairsift._validation import drivers, evidence
 from fairsift._validation.circumstances import changes_in
 from fairsift._validation.repeats import with_shuffled_groups
+from fairsift._verdict import judge as judging
 from fairsift._verdict.circumstances import NO_SEARCH, Circumstances, Failures, KeptProxy
-from fairsift._verdict.judge import ScoredModel, judge
 from fairsift._verdict.rule import JudgedRows, examine, fix_gap

@@ -20,6 +20,9 @@ _NEAR_LARGEST_Z = 0.75
 _SIMILAR_SIZE = 0.5
 # or if the pair stays below the limit by this many of that group's standard errors.
 _CLEAR_ROOM = 4.0
+# The low group may end up ahead by only this share of the limit. Without it, a gap that had merely
+# changed sides passed in slightly more than 5 simulated runs of 100.
+_REVERSED_SHARE = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,8 +138,7 @@ def narrowing(rates: RateDraws, high: str, low: str, blurring: Floats) -> GapTes
     def z_below(limit: Floats) -> float:
         margins = [_margins(rates, limit)]
         upper, lower = rates.groups.index(high), rates.groups.index(low)
-        if rates.reference is not None:
-            margins.append(_room(rates, limit, lower)[:, [upper]])
+        margins.append(_room(rates, _REVERSED_SHARE * limit, lower)[:, [upper]])
         if rates.is_error:
             # The gap must close by fewer errors for one group, and not only by more for the other.
             margins.append((limit - rates.after[:, upper] + rates.before[:, lower])[:, None])

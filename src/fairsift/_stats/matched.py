@@ -18,7 +18,7 @@ from fairsift._measures import (
     UNFAVOURABLE,
 )
 from fairsift._metrics.cells import Cells
-from fairsift._metrics.decisions import at_rate
+from fairsift._metrics.decisions import at_rate, smoothed
 from fairsift._metrics.outcomes import MOSTLY_APPROVED, relative_coverage
 from fairsift._stats.calibration import percentiles
 from fairsift._stats.gap_tests import RateDraws
@@ -28,6 +28,12 @@ from fairsift._stats.resampling import DRAWS, Resampler
 
 # Youden's J must be this many standard errors above zero to serve as a denominator.
 _LEAST_Z_OF_J = 4.0
+# Noise shrinks a gap only about as it shrinks J. This power leaves a tenth more room for it, which
+# keeps false gains from noise under 5 simulated runs of 100.
+_CAUTION = 1.1
+# On other rows, the baseline's decisions are averaged over the approval rates within this share of
+# the smaller side. That takes a fifth off their variance, and about 2% off a gap.
+_SMOOTHING = 0.3
 
 
 class OutOfFoldBaseline(NamedTuple):
@@ -60,14 +66,15 @@ def matched_draws(
     group counts if it would be large enough in a table of `size` times as many rows.
     """
 
-    def drawn(rows: Problem, models: Floats) -> tuple[Floats, Resampler, list[GroupDraws]]:
-        decisions = np.array([[at_rate(each, rate, rows.weights)] for each in models])
-        resampler = Resampler(rows, 1, rng, most_draws)
-        groups = [GroupDraws(rows, each, decisions, resampler) for each in rows.attributes]
-        return decisions, resampler, groups
-
-    decisions, resampler, judged = drawn(problem, scores)
-    others = drawn(earlier.problem, earlier.scores[None])[2] if earlier else []
+    decisions = np.array([[at_rate(each, rate, problem.weights)] for each in scores])
+    resampler = Resampler(problem, 1, rng, most_draws)
+    judged = [GroupDraws(problem, each, decisions, resampler) for each in problem.attributes]
+    others = []
+    if earlier and 0 < rate < 1:
+        rows, width = earlier.problem, _SMOOTHING * min(rate, 1 - rate)
+        shares = smoothed(earlier.scores, rate, width, rows.weights)[None, None]
+        of_rows = Resampler(rows, 1, rng, most_draws)
+        others = [GroupDraws(rows, each, shares, of_rows) for each in rows.attributes]
     rates = [
         each
         for draws, other in zip_longest(judged, others)
@@ -92,7 +99,7 @@ def _blurring(
     if is_selective or z_statistics(j)[1] < _LEAST_Z_OF_J:
         ranks = (percentiles(baseline, problem.row_weights) - 0.5) * problem.row_weights
         j = np.broadcast_to(decisions[:, 0] @ ranks, j.shape)
-    return np.nan_to_num(ratio(j[:, 0], j[:, 1]), nan=1).clip(0, 1)
+    return np.nan_to_num(ratio(j[:, 0], j[:, 1]), nan=1).clip(0, 1) ** _CAUTION
 
 
 def _of_attribute(draws: GroupDraws, other: GroupDraws | None, size: float) -> Iterator[RateDraws]:

@@ -164,9 +164,12 @@ def _test_of(gap: FixedGap, found: MatchedDraws, problem: Problem) -> GapTest | 
 
 def _clearest(tests: Sequence[GapTest]) -> GapTest | None:
     """Where none seems to have narrowed, the surest gap in approvals is the one worth a report."""
-    hopeful = [each for each in tests if each.z > 0 and each.is_material]
-    if hopeful:
-        return max(hopeful, key=lambda each: each.z - ERROR_HANDICAP * each.rates.is_error)
+
+    def clearness(test: GapTest) -> float:
+        return test.z - ERROR_HANDICAP * test.rates.is_error
+
+    if hopeful := [each for each in tests if clearness(each) > 0 and each.is_material]:
+        return max(hopeful, key=clearness)
     return max(
         tests, key=lambda each: (not each.rates.is_error, each.rates.pair_z().max()), default=None
     )
