@@ -263,7 +263,7 @@ def test_a_folder_is_refused(fairsift, saved, tmp_path, name, content, cause):
     assert (tmp_path / name).read_text() == content
 
 
-@pytest.mark.parametrize("name", ["audit-v1.json", "compare-v1.json"])
+@pytest.mark.parametrize("name", ["audit-v1.json", "compare-v1.json", "compare-v2.json"])
 def test_a_sample_opens(name):
     review, stored = library.load_result(SAMPLES / name), json.loads((SAMPLES / name).read_bytes())
     assert review.text == stored["text"]

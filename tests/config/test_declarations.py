@@ -33,7 +33,15 @@ LOANS = lending_frame(150)
 ROLES = {"target": "repaid", "favourable": "yes", "sensitive": "group"}
 NOT_IN_A_STUDY = {
     *("current", "current_score", "approved", "lower_is_better", "together"),
-    *("where", "reference", "merge", "split_by", "count_unlabelled", "sensitive_probabilities"),
+    *(
+        "where",
+        "reference",
+        "focus",
+        "merge",
+        "split_by",
+        "count_unlabelled",
+        "sensitive_probabilities",
+    ),
 }
 OWN_DEFAULTS = {
     ("FairFeatureSelector", "strategy"): "lgaffs",

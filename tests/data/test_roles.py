@@ -83,7 +83,9 @@ def test_columns_with_a_role_are_not_candidates():
 
 def test_missing_outcomes_and_groups_are_counted():
     built = build(
-        {"y": [1, 0, None, 1, 0, 0], "sex": ["F", None, "F", "M", None, "M"]}, favourable="1"
+        {"y": [1, 0, None, 1, 0, 0], "sex": ["F", None, "F", "M", None, "M"]},
+        favourable="1",
+        count_unlabelled=False,
     )
     assert built.rows.tolist() == [0, 1, 3, 4, 5]
     assert built.problem.attributes[0].codes.tolist() == [0, -1, 1, -1, 1]

@@ -282,7 +282,7 @@ def test_a_split_by_date_says_what_went_wrong(table):
     def codes(split):
         return {notice.code for notice in split.notices} & {"few_training_rows", "early_test_rows"}
 
-    by_month, by_person = (Roles(**ROLES, split_by="month", person=p) for p in (None, "person"))
+    by_month, by_person = (Roles(**ROLES, split_by="month", person=p) for p in (False, "person"))
     panel = table_from(table[(table["person"] >= 8) | (table["month"] <= 1)])
     assert codes(hold_out(panel, by_person, 0.3, 0)) == {"few_training_rows"}
     assert codes(hold_out(panel, by_month, 0.3, 0)) == set()

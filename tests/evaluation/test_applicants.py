@@ -148,7 +148,7 @@ def test_the_impact_ratio_is_that_of_all_applicants():
     options = {**LENDING, **QUICK, "sensitive": "group", "current_score": "old_score"}
     hidden, shown = (
         fairsift.select(data, **options, approved=booked, count_unlabelled=flag)
-        for flag in (False, True)
+        for flag in (False, None)
     )
     before, after = (
         each.to_dict()["evidence"]["holdout"]["summary"]["impact_ratio"]["baseline"]["value"]
@@ -161,8 +161,8 @@ def test_the_impact_ratio_is_that_of_all_applicants():
     ratio = fairlearn.demographic_parity_ratio(decided, decided, sensitive_features=rows["group"])
     assert after == pytest.approx(ratio)
     assert after < 0.8 < 0.9 < before
-    assert "--count-unlabelled" in str(hidden.to_dict()["warnings"])
-    assert "accuracy on the other 450 is unknown" in shown.to_html()
+    assert "Such rows are left out" in str(hidden.to_dict()["warnings"])
+    assert "Only the approved have outcomes" in shown.to_html()
     assert "% with no outcome" in shown.to_html()
 
 

@@ -147,7 +147,7 @@ def test_a_tiny_group_is_listed_apart_and_is_not_certain():
     assert group.fpr.selected.low == pytest.approx(beta.ppf(0.025, 3.5, 0.5), abs=0.05)
     assert not group.fnr.selected.defined
     assert not table.groups[3].selection_rate.selected.defined
-    assert {test.groups for test in table.tests} == {("a", "b")}
+    assert set(table.judged_groups.values()) == {("a", "b")}
     assert table.has_untested_rates
     assert table.judged_gap("fpr_balance").selected.value < table.gaps["fpr_balance"].selected.value
 

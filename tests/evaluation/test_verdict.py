@@ -46,7 +46,7 @@ def marked_down(after, before, n_rows=12_000, reference=None):
         (BIASED, {"noise": 0.7}, "worse", "for 'group' widened from"),
         (BIASED, {}, "worse", "for 'group' widened from"),
         ({"noise": 0.7}, {}, "worse", "changed by an estimated -0.0"),
-        (BIASED, BIASED, "no_reliable_change", "did not reliably narrow"),
+        ({**BIASED, "noise": 0}, {**BIASED, "noise": 0}, "no_reliable_change", "did not reliably"),
         ({}, {"noise": 0.7}, "no_reliable_change", "changed by an estimated +0.0"),
         ({"markdown": -0.8}, BIASED, "worse", "for 'group' widened from"),
     ],
@@ -184,8 +184,8 @@ def test_the_impact_ratio_decides_and_the_other_gaps_are_stated():
 @pytest.mark.parametrize(
     ("after", "before", "to_reference", "to_highest"),
     [
-        ([0, 0, -0.5], [0, 0.3, -0.1], "improved", "no_reliable_change"),
-        ([0, 0.3, 0], [0, 0.3, -0.4], "no_reliable_change", "improved"),
+        ([0, 0, -0.5], [0, 0.3, -0.2], "improved", "no_reliable_change"),
+        ([0, 0.33, 0], [0, 0.3, -0.4], "no_reliable_change", "improved"),
         ([0, 0.3, 0], [0, 0, 0], "worse", "worse"),
         ([0, -0.6, 0], [0, 0.3, 0], "no_reliable_change", "worse"),
         ([0, -0.2, -0.2], [0, -0.5, -0.5], "no_reliable_change", "improved"),

@@ -173,7 +173,7 @@ def test_notes_say_who_is_approved_more_and_who_less():
 
 def test_a_gain_that_belongs_to_one_approval_rate_is_said_to():
     problem, predictions = models({}, BIASED, 12_000)
-    assert not judge(problem, predictions, approval_rate=0.15).cautions
+    assert "belongs to" not in judge(problem, predictions, approval_rate=0.15).text
     scores = predictions.scores.copy()
     scores[0, 0, (problem.attributes[0].codes == 1) & (scores[0, 0] < 0.85)] *= 0.5
     both = problem, Predictions(scores, (scores > 0.5) * 1.0)

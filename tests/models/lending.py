@@ -4,6 +4,7 @@ import importlib
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 import fairsift
 
@@ -70,7 +71,10 @@ def refitted_scores(record, train, test):
     keywords = {record["weights_as"]: np.asarray(weights)} if record["weights_as"] else {}
     estimator.fit(_coded(record, train), y, **keywords)
     place = list(estimator.classes_).index(labels["favourable"])
-    return estimator.predict_proba(_coded(record, test))[:, place]
+    scores = estimator.predict_proba(_coded(record, test))[:, place]
+    if sigmoid := record["calibration"]:
+        return expit(sigmoid["slope"] * logit(0.0001 + 0.9998 * scores) + sigmoid["intercept"])
+    return scores
 
 
 def _built(value):

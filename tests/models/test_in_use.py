@@ -32,7 +32,8 @@ def test_its_scores_are_the_baseline(cutoff):
     assert "pd" in document["excluded"]
     assert document["evidence"]["refit"]["model"]["removed"] == []
     assert document["evidence"]["outer"]["folds"] == 2
-    assert codes(result)["in_sample_score"]["column"] == "pd"
+    assert "in_sample_score" not in codes(result)
+    assert "in_sample_score" in codes(select(table, GaussianNB(), current_score="pd", **cutoff))
 
 
 def test_a_sensitive_column_is_an_input_only_on_request():

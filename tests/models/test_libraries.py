@@ -65,7 +65,8 @@ def test_the_best_iteration_covers_all_of_an_edited_booster():
 
 
 def test_lightgbms_forest_is_explained_in_log_odds(tmp_path):
-    model = with_influence(lightgbm(boosting_type="rf", subsample=0.7, subsample_freq=1)).model
+    learner = lightgbm(boosting_type="rf", subsample=0.7, subsample_freq=1)
+    model = with_influence(learner, calibrate=False).model
     parts = model.contributions(LATER)
     assert_allclose(
         expit(parts.sum(axis=1) + parts.attrs["base"]), model.predict_proba(LATER)[:, 1]

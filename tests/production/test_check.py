@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 import fairsift
 from tests.production.loans import COLUMNS, loans, selected, whole_model
 from tests.support.command import run_command
+from tests.support.internals import RowHashes
 
 
 def rates(document, side):
@@ -60,7 +61,8 @@ def test_each_groups_calibration_is_measured_again(run, later):
     assert "Do the probabilities hold for each group?" in review.to_html()
 
 
-def test_on_the_held_out_rows_it_gives_the_runs_own_figures(run):
+def test_on_the_held_out_rows_it_gives_the_runs_own_figures(run, monkeypatch):
+    monkeypatch.setattr(RowHashes, "found_in", lambda *_: None)
     result = fairsift.load_result(run)
     rows = loans(1500).iloc[result.holdout_scores()["row"]]
     for alternative in None, 1:
@@ -94,7 +96,7 @@ def test_a_flag_that_is_mostly_on_can_drift():
     train, rows = loans(400).assign(area=np.arange(400) % 25 > 0), loans(200, seed=1)
     result = whole_model(train.astype({"area": float}), test=rows.assign(area=1.0))
     (drift, *_) = result.check(rows.assign(area=np.arange(200) % 2.0)).to_dict()["drift"]
-    assert drift == {"column": "area", "psi": pytest.approx(psi([1, 24], [1, 1]))}
+    assert (drift["column"], drift["psi"]) == ("area", pytest.approx(psi([1, 24], [1, 1])))
 
 
 @pytest.mark.parametrize("blank", [True, False])

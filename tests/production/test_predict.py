@@ -161,6 +161,6 @@ def test_a_refit_gets_its_factors_back():
     model, X = result.model, train[list(result.model.feature_names_in_)]
     assert model.influence_ == result.to_dict()["model"]["influence"] != {}
     refitted = clone(model.estimator_).fit(X, train["repaid"])
-    wanted = model.predict_proba(rows)
+    wanted = model.estimator_.predict_proba(rows[X.columns])
     assert not np.allclose(refitted.predict_proba(rows[X.columns]), wanted)
     assert_allclose(model.with_influence(refitted, X).predict_proba(rows[X.columns]), wanted)

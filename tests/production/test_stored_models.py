@@ -24,7 +24,7 @@ from tests.production.loans import loans, selected, whole_model
 from tests.support.command import run_command
 from tests.support.internals import archive
 
-SAMPLE = Path(__file__).parents[1] / "samples" / "models-v1"
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 def members(folder):
@@ -98,7 +98,7 @@ def test_models_that_do_not_fit_are_refused(run, fault, message):
         stored = json.loads((copy / "result.json").read_text())
         (copy / "result.json").write_text(json.dumps(stored | {"seed": 1}))
     elif fault == "version":
-        rewrite(copy, {"manifest.json": json.dumps({"format_version": 2})})
+        rewrite(copy, {"manifest.json": json.dumps({"format_version": 3})})
     else:
         (copy / "models.zip").write_bytes((run / "models.zip").read_bytes()[:2000])
     result = fairsift.load_result(copy)
@@ -173,7 +173,12 @@ def test_a_large_frontier_is_stored_one_entry_at_a_time(run, command, monkeypatc
     copy = Path(shutil.copytree(run, "copy"))
     (copy / "models.zip").unlink()
     assert run_command(*command, "--out", copy).status == 0
-    assert sorted(members(copy)) == ["answer.pickle", "baseline.pickle", "manifest.json"]
+    assert sorted(members(copy)) == [
+        "answer.pickle",
+        "baseline.pickle",
+        "manifest.json",
+        "rows-0.hashes",
+    ]
     place = min(json.loads(members(copy)["manifest.json"])["left_out"])[-1]
     with pytest.raises(fairsift.InputError, match=f"--store-models --alternative {place}"):
         fairsift.load_result(copy).frontier_model(int(place))
@@ -193,13 +198,18 @@ def test_an_entry_has_a_page_of_its_own(run):
     assert "no alternative 99" in run_command("report", copy, "--alternative", 99).err
 
 
-def test_the_sample_of_the_format_still_opens(later):
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_sample_of_the_format_still_opens(later, version):
     """Its models are our own forests, so no other package's version matters."""
-    stored = json.loads((SAMPLE.parent / "check-v1.json").read_text())
-    found = fairsift.load_result(SAMPLE).check("later.csv").to_dict()
+    result, path = (
+        fairsift.load_result(SAMPLES / f"models-v{version}"),
+        SAMPLES / f"check-v{version}.json",
+    )
+    stored, found = json.loads(path.read_text()), result.check("later.csv").to_dict()
     assert found["score_psi"] == pytest.approx(stored["score_psi"])
     for side in "selected", "baseline":
         rates = (each["summary"]["approval_rate"][side]["value"] for each in (found, stored))
         assert next(rates) == pytest.approx(next(rates))
-    assert fairsift.load_result(SAMPLE).model.reasons(later)["reason_1"].notna().any()
-    assert "population stability" in fairsift.load_result(SAMPLE.parent / "check-v1.json").to_html()
+    assert result.model.reasons(later)["reason_1"].notna().any()
+    assert "population stability" in fairsift.load_result(path).to_html()
+    assert fairsift.load_result(path).text == stored["text"]

@@ -7,6 +7,7 @@ import csv
 import inspect
 import io
 import json
+import re
 import shlex
 import warnings
 from contextlib import redirect_stderr, redirect_stdout
@@ -103,6 +104,12 @@ RUNS = {
     "evidence": f"{_SELECT} --outer-folds 2 --placebos 2",
 }
 
+# The keys of the test that verdicts rested on up to the second release.
+RETIRED = re.compile(
+    r"[./](tests|ratio_test|reseeded|seeds|linear[./]test)\b"
+    r"|[./]rule[./](smaller_in|consistency_tolerance|reversal_error_rate|below_share)$"
+)
+
 
 class Ran(NamedTuple):
     status: int
@@ -110,10 +117,19 @@ class Ran(NamedTuple):
     err: str
 
 
+def with_released_defaults(line):
+    """The releases left out rows with no outcome, and took no column for an id unasked."""
+    job, *_ = words = shlex.split(line) or [""]
+    if job in ("select", "audit", "compare", "check") and len(words) > 2:
+        words += ["--no-person"] * ("--person" not in words)
+        words += ["--no-count-unlabelled"] * ("--count-unlabelled" not in words)
+    return words if job else []
+
+
 def command(line):
     out, err = io.StringIO(), io.StringIO()
     with redirect_stdout(out), redirect_stderr(err):
-        status = run(shlex.split(line))
+        status = run(with_released_defaults(line))
     return Ran(status, out.getvalue(), err.getvalue())
 
 
@@ -140,7 +156,7 @@ def key_paths(value, path=""):
     for key, item in value.items() if isinstance(value, dict) else ():
         below = f"{path}.{key}" if path else key
         found |= {below, *key_paths(item, below)}
-    return found
+    return {each for each in found if not RETIRED.search(each)}
 
 
 def leaves(value, path=""):
@@ -221,6 +237,7 @@ def loans():
 def selector(**more):
     """Fitted, with the strategy that it has by default."""
     given = {"population_size": 8, "generations": 4, "n_estimators": 10, "random_state": 6} | more
+    given |= {"count_unlabelled": False}
     found = fairsift.FairFeatureSelector(sensitive="group=B", pos_label="yes", **given)
     return found.fit(*loans())
 

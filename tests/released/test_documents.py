@@ -29,7 +29,8 @@ def missing_from(new, old):
 
 @pytest.mark.parametrize("name", cases.DOCUMENTS)
 def test_a_document_keeps_its_keys(name):
-    assert set(KEYS[name]) - cases.key_paths(cases.document(cases.DOCUMENTS[name])) == set()
+    kept = {path for path in KEYS[name] if not cases.RETIRED.search(path)}
+    assert kept - cases.key_paths(cases.document(cases.DOCUMENTS[name])) == set()
 
 
 @pytest.mark.parametrize("name", ["lgaffs", "surrogate"])

@@ -20,7 +20,7 @@ RELEASES = {
     "7342a38": third.stored("interface"),
 }
 # None may stand for these, so that a value which was given can be told from the default.
-CHECKED_BY_BEHAVIOUR = {"population_size", "generations"}
+CHECKED_BY_BEHAVIOUR = {"population_size", "generations", "count_unlabelled", "calibrate"}
 
 SETTINGS = {
     "strategy": "lgaffs",

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 @cache
 def changed():
     frame = population(900)[0].with_columns(w=1.0 + pl.int_range(900) % 3)
-    result = selected(frame, every_lever, weight="w")
+    result = selected(frame, every_lever, weight="w", calibrate=False)
     return frame, result.holdout_scores(), result.to_dict()
 
 
@@ -85,7 +85,9 @@ def test_a_sample_of_rows_still_adds_up_to_the_difference_on_all(monkeypatch, op
 def test_some_trees_stand_for_a_very_large_forest(monkeypatch, influence):
     def found():
         change = Candidate(("merit", "proxy"), influence=influence)
-        result = selected(population(1500)[0], lambda _: change, learner="forest", n_trees=40)
+        result = selected(
+            population(1500)[0], lambda _: change, learner="forest", n_trees=40, calibrate=False
+        )
         return result.holdout_scores(), result.to_dict()["evidence"]
 
     monkeypatch.setattr(drivers, "_SECONDS", 100)

@@ -196,7 +196,9 @@ def test_the_main_part_of_four_attributes_and_every_lever_fits_four_pages(opened
     assert [words for words in wanted if words not in main] == []
     assert [words for words in ("Intersection", "search try", "max_iter") if words in main] == []
     for swap in document.evidence.swaps:
-        row = page.locator("#swaps tr", has=page.get_by_text(swap.group, exact=True))
+        row = page.locator(
+            "tr:has([data-label^=Newly])", has=page.get_by_text(swap.group, exact=True)
+        )
         counts = row.locator("[data-label^=Newly] b").all_text_contents()
         assert counts == [str(swap.gained), str(swap.lost)]
 
@@ -224,7 +226,12 @@ def test_plots_use_the_accuracy_and_the_objective_that_were_chosen(opened, objec
 
 @pytest.mark.parametrize(
     ("accuracy", "share", "reading"),
-    [(0, 1, "little to find"), (0, 0, "more to find"), (-0.2, 0, "does not show how much")],
+    [
+        (0, 1, "beats the estimate"),
+        (0, 0.75, "found most"),
+        (0, 0, "more to find"),
+        (-0.2, 0, "less accurate than the baseline"),
+    ],
 )
 def test_the_reach_is_read_against_both_models(case, accuracy, share, reading):
     document = case("weights")[0]
@@ -314,7 +321,7 @@ def test_the_refit_stands_beside_the_scores_with_no_verdict(case, opened):
 def test_the_rule_names_training_rows_only_where_they_took_part(case):
     words = "cross-validated rates"
     assert (words in case("forest")[1], words in case("scores")[1]) == (True, False)
-    assert "every ordered pair of groups is below 90%" in case("scores")[1]
+    assert "below what such blurring would leave" in case("scores")[1]
 
 
 def test_failures_samples_and_screening_are_stated_only_where_they_happened(case):

@@ -42,7 +42,15 @@ GUIDED = [
         SCALED,
         Budget(rate=0.5, kept=True),
         WITH_EVERY_FIELD.scores,
-        details=Details(0.8, 0.5, [[0.1, 0.2, 0.3]], [0.9], gmean=0.7, moved=0.01),
+        details=Details(
+            0.8,
+            0.5,
+            [[0.1, 0.2, 0.3]],
+            [0.9],
+            gmean=0.7,
+            moved=0.01,
+            confusion=[1.0, 4.0, 3.0, 5.0],
+        ),
     ),
     Trial(
         Candidate(("x0", "x1")),

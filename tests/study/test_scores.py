@@ -1,4 +1,5 @@
 import pickle
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from fairlearn import metrics
 from imblearn.metrics import geometric_mean_score
 
+import fairsift
 from tests.core import candidate, search
 from tests.support.internals import (
     ForestLearner,
@@ -14,7 +16,7 @@ from tests.support.internals import (
     Part,
     SharedPredictions,
     SharingLearner,
-    held_out_decisions,
+    held_out_model,
     load_pairs,
     load_study,
     plan,
@@ -47,7 +49,7 @@ def test_mean_and_pooled_scores_agree_with_fairlearn(desk):
     pooled, by_fold = np.empty(len(frame), bool), []
     for number, record in stored_selections(study, pair, "lgaffs", desk.out).items():
         fold = pair.fold(number)
-        decisions = held_out_decisions(fold, record.selection, study.methods["lgaffs"].judge)
+        decisions = held_out_model(fold, record.selection, study.methods["lgaffs"].judge).decisions
         pooled[pair.splits[number - 1].test] = decisions
         by_fold.append(oracle(fold.test, decisions > 0))
         by_fold[-1][2] = Measures(fold.test).scores(decisions).consistency
@@ -133,3 +135,23 @@ def test_a_mean_leaves_out_the_folds_where_a_score_is_undefined(desk):
     (defined,) = [s for fold in found["folds"] if (s := fold["scores"]["fpr_balance"]) is not None]
     assert found["mean"]["fpr_balance"] == defined
     assert "fpr_balance is undefined in 2 of 3 folds" in desk.stderr
+
+
+def test_a_comparison_gets_the_verdict_of_compare_on_the_pooled_rows(desk):
+    found = desk.document("--attribute", "channel")["pairs"][1]["methods"]
+    study = load_study(desk.file)
+    pair = load_pairs(study, "loans")["channel"]
+    scores = {name: np.empty(pair.problem.n_rows) for name in ("lgaffs", "all-features")}
+    for name, pooled in scores.items():
+        for number, record in stored_selections(study, pair, name, desk.out).items():
+            model = held_out_model(pair.fold(number), record.selection, study.methods[name].judge)
+            pooled[pair.splits[number - 1].test] = model.scores
+    table = pl.DataFrame(
+        scores | {"y": pair.problem.outcome, "g": pair.problem.attributes[0].codes}
+    )
+    roles = {"current_score": "all-features", "alternative_score": "lgaffs", "approved": ">0.5"}
+    with warnings.catch_warnings(action="ignore"):
+        review = fairsift.compare(table, target="y", favourable=True, sensitive="g", **roles)
+    outcome = review.to_dict()["comparisons"][0]["verdict"]["outcome"]
+    assert found["lgaffs"]["verdicts"]["all-features"] == outcome
+    assert "By the rule of" in (desk.out / "study.html").read_text(encoding="utf-8")

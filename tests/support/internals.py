@@ -17,6 +17,7 @@ from fairsift._data.holdout import hold_out, with_test_table
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.roles import build_problem, without_columns
 from fairsift._data.rules import predicted_favourable, rows_where
+from fairsift._data.seen_rows import RowHashes
 from fairsift._data.splits import Split, holdout_split, inner_folds
 from fairsift._data.strata import Strata
 from fairsift._data.synthetic import LENDING_ROLES, PROXY, SIGNALS, lending_table
@@ -134,7 +135,7 @@ from fairsift._stats.stratified import adjusted_ratios
 from fairsift._study.files import CACHE_VARIABLE, data_files
 from fairsift._study.folder import locked, stored_selections
 from fairsift._study.folds import run_fold
-from fairsift._study.judging import held_out_decisions
+from fairsift._study.judging import held_out_model
 from fairsift._study.pairs import Pair, load_pairs
 from fairsift._study.part import Part
 from fairsift._study.records import Store

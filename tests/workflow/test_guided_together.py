@@ -59,7 +59,10 @@ def table():
 def test_some_model_narrows_the_gap_on_the_training_rows(table, given):
     unused = [name for name in [*EXTRA, "sex"] if f"'{name}'" not in str(given)]
     unused = [name for name in unused if name != "sex" or given.get("sensitive") == ()]
-    result = select(table, **{"vary": ALL, "exclude": unused, "accuracy_tolerance": 0.05} | given)
+    result = select(
+        table,
+        **{"vary": ALL, "person": False, "exclude": unused, "accuracy_tolerance": 0.05} | given,
+    )
     found = result.to_dict()
     assert any(each["influence"] or each["training_weights"] for each in records(result))
     assert found["evaluations"] <= given.get("max_evaluations", 40)

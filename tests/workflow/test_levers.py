@@ -91,12 +91,24 @@ def test_weights_are_never_a_default(table):
     assert not any(model["training_weights"] for model in models)
 
 
-def test_a_setting_is_changed_when_it_narrows_the_gap(table):
+def stump(table, **given):
     tree = DecisionTreeClassifier(max_depth=6)
-    wanted = {"measures": ["discrimination_score"], "accuracy_tolerance": 0.05}
-    result = select(table, learner=tree, vary="settings", space={"max_depth": [1]}, **wanted)
+    wanted = {"measures": ["discrimination_score"], "accuracy_tolerance": 0.05, "vary": "settings"}
+    return tree, select(table, learner=tree, space={"max_depth": [1]}, **wanted, **given)
+
+
+def test_a_setting_is_changed_when_it_narrows_the_gap(table):
+    first_split = DecisionTreeClassifier(max_depth=1).fit(table[["skill"]], table["hired"])
+    share = float(first_split.predict(table[["skill"]]).mean())
+    tree, result = stump(table, test=table[:2_000], approval_rate=share)
     assert result.to_dict()["model"]["changed_settings"] == {"max_depth": 1}
     assert (result.model.estimator_.max_depth, tree.max_depth) == (1, 6)
+
+
+def test_a_model_whose_ties_keep_it_from_the_baselines_volume_is_not_the_answer(table):
+    found = stump(table)[1].to_dict()
+    assert found["model"]["changed_settings"] == {}
+    assert "tied_answer" in {each["code"] for each in found["warnings"]}
 
 
 def test_the_impact_ratio_rises_when_it_is_the_objective(table):

@@ -178,8 +178,10 @@ def feature_importance(
         outcome, own = _own_model(estimator, *known, target.take(rows), favourable, settings.seed)
 
     specs = tuple(map(str, listed(sensitive)))
-    roles = Roles("", "", specs, keep_sensitive=keep_sensitive or own is not None)
-    built = problem_from(table, roles, y, any_split(target), **beside)
+    roles = Roles(
+        "", "", specs, keep_sensitive=keep_sensitive or own is not None, count_unlabelled=False
+    )
+    built = problem_from(table, roles, y, any_split(target), **beside, takes_found_person=False)
     if built.problem.attributes and not outcome.classes:
         raise InputError("Gaps between groups need decisions, so they need a classifier.")
     how_to_group = 'To measure each set as one, pass column_groups="related".'

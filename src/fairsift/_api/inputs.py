@@ -83,6 +83,7 @@ def problem_from(
     sample_weight: Any,
     groups: Any,
     X: Any = None,
+    takes_found_person: bool = True,
 ) -> BuiltProblem:
     """`roles` names columns of the table, and the other arguments fill its remaining fields."""
     beside = {
@@ -103,6 +104,7 @@ def problem_from(
         Table((*with_originals(table, X).columns, *beside.values())),
         replace(roles, favourable=_favourable(beside["target"], pos_label), **names),
         _attributes(sensitive_features, table),
+        takes_found_person=takes_found_person,
     )
 
 

@@ -8,14 +8,12 @@ from fairsift._documents.storage import plain
 from fairsift._errors import Notice, warn
 from fairsift._jobs.job import Answer, Observer
 from fairsift._jobs.table import JOBS, job_for
-from fairsift._migrations.documents import with_retired_keys
 from fairsift._report.pages import framed
 
 
 class BaseResult:
     def __init__(self, document: Any) -> None:
         self._document = document
-        self._stored: Any = None
 
     def to_dict(self) -> dict[str, Any]:
         """Give everything.
@@ -25,7 +23,7 @@ class BaseResult:
         dict
             The document that the command prints with `--json`.
         """
-        return with_retired_keys(plain(self._document), self._stored)
+        return plain(self._document)
 
 
 class ReportedResult(BaseResult):

@@ -19,7 +19,7 @@ from fairsift._io.table.frames import with_tuples_as_names
 from fairsift._jobs.check import Recheck
 from fairsift._jobs.export import export
 from fairsift._jobs.select import SelectionAnswer
-from fairsift._jobs.table import folder_of, read_document, read_run, read_stored
+from fairsift._jobs.table import folder_of, read_document, read_run
 from fairsift._validation.rows import read_holdout_rows
 
 
@@ -302,13 +302,9 @@ def load_result(folder: str | os.PathLike[str]) -> Result | Review:
     True
     """
     place = Path(folder)
-    document = read_document(place)
-    result: Result | Review = Review(document)
-    if isinstance(document, SelectionDocument):
-        path = folder_of(place) / HOLDOUT_NAME
-        has_rows = document.model is not None and path.is_file()
-        rows = read_holdout_rows(path, document) if has_rows else None
-        result = Result(replace(read_run(place), holdout_rows=rows))
-    if document.format_version < document.FORMAT:
-        result._stored = read_stored(place)
-    return result
+    if not isinstance(document := read_document(place), SelectionDocument):
+        return Review(document)
+    path = folder_of(place) / HOLDOUT_NAME
+    has_rows = document.model is not None and path.is_file()
+    rows = read_holdout_rows(path, document) if has_rows else None
+    return Result(replace(read_run(place), holdout_rows=rows))

@@ -39,7 +39,7 @@ _REVIEW_HELPS = (
     ("exclude", "Leave this column out when looking for similar rows."),
     ("keep_sensitive", "Count the sensitive columns too when looking for similar rows."),
     ("weight", "Each row's weight in the measures."),
-    ("person", "An id: one person's rows count once in the tests. A plain one is found unasked."),
+    ("person", "An id: one person's rows count once in the intervals and tests."),
     ("current_score", "The scores of the model in use."),
     ("approval_rate", "In place of --approved: approve this share of the rows, best score first."),
     ("objective", "Judge by the gaps, or by the lowest ratio of approval rates."),
@@ -323,7 +323,9 @@ def importance(
     outcome = outcome_from(column.take(rows), roles.favourable or None)
     job = ImportanceJob(
         build_problem(
-            loaded.table, replace(roles, favourable=any_split(column), count_unlabelled=False)
+            loaded.table,
+            replace(roles, favourable=any_split(column), count_unlabelled=False),
+            takes_found_person=False,
         ),
         outcome,
         settings,

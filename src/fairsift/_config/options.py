@@ -136,8 +136,8 @@ class Roles:
     keep_sensitive: bool = _role(False, None, "Treat sensitive columns as inputs too.")
     weight: str | None = _column("Each row's weight, in training and in the measures.")
     person: str | Literal[False] | None = _column(
-        "An id: one person's rows stay on one side of every split. A plain one is found unasked.",
-        off=("--no-person", "Count every row as a person of its own, whatever ids it has."),
+        "An id: one person's rows stay on one side of every split.",
+        off=("--no-person", "Look for no column that names people with several rows."),
     )
     together: tuple[tuple[str, ...], ...] = _role(
         (),

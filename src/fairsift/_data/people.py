@@ -6,6 +6,7 @@ the row itself does. A copy's match is gone as soon as any value changes.
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -59,6 +60,27 @@ LARGEST_SHARE = 0.1
 _MOST_PROBED, _FEWEST_REPEATED = 5_000, 5
 
 
+class FoundPerson(NamedTuple):
+    """A column that plainly names people with several rows."""
+
+    n_people: int
+    n_rows: int
+    column: str
+
+    def notice(self, is_taken: bool) -> Notice:
+        counts = f"{self.n_people:,} ids share {self.n_rows:,} rows"
+        message = (
+            f"{self.column!r} is taken for the id of a person, since {counts}. One person's rows "
+            "count once in the intervals and stay on one side of every split that fairsift makes, "
+            "and no model is given the id. If that is wrong, add --no-person (person=False)."
+            if is_taken
+            else f"{self.column!r} looks like the id of a person, since {counts}. One person on "
+            "both sides of a split makes the scores too good, and the intervals too narrow. If so, "
+            f"add --person {self.column} (in Python, person= or groups=)."
+        )
+        return Notice("repeated_person", self.column, message)
+
+
 def person_ids(column: Column) -> Ints:
     """One number for each person. A row without an id is a person of its own."""
     ids = np.unique(column.values, return_inverse=True)[1]
@@ -71,11 +93,8 @@ def found_person(
     sensitive: Sequence[Column],
     passed_over: Collection[str | None],
     copies: Ints | None,
-) -> Notice | None:
-    """Find the column that plainly names people with several rows, and give the notice about it.
-
-    An id that repeats only with its copied row is no sign of anything.
-    """
+) -> FoundPerson | None:
+    """An id that repeats only with its copied row is no sign of anything."""
     rows = np.arange(table.n_rows)
     rows = rows if copies is None else rows[copies == rows]
     taken = {*passed_over, *(column.name for column in sensitive)}
@@ -95,16 +114,7 @@ def found_person(
         pairs = order[some], order[some + 1]
         if (is_named and has_few_rows) or _acts_as_a_person(column, table, sensitive, *pairs):
             found.append((is_named, n_people, len(known), column.name))
-    if not found:
-        return None
-    _, n_people, n_rows, name = max(found)
-    message = (
-        f"{name!r} is taken for the id of a person, since {n_people:,} ids share {n_rows:,} rows. "
-        "One person's rows count once in the intervals and stay on one side of every split that "
-        "fairsift makes, and no model is given the id. If that is wrong, add --no-person "
-        "(person=False)."
-    )
-    return Notice("repeated_person", name, message)
+    return FoundPerson(*max(found)[1:]) if found else None
 
 
 def _is_named_for_a_person(name: str) -> bool:
@@ -181,7 +191,12 @@ def find_copies(inputs: Table, others: Sequence[Column]) -> Ints | None:
     return np.where(copied[kind], firsts[kind], np.arange(len(keys)))
 
 
-def copies_notice(copies: Ints) -> Notice:
+def repeat_notices(copies: Ints | None, found: FoundPerson | None, is_taken: bool) -> list[Notice]:
+    notices = [] if copies is None else [_copies_notice(copies)]
+    return notices + ([found.notice(is_taken)] if found else [])
+
+
+def _copies_notice(copies: Ints) -> Notice:
     count = int((copies != np.arange(len(copies))).sum())
     message = (
         f"{count:,} of the {len(copies):,} rows are copies of another row, ids apart. Copies stay "

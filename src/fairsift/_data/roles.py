@@ -11,10 +11,11 @@ from fairsift._arrays import Bools, Floats, Ints
 from fairsift._config.options import Roles
 from fairsift._data.doubts import bare_number_notices, filter_notices, unknown_group_notices
 from fairsift._data.people import (
-    copies_notice,
+    FoundPerson,
     find_copies,
     found_person,
     person_ids,
+    repeat_notices,
     united,
 )
 from fairsift._data.probabilities import attribute_from_probabilities, likeliest, rounding
@@ -55,11 +56,14 @@ def build_problem(
     roles: Roles,
     other_attributes: Sequence[Attribute] = (),
     scores: Sequence[str] = (),
+    *,
+    takes_found_person: bool = True,
 ) -> BuiltProblem:
     """`other_attributes` have one code for each row of the table, but do not come from it.
 
     A row is left out if it lacks one of the `scores`, which are no candidates. Without a target,
-    as in an audit of decisions alone, no row's outcome is favourable.
+    as in an audit of decisions alone, no row's outcome is favourable. Unless it
+    `takes_found_person`, a column that plainly names people only gets a warning.
     """
     scores = [*dict.fromkeys(filter(None, [roles.current_score, *scores]))]
     whole, (chosen, table) = table, filtered(table, roles.where)
@@ -85,10 +89,11 @@ def build_problem(
     required = sorted(map(candidates.index, needed))
     _check_limit(roles.max_features, len(required))
     people = person_ids(known.column(roles.person)) if roles.person else None
-    copies, repeats = repeats_in(known, roles, attributes, candidates, scores)
-    if repeats and (found := repeats[-1]).code == "repeated_person":
+    copies, found = repeats_in(known, roles, attributes, candidates, scores)
+    if found and takes_found_person:
         built = build_problem(whole, replace(roles, person=found.column), other_attributes, scores)
-        return replace(built, notices=(*built.notices, found), people=None)
+        return replace(built, notices=(*built.notices, found.notice(is_taken=True)), people=None)
+    repeats = repeat_notices(copies, found, is_taken=False)
     score = roles.current_score
     problem = Problem(
         features=known.select(candidates),
@@ -144,8 +149,8 @@ def repeats_in(
     attributes: Sequence[Attribute],
     inputs: Sequence[str],
     scores: Sequence[str] = (),
-) -> tuple[Ints | None, list[Notice]]:
-    """The number that each row shares with its copies, and notices of copies and of people."""
+) -> tuple[Ints | None, FoundPerson | None]:
+    """The number that each row shares with its copies, and any id that the user did not name."""
     sensitive = [
         table.column(each.column)
         if each.column
@@ -154,13 +159,12 @@ def repeats_in(
     ]
     outcome = [table.column(roles.target)] if roles.target else []
     copies = find_copies(table.select([*inputs, *scores]), [*outcome, *sensitive])
-    notices = [] if copies is None else [copies_notice(copies)]
-    if roles.person is None:
-        used = [roles.target, roles.weight, roles.split_by, *roles.require, *roles.current]
-        used += [*scores, *(name for names in roles.together for name in names)]
-        names = [table.column(name).name for name in used if name]
-        notices += filter(None, [found_person(table, sensitive, names, copies)])
-    return copies, notices
+    if roles.person is not None:
+        return copies, None
+    used = [roles.target, roles.weight, roles.split_by, *roles.require, *roles.current]
+    used += [*scores, *(name for names in roles.together for name in names)]
+    names = [table.column(name).name for name in used if name]
+    return copies, found_person(table, sensitive, names, copies)
 
 
 def without_columns(problem: Problem, names: Iterable[str]) -> Problem:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 from fairsift._documents.figures import Comparisons, Estimate, Number, Verdict
@@ -188,6 +188,10 @@ class AuditDocument:
     within: tuple[str, ...] = ()
     strata: tuple[Stratum, ...] = ()
 
+    @property
+    def has_error_rates(self) -> bool:
+        return any(g.estimate(rate).defined for g in self.groups for rate in ("fpr", "fnr"))
+
     def groups_of(self, attribute: AuditedAttribute) -> list[AuditedGroup]:
         groups = self.intersections if attribute.intersection else self.groups
         return [group for group in groups if group.attribute == attribute.name]
@@ -222,6 +226,7 @@ class ComparisonDocument:
     detectable: tuple[Detectable, ...]
     warnings: tuple[Notice, ...]
     origin: ReviewOrigin
+    as_stored: dict[str, Any] | None = field(default=None, kw_only=True)
 
     @property
     def best_first(self) -> list[ComparedAlternative]:

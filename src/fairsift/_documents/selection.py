@@ -366,6 +366,7 @@ class SelectionDocument:
     model: ModelRecord | None = None
     # The digest of the rest of this document, by which the report and an export name the run.
     run: str = ""
+    as_stored: dict[str, Any] | None = field(default=None, kw_only=True)
 
 
 def settings_texts(settings: Mapping[str, Any]) -> list[str]:

@@ -14,9 +14,25 @@ ENTRY_PAGE = "alternative-{}.html"
 
 
 def plain(document: Any) -> Any:
-    """In JSON's own types, with None for a number that is undefined."""
+    """In JSON's own types, with None for a number that is undefined.
+
+    A document of an older format also gets every key that it had `as_stored`.
+    """
     text = json.dumps(document, default=lambda v: v.tolist() if hasattr(v, "tolist") else vars(v))
-    return json.loads(text, parse_constant=lambda _: None)
+    found = json.loads(text, parse_constant=lambda _: None)
+    return (
+        _with_retired_keys(found, found.pop("as_stored", None))
+        if isinstance(found, dict)
+        else found
+    )
+
+
+def _with_retired_keys(document: Any, stored: Any) -> Any:
+    if isinstance(document, list) and isinstance(stored, list) and len(document) == len(stored):
+        return [*map(_with_retired_keys, document, stored)]
+    if isinstance(document, dict) and isinstance(stored, dict):
+        return stored | {key: _with_retired_keys(v, stored.get(key)) for key, v in document.items()}
+    return document
 
 
 def json_text(document: Any) -> str:

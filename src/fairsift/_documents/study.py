@@ -33,6 +33,7 @@ class MethodResult(Costs):
     candidates: int
     groups: list[dict[str, Any]]
     folds: list[FoldResult]
+    verdicts: dict[str, str]
 
 
 class PairResult(TypedDict):

@@ -191,7 +191,9 @@ def store_models(
     packer = _Packer(fitted, StoredModels(folder, digest), asked)
     for key in fitted.finals:
         packer.add(key)
-    hashes = {f"rows-{place}.hashes": each for place, each in enumerate(fitted.hashes)}
+    hashes = {
+        f"rows-{place}.hashes": each for place, each in enumerate(fitted.hashes) if packer.models
+    }
     packer.files |= {file: each.hashes.tobytes() for file, each in hashes.items()}
     columns = {file: each.columns for file, each in hashes.items()}
     manifest = Manifest(

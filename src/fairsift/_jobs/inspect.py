@@ -14,6 +14,7 @@ from fairsift._checks.columns import (
 from fairsift._config.options import Roles
 from fairsift._config.running import DEFAULT_HOLDOUT
 from fairsift._data.doubts import unknown_group_notices
+from fairsift._data.people import repeat_notices
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.roles import repeats_in
 from fairsift._data.rules import attribute_from, favourable_rows, parse_spec
@@ -41,7 +42,7 @@ def inspect_table(loaded: LoadedTable, roles: Roles) -> Inspection:
     features = Table(tuple(column for column in others.columns if column.name not in unwanted))
     notices = [*useless, *proxy_notices(features, attributes), *small_group_notices(attributes)]
     notices += unknown_group_notices(table, attributes)
-    notices += repeats_in(table, roles, attributes, features.names)[1]
+    notices += repeat_notices(*repeats_in(table, roles, attributes, features.names), is_taken=True)
     detectable: tuple[Detectable, ...] = ()
     if outcome is not None:
         favoured = None if favourable is None else favourable_rows(outcome, favourable)

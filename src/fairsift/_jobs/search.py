@@ -46,7 +46,7 @@ class Searched:
                 finals.update({candidate: final for candidate, (final, _) in models.items()})
                 return {candidate: final.rule for candidate, final in finals.items()}
 
-            found = found.within_volume(rules_of, rules_of([found.best]))
+            found = found.within_volume(rules_of, rules_of([found.best]), scorer.problem.n_rows)
         return found, finals[found.best]
 
 

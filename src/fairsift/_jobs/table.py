@@ -66,8 +66,8 @@ class Job:
     def run(self, source: Any, request: Request, observer: Observer) -> Answer:
         """Ctrl-C in a search saves and shows the best so far, and is then raised."""
         outputs = RESULT_NAME, REPORT_NAME, *self.files
-        latest = max(job.document.FORMAT for job in JOBS.values())
-        with Workspace(request.execution, outputs, latest) as workspace:
+        formats = {name: job.document.FORMAT for name, job in JOBS.items()}
+        with Workspace(request.execution, outputs, formats) as workspace:
             answer = self.work(source, request, workspace, observer)
             document, save = answer.document, partial(self._save, answer, workspace)
             folder = deliver(document, save, self.view, document.warnings, observer)
@@ -134,11 +134,6 @@ def read_run(place: Path) -> SelectionAnswer:
             "folder of a select."
         )
     return SelectionAnswer(document, StoredModels(folder, result_digest(stored)), folder=folder)
-
-
-def read_stored(place: Path) -> dict[str, Any]:
-    """A result as plain data, as its release wrote it."""
-    return read_json(_result_path(place))
 
 
 def read_selection(place: Path) -> SelectionDocument:

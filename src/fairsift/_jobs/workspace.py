@@ -17,6 +17,7 @@ from fairsift._documents.storage import (
     ENTRY_PAGE,
     REPORT_NAME,
     RESULT_NAME,
+    check_version,
     job_of,
     read_json,
 )
@@ -51,15 +52,18 @@ _FREE_SETTINGS = {
 class Workspace(ExitStack):
     """`outputs` names the files that the job writes in its folder, if it has one.
 
-    A result there of a later format than `known_format` is refused.
+    A result there of a later format than its job's in `known_formats` is refused.
     """
 
     def __init__(
-        self, execution: Execution, outputs: Collection[str] = (), known_format: int | None = None
+        self,
+        execution: Execution,
+        outputs: Collection[str] = (),
+        known_formats: Mapping[str, int] | None = None,
     ) -> None:
         super().__init__()
         self.folder, self._execution, self._outputs = execution.out, execution, outputs
-        self._known_format = known_format
+        self._known_formats = known_formats or {}
         self._log: ScoreLog | None = None
         self._today = date.today().isoformat()
 
@@ -132,8 +136,15 @@ class Workspace(ExitStack):
         request = digest([dict(sources) or parts, words, own_learner, parts["seed"]])
         if stored and stored.get("request") != request:
             excused = set() if "request" in stored else self._revised_since_format_1(parts, sources)
-            if problem.has_copies and "request" not in stored:
-                excused |= {*_ROWS}  # That release split copies apart.
+            named = {name for name, _ in words}
+            is_dealt_anew = (
+                problem.has_copies
+                or (problem.person_column is not None and "person" not in named)
+                or (problem.labelled is not None and "count_unlabelled" not in named)
+            )
+            if is_dealt_anew and "request" not in stored:
+                # That release split copies and people apart, and left out rows with no outcome.
+                excused |= {*_ROWS}
             uncompared = {"request", "version of the measures", _DAY, *excused}
             for name in {**parts, **stored}:
                 if name not in uncompared and parts.get(name) != stored.get(name):
@@ -177,7 +188,12 @@ class Workspace(ExitStack):
     def _stored_result(self) -> dict[str, Any]:
         assert self.folder is not None
         path = self.folder / RESULT_NAME
-        return read_json(path, self._known_format) if os.path.exists(path) else {}
+        stored = read_json(path) if os.path.exists(path) else {}
+        if known := self._known_formats:
+            check_version(
+                path, stored.get("format_version"), known.get(job_of(stored), known["select"])
+            )
+        return stored
 
     def _taken(self, by: str) -> InputError:
         return InputError(f"{self.folder} holds {by}. Nothing was overwritten. Use another folder.")

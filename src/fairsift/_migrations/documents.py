@@ -21,7 +21,7 @@ def upgraded_comparison(stored: Stored) -> Stored:
     if stored.get("format_version") != 1:
         return stored
     upgraded: Stored = _each_dict(_each_dict(stored, _without_tests), _with_rule_in_words)
-    return upgraded
+    return upgraded | {"as_stored": stored}
 
 
 def upgraded_check(stored: Stored) -> Stored:
@@ -49,15 +49,6 @@ def upgraded_manifest(stored: Stored) -> Stored:
     setup, roles = stored["setup"], stored["setup"]["roles"]
     roles = roles | {"count_unlabelled": roles.get("count_unlabelled") or None}
     return stored | {"setup": setup | {"roles": roles}, "row_hashes": {}}
-
-
-def with_retired_keys(document: Any, stored: Any) -> Any:
-    """A document as plain data, with every key that was stored and that it no longer has."""
-    if isinstance(document, list) and isinstance(stored, list) and len(document) == len(stored):
-        return [*map(with_retired_keys, document, stored)]
-    if isinstance(document, dict) and isinstance(stored, dict):
-        return stored | {key: with_retired_keys(v, stored.get(key)) for key, v in document.items()}
-    return document
 
 
 def _each_dict(stored: Any, change: Callable[[Stored], Stored]) -> Any:

@@ -63,7 +63,7 @@ def rates_of(attribute: AuditedAttribute) -> list[Heading]:
 def caveat(document: AuditDocument) -> str:
     text = "The figures show differences between groups, and not their causes."
     if document.origin.target:
-        return text
+        return text if document.has_error_rates else f"These rows give no error rates. {text}"
     return f"No outcome was given, so accuracy and error rates are unknown. {text}"
 
 
@@ -131,7 +131,7 @@ def show_audit(console: Console, document: AuditDocument) -> None:
         console.print()
     for attribute in document.attributes:
         say(console, f"the reference is {attribute.reference}.", f"{attribute.name}: ")
-        measures = [*rates_of(attribute), *(labels.ERROR_RATES if document.origin.target else ())]
+        measures = [*rates_of(attribute), *(labels.ERROR_RATES if document.has_error_rates else ())]
         console.print(_group_table(document.groups_of(attribute), measures))
         console.print()
         if document.strata and not attribute.intersection:

@@ -1,5 +1,6 @@
 """What a search found, as plain data."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -60,10 +61,13 @@ class SearchResult:
     def failures(self) -> list[Trial]:
         return [trial for trial in self.trials if trial.failure]
 
-    def within_volume(self, rules_of: Callable[[Sequence[Candidate]], Rules], rules: Rules) -> Self:
+    def within_volume(
+        self, rules_of: Callable[[Sequence[Candidate]], Rules], rules: Rules, n_rows: int
+    ) -> Self:
         """Pass over an answer whose tied scores keep it from the baseline's approval rate.
 
-        `rules` has those of the final models so far, and `rules_of` fits more of them.
+        `rules` has those of the final models so far, and `rules_of` fits more of them. On few
+        training rows, a rate may be off by its standard error.
         """
         usual = rules[self.baseline].reached if self.baseline in rules else None
 
@@ -72,11 +76,14 @@ class SearchResult:
                 return 0.0
             return min(abs(rule.reached - aim) for aim in (rule.rate, usual) if aim is not None)
 
-        if miss(rule := rules[self.best]) <= MOST_VOLUME_CHANGE or not self.runners_up:
+        rule = rules[self.best]
+        rate = rule.rate or 0.0
+        most = max(MOST_VOLUME_CHANGE, math.sqrt(rate * (1 - rate) / n_rows))
+        if miss(rule) <= most or not self.runners_up:
             return self
         rules = rules_of([self.baseline, *self.runners_up])
         for each in self.runners_up:
-            if each in rules and miss(rules[each]) <= MOST_VOLUME_CHANGE:
+            if each in rules and miss(rules[each]) <= most:
                 message = (
                     "The search's first choice was passed over. So many rows share a score under "
                     f"it that it would approve {rule.reached:.1%} of them, and not {rule.rate:.1%}."

@@ -30,7 +30,6 @@ _KEY_OF_FLAG = (
     (r"--missing ([^\s',]+=[^\s',]+)", r"--missing '\1'"),
     ("--missing '", "read.missing = '"),
     (r"--(decimal|encoding|header|separator|sheet|skip)\b", r"read.\1"),
-    (r"add --no-person \(person=False\)", "set person = false"),
     (r"\bpass read\.", "set read."),
 )
 
@@ -72,11 +71,7 @@ class Pair:
 
 
 def load_pairs(
-    study: Study,
-    dataset: str,
-    data_dir: Path | None = None,
-    finds_person: bool = True,
-    copies_apart: bool = False,
+    study: Study, dataset: str, data_dir: Path | None = None, copies_apart: bool = False
 ) -> dict[str, Pair]:
     """The data set's pairs, by attribute. Files are downloaded if need be."""
     recipe, key = study.datasets[dataset], f"datasets.{dataset}"
@@ -98,13 +93,15 @@ def load_pairs(
         max_features=recipe.max_features,
         keep_sensitive=study.keep_sensitive,
         weight=recipe.weight,
-        person=recipe.person if finds_person else recipe.person or False,
+        person=recipe.person,
         count_unlabelled=False,
     )
     pairs = {}
     for attribute in recipe.sensitive:
         with under_key(key):
-            built = build_problem(table, replace(roles, sensitive=(attribute,)))
+            built = build_problem(
+                table, replace(roles, sensitive=(attribute,)), takes_found_person=False
+            )
             if copies_apart and built.problem.has_copies:
                 built = _with_copies_apart(built)
             if not built.problem.features.columns:

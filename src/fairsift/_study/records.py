@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from fairsift._data.fingerprint import digest
+from fairsift._documents.figures import Outcome
 from fairsift._errors import InputError
 from fairsift._io.files.write import write_atomically
 from fairsift._measures import MEASURES, Scores
@@ -73,6 +74,10 @@ class _Line(_Stored):
     judge: str
     rows: str
 
+    @property
+    def rival_key(self) -> str:
+        return f"{self.key} {self.judge}"
+
 
 class FoldRecord(_Line):
     fold: int
@@ -81,10 +86,14 @@ class FoldRecord(_Line):
 
 
 class PooledRecord(_Line):
-    """Neighbours cross folds, so pooled consistency cannot be had from the folds' own results."""
+    """Neighbours cross folds, so pooled consistency cannot be had from the folds' own results.
+
+    `verdicts` has the outcome against each other method, by that one's `rival_key`.
+    """
 
     folds: tuple[int, ...]
     consistency: float | None
+    verdicts: dict[str, Outcome] = {}
 
 
 Record: TypeAlias = FoldRecord | PooledRecord

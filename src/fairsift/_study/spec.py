@@ -84,7 +84,7 @@ class DataSet(Source):
     require: Names = []
     max_features: int | None = Field(default=None, ge=1)
     weight: str | None = None
-    person: str | Literal[False] | None = None
+    person: str | None = None
     read: Reading = Reading()
     first_folds: int | None = Field(default=None, ge=1)
     note: str = ""

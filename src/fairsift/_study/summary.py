@@ -75,8 +75,13 @@ def _pair(study: Study, dataset: str, attribute: str, results: Results | None) -
     methods: dict[str, Entry] = {}
     folds: list[int] = []
     if results:
-        for name, records in results.comparable(attribute).items():
-            methods[name] = _method(records, results)
+        begun = results.comparable(attribute)
+        for name, records in begun.items():
+            stored = pooled.verdicts if (pooled := results.pooled(records)) else {}
+            rivals = {each.against for each in study.comparisons if each.method == name}
+            keys = {other: begun[other][0].rival_key for other in begun if other in rivals}
+            verdicts = {other: stored[key] for other, key in keys.items() if key in stored}
+            methods[name] = _method(records, results) | {"verdicts": verdicts}
             folds = [record.fold for record in records]
     planned = Part().folds(study, dataset)
     return {

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from fairsift._checks.columns import column_notices
@@ -16,11 +16,12 @@ from fairsift._parallel.dask_worker import stop_if_abandoned
 from fairsift._parallel.threads import POLL_SECONDS, interruptibly
 from fairsift._study.folder import LOGS, Results
 from fairsift._study.folds import FoldTask, Unit, log_folder, run_fold
-from fairsift._study.judging import held_out_decisions, pooled_scores
+from fairsift._study.judging import held_out_model, scores_and_outcomes
 from fairsift._study.pairs import Pair, load_pairs, under_key
 from fairsift._study.part import Part
 from fairsift._study.records import FoldRecord, PooledRecord, stored_score
 from fairsift._study.spec import Study
+from fairsift._verdict.judge import ScoredModel
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,9 @@ def plan(
 
 
 def checked_pairs(results: Results, data_dir: Path | None) -> dict[str, Pair]:
-    """A folder keeps the folds with which it began, even if they divide a person or copies."""
-    for finds_person, copies_apart in (True, False), (False, False), (False, True):
-        pairs = load_pairs(results.study, results.dataset, data_dir, finds_person, copies_apart)
-        clustered = (pair for pair in pairs.values() if pair.problem.clusters is not None)
-        if not any(map(results.has_other_rows, clustered)):
-            break
+    pairs = load_pairs(results.study, results.dataset, data_dir)
+    if any(pair.problem.has_copies and results.has_other_rows(pair) for pair in pairs.values()):
+        pairs = load_pairs(results.study, results.dataset, data_dir, copies_apart=True)
     for pair in pairs.values():
         results.check_rows(pair)
     return pairs
@@ -111,18 +109,34 @@ def lacks_pooling(results: Results) -> list[tuple[str, str, list[FoldRecord]]]:
 
 
 def pool(results: Results, pairs: Mapping[str, Pair], *, save: bool = True) -> None:
-    """No decision is stored, so pooled consistency has the final learners trained again."""
-    for attribute, method, records in lacks_pooling(results):
-        pair, judge, first = pairs[attribute], results.study.methods[method].judge, records[0]
-        decisions = {
-            record.fold: held_out_decisions(pair.fold(record.fold), record.selection, judge)
-            for record in records
+    """No decision is stored, so pooled consistency and verdicts have the learners trained again."""
+
+    @cache
+    def by_fold(attribute: str, method: str) -> dict[int, ScoredModel]:
+        pair, judge = pairs[attribute], results.study.methods[method].judge
+        return {
+            record.fold: held_out_model(pair.fold(record.fold), record.selection, judge)
+            for record in results.comparable(attribute)[method]
         }
-        scores = interruptibly(partial(pooled_scores, pair, decisions))
+
+    for attribute, method, records in lacks_pooling(results):
+        begun, own = results.comparable(attribute), by_fold(attribute, method)
+        names = [
+            c.against
+            for c in results.study.comparisons
+            if c.method == method and c.against in begun
+        ]
+        rivals = [by_fold(attribute, name) for name in names]
+        scores, outcomes = interruptibly(
+            partial(scores_and_outcomes, pairs[attribute], own, rivals)
+        )
         pooled = PooledRecord(
-            **first.model_dump(exclude={"fold", "selection", "held_out"}),
-            folds=tuple(decisions),
+            **records[0].model_dump(exclude={"fold", "selection", "held_out"}),
+            folds=tuple(own),
             consistency=stored_score(scores.consistency),
+            verdicts={
+                begun[name][0].rival_key: each for name, each in zip(names, outcomes, strict=True)
+            },
         )
         if save:
             results.store.add(pooled)

@@ -149,7 +149,7 @@ class Holdout:
                 fitted.update(self.fitted([found.baseline, *lacking], found.rate) | fitted)
             return {candidate: each.rule for candidate, each in fitted.items()}
 
-        found = found.within_volume(rules_of, rules_of(()))
+        found = found.within_volume(rules_of, rules_of(()), self.train.n_rows)
         models = Contenders(fitted[found.best], incumbent or fitted[found.baseline])
         if incumbent or everything != found.baseline:
             models = models._replace(all_features=fitted.get(everything, models.baseline))

@@ -149,6 +149,14 @@ CALLABLES = (
 
 # Such a key must still be there, whatever it now says.
 ANY = "(any)"
+_FINDINGS = re.compile(r"/verdict/(outcome|gains|losses|also_narrowed|also_widened|tested)(/|$)")
+# The draws of a search's bootstrap have changed, and calibration is judged from stored scores too.
+_RESAMPLED = re.compile(
+    r"/evidence/(holdout|refit|outer|column_effects)/.*/(low|high)$|/calibration\b|/tenths$"
+)
+_NEW_ON_PURPOSE = re.compile(r"/format_version$|^/document/run$")
+# These are held to an approval rate, whose cut-offs are now placed more exactly.
+_WITH_NEW_CUTOFFS = {"lgaffs, current score", "lgaffs, approval rate"}
 _FREE = {"text", "notes", "sentences", "findings", "remark", "date", "versions", "command"}
 _FREE |= {"decisions", "seconds", "cpu_seconds"}
 
@@ -224,9 +232,26 @@ def changes(now, released, path=""):
     return found
 
 
+def lasting_changes(name, released):
+    """How a case now differs from its `released` answer, but for what was changed on purpose."""
+    changed = changes(lasting_answer(name), released)
+    if name in _WITH_NEW_CUTOFFS:
+        changed = apart_from_the_cutoffs(changed)
+    return unintended(changed)
+
+
+def unintended(changed):
+    return {
+        path: (then, now)
+        for path, (then, now) in changed.items()
+        if not (first.RETIRED.search(path) or _NEW_ON_PURPOSE.search(path))
+        if now == "missing" or not (_FINDINGS.search(path) or _RESAMPLED.search(path))
+    }
+
+
 def apart_from_the_cutoffs(changed):
     """For a run in which a model's cut-off missed its approval rate, and has been corrected."""
-    follows = r"/(holdout|verdict|cutoff|figures|warnings|holdout\.csv)(/|$)"
+    follows = r"/(holdout|verdict|cutoff|swaps|swap_outcomes|figures|warnings|holdout\.csv)(/|$)"
     return {path: pair for path, pair in changed.items() if not re.search(follows, path)}
 
 
@@ -238,6 +263,8 @@ def _is_same(now, released):
 
 def _lost_warnings(now, released, path):
     """More may be given, and in any order."""
+    # The cases are run with --no-person, which asks for no such warning.
+    released = [old for old in released if old["code"] != "repeated_person"]
     lost = [old for old in released if all(changes(new, old) for new in now)]
     return {path: (lost, "missing")} if lost else {}
 

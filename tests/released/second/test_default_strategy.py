@@ -5,7 +5,7 @@ The pins in test_figures.py hold for good.
 
 import pytest
 
-from tests.released.cases import document
+from tests.released.cases import RETIRED, document
 from tests.released.second import cases
 
 RELEASED = cases.stored("answers")
@@ -14,6 +14,8 @@ SEARCHES = [name for name, line in cases.DEFAULT_STRATEGY.items() if line.starts
 
 def _keys(value, path=""):
     """Of dicts within dicts. What a list or `changed_settings` holds depends on the answer."""
+    if RETIRED.search(path):
+        return set()
     if not isinstance(value, dict) or path.endswith("/changed_settings"):
         return {path}
     return {path}.union(*(_keys(item, f"{path}/{key}") for key, item in value.items()))

@@ -11,4 +11,4 @@ RELEASED = cases.stored("answers")
 @pytest.mark.parametrize("name", cases.LASTING)
 def test_a_job_gives_the_figures_that_it_did(name):
     second.skip_if_the_learner_has_changed(second.LASTING[name])
-    assert second.changes(second.lasting_answer(name), RELEASED[name]) == {}
+    assert second.lasting_changes(name, RELEASED[name]) == {}

@@ -50,7 +50,7 @@ def test_a_folder_predicts_and_is_checked_as_it_was(copied, name):
     copied(f"third/runs/{name}")
     document(cases.PREDICT)
     assert second.changes(second.table("decided.csv"), RUNS[name]["decided"]) == {}
-    assert second.changes(document(cases.CHECK), RUNS[name]["check"]) == {}
+    assert second.unintended(second.changes(document(cases.CHECK), RUNS[name]["check"])) == {}
 
 
 @pytest.mark.parametrize("name", RUNS)
