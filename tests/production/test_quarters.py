@@ -47,6 +47,7 @@ def test_booked_loans_give_everyones_ratio_and_no_error_rate(result):
         is found["summary"]["gaps"]["fnr_balance"]["selected"]["value"]
         is None
     )
+    assert value(found, "bad_rate", "baseline") is found["detectable"][0]["fnr"] is None
     assert found["text"].startswith("Gap narrowed, accuracy unknown")
     assert "Only the approved have outcomes" in found["text"]
     assert (

@@ -121,7 +121,10 @@ def build_problem(
         notices += bare_number_notices(known.column(name), roles)
     if roles.weight is not None:
         notices += _weight_notices(known.column(roles.weight))
-    notices += [*_missing_groups(attributes, is_trained=not scores or score is not None), *repeats]
+    notices += [
+        *_missing_groups(attributes, is_trained=bool(target) and (not scores or score is not None)),
+        *repeats,
+    ]
     return BuiltProblem(problem, excluded, tuple(notices), chosen[rows], people)
 
 

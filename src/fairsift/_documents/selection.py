@@ -1,7 +1,8 @@
 """The document of `select`. A part that has a default is one that an earlier release lacked."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, TypeAlias
 
 from fairsift._documents.explanation import (
@@ -42,6 +43,11 @@ class Detectable:
     @property
     def text(self) -> str:
         return self.said_of("held-out rows")
+
+    def measurable_in(self, compared: Comparisons) -> "Detectable":
+        return (
+            replace(self, fpr=math.nan, fnr=math.nan) if compared.lacks_refused_outcomes else self
+        )
 
     def said_of(self, noun: str) -> str:
         sizes = {each.rate_name: getattr(self, each.rate) for each in GROUP_MEASURES.values()}

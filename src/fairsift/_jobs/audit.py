@@ -30,7 +30,7 @@ from fairsift._stats.comparison import Predictions, compare
 from fairsift._stats.intersections import intersections
 from fairsift._stats.resampling import Resampler
 from fairsift._stats.stratified import stratum_tables
-from fairsift._verdict.notes import ONLY_APPROVED, basis_notes
+from fairsift._verdict.notes import ONLY_APPROVED_AUDITED, basis_notes
 
 
 def audit(source: Any, request: Request, workspace: Workspace, observer: Observer) -> Answer:
@@ -92,7 +92,7 @@ def audit(source: Any, request: Request, workspace: Workspace, observer: Observe
         f"Of {problem.n_rows:,} rows{weighted}, {share:.1%} were approved.",
         *findings(tables, problem.n_rows, stratum_names, by_stratum),
         *basis_notes(found, problem.n_rows, problem.n_unlabelled, "rows"),
-        *[ONLY_APPROVED] * only_approved,
+        *[ONLY_APPROVED_AUDITED] * only_approved,
     )
     document = AuditDocument(
         format_version=AuditDocument.FORMAT,

@@ -137,7 +137,9 @@ def check(source: Recheck, request: Request, workspace: Workspace, observer: Obs
         current_score=roles.current_score or Account(earlier).baseline_name,
         similarity_columns=problem.features.names,
         comparisons=tuple(comparisons),
-        detectable=detectable_gaps(problem) if comparisons else (),
+        detectable=tuple(
+            d.measurable_in(c.evidence) for c in comparisons for d in detectable_gaps(problem)
+        ),
         warnings=(
             *run.notices_for_use(),
             *_seen_notices(is_seen),

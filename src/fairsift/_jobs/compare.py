@@ -61,7 +61,9 @@ def compare(source: Any, request: Request, workspace: Workspace, observer: Obser
         current_score=current.name,
         similarity_columns=problem.features.names,
         comparisons=comparisons,
-        detectable=detectable_gaps(problem),
+        detectable=tuple(
+            each.measurable_in(comparisons[0].evidence) for each in detectable_gaps(problem)
+        ),
         warnings=(
             *data.notices,
             *built.notices,

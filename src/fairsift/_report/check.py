@@ -1,8 +1,10 @@
 """The page and the terminal view of `check`."""
 
+from dataclasses import replace
+
 from rich.console import Console
 
-from fairsift._documents.figures import HEADLINES, Comparison, Figure, Summary
+from fairsift._documents.figures import HEADLINES, NO_FIGURE, Comparison, Figure, Summary
 from fairsift._documents.production import LARGE_SHIFT, MODERATE_SHIFT, CheckDocument
 from fairsift._report.labels import listed, number
 from fairsift._report.pages import render
@@ -63,7 +65,7 @@ def check_page(run: CheckDocument) -> str:
         alerts=alerts(run.warnings) if run.seen_rows else [*seen, *alerts(run.warnings)],
         caveats=[*(seen if run.seen_rows else ()), *drift[:_MOST_NAMED]],
         detectable=detectable.get(pair.by_concern[0].attribute, "") if pair else "",
-        now=summary_lines(run.summary),
+        now=_comparable_lines(run),
         then=summary_lines(run.earlier.summary),
         shifts=(MODERATE_SHIFT, LARGE_SHIFT),
     )
@@ -84,6 +86,12 @@ def show_check(console: Console, run: CheckDocument) -> None:
         show_figures(console, "New rows", names, {"Approved": lines["Approved"], **rates, **lines})
         say(console, run.text)
     say(console, _drift_text(run), "Drift: ")
+
+
+def _comparable_lines(run: CheckDocument) -> dict[str, Figure]:
+    """An AUC among the approved alone does not belong beside the earlier one of all rows."""
+    is_partial = any(each.evidence.lacks_refused_outcomes for each in run.comparisons)
+    return summary_lines(replace(run.summary, auc=NO_FIGURE) if is_partial else run.summary)
 
 
 def _pair(run: CheckDocument) -> ModelPair | None:

@@ -158,6 +158,7 @@ class ModelPair:
         cells = {
             each.key: ShownFigure(each.title, f"Gap in {each.rate_name}", table.judged(each.key))
             for each in GAPS
+            if not (each.is_error and self.compared.lacks_refused_outcomes)
         }
         if any(each.lowest_impact_ratio.selected.defined for each in self.attributes):
             key = REFERENCE_RATIO if self.is_to_reference(table) else IMPACT_RATIO
@@ -181,8 +182,10 @@ class ModelPair:
         ]
         for each in DECISION_ACCURACY, RANKING_ACCURACY, LIKE_TREATMENT:
             tag = self._held(scores[each.key]) if each.key == self.verdict.accuracy else ()
-            cells.append(ShownFigure(each.name, each.meaning, scores[each.key], *tag))
-        return [cell for cell in cells if cell.figure.selected.defined]
+            is_partial = each is RANKING_ACCURACY and self.compared.lacks_refused_outcomes
+            meaning = "Among the approved alone" if is_partial else each.meaning
+            cells.append(ShownFigure(each.name, meaning, scores[each.key], *tag))
+        return [c for c in cells if c.figure.selected.defined or c.figure.baseline.defined]
 
     def _tagged(self, cell: ShownFigure, measure: str, attribute: str) -> ShownFigure:
         """The verdict may have seen other cut-offs, so a tag needs the cell's own sign too."""

@@ -125,7 +125,7 @@ class ComparisonDraws:
         self.gmean = (
             NO_FIGURE if self.lacks_refused_outcomes else gmean_figure(by_outcome, resampler.tail)
         )
-        self._bad_rate = bad_rate_figure(by_outcome, resampler.tail)
+        self._bad_rate = bad_rate_figure(by_outcome, resampler.tail, self.lacks_refused_outcomes)
 
     def comparison(self, scores: Floats, neighbours: Neighbours) -> Comparison:
         five = {

@@ -12,6 +12,8 @@ from fairsift._metrics.measures import placements
 from fairsift._metrics.neighbours import Neighbours
 from fairsift._stats.resampling import TAIL, Resampler, Shares, figure
 
+_NEARLY_ALL = 0.99
+
 
 def gmean_figure(by_outcome: Shares, tail: float = TAIL) -> Figure:
     """From approvals among the unfavourable rows and among the favourable ones."""
@@ -19,10 +21,19 @@ def gmean_figure(by_outcome: Shares, tail: float = TAIL) -> Figure:
     return figure(np.sqrt((1 - rates[:, :, 0]) * rates[:, :, 1]), tail)
 
 
-def bad_rate_figure(by_outcome: Shares, tail: float = TAIL) -> Figure:
-    """Of those approved who have an outcome, the share for whom it is unfavourable."""
-    approved = by_outcome.approved[:, :, 0, :2]
-    return figure(np.clip(ratio(approved[:, :, 0], approved.sum(axis=2)), 0, 1), tail)
+def bad_rate_figure(by_outcome: Shares, tail: float = TAIL, only_approved: bool = False) -> Figure:
+    """Of those approved who have an outcome, the share for whom it is unfavourable.
+
+    If `only_approved` rows have outcomes, it is undefined for a model that also approves others.
+    The rows that it shares with the model that decided would flatter it.
+    """
+    approved = by_outcome.approved[:, :, 0]
+    known = approved[:, :, :2].sum(axis=2)
+    rates = np.clip(ratio(approved[:, :, 0], known), 0, 1)
+    if only_approved:
+        coverage = np.nan_to_num(ratio(known[0], approved[0].sum(axis=1)))
+        rates[:, coverage < _NEARLY_ALL * coverage.max()] = np.nan
+    return figure(rates, tail)
 
 
 def auc_figure(problem: Problem, scores: Floats, resampler: Resampler) -> Figure:

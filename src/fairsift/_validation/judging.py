@@ -67,7 +67,8 @@ def judged(
         test, models.scored, goal, measures.neighbours, rng, circumstances, gap=gap, earlier=earlier
     )
     validation.models = models
-    validation.add(holdout=compared)
+    detectable = tuple(each.measurable_in(compared) for each in validation.evidence.detectable)
+    validation.add(holdout=compared, detectable=detectable)
     validation.note(*holdout.notices(models), *calibration_notices(compared.calibration))
     validation.note(*holdout.trainer.learner.notices_about(found.best))
 

@@ -24,9 +24,9 @@ def advice(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> 
             f"{known.rows} in each of its two groups."
         )
     if verdict.gains and not comparisons.accuracy(verdict.accuracy).change.defined:
-        if known.is_check:
-            return "Next, read the bad rate and the AUC, which these rows can measure."
-        return "Next, judge accuracy by what these rows can measure, with --accuracy bad-rate."
+        if known.is_check or verdict.accuracy == "auc":
+            return "Next, judge accuracy on rows where the refused have outcomes too."
+        return "Next, judge the ranking of the approved rows, with --accuracy auc."
     if verdict.outcome == "improved":
         if known.is_check:
             return "Next, keep checking as more rows arrive."

@@ -10,9 +10,13 @@ from fairsift._verdict.remaining import remainders
 from fairsift._verdict.wording import MOST_NAMED, as_gap, from_to, widened
 
 NEARLY_ALL = 0.98
+ONLY_APPROVED_AUDITED = (
+    "Only the approved have outcomes, so these rows cannot measure error rates or G-mean."
+)
 ONLY_APPROVED = (
-    "Only the approved have outcomes, so these rows cannot measure error rates or G-mean. Any "
-    "other figure of accuracy is about the approved alone."
+    "Only the approved have outcomes, so these rows cannot measure error rates, G-mean or another "
+    "model's bad rate. AUC is among the approved alone, which lowers it most for the model that "
+    "chose them."
 )
 
 

@@ -163,16 +163,16 @@ def _test_of(gap: FixedGap, found: MatchedDraws, problem: Problem) -> GapTest | 
 
 
 def _clearest(tests: Sequence[GapTest]) -> GapTest | None:
-    """Where none seems to have narrowed, the surest gap in approvals is the one worth a report."""
+    """Where none has clearly narrowed, the surest gap in approvals is the one worth a report."""
+    handicap = ERROR_HANDICAP * any(not each.rates.is_error for each in tests)
 
     def clearness(test: GapTest) -> float:
-        return test.z - ERROR_HANDICAP * test.rates.is_error
+        return test.z - handicap * test.rates.is_error
 
-    if hopeful := [each for each in tests if clearness(each) > 0 and each.is_material]:
-        return max(hopeful, key=clearness)
-    return max(
-        tests, key=lambda each: (not each.rates.is_error, each.rates.pair_z().max()), default=None
-    )
+    clear = [t for t in tests if t.is_material and p_value(clearness(t)) <= ERROR_RATE]
+    if clear:
+        return max(clear, key=clearness)
+    return max(tests, key=lambda t: (not t.rates.is_error, t.rates.pair_z().max()), default=None)
 
 
 def _widened(
