@@ -248,7 +248,7 @@ def test_a_folder_loses_nothing(fairsift, saved, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("result.json", '{"job": "compare", "format_version": 2}', "has format 2"),
+        ("result.json", '{"job": "compare", "format_version": 3}', "has format 3"),
         ("result.json", (SAMPLES / "result-v1.json").read_text(), "a run of select"),
         ("scores.sqlite", "", "a run of select"),
         ("report.html", funnel().write_csv(), "input"),

@@ -245,10 +245,10 @@ def test_a_false_gain_is_seldom_claimed(name):
         Design(held_out=False),
         Design(objective="impact-ratio"),
     ]
-    outcomes = [outcome_of(FALSE_CASES[name], designs[seed % 6], seed) for seed in range(36)]
-    # At one in twenty, more than 5 would occur in under 1% of such tests.
-    assert outcomes.count("improved") + outcomes.count("trade_off") <= 5
-    assert name != REVERSED or outcomes.count("worse") <= 5
+    outcomes = [outcome_of(FALSE_CASES[name], designs[seed % 6], seed) for seed in range(120)]
+    # At one in twenty, more than 13 would occur in under 1% of such tests.
+    assert outcomes.count("improved") + outcomes.count("trade_off") <= 13
+    assert name != REVERSED or outcomes.count("worse") <= 13
 
 
 @pytest.mark.usefixtures("coarse")

@@ -180,7 +180,7 @@ def test_a_gain_that_belongs_to_one_approval_rate_is_said_to():
     found = compared(*both, approval_rate=0.15)
     verdict = judge(*both, found=found)
     assert verdict.outcome == "improved"
-    assert "belongs to the approval rate of 15%: at the models' own" in verdict.cautions[0]
+    assert "belongs to the approval rate of 15%: at the models' own" in verdict.text
     (curve,) = found.ratio_curves
     assert curve.selected[2] > curve.baseline[2]
     assert curve.selected[9] < curve.baseline[9]

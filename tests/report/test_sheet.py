@@ -239,7 +239,7 @@ def test_the_reach_is_read_against_both_models(case, accuracy, share, reading):
     gap = Figure(Estimate(0.15, 0.1, 0.2), Estimate(0.2, 0.15, 0.25))
     compared = replace(document.evidence.holdout, summary=replace(summary, mean_gap=gap))
     point = TradeOff(summary.gmean.baseline.value + accuracy, share * 0.2)
-    evidence = replace(document.evidence, holdout=compared, reach=(point,))
+    evidence = replace(document.evidence, holdout=compared, reach=(point,), frontier=())
     assert reading in reach_text(Account(replace(document, evidence=evidence)))
 
 

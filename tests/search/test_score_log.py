@@ -49,7 +49,6 @@ GUIDED = [
             [0.9],
             gmean=0.7,
             moved=0.01,
-            confusion=[1.0, 4.0, 3.0, 5.0],
         ),
     ),
     Trial(

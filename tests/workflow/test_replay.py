@@ -8,10 +8,18 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from tests.released.cases import command, document
+from tests.support.command import run_command
 
 SELECT = "select loans.csv --target repaid --favourable yes --sensitive group"
 SMALL = "--population 4 --generations 2 --trees 3 --seed 0"
+
+
+def command(line):
+    return run_command(*shlex.split(line))
+
+
+def document(line):
+    return command(f"{line} --json").document
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ class Detectable:
         rows = f"For {self.attribute!r}, {self.rows:,} {noun}"
         if not seen:
             return f"{rows} are too few to detect any gap."
-        rest = f" They are too few for the {' or the '.join(unseen)}." if unseen else ""
+        rest = f" They cannot detect one in the {' or the '.join(unseen)}." if unseen else ""
         return f"{rows} can detect a gap of about {with_and(seen)}.{rest}"
 
 

@@ -103,7 +103,7 @@ class Measures:
             impact_ratios=[
                 each.lowest_impact_ratio(decisions, to_reference) for each in self._searched
             ],
-            confusion=np.concatenate([*by_outcome]).tolist(),
+            confusion=tuple(np.concatenate([*by_outcome]).tolist()),
         )
 
     def _consistency(self, shares: Floats) -> float:

@@ -210,7 +210,9 @@ def _trial(
         Candidate.from_json(candidate, attributes),
         Budget(**json.loads(budget)),
         Scores(**result["scores"]),
-        details=Details(**details) if details else None,
+        details=Details(**details | {"confusion": tuple(details.get("confusion", ()))})
+        if details
+        else None,
         proposals=tuple(
             Proposal(Candidate.from_json(text, attributes), changes)
             for text, changes in result.get("proposals", ())
