@@ -114,7 +114,10 @@ def test_shuffling_keeps_each_person_in_one_group():
     ("sizes", "ending"),
     [
         ((0.2, 0.3, 0.4), "rate, 0.30 in false positive rate and 0.40 in false negative rate."),
-        ((0.2, 0.3, 1.4), "false positive rate. They are too few for the false negative rate."),
+        (
+            (0.2, 0.3, 1.4),
+            "false positive rate. They cannot detect one in the false negative rate.",
+        ),
         ((1.2, np.inf, np.nan), "rows are too few to detect any gap."),
     ],
 )

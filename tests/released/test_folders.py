@@ -1,6 +1,7 @@
 """A folder that commit f53676f made, finished or not, still opens, and its work is not redone."""
 
 import json
+import shlex
 import sqlite3
 import struct
 import zlib
@@ -12,6 +13,8 @@ import pytest
 import sklearn
 
 from tests.released import cases
+from tests.released.second import cases as second
+from tests.support.command import run_command
 
 MARK = 0.123456
 FINISHED_STUDY = cases.stored("studies/finished/study.json")
@@ -176,3 +179,17 @@ def test_a_stored_study_is_shown_without_a_search(copied, name):
         now, then = (cases.study_answer(each, method) for each in (study, released))
         assert cases.differences(now, then) == {}
     assert Path("old", "study.html").is_file()
+
+
+@pytest.mark.parametrize(
+    ("folder", "line"),
+    [("runs/lgaffs", cases.RUNS["lgaffs"]), ("second/runs/select", second.RUNS["select"])],
+)
+def test_under_todays_defaults_the_same_command_searches_again_and_keeps_the_result(
+    copied, folder, line
+):
+    second.unpack_tables()
+    before = (copied(folder) / "result.json").read_bytes()
+    found = run_command(*shlex.split(line), "--out", "old", "--json").document
+    assert "repeated_person" in {each["code"] for each in found["warnings"]}
+    assert Path("old/earlier/1/result.json").read_bytes() == before
