@@ -206,13 +206,13 @@ def _trial(
     candidate: str, budget: str, result: dict[str, Any], attributes: Sequence[Attribute]
 ) -> Trial:
     details = {k: v for k, v in result.get("details", {}).items() if k in Details._fields}
+    if details:
+        details["confusion"] = tuple(details.get("confusion", ()))
     return Trial(
         Candidate.from_json(candidate, attributes),
         Budget(**json.loads(budget)),
         Scores(**result["scores"]),
-        details=Details(**details | {"confusion": tuple(details.get("confusion", ()))})
-        if details
-        else None,
+        details=Details(**details) if details else None,
         proposals=tuple(
             Proposal(Candidate.from_json(text, attributes), changes)
             for text, changes in result.get("proposals", ())
