@@ -37,12 +37,12 @@ def _population() -> tuple[Problem, np.ndarray, dict[str, np.ndarray]]:
     problem = problem_of(applicants(300_000, 0, 3), **estimated(3))
     columns = problem.features
     decisions = (columns.column("income").values + columns.column(PROXY).values > -0.5) * 1.0
-    chances = problem.attributes[0].chances
+    probabilities = problem.attributes[0].probabilities
     refused_well = (1 - decisions) * problem.outcome
     targets = {
-        "selection_rate": decisions @ chances / chances.sum(axis=0),
-        "selection_rate_linear": np.linalg.lstsq(chances, decisions)[0],
-        "fnr": refused_well @ chances / (problem.outcome @ chances),
+        "selection_rate": decisions @ probabilities / probabilities.sum(axis=0),
+        "selection_rate_linear": np.linalg.lstsq(probabilities, decisions)[0],
+        "fnr": refused_well @ probabilities / (problem.outcome @ probabilities),
     }
     return problem, decisions, targets
 

@@ -16,11 +16,11 @@ from fairsift._checks.columns import screened
 from fairsift._config.options import ReadOptions, Roles
 from fairsift._config.settings import settings_from
 from fairsift._data.holdout import with_test_table
+from fairsift._evaluation.trials import frontier
 from fairsift._jobs.loading import load
 from fairsift._metrics.decisions import at_rate
-from fairsift._models.cross_fitting import KeepingFold
+from fairsift._models.cross_validation import KeepingFold
 from fairsift._search.run import Controls, Search
-from fairsift._validation.trials import frontier
 
 LIGHTGBM = {"num_leaves": 15, "learning_rate": 0.05}
 _CLEAR_TREND = 0.05

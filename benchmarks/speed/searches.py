@@ -21,7 +21,7 @@ from fairsift._data.splits import inner_folds
 from fairsift._models import forest
 from fairsift._models.named import make_learner
 from fairsift._search.run import Controls, Search
-from fairsift._search.strategies.strategy import Subset
+from fairsift._search.strategy import Subset
 
 N_SAMPLED = 6
 

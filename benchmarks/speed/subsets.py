@@ -15,7 +15,7 @@ from fairsift._data.problem import Problem
 from fairsift._metrics.measures import gmean
 from fairsift._models.candidate import Candidate
 from fairsift._models.forest_learner import ForestLearner
-from fairsift._search.strategies.strategy import Subset
+from fairsift._search.strategy import Subset
 
 N_TREES = 100
 
@@ -29,7 +29,7 @@ def dense_matrices(candidate: Candidate, train: Problem, test: Problem) -> list[
     # Imported late, to keep scikit-learn out of our own peak memory.
     from sklearn.naive_bayes import GaussianNB
 
-    from fairsift._models.estimator import EstimatorLearner
+    from fairsift._models.estimator_learner import EstimatorLearner
 
     coded = EstimatorLearner(GaussianNB()).fit(candidate, train, 0)
     return [

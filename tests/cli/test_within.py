@@ -158,8 +158,8 @@ def test_the_interval_covers_the_true_ratio(kind):
         is_woman = rng.random(n_rows) < chance
         rates = (0.8 - 0.5 * codes / n_strata) * np.where(is_woman, truth, 1)
         decisions = (rng.random(n_rows) < rates) * 1.0
-        chances = np.column_stack([chance, 1 - chance]) if kind == "probabilities" else None
-        sex = Attribute("sex", ("F", "M"), 1 - is_woman, chances=chances)
+        probabilities = np.column_stack([chance, 1 - chance]) if kind == "probabilities" else None
+        sex = Attribute("sex", ("F", "M"), 1 - is_woman, probabilities=probabilities)
         weights = rng.lognormal(0, 0.7, n_rows) if kind == "weights" else None
         problem = Problem(Table(()), decisions > 0, (sex,), None, None, weights, np.arange(n_rows))
         rows = np.repeat(np.arange(n_rows), rng.integers(1, 4, n_rows) if kind == "people" else 1)

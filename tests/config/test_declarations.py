@@ -86,7 +86,7 @@ def test_no_word_names_two_settings():
 
 
 @pytest.mark.parametrize(
-    ("name", "owners", "its_own"),
+    ("name", "source_columns", "its_own"),
     [
         ("select", OF_SELECT, "data settings"),
         ("FairFeatureSelector", OF_SELECT, "pos_label callback"),
@@ -97,8 +97,8 @@ def test_no_word_names_two_settings():
         ),
     ],
 )
-def test_a_signature_has_the_declared_names_and_defaults(name, owners, its_own):
-    known = spellings(*owners)
+def test_a_signature_has_the_declared_names_and_defaults(name, source_columns, its_own):
+    known = spellings(*source_columns)
     known |= {word: known[ours] for word, ours in SCIKIT_LEARN_WORDS.items()}
     parameters = inspect.signature(getattr(fairsift, name)).parameters
     assert parameters.keys() - known.keys() == set(its_own.split())

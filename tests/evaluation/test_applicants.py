@@ -73,11 +73,11 @@ def test_every_figure_agrees_with_the_oracles(weighted):
     predictions, weights, known = both_models(problem), problem.row_weights, problem.labelled
     found = compared(problem, predictions, neighbour_rows=1_200)
     scores, decided = (each[0, 0] for each in predictions)
-    chances, outcome = data.select("p_A", "p_B", "p_C").to_numpy(), problem.outcome[known]
-    with_unknown = np.column_stack([chances, 1 - chances.sum(axis=1)])
+    probabilities, outcome = data.select("p_A", "p_B", "p_C").to_numpy(), problem.outcome[known]
+    with_unknown = np.column_stack([probabilities, 1 - probabilities.sum(axis=1)])
     linear = LinearRegression(fit_intercept=False).fit(with_unknown, decided, weights).coef_
     for group, chance, slope in zip(
-        found.headline.tables[0].groups, chances.T, linear, strict=False
+        found.headline.tables[0].groups, probabilities.T, linear, strict=False
     ):
         judged = outcome * 1, decided[known].astype(int)
         shares = weights * chance
@@ -116,9 +116,11 @@ def test_probabilities_of_0_and_1_give_the_figures_of_a_column():
     data = data.with_columns(sex=pl.col("noise") > 0)
     options = {**LENDING, **QUICK, "count_unlabelled": True, "vary": ("columns", "weights")}
     column = fairsift.select(data, **options, sensitive=["sex", "group"]).to_dict()
-    chances = {"group": {name: f"group_{name}" for name in "CAB"}}
+    probabilities = {"group": {name: f"group_{name}" for name in "CAB"}}
     dummies = data.to_dummies("group")
-    shared = fairsift.select(dummies, **options, sensitive="sex", sensitive_probabilities=chances)
+    shared = fairsift.select(
+        dummies, **options, sensitive="sex", sensitive_probabilities=probabilities
+    )
     ours, theirs = (
         {
             path: value
@@ -218,7 +220,7 @@ def test_screening_samples_stand_for_all_rows():
     tested = sample_by_cell(problem, np.arange(20_000), 4_000, rng)
     assert tested.weights @ tested.labelled == pytest.approx(problem.labelled.sum())
     np.testing.assert_allclose(
-        tested.weights @ tested.attributes[0].chances, problem.attributes[0].sizes, rtol=0.05
+        tested.weights @ tested.attributes[0].probabilities, problem.attributes[0].sizes, rtol=0.05
     )
     train = sample_by_outcome(problem, np.arange(20_000), 1_000, rng)
     assert train.labelled is None
@@ -228,7 +230,7 @@ def test_screening_samples_stand_for_all_rows():
 def test_the_verdict_says_when_the_linear_estimate_disagrees():
     problem, predictions = simulate(np.random.default_rng(0), 6_000, {}, {"markdown": 0.8})
     codes = problem.attributes[0].codes
-    attribute = Attribute("group", ("a", "b"), codes, chances=0.1 + 0.8 * np.eye(2)[codes])
+    attribute = Attribute("group", ("a", "b"), codes, probabilities=0.1 + 0.8 * np.eye(2)[codes])
     problem = replace(problem, attributes=(attribute,))
     found = compared(problem, predictions)
     verdict = judge(problem, predictions, found=found)
@@ -253,13 +255,15 @@ def test_probabilities_that_never_vary_have_no_linear_estimate():
 
 def test_percentages_rounding_merges_and_missing_values():
     data = applicants(300, 7, 3)
-    chances = data.select("p_A", "p_B", "p_C").to_numpy()
+    probabilities = data.select("p_A", "p_B", "p_C").to_numpy()
     percentages = data.with_columns((pl.col("^p_.$") * 100).round())
-    read = problem_of(percentages, **estimated(3)).attributes[0].chances
-    np.testing.assert_allclose(read, chances, atol=0.015)
+    read = problem_of(percentages, **estimated(3)).attributes[0].probabilities
+    np.testing.assert_allclose(read, probabilities, atol=0.015)
     assert read.sum(axis=1).max() == pytest.approx(1)
     merged = problem_of(data, **estimated(3), merge="race:rest=A,C", reference="race=rest")
-    np.testing.assert_allclose(merged.attributes[0].share_in(0), chances[:, [0, 2]].sum(axis=1))
+    np.testing.assert_allclose(
+        merged.attributes[0].share_in(0), probabilities[:, [0, 2]].sum(axis=1)
+    )
     gaps = data.with_columns(pl.when(pl.int_range(300) >= 5).then(pl.col("^p_.$")))
     problem = problem_of(gaps, **estimated(3), keep_sensitive=True)
     assert problem.attributes[0].share_in(-1).sum() == pytest.approx(5)
@@ -293,9 +297,11 @@ def test_bad_probabilities_are_refused(cell, options, words):
 def test_an_audit_of_probabilities_of_0_and_1_is_that_of_a_column():
     data = applicants(500, 10, 3).select("group", "old_score", "repaid")
     options = {**LENDING, "prediction": "old_score", "approved": ">0.5", "count_unlabelled": True}
-    chances = {"group": {name: f"group_{name}" for name in "ABC"}}
+    probabilities = {"group": {name: f"group_{name}" for name in "ABC"}}
     column = fairsift.audit(data, **options, sensitive="group")
-    shared = fairsift.audit(data.to_dummies("group"), **options, sensitive_probabilities=chances)
+    shared = fairsift.audit(
+        data.to_dummies("group"), **options, sensitive_probabilities=probabilities
+    )
     ours, theirs = (
         {path: value for path, value in leaves(each.to_dict()["groups"]) if "linear" not in path}
         for each in (shared, column)

@@ -205,11 +205,13 @@ def test_calibration_is_worse_where_its_error_grew(before, after, worse):
     problem, _ = simulate(rng, 20_000)
     chance, in_b = rng.uniform(0.1, 0.9, 20_000), problem.attributes[0].codes == 1
     problem = replace(problem, outcome=rng.random(20_000) < chance)
-    chances = np.array([[chance + after * in_b], [chance + before * in_b]])
-    a, b = found = calibration(problem, chances, Resampler(problem, 1, rng, 400))
+    probabilities = np.array([[chance + after * in_b], [chance + before * in_b]])
+    a, b = found = calibration(problem, probabilities, Resampler(problem, 1, rng, 400))
     assert (a.worse, b.worse) == (False, worse)
     assert b.outcome_rate == pytest.approx(problem.outcome[in_b].mean())
-    assert b.error.selected.value == pytest.approx(chances[0, 0, in_b].mean() - b.outcome_rate)
+    assert b.error.selected.value == pytest.approx(
+        probabilities[0, 0, in_b].mean() - b.outcome_rate
+    )
     assert [notice.code for notice in calibration_notices(found)] == ["calibration"] * worse
 
 

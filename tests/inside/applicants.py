@@ -188,14 +188,14 @@ KINDS = EXACT | CLIPPED | MONOTONE
 class Case(NamedTuple):
     model: Any
     train: Any
-    owners: list[str]
+    source_columns: list[str]
     test: Any
 
 
 def fit(model, form, **arguments):
-    X, owners = FORMS[form]
+    X, source_columns = FORMS[form]
     model.fit(X[:N_TRAIN], OUTCOME[:N_TRAIN], **arguments)
-    return Case(model, X[:N_TRAIN], owners, X[N_TRAIN:])
+    return Case(model, X[:N_TRAIN], source_columns, X[N_TRAIN:])
 
 
 @cache

@@ -18,10 +18,10 @@ from tests.support.internals import explainer_for, look_inside, sampled_explaine
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if not kind.startswith("catboost, ")])
 def test_exact_contributions_add_up_before_and_after_scaling(kind):
-    model, train, owners, test = fitted(kind)
-    scaled = look_inside(model, train, owners).scaled({"income": 0.5, "job": 0.25})
+    model, train, source_columns, test = fitted(kind)
+    scaled = look_inside(model, train, source_columns).scaled({"income": 0.5, "job": 0.25})
     for each in model, scaled:
-        stored = pickle.dumps(explainer_for(each, train, owners))
+        stored = pickle.dumps(explainer_for(each, train, source_columns))
         explainer = pickle.loads(stored)
         base, values, _, is_exact = explainer.contributions(test[:50])
         assert_allclose(explainer.contributions(test[3:4]).values[0], values[3], atol=1e-12)
@@ -43,8 +43,8 @@ def test_exact_contributions_add_up_before_and_after_scaling(kind):
     ],
 )
 def test_the_scale_is_named(kinds, scale):
-    for model, train, owners, test in map(fitted, kinds):
-        assert explainer_for(model, train, owners).contributions(test[:1]).scale == scale
+    for model, train, source_columns, test in map(fitted, kinds):
+        assert explainer_for(model, train, source_columns).contributions(test[:1]).scale == scale
 
 
 def expected(tree, row, known, node=0):
@@ -71,32 +71,32 @@ def test_a_trees_values_are_the_mean_gain_over_every_order():
 
 
 def test_a_boosters_values_are_its_own_summed_over_dummies():
-    model, train, owners, test = fit(applicants.lightgbm(), "gaps")
+    model, train, source_columns, test = fit(applicants.lightgbm(), "gaps")
     theirs = model.booster_.predict(test, pred_contrib=True)
-    explainer = explainer_for(model, train, owners)
+    explainer = explainer_for(model, train, source_columns)
     base, values, *_ = explainer.contributions(test)
-    assert explainer.owners == ("income", "debt", "years", "job", "home")
+    assert explainer.source_columns == ("income", "debt", "years", "job", "home")
     assert_allclose(values, np.add.reduceat(theirs[:, :-1], [0, 1, 2, 3, 9], axis=1), atol=1e-12)
     assert base == pytest.approx(theirs[0, -1])
 
 
 def test_catboosts_values_are_its_own():
-    model, train, owners, test = fitted("catboost")
+    model, train, source_columns, test = fitted("catboost")
     theirs = model.get_feature_importance(Pool(test, cat_features=[1, 4]), type="ShapValues")
-    values = explainer_for(model, train, owners).contributions(test).values
+    values = explainer_for(model, train, source_columns).contributions(test).values
     assert_allclose(values, theirs[:, :-1], atol=1e-5)
 
 
 def test_a_linear_models_values_are_about_the_training_mean():
-    model, train, owners, test = fitted("lda")
-    values = explainer_for(model, train, owners).contributions(test).values
+    model, train, source_columns, test = fitted("lda")
+    values = explainer_for(model, train, source_columns).contributions(test).values
     terms = (test - train.mean(axis=0)) * model.coef_
     assert_allclose(values, np.add.reduceat(terms, [0, 1, 2, 3, 9], axis=1), atol=1e-12)
 
 
 def test_catboost_with_combinations_still_has_exact_values():
-    model, train, owners, test = fit(applicants.catboost(max_ctr_complexity=3), "text")
-    base, values, _, is_exact = explainer_for(model, train, owners).contributions(test)
+    model, train, source_columns, test = fit(applicants.catboost(max_ctr_complexity=3), "text")
+    base, values, _, is_exact = explainer_for(model, train, source_columns).contributions(test)
     assert is_exact
     assert_allclose(base + values.sum(axis=1), own_scores(model, test), atol=1e-9)
 
@@ -118,8 +118,11 @@ def mixing():
     ],
 )
 def test_an_estimate_adds_up_and_is_the_same_alone(form, make, scale):
-    model, train, owners, test = fit(make(), form)
-    explainer, rows = pickle.loads(pickle.dumps(explainer_for(model, train, owners))), test[:9]
+    model, train, source_columns, test = fit(make(), form)
+    explainer, rows = (
+        pickle.loads(pickle.dumps(explainer_for(model, train, source_columns))),
+        test[:9],
+    )
     found = explainer.contributions(rows)
     assert (found.scale, found.is_exact) == (scale, False)
     scores = model.decision_function(rows) if scale == "margin" else model.predict_proba(rows)[:, 1]

@@ -26,13 +26,13 @@ ASYMMETRIC = "catboost, depthwise", "catboost, lossguide"
 
 def foreseen(inside, X, factors):
     scores, steps = inside.steps(X)
-    return scores - steps @ [1 - factors.get(name, 1) for name in inside.owners]
+    return scores - steps @ [1 - factors.get(name, 1) for name in inside.source_columns]
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_steps_come_with_the_models_own_scores_and_scaling_leaves_it_alone(kind):
-    model, train, owners, test = fitted(kind)
-    before, inside = own_scores(model, test), look_inside(model, train, owners)
+    model, train, source_columns, test = fitted(kind)
+    before, inside = own_scores(model, test), look_inside(model, train, source_columns)
     assert_allclose(inside.steps(test)[0], before, atol=1e-5)
     assert_array_equal(own_scores(inside.scaled({"job": 1}), test), before)
     scaled = inside.scaled(FACTORS)
@@ -45,35 +45,35 @@ def test_steps_come_with_the_models_own_scores_and_scaling_leaves_it_alone(kind)
 
 @pytest.mark.parametrize("kind", EXACT)
 def test_steps_foresee_the_scaled_model_exactly(kind):
-    model, train, owners, test = fitted(kind)
-    inside = look_inside(model, train, owners)
+    model, train, source_columns, test = fitted(kind)
+    inside = look_inside(model, train, source_columns)
     scores = own_scores(inside.scaled(FACTORS), test)
     assert_allclose(scores, foreseen(inside, test, FACTORS), atol=1e-5)
     assert np.std(scores - own_scores(model, test)) > 0.1
 
 
-def with_column_of(X, others, owners, name):
+def with_column_of(X, others, source_columns, name):
     """The rows, with one column's inputs taken from the other rows."""
-    places = np.array([owner == name for owner in owners]).astype(int)
+    places = np.array([owner == name for owner in source_columns]).astype(int)
     stack, own = stacked(X, others), np.arange(X.shape[0])
     return recombined(stack, places, np.column_stack([own, own + len(own)]))
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ASYMMETRIC])
 def test_a_column_at_zero_changes_no_score_and_has_no_contribution(kind):
-    model, train, owners, test = fitted(kind)
-    inside, before = look_inside(model, train, owners), own_scores(model, test)
-    assert np.ptp(own_scores(inside.scaled(dict.fromkeys(owners, 0)), test)) < 1e-5
+    model, train, source_columns, test = fitted(kind)
+    inside, before = look_inside(model, train, source_columns), own_scores(model, test)
+    assert np.ptp(own_scores(inside.scaled(dict.fromkeys(source_columns, 0)), test)) < 1e-5
     for name in "income", "job":
         factors = {name: 0, "home": 0.5}
         scaled = inside.scaled(factors)
         scores = own_scores(scaled, test)
-        changed = with_column_of(test, train[: test.shape[0]], owners, name)
+        changed = with_column_of(test, train[: test.shape[0]], source_columns, name)
         assert_allclose(own_scores(scaled, changed), scores, rtol=0, atol=1e-12)
         assert np.std(scores - foreseen(inside, test, factors)) < np.std(scores - before)
-        explainer = explainer_for(scaled, train, owners)
+        explainer = explainer_for(scaled, train, source_columns)
         parts = explainer.contributions(test[:20]).values
-        assert np.abs(parts[:, explainer.owners.index(name)]).max() < 1e-6
+        assert np.abs(parts[:, explainer.source_columns.index(name)]).max() < 1e-6
 
 
 @pytest.mark.parametrize("kind", ASYMMETRIC)
@@ -84,8 +84,8 @@ def test_trees_that_cannot_lose_a_column_refuse_a_factor_of_zero(kind):
 
 @pytest.mark.parametrize("kind", CLIPPED)
 def test_scaled_forests_give_probabilities_close_to_the_foreseen(kind):
-    model, train, owners, test = fitted(kind)
-    inside = look_inside(model, train, owners)
+    model, train, source_columns, test = fitted(kind)
+    inside = look_inside(model, train, source_columns)
     probabilities = inside.scaled(FACTORS).predict_proba(test)
     assert probabilities.min() >= 0
     assert_allclose(probabilities.sum(axis=1), 1)
@@ -93,8 +93,10 @@ def test_scaled_forests_give_probabilities_close_to_the_foreseen(kind):
 
 
 def test_a_forest_of_pure_leaves_is_foreseen_exactly_for_one_column():
-    model, train, owners, test = fit(ensemble.RandomForestClassifier(5, random_state=0), "array")
-    inside = look_inside(model, train, owners)
+    model, train, source_columns, test = fit(
+        ensemble.RandomForestClassifier(5, random_state=0), "array"
+    )
+    inside = look_inside(model, train, source_columns)
     scores = own_scores(inside.scaled({"job": 0.25}), test)
     assert_allclose(scores, foreseen(inside, test, {"job": 0.25}), atol=1e-12)
 
@@ -116,16 +118,18 @@ def test_steps_of_a_tree_worked_by_hand():
 
 
 def test_steps_are_xgboosts_own_approximate_contributions():
-    model, train, owners, test = fitted("xgboost")
+    model, train, source_columns, test = fitted("xgboost")
     matrix = xgb.DMatrix(test, enable_categorical=True)
     theirs = model.get_booster().predict(matrix, pred_contribs=True, approx_contribs=True)
-    assert_allclose(look_inside(model, train, owners).steps(test)[1], theirs[:, :-1], atol=1e-5)
+    assert_allclose(
+        look_inside(model, train, source_columns).steps(test)[1], theirs[:, :-1], atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("kind", [kind for kind in EXACT if "catboost" in kind])
 def test_each_split_of_catboost_goes_to_its_own_column(kind):
-    model, train, owners, test = fitted(kind)
-    steps = look_inside(model, train, owners).steps(test)[1]
+    model, train, source_columns, test = fitted(kind)
+    steps = look_inside(model, train, source_columns).steps(test)[1]
     effects = [test.income.fillna(-2), test.job.isin(["u", "s"]), -test.debt, test.home == "rent"]
     for place, effect in zip([0, 1, 2, 4], effects, strict=True):
         assert np.corrcoef(steps[:, place], effect)[0, 1] > 0.6
@@ -133,19 +137,22 @@ def test_each_split_of_catboost_goes_to_its_own_column(kind):
 
 @pytest.mark.parametrize("kind", ["coded", "scorecard", "threshold"])
 def test_a_linear_model_ignores_a_column_at_zero_and_keeps_its_weighted_mean(kind):
-    model, train, owners, test = fitted(kind)
+    model, train, source_columns, test = fitted(kind)
     weights = np.linspace(0, 2, len(train))
-    inside, mean = look_inside(model, train, owners, weights), own_scores(model, train) @ weights
-    for name in owners:
+    inside, mean = (
+        look_inside(model, train, source_columns, weights),
+        own_scores(model, train) @ weights,
+    )
+    for name in source_columns:
         scaled, changed = inside.scaled({name: 0}), test.assign(**{name: test[name].array[::-1]})
         assert_allclose(own_scores(scaled, changed), own_scores(scaled, test), atol=1e-12)
         assert own_scores(scaled, train) @ weights == pytest.approx(mean)
 
 
 def test_bare_trees_scale_as_their_classifier_does():
-    model, train, owners, test = fit(ForestClassifier(5, random_state=0), "array")
-    trees = look_inside(model._trees, train, owners).scaled(FACTORS)
-    scaled = look_inside(model, train, owners).scaled(FACTORS)
+    model, train, source_columns, test = fit(ForestClassifier(5, random_state=0), "array")
+    trees = look_inside(model._trees, train, source_columns).scaled(FACTORS)
+    scaled = look_inside(model, train, source_columns).scaled(FACTORS)
     assert_array_equal(trees.probabilities(test), scaled.predict_proba(test))
     assert_array_equal(scaled.feature_importances_, model.feature_importances_)
 
@@ -162,11 +169,11 @@ def swept(X, column):
 
 @pytest.mark.parametrize("kind", MONOTONE)
 def test_monotone_constraints_hold_for_every_row(kind):
-    model, train, owners, test = fitted(kind)
-    inside, random = look_inside(model, train, owners), np.random.default_rng(0)
+    model, train, source_columns, test = fitted(kind)
+    inside, random = look_inside(model, train, source_columns), np.random.default_rng(0)
     rounding = 2e-6 if "xgboost" in kind else 1e-14
     for factors in random.choice([0, 0.25, 0.5, 0.75, 1, 1], (6, 5)):
-        scaled = inside.scaled(dict(zip(inside.owners, factors, strict=True)))
+        scaled = inside.scaled(dict(zip(inside.source_columns, factors, strict=True)))
         for column, sign in ("income", 1), ("debt", -1):
             scores = own_scores(scaled, swept(test, column)).reshape(40, 60)
             assert (sign * np.diff(scores)).min() >= -rounding
@@ -174,9 +181,9 @@ def test_monotone_constraints_hold_for_every_row(kind):
 
 @pytest.mark.parametrize("kind", [k for k in MONOTONE if k.split()[1] not in ("forest", "tree")])
 def test_a_monotone_booster_is_foreseen_exactly_for_one_column_and_loses_it_at_zero(kind):
-    model, train, owners, test = fitted(kind)
-    inside = look_inside(model, train, owners)
-    for name in inside.owners:
+    model, train, source_columns, test = fitted(kind)
+    inside = look_inside(model, train, source_columns)
+    for name in inside.source_columns:
         scores = own_scores(inside.scaled({name: 0.25}), test)
         assert_allclose(scores, foreseen(inside, test, {name: 0.25}), atol=1e-5)
     scores = own_scores(inside.scaled({"income": 0, "job": 0.5}), swept(test, "income"))
@@ -185,17 +192,17 @@ def test_a_monotone_booster_is_foreseen_exactly_for_one_column_and_loses_it_at_z
 
 @pytest.mark.parametrize("kind", MONOTONE)
 def test_a_monotone_model_is_foreseen_closely_for_several_columns(kind):
-    model, train, owners, test = fitted(kind)
-    inside = look_inside(model, train, owners)
+    model, train, source_columns, test = fitted(kind)
+    inside = look_inside(model, train, source_columns)
     scores = own_scores(inside.scaled(FACTORS), test)
     change = np.std(scores - own_scores(model, test))
     assert np.std(scores - foreseen(inside, test, FACTORS)) < 0.3 * change
 
 
 def test_a_monotone_booster_grows_within_bounds():
-    model, train, owners, _ = fitted("monotone lightgbm")
-    factors = dict(zip(owners, [0.75, 0.5, 0.25, 0.75, 0], strict=True))
-    scaled = look_inside(model, train, owners).scaled(factors)
+    model, train, source_columns, _ = fitted("monotone lightgbm")
+    factors = dict(zip(source_columns, [0.75, 0.5, 0.25, 0.75, 0], strict=True))
+    scaled = look_inside(model, train, source_columns).scaled(factors)
     sizes = [len(each.booster_.trees_to_dataframe()) for each in (model, scaled)]
     assert sizes[1] < 5 * sizes[0]
 
@@ -203,8 +210,11 @@ def test_a_monotone_booster_grows_within_bounds():
 @pytest.mark.parametrize("prefix", ["", "monotone "])
 @pytest.mark.parametrize("library", ["lightgbm", "xgboost", "catboost"])
 def test_a_scaled_booster_saves_in_its_own_format(library, prefix, tmp_path):
-    model, train, owners, test = fitted(prefix + library)
-    scaled, path = look_inside(model, train, owners).scaled(FACTORS), str(tmp_path / "model.ubj")
+    model, train, source_columns, test = fitted(prefix + library)
+    scaled, path = (
+        look_inside(model, train, source_columns).scaled(FACTORS),
+        str(tmp_path / "model.ubj"),
+    )
     if library == "lightgbm":
         scaled.booster_.save_model(path)
         scores = lgb.Booster(model_file=path).predict(test, raw_score=True)
@@ -223,22 +233,24 @@ def test_trees_after_the_best_round_play_no_part(library, signs):
     make = getattr(applicants, library)
     model = make(learning_rate=1, early_stopping_rounds=2, monotone_constraints=signs)
     held = applicants.FORMS["array"][0][-300:], applicants.OUTCOME[-300:]
-    model, train, owners, test = fit(model, "array", eval_set=[held])
-    inside = look_inside(model, train, owners)
+    model, train, source_columns, test = fit(model, "array", eval_set=[held])
+    inside = look_inside(model, train, source_columns)
     scores = own_scores(inside.scaled({"debt": 0.5}), test)
     assert_allclose(scores, foreseen(inside, test, {"debt": 0.5}), atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", ["lightgbm", "boosting", "catboost"])
 def test_new_and_reordered_categories_go_where_the_library_sends_them(kind):
-    model, train, owners, test = fitted(kind)
+    model, train, source_columns, test = fitted(kind)
     test = test.assign(job=test.job.astype(object).replace("u", "new").astype("category"))
-    assert_allclose(look_inside(model, train, owners).steps(test)[0], own_scores(model, test))
+    assert_allclose(
+        look_inside(model, train, source_columns).steps(test)[0], own_scores(model, test)
+    )
 
 
 def test_a_model_without_a_split_has_no_steps():
-    model, train, owners, test = fit(applicants.lightgbm(min_child_samples=600), "frame")
-    inside = look_inside(model, train, owners)
+    model, train, source_columns, test = fit(applicants.lightgbm(min_child_samples=600), "frame")
+    inside = look_inside(model, train, source_columns)
     assert not inside.steps(test)[1].any()
     assert_allclose(inside.scaled(FACTORS).predict_proba(test), model.predict_proba(test))
 
@@ -268,9 +280,9 @@ class Bent(LogisticRegression):
     ],
 )
 def test_other_models_are_refused_with_the_reason(model, reason):
-    model, train, owners, _ = fit(model, "array")
+    model, train, source_columns, _ = fit(model, "array")
     with pytest.raises(InputError, match=reason):
-        look_inside(model, train, owners)
+        look_inside(model, train, source_columns)
 
 
 def test_a_product_that_one_row_shows_is_refused():
@@ -282,9 +294,9 @@ def test_a_product_that_one_row_shows_is_refused():
 
 
 def test_catboost_is_told_the_setting_that_avoids_combinations():
-    model, train, owners, _ = fit(applicants.catboost(max_ctr_complexity=2), "text")
+    model, train, source_columns, _ = fit(applicants.catboost(max_ctr_complexity=2), "text")
     with pytest.raises(InputError, match="max_ctr_complexity=1"):
-        look_inside(model, train, owners)
+        look_inside(model, train, source_columns)
 
 
 @pytest.mark.parametrize(

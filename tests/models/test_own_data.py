@@ -151,8 +151,8 @@ class Strict(ClassifierMixin, BaseEstimator):
             is_enum = self.schema[name] == "Categorical" and isinstance(X[name].dtype, pl.Enum)
             assert is_enum or repr(X[name].dtype) == self.schema[name]
         assert sklearn.get_config()["transform_output"] == self.output
-        chances = np.full(len(X), 0.4) + np.arange(len(X)) % 2 / 5
-        return np.column_stack([1 - chances, chances])
+        probabilities = np.full(len(X), 0.4) + np.arange(len(X)) % 2 / 5
+        return np.column_stack([1 - probabilities, probabilities])
 
     def predict(self, X):
         return self.predict_proba(X).argmax(axis=1)
@@ -287,8 +287,8 @@ def test_a_threshold_that_was_set_on_the_finished_model_is_kept():
 
 
 def logistic_loss(labels, margins):
-    chances = 1 / (1 + np.exp(-margins))
-    return chances - labels, chances * (1 - chances)
+    probabilities = 1 / (1 + np.exp(-margins))
+    return probabilities - labels, probabilities * (1 - probabilities)
 
 
 class Stretched(LogisticRegression):

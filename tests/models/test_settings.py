@@ -106,8 +106,8 @@ def test_weights_reach_the_innermost_model(learner, innermost):
 
 
 def unweighted_loss(labels, margins):
-    chances = 1 / (1 + np.exp(-margins))
-    return chances - labels, chances * (1 - chances)
+    probabilities = 1 / (1 + np.exp(-margins))
+    return probabilities - labels, probabilities * (1 - probabilities)
 
 
 @pytest.mark.parametrize(

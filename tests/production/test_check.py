@@ -54,8 +54,8 @@ def test_each_groups_calibration_is_measured_again(run, later):
     result = fairsift.load_result(run)
     review = result.check(later)
     found = review.to_dict()["comparisons"][0]["evidence"]["calibration"]
-    chances = result.model.predict_proba(later)[:, list(result.model.classes_).index("yes")]
-    by_hand = later.assign(chance=chances).groupby("group")["chance"].mean().to_dict()
+    probabilities = result.model.predict_proba(later)[:, list(result.model.classes_).index("yes")]
+    by_hand = later.assign(chance=probabilities).groupby("group")["chance"].mean().to_dict()
     predicted = {each["group"]: each["predicted"]["selected"]["value"] for each in found}
     assert predicted == pytest.approx(by_hand)
     assert "Do the probabilities hold for each group?" in review.to_html()

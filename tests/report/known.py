@@ -1,4 +1,4 @@
-"""A population whose true chances are known, and selections whose answer is given."""
+"""A population whose true probabilities are known, and selections whose answer is given."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ ASKED |= {"learner": LogisticRegression(), "require": list(COLUMNS), "vary": "co
 
 
 def population(n_rows, seed=0):
-    """Group b repays less often, and the proxy gives it away. The true chances come with it."""
+    """Group b repays less often, and the proxy gives it away. The true probabilities come with it."""
     rng = np.random.default_rng(seed)
     is_b = rng.random(n_rows) < 0.4
     merit, noise, blur = rng.normal(size=(3, n_rows))

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 
 from tests.report.known import COLUMNS, every_lever, population, selected
-from tests.support.internals import Candidate, drivers, estimator, evidence, group_model
+from tests.support.internals import Candidate, drivers, estimator_learner, evidence, group_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 
@@ -164,11 +164,11 @@ def test_each_tenth_has_its_mean_prediction_and_its_outcomes():
         assert tenth["observed"] == pytest.approx(own["outcome"].mean())
 
 
-def true_frontier(rows, chances, rate):
-    """The best blind rules, from the true chances and a grid of prices, as (G-mean, mean gap)."""
+def true_frontier(rows, probabilities, rate):
+    """The best blind rules, from the true probabilities and a grid of prices, as (G-mean, mean gap)."""
     outcome, in_b = rows["outcome"].to_numpy() == 1, (rows["group"] == "b").to_numpy()
-    shares = chances / chances.mean(axis=0)
-    by_outcome = chances.sum(axis=2) / chances.sum(axis=2).mean(axis=0)
+    shares = probabilities / probabilities.mean(axis=0)
+    by_outcome = probabilities.sum(axis=2) / probabilities.sum(axis=2).mean(axis=0)
     gain, leads = by_outcome[:, 1] - by_outcome[:, 0], shares[:, :, 1] - shares[:, :, 0]
     for prices in np.stack(np.meshgrid(*[np.linspace(-0.2, 0.7, 19)] * 2), -1).reshape(-1, 2):
         ranking = gain + leads @ prices
@@ -181,10 +181,12 @@ def true_frontier(rows, chances, rate):
 
 
 def test_the_reach_follows_the_true_frontier():
-    frame, chances = population(16_000)
+    frame, probabilities = population(16_000)
     result = selected(frame)
     rows, found = result.holdout_scores(), result.to_dict()["evidence"]
-    truth = np.array([*true_frontier(rows, chances[rows["row"]], rows["baseline_decision"].mean())])
+    truth = np.array(
+        [*true_frontier(rows, probabilities[rows["row"]], rows["baseline_decision"].mean())]
+    )
     for point in found["reach"]:
         best = truth[truth[:, 1] <= point["gap"] + 0.005, 0].max()
         # The best of many rules on these very rows is flattered, by about a standard error.
@@ -220,7 +222,7 @@ def test_the_new_evidence_takes_at_most_fifteen_fits(monkeypatch, n_attributes):
 
     def counting(holdout, validation):
         with pytest.MonkeyPatch.context() as patch:
-            learner = estimator.EstimatorLearner
+            learner = estimator_learner.EstimatorLearner
             patch.setattr(learner, "train", counted(learner.train))
             patch.setattr(group_model, "grow_trees", counted(group_model.grow_trees))
             explain(replace(holdout, trainer=replace(holdout.trainer, searched=None)), validation)
@@ -238,8 +240,8 @@ def test_the_new_evidence_takes_at_most_fifteen_fits(monkeypatch, n_attributes):
 
 
 def test_estimated_groups_unlabelled_rows_and_a_model_known_by_its_scores():
-    frame, chances = population(900)
-    in_b = chances[:, :, 1].sum(axis=1)
+    frame, probabilities = population(900)
+    in_b = probabilities[:, :, 1].sum(axis=1)
     frame = frame.drop("group").with_columns(
         a=1 - in_b,
         b=in_b,

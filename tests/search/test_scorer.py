@@ -44,8 +44,12 @@ def test_scores_match_a_plain_loop_over_the_folds(changes):
     y, weights = PROBLEM.outcome, WEIGHTS if "problem" in changes else np.ones(300)
     gmeans, rows, decisions = [], [], []
     for train, test in scorer.splits(0):
-        chances = GaussianNB().fit(X[train], y[train], weights[train]).predict_proba(X[test])[:, 1]
-        approved = chances > (np.quantile(chances, 0.2) if scorer.approval_rate else 0.5)
+        probabilities = (
+            GaussianNB().fit(X[train], y[train], weights[train]).predict_proba(X[test])[:, 1]
+        )
+        approved = probabilities > (
+            np.quantile(probabilities, 0.2) if scorer.approval_rate else 0.5
+        )
         recalls = recall_score(y[test], approved, sample_weight=weights[test], average=None)
         gmeans.append(np.sqrt(recalls.prod()))
         rows.extend(test)

@@ -20,8 +20,10 @@ def applicants(
     with this `lean` on the area booked half of the rows, and only they have an outcome.
     """
     rng = np.random.default_rng(seed)
-    chances = rng.dirichlet(np.full(n_groups, 0.6 / n_groups), n_rows)
-    group = (chances.cumsum(axis=1) <= rng.random((n_rows, 1))).sum(axis=1).clip(max=n_groups - 1)
+    probabilities = rng.dirichlet(np.full(n_groups, 0.6 / n_groups), n_rows)
+    group = (
+        (probabilities.cumsum(axis=1) <= rng.random((n_rows, 1))).sum(axis=1).clip(max=n_groups - 1)
+    )
     merit, area, luck, slip = rng.standard_normal((4, n_rows))
     area_score = 0.48 * merit + area - markdown * (group == 1)
     old_score = merit + lean * area_score + 1.5 * slip
@@ -36,7 +38,7 @@ def applicants(
             "noise": rng.standard_normal(n_rows),
             "old_score": old_score,
             "group": np.array([*GROUPS])[group],
-            **{f"p_{GROUPS[g]}": chances[:, g] for g in range(n_groups)},
+            **{f"p_{GROUPS[g]}": probabilities[:, g] for g in range(n_groups)},
             "repaid": np.where(old_score > np.median(old_score), repaid, None).tolist(),
         }
     )

@@ -32,6 +32,9 @@ from fairsift._documents.selection import (
     FrontierEntry,
 )
 from fairsift._errors import Notice
+from fairsift._evaluation import drivers, evidence
+from fairsift._evaluation.circumstances import changes_in
+from fairsift._evaluation.repeats import with_shuffled_groups
 from fairsift._export.files import export_of, json_text
 from fairsift._export.folder import export_model
 from fairsift._forest.binning import Bundles, code_column, comparable_values, rank_columns
@@ -75,7 +78,7 @@ from fairsift._metrics.distances import Coordinates
 from fairsift._metrics.measures import Measures, gmean, undefined_measures
 from fairsift._metrics.neighbours import find_neighbours
 from fairsift._metrics.rates import GroupRates, gap, lowest_ratio
-from fairsift._models import delivery, encoder, estimator, group_model
+from fairsift._models import delivery, encoder, estimator_learner, group_model
 from fairsift._models.calibration import Sigmoid
 from fairsift._models.candidate import FULL, Budget, Candidate, named_weights
 from fairsift._models.contributions import explainer_for, sampled_explainer
@@ -103,24 +106,24 @@ from fairsift._report.terminal_progress import ProgressDisplay
 from fairsift._scoring import label_key
 from fairsift._search import evaluator
 from fairsift._search.evaluator import Evaluator
-from fairsift._search.result import Progress
-from fairsift._search.run import Controls, Search
-from fairsift._search.score_log import LOG_NAME, ScoreLog
-from fairsift._search.scorer import Scorer
-from fairsift._search.screening import FEWEST_TO_SAMPLE, sample_by_cell, sample_by_outcome
-from fairsift._search.strategies import ranking
-from fairsift._search.strategies.finals import MOST_FINALISTS
-from fairsift._search.strategies.gaussian_process import GaussianProcess
-from fairsift._search.strategies.operators import (
+from fairsift._search.paper import ranking
+from fairsift._search.paper.operators import (
     breed,
     draw_entrants,
     ramped_start,
     repair,
     tournament_winners,
 )
-from fairsift._search.strategies.ranking import Ranking, pareto_front, score_matrix
-from fairsift._search.strategies.strategy import Proposal, Space, Step, Trial, make_strategy
+from fairsift._search.paper.ranking import Ranking, pareto_front, score_matrix
+from fairsift._search.result import Progress
+from fairsift._search.run import Controls, Search
+from fairsift._search.score_log import LOG_NAME, ScoreLog
+from fairsift._search.scorer import Scorer
+from fairsift._search.screening import FEWEST_TO_SAMPLE, sample_by_cell, sample_by_outcome
+from fairsift._search.strategies.finals import MOST_FINALISTS
+from fairsift._search.strategies.gaussian_process import GaussianProcess
 from fairsift._search.strategies.surrogate import Surrogate
+from fairsift._search.strategy import Proposal, Space, Step, Trial, make_strategy
 from fairsift._stats import resampling
 from fairsift._stats.audited import significance
 from fairsift._stats.calibration import calibration, calibration_notices
@@ -144,9 +147,6 @@ from fairsift._study.sharing import SharedPredictions, SharingLearner
 from fairsift._study.spec import DataSet, Reading, Source, StudyFile, load_study
 from fairsift._study.statistics import correlation, scores_from_counts, tally
 from fairsift._study.work import carry_out_on, plan
-from fairsift._validation import drivers, evidence
-from fairsift._validation.circumstances import changes_in
-from fairsift._validation.repeats import with_shuffled_groups
 from fairsift._verdict import judge as judging
 from fairsift._verdict.circumstances import NO_SEARCH, Circumstances, Failures, KeptProxy
 from fairsift._verdict.rule import JudgedRows, examine, fix_gap

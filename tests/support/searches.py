@@ -14,7 +14,7 @@ from tests.support.tables import lending_frame
 NOISE = "channel"
 # Half the default, for speed. Fewer trees make a gain no easier to see.
 TREES = 50
-# Where any gain is false, noisier forests give the verdict more chances to be wrong.
+# Where any gain is false, noisier forests give the verdict more probabilities to be wrong.
 NULL_TREES = 20
 SEARCH_SIZE = {"population_size": 12, "generations": 5, "max_evaluations": 60}
 LENDING = {"target": "repaid", "favourable": "yes"}

@@ -30,7 +30,7 @@ from fairsift._jobs.importance import (
     importance_document,
     importance_settings,
 )
-from fairsift._models.estimators import set_seeds, unfitted_copy
+from fairsift._models.introspection import set_seeds, unfitted_copy
 from fairsift._report.importance import importance_figure, importance_text, plot_file, save_plot
 
 if TYPE_CHECKING:

@@ -26,7 +26,7 @@ from fairsift._io.table.columns import Table
 from fairsift._io.table.frames import table_from, with_tuples_as_names
 from fairsift._jobs.search import Searched, search_all_rows
 from fairsift._measures import Scores
-from fairsift._models.estimators import unfitted_copy
+from fairsift._models.introspection import unfitted_copy
 from fairsift._parallel.cluster import address_of
 from fairsift._pickles import Saved
 from fairsift._search.result import SearchResult

@@ -15,12 +15,12 @@ from fairsift._data.raw import frame_library
 from fairsift._documents.selection import SelectionDocument
 from fairsift._documents.storage import HOLDOUT_NAME
 from fairsift._errors import InputError
+from fairsift._evaluation.rows import read_holdout_rows
 from fairsift._io.table.frames import with_tuples_as_names
 from fairsift._jobs.check import Recheck
 from fairsift._jobs.export import export
 from fairsift._jobs.select import SelectionAnswer
 from fairsift._jobs.table import folder_of, read_document, read_run
-from fairsift._validation.rows import read_holdout_rows
 
 
 class Result(ReportedResult):

@@ -25,21 +25,21 @@ LIKE_A_SCORE, LIKE_A_NAMESAKE = 0.9, 0.7
 class Target:
     """Rows to tell from the rest, among those that are `known`.
 
-    `chances` holds each row's probability of being outside and inside, as (side, row), where that
+    `probabilities` holds each row's probability of being outside and inside, as (side, row), where that
     is all that is known. `members` is then one draw by them.
     """
 
     name: str
     members: Bools
     known: Bools
-    chances: Floats | None = None
+    probabilities: Floats | None = None
 
     @cached_property
     def sides(self) -> Floats:
         """How far each row is outside and inside."""
-        if self.chances is None:
+        if self.probabilities is None:
             return np.array([~self.members & self.known, self.members & self.known], np.float64)
-        return self.chances
+        return self.probabilities
 
     @property
     def fewest(self) -> int:
@@ -47,8 +47,8 @@ class Target:
         return int(self.sides.sum(axis=1).min().round())
 
     def take(self, rows: Ints) -> "Target":
-        chances = None if self.chances is None else self.chances[:, rows]
-        return Target(self.name, self.members[rows], self.known[rows], chances)
+        probabilities = None if self.probabilities is None else self.probabilities[:, rows]
+        return Target(self.name, self.members[rows], self.known[rows], probabilities)
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,10 @@ def group_targets(attribute: Attribute, most: int) -> list[Target]:
 
     def target(group: int) -> Target:
         inside = attribute.share_in(group)
-        chances = None if attribute.chances is None else np.array([in_any - inside, inside]).clip(0)
-        return Target(attribute.groups[group], attribute.codes == group, in_any > 0, chances)
+        probabilities = (
+            None if attribute.probabilities is None else np.array([in_any - inside, inside]).clip(0)
+        )
+        return Target(attribute.groups[group], attribute.codes == group, in_any > 0, probabilities)
 
     largest = [0] if len(sizes) == 2 else np.argsort(-sizes, kind="stable")[:most]
     return [each for each in map(target, largest) if each.fewest >= FEWEST_OF_A_KIND]

@@ -124,9 +124,9 @@ def declared(owner: type) -> dict[str, Declared]:
     return found
 
 
-def spellings(*owners: type) -> dict[str, Declared]:
+def spellings(*source_columns: type) -> dict[str, Declared]:
     """Every keyword that names a setting of these classes."""
-    settings = [each for owner in owners for each in declared(owner).values()]
+    settings = [each for owner in source_columns for each in declared(owner).values()]
     return {word: each for each in settings for word in (each.name, *each.aliases)}
 
 

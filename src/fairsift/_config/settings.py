@@ -52,14 +52,16 @@ class StrategyEntry:
 
 
 STRATEGIES = {
-    "lgaffs": StrategyEntry("genetic:lgaffs", (*_GENETIC, *_RANKING, "fair_win_epsilon")),
-    "forward": StrategyEntry("forward:on_accuracy", ()),
-    "fair-forward": StrategyEntry("forward:lexicographic", (*_RANKING, "fair_win_epsilon")),
-    "nsga2": StrategyEntry("nsga2:Nsga2", (*_SIZE, *_BREEDING, *_RANKING)),
-    "accuracy-ga": StrategyEntry("genetic:on_accuracy", _GENETIC),
-    "random": StrategyEntry("random_search:RandomSearch", (*_SIZE, *_RANKING, "max_evaluations")),
+    "lgaffs": StrategyEntry("paper.genetic:lgaffs", (*_GENETIC, *_RANKING, "fair_win_epsilon")),
+    "forward": StrategyEntry("paper.forward:on_accuracy", ()),
+    "fair-forward": StrategyEntry("paper.forward:lexicographic", (*_RANKING, "fair_win_epsilon")),
+    "nsga2": StrategyEntry("paper.nsga2:Nsga2", (*_SIZE, *_BREEDING, *_RANKING)),
+    "accuracy-ga": StrategyEntry("paper.genetic:on_accuracy", _GENETIC),
+    "random": StrategyEntry(
+        "paper.random_search:RandomSearch", (*_SIZE, *_RANKING, "max_evaluations")
+    ),
     "surrogate": StrategyEntry(
-        "guided:default_strategy",
+        "strategies.guided:default_strategy",
         (*_SIZE, *_GOAL, "max_evaluations", "vary", "space", "screening"),
         {"population_size": 32, "generations": 12, "min_samples_leaf": 5, "cutoff": "prior"},
         LEVERS,

@@ -74,7 +74,7 @@ def bare_number_notices(score: Column, roles: Roles) -> Iterator[Notice]:
 
 def unknown_group_notices(table: Table, attributes: Sequence[Attribute]) -> Iterator[Notice]:
     """A rule's two groups hide such a label, so the column's own labels are looked at."""
-    for attribute in (each for each in attributes if each.chances is None):
+    for attribute in (each for each in attributes if each.probabilities is None):
         name, labels = attribute.column or attribute.name, attribute.groups
         if attribute.column and match_name(name, table.names):
             column = table.column(name)

@@ -159,7 +159,7 @@ def _without_empty_groups(attribute: Attribute) -> Attribute:
     """A group that the user named stays, and so do two groups at least."""
     named = [name in (attribute.reference, attribute.focus) for name in attribute.groups]
     kept = (attribute.sizes > 0) | named
-    if attribute.chances is not None or kept.sum() < 2:
+    if attribute.probabilities is not None or kept.sum() < 2:
         return attribute
     groups = tuple(attribute.groups[place] for place in np.flatnonzero(kept))
     codes = np.append(np.cumsum(kept) - 1, -1).astype(np.int32)[attribute.codes]

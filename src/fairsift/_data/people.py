@@ -249,15 +249,15 @@ def chance_of_a_match(
     """
     rng = np.random.default_rng(0)
     probed = rng.integers(len(known), size=_MOST_PROBED)
-    donors, chances = rng.choice(firsts, _MOST_PROBED), [0.0]
+    donors, probabilities = rng.choice(firsts, _MOST_PROBED), [0.0]
     for position, column in enumerate(columns):
         values = column.values[firsts[probed]]
         own = _hashed(values, position)
         for other in (_hashed(new, position) for new in _replacements(column, values, donors)):
             changed = (known[probed] - own + other)[own != other]
             if len(changed) >= _MOST_PROBED / 50:
-                chances.append(float(np.mean(matches(changed))))
-    return max(chances)
+                probabilities.append(float(np.mean(matches(changed))))
+    return max(probabilities)
 
 
 def _replacements(column: Column, values: np.ndarray, donors: Ints) -> Iterator[np.ndarray]:

@@ -27,12 +27,12 @@ def rounding(n_groups: int) -> float:
 def attribute_from_probabilities(table: Table, text: str, places: Ints) -> Attribute:
     """From ATTRIBUTE:GROUP=COL,GROUP=COL. `places` holds each row's position in its file."""
     name, columns = _parsed(table, text)
-    chances = _chances([*columns.values()], places)
+    probabilities = _probabilities([*columns.values()], places)
     draws = np.random.default_rng(_DRAW_SEED).random((table.n_rows, 1))
-    codes = (chances.cumsum(axis=1) <= draws).sum(axis=1)
+    codes = (probabilities.cumsum(axis=1) <= draws).sum(axis=1)
     codes = np.where(codes < len(columns), codes, -1).astype(np.int32)
     sources = tuple(column.name for column in columns.values())
-    attribute = Attribute(name, tuple(columns), codes, chances=chances, sources=sources)
+    attribute = Attribute(name, tuple(columns), codes, probabilities=probabilities, sources=sources)
     if np.count_nonzero(attribute.sizes) < 2:
         raise InputError(
             f"Fewer than two groups of {name!r} have any probability in {quoted(sources)}, and two "
@@ -44,9 +44,9 @@ def attribute_from_probabilities(table: Table, text: str, places: Ints) -> Attri
 def with_shares(table: Table, text: str, rows: Ints) -> Table:
     """With these rows' probabilities as shares of 1, although the table may hold percentages."""
     _, columns = _parsed(table, text)
-    chances = np.zeros((table.n_rows, len(columns)))
-    chances[rows] = _chances([column.take(rows) for column in columns.values()], rows)
-    shares = dict(zip((column.name for column in columns.values()), chances.T, strict=True))
+    probabilities = np.zeros((table.n_rows, len(columns)))
+    probabilities[rows] = _probabilities([column.take(rows) for column in columns.values()], rows)
+    shares = dict(zip((column.name for column in columns.values()), probabilities.T, strict=True))
     return Table(
         tuple(
             Column(each.name, "numeric", shares[each.name]) if each.name in shares else each
@@ -57,7 +57,11 @@ def with_shares(table: Table, text: str, rows: Ints) -> Table:
 
 def likeliest(attribute: Attribute) -> Ints:
     """Unlike `codes`, this is the same for a row and its copies."""
-    return attribute.codes if attribute.chances is None else attribute.chances.argmax(axis=1)
+    return (
+        attribute.codes
+        if attribute.probabilities is None
+        else attribute.probabilities.argmax(axis=1)
+    )
 
 
 def _parsed(table: Table, text: str) -> tuple[str, dict[str, Column]]:
@@ -91,7 +95,7 @@ def _pair(table: Table, item: str) -> tuple[str, str]:
     return next((r for r in readings if match_name(r[1], table.names) is not None), readings[-1])
 
 
-def _chances(columns: Sequence[Column], places: Ints) -> Floats:
+def _probabilities(columns: Sequence[Column], places: Ints) -> Floats:
     for column in columns:
         if column.kind != "numeric" and not column.missing.all():
             raise InputError(

@@ -18,8 +18,8 @@ class Attribute:
     from, if it came from the table. `reference` names the group that the others are set against,
     if the user chose one, and `focus` the group whose gap comes first.
 
-    Groups that are known only as probabilities have `chances`, as (row, group), read from the
-    `sources`. What a row's sum lacks is unknown. Its code is then one draw by those chances, which
+    Groups that are known only as probabilities have `probabilities`, as (row, group), read from the
+    `sources`. What a row's sum lacks is unknown. Its code is then one draw by those probabilities, which
     serves to deal rows into splits and samples, and never to measure.
     """
 
@@ -28,26 +28,26 @@ class Attribute:
     codes: Ints
     column: str | None = None
     reference: str | None = None
-    chances: Floats | None = None
+    probabilities: Floats | None = None
     sources: tuple[str, ...] = ()
     focus: str | None = None
 
     @property
     def sizes(self) -> Floats:
         """The rows of each group, or as many as are expected."""
-        if self.chances is None:
+        if self.probabilities is None:
             return np.bincount(self.codes + 1, minlength=len(self.groups) + 1)[1:].astype(
                 np.float64
             )
-        return self.chances.sum(axis=0)
+        return self.probabilities.sum(axis=0)
 
     def share_in(self, group: int) -> Floats:
         """How far each row belongs to a group, or for -1 to none."""
-        if self.chances is None:
+        if self.probabilities is None:
             return (self.codes == group).astype(np.float64)
         if group >= 0:
-            return self.chances[:, group]
-        return np.maximum(1 - self.chances.sum(axis=1), 0).round(12)
+            return self.probabilities[:, group]
+        return np.maximum(1 - self.probabilities.sum(axis=1), 0).round(12)
 
     def focus_against_the_rest(self) -> "Attribute":
         place = self.groups.index(str(self.focus))
@@ -55,8 +55,8 @@ class Attribute:
         return Attribute(self.name, (self.groups[place], ""), codes)
 
     def take(self, rows: Ints) -> Self:
-        chances = None if self.chances is None else self.chances[rows]
-        return replace(self, codes=self.codes[rows], chances=chances)
+        probabilities = None if self.probabilities is None else self.probabilities[rows]
+        return replace(self, codes=self.codes[rows], probabilities=probabilities)
 
 
 @dataclass(frozen=True, eq=False)

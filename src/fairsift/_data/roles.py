@@ -409,7 +409,7 @@ def _check_some_are_left(rows: Ints, notices: Sequence[Notice]) -> None:
 def _missing_groups(attributes: Sequence[Attribute], is_trained: bool) -> Iterator[Notice]:
     use = "are used for training and accuracy" if is_trained else "count in the totals"
     for attribute in attributes:
-        if attribute.chances is not None:
+        if attribute.probabilities is not None:
             unknown = attribute.share_in(-1)
             if count := int((unknown > rounding(len(attribute.sources))).sum()):
                 message = (

@@ -414,9 +414,11 @@ def _merged(attribute: Attribute, rest: str, text: str, may_lack: bool) -> Attri
     if len(groups) < 2:
         raise InputError(f"--merge {text!r} leaves one group, and two are needed to compare.")
     recode = np.array([*map(groups.index, renamed), -1], np.int32)
-    chances = attribute.chances
-    if chances is not None:
-        chances = np.column_stack(
-            [chances[:, recode[:-1] == g].sum(axis=1) for g in range(len(groups))]
+    probabilities = attribute.probabilities
+    if probabilities is not None:
+        probabilities = np.column_stack(
+            [probabilities[:, recode[:-1] == g].sum(axis=1) for g in range(len(groups))]
         )
-    return replace(attribute, groups=groups, codes=recode[attribute.codes], chances=chances)
+    return replace(
+        attribute, groups=groups, codes=recode[attribute.codes], probabilities=probabilities
+    )

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from fairsift._errors import InputError
 from fairsift._export.pickling import pickled
 from fairsift._io.files.write import csv_text
-from fairsift._models import classifier, estimators
+from fairsift._models import classifier, introspection
 from fairsift._models.adapters import adapter_of
 from fairsift._models.adapters.base import ModelFile
 from fairsift._models.adapters.linear import LinearModel, is_linear
@@ -138,7 +138,7 @@ def _own_file(estimator: Any, spec: ModelSpec, favourable: int) -> ModelFile | N
     if adapter.reader(inner) is None:
         return None
     # Without a cut-off, only the estimator can decide, unless its library's file keeps the rule.
-    is_in_file = adapter.own_threshold(inner) is not None and not estimators.has_threshold(
+    is_in_file = adapter.own_threshold(inner) is not None and not introspection.has_threshold(
         estimator
     )
     if spec.cutoff is None and _threshold(estimator) is None and not is_in_file:
@@ -149,7 +149,7 @@ def _own_file(estimator: Any, spec: ModelSpec, favourable: int) -> ModelFile | N
 def _threshold(estimator: Any) -> dict[str, Any] | None:
     """The rule of scikit-learn's threshold classifiers, where it is about a probability."""
     final, inner = final_step(estimator), unwrapped(estimator)[1]
-    if not estimators.has_threshold(final) or final.response_method == "decision_function":
+    if not introspection.has_threshold(final) or final.response_method == "decision_function":
         return None
     if classifier.gives_margins(inner):
         return None
@@ -175,8 +175,8 @@ def _reasons(model: SelectedModel, file: ModelFile) -> dict[str, Any]:
     if not isinstance(explainer, ExactExplainer):
         return {}
     internals, reader = explainer.model, explainer.model.reader
-    owners = [internals.owners[place] for place in internals.owner_of]
-    facts = {"reference": model._explanation["reference"], "owners": owners}
+    source_columns = [internals.source_columns[place] for place in internals.source_of]
+    facts = {"reference": model._explanation["reference"], "source_columns": source_columns}
     if isinstance(reader, LinearModel):
         facts |= {
             "coefficients": reader.coefficients.tolist(),
@@ -210,7 +210,7 @@ def _coefficients(
     names = [name for column in spec.columns for name in column.inputs]
     columns = [column.name for column in spec.columns for _ in column.inputs]
     if steps:
-        columns = reasons.get("owners") or [""] * len(weights)
+        columns = reasons.get("source_columns") or [""] * len(weights)
         try:
             for step in steps:
                 names = step.get_feature_names_out(names)

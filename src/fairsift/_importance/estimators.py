@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from fairsift._arrays import Floats, Ints
 from fairsift._errors import InputError
 from fairsift._importance.permutation import Predictor, as_outputs
-from fairsift._models.estimators import unfitted_copy, weight_keyword
+from fairsift._models.introspection import unfitted_copy, weight_keyword
 from fairsift._scoring import label_key, label_text
 
 

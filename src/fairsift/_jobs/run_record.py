@@ -8,12 +8,12 @@ from fairsift._data.frozen import known_outcomes
 from fairsift._data.holdout import HoldoutSplit
 from fairsift._data.rules import median_cutoff
 from fairsift._data.seen_rows import RowHashes
+from fairsift._evaluation.judging import Validation
 from fairsift._io.table.columns import Table
 from fairsift._io.table.names import match_name
 from fairsift._jobs.loading import Data
 from fairsift._jobs.run_models import ANSWER, BASELINE, FittedModels, frontier_key
 from fairsift._models.fitted_model import FittedModel
-from fairsift._validation.judging import Validation
 
 # If more of the rows than this have a twin in the models' columns, other columns are hashed too.
 _FEW_TWINS = 0.01

@@ -10,7 +10,7 @@ from fairsift._config.running import Execution
 from fairsift._errors import InputError
 from fairsift._io.files.write import write_atomically
 from fairsift._models.learner import unsavable
-from fairsift._search.strategies.strategy import MOST_ALTERNATIVES
+from fairsift._search.strategy import MOST_ALTERNATIVES
 
 
 def check_place(execution: Execution, taken: Iterable[Path]) -> None:

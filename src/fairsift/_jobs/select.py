@@ -28,6 +28,10 @@ from fairsift._documents.selection import (
 )
 from fairsift._documents.storage import HOLDOUT_NAME, SUBSETS_NAME, plain, result_digest, run_digest
 from fairsift._errors import InputError, Notice
+from fairsift._evaluation.evidence import Repeats, Validation, gather_evidence
+from fairsift._evaluation.repeats import outer_splits
+from fairsift._evaluation.rows import holdout_rows
+from fairsift._evaluation.trials import CSV_HEADER, csv_rows
 from fairsift._io.files.write import csv_text, frame_text
 from fairsift._jobs.archive import store_models
 from fairsift._jobs.job import Answer, Observer, origin_fields
@@ -46,10 +50,6 @@ from fairsift._models.candidate import Candidate
 from fairsift._parallel.threads import interruptibly
 from fairsift._search.result import SearchResult
 from fairsift._search.run import Search
-from fairsift._validation.evidence import Repeats, Validation, gather_evidence
-from fairsift._validation.repeats import outer_splits
-from fairsift._validation.rows import holdout_rows
-from fairsift._validation.trials import CSV_HEADER, csv_rows
 
 if TYPE_CHECKING:
     from fairsift._models.delivered import SelectedModel

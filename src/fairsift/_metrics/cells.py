@@ -23,7 +23,7 @@ class Cells:
         self.shape = n_groups + 1, n_kinds
         self._places = problem.kinds if by_outcome else np.zeros(problem.n_rows, np.intp)
         self._width, self._shares = n_kinds, None
-        if attribute and attribute.chances is not None:
+        if attribute and attribute.probabilities is not None:
             self._shares = np.array([*map(attribute.share_in, range(-1, n_groups))])
         elif attribute:
             self._places = self._places + n_kinds * (attribute.codes.astype(np.intp) + 1)

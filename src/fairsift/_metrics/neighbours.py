@@ -100,13 +100,13 @@ def _search(points: Coordinates, queries: Ints, wanted: int) -> Ints:
     stretches = np.arange(0, n_points, max(1, n_points // STRETCHES))
     reach = np.sort(np.minimum.reduceat(rough, stretches, axis=1))[:, wanted - 1]
     reach += points.rounding(queries, reach)
-    owners, shortlist = np.divmod(np.flatnonzero(rough <= reach[:, None]), n_points)
+    source_columns, shortlist = np.divmod(np.flatnonzero(rough <= reach[:, None]), n_points)
 
-    distances = points.exact(queries[owners], shortlist)
-    starts = np.searchsorted(owners, np.arange(len(queries)))
+    distances = points.exact(queries[source_columns], shortlist)
+    starts = np.searchsorted(source_columns, np.arange(len(queries)))
     nearest = np.empty((wanted, len(queries)), dtype=np.intp)
     for found in nearest:
-        lowest = np.flatnonzero(distances == np.minimum.reduceat(distances, starts)[owners])
+        lowest = np.flatnonzero(distances == np.minimum.reduceat(distances, starts)[source_columns])
         first = lowest[np.searchsorted(lowest, starts)]
         found[:] = shortlist[first]
         distances[first] = np.inf

@@ -185,7 +185,7 @@ def _explanation(mark: Any, estimator: Any) -> dict[str, Any] | str:
         stored = {name: value for name, value in vars(explainer).items() if name != "score"}
         return {"explainer": stored, "reference": reference}
     opened, reader = explainer.model, explainer.model.reader
-    stored = {name: getattr(opened, name) for name in ("owners", "owner_of", "scale")}
+    stored = {name: getattr(opened, name) for name in ("source_columns", "source_of", "scale")}
     stored["base"] = explainer.base
     if hasattr(reader, "_mean_terms"):
         stored["mean_terms"] = reader._mean_terms

@@ -20,7 +20,7 @@ from fairsift._documents.selection import Input
 from fairsift._errors import InputError, quoted
 from fairsift._models.adapters import adapter_of
 from fairsift._models.adapters.base import own_settings
-from fairsift._models.estimators import is_estimator, nested, same_inputs, unfitted_copy
+from fairsift._models.introspection import is_estimator, nested, same_inputs, unfitted_copy
 
 _SIGNS = ("monotone_constraints", "monotone_constraint", "mc", "monotonic_cst")
 # Settings with a value for each column, and the value that leaves a column alone.
@@ -46,13 +46,13 @@ _WORDS = ("auto", "from_dtype", "pairwise", "no_interactions")
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """What one estimator is given. `owners` maps each of its columns to the one behind it.
+    """What one estimator is given. `source_columns` maps each of its columns to the one behind it.
 
     `made` names our dummies and our markers of missing values. Following an estimator fills
     `codes` with the numbers that it takes for categories, and so needs as text.
     """
 
-    owners: Mapping[str, str]
+    source_columns: Mapping[str, str]
     rows: Callable[[], tuple[Any, Any]]
     categorical: Collection[str] = ()
     made: Mapping[str, str] = field(default_factory=dict)
@@ -62,34 +62,38 @@ class Inputs:
 
     @classmethod
     def of(cls, inputs: Sequence[Input], is_native: bool, rows: Callable[[], Any]) -> "Inputs":
-        owners = {name: each.column for each in inputs for name in each.names}
+        source_columns = {name: each.column for each in inputs for name in each.names}
         kinds = ("text", "category", "integer") if is_native else ()
         categorical = {each.column for each in inputs if each.coding in kinds}
         made = {name: "marker" for each in inputs for name in each.names[1:]}
         made |= {n: "dummy" for each in inputs if each.coding == "one-hot" for n in each.names}
         are_codes = is_native and any(each.coding == "integer" for each in inputs)
-        return cls(owners, rows, categorical, made, not is_native, are_codes)
+        return cls(source_columns, rows, categorical, made, not is_native, are_codes)
 
     def places(self, columns: Collection[str]) -> list[int]:
-        return [place for place, owner in enumerate(self.owners.values()) if owner in columns]
+        return [
+            place for place, owner in enumerate(self.source_columns.values()) if owner in columns
+        ]
 
     def after(self, step: Any) -> "Inputs":
         fitted, (X, y) = unfitted_copy(step), self.rows()
         transformed = fitted.fit_transform(X, y)
         try:
-            names = list(fitted.get_feature_names_out(list(self.owners)))
+            names = list(fitted.get_feature_names_out(list(self.source_columns)))
         except AttributeError:
             width = transformed.shape[1]
-            unnamed = self.owners if width == len(self.owners) else map(str, range(width))
+            unnamed = (
+                self.source_columns if width == len(self.source_columns) else map(str, range(width))
+            )
             names = [*map(str, getattr(transformed, "columns", unnamed))]
-        owners = {name: self.owners.get(name, name) for name in names}
+        source_columns = {name: self.source_columns.get(name, name) for name in names}
         types = zip(names, getattr(transformed, "dtypes", ()), strict=False)
         categorical = {name for name, dtype in types if str(dtype) in ("category", "str")}
-        return Inputs(owners, lambda: (transformed, y), categorical, self.made)
+        return Inputs(source_columns, lambda: (transformed, y), categorical, self.made)
 
 
 @dataclass(eq=False)
-class Follower:
+class ParameterRemapper:
     """Its first call is for the columns that the user wrote the estimator for, which it keeps.
 
     It notes the names that are no candidates, the columns that a transformer leaves out, those
@@ -105,7 +109,9 @@ class Follower:
 
     def follow(self, estimator: Any, inputs: Inputs, path: str = "") -> None:
         """Change the estimator in place."""
-        reference = self.written_for.setdefault(path, list(dict.fromkeys(inputs.owners.values())))
+        reference = self.written_for.setdefault(
+            path, list(dict.fromkeys(inputs.source_columns.values()))
+        )
         if isinstance(estimator, Pipeline):
             steps = [(name, step) for name, step in estimator.steps if is_estimator(step)]
             for place, (name, step) in enumerate(steps):
@@ -145,7 +151,7 @@ class Follower:
                     inputs.codes.update(columns.difference(inputs.categorical))
                 if hasattr(estimator, "fit_resample"):
                     columns |= {
-                        o for n, o in inputs.owners.items() if inputs.made.get(n) == "dummy"
+                        o for n, o in inputs.source_columns.items() if inputs.made.get(n) == "dummy"
                     }
                 if name in _CATEGORICAL:
                     texts = self._named(name, settings.get("text_features") or (), reference)
@@ -164,13 +170,15 @@ class Follower:
         by_column = self._by_column(setting, given, reference)
         if setting == "feature_types":
             by_column = dict.fromkeys(inputs.categorical, "c") | by_column
-        values = {n: by_column.get(owner, _NEUTRAL[setting]) for n, owner in inputs.owners.items()}
+        values = {
+            n: by_column.get(owner, _NEUTRAL[setting]) for n, owner in inputs.source_columns.items()
+        }
         if setting in _SIGNS:
             self.constrained.update(by_column)
             for name in values.keys() & inputs.made.keys():
                 if values[name] and inputs.made[name] == "dummy":
                     raise InputError(
-                        f"{setting} gives a sign to {inputs.owners[name]!r}, which holds "
+                        f"{setting} gives a sign to {inputs.source_columns[name]!r}, which holds "
                         f"categories. Make it a number, or see that {_refers(reference)}"
                     )
                 values[name] = 0
@@ -184,20 +192,21 @@ class Follower:
         self.constrained.update(*groups)
         if not is_booster:  # In scikit-learn, the columns of no group form one more.
             groups.append(sorted(set(reference).difference(*groups)))
-        added = set(inputs.owners.values()).difference(reference, *groups)
+        added = set(inputs.source_columns.values()).difference(reference, *groups)
         places = [inputs.places([*group, *added]) for group in groups if inputs.places(group)]
-        return places or [inputs.places(added or inputs.owners.values())]
+        return places or [inputs.places(added or inputs.source_columns.values())]
 
     def _transformers(
         self, transformer: ColumnTransformer, inputs: Inputs, reference: list[str], path: str
     ) -> Iterator[tuple[str, Any, Any]]:
-        names, taken, dropped = list(inputs.owners), set[str](), set[str]()
+        names, taken, dropped = list(inputs.source_columns), set[str](), set[str]()
         for name, step, given in transformer.transformers:
             is_single = isinstance(given, str | Integral)
             if callable(given):
                 # What suits the model's own columns need not suit an added one, with its gaps.
                 picked = (
-                    inputs.owners[n] for n in self._named(name, given(inputs.rows()[0]), names)
+                    inputs.source_columns[n]
+                    for n in self._named(name, given(inputs.rows()[0]), names)
                 )
                 wanted = [each for each in dict.fromkeys(picked) if each in reference]
             else:
@@ -213,8 +222,14 @@ class Follower:
                     self.follow(step, _some(inputs, own, places), f"{path}/{name}")
                 columns = own if hasattr(inputs.rows()[0], "columns") else places
                 yield name, step, columns[0] if is_single else columns
-        rest = list(dict.fromkeys(o for name, o in inputs.owners.items() if name not in taken))
-        lost = rest if transformer.remainder == "drop" else map(inputs.owners.get, dropped - taken)
+        rest = list(
+            dict.fromkeys(o for name, o in inputs.source_columns.items() if name not in taken)
+        )
+        lost = (
+            rest
+            if transformer.remainder == "drop"
+            else map(inputs.source_columns.get, dropped - taken)
+        )
         self.unread.update(set(reference).intersection(lost))
         added = {owner: owner in inputs.categorical for owner in rest if owner not in reference}
         self.encoded.update(added)
@@ -349,7 +364,9 @@ def _some(inputs: Inputs, names: Sequence[str], places: list[int]) -> Inputs:
         X, y = inputs.rows()
         return _safe_indexing(X, places, axis=1), y
 
-    return replace(inputs, owners={name: inputs.owners[name] for name in names}, rows=rows)
+    return replace(
+        inputs, source_columns={name: inputs.source_columns[name] for name in names}, rows=rows
+    )
 
 
 def _sensible_encoding(is_text: bool) -> Any:

@@ -37,8 +37,8 @@ class ExactExplainer:
     base: float
 
     @property
-    def owners(self) -> tuple[str, ...]:
-        return self.model.owners
+    def source_columns(self) -> tuple[str, ...]:
+        return self.model.source_columns
 
     def contributions(self, X: Any) -> Contributions:
         values = _shapley(self.model, self.model.inputs(X))
@@ -74,8 +74,8 @@ class SampledExplainer:
 
     score: Callable[[Any], Floats]
     scale: str
-    owners: tuple[str, ...]
-    owner_of: Ints
+    source_columns: tuple[str, ...]
+    source_of: Ints
     background: Any
     places: Ints
 
@@ -97,14 +97,14 @@ class SampledExplainer:
         return {name: value for name, value in vars(self).items() if name != "score"}
 
     def _mean_gains(self, X: Any, starts: Floats) -> Floats:
-        n_rows, (n_orders, n_owners) = X.shape[0], self.places.shape
+        n_rows, (n_orders, n_sources) = X.shape[0], self.places.shape
         # [row, order, step, owner]: the row of the stack from which the owner's columns come.
-        is_turned = self.places[:, None, :] <= np.arange(n_owners)[:, None]
+        is_turned = self.places[:, None, :] <= np.arange(n_sources)[:, None]
         own = np.arange(n_rows)[:, None, None, None]
         sources = np.where(is_turned, own, n_rows + np.arange(n_orders)[:, None, None])
         stack = rows.stacked(X, self.background)
-        mixed = rows.recombined(stack, self.owner_of, sources.reshape(-1, n_owners))
-        scores = np.asarray(self.score(mixed), np.float64).reshape(n_rows, n_orders, n_owners)
+        mixed = rows.recombined(stack, self.source_of, sources.reshape(-1, n_sources))
+        scores = np.asarray(self.score(mixed), np.float64).reshape(n_rows, n_orders, n_sources)
         before = np.broadcast_to(starts[:, None], (n_rows, n_orders, 1))
         gains = np.diff(scores, prepend=before)
         return np.take_along_axis(gains, self.places[None], axis=2).mean(axis=1)
@@ -116,7 +116,7 @@ Explainer = ExactExplainer | SampledExplainer
 def explainer_for(
     estimator: Any,
     X: Any,
-    owners: Sequence[str],
+    source_columns: Sequence[str],
     weights: Floats | None = None,
     seed: int = 0,
     background: Callable[[], Any] | None = None,
@@ -127,7 +127,7 @@ def explainer_for(
     those that `background` gives.
     """
     try:
-        model, sample = opened(estimator, X, owners, weights)
+        model, sample = opened(estimator, X, source_columns, weights)
         if isinstance(model.reader, BareForest):  # Ours need no check that they add up.
             trees = model.reader.ensemble
             return ExactExplainer(model, float(trees.means[trees.roots].sum()))
@@ -135,16 +135,22 @@ def explainer_for(
         return ExactExplainer(model, base_score(model.reader, few, _shapley(model, few)))
     except OpaqueModelError:
         return estimating_explainer(
-            estimator, background() if background else X, owners, weights, seed
+            estimator, background() if background else X, source_columns, weights, seed
         )
 
 
 def estimating_explainer(
-    estimator: Any, X: Any, owners: Sequence[str], weights: Floats | None = None, seed: int = 0
+    estimator: Any,
+    X: Any,
+    source_columns: Sequence[str],
+    weights: Floats | None = None,
+    seed: int = 0,
 ) -> SampledExplainer:
     methods = _SCORES.items()
     scale = next((s for s, (method, _) in methods if hasattr(estimator, method)), "probability")
-    return sampled_explainer(partial(_SCORES[scale][1], estimator), scale, X, owners, weights, seed)
+    return sampled_explainer(
+        partial(_SCORES[scale][1], estimator), scale, X, source_columns, weights, seed
+    )
 
 
 def restored_explainer(estimator: Any, stored: dict[str, Any]) -> Explainer:
@@ -170,24 +176,26 @@ def sampled_explainer(
     score: Callable[[Any], Floats],
     scale: str,
     X: Any,
-    owners: Sequence[str],
+    source_columns: Sequence[str],
     weights: Floats | None = None,
     seed: int = 0,
 ) -> SampledExplainer:
     """For a model that is only a function from rows like X to scores."""
-    names, owner_of = rows.numbered(owners, X)
+    names, source_of = rows.numbered(source_columns, X)
     # Each owner's values are drawn on their own, so that the background is nobody's rows.
     sources = rows.drawn_rows(X.shape[0], weights, (_ORDERS, len(names)), seed)
-    background = rows.recombined(X, owner_of, sources)
+    background = rows.recombined(X, source_of, sources)
     forward = np.random.default_rng([seed, 1]).random((_ORDERS // 2, len(names))).argsort(axis=1)
     places = np.vstack([forward, len(names) - 1 - forward])
-    return SampledExplainer(score, scale, names, owner_of, background, places)
+    return SampledExplainer(score, scale, names, source_of, background, places)
 
 
 def _shapley(model: Internals, inputs: Any) -> Floats:
     if isinstance(model.reader, LinearModel):
-        return model.reader.terms(inputs, model.owner_of, len(model.owners))
-    return rows.summed_by_owner(model.reader.shapley(inputs), model.owner_of, len(model.owners))
+        return model.reader.terms(inputs, model.source_of, len(model.source_columns))
+    return rows.summed_by_source(
+        model.reader.shapley(inputs), model.source_of, len(model.source_columns)
+    )
 
 
 def _probabilities(estimator: Any, X: Any) -> Floats:

@@ -132,7 +132,7 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         assert scorer.own_contributions is not None
         values = scorer.apply(scorer.own_contributions, self._read(scorer, X))
         warn(self._estimate_notices())
-        frame = _framed_like(X, pl.DataFrame(values, list(explainer.owners), orient="row"))
+        frame = _framed_like(X, pl.DataFrame(values, list(explainer.source_columns), orient="row"))
         if hasattr(frame, "attrs"):
             with classifier.configured(self._state["config"]):
                 base, scale = explainer.base, explainer.scale
@@ -166,11 +166,17 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
             raise InputError("This model is fairsift's forest, which has no estimator_ to refit.")
         if not self.influence_:
             return deepcopy(estimator)
-        owners = {name: spec.name for spec in self._spec.columns for name in spec.inputs}
-        names = [*map(str, X.columns)] if hasattr(X, "columns") else [*owners]
-        if X.shape[1] != len(owners):
-            raise InputError(f"Give X with the estimator's own columns: {quoted([*owners], 30)}.")
-        behind = [owners[name] for name in names] if {*names} == {*owners} else [*owners.values()]
+        source_columns = {name: spec.name for spec in self._spec.columns for name in spec.inputs}
+        names = [*map(str, X.columns)] if hasattr(X, "columns") else [*source_columns]
+        if X.shape[1] != len(source_columns):
+            raise InputError(
+                f"Give X with the estimator's own columns: {quoted([*source_columns], 30)}."
+            )
+        behind = (
+            [source_columns[name] for name in names]
+            if {*names} == {*source_columns}
+            else [*source_columns.values()]
+        )
         weights = None if sample_weight is None else np.asarray(sample_weight, np.float64)
         return look_inside(estimator, X, behind, weights).scaled(self.influence_)
 

@@ -98,9 +98,9 @@ def _explanation(model: FittedModel) -> dict[str, Any]:
     train, estimator = model.train.with_outcome(), model.estimator
     sample = train.take(np.random.default_rng(0).permutation(train.n_rows)[:_MOST_SCORED_ROWS])
     if isinstance(estimator, Trees) and len(estimator.nodes) > _MOST_NODES:
-        owners = [*model.encoder.owners.values()]
+        source_columns = [*model.encoder.source_columns.values()]
         explainer: Any = estimating_explainer(
-            estimator, _nobodys(model, sample), owners, sample.weights
+            estimator, _nobodys(model, sample), source_columns, sample.weights
         )
     else:
         explainer = model.explainer(background=lambda: _nobodys(model, train))
@@ -110,7 +110,7 @@ def _explanation(model: FittedModel) -> dict[str, Any]:
     means = np.average(values, axis=0, weights=sample.row_weights[rows]).tolist()
     return {
         "explainer": explainer.stored(),
-        "reference": dict(zip(explainer.owners, means, strict=True)),
+        "reference": dict(zip(explainer.source_columns, means, strict=True)),
     }
 
 

@@ -28,7 +28,7 @@ _MOST_DENSE_CELLS = 50_000_000
 class Encoder:
     """The `specs` of an estimator's columns, and the record of its `inputs`.
 
-    `owners` maps each input to the column behind it.
+    `source_columns` maps each input to the column behind it.
     """
 
     def __init__(self, coding: Coding, learnt: Sequence[Learnt]) -> None:
@@ -44,7 +44,7 @@ class Encoder:
             Input(spec.name, tuple(spec.inputs), **each.record)
             for spec, each in zip(self.specs, learnt, strict=True)
         )
-        self.owners = {name: spec.name for spec in self.specs for name in spec.inputs}
+        self.source_columns = {name: spec.name for spec in self.specs for name in spec.inputs}
 
     @classmethod
     def fitted(
@@ -96,7 +96,7 @@ class Encoder:
         return [_reading(spec, levels, by_name[spec.name]) for spec, levels in pairs]
 
     def _is_sparse(self, readings: Sequence[Reading]) -> bool:
-        coding, n_cells = self.coding, len(readings[0].values) * len(self.owners)
+        coding, n_cells = self.coding, len(readings[0].values) * len(self.source_columns)
         if coding.form in NATIVE_FORMS or not coding.allows_sparse or n_cells <= _MOST_DENSE_CELLS:
             return False
         pairs = zip(self.specs, readings, strict=True)

@@ -126,7 +126,7 @@ class FittedModel:
         with classifier.configured(self.config):
             scores, steps = self.inside.steps(self.encoder(rows))
         return Steps(
-            self.sign * scores, self.sign * steps, self.inside.owners, self.inside.can_drop
+            self.sign * scores, self.sign * steps, self.inside.source_columns, self.inside.can_drop
         )
 
     def explainer(self, seed: int = 0, background: Callable[[], Any] | None = None) -> Explainer:
@@ -146,4 +146,4 @@ class FittedModel:
 
     def _training_inputs(self) -> tuple[Any, list[str], Floats | None]:
         train = self.train.with_outcome()
-        return self.encoder(train.features), [*self.encoder.owners.values()], train.weights
+        return self.encoder(train.features), [*self.encoder.source_columns.values()], train.weights

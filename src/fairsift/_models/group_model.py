@@ -45,7 +45,9 @@ class GroupClasses:
         (attribute,) = (each for each in rows.attributes if each.name == self.attribute.name)
         return self.class_of[attribute.codes]
 
-    def chances(self, train: Problem, columns: tuple[str, ...], rows: Table, seed: int) -> Floats:
+    def probabilities(
+        self, train: Problem, columns: tuple[str, ...], rows: Table, seed: int
+    ) -> Floats:
         """Each class's probability for the rows if they had each outcome: [outcome, row, class]."""
         train = train.take(
             np.sort(np.random.default_rng(seed).permutation(train.n_rows)[:_MOST_ROWS])
@@ -72,10 +74,10 @@ class GroupClasses:
         return found
 
 
-def cell_chances(
+def cell_probabilities(
     classes: Sequence[GroupClasses], train: Problem, rows: Sequence[Table], seed: int
 ) -> list[list[Floats]]:
-    """For each table and attribute, the [row, outcome, class] chances from the tables' columns.
+    """For each table and attribute, the [row, outcome, class] probabilities from the tables' columns.
 
     One forest serves all attributes. It learns the outcome together with the commonest
     combinations of their classes, and each of those is shared out as its training rows are.
@@ -103,4 +105,4 @@ def cell_chances(
         np.add.at(totals, (labels, train.outcome.astype(np.intp), member), train.row_weights)
         shares.append(np.nan_to_num(ratio(totals, totals.sum(axis=(1, 2), keepdims=True))))
     by_table = (trees.probabilities(value_matrix(table.columns)) for table in rows)
-    return [[np.tensordot(chances, each, 1) for each in shares] for chances in by_table]
+    return [[np.tensordot(probabilities, each, 1) for each in shares] for probabilities in by_table]

@@ -32,20 +32,20 @@ class Steps(NamedTuple):
     columns: Sequence[str]
     can_drop: bool = True
 
-    def chances(self, factors: Mapping[str, float]) -> Floats:
+    def probabilities(self, factors: Mapping[str, float]) -> Floats:
         """The probabilities under these factors, if the scores are log-odds."""
         cuts = 1 - np.array([factors.get(name, 1) for name in self.columns])
         return (1 + np.tanh((self.scores - self.parts @ cuts) / 2)) / 2
 
 
 def look_inside(
-    estimator: Any, X: Any, owners: Sequence[str], weights: Floats | None = None
+    estimator: Any, X: Any, source_columns: Sequence[str], weights: Floats | None = None
 ) -> "Inside":
     """For a fitted estimator or bare `Trees`, its training rows, and the owner of each column.
 
     Raises `OpaqueModelError`, with the reason, for a model whose columns cannot count for less.
     """
-    model, sample = opened(estimator, X, owners, weights)
+    model, sample = opened(estimator, X, source_columns, weights)
     if isinstance(model.reader, LinearModel):
         return _Coefficients(estimator, model, sample)
     if not model.reader.is_monotone:
@@ -64,7 +64,7 @@ class Inside(ABC):
     can_drop = True
 
     def __init__(self, estimator: Any, model: Internals, sample: Any) -> None:
-        self.owners, self.scale = model.owners, model.scale
+        self.source_columns, self.scale = model.source_columns, model.scale
         self._estimator, self._model, self._sample = estimator, model, sample
         self._base = base_score(model.reader, sample, self._parts(sample)[0][:, None])
 
@@ -78,16 +78,16 @@ class Inside(ABC):
         return True
 
     def scaled(self, factors: Mapping[str, float]) -> Any:
-        """A plain copy of the estimator, in which these owners count for their factors."""
+        """A plain copy of the estimator, in which these source_columns count for their factors."""
         for name, factor in factors.items():
-            if name not in self.owners:
-                hint = suggestion(name, self.owners)
+            if name not in self.source_columns:
+                hint = suggestion(name, self.source_columns)
                 raise InputError(f"The model has no column {name!r}. {hint}")
             if not 0 <= factor <= 1:
                 raise InputError(f"The factor of {name!r} must be from 0 to 1, not {factor!r}.")
             if factor == 0 and not self.can_drop:
                 raise InputError(f"This model's trees cannot do without {name!r}. Refit it so.")
-        in_order = np.array([factors.get(name, 1) for name in self.owners], np.float64)
+        in_order = np.array([factors.get(name, 1) for name in self.source_columns], np.float64)
         if (in_order == 1).all():
             return deepcopy(self._estimator)
         return with_model(self._estimator, self._scaled(in_order))
@@ -107,11 +107,11 @@ class _Coefficients(Inside):
         return self._model.reader
 
     def _parts(self, inputs: Any) -> tuple[Floats, Floats]:
-        terms = self._reader.terms(inputs, self._model.owner_of, len(self.owners))
+        terms = self._reader.terms(inputs, self._model.source_of, len(self.source_columns))
         return terms.sum(axis=1), terms
 
     def _scaled(self, factors: Floats) -> Any:
-        return self._reader.scaled(factors[self._model.owner_of])
+        return self._reader.scaled(factors[self._model.source_of])
 
 
 class _Leaves(Inside):
@@ -121,7 +121,7 @@ class _Leaves(Inside):
         assert isinstance(model.reader, TreeModel)
         self._reader: TreeModel = model.reader
         self._trees: Ensemble = model.reader.ensemble
-        self._owners_of_splits = model.owner_of[self._trees.nodes["input"]].astype(np.int64)
+        self._sources_of_splits = model.source_of[self._trees.nodes["input"]].astype(np.int64)
         self.can_drop = model.reader.can_drop_inputs
         super().__init__(estimator, model, sample)
 
@@ -135,8 +135,8 @@ class _Leaves(Inside):
         return np.concatenate(totals), np.vstack(steps)
 
     def _walk(self, values: Floats) -> tuple[Floats, Floats]:
-        steps = np.zeros((len(values), len(self.owners)))
-        kernels.add_steps(*self._way(values), self._owners_of_splits, self._trees.means, steps)
+        steps = np.zeros((len(values), len(self.source_columns)))
+        kernels.add_steps(*self._way(values), self._sources_of_splits, self._trees.means, steps)
         return steps.sum(axis=1), steps
 
     def _way(self, values: Floats) -> tuple[Any, Any, Any, Floats]:
@@ -155,21 +155,26 @@ class _Leaves(Inside):
 
     def _without(self, trees: Ensemble, factors: Floats) -> Ensemble:
         """A split on a column would still send rows to other leaves, although its step is 0."""
-        is_dropped, is_split = factors[self._model.owner_of] == 0, trees.nodes["left"] != NONE
+        is_dropped, is_split = factors[self._model.source_of] == 0, trees.nodes["left"] != NONE
         is_used = is_dropped[trees.nodes["input"][is_split]].any()
         return self._reader.without(trees, is_dropped) if is_used else trees
 
     def _changed(self, factors: Floats) -> Ensemble:
-        return self._trees.with_values(self._trees.scaled_values(factors[self._model.owner_of]))
+        return self._trees.with_values(self._trees.scaled_values(factors[self._model.source_of]))
 
 
 class _ClippedLeaves(_Leaves):
     """Leaves are probabilities. A deep tree's are 0 or 1, so that clipping undoes many steps."""
 
     def _walk(self, values: Floats) -> tuple[Floats, Floats]:
-        steps, owners = np.zeros((len(values), len(self.owners))), self._owners_of_splits
+        steps, source_columns = (
+            np.zeros((len(values), len(self.source_columns))),
+            self._sources_of_splits,
+        )
         totals = np.zeros(len(values))
-        kernels.add_clipped_steps(*self._way(values), owners, self._trees.means, totals, steps)
+        kernels.add_clipped_steps(
+            *self._way(values), source_columns, self._trees.means, totals, steps
+        )
         return totals, steps
 
 
@@ -182,7 +187,7 @@ class _OrderedLeaves(_Leaves):
     @cached_property
     def _leaf_steps(self) -> Floats:
         """[node, owner]"""
-        others = self._model.owner_of != np.arange(len(self.owners))[:, None]
+        others = self._model.source_of != np.arange(len(self.source_columns))[:, None]
         without = [
             self._ordered(self._trees, self._trees.scaled_values(factors)) for factors in others
         ]
@@ -213,13 +218,13 @@ class _Averages(_Leaves):
 
     @cached_property
     def _shares(self) -> Floats:
-        return monotone.background_shares(self._trees, self._turns, self._owners_of_splits)
+        return monotone.background_shares(self._trees, self._turns, self._sources_of_splits)
 
     def _walk(self, values: Floats) -> tuple[Floats, Floats]:
-        steps, depth = np.zeros((len(values), len(self.owners))), len(self._trees.tiers)
-        owners = self._owners_of_splits
-        kernels.add_departures(*self._way(values), owners, self._shares, depth, steps)
+        steps, depth = np.zeros((len(values), len(self.source_columns))), len(self._trees.tiers)
+        source_columns = self._sources_of_splits
+        kernels.add_departures(*self._way(values), source_columns, self._shares, depth, steps)
         return self._totals(values), steps
 
     def _changed(self, factors: Floats) -> Ensemble:
-        return self._reader.averaged(self._turns, factors[self._model.owner_of])
+        return self._reader.averaged(self._turns, factors[self._model.source_of])

@@ -1,4 +1,4 @@
-"""From a fitted estimator to the model inside it, and the owners of that model's inputs."""
+"""From a fitted estimator to the model inside it, and the source_columns of that model's inputs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,26 +12,26 @@ from fairsift._forest.predictor import Trees
 from fairsift._models.adapters import adapter_of
 from fairsift._models.adapters.linear import LinearModel, is_linear
 from fairsift._models.adapters.tree_model import TreeModel
-from fairsift._models.pipelines import OpaqueModelError, traced_owners, transformed, unwrapped
+from fairsift._models.pipelines import OpaqueModelError, traced_sources, transformed, unwrapped
 from fairsift._models.rows import categories_of, drawn_rows, numbered, take
 from fairsift._trees.monotone import BACKGROUND_ROWS
 
 _SINGLE_PRECISION = 1e-4
-_STORED = "owners", "owner_of", "scale"
+_STORED = "source_columns", "source_of", "scale"
 
 
 @dataclass(frozen=True)
 class Internals:
     """The model at the end of an estimator's `transformers`, read as trees or as coefficients.
 
-    `owner_of` has the place in `owners` for each of that model's inputs, and `scale` is the one on
+    `source_of` has the place in `source_columns` for each of that model's inputs, and `scale` is the one on
     which its scores add up. It holds no row.
     """
 
     transformers: tuple[Any, ...]
     reader: TreeModel | LinearModel
-    owners: tuple[str, ...]
-    owner_of: Ints
+    source_columns: tuple[str, ...]
+    source_of: Ints
     scale: str
 
     def inputs(self, X: Any) -> Any:
@@ -49,23 +49,23 @@ class Internals:
         transformers, model = unwrapped(estimator)
         reader: TreeModel | LinearModel
         if kind := _reader_for(model):
-            reader = kind(model, len(stored["owner_of"]), stored["categories"])
+            reader = kind(model, len(stored["source_of"]), stored["categories"])
         else:
             reader = LinearModel(model, stored["mean_terms"])
         return cls(transformers, reader, *(stored[name] for name in _STORED))
 
 
 def opened(
-    estimator: Any, X: Any, owners: Sequence[str], weights: Floats | None
+    estimator: Any, X: Any, source_columns: Sequence[str], weights: Floats | None
 ) -> tuple[Internals, Any]:
     """With the model's inputs for a sample of the training rows X."""
-    (transformers, model), (names, owner_of) = unwrapped(estimator), numbered(owners, X)
+    (transformers, model), (names, source_of) = unwrapped(estimator), numbered(source_columns, X)
     kind = _reader_for(model)
     n_classes = model.node_draws.shape[1] if isinstance(model, Trees) else len(model.classes_)
     if n_classes != 2:
         raise OpaqueModelError(f"The model has {n_classes} classes, and must have two.")
     inputs = transformed(transformers, X)
-    owner_of = traced_owners(transformers, X, inputs, owner_of)
+    source_of = traced_sources(transformers, X, inputs, source_of)
     sample = take(inputs, drawn_rows(X.shape[0], weights, BACKGROUND_ROWS, seed=0))
     reader: TreeModel | LinearModel
     if kind is None:
@@ -74,7 +74,7 @@ def opened(
         reader = kind(model, inputs.shape[1], categories_of(inputs))
     if reader.scores(sample).ndim != 1:
         raise OpaqueModelError("The model has a score for each class. Use a binary objective.")
-    return Internals(transformers, reader, names, owner_of, _scale(reader, sample)), sample
+    return Internals(transformers, reader, names, source_of, _scale(reader, sample)), sample
 
 
 def base_score(reader: TreeModel | LinearModel, sample: Any, parts: Floats) -> float:

@@ -142,6 +142,6 @@ def _row_factors(cells: Sequence[CellWeights], attribute: Attribute, rows: Probl
     }
     table = np.array([*(by_group.get(label_key(g), (1, 1)) for g in attribute.groups), (1, 1)])
     outcome = rows.outcome.astype(np.intp)
-    if attribute.chances is None:
+    if attribute.probabilities is None:
         return table[attribute.codes, outcome]
-    return (attribute.chances * table[:-1].T[outcome]).sum(axis=1) + attribute.share_in(-1)
+    return (attribute.probabilities * table[:-1].T[outcome]).sum(axis=1) + attribute.share_in(-1)

@@ -37,9 +37,9 @@ def make_learner(settings: LearnerSettings) -> Learner:
         return forest_learner(settings)
     import sklearn
 
-    from fairsift._models.estimators import input_tags
     from fairsift._models.input_forms import Coding
-    from fairsift._models.trial import AdaptingLearner
+    from fairsift._models.introspection import input_tags
+    from fairsift._models.probe_fits import AdaptingLearner
 
     source, code = _estimator_or_factory(settings)
     is_named = settings.is_one_of(*LEARNER_NAMES)
@@ -62,7 +62,7 @@ def make_learner(settings: LearnerSettings) -> Learner:
 
 def _estimator_or_factory(settings: LearnerSettings) -> tuple[Any, str]:
     """Beside it, a digest of the code that it came from, if we loaded that."""
-    from fairsift._models.estimators import check_classifier, is_estimator
+    from fairsift._models.introspection import check_classifier, is_estimator
 
     given, code = settings.learner, ""
     if isinstance(given, str):
@@ -86,7 +86,7 @@ def _named(settings: LearnerSettings) -> Any:
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
-    from fairsift._models.estimators import set_params
+    from fairsift._models.introspection import set_params
 
     name = settings.learner
     if name == "sklearn-forest":

@@ -26,27 +26,27 @@ def transformed(transformers: Sequence[Any], X: Any) -> Any:
     return X
 
 
-def traced_owners(transformers: Sequence[Any], X: Any, inputs: Any, owner_of: Ints) -> Ints:
+def traced_sources(transformers: Sequence[Any], X: Any, inputs: Any, source_of: Ints) -> Ints:
     """The owner of each of the `inputs` that the training rows X give.
 
-    Each probe moves some owners' columns down by one row. An input that has a single owner
+    Each probe moves some source_columns' columns down by one row. An input that has a single owner
     moves with it or stays. The probes so spell that owner's number, one bit at a time.
     """
     if not transformers:
-        return owner_of
+        return source_of
     numbers = _comparable(inputs)
     extremes = [np.ravel(numbers.argmin(axis=0)), np.ravel(numbers.argmax(axis=0))]
     some = drawn_rows(X.shape[0], None, _RANDOM_PROBES, seed=0)
     rows = np.random.default_rng(0).permutation(np.append(some, np.unique(extremes)))
-    moved, owners = np.roll(rows, 1), np.arange(owner_of.max() + 1)
+    moved, source_columns = np.roll(rows, 1), np.arange(source_of.max() + 1)
     if_still, if_moved = numbers[rows], numbers[moved]
     found = np.zeros(numbers.shape[1], np.int64)
-    for bit in range(max(1, int(owners[-1]).bit_length())):
-        sources = np.where(owners >> bit & 1, moved[:, None], rows[:, None])
-        probed = _comparable(transformed(transformers, recombined(X, owner_of, sources)))
+    for bit in range(max(1, int(source_columns[-1]).bit_length())):
+        sources = np.where(source_columns >> bit & 1, moved[:, None], rows[:, None])
+        probed = _comparable(transformed(transformers, recombined(X, source_of, sources)))
         stays, moves = _agree(probed, if_still), _agree(probed, if_moved)
         found[~stays] += 1 << bit
-        if not (stays | moves).all() or found.max() > owners[-1]:
+        if not (stays | moves).all() or found.max() > source_columns[-1]:
             steps = ", ".join(type(step).__name__ for step in transformers)
             raise OpaqueModelError(
                 f"The steps before the model ({steps}) make an input from several columns or "

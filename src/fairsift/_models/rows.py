@@ -12,17 +12,21 @@ from fairsift._arrays import Floats, Ints
 _MOST_CELLS_AT_ONCE = 4_000_000
 
 
-def numbered(owners: Sequence[str], X: Any) -> tuple[tuple[str, ...], Ints]:
-    """The different owners in their first order, and the place among them of each column's."""
-    if len(owners) != X.shape[1]:
-        raise ValueError(f"There are {len(owners)} owners for {X.shape[1]} columns.")
-    places = {name: place for place, name in enumerate(dict.fromkeys(owners))}
-    return tuple(places), np.array([places[name] for name in owners])
+def numbered(source_columns: Sequence[str], X: Any) -> tuple[tuple[str, ...], Ints]:
+    """The different source_columns in their first order, and the place among them of each column's."""
+    if len(source_columns) != X.shape[1]:
+        raise ValueError(
+            f"There are {len(source_columns)} names for {X.shape[1]} columns."
+        )
+    places = {name: place for place, name in enumerate(dict.fromkeys(source_columns))}
+    return tuple(places), np.array([places[name] for name in source_columns])
 
 
-def summed_by_owner(values: Any, owner_of: Ints, n_owners: int) -> Floats:
-    columns = np.arange(len(owner_of))
-    owns = sparse.csr_array((np.ones(len(columns)), (columns, owner_of)), (len(columns), n_owners))
+def summed_by_source(values: Any, source_of: Ints, n_sources: int) -> Floats:
+    columns = np.arange(len(source_of))
+    owns = sparse.csr_array(
+        (np.ones(len(columns)), (columns, source_of)), (len(columns), n_sources)
+    )
     return dense(values @ owns)
 
 
@@ -47,8 +51,8 @@ def batches(X: Any, cells_per_row: int) -> Iterator[Any]:
 
 
 def drawn_rows(n_rows: int, weights: Floats | None, shape: Any, seed: int) -> Ints:
-    chances = None if weights is None else weights / np.sum(weights)
-    return np.random.default_rng(seed).choice(n_rows, shape, p=chances)
+    probabilities = None if weights is None else weights / np.sum(weights)
+    return np.random.default_rng(seed).choice(n_rows, shape, p=probabilities)
 
 
 def stacked(upper: Any, lower: Any) -> Any:
@@ -63,16 +67,16 @@ def stacked(upper: Any, lower: Any) -> Any:
     return np.vstack([upper, dense(lower)])
 
 
-def recombined(X: Any, owner_of: Ints, sources: Ints) -> Any:
+def recombined(X: Any, source_of: Ints, sources: Ints) -> Any:
     """New rows, which have each owner's columns from the row `sources[new row, owner]` of X."""
     if sparse.issparse(X):
         by_column = X.tocsc()
-        blocks = [take(by_column[:, owner_of == o], rows) for o, rows in enumerate(sources.T)]
-        places = np.argsort(np.argsort(owner_of, kind="stable"))
+        blocks = [take(by_column[:, source_of == o], rows) for o, rows in enumerate(sources.T)]
+        places = np.argsort(np.argsort(source_of, kind="stable"))
         return sparse.hstack(blocks, format="csr")[:, places]
     if not is_frame(X):
-        return np.take_along_axis(X, sources[:, owner_of], axis=0)
-    named = zip(X.columns, owner_of, strict=True)
+        return np.take_along_axis(X, sources[:, source_of], axis=0)
+    named = zip(X.columns, source_of, strict=True)
     if isinstance(X, pl.DataFrame):
         return pl.DataFrame([X[name].gather(sources[:, owner]) for name, owner in named])
     columns = {name: X[name].iloc[sources[:, owner]] for name, owner in named}

@@ -11,7 +11,7 @@ from fairsift._data.splits import inner_folds
 from fairsift._io.table.columns import Table
 from fairsift._models.calibration import Sigmoid
 from fairsift._models.candidate import FULL, Budget, Candidate
-from fairsift._models.cross_fitting import CrossFitter, CrossScores, KeepingFold
+from fairsift._models.cross_validation import CrossFitter, CrossScores, KeepingFold
 from fairsift._models.fitted_model import FittedModel, Prediction
 from fairsift._models.learner import Learner, LearnerError, blaming_the_learner
 from fairsift._models.volume import Volume

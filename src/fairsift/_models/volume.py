@@ -9,7 +9,7 @@ from fairsift._arrays import Floats
 from fairsift._data.problem import Problem
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import auc
-from fairsift._models.cross_fitting import CrossFitter, CrossScores
+from fairsift._models.cross_validation import CrossFitter, CrossScores
 from fairsift._models.fitted_model import Prediction
 
 # A model whose AUC is this much higher on its training rows scores those unlike new rows.

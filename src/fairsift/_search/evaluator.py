@@ -5,7 +5,7 @@ from time import monotonic
 
 from fairsift._models.candidate import FULL, Budget, Candidate
 from fairsift._parallel.threads import POLL_SECONDS, Pool
-from fairsift._search.strategies.strategy import Trial
+from fairsift._search.strategy import Trial
 
 # Shorter samples are mostly the start-up of the workers.
 _SHORTEST_SAMPLE_SECONDS = 1.0

@@ -11,7 +11,7 @@ from fairsift._errors import Notice
 from fairsift._measures import UNSCORED, Scores
 from fairsift._metrics.decisions import MOST_VOLUME_CHANGE, DecisionRule
 from fairsift._models.candidate import Candidate
-from fairsift._search.strategies.strategy import Step, Trial
+from fairsift._search.strategy import Step, Trial
 
 Rules: TypeAlias = Mapping[Candidate, DecisionRule]
 

@@ -19,21 +19,21 @@ from fairsift._errors import InputError, Notice
 from fairsift._measures import GROUP_MEASURES, UNSCORED
 from fairsift._metrics.rates import check_references
 from fairsift._models.candidate import FULL, Candidate
-from fairsift._models.cross_fitting import CrossFitter
+from fairsift._models.cross_validation import CrossFitter
 from fairsift._models.learner import Learner, LearnerError, blaming_the_learner
 from fairsift._models.named import for_influence, make_learner
 from fairsift._parallel.cluster import Cluster
 from fairsift._parallel.dask_pool import dask_pool
 from fairsift._parallel.threads import Pool, ThreadPool, worker_threads
 from fairsift._search.evaluator import Evaluator, Forecast
+from fairsift._search.paper.ranking import Ranking, score_matrix
 from fairsift._search.result import Progress, SearchResult
 from fairsift._search.runners_up import runners_up
 from fairsift._search.score_log import ScoreLog
 from fairsift._search.scorer import Scorer
 from fairsift._search.screening import budgets, sample_by_outcome
 from fairsift._search.strategies.finals import MOST_FINALISTS
-from fairsift._search.strategies.ranking import Ranking, score_matrix
-from fairsift._search.strategies.strategy import Space, Step, Trial, make_strategy
+from fairsift._search.strategy import Space, Step, Trial, make_strategy
 
 _NOISE_OF_TINY_GROUPS = 0.13
 _ROWS_TO_OPEN = 3_000

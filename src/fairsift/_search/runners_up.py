@@ -6,7 +6,7 @@ from fairsift._config.settings import Settings
 from fairsift._models.candidate import Candidate
 from fairsift._search.objective import Objective
 from fairsift._search.result import SearchResult
-from fairsift._search.strategies.strategy import MOST_ALTERNATIVES, Space
+from fairsift._search.strategy import MOST_ALTERNATIVES, Space
 
 # A runner-up must have this share of the answer's gain, which was more than chance.
 _SHARE_OF_GAIN = 0.5

@@ -22,7 +22,7 @@ from fairsift._documents.storage import check_version
 from fairsift._errors import FairsiftError, InputError
 from fairsift._measures import Details, Scores
 from fairsift._models.candidate import Budget, Candidate
-from fairsift._search.strategies.strategy import Proposal, Trial
+from fairsift._search.strategy import Proposal, Trial
 
 LOG_FORMAT = 3
 LOG_NAME = "scores.sqlite"

@@ -18,12 +18,12 @@ from fairsift._metrics.decisions import DecisionRule, smoothed
 from fairsift._metrics.measures import Measures, undefined_measures
 from fairsift._metrics.neighbours import SMALLEST_SAMPLE, find_neighbours, repeated
 from fairsift._models.candidate import Budget, Candidate
-from fairsift._models.cross_fitting import CrossFitter, Memo
+from fairsift._models.cross_validation import CrossFitter, Memo
 from fairsift._models.learner import Fold, Learner, LearnerError, blaming_the_learner
 from fairsift._search.foresight.proposals import Foresight
 from fairsift._search.foresight.question import Question
 from fairsift._search.screening import sample_by_cell, sample_by_outcome
-from fairsift._search.strategies.strategy import Trial
+from fairsift._search.strategy import Trial
 
 # Raise this with any change to the folds, the seeds or the measures that changes a score.
 SCORING_VERSION = 1
@@ -131,7 +131,7 @@ class Scorer:
             "training rows or candidate columns": table_digest(problem.features),
             "outcome": digest([problem.kinds]),
             "groups": digest(
-                a.codes if a.chances is None else a.chances for a in problem.attributes
+                a.codes if a.probabilities is None else a.probabilities for a in problem.attributes
             ),
             "weights or person ids": digest([problem.weights, problem.clusters]),
             "learner or its version": self.learner.identity,

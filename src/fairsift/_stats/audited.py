@@ -118,7 +118,7 @@ def significance(
 
 def counts_rows(problem: Problem) -> bool:
     """Whether the test is on plain counts, and so exact."""
-    is_shared = any(each.chances is not None for each in problem.attributes)
+    is_shared = any(each.probabilities is not None for each in problem.attributes)
     return problem.weights is None and problem.clusters is None and not is_shared
 
 

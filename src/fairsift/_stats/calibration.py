@@ -1,4 +1,4 @@
-"""Whether each group's predicted chances match its outcomes, before and after."""
+"""Whether each group's predicted probabilities match its outcomes, before and after."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,7 +20,9 @@ MATERIAL = 0.01
 _LARGER_IN = 0.8
 
 
-def calibration(problem: Problem, chances: Floats, resampler: Resampler) -> tuple[Calibration, ...]:
+def calibration(
+    problem: Problem, probabilities: Floats, resampler: Resampler
+) -> tuple[Calibration, ...]:
     """From (model, seed, row): the selected model's probabilities, and any of the baseline."""
     level = ERROR_RATE / max(1, sum(len(each.groups) for each in problem.attributes))
 
@@ -28,13 +30,13 @@ def calibration(problem: Problem, chances: Floats, resampler: Resampler) -> tupl
         cells = Cells(problem, attribute)
         by_outcome = resampler.whole(cells)[..., 1:, :2]
         whole, rows = by_outcome.sum(axis=-1), cells.sums()[1:, :2].sum(axis=-1)
-        predicted = ratio(resampler.totals(chances, cells)[..., 1:, :2].sum(axis=-1), whole)
+        predicted = ratio(resampler.totals(probabilities, cells)[..., 1:, :2].sum(axis=-1), whole)
         occurred = ratio(by_outcome[..., 1], whole)
         errors = predicted - occurred
         both = zip(figures(predicted, resampler.tail), figures(errors, resampler.tail), strict=True)
         for group, (mean, error) in enumerate(both):
             if is_large(rows[group], whole[0, 0, group]):
-                worse = len(chances) > 1 and _grew(errors[:, :, group], level)
+                worse = len(probabilities) > 1 and _grew(errors[:, :, group], level)
                 name, rate = attribute.groups[group], float(occurred[0, 0, group])
                 yield Calibration(
                     attribute.name, name, round(rows[group]), rate, mean, error, worse
@@ -43,14 +45,17 @@ def calibration(problem: Problem, chances: Floats, resampler: Resampler) -> tupl
     return tuple(each for attribute in problem.attributes for each in of(attribute))
 
 
-def by_tenth(problem: Problem, model: str, chances: Floats) -> Iterator[Tenth]:
+def by_tenth(problem: Problem, model: str, probabilities: Floats) -> Iterator[Tenth]:
     """Of the rows that have an outcome. Tied rows go to the tenth that holds their middle."""
     counted = problem.outcome_weights > 0
-    chances, weights = chances[counted], problem.outcome_weights[counted]
-    tenths, outcome = (percentiles(chances, weights) * 10).astype(int), problem.outcome[counted]
+    probabilities, weights = probabilities[counted], problem.outcome_weights[counted]
+    tenths, outcome = (
+        (percentiles(probabilities, weights) * 10).astype(int),
+        problem.outcome[counted],
+    )
     for tenth in np.unique(tenths).tolist():
         rows = tenths == tenth
-        predicted = float(np.average(chances[rows], weights=weights[rows]))
+        predicted = float(np.average(probabilities[rows], weights=weights[rows]))
         observed = float(np.average(outcome[rows], weights=weights[rows]))
         yield Tenth(model, tenth + 1, int(rows.sum()), predicted, observed)
 

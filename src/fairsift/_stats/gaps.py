@@ -26,12 +26,12 @@ ERROR_RATE = 0.05
 class Spread:
     """One model's gap in each draw: the `whole` of it, and that within the observed `pair`.
 
-    `contenders` is the effective number of pairs that were furthest apart in some draw.
+    `held_out_models` is the effective number of pairs that were furthest apart in some draw.
     """
 
     whole: Floats
     pair: Floats
-    contenders: float
+    held_out_models: float
 
     @property
     def value(self) -> float:
@@ -88,8 +88,8 @@ def _worst(attributes: Sequence[Floats]) -> Spread:
     counts = np.unique((widest * len(attributes) + worst)[1:], return_counts=True)[1]
     rates = attributes[worst[0]]
     top, bottom = extremes(rates[0])
-    contenders = float(counts.sum() ** 2 / (counts @ counts))
-    return Spread(wholes.max(axis=0), rates[:, top] - rates[:, bottom], contenders)
+    held_out_models = float(counts.sum() ** 2 / (counts @ counts))
+    return Spread(wholes.max(axis=0), rates[:, top] - rates[:, bottom], held_out_models)
 
 
 def _widest(rates: Floats) -> Ints:
@@ -102,7 +102,7 @@ def _mean(spreads: Sequence[Spread]) -> Spread:
     return Spread(
         np.mean([each.whole for each in spreads], axis=0),
         np.mean([each.pair for each in spreads], axis=0),
-        float(np.prod([each.contenders for each in spreads])),
+        float(np.prod([each.held_out_models for each in spreads])),
     )
 
 
@@ -113,7 +113,7 @@ def _moved(rates_by_attribute: Sequence[Floats]) -> Floats:
 
 
 def _size(spread: Spread, tail: float) -> Estimate:
-    low = max(0.0, float(np.quantile(spread.pair[1:], tail / spread.contenders)))
+    low = max(0.0, float(np.quantile(spread.pair[1:], tail / spread.held_out_models)))
     return around(spread.value, low, float(np.quantile(spread.whole[1:], 1 - tail)))
 
 
@@ -121,8 +121,8 @@ def _change(spreads: Sequence[Spread], moved: Floats, tail: float) -> Estimate:
     after, before = spreads[:2]
     if np.array_equal(after.whole, before.whole):
         return Estimate(0.0, 0.0, 0.0)
-    low = np.quantile((after.pair - before.whole)[1:], tail / after.contenders)
-    high = np.quantile((after.whole - before.pair)[1:], 1 - tail / before.contenders)
+    low = np.quantile((after.pair - before.whole)[1:], tail / after.held_out_models)
+    high = np.quantile((after.whole - before.pair)[1:], 1 - tail / before.held_out_models)
     # A gap changes by no more than the groups moved against each other. That is measured finely,
     # on the same rows, even where the gap itself is lost in noise.
     most = min(1.0, float(np.quantile(moved, 1 - tail)))

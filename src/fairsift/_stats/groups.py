@@ -148,7 +148,7 @@ class GroupDraws:
         )
 
     def _linear(self, rates: Floats, groups: Ints) -> Linear | None:
-        if self.attribute.chances is None:
+        if self.attribute.probabilities is None:
             return None
         return Linear(gap_figure([rates[:, :, groups]], self._resampler.tail))
 
@@ -191,7 +191,7 @@ def linear_rates(
     """
     cells, n_groups = Cells(problem, attribute, by_outcome=False), len(attribute.groups)
     rates = np.full((resampler.n_draws, len(decisions), n_groups), np.nan)
-    if attribute.chances is None or n_groups > _MOST_REGRESSED_GROUPS:
+    if attribute.probabilities is None or n_groups > _MOST_REGRESSED_GROUPS:
         return rates
     shares = np.array([[attribute.share_in(group)] for group in range(-1, n_groups)])
     products, approved = (resampler.totals(each, cells)[..., 0] for each in (shares, decisions))

@@ -12,7 +12,7 @@ from fairsift._io.table.limits import MAX_GROUPS
 
 MOST_INTERSECTIONS = 7
 # Rows times groups, of an intersection that has a probability for each.
-MOST_CHANCES = 30_000_000
+MOST_PROBABILITIES = 30_000_000
 
 
 def intersections(attributes: Sequence[Attribute]) -> list[Attribute]:
@@ -28,7 +28,7 @@ def _crossed(parts: Sequence[Attribute]) -> Attribute | None:
     name = " & ".join(part.name for part in parts)
     references = [part.reference for part in parts if part.reference is not None]
     reference = " & ".join(references) if len(references) == len(parts) else None
-    if any(part.chances is not None for part in parts):
+    if any(part.probabilities is not None for part in parts):
         crossed = _multiplied(parts)
         return crossed and replace(crossed, name=name, reference=reference)
     known = np.flatnonzero(np.all([part.codes >= 0 for part in parts], axis=0))
@@ -51,10 +51,10 @@ def _multiplied(parts: Sequence[Attribute]) -> Attribute | None:
         for (names, shares), (place, group) in product(before, enumerate(part.groups)):
             if (both := shares * part.share_in(place)).any():
                 found.append(((*names, group), both))
-            if len(found) > min(MAX_GROUPS, MOST_CHANCES // max(1, n_rows)):
+            if len(found) > min(MAX_GROUPS, MOST_PROBABILITIES // max(1, n_rows)):
                 return None
     if not found:
         return None
-    chances = np.column_stack([shares for _, shares in found])
+    probabilities = np.column_stack([shares for _, shares in found])
     groups = tuple(" & ".join(names) for names, _ in found)
-    return Attribute("", groups, chances.argmax(axis=1), chances=chances)
+    return Attribute("", groups, probabilities.argmax(axis=1), probabilities=probabilities)

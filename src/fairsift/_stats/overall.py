@@ -78,9 +78,9 @@ def consistency_figure(decisions: Floats, neighbours: Neighbours, resampler: Res
 class _Pairs:
     """Which two people each pair of neighbouring rows joins."""
 
-    def __init__(self, owners: Ints, others: Ints) -> None:
-        first = np.minimum(owners, others).ravel().astype(np.int64)
-        second = np.maximum(owners, others).ravel()
+    def __init__(self, source_columns: Ints, others: Ints) -> None:
+        first = np.minimum(source_columns, others).ravel().astype(np.int64)
+        second = np.maximum(source_columns, others).ravel()
         self._n_people = int(second.max()) + 1
         links, self._link = np.unique(first * self._n_people + second, return_inverse=True)
         self._first, self._second = np.divmod(links, self._n_people)

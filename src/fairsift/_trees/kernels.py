@@ -1,6 +1,6 @@
 """Compiled walks through an `Ensemble`. They share a file, whose changes Numba's cache sees.
 
-`values` is [row, feature], and `owners` has the owner of each node's split.
+`values` is [row, feature], and `source_columns` has the owner of each node's split.
 """
 
 import numpy as np
@@ -54,7 +54,7 @@ def add_steps(
     roots: Array,
     levels_left: Array,
     values: Array,
-    owners: Array,
+    source_columns: Array,
     means: Array,
     steps: Array,
 ) -> None:
@@ -64,7 +64,7 @@ def add_steps(
             here = root
             while nodes[here]["left"] != NONE:
                 child = _child(nodes[here], levels_left, values[row, nodes[here]["feature"]])
-                steps[row, owners[here]] += means[child] - means[here]
+                steps[row, source_columns[here]] += means[child] - means[here]
                 here = child
 
 
@@ -74,7 +74,7 @@ def add_clipped_steps(
     roots: Array,
     levels_left: Array,
     values: Array,
-    owners: Array,
+    source_columns: Array,
     means: Array,
     totals: Array,
     steps: Array,
@@ -86,7 +86,7 @@ def add_clipped_steps(
             here = root
             while nodes[here]["left"] != NONE:
                 child = _child(nodes[here], levels_left, values[row, nodes[here]["feature"]])
-                sums[owners[here]] += means[child] - means[here]
+                sums[source_columns[here]] += means[child] - means[here]
                 here = child
             totals[row] += means[here]
             for owner in range(len(sums)):
@@ -100,7 +100,7 @@ def add_departures(
     roots: Array,
     levels_left: Array,
     values: Array,
-    owners: Array,
+    source_columns: Array,
     shares: Array,
     depth: int,
     departures: Array,
@@ -110,27 +110,27 @@ def add_departures(
     `shares` has the share of those values that goes on from a node's parent to the node.
     """
     firsts = np.empty(depth + 1, np.int64)
-    waiting, chances = np.empty(depth + 1, np.int64), np.empty(depth + 1)
+    waiting, probabilities = np.empty(depth + 1, np.int64), np.empty(depth + 1)
     last_walk, walk = np.zeros(departures.shape[1], np.int64), 0
     for root in roots:
         for row in range(len(values)):
             leaf, n_firsts, walk = root, 0, walk + 1
             while nodes[leaf]["left"] != NONE:
                 firsts[n_firsts] = leaf
-                n_firsts += last_walk[owners[leaf]] != walk
-                last_walk[owners[leaf]] = walk
+                n_firsts += last_walk[source_columns[leaf]] != walk
+                last_walk[source_columns[leaf]] = walk
                 leaf = _child(nodes[leaf], levels_left, values[row, nodes[leaf]["feature"]])
             for place in range(n_firsts):
-                owner, mean, height = owners[firsts[place]], 0.0, 1
-                waiting[0], chances[0] = firsts[place], 1.0
+                owner, mean, height = source_columns[firsts[place]], 0.0, 1
+                waiting[0], probabilities[0] = firsts[place], 1.0
                 while height:
                     height -= 1
-                    here, chance = waiting[height], chances[height]
+                    here, chance = waiting[height], probabilities[height]
                     while nodes[here]["left"] != NONE:
                         node = nodes[here]
-                        if owners[here] == owner:
+                        if source_columns[here] == owner:
                             waiting[height] = node["right"]
-                            chances[height] = chance * shares[node["right"]]
+                            probabilities[height] = chance * shares[node["right"]]
                             height += 1
                             here = node["left"]
                             chance *= shares[here]

@@ -30,9 +30,9 @@ def left_turns(ensemble: Ensemble, background: Floats) -> Bools:
     return turns
 
 
-def background_shares(ensemble: Ensemble, turns: Bools, owners: Ints) -> Floats:
+def background_shares(ensemble: Ensemble, turns: Bools, source_columns: Ints) -> Floats:
     """Of the rows that took a path's earlier turns on an owner, the share that takes the next."""
-    earlier = ensemble.earlier_steps(owners)
+    earlier = ensemble.earlier_steps(source_columns)
     passes, shares = np.ones_like(turns), np.ones(len(turns))
     for splits, left, right in ensemble.tiers:
         came = passes[earlier[left]] | (earlier[left] == NONE)[:, None]

@@ -121,9 +121,9 @@ def compare_models(
     )
     if models[0].probabilities is None:
         return compared
-    chances = [each.probabilities for each in models[:2] if each.probabilities is not None]
+    probabilities = [each.probabilities for each in models[:2] if each.probabilities is not None]
     resampler = Resampler(problem, 1, rng, alternatives=alternatives)
-    return replace(compared, calibration=calibration(problem, stacked(chances), resampler))
+    return replace(compared, calibration=calibration(problem, stacked(probabilities), resampler))
 
 
 def _worded(verdict: Verdict, compared: Comparisons, known: Circumstances) -> Verdict:

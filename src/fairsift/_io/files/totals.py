@@ -118,10 +118,10 @@ class _Table:
         if not numbers:
             return has_gap and says_total
         for scope in filter(len, scopes):
-            chances = self._chances(row, scope, statistics)
-            is_whole = has_gap and len(chances) == len(numbers) > 1
-            is_rare = np.prod(chances) < (0.3 if has_gap else 0.05)
-            if is_whole or (is_rare and len(chances) >= len(numbers) / 2):
+            probabilities = self._probabilities(row, scope, statistics)
+            is_whole = has_gap and len(probabilities) == len(numbers) > 1
+            is_rare = np.prod(probabilities) < (0.3 if has_gap else 0.05)
+            if is_whole or (is_rare and len(probabilities) >= len(numbers) / 2):
                 return True
         # Totals of more rows than the file still has are out of all proportion.
         peaks = [np.fmax.reduce(np.abs(self._numbers[i][scopes[-1]]), initial=0) for i in numbers]
@@ -134,8 +134,8 @@ class _Table:
     def sums_up(self, row: int, scope: Ints) -> bool:
         """Whether a row that has no known label holds the sums or means of the rows in scope."""
         n_numbers = len(self._numbers_in(row))
-        sums = self._chances(row, scope, [np.sum])
-        either = self._chances(row, scope, [np.sum, np.mean])
+        sums = self._probabilities(row, scope, [np.sum])
+        either = self._probabilities(row, scope, [np.sum, np.mean])
         if not self._has_gap(row):
             return len(sums) > 1 and len(either) > n_numbers / 2 and bool(np.prod(sums) < 1e-4)
         if np.prod(sums) < 0.02:
@@ -180,9 +180,9 @@ class _Table:
                     found.append(position)
         return found
 
-    def _chances(self, row: int, scope: Ints, statistics: list[_Statistic]) -> list[float]:
+    def _probabilities(self, row: int, scope: Ints, statistics: list[_Statistic]) -> list[float]:
         """For each number that equals a statistic, roughly the chance that a real one would."""
-        chances = []
+        probabilities = []
         for position in self._numbers_in(row):
             value, values = self._numbers[position][row], self._numbers[position][scope]
             values = values[np.isfinite(values)]
@@ -191,8 +191,8 @@ class _Table:
             slack = max(0.501 * last_digit, 1e-4 * abs(value))
             if len(values) > 1 and any(abs(f(values) - value) <= slack for f in statistics):
                 reach = max(slack, values.std(), abs(value - values.mean()))
-                chances.append(max(slack / reach, (values == value).mean()) if value else 1.0)
-        return chances
+                probabilities.append(max(slack / reach, (values == value).mean()) if value else 1.0)
+        return probabilities
 
 
 def _n_digits(text: str) -> int:

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.special import logit
 
 from fairsift._arrays import Floats, Ints
-from fairsift._models.rows import as_numbers, dense, summed_by_owner
+from fairsift._models.rows import as_numbers, dense, summed_by_source
 
 
 class LinearModel:
@@ -30,11 +30,11 @@ class LinearModel:
             return np.ravel(self.model.decision_function(inputs))
         return logit(self.model.predict_proba(inputs)[:, 1])
 
-    def terms(self, inputs: Any, owner_of: Ints, n_owners: int) -> Floats:
+    def terms(self, inputs: Any, source_of: Ints, n_sources: int) -> Floats:
         """[row, owner]"""
         terms = _matrix(inputs) @ sparse.diags_array(self.coefficients)
-        centres = np.bincount(owner_of, self.mean_terms, n_owners)
-        return summed_by_owner(terms, owner_of, n_owners) - centres
+        centres = np.bincount(source_of, self.mean_terms, n_sources)
+        return summed_by_source(terms, source_of, n_sources) - centres
 
     def scaled(self, factor_of_input: Floats) -> Any:
         model = copy(self.model)

@@ -120,7 +120,7 @@ class WeightMoves:
     """A state has the logarithm of a weight for each class of each attribute, and each outcome.
 
     With those weights, a learner's odds for a row tend to its present odds, times the mean weight
-    that the row would get if its outcome were favourable, over that if it were not. `chances` has
+    that the row would get if its outcome were favourable, over that if it were not. `probabilities` has
     each attribute's classes' probabilities for that, as [outcome, row, class].
     """
 
@@ -130,7 +130,7 @@ class WeightMoves:
         log_odds: Floats,
         train: Problem,
         classes: Sequence[GroupClasses],
-        chances: Sequence[Floats],
+        probabilities: Sequence[Floats],
     ) -> None:
         self._anchor, self._log_odds, self._classes = anchor, log_odds, classes
         sizes = [len(each.groups) for each in classes]
@@ -142,7 +142,9 @@ class WeightMoves:
         self._squares = np.bincount(cell_of, train.row_weights**2)
         self._toll = _TOLL / np.sqrt(train.n_rows)
         self._shift = lru_cache(64)(
-            lambda place, outcome, weights: np.log(chances[place][outcome] @ np.array(weights))
+            lambda place, outcome, weights: np.log(
+                probabilities[place][outcome] @ np.array(weights)
+            )
         )
 
     def steps(self) -> Iterator[Floats]:

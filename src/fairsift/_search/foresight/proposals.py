@@ -10,7 +10,7 @@ from fairsift._data.seeds import Stream, generator
 from fairsift._errors import InputError
 from fairsift._io.table.columns import Table
 from fairsift._models.candidate import Candidate
-from fairsift._models.cross_fitting import CrossFitter
+from fairsift._models.cross_validation import CrossFitter
 from fairsift._models.fitted_model import FittedModel
 from fairsift._models.group_model import GroupClasses
 from fairsift._models.influence import Steps
@@ -20,7 +20,7 @@ from fairsift._search.foresight.question import Question
 from fairsift._search.foresight.smoothed import SmoothedOutcomes
 from fairsift._search.objective import Objective, unbeaten
 from fairsift._search.screening import sample_by_cell
-from fairsift._search.strategies.strategy import Proposal
+from fairsift._search.strategy import Proposal
 
 _MOST_ROWS = 20_000
 # Accuracy is dear at first and then ever cheaper: a multiple of the objective's own price, and the
@@ -80,16 +80,18 @@ class Foresight:
             return ColumnMoves(anchor, steps, question.free, question.limit, names)
         train = self._fitter.problem.with_outcome()
         classes = [GroupClasses.largest(attribute) for attribute in train.attributes]
-        chances = [self._chances(each, anchor.columns) for each in classes]
+        probabilities = [self._probabilities(each, anchor.columns) for each in classes]
         scores = log_odds(self._fitter.scores(anchor).unseen[self._places], self._rows)
-        return WeightMoves(anchor, scores, train, classes, chances)
+        return WeightMoves(anchor, scores, train, classes, probabilities)
 
-    def _chances(self, classes: GroupClasses, columns: tuple[str, ...]) -> Floats:
+    def _probabilities(self, classes: GroupClasses, columns: tuple[str, ...]) -> Floats:
         fitter, n_classes = self._fitter, len(classes.groups) + 1
         if n_classes <= 2:  # With one large group or none, no weight can change.
             return np.full((2, self._rows.n_rows, n_classes), 1 / n_classes)
         by_fold = [
-            classes.chances(fitter.problem.with_outcome(split.train), columns, rows, fitter.seed)
+            classes.probabilities(
+                fitter.problem.with_outcome(split.train), columns, rows, fitter.seed
+            )
             for split, rows in zip(fitter.splits, self._tables, strict=True)
         ]
         return np.concatenate(by_fold, axis=1)

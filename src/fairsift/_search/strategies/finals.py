@@ -14,7 +14,7 @@ from fairsift._measures import Details, Scores
 from fairsift._models.candidate import Budget
 from fairsift._search.strategies.genomes import different
 from fairsift._search.strategies.posterior import Expected, Posterior
-from fairsift._search.strategies.strategy import Evaluate
+from fairsift._search.strategy import Evaluate
 
 MOST_FINALISTS = 10
 # The share of the tolerance that each latecomer may use. At its limit, all could miss it again.

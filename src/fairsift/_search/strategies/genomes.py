@@ -12,8 +12,8 @@ from numpy.random import Generator
 
 from fairsift._arrays import Floats, Ints
 from fairsift._models.candidate import Candidate
-from fairsift._search.strategies.operators import repair
-from fairsift._search.strategies.strategy import Space
+from fairsift._search.paper.operators import repair
+from fairsift._search.strategy import Space
 
 
 class Genes(Protocol):
@@ -43,8 +43,8 @@ class ColumnGenes:
 
     def drawn(self, count: int, rng: Generator) -> Ints:
         """From the baseline, with up to two thirds of its columns dropped and some others added."""
-        chances = rng.uniform(0.05, 0.7, (count, 1))
-        flipped = rng.random((count, self.space.n_features)) < chances
+        probabilities = rng.uniform(0.05, 0.7, (count, 1))
+        flipped = rng.random((count, self.space.n_features)) < probabilities
         return repair((self.unchanged > 0) ^ flipped, self.space, rng).astype(np.intp)
 
     def mutated(self, inherited: Ints, rng: Generator) -> Ints:

@@ -16,7 +16,8 @@ from fairsift._metrics.decisions import doubt_around
 from fairsift._models.candidate import Budget, Candidate
 from fairsift._search.foresight.question import Question
 from fairsift._search.objective import Objective, spread_out, unbeaten
-from fairsift._search.strategies.strategy import (
+from fairsift._search.strategies.surrogate import Surrogate
+from fairsift._search.strategy import (
     FEWEST_ALTERNATIVES,
     MOST_ALTERNATIVES,
     Evaluate,
@@ -27,7 +28,6 @@ from fairsift._search.strategies.strategy import (
     Trial,
     matched_rate,
 )
-from fairsift._search.strategies.surrogate import Surrogate
 
 # The losses of accuracy, in tolerances, at which finalists are taken: the most useful first.
 # The first leaves room for the charge for luck.

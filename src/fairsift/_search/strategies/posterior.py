@@ -11,7 +11,7 @@ from fairsift._models.candidate import Candidate
 from fairsift._search.objective import ROUNDING, Objective, spread_out, unbeaten
 from fairsift._search.strategies.gaussian_process import GaussianProcess
 from fairsift._search.strategies.genomes import Genomes, different
-from fairsift._search.strategies.strategy import (
+from fairsift._search.strategy import (
     FEWEST_ALTERNATIVES,
     MOST_ALTERNATIVES,
     Space,

@@ -23,7 +23,7 @@ from fairsift._search.strategies.genomes import (
     different,
 )
 from fairsift._search.strategies.posterior import Posterior
-from fairsift._search.strategies.strategy import (
+from fairsift._search.strategy import (
     Evaluate,
     Space,
     Step,

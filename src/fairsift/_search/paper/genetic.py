@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairsift._config.settings import Settings
-from fairsift._search.strategies.operators import (
+from fairsift._search.paper.operators import (
     breed,
     draw_entrants,
     ramped_start,
     subsets_of,
     tournament_winners,
 )
-from fairsift._search.strategies.ranking import Ranking, score_matrix
-from fairsift._search.strategies.strategy import Evaluate, Space, Step
+from fairsift._search.paper.ranking import Ranking, score_matrix
+from fairsift._search.strategy import Evaluate, Space, Step
 
 
 @dataclass(frozen=True)

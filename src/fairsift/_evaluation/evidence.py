@@ -11,6 +11,16 @@ from fairsift._data.problem import Problem
 from fairsift._data.splits import Split
 from fairsift._documents.selection import Evidence, Failure
 from fairsift._errors import Notice
+from fairsift._evaluation.ablation import steps
+from fairsift._evaluation.affected import swaps, tenths
+from fairsift._evaluation.drivers import drivers
+from fairsift._evaluation.effects import column_effects, effects_budget
+from fairsift._evaluation.estimated_frontier import reach
+from fairsift._evaluation.holdout import Holdout
+from fairsift._evaluation.judging import Validation, judged
+from fairsift._evaluation.proxies import audit_proxies
+from fairsift._evaluation.repeats import cross_validate, placebo
+from fairsift._evaluation.trials import alternatives, summarise_trials
 from fairsift._measures import Scores
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import Measures
@@ -19,16 +29,6 @@ from fairsift._models.trainer import Trainer
 from fairsift._parallel.threads import interruptibly, worker_threads
 from fairsift._search.result import SearchResult
 from fairsift._search.run import Controls, OutOfTime, Search
-from fairsift._validation.affected import swaps, tenths
-from fairsift._validation.drivers import drivers
-from fairsift._validation.effects import column_effects, effects_budget
-from fairsift._validation.holdout import Holdout
-from fairsift._validation.judging import Validation, judged
-from fairsift._validation.proxies import audit_proxies
-from fairsift._validation.reach import reach
-from fairsift._validation.repeats import cross_validate, placebo
-from fairsift._validation.steps import steps
-from fairsift._validation.trials import alternatives, summarise_trials
 
 # After Ctrl-C the held-out rows get this long, so that the whole answer comes within two seconds.
 _GRACE_SECONDS = 0.5

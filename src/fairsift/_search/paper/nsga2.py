@@ -16,9 +16,9 @@ from pymoo.problems.static import StaticProblem
 
 from fairsift._config.settings import Settings
 from fairsift._measures import Scores
-from fairsift._search.strategies.operators import breed, draw_entrants, ramped_start, subsets_of
-from fairsift._search.strategies.ranking import Ranking, pareto_front, score_matrix
-from fairsift._search.strategies.strategy import Evaluate, Space, Step, Subset
+from fairsift._search.paper.operators import breed, draw_entrants, ramped_start, subsets_of
+from fairsift._search.paper.ranking import Ranking, pareto_front, score_matrix
+from fairsift._search.strategy import Evaluate, Space, Step, Subset
 
 # Rounds of breeding to replace children that repeat an individual.
 BREEDING_ROUNDS = 10

@@ -10,8 +10,8 @@ import numpy as np
 
 from fairsift._config.settings import Settings
 from fairsift._measures import Scores
-from fairsift._search.strategies.ranking import Ranking, score_matrix
-from fairsift._search.strategies.strategy import Evaluate, Space, Step, Subset
+from fairsift._search.paper.ranking import Ranking, score_matrix
+from fairsift._search.strategy import Evaluate, Space, Step, Subset
 
 
 @dataclass(frozen=True)

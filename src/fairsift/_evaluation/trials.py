@@ -13,7 +13,7 @@ from fairsift._documents.selection import Alternative, Points, TradeOffs, Trials
 from fairsift._measures import Scores
 from fairsift._models.candidate import Candidate, stored_weights
 from fairsift._search.result import SearchResult
-from fairsift._search.strategies.strategy import MOST_ALTERNATIVES
+from fairsift._search.strategy import MOST_ALTERNATIVES
 
 # An alternative may have this much less G-mean than the selection.
 NEAR = 0.01

@@ -7,8 +7,8 @@ from numpy.random import Generator
 
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._config.settings import Settings
-from fairsift._search.strategies.ranking import Ranking
-from fairsift._search.strategies.strategy import Space, Subset
+from fairsift._search.paper.ranking import Ranking
+from fairsift._search.strategy import Space, Subset
 
 
 def subsets_of(population: Iterable[Bools]) -> list[Subset]:
@@ -17,8 +17,10 @@ def subsets_of(population: Iterable[Bools]) -> list[Subset]:
 
 def ramped_start(space: Space, settings: Settings, rng: Generator) -> Bools:
     size = settings.search.population_size
-    chances = np.linspace(settings.genetic.min_p, settings.genetic.max_p, size, endpoint=False)
-    return repair(rng.random((size, space.n_features)) < chances[:, None], space, rng)
+    probabilities = np.linspace(
+        settings.genetic.min_p, settings.genetic.max_p, size, endpoint=False
+    )
+    return repair(rng.random((size, space.n_features)) < probabilities[:, None], space, rng)
 
 
 def draw_entrants(population_size: int, count: int, size: int, rng: Generator) -> Ints:

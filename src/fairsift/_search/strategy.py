@@ -161,4 +161,4 @@ def matched_rate(baseline: Trial) -> float | None:
 def make_strategy(settings: Settings) -> Strategy:
     """Imported on demand, since some libraries behind them are slow to load."""
     module, maker = settings.search.entry.maker.split(":")
-    return getattr(import_module(f"fairsift._search.strategies.{module}"), maker)(settings)
+    return getattr(import_module(f"fairsift._search.{module}"), maker)(settings)

@@ -33,7 +33,7 @@ _AT_EQUAL_RATES = (
 )
 
 
-class Contender(NamedTuple):
+class HeldOutModel(NamedTuple):
     """One model on the held-out rows. The model in use, known by its scores, has no `final`.
 
     `decisions` follow the `rule` that was fixed for it, and `own_decisions` the learner's cut-off.
@@ -55,15 +55,15 @@ class Contender(NamedTuple):
         )
 
 
-class Contenders(NamedTuple):
+class HeldOutModels(NamedTuple):
     """`all_features` is None where that is the baseline."""
 
-    selected: Contender
-    baseline: Contender
-    all_features: Contender | None = None
+    selected: HeldOutModel
+    baseline: HeldOutModel
+    all_features: HeldOutModel | None = None
 
     @property
-    def present(self) -> list[Contender]:
+    def present(self) -> list[HeldOutModel]:
         return [each for each in self if each is not None]
 
     @property
@@ -134,9 +134,9 @@ class Holdout:
                 )
         return predictions
 
-    def contenders(
+    def held_out_models(
         self, found: SearchResult, others: Sequence[Candidate] = ()
-    ) -> tuple[SearchResult, Contenders, dict[Candidate, Contender]]:
+    ) -> tuple[SearchResult, HeldOutModels, dict[Candidate, HeldOutModel]]:
         """The search with an answer that can be delivered, the models to compare, and all fits."""
         everything, incumbent = Candidate(self.train.features.names), self._incumbent()
         fitted = self.fitted([found.best, found.baseline, everything, *others], found.rate)
@@ -150,27 +150,27 @@ class Holdout:
             return {candidate: each.rule for candidate, each in fitted.items()}
 
         found = found.within_volume(rules_of, rules_of(()), self.train.n_rows)
-        models = Contenders(fitted[found.best], incumbent or fitted[found.baseline])
+        models = HeldOutModels(fitted[found.best], incumbent or fitted[found.baseline])
         if incumbent or everything != found.baseline:
             models = models._replace(all_features=fitted.get(everything, models.baseline))
         return found, models, fitted
 
     def fitted(
         self, candidates: Sequence[Candidate], rate: float | None
-    ) -> dict[Candidate, Contender]:
+    ) -> dict[Candidate, HeldOutModel]:
         is_requested = self.goal.approval_rate is not None
         follows_baseline = not is_requested and self.train.incumbent is None
         finals = self.trainer.final_models(candidates, self.test.features, rate, follows_baseline)
-        contenders = {}
+        held_out_models = {}
         for candidate, (final, found) in finals.items():
             decisions = final.rule.decide(found.scores, own=found.decisions).astype(np.float64)
             own = found.decisions.astype(np.float64) if is_requested else decisions
-            contenders[candidate] = Contender(
+            held_out_models[candidate] = HeldOutModel(
                 found.scores, decisions, own, final.rule, final, final.probabilities(found.scores)
             )
-        return contenders
+        return held_out_models
 
-    def out_of_fold(self, baseline: Contender) -> OutOfFoldBaseline | None:
+    def out_of_fold(self, baseline: HeldOutModel) -> OutOfFoldBaseline | None:
         """None for the model in use, which may have been fitted on the training rows."""
         if baseline.final is None:
             return None
@@ -201,7 +201,7 @@ class Holdout:
         return fix_gap(training, rate, self.goal, self.test.n_rows)
 
     def summaries(
-        self, alternatives: Sequence[Contender], baseline: Contender
+        self, alternatives: Sequence[HeldOutModel], baseline: HeldOutModel
     ) -> Iterator[Summary]:
         """Each against the baseline, with intervals that hold for all of them at once."""
         if not alternatives:
@@ -210,7 +210,7 @@ class Holdout:
         resampler = Resampler(self.test, 1, rng, alternatives=len(alternatives))
         usual = float(np.average(baseline.decisions, weights=self.test.weights))
         for each in alternatives:
-            pair = Contenders(each, baseline)
+            pair = HeldOutModels(each, baseline)
             predictions = Predictions(pair.stacked("scores"), pair.stacked("decisions"))
             if pair.are_tied:
                 predictions = predictions.at_rate(
@@ -218,14 +218,14 @@ class Holdout:
                 )
             yield summarise(self.test, predictions, resampler)
 
-    def notices(self, models: Contenders) -> Iterator[Notice]:
+    def notices(self, models: HeldOutModels) -> Iterator[Notice]:
         if models.selected is not models.baseline:
             yield from models.selected.rule.tie_notices("the alternative", _AT_EQUAL_RATES)
         yield from models.baseline.rule.tie_notices("the baseline", _AT_EQUAL_RATES)
         for notice in undefined_measures(self.test):
             yield replace(notice, message=f"On the held-out rows: {notice.message}")
 
-    def _incumbent(self) -> Contender | None:
+    def _incumbent(self) -> HeldOutModel | None:
         """The model in use, if its scores were given."""
         seen, unseen = self.train.incumbent, self.test.incumbent
         if seen is None or unseen is None:
@@ -234,4 +234,4 @@ class Holdout:
         if unseen.decisions is None and self.goal.approval_rate:
             rule = DecisionRule.nearest(self.goal.approval_rate, seen.scores, self.train.weights)
         decisions = rule.decide(unseen.scores, own=unseen.decisions).astype(np.float64)
-        return Contender(unseen.scores, decisions, decisions, rule, None, unseen.probabilities)
+        return HeldOutModel(unseen.scores, decisions, decisions, rule, None, unseen.probabilities)

@@ -17,21 +17,21 @@ from fairsift._data.splits import holdout_split
 from fairsift._documents.selection import Recipe
 from fairsift._errors import Notice, quoted
 from fairsift._metrics.decisions import DecisionRule
-from fairsift._models import classifier, estimators
+from fairsift._models import classifier, introspection
 from fairsift._models.adapters import adapter_of
 from fairsift._models.candidate import Candidate
 from fairsift._models.column_settings import (
-    Follower,
     Inputs,
+    ParameterRemapper,
     drop_signs,
     follow_listed_columns,
     tolerate_new_categories,
     wants_categories_first,
 )
 from fairsift._models.encoder import Encoder
-from fairsift._models.estimators import described, own_code
 from fairsift._models.fitted_model import FittedModel
 from fairsift._models.input_forms import NATIVE_FORMS, Coding
+from fairsift._models.introspection import described, own_code
 from fairsift._models.learner import Learner, cutoff_value, unsavable
 from fairsift._models.levers import Training
 
@@ -67,7 +67,7 @@ class EstimatorLearner(Learner):
     cells: str = ""
     overrules_seeds: bool = False
     keeps_signs: bool = True
-    follower: Follower | None = None
+    remapper: ParameterRemapper | None = None
     order: tuple[str, ...] = ()
     notices: tuple[Notice, ...] = ()
     delivers: bool = False
@@ -78,12 +78,12 @@ class EstimatorLearner(Learner):
 
     @property
     def is_factory(self) -> bool:
-        return not estimators.is_estimator(self.source)
+        return not introspection.is_estimator(self.source)
 
     @property
     def identity(self) -> str:
         estimator = self.new(self.order)
-        estimators.forget_draws(estimator)
+        introspection.forget_draws(estimator)
         try:
             state = joblib.hash(estimator)
         except pickle.PicklingError:
@@ -92,12 +92,12 @@ class EstimatorLearner(Learner):
             f"{type(estimator).__name__} {state[:12]} "
             f"on scikit-learn {sklearn.__version__}: cut-off {self.cutoff}, {self.coding} coding"
         )
-        for library in (a.library for a in estimators.adapters_in(estimator) if a.is_booster):
+        for library in (a.library for a in introspection.adapters_in(estimator) if a.is_booster):
             text += f", {library} {__import__(library).__version__}"
         code: list[Any] = [*filter(None, [self.code]), *own_code(self.source, estimator)]
-        if self.is_factory and self.follower:
-            code.append(described(self.new(list(self.follower.candidates))))
-        if self.follower and self.order != tuple(self.follower.candidates):
+        if self.is_factory and self.remapper:
+            code.append(described(self.new(list(self.remapper.candidates))))
+        if self.remapper and self.order != tuple(self.remapper.candidates):
             code.append(self.order)
         parts = [text]
         if code:
@@ -113,7 +113,7 @@ class EstimatorLearner(Learner):
         parts += [f"{name} {value}" for name, value in self.thresholds.items()]
         if self.weight_unit != 1:
             parts.append("weights of mean 1")
-        if estimators.stops_early(estimator):
+        if introspection.stops_early(estimator):
             parts.append("stopped early")
         if self.cells:
             parts.append(f"cells {self.cells[:12]}")
@@ -136,25 +136,25 @@ class EstimatorLearner(Learner):
         return replace(self, overrules_seeds=True)
 
     def notices_about(self, candidate: Candidate) -> Iterator[Notice]:
-        found = estimators.setting_notices(self.new(self.order, dict(candidate.settings)))
+        found = introspection.setting_notices(self.new(self.order, dict(candidate.settings)))
         yield from (notice for notice in found if notice not in self.notices)
-        if self.follower is None or self.is_factory:
+        if self.remapper is None or self.is_factory:
             return
         added = [name for name in candidate.columns if name not in self.order]
-        free = [name for name in added if name not in self.follower.constrained]
-        if free and self.follower.constrained:
+        free = [name for name in added if name not in self.remapper.constrained]
+        if free and self.remapper.constrained:
             message = (
                 f"The search added {quoted(free, 30)}, on which the model has no monotone or "
                 "interaction constraint. To give one, name the column in a dict of constraints, "
                 "or give a function from a list of columns to a model."
             )
             yield Notice("unconstrained_column", free[0], message)
-        if encoded := [name for name in added if name in self.follower.encoded]:
+        if encoded := [name for name in added if name in self.remapper.encoded]:
             ways = {
                 True: "one-hot",
                 False: "with the median filled in, a marker where it was missing, and standardised",
             }
-            listed = (f"{n!r} {ways[self.follower.encoded[n]]}" for n in encoded)
+            listed = (f"{n!r} {ways[self.remapper.encoded[n]]}" for n in encoded)
             message = (
                 "The search added columns that the model's ColumnTransformer does not name. The "
                 f"model gets {'; '.join(listed)}."
@@ -168,7 +168,7 @@ class EstimatorLearner(Learner):
             estimator, encoder, inputs = self.adapted(training, seed)
             X, y = inputs.rows()
             weights_as = self._fit(estimator, X, y, train, seed)
-        estimators.set_thresholds(estimator, self.thresholds)
+        introspection.set_thresholds(estimator, self.thresholds)
         kind = (
             "margin"
             if self.gives_margins
@@ -190,25 +190,25 @@ class EstimatorLearner(Learner):
 
     def new(self, columns: Sequence[str], settings: Mapping[str, Any] | None = None) -> Any:
         made = self.source(list(columns)) if self.is_factory else self.source
-        estimators.check_classifier(made)
-        estimator = estimators.unfitted_copy(made)
-        estimators.set_params(estimator, {**self.params, **(settings or {})})
+        introspection.check_classifier(made)
+        estimator = introspection.unfitted_copy(made)
+        introspection.set_params(estimator, {**self.params, **(settings or {})})
         return estimator
 
     def adapted(self, training: Training, seed: int) -> tuple[Any, Encoder, Inputs]:
         """The model's own columns come first, in its own order, and then those that were added."""
         train, kept = training.rows, set(training.columns)
         columns = [name for name in dict.fromkeys(self.order + training.columns) if name in kept]
-        estimator, follower = self.new(columns, training.settings), self.follower
-        if follower is None:
-            follower = Follower(columns)
+        estimator, remapper = self.new(columns, training.settings), self.remapper
+        if remapper is None:
+            remapper = ParameterRemapper(columns)
         elif self.is_factory:  # What it makes is for these very columns.
-            follower = replace(follower, written_for={})
+            remapper = replace(remapper, written_for={})
         tolerate_new_categories(estimator)
         if not self.is_factory:
             follow_listed_columns(estimator, self.order, columns)
-        estimators.set_seeds(estimator, seed % 2**31, overrule=self.overrules_seeds)
-        estimators.keep_to_one_thread(estimator)
+        introspection.set_seeds(estimator, seed % 2**31, overrule=self.overrules_seeds)
+        introspection.keep_to_one_thread(estimator)
         if not self.keeps_signs:
             drop_signs(estimator)
         added = self.added_among(columns)
@@ -224,7 +224,7 @@ class EstimatorLearner(Learner):
         if is_changed and wants_categories_first(estimator):
             columns.sort(key=lambda name: name not in inputs.categorical)
             encoder, inputs = coded(set())
-        follower.follow(estimator, inputs)
+        remapper.follow(estimator, inputs)
         return estimator, *(coded(inputs.codes) if inputs.codes else (encoder, inputs))
 
     def added_among(self, columns: Sequence[str]) -> set[str]:
@@ -237,21 +237,21 @@ class EstimatorLearner(Learner):
         """Gives the way in which the weights were passed."""
         weights = None if train.weights is None else train.weights / self.weight_unit
         keywords, weights_as = {}, None
-        for each in estimators.nested(estimator):
+        for each in introspection.nested(estimator):
             adapter_of(each).settle(each)
-        if estimators.stops_early(estimator):
+        if introspection.stops_early(estimator):
             split = holdout_split(train, WATCHED_SHARE, seed)
             (X, y), watched = ((_safe_indexing(X, rows), y[rows]) for rows in split)
             weights, watched_weights = (None if weights is None else weights[r] for r in split)
-            keywords = estimators.stopping_keywords(estimator, (X, y), watched, watched_weights)
+            keywords = introspection.stopping_keywords(estimator, (X, y), watched, watched_weights)
         routes = self.routes_weights and weights is not None
         if weights is not None and not routes:
-            weights_as = estimators.weight_keyword(estimator)
+            weights_as = introspection.weight_keyword(estimator)
             keywords[weights_as] = weights
         config = {"enable_metadata_routing": routes} if routes or keywords else {}
         with sklearn.config_context(**config):
             if routes:
-                estimators.route_weights(estimator)
+                introspection.route_weights(estimator)
                 keywords["sample_weight"], weights_as = weights, "metadata routing"
             estimator.fit(X, y, **keywords)
         return weights_as
@@ -261,7 +261,7 @@ class EstimatorLearner(Learner):
             return self.cutoff
         if self.cutoff == "half" or model.score_kind == "decision":
             return usual_cutoff(model.score_kind)
-        is_balanced = self.is_balanced or estimators.balances_classes(model.estimator)
+        is_balanced = self.is_balanced or introspection.balances_classes(model.estimator)
         if model.score_kind == "margin" or is_balanced:
             return _neutral_cutoff(model, X)
         return cutoff_value(self.cutoff, model.train)

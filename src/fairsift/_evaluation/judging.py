@@ -7,13 +7,13 @@ from fairsift._data.seeds import Purpose
 from fairsift._documents.figures import Verdict
 from fairsift._documents.selection import Evidence, FrontierEntry, ModelScores, Refit
 from fairsift._errors import Notice
+from fairsift._evaluation.circumstances import circumstances_of
+from fairsift._evaluation.holdout import HeldOutModels, Holdout
+from fairsift._evaluation.trials import frontier
 from fairsift._measures import Scores
 from fairsift._models.fitted_model import FittedModel
 from fairsift._search.result import SearchResult
 from fairsift._stats.calibration import calibration_notices
-from fairsift._validation.circumstances import circumstances_of
-from fairsift._validation.holdout import Contenders, Holdout
-from fairsift._validation.trials import frontier
 from fairsift._verdict.judge import UNJUDGED, compare_models, judge
 
 
@@ -25,7 +25,7 @@ class Validation:
     evidence: Evidence
     searched_baseline: Scores
     verdict: Verdict = UNJUDGED
-    models: Contenders | None = None
+    models: HeldOutModels | None = None
     frontier: list[FittedModel] = field(default_factory=list)
 
     def add(self, **parts: Any) -> None:
@@ -43,7 +43,7 @@ def judged(
     found = validation.search
     in_haste, has_incumbent = found.stopped == "interrupt", holdout.train.incumbent is not None
     others = () if in_haste else frontier(found)
-    found, models, fitted = holdout.contenders(found, others)
+    found, models, fitted = holdout.held_out_models(found, others)
     validation.search, others = found, tuple(each for each in others if each != found.best)
     unchanged, measures = found.best == found.baseline and not has_incumbent, holdout.measures()
     test, goal, gap, earlier, refit = holdout.test, holdout.goal, None, None, None

@@ -8,13 +8,13 @@ import numpy as np
 from fairsift._arrays import Floats
 from fairsift._data.problem import Problem
 from fairsift._documents.explanation import ScoreShift, Swap, SwapOutcomes
+from fairsift._evaluation.holdout import Holdout
+from fairsift._evaluation.judging import Validation
 from fairsift._measures import APPROVALS, FAVOURABLE, UNFAVOURABLE
 from fairsift._metrics.cells import Cells
 from fairsift._metrics.measures import auc
 from fairsift._metrics.rates import GroupRates
 from fairsift._stats.calibration import by_tenth, percentiles
-from fairsift._validation.holdout import Holdout
-from fairsift._validation.judging import Validation
 
 
 class GroupPair(NamedTuple):
@@ -80,6 +80,6 @@ def tenths(holdout: Holdout, validation: Validation) -> dict[str, Any]:
     found = []
     for name in "baseline", "selected":
         model = getattr(validation.models, name)
-        if (chances := model.probabilities) is not None:
-            found += list(by_tenth(holdout.test, name, chances))
+        if (probabilities := model.probabilities) is not None:
+            found += list(by_tenth(holdout.test, name, probabilities))
     return {"tenths": tuple(found)}

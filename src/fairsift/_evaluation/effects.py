@@ -8,6 +8,7 @@ import numpy as np
 from fairsift._data.seeds import Purpose
 from fairsift._documents.explanation import RATIO_OF
 from fairsift._documents.selection import ColumnEffect
+from fairsift._evaluation.holdout import Holdout
 from fairsift._measures import GROUP_MEASURES
 from fairsift._metrics.cells import Cells
 from fairsift._models.candidate import FULL, Budget, Candidate
@@ -15,7 +16,6 @@ from fairsift._stats.gaps import gap_change
 from fairsift._stats.groups import GroupDraws, judged_rates
 from fairsift._stats.overall import auc_figure, gmean_figure
 from fairsift._stats.resampling import FEW_DRAWS, Resampler
-from fairsift._validation.holdout import Holdout
 
 MOST_EFFECTS = 30
 _LIGHT_TREES = 50

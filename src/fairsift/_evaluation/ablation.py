@@ -9,13 +9,13 @@ from fairsift._data.problem import Problem
 from fairsift._documents.explanation import Weighting
 from fairsift._documents.figures import FixedGapTest
 from fairsift._documents.selection import LeverStep, ModelScores
+from fairsift._evaluation.holdout import HeldOutModel, Holdout
+from fairsift._evaluation.judging import Validation
 from fairsift._measures import GROUP_MEASURES, REFERENCE_RATIO
 from fairsift._metrics.decisions import DecisionRule, at_rate
 from fairsift._metrics.rates import GroupRates, gap
 from fairsift._models.candidate import Candidate
 from fairsift._models.levers import LEVERS, Training
-from fairsift._validation.holdout import Contender, Holdout
-from fairsift._validation.judging import Validation
 
 
 def steps(holdout: Holdout, validation: Validation) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def steps(holdout: Holdout, validation: Validation) -> dict[str, Any]:
         rule, measures = DecisionRule(rate=approved if found.rate else None), holdout.measures()
         for candidate, fit in holdout.trainer.predict(others, test.features, needed=0).items():
             decisions = rule.decide(fit.scores, test.weights, fit.decisions).astype(np.float64)
-            models[candidate] = Contender(fit.scores, decisions, decisions, rule)
+            models[candidate] = HeldOutModel(fit.scores, decisions, decisions, rule)
             scores[candidate] = measures.scores(decisions)
     undone = {name: candidate for name, candidate in undone.items() if candidate in models}
     rivals = [scores_of(name)._asdict() for name in ("baseline", "all_features")]

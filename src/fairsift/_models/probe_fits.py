@@ -21,12 +21,12 @@ from fairsift._data.problem import Problem
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._io.table.columns import Table
 from fairsift._metrics.decisions import DecisionRule
-from fairsift._models import classifier, estimators
+from fairsift._models import classifier, introspection
 from fairsift._models.adapters import ADAPTERS, adapter_of
 from fairsift._models.candidate import Candidate
-from fairsift._models.column_settings import Follower, lists_categories
+from fairsift._models.column_settings import ParameterRemapper, lists_categories
 from fairsift._models.encoder import Encoder
-from fairsift._models.estimator import WATCHED_SHARE, EstimatorLearner, usual_cutoff
+from fairsift._models.estimator_learner import WATCHED_SHARE, EstimatorLearner, usual_cutoff
 from fairsift._models.fitted_model import FittedModel
 from fairsift._models.input_forms import NATIVE_FORMS, Coding, Form
 from fairsift._models.learner import UnusableLearner
@@ -81,7 +81,7 @@ def _suited(
     try:
         estimator = given.new(given.order)
         original = given.source(list(given.order)) if given.is_factory else given.source
-        given = replace(given, thresholds=estimators.later_thresholds(original))
+        given = replace(given, thresholds=introspection.later_thresholds(original))
     except InputError:
         raise
     except Exception as error:
@@ -112,10 +112,10 @@ def _suited(
 def _tried(
     learner: EstimatorLearner, problem: Problem, trial: Problem, seed: int
 ) -> tuple[EstimatorLearner, Floats]:
-    learner = replace(learner, follower=Follower(problem.features.names))
+    learner = replace(learner, remapper=ParameterRemapper(problem.features.names))
     baseline = Training.of(Candidate(problem.baseline_columns), problem)
     with sklearn.config_context(**learner.config):
-        learner.adapted(baseline, seed)  # The follower must see every category.
+        learner.adapted(baseline, seed)  # The remapper must see every category.
     # Without a cut-off, nothing is scored before the kind of score is known.
     model = replace(learner, has_own_rule=True).train(replace(baseline, rows=trial), seed)
     kind = classifier.score_kind_of(model.estimator, model.encoder(trial.features), model.config)
@@ -141,7 +141,7 @@ def _tried(
 
 def _has_own_rule(model: FittedModel, rows: Table) -> bool:
     """Whether its `predict` does anything but apply the usual cut-off to its scores."""
-    if estimators.has_threshold(model.estimator):
+    if introspection.has_threshold(model.estimator):
         return True
     if classifier.gives_margins(model.estimator):
         return False
@@ -181,7 +181,7 @@ def _for_all_columns(
 
 def _codings(learner: EstimatorLearner, estimator: Any, problem: Problem) -> list[Coding]:
     coder, asked = learner.coder, learner.asked_coding
-    adapters = estimators.adapters_in(estimator)
+    adapters = introspection.adapters_in(estimator)
     if any(each.reads_sparse_zero_as_missing for each in adapters):
         coder = replace(coder, allows_sparse=False)  # New rows come in a dense matrix.
     if _reaches_classifier(estimator):
@@ -189,7 +189,7 @@ def _codings(learner: EstimatorLearner, estimator: Any, problem: Problem) -> lis
             coder,
             refused="".join(each.refused_in_names for each in adapters),
             ascii_levels=any(each.needs_ascii_levels for each in adapters),
-            is_bare=not any(map(_may_name_columns, estimators.nested(estimator))),
+            is_bare=not any(map(_may_name_columns, introspection.nested(estimator))),
         )
     forms = _native_forms(estimator, problem)
     if asked == "native":
@@ -199,7 +199,7 @@ def _codings(learner: EstimatorLearner, estimator: Any, problem: Problem) -> lis
         native.append(replace(coder, form="values", as_polars=True))
     if _aborts_on_polars_text(estimator):
         native = [each for each in native if each.container != "polars"]
-        classifiers = estimators.innermost_classifiers(estimator)
+        classifiers = introspection.innermost_classifiers(estimator)
         takes_codes = all(adapter_of(each).takes_category_codes for each in classifiers)
         if not native and (asked == "native" or (forms and takes_codes)):
             native = [replace(coder, form="codes")]
@@ -213,7 +213,7 @@ def _codings(learner: EstimatorLearner, estimator: Any, problem: Problem) -> lis
     with_nan = [coder.allows_nan]
     has_gaps = any(c.missing.any() for c in problem.features.columns if not c.is_categorical)
     if has_gaps and not learner.is_ours:
-        with_nan = [True, False] if estimators.may_take_nan(estimator) else with_nan
+        with_nan = [True, False] if introspection.may_take_nan(estimator) else with_nan
     numeric: list[Form] = ["array"] if learner.is_ours else ["frame", "array"]
     coded = [replace(coder, form=f, allows_nan=nan) for nan, f in product(with_nan, numeric)]
     return native + coded if asked == "auto" else coded
@@ -235,12 +235,12 @@ def _as_given(
         ):
             return []
     has_gaps = any(column.missing.any() for column in own)
-    takes_new = all(each.takes_new_categories for each in estimators.adapters_in(estimator))
+    takes_new = all(each.takes_new_categories for each in introspection.adapters_in(estimator))
     codings = []
     for coder in (each for each in typed if each.form != "array"):
         coder = replace(coder, as_given=True, allows_new_categories=takes_new)
         coder = replace(coder, as_polars=coder.as_polars or as_polars)
-        if coder.form == "frame" and (has_gaps or estimators.may_take_nan(estimator)):
+        if coder.form == "frame" and (has_gaps or introspection.may_take_nan(estimator)):
             codings.append(replace(coder, allows_nan=True))
         if coder.form != "frame" or not has_gaps:
             codings.append(coder)
@@ -249,7 +249,7 @@ def _as_given(
 
 def _aborts_on_polars_text(estimator: Any) -> bool:
     """Text or categories in a Polars frame make some libraries abort the process."""
-    parts = list(estimators.nested(estimator))
+    parts = list(introspection.nested(estimator))
     is_at_risk = not all(adapter_of(part).takes_polars_text for part in parts)
     return is_at_risk and not any(isinstance(part, ColumnTransformer) for part in parts)
 
@@ -286,12 +286,12 @@ def _frame_digest(frame: Any) -> str:
 
 def _native_forms(estimator: Any, problem: Problem) -> list[Form]:
     """How it may take categories and missing values itself. Empty if it does not."""
-    if any(map(_may_encode, estimators.nested(estimator))):
+    if any(map(_may_encode, introspection.nested(estimator))):
         return ["values", "categories", "complete categories"]
     if not _reaches_classifier(estimator):
         return []
     most = max(len(column.levels) for column in problem.features.columns)
-    classifiers = estimators.innermost_classifiers(estimator)
+    classifiers = introspection.innermost_classifiers(estimator)
     found = [adapter_of(each).native_form(each, most) for each in classifiers]
     return [] if None in found else sorted({form for form in found if form}, key=len)[-1:]
 
@@ -305,14 +305,14 @@ def _may_encode(estimator: Any) -> bool:
 
 def _reaches_classifier(estimator: Any) -> bool:
     """Whether the columns do, with no transformer before it. A sampler changes only the rows."""
-    pipelines = (each for each in estimators.nested(estimator) if isinstance(each, Pipeline))
+    pipelines = (each for each in introspection.nested(estimator) if isinstance(each, Pipeline))
     return not any(hasattr(step, "transform") for p in pipelines for _, step in p.steps[:-1])
 
 
 def _label_ways(learner: EstimatorLearner, estimator: Any, problem: Problem) -> list[Any]:
     if learner.is_ours:
         return ["favourable"]
-    takes_any = all(each.takes_any_labels for each in estimators.adapters_in(estimator))
+    takes_any = all(each.takes_any_labels for each in introspection.adapters_in(estimator))
     # Where a library takes only 0 and 1, its users number their labels in sorted order.
     return ["own", "favourable"] if takes_any or {*problem.labels} == {0, 1} else ["sorted"]
 
@@ -321,10 +321,10 @@ def _routing_ways(estimator: Any, trial: Problem) -> list[bool]:
     """Only routing takes weights to a pipeline in an ensemble, or through a threshold."""
     if trial.weights is None:
         return [False]
-    classifiers = list(estimators.innermost_classifiers(estimator))
+    classifiers = list(introspection.innermost_classifiers(estimator))
     for each in classifiers:
-        estimators.weight_keyword(each)  # Refuses one that an ensemble would fit unweighted.
-    inside = estimators.nested(final_step(estimator))
+        introspection.weight_keyword(each)  # Refuses one that an ensemble would fit unweighted.
+    inside = introspection.nested(final_step(estimator))
     is_deep = any(isinstance(each, Pipeline) for each in inside)
     can_route = all(hasattr(each, "set_fit_request") for each in classifiers)
     # Without routing, a calibrator keeps to itself the weights that its model's `fit` lacks.
@@ -332,7 +332,7 @@ def _routing_ways(estimator: Any, trial: Problem) -> list[bool]:
         isinstance(each, CalibratedClassifierCV)
         and each.estimator is not None
         and not has_fit_parameter(each.estimator, "sample_weight")
-        for each in estimators.nested(final_step(estimator))
+        for each in introspection.nested(final_step(estimator))
     )
     if is_lost and not can_route:
         raise InputError(
@@ -365,8 +365,8 @@ def _notices_of_way(
 def _notices_of_fits(
     learner: EstimatorLearner, estimator: Any, scores: Floats, problem: Problem, seed: int
 ) -> Iterator[Notice]:
-    yield from estimators.setting_notices(estimator)
-    if estimators.stops_early(estimator):
+    yield from introspection.setting_notices(estimator)
+    if introspection.stops_early(estimator):
         message = (
             f"The model stops early, so each fit sets {WATCHED_SHARE:.0%} of its training rows "
             "aside to stop by. No held-out row is among them."
@@ -387,7 +387,7 @@ def _notices_of_subsets(
     learner: EstimatorLearner, estimator: Any, trial: Problem, seed: int
 ) -> Iterator[Notice]:
     """A step may name its columns where we cannot see that. Each half of them is left out once."""
-    if learner.is_factory or not any(map(_may_name_columns, estimators.nested(estimator))):
+    if learner.is_factory or not any(map(_may_name_columns, introspection.nested(estimator))):
         return
     required = [trial.features.names[place] for place in trial.required]
     free = [name for name in learner.order if name not in required]
@@ -412,11 +412,11 @@ def _may_name_columns(estimator: Any) -> bool:
 
 
 def _notices_of_columns(learner: EstimatorLearner) -> Iterator[Notice]:
-    assert learner.follower is not None
-    if unknown := sorted(learner.follower.unknown):
+    assert learner.remapper is not None
+    if unknown := sorted(learner.remapper.unknown):
         message = f"The model is not given {quoted(unknown)}, since only candidates are inputs."
         yield Notice("not_a_candidate", unknown[0], message)
-    if unread := sorted(learner.follower.unread):
+    if unread := sorted(learner.remapper.unread):
         fix = "To let the search add such a column, name the others with --current."
         if learner.is_factory:
             fix = "Let your function give a transformer to every column in its list."

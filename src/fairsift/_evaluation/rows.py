@@ -10,23 +10,23 @@ import polars as pl
 from fairsift._data.problem import Attribute, Problem
 from fairsift._documents.selection import SelectionDocument
 from fairsift._errors import InputError
+from fairsift._evaluation.holdout import HeldOutModels
 from fairsift._io.files.write import unescaped
 from fairsift._io.table.names import distinct_names
 from fairsift._measures import UNKNOWN
-from fairsift._validation.holdout import Contenders
 
 
-def holdout_rows(test: Problem, models: Contenders) -> pl.DataFrame:
+def holdout_rows(test: Problem, models: HeldOutModels) -> pl.DataFrame:
     """An outcome or a decision is 1 where it is favourable. A missing outcome is left empty."""
     outcome = pl.Series(test.kinds, dtype=pl.Int8).replace(UNKNOWN, None)
     first = {"row": test.rows, "outcome": outcome}
     last = {} if test.weights is None else {"weight": test.weights}
     baseline, selected = models.baseline, models.selected
-    chances = selected.probabilities
+    probabilities = selected.probabilities
     last |= {
         "baseline_score": baseline.scores,
         "baseline_decision": baseline.decisions.astype(np.int8),
-        "selected_score": selected.scores if chances is None else chances,
+        "selected_score": selected.scores if probabilities is None else probabilities,
         "selected_decision": selected.decisions.astype(np.int8),
     }
     own: Sequence[str] = [*first, *last]
@@ -38,7 +38,7 @@ def holdout_rows(test: Problem, models: Contenders) -> pl.DataFrame:
 def _group_columns(attribute: Attribute) -> list[pl.Series]:
     """Each row's group, or its probability for each."""
     name, groups = attribute.name, attribute.groups
-    if attribute.chances is None:
+    if attribute.probabilities is None:
         return [pl.Series(name, [*groups, None]).gather(attribute.codes % (len(groups) + 1))]
     return [pl.Series(f"{name}:{group}", attribute.share_in(g)) for g, group in enumerate(groups)]
 

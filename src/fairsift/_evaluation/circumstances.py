@@ -7,9 +7,9 @@ from fairsift._data.problem import Problem
 from fairsift._documents.figures import Comparisons
 from fairsift._documents.selection import ModelRecord
 from fairsift._errors import quoted, with_and
+from fairsift._evaluation.proxies import kept_proxies
 from fairsift._models.levers import LEVERS, Lever
 from fairsift._search.result import SearchResult
-from fairsift._validation.proxies import kept_proxies
 from fairsift._verdict.circumstances import Circumstances, Failures
 from fairsift._verdict.wording import MOST_NAMED, counted
 

@@ -63,7 +63,9 @@ class KeepingFold:
         is_foreseen = model.inside.scale == "log-odds" and model.inside.is_exact_for(factors)
         if with_model or not is_foreseen or seen is None:
             return self._fold.predict_with(replace(model.scaled(factors), candidate=candidate))
-        scores, seen_scores = (self.steps(plain, rows).chances(factors) for rows in (test, seen))
+        scores, seen_scores = (
+            self.steps(plain, rows).probabilities(factors) for rows in (test, seen)
+        )
         return Prediction(scores, found.decisions, None, seen_scores)
 
     def steps(self, plain: Candidate, rows: Table | None = None) -> Steps:

@@ -17,17 +17,17 @@ from fairsift._checks.association import sample_rows
 from fairsift._config.settings import Goal
 from fairsift._data.problem import Problem
 from fairsift._documents.explanation import TradeOff
+from fairsift._evaluation.holdout import Holdout
+from fairsift._evaluation.judging import Validation
 from fairsift._measures import APPROVALS, FAIRNESS_MEASURES, FAVOURABLE, GROUP_MEASURES
 from fairsift._metrics.cells import Cells
 from fairsift._metrics.decisions import at_rate
 from fairsift._metrics.measures import auc
 from fairsift._metrics.rates import GroupRates, gap, is_large
 from fairsift._models.candidate import Candidate
-from fairsift._models.group_model import GroupClasses, cell_chances
+from fairsift._models.group_model import GroupClasses, cell_probabilities
 from fairsift._search.foresight.smoothed import SmoothedOutcomes
 from fairsift._search.objective import Objective, unbeaten
-from fairsift._validation.holdout import Holdout
-from fairsift._validation.judging import Validation
 
 _MOST_FOLDS, _MOST_ROWS, _MOST_TILTS = 3, 8_000, 24
 # What accuracy costs, in disparity: it is dear at first, and then ever cheaper.
@@ -41,7 +41,7 @@ _RARE_OUTCOME = 0.05
 
 
 class _Guesses(NamedTuple):
-    """For some rows: the learner's scores, and each attribute's [row, outcome, class] chances."""
+    """For some rows: the learner's scores, and each attribute's [row, outcome, class] probabilities."""
 
     scores: Floats
     cells: Sequence[Floats]
@@ -80,7 +80,7 @@ def reach(holdout: Holdout, validation: Validation) -> dict[str, Any]:
 
 
 def _cross_fitted(holdout: Holdout, blind: Candidate) -> tuple[Problem, _Guesses, list[Floats]]:
-    """Some training rows with their guesses, and the chances of the held-out rows' cells."""
+    """Some training rows with their guesses, and the probabilities of the held-out rows' cells."""
     fitter, held_out = holdout.trainer.cross_fitter, holdout.test.features.select(blind.columns)
     # Not the search's copy of these rows, which lacks the levels that only a test file has.
     problem, splits = holdout.train, fitter.splits[:_MOST_FOLDS]
@@ -92,7 +92,7 @@ def _cross_fitted(holdout: Holdout, blind: Candidate) -> tuple[Problem, _Guesses
         places.append(split.test[kept])
         scores.append(fitter.fold(number).predict(blind).scores[kept])
         asked = problem.features.select(blind.columns).take(places[-1]), held_out
-        own, other = cell_chances(classes, train, asked, fitter.seed + number)
+        own, other = cell_probabilities(classes, train, asked, fitter.seed + number)
         unseen.append(own)
         later.append(other)
     by_attribute = [np.concatenate(each) for each in zip(*unseen, strict=True)]
@@ -121,9 +121,11 @@ def _fitted_blend(signals: Floats, rows: Problem) -> Floats:
     """A logistic regression of the outcome, with a light ridge, by Newton's method."""
     weights, blend = rows.outcome_weights / rows.outcome_weights.mean(), np.zeros(signals.shape[1])
     for _ in range(8):
-        chances = expit(signals @ blend)
-        slope = signals.T @ (weights * (rows.outcome - chances)) - blend
-        curvature = (signals.T * weights * chances * (1 - chances)) @ signals + np.eye(len(blend))
+        probabilities = expit(signals @ blend)
+        slope = signals.T @ (weights * (rows.outcome - probabilities)) - blend
+        curvature = (signals.T * weights * probabilities * (1 - probabilities)) @ signals + np.eye(
+            len(blend)
+        )
         blend += np.linalg.solve(curvature, slope)
     return blend
 

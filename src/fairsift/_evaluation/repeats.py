@@ -12,10 +12,10 @@ from fairsift._data.problem import Problem
 from fairsift._data.seeds import Purpose, Stream, child_seed
 from fairsift._data.splits import Split, inner_folds
 from fairsift._documents.selection import Gains, Outer, Placebo
+from fairsift._evaluation.holdout import HeldOutModel, HeldOutModels, Holdout
 from fairsift._models.candidate import Candidate
 from fairsift._parallel.threads import interruptibly
 from fairsift._search.result import SearchResult
-from fairsift._validation.holdout import Contender, Contenders, Holdout
 from fairsift._verdict.circumstances import Circumstances
 from fairsift._verdict.judge import judge
 
@@ -43,14 +43,14 @@ def cross_validate(
     for number, split in enumerate(splits):
         fold = holdout.on(problem.take(split.train), problem.take(split.test))
         found = search(fold.train, f"Outer fold {number + 1} of {len(splits)}")
-        found, models, _ = interruptibly(partial(fold.contenders, found))
+        found, models, _ = interruptibly(partial(fold.held_out_models, found))
         chosen |= {name: chosen[name] + 1 for name in found.best.columns}
         unchanged &= found.best == found.baseline
         by_fold.append(models.present)
     # In time order, the earliest rows are never tested.
     tested = np.concatenate([split.test for split in splits])
     order = np.argsort(tested)
-    pooled = Contenders(*(_pooled(folds, order) for folds in zip(*by_fold, strict=True)))
+    pooled = HeldOutModels(*(_pooled(folds, order) for folds in zip(*by_fold, strict=True)))
     whole = replace(holdout, test=problem.take(tested[order]))
     circumstances, rng = (
         Circumstances("held-out rows", levers, unchanged),
@@ -64,9 +64,9 @@ def cross_validate(
     return Outer(len(splits), chosen, verdict, compared)
 
 
-def _pooled(folds: Sequence[Contender], order: Ints) -> Contender:
+def _pooled(folds: Sequence[HeldOutModel], order: Ints) -> HeldOutModel:
     """If ties hold one fold's model off its rate, they count as doing so for all."""
-    return Contender(
+    return HeldOutModel(
         np.concatenate([each.scores for each in folds])[order],
         np.concatenate([each.decisions for each in folds])[order],
         np.concatenate([each.own_decisions for each in folds])[order],

@@ -10,12 +10,12 @@ from fairsift._checks.columns import strong_proxies
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.seeds import Purpose
 from fairsift._documents.selection import ProxyAudit, ProxyColumn
+from fairsift._evaluation.holdout import Holdout
 from fairsift._models.candidate import Candidate
 from fairsift._models.learner import LearnerError
 from fairsift._search.result import SearchResult
 from fairsift._stats.overall import auc_figure
 from fairsift._stats.resampling import Resampler
-from fairsift._validation.holdout import Holdout
 from fairsift._verdict.circumstances import KeptProxy
 
 MOST_GROUPS = 3

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairsift._config.settings import Settings
-from fairsift._search.strategies.ranking import Ranking, exceeds, score_matrix
-from fairsift._search.strategies.strategy import Evaluate, Space, Step
+from fairsift._search.paper.ranking import Ranking, exceeds, score_matrix
+from fairsift._search.strategy import Evaluate, Space, Step
 
 
 @dataclass(frozen=True)

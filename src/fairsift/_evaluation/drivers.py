@@ -10,13 +10,13 @@ import numpy as np
 from fairsift._arrays import Floats
 from fairsift._documents.explanation import Driver, ScoreGap
 from fairsift._errors import InputError
+from fairsift._evaluation.affected import compared_groups
+from fairsift._evaluation.holdout import Holdout
+from fairsift._evaluation.judging import Validation
 from fairsift._forest.predictor import Trees
 from fairsift._io.table.columns import Table
 from fairsift._models.contributions import Explainer
 from fairsift._models.fitted_model import FittedModel
-from fairsift._validation.affected import compared_groups
-from fairsift._validation.holdout import Holdout
-from fairsift._validation.judging import Validation
 
 _SECONDS, _FEWEST_OF_A_GROUP = 0.8, 25
 _ROUNDING = 1e-4
@@ -111,8 +111,10 @@ def _sample(members: Floats, size: float, rng: np.random.Generator) -> Floats:
     if size >= n_rows:
         return np.ones(n_rows)
     places = max(size / len(members) / 2, _FEWEST_OF_A_GROUP)
-    chances = np.minimum(places * members.max(axis=(0, 1)), 1)
-    return np.divide(1, chances, out=np.zeros(n_rows), where=rng.random(n_rows) < chances)
+    probabilities = np.minimum(places * members.max(axis=(0, 1)), 1)
+    return np.divide(
+        1, probabilities, out=np.zeros(n_rows), where=rng.random(n_rows) < probabilities
+    )
 
 
 def _parts(
@@ -124,9 +126,9 @@ def _parts(
     """
     taken, scores = np.flatnonzero(drawn), final.explained_scores(explainer, rows)
     found = final.contributions(explainer, rows.take(taken))
-    guides = np.zeros((rows.n_rows, len(explainer.owners)))
+    guides = np.zeros((rows.n_rows, len(explainer.source_columns)))
     if len(taken) < rows.n_rows:
-        guides = _steps(final, rows, explainer.owners)
+        guides = _steps(final, rows, explainer.source_columns)
         # Whatever the steps leave of the scores is shared out too, so that the parts add up.
         rest = scores - guides.sum(axis=1)
         slopes = (rest[taken] - rest[taken].mean()) @ (found.values - guides[taken])
@@ -138,7 +140,7 @@ def _parts(
     misses = found.values - guides[taken]
     parts = of_all @ guides + of_sample @ misses
     variances = (of_sample**2 * (1 - 1 / drawn[taken])) @ (misses - misses.mean(axis=0)) ** 2
-    by_column = dict(zip(explainer.owners, parts.T, strict=True))
+    by_column = dict(zip(explainer.source_columns, parts.T, strict=True))
     errors = np.sqrt(variances.max(axis=1))
     return _Parts(by_column, of_all @ scores, errors, found.scale, found.is_exact)
 

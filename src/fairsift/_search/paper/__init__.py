@@ -1,0 +1,1 @@
+"""LGAFFS, and the searches that its paper compares it with."""
