@@ -1,1 +1,1 @@
-"""The compiled random forest."""
+"""The compiled random forest: CART trees with Gini splits, grown on bootstrap samples."""

@@ -1,4 +1,4 @@
-"""From typed columns to codes. Every different value has a bin of its own."""
+"""Converting typed columns to integer codes. Binning is exact: each distinct value has a bin."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -11,18 +11,21 @@ from fairsift._forest.layout import CODE, LEAF, MAX_FEATURES, MAX_TRAINING_ROWS,
 from fairsift._io.table.columns import Column
 
 _LARGEST = np.finfo(np.float64).max
+# Integers of smaller magnitude than this may be ranked by counting.
 _LARGEST_COUNTED = 2**30
 _ABOVE_HALF = np.nextafter(0.5, 1)
 
 
 class Coded(NamedTuple):
-    values: Array  # What each code stands for.
+    """One column as integer codes."""
+
+    values: Array  # The value of each code.
     codes: Array
     one_hot: bool
 
 
 def comparable_values(column: Column) -> Floats:
-    """The numbers that trees compare. A missing number sorts below all others."""
+    """Return a column as the floats that trees compare. A missing number becomes -inf."""
     values = column.values.astype(np.float64)
     if np.isfinite(values).all():
         return values
@@ -30,7 +33,10 @@ def comparable_values(column: Column) -> Floats:
 
 
 def _ranks(numbers: Floats) -> tuple[Array, Array]:
-    """The different values, and each number's rank. Whole numbers that lie close need no sort."""
+    """Return the sorted distinct values, and each number's rank among them.
+
+    Integers in a narrow range are ranked by counting, which is faster than sorting.
+    """
     lowest, highest = numbers.min(), numbers.max()
     if max(-lowest, highest) < _LARGEST_COUNTED and highest - lowest < 4 * len(numbers):
         whole = numbers.astype(np.intp)
@@ -42,6 +48,10 @@ def _ranks(numbers: Floats) -> tuple[Array, Array]:
 
 
 def _level_codes(levels: Array, n_train: int) -> tuple[Array, Array]:
+    """Return each code's level, and each row's code.
+
+    The levels of the training rows are numbered from 0, and all unseen levels share the last code.
+    """
     # Shifted by one, since a missing category, -1, is a level of its own.
     seen = np.flatnonzero(np.bincount(levels[:n_train] + 1))
     code_of = np.full(levels.max() + 2, len(seen))
@@ -50,7 +60,10 @@ def _level_codes(levels: Array, n_train: int) -> tuple[Array, Array]:
 
 
 def code_column(train: Column, test: Column | None = None, one_hot: bool = True) -> Coded:
-    """The training rows, followed by the test rows. Without `one_hot`, levels are ordered."""
+    """Code a column's training rows, followed by its test rows.
+
+    Without `one_hot`, a categorical column is treated as ordered by its level numbers.
+    """
     parts = [train, test] if test else [train]
     if one_hot and train.is_categorical:
         levels = np.concatenate([part.values for part in parts])
@@ -62,6 +75,7 @@ def code_column(train: Column, test: Column | None = None, one_hot: bool = True)
 def table_of(
     columns: Iterable[Coded], n_columns: int, n_train: int, n_test: int = 0
 ) -> RankedTable:
+    """Assemble coded columns into a table, and refuse one that exceeds the forest's limits."""
     if n_train > MAX_TRAINING_ROWS:
         raise InputError(
             f"The forest trains on at most {MAX_TRAINING_ROWS:,} rows, and here are {n_train:,}. "
@@ -85,17 +99,21 @@ def table_of(
 def rank_columns(
     train: Sequence[Column], test: Sequence[Column] | None = None, *, one_hot: bool = True
 ) -> RankedTable:
+    """Code all columns of the training rows, and of the test rows if there are any."""
     coded = (code_column(c, test[i] if test else None, one_hot) for i, c in enumerate(train))
     return table_of(coded, len(train), len(train[0].values), len(test[0].values) if test else 0)
 
 
 def count_features(table: RankedTable) -> Array:
-    """How many features each column stands for."""
+    """Return each column's number of features: its levels if it is one-hot, and otherwise 1."""
     return np.where(table.one_hot, np.diff(table.value_start) - 1, 1)
 
 
 def _runs(columns: Sequence[Column]) -> Iterator[tuple[list[int], bool]]:
-    """Positions, and whether they are neighbouring dummies of which no row has two."""
+    """Group the columns into runs of adjacent, mutually exclusive 0/1 columns.
+
+    Yields each run's positions with True, and every other column's position alone with False.
+    """
     run: list[int] = []
     taken = np.zeros(len(columns[0].values), bool)
     for position, column in enumerate(columns):
@@ -114,6 +132,7 @@ def _runs(columns: Sequence[Column]) -> Iterator[tuple[list[int], bool]]:
 
 
 def _bundle(columns: Sequence[Column], run: list[int]) -> Coded:
+    """Merge a run of mutually exclusive dummies into one categorical column."""
     codes = np.full(len(columns[0].values), len(run))
     for level, position in enumerate(run):
         codes[columns[position].values == 1] = level
@@ -121,10 +140,10 @@ def _bundle(columns: Sequence[Column], run: list[int]) -> Coded:
 
 
 class Bundles:
-    """Dummies that came as columns of 0 and 1, packed back into one column while trees are grown.
+    """Exclusive feature bundling: adjacent 0/1 dummies become one column while trees are grown.
 
-    Each stays a feature of its own, so the forest is the same, and far quicker to grow. `table`
-    has a column for each run of dummies, whose values are the dummies' positions.
+    Each dummy remains a feature of its own, so the forest is the same, and much faster to grow.
+    `table` has one column for each run of dummies, whose values are the dummies' positions.
     """
 
     def __init__(self, columns: Sequence[Column]) -> None:
@@ -138,7 +157,7 @@ class Bundles:
         self._bundled = np.array([bundled for _, bundled in runs])
 
     def unpack(self, nodes: Array) -> None:
-        """Make stored nodes split on the original columns."""
+        """Rewrite stored nodes in place, so that they split on the original columns."""
         splits = np.flatnonzero(nodes["column"] != LEAF)
         on_dummies = splits[self._bundled[nodes["column"][splits]]]
         nodes["column"][splits] = self._first[nodes["column"][splits]]

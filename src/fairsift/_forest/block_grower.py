@@ -1,7 +1,8 @@
-"""Subtrees of at most 64 training and 64 test patterns, in which nothing moves.
+"""Growing a *block*: a subtree with at most 64 training and 64 test patterns.
 
-Each pattern is a lane and each node a mask. One vector comparison gives the left side of a split,
-and population counts against the bit planes of the lanes' tallies give that side's tally.
+Each pattern is a SIMD lane and each node is a bit mask, so a split moves no data. One vector
+comparison gives the left side of a split. Population counts of that mask against the bit planes of
+the lanes' tallies give that side's tally.
 """
 
 import numpy as np
@@ -51,7 +52,7 @@ from fairsift._forest.sampling import child_state, feature_of
 def _cut_tests(
     design: SubsetDesign, column: int, left: Mask, right: Mask, tests: Mask, space: BlockSpace
 ) -> tuple[float, Mask]:
-    """The threshold midway between two sides, and the test lanes that go left of it."""
+    """Return the threshold midway between a split's two sides, and the test lanes that go left."""
     start, values = column * LANES, design.values[design.value_start[column] :]
     below, above = highest_code(space.codes, start, left), lowest_code(space.codes, start, right)
     threshold = midpoint(values[below], values[above])
@@ -76,6 +77,7 @@ def _put(
     depth: int,
     index: int,
 ) -> None:
+    """Write a node into a slot of the stack."""
     node = nodes[place]
     node["lanes"], node["tests"], node["state"] = lanes, tests, state
     node["tally"], node["depth"], node["index"] = tally, depth, index
@@ -89,6 +91,7 @@ def _note_leaf(leaves: Array, place: int, tests: Mask, tally: int) -> None:
 
 @kernel
 def _cast_votes(tests: Mask, share: float, test_patterns: Array, votes: Array) -> None:
+    """Add `share` to the votes of each test pattern in the mask."""
     while tests:
         votes[test_patterns[first_lane(tests)]] += share
         tests &= tests - FIRST_LANE
@@ -105,7 +108,7 @@ def grow_block(
     depth: int,
     index: int,
 ) -> None:
-    """Grow the whole subtree of a node that may split."""
+    """Grow the whole subtree of a node that may split, and add its votes to the test patterns."""
     planes = make_planes(block, space)
     find_dummies(design, block, space)
     lanes, tests = first_lanes(block.n_train), first_lanes(block.n_test)
@@ -137,8 +140,8 @@ def grow_block(
             side = lanes ^ left if is_right else left
             side_tests = tests ^ tests_left if is_right else tests_left
             side_tally = tally - left_tally if is_right else left_tally
-            # Each side is written down both as a node and as a leaf, and then counted as one or
-            # the other: which it is can't be predicted, and a branch would cost more.
+            # Each side is written both to the stack and to the leaves, and at most one of the two
+            # counters advances. A branch here would often be mispredicted, which costs more.
             side_state, side_index = child_state(state, is_right), index + is_right
             _put(
                 space.stack, n_waiting, side, side_tests, side_state, side_tally, depth, side_index

@@ -1,4 +1,4 @@
-"""The best split of a node in a block. All candidates are listed, then weighed as vectors."""
+"""Finding the best split of a node in a block: list all candidates, then score them as vectors."""
 
 from typing import NamedTuple
 
@@ -32,6 +32,7 @@ from fairsift._forest.memory import zeros
 from fairsift._forest.partitioning import read_column
 from fairsift._forest.sampling import Draws, draw_another, draw_features, feature_of
 
+# `best_listed` packs a split's index in the list below this, under its tie-breaking order.
 _MOST_SPLITS = 1 << 24
 _NO_SPLIT = 2**63 - 1
 Mask = np.uint64
@@ -46,21 +47,22 @@ _NODE = np.dtype(
         ("index", "i8"),
     ]
 )
-# A bootstrap seldom draws a row eight times, so three planes of each class are held in registers.
+# The lowest three bits of each class's count. A bootstrap seldom draws a row eight times, so only
+# these bit planes are held in registers. All other bits of a tally are called *rare*.
 _USUAL_BITS = 7 | 7 << FIELD_BITS
 
 
 class BlockSpace(NamedTuple):
-    """Scratch arrays. A column's codes are fetched when a node first needs them."""
+    """Scratch arrays for a block. A column's codes are unpacked when a node first needs them."""
 
     codes: Array  # [column * LANES + lane]
     test_codes: Array
-    fetched: Array  # [column]; the state of the block that the codes are from
+    fetched: Array  # [column]; the random state of the block whose codes are in `codes`
     test_fetched: Array
     rare_planes: Array  # [bit]
     dummy_lanes: Array  # [feature]; the lanes that have it, or the left side of its only cut
     levels: Array  # [feature]; as `feature_level`, but 0 for a column that acts as a dummy here
-    # The splits that a node weighs: each one's left side, feature's place, tally and gain.
+    # The candidate splits of a node: each one's left lanes, feature's place, left tally and gain.
     lefts: Array
     places: Array
     tallies: Array
@@ -70,6 +72,8 @@ class BlockSpace(NamedTuple):
 
 
 class Block(NamedTuple):
+    """The training and test patterns of a block, and the random state of its root."""
+
     train: Rows  # The block's patterns come first.
     n_train: int
     test: Rows
@@ -78,7 +82,7 @@ class Block(NamedTuple):
 
 
 class Planes(NamedTuple):
-    """For each bit of a tally, the lanes that have it."""
+    """The bit planes of a block's tallies: for each bit, the mask of the lanes where it is set."""
 
     negatives: tuple[Mask, Mask, Mask]
     positives: tuple[Mask, Mask, Mask]
@@ -115,7 +119,7 @@ def make_block_space(memory: Array, design: SubsetDesign) -> BlockSpace:
 def _fetch(
     rows: Rows, count: int, column: int, state: np.uint64, codes: Array, fetched: Array
 ) -> int:
-    """Make sure that a column's codes are in their lanes, and say where those start."""
+    """Unpack a column's codes for this block unless that is done, and return where they start."""
     start = signed(column) * LANES
     if fetched[column] != state:
         fetched[column] = state
@@ -136,7 +140,7 @@ def fetch_test(block: Block, column: int, space: BlockSpace) -> int:
 
 @kernel
 def _try_as_dummy(feature: int, start: int, lanes: Mask, space: BlockSpace) -> None:
-    """An ordered column with at most two codes in the block has at most one cut, like a dummy."""
+    """Treat an ordered column as a dummy if it has at most two codes, and so one cut, here."""
     first = space.codes[start]
     others = lanes & ~lanes_equal(space.codes, start, first)
     second = space.codes[start + first_lane(others | np.uint64(others == NO_LANES))]
@@ -148,9 +152,9 @@ def _try_as_dummy(feature: int, start: int, lanes: Mask, space: BlockSpace) -> N
 
 @kernel
 def find_dummies(design: SubsetDesign, block: Block, space: BlockSpace) -> None:
-    """Find the lanes of each dummy, and of each tabled column that acts as one."""
-    for tabled in range(len(design.tabled_columns)):
-        column = design.tabled_columns[tabled]
+    """Find the lanes of each dummy, and of each histogram column that acts as one in this block."""
+    for listed in range(len(design.histogram_columns)):
+        column = design.histogram_columns[listed]
         start = fetch_train(block, column, space)
         if not design.has_dummies[column]:
             _try_as_dummy(design.first_feature[column], start, first_lanes(block.n_train), space)
@@ -179,6 +183,7 @@ def _three_planes(tallies: Array, bit: int) -> tuple[Mask, Mask, Mask]:
 
 @kernel
 def make_planes(block: Block, space: BlockSpace) -> Planes:
+    """Transpose the block's tallies into bit planes."""
     tallies, bits_used = block.train.tags, 0
     for lane in range(block.n_train):
         bits_used |= tallies[lane]
@@ -197,6 +202,7 @@ def make_planes(block: Block, space: BlockSpace) -> Planes:
 
 @kernel
 def _count_draws(lanes: Mask, planes: tuple[Mask, Mask, Mask]) -> int:
+    """Sum the lowest three bits of one class's count over these lanes, by population counts."""
     ones, twos, fours = planes
     return (
         count_lanes(lanes & ones) + 2 * count_lanes(lanes & twos) + 4 * count_lanes(lanes & fours)
@@ -205,6 +211,7 @@ def _count_draws(lanes: Mask, planes: tuple[Mask, Mask, Mask]) -> int:
 
 @kernel
 def tally_lefts(count: int, planes: Planes, space: BlockSpace) -> None:
+    """Compute the tally of each listed split's left side."""
     lefts, tallies = space.lefts, space.tallies
     for split in range(count):
         with_positives = _count_draws(lefts[split], planes.positives) << FIELD_BITS
@@ -220,6 +227,7 @@ def tally_lefts(count: int, planes: Planes, space: BlockSpace) -> None:
 
 @kernel
 def _list_split(left: Mask, lanes: Mask, place: int, count: int, space: BlockSpace) -> int:
+    """Append a split to the list unless one of its sides is empty, and return the new length."""
     space.lefts[count], space.places[count] = left, place
     return count + ((left != NO_LANES) & (left != lanes))
 
@@ -228,7 +236,7 @@ def _list_split(left: Mask, lanes: Mask, place: int, count: int, space: BlockSpa
 def _list_cuts_beside(
     start: int, chosen: Mask, lanes: Mask, place: int, count: int, space: BlockSpace
 ) -> int:
-    """The cuts just before and just after the code of each chosen lane."""
+    """List the cuts just before and just after the code of each chosen lane."""
     while chosen:
         code = space.codes[start + first_lane(chosen)]
         before = lanes & lanes_below(space.codes, start, code)
@@ -241,6 +249,7 @@ def _list_cuts_beside(
 
 @kernel
 def _list_all_cuts(start: int, lanes: Mask, place: int, count: int, space: BlockSpace) -> int:
+    """List the cut after each distinct code in the node."""
     waiting = lanes
     while waiting:
         code = space.codes[start + first_lane(waiting)]
@@ -252,7 +261,11 @@ def _list_all_cuts(start: int, lanes: Mask, place: int, count: int, space: Block
 
 @kernel
 def _list_cut_after_each(start: int, lanes: Mask, place: int, count: int, space: BlockSpace) -> int:
-    """`_list_all_cuts` where ties are few: it lists some twice, but no step waits for another."""
+    """List the cut after each lane's code, for a column with few ties.
+
+    Unlike `_list_all_cuts` it lists a tied cut more than once, but no iteration has to wait for the
+    comparison of the one before.
+    """
     waiting = lanes
     while waiting:
         above = lanes_above(space.codes, start, space.codes[start + first_lane(waiting)])
@@ -272,9 +285,9 @@ def list_splits(
     lanes: Mask,
     state: np.uint64,
 ) -> int:
-    """Draw a node's features, list the splits on them that could be best, and count those."""
-    # The best cut never lies inside a run of one class, so it is beside a lane of the rarer class.
-    # A least leaf size can force it into a run.
+    """Draw a node's features, list the splits that could be best, and return their number."""
+    # The best Gini cut never lies inside a run of one class, so it is beside a lane of the rarer
+    # class. With a minimum leaf size that need not hold, so all cuts are then listed.
     with_negative, with_positive = lanes & planes.any_negative, lanes & planes.any_positive
     fewer_negative = count_lanes(with_negative) < count_lanes(with_positive)
     rarer = with_negative if fewer_negative else with_positive
@@ -305,7 +318,7 @@ def list_splits(
 def best_listed(
     count: int, node: int, min_leaf_rows: int, planes: Planes, space: BlockSpace
 ) -> int:
-    """Which of the listed splits is best, or -1 if none is allowed."""
+    """Return the index of the best listed split, or -1 if none is allowed."""
     padding = space.lefts[count:]
     for spare in range(VECTOR):
         padding[spare] = NO_LANES

@@ -1,7 +1,8 @@
-"""How kernels are compiled and cached.
+"""How the Numba kernels are compiled and cached.
 
-`numba.njit` would optimise every kernel and make machine code of it, and then do both again in each
-of its callers. Here a kernel is only translated, and that work is done once, for the whole `entry`.
+`numba.njit` would optimise every kernel and generate its machine code, and then do both again in
+each of its callers. Here an inner kernel is only translated to LLVM IR. Optimisation and code
+generation happen once for each `entry`, which is a function that Python calls.
 """
 
 import hashlib
@@ -31,6 +32,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def _source_digest() -> str:
+    """Hash what compiled code depends on: this package's files, versions and bounds checking."""
     digest = hashlib.sha256(f"{numba.__version__} {sys.version}".encode())
     digest.update(repr(numba.config.BOUNDSCHECK).encode())
     for path in sorted(Path(__file__).parent.glob("*.py")):
@@ -44,7 +46,11 @@ _DIGEST = _source_digest()
 def primitive(
     function: Function, signature_for: Callable[..., Any], emit: Callable[..., Any]
 ) -> Function:
-    """Have compiled code run `emit(context, builder, signature, arguments)` for `function`."""
+    """Register a Python function as a Numba intrinsic.
+
+    In compiled code, `signature_for(*argument_types)` types a call of it, and `emit(context,
+    builder, signature, arguments)` generates its IR. With the JIT off, the Python body runs.
+    """
 
     class Template(AbstractTemplate):
         key = function
@@ -58,13 +64,13 @@ def primitive(
 
 
 def call_named(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
-    """Emit a call to a function of LLVM or of C."""
+    """Emit a call to an LLVM intrinsic or a C function."""
     signature = ir.FunctionType(returns, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
 class _Translation(JITCodeLibrary):
-    """LLVM's code for a kernel, to be linked into its callers as it is."""
+    """A kernel's unoptimised LLVM IR, which is linked into each of its callers."""
 
     attributes: tuple[str, ...] = ()
 
@@ -85,7 +91,7 @@ class _Translation(JITCodeLibrary):
 
 
 class _Whole(JITCodeLibrary):
-    """An entry's code. Told that nothing else calls its kernels, LLVM drops unused arguments."""
+    """An entry's code, with its kernels made internal so that LLVM can drop unused arguments."""
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
@@ -95,6 +101,8 @@ class _Whole(JITCodeLibrary):
 
 
 class _EntryCompiler(compiler.Compiler):
+    """Numba's default pipeline, which here compiles into a `_Whole` library."""
+
     def define_pipelines(self) -> Any:
         self.state.library = _Whole(self.state.targetctx.codegen(), "entry")
         self.state.library.enable_object_caching()
@@ -102,6 +110,8 @@ class _EntryCompiler(compiler.Compiler):
 
 
 def _translated(function: Function, *attributes: str) -> Function:
+    """Make a function callable from compiled code, with these LLVM function attributes."""
+
     @cache
     def translate(*kinds: Any) -> Any:
         flags, context = compiler.Flags(), cpu_target.target_context
@@ -113,7 +123,7 @@ def _translated(function: Function, *attributes: str) -> Function:
         return compiler.compile_extra(typing, context, function, kinds, None, flags, {}, library)
 
     def signature_for(*kinds: Any) -> Any:
-        # One version serves every width of integer.
+        # Arguments annotated `int` are cast to int64, so one version serves every integer type.
         declared = zip(kinds, inspect.signature(function).parameters.values(), strict=True)
         kinds = tuple(types.int64 if d.annotation is int else kind for kind, d in declared)
         return translate(*map(viewed, kinds)).signature.return_type(*kinds)
@@ -129,23 +139,24 @@ def _translated(function: Function, *attributes: str) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """A step of a hot loop, inlined in its callers. Its arrays are `views`."""
+    """Mark a small function that is always inlined. It receives arrays as views (see `views`)."""
     return _translated(function, "alwaysinline")
 
 
 def stage(function: Function) -> Function:
-    """A large kernel, which may stay a function of its own."""
+    """Mark a large kernel, which LLVM is free not to inline."""
     return _translated(function)
 
 
 def set_up(function: Function) -> Function:
-    """A stage that runs once for a forest, so that its loops are not worth unrolling."""
+    """Mark a kernel that runs once per batch of trees: never inlined, and optimised for size."""
     return _translated(function, "noinline", "optsize", "minsize")
 
 
 def entry(function: Function) -> Function:
-    """Compile a kernel that Python calls, and cache it on disk where any folder is writable."""
-    # Numba's cache misses a change in a callee's file, so the name carries all of the sources.
+    """Compile a function that Python calls, and cache it on disk if a cache folder is writable."""
+    # Numba's cache does not notice a change in a callee's file, so the function's name includes a
+    # hash of this package's sources.
     function.__qualname__ += f"_{_DIGEST}"
     compiled = numba.njit(pipeline_class=_EntryCompiler, **_OPTIONS)(function)
     if not numba.config.DISABLE_JIT:

@@ -1,29 +1,36 @@
-"""How good a split is, as integers that compare without a branch."""
+"""The Gini split criterion, encoded as integers that can be compared without a branch."""
 
 import numpy as np
 
 from fairsift._forest.compiling import kernel
 from fairsift._forest.layout import Array, distinct_rows, negatives, positives, signed
 
-# A gain is the bit pattern of a float32, which orders as the number does, or one of these.
+# A *gain* is the bit pattern of a non-negative float32, which as an integer sorts as the float
+# does. These two negative values mark splits that are not allowed.
 CONSTANT = -2  # One side is empty.
 TOO_SMALL = -1  # One side has too few rows.
 
-VECTOR = 8  # Loops over a multiple of this need no scalar remainder.
+# Loops are padded to a multiple of this, so that they vectorise without a scalar remainder.
+VECTOR = 8
 
 _LOW_WORD = (1 << 32) - 1
+# A *key* packs a gain with the place of its feature (see `make_key`). This one means no split yet.
 NO_KEY = CONSTANT << 32
 
 
 @kernel
 def as_float(count: int) -> np.float32:
-    # Through int32, which vector units convert and int64 they can't.
+    # Most vector units can convert int32 to float, but not int64.
     return np.float32(np.int32(count))
 
 
 @kernel
 def split_gain(left: int, node: int, min_leaf_rows: int) -> int:
-    """The fall in Gini impurity, up to a factor that all splits of one node share."""
+    """Return a split's decrease in Gini impurity, up to a factor that is constant in the node.
+
+    `left` and `node` are tallies. With n_L and n_R draws on the two sides, of which the shares p_L
+    and p_R are positive, the gain is n_L * n_R * (p_L - p_R)^2.
+    """
     left_negatives, left_positives = as_float(negatives(left)), as_float(positives(left))
     right_negatives = as_float(negatives(node)) - left_negatives
     right_positives = as_float(positives(node)) - left_positives
@@ -38,12 +45,16 @@ def split_gain(left: int, node: int, min_leaf_rows: int) -> int:
 
 @kernel
 def padded(count: int) -> int:
+    """Round up to a multiple of `VECTOR`."""
     return (count + VECTOR - 1) & -VECTOR
 
 
 @kernel
 def best_gain(lefts: Array, count: int, node: int, min_leaf_rows: int, gains: Array) -> int:
-    """Fill in each left side's gain, and give the highest. `lefts` must be padded."""
+    """Write the gain of each left tally into `gains`, and return the highest.
+
+    `lefts` must be filled up to `padded(count)`.
+    """
     best = np.int32(CONSTANT)
     for position in range(padded(count)):
         gain = gains[position] = np.int32(split_gain(lefts[position], node, min_leaf_rows))
@@ -53,12 +64,13 @@ def best_gain(lefts: Array, count: int, node: int, min_leaf_rows: int, gains: Ar
 
 @kernel
 def gain_value(gain: int) -> np.float32:
+    """Reinterpret a gain's bits as the float that they encode."""
     return np.int32(gain).view(np.float32)
 
 
 @kernel
 def make_key(gain: int, place: int) -> int:
-    """The highest key has the highest gain, and among equal gains the lowest place."""
+    """Pack a gain and a place, so that the highest gain and then the lowest place sorts highest."""
     return (gain << 32) | (_LOW_WORD - place)
 
 
@@ -74,5 +86,6 @@ def key_place(key: int) -> int:
 
 @kernel
 def midpoint(below: float, above: float) -> float:
+    """Return a threshold halfway between two values, which is always less than `above`."""
     middle = below / 2 + above / 2
     return middle if middle < above else below

@@ -1,4 +1,4 @@
-"""What is done once for a subset of columns, before its first tree."""
+"""Building the `SubsetDesign` of a subset of columns, which a batch of trees shares."""
 
 import math
 
@@ -9,17 +9,20 @@ from fairsift._forest.lanes import bit_length
 from fairsift._forest.layout import FIELD, ORDERED, Array, RankedTable, SubsetDesign, signed
 from fairsift._forest.memory import zeros
 
+# 2^64 divided by the golden ratio, the usual multiplier of Fibonacci hashing.
 _HASH = np.uint64(0x9E3779B97F4A7C15)
 _WORD_BITS = 63
-# Ordered columns of few codes are tabled if a node tries a fair share of them, or of their bits.
-_MOST_TABLED_CODES = 128
-_MOST_TABLED_PER_TRIED = 4
-_MOST_TABLED_BITS_PER_TRIED = 16
+# Ordered columns with at most 128 codes join the per-node histogram if, for each feature that a
+# node tries, there are at most 4 of them or they take at most 16 bits. Otherwise most of the
+# counting would be wasted. These limits are judgements, and affect only speed.
+_MOST_HISTOGRAM_CODES = 128
+_MOST_HISTOGRAM_COLUMNS_PER_TRIED = 4
+_MOST_HISTOGRAM_BITS_PER_TRIED = 16
 
 
 @kernel
 def _list_features(memory: Array, has_dummies: Array, n_codes: Array) -> tuple[Array, Array, Array]:
-    """Each column's first feature, and each feature's column and level."""
+    """Return each column's first feature, and each feature's column and level."""
     first_feature, n_features = zeros(memory, len(n_codes), np.int64), 0
     for column in range(len(n_codes)):
         first_feature[column] = n_features
@@ -33,14 +36,15 @@ def _list_features(memory: Array, has_dummies: Array, n_codes: Array) -> tuple[A
 
 
 @kernel
-def _tables_ordered(has_dummies: Array, n_codes: Array, tried: int) -> bool:
+def _ordered_join_histogram(has_dummies: Array, n_codes: Array, tried: int) -> bool:
+    """Return whether the ordered columns with few codes should be in the histogram."""
     n_narrow = n_bits = 0
     for column in range(len(n_codes)):
-        is_narrow = (n_codes[column] <= _MOST_TABLED_CODES) & ~has_dummies[column]
+        is_narrow = (n_codes[column] <= _MOST_HISTOGRAM_CODES) & ~has_dummies[column]
         n_narrow += is_narrow
         n_bits += is_narrow * bit_length(n_codes[column] - 1)
-    few_bits = n_bits <= _MOST_TABLED_BITS_PER_TRIED * tried
-    return few_bits | (n_narrow <= _MOST_TABLED_PER_TRIED * tried)
+    few_bits = n_bits <= _MOST_HISTOGRAM_BITS_PER_TRIED * tried
+    return few_bits | (n_narrow <= _MOST_HISTOGRAM_COLUMNS_PER_TRIED * tried)
 
 
 @kernel
@@ -52,25 +56,31 @@ def _place_bins(
     n_features: int,
     tried: int,
 ) -> tuple[Array, Array, int]:
-    """Each column's first bin, the tabled columns, and the number of bins."""
-    most_codes = _MOST_TABLED_CODES * _tables_ordered(has_dummies, n_codes, tried)
-    bin_start, tabled = zeros(memory, len(n_codes), np.int64), zeros(memory, len(n_codes), np.int64)
-    n_tabled, n_bins = 0, n_features + 1
+    """Lay out the histogram. Return each column's first bin, the columns in it, and its size."""
+    most_codes = _MOST_HISTOGRAM_CODES * _ordered_join_histogram(has_dummies, n_codes, tried)
+    bin_start, included = (
+        zeros(memory, len(n_codes), np.int64),
+        zeros(memory, len(n_codes), np.int64),
+    )
+    n_included, n_bins = 0, n_features + 1
     for column in range(len(n_codes)):
         bin_start[column] = first_feature[column] if has_dummies[column] else -1
         if (n_codes[column] <= most_codes) & ~has_dummies[column]:
             bin_start[column] = n_bins
             n_bins += n_codes[column]
-        tabled[n_tabled] = column
-        n_tabled += bin_start[column] >= 0
-    return bin_start, tabled[:n_tabled], n_bins
+        included[n_included] = column
+        n_included += bin_start[column] >= 0
+    return bin_start, included[:n_included], n_bins
 
 
 @stage
 def _pack_rows(
     memory: Array, table: RankedTable, subset: Array, last_codes: Array
 ) -> tuple[Array, Array]:
-    """The words of every row, and the fields. Each column's last code becomes that given."""
+    """Bit-pack every row's codes, and return the words [word, row] and each column's `FIELD`.
+
+    Each column's last code is replaced by its entry in `last_codes`.
+    """
     fields, word, shift = zeros(memory, len(subset), FIELD), 0, 0
     for column in range(len(subset)):
         bits, field = bit_length(last_codes[column]), fields[column]
@@ -90,7 +100,11 @@ def _pack_rows(
 
 @stage
 def _merge_rows(memory: Array, words: Array, pattern_of_row: Array) -> int:
-    """Number the patterns in order of appearance, move their words to the front, and count them."""
+    """Merge identical rows into patterns with a hash table, and return the number of patterns.
+
+    Patterns are numbered in order of first appearance, and their words are moved to the front of
+    `words`. `pattern_of_row` is filled in.
+    """
     slots = zeros(memory, 2 << bit_length(len(pattern_of_row)), np.int32)
     n_patterns, shift = 0, np.uint64(65 - bit_length(len(slots)))
     for row in range(len(pattern_of_row)):
@@ -115,6 +129,7 @@ def _merge_rows(memory: Array, words: Array, pattern_of_row: Array) -> int:
 def make_design(
     memory: Array, table: RankedTable, subset: Array, features_tried: int
 ) -> SubsetDesign:
+    """List a subset's features, lay out its histogram, pack its rows and merge identical ones."""
     width, most_codes = len(subset), 0
     value_start, n_codes = zeros(memory, width, np.int64), zeros(memory, width, np.int64)
     has_dummies, last_codes = zeros(memory, width, np.bool_), zeros(memory, width, np.int64)
@@ -126,7 +141,7 @@ def make_design(
     first_feature, feature_column, feature_level = _list_features(memory, has_dummies, n_codes)
     n_features = len(feature_column)
     tried = min(features_tried, n_features) if features_tried else int(math.sqrt(n_features))
-    bin_start, tabled, n_bins = _place_bins(
+    bin_start, included, n_bins = _place_bins(
         memory, has_dummies, n_codes, first_feature, n_features, tried
     )
     for column in range(width):
@@ -148,7 +163,7 @@ def make_design(
         tried,
         has_dummies,
         bin_start,
-        tabled,
+        included,
         first_feature,
         n_bins,
     )

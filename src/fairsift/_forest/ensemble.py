@@ -1,4 +1,4 @@
-"""Growing a whole forest: `vote` keeps no tree, and `grow_trees` keeps them all."""
+"""Growing a whole forest. `vote` scores test rows and stores no tree; `grow_trees` stores them."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,12 +17,16 @@ from fairsift._forest.multiclass import grow_multiclass_tree, make_multiclass_sp
 from fairsift._forest.predictor import Trees
 from fairsift._forest.sampling import draw_trees
 
+# A sum of votes must clear the cut-off by this much to count as decided, to allow for rounding.
 _ROUNDING_MARGIN = 1e-6
-# A batch of trees shares one design, and reserves room for as many nodes as it could have.
+# A batch of trees reserves memory for as many nodes as it could have, which is two per row and
+# tree. This limit is a judgement that keeps that near 130 MB for two classes.
 _MOST_ROWS_TIMES_TREES = 2_000_000
 
 
 class _Job(NamedTuple):
+    """The inputs for growing one batch of trees."""
+
     table: RankedTable
     subset: Array
     labels: Array  # [training row]
@@ -32,7 +36,7 @@ class _Job(NamedTuple):
 
 
 class _Kept(NamedTuple):
-    """Room for the trees."""
+    """Preallocated arrays for the trees that are stored. They are empty if none is."""
 
     nodes: Array
     node_draws: Array
@@ -50,6 +54,7 @@ _NOTHING_KEPT = _room_for(0, 0, 2)
 
 @set_up
 def _distinct_patterns(memory: Array, pattern_of_row: Array, n_patterns: int) -> Array:
+    """Return the patterns that these rows have, each once and in ascending order."""
     patterns, count = zeros(memory, n_patterns, np.uint32), 0
     for row in range(len(pattern_of_row)):
         patterns[pattern_of_row[row]] = 1
@@ -61,6 +66,7 @@ def _distinct_patterns(memory: Array, pattern_of_row: Array, n_patterns: int) ->
 
 @kernel
 def _keep_undecided(patterns: Array, votes: Array, needed: float, trees_left: int) -> int:
+    """Move to the front the patterns whose decision can still change, and return their number."""
     count = 0
     for position in range(len(patterns)):
         pattern = patterns[count] = patterns[position]
@@ -73,6 +79,7 @@ def _keep_undecided(patterns: Array, votes: Array, needed: float, trees_left: in
 def _grow_two_class_trees(
     memory: Array, job: _Job, kept: _Kept, cutoff: float, shares: Array
 ) -> None:
+    """Grow a batch of two-class trees, and store them or write the test rows' mean votes."""
     table, subset, labels, drawn, states, rules = job
     design = make_design(memory, table, subset, rules.features_tried)
     growth = make_growth(memory, design, kept.nodes, kept.node_draws)
@@ -97,7 +104,7 @@ def _grow_two_class_trees(
 def grow_two_class_trees(
     memory: Array, job: _Job, kept: _Kept, cutoff: float, shares: Array
 ) -> None:
-    """Voting and keeping trees share this entry, so that it is compiled once."""
+    """Grow two-class trees. `vote` and `grow_trees` share this entry, so it is compiled once."""
     _grow_two_class_trees(memory, job, kept, cutoff, shares)
 
 
@@ -115,6 +122,7 @@ def _grow_multiclass_trees(memory: Array, job: _Job, kept: _Kept) -> None:
 
 @entry
 def grow_multiclass_trees(memory: Array, job: _Job, kept: _Kept) -> None:
+    """Grow and store a batch of trees on more than two classes."""
     _grow_multiclass_trees(memory, job, kept)
 
 
@@ -128,21 +136,23 @@ def vote(
     cutoff: float,
     shares: Array,
 ) -> None:
-    """Fill `shares` with each test row's mean vote.
+    """Grow a two-class forest, and fill `shares` with each test row's mean vote.
 
-    Unless `cutoff` is NaN, a row gets no more votes once it is certain on which side of the
-    cut-off it will end. Its share is then on the right side, and means nothing more.
+    A tree's vote is the share of the positive class in the row's leaf. Unless `cutoff` is NaN,
+    voting stops early for a row once its side of the cut-off is certain. Its share then lies on the
+    correct side, but is not a probability.
     """
     job = _Job(table, subset, outcome, drawn, root_states, rules)
     grow_two_class_trees(new_memory(), job, _NOTHING_KEPT, float(cutoff), shares)
 
 
 def _copied(parts: Sequence[Array]) -> Array:
-    """Nodes end to end. As bytes, since NumPy copies records a field at a time."""
+    """Concatenate arrays of nodes. They are copied as bytes, since NumPy copies records slowly."""
     return np.concatenate([part.view(np.uint8) for part in parts]).view(STORED_NODE)
 
 
 def _join(batches: Sequence[Trees]) -> Trees:
+    """Join batches of trees into one forest. The batches' node indices are shifted in place."""
     if len(batches) == 1:
         return batches[0]
     offsets = np.cumsum([0, *(len(batch.nodes) for batch in batches[:-1])])
@@ -167,7 +177,10 @@ def grow_trees(
     weights: Floats | None = None,
     n_threads: int = 1,
 ) -> Trees:
-    """Grow a forest on a table of training rows. `draw_trees` gives its bootstraps again."""
+    """Grow and store a random forest on a table of training rows.
+
+    The bootstrap samples are not stored. `draw_trees` reproduces them from the same seed.
+    """
     columns = np.arange(len(table.codes), dtype=np.int64)
     classes = labels.astype(np.uint8 if n_classes <= 2 else np.uint32)
 

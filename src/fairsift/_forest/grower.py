@@ -1,8 +1,8 @@
-"""Growing one two-class tree, from its root down to the blocks.
+"""Growing one two-class tree depth first, from its root down to the blocks (see `layout`).
 
-A node is a stretch of a list of training patterns and a stretch of a list of test patterns, which
-a split partitions in place. A node also has a histogram of the tabled columns. Only the smaller
-child's is counted: the larger child's is what is left of the parent's.
+A node is a range in a list of training patterns and a range in a list of test patterns, which a
+split partitions in place. A node also has a histogram. Only the smaller child's patterns are
+counted, and the larger child's histogram is the parent's minus those (histogram subtraction).
 """
 
 from typing import NamedTuple
@@ -53,7 +53,7 @@ from fairsift._forest.splitting import (
 
 
 class TreeSpace(NamedTuple):
-    """Scratch arrays."""
+    """Scratch arrays for growing one two-class tree."""
 
     tallies: Array  # [pattern]
     train: Rows
@@ -67,6 +67,8 @@ class TreeSpace(NamedTuple):
 
 
 class _Node(NamedTuple):
+    """A node on the stack: its ranges of patterns, its tally and depth, and its stored index."""
+
     start: int
     stop: int
     test_start: int
@@ -111,6 +113,7 @@ def _pop(space: TreeSpace, height: int) -> _Node:
 
 @kernel
 def _grows(node: _Node, rules: Rules, growth: Growth) -> bool:
+    """Return whether to try to split a node. Unless trees are stored, a test row must reach it."""
     wanted = (node.test_stop > node.test_start) | is_kept(growth)
     return wanted & may_split(node.tally, node.stop - node.start, node.depth, rules)
 
@@ -130,10 +133,15 @@ def _best_ordered(
     places: Array,
     best: int,
 ) -> tuple[int, int, int, int]:
-    """The best key so far; and if it is one of these, the codes beside its cut and its tally."""
+    """Search the drawn ordered features for a split whose key beats `best`.
+
+    Returns the best key so far and, if it is a new one, the codes on either side of its cut and the
+    tally of its left side. `places` is overwritten.
+    """
     rows, size, cuts = rows_from(space.train, node.start), node.stop - node.start, space.cuts
     below = above = left = n_wide = 0
-    # Columns of few codes cost little and go first, so that the others have more to beat.
+    # Columns with few codes are cheap and go first, so that the branch-and-bound search of the
+    # others starts from a higher gain.
     for drawn in range(len(places)):
         place = places[drawn]
         column = design.feature_column[feature_of(place)]
@@ -164,6 +172,7 @@ def _best_ordered(
 def _best_split(
     design: SubsetDesign, rules: Rules, growth: Growth, space: TreeSpace, node: _Node, height: int
 ) -> NodeSplit:
+    """Draw a node's features and return its best split, whose column is LEAF if none is allowed."""
     histogram, draws, state = space.histograms[height], growth.draws, space.states[height]
     state, n_dummies, n_ordered = draw_features(
         draws, state, design.feature_level, histogram, -1, node.tally
@@ -194,7 +203,10 @@ def _best_split(
 def _split_node(
     design: SubsetDesign, growth: Growth, space: TreeSpace, node: _Node, split: NodeSplit
 ) -> tuple[_Node, _Node, bool]:
-    """The child that is moved to the front, the other, and whether the first is the right one."""
+    """Partition a node's patterns in place, moving the side with fewer draws to the front.
+
+    Returns the front child, the back child, and whether the front one is the right child.
+    """
     start, stop, test_start, test_stop, tally, depth, index = node
     if is_kept(growth):
         index = store_split(design, growth, index, split)
@@ -222,7 +234,10 @@ def _push_children(
     back: _Node,
     front_is_right: bool,
 ) -> None:
-    """The larger child takes its parent's place and histogram, and the smaller goes on top."""
+    """Put both children on the stack, and compute the histograms that they will need.
+
+    The larger child takes its parent's slot and histogram, and the smaller goes on top.
+    """
     front_is_smaller = front.stop - front.start < back.stop - back.start
     small, large = (front, back) if front_is_smaller else (back, front)
     right_is_smaller = front_is_right == front_is_smaller
@@ -245,7 +260,10 @@ def _push_children(
 def _tally_bootstrap(
     design: SubsetDesign, rules: Rules, outcome: Array, drawn: Array, tallies: Array, train: Rows
 ) -> tuple[int, int]:
-    """Tally each pattern and list those that were drawn; give their number and their total."""
+    """Tally each pattern's bootstrap draws, and list the drawn patterns in `train`.
+
+    Returns the number of those patterns and their total tally.
+    """
     for pattern in range(len(tallies)):
         tallies[pattern] = 0
     one_row = ONE_ROW if rules.min_leaf_rows else 0
@@ -272,7 +290,7 @@ def grow_tree(
     root_state: np.uint64,
     test_patterns: Array,
 ) -> None:
-    """Grow a tree on one bootstrap, and add its vote to each of `test_patterns`."""
+    """Grow a tree on one bootstrap sample, and add its vote to each of `test_patterns`."""
     n_drawn, total = _tally_bootstrap(design, rules, outcome, drawn, space.tallies, space.train)
     for position in range(len(test_patterns)):
         put_row(design, test_patterns[position], test_patterns[position], space.test, position)

@@ -1,4 +1,4 @@
-"""The state that all nodes of a growing tree share."""
+"""The state that all nodes of a growing tree share, and the storing of its nodes."""
 
 from typing import NamedTuple
 
@@ -21,9 +21,11 @@ from fairsift._forest.sampling import Draws, make_draws
 
 
 class Growth(NamedTuple):
-    votes: Array  # [pattern]; the sum of the leaves that each test pattern has reached
+    """The outputs of a batch of growing trees, and the scratch space for drawing features."""
+
+    votes: Array  # [pattern]; the sum of the trees' votes for each test pattern
     draws: Draws
-    # Empty unless the tree is kept.
+    # The next two are empty unless the trees are stored.
     nodes: Array
     node_draws: Array  # [node, class]
     n_nodes: Array  # One number, in an array so that kernels can change it.
@@ -37,11 +39,13 @@ def make_growth(memory: Array, design: SubsetDesign, nodes: Array, node_draws: A
 
 @kernel
 def is_kept(growth: Growth) -> bool:
+    """Return whether the trees are stored, and not only used to score test rows."""
     return len(growth.nodes) > 0
 
 
 @kernel
 def add_leaf(growth: Growth) -> int:
+    """Append a leaf to the stored nodes, and return its index."""
     index = growth.n_nodes[0]
     growth.n_nodes[0] += 1
     node = growth.nodes[index]
@@ -51,7 +55,7 @@ def add_leaf(growth: Growth) -> int:
 
 @kernel
 def add_children(design: SubsetDesign, growth: Growth, index: int, split: NodeSplit) -> int:
-    """Make a stored leaf split, and return its left child's index."""
+    """Turn a stored leaf into a split with two new leaves, and return the left one's index."""
     node = growth.nodes[index]
     node["column"] = split.column
     if np.isnan(split.threshold):
@@ -65,6 +69,7 @@ def add_children(design: SubsetDesign, growth: Growth, index: int, split: NodeSp
 
 @kernel
 def store_root(growth: Growth, tally: int) -> int:
+    """Append the root of a two-class tree with its class counts, and return its index."""
     index = add_leaf(growth)
     growth.node_draws[index, 0], growth.node_draws[index, 1] = negatives(tally), positives(tally)
     return index
@@ -72,7 +77,7 @@ def store_root(growth: Growth, tally: int) -> int:
 
 @kernel
 def store_split(design: SubsetDesign, growth: Growth, index: int, split: NodeSplit) -> int:
-    """`add_children`, with their draws of each of two classes."""
+    """Call `add_children` for a two-class tree, and record the children's class counts."""
     left, draws = add_children(design, growth, index, split), growth.node_draws
     draws[left, 0], draws[left, 1] = negatives(split.left), positives(split.left)
     for label in range(2):
@@ -82,7 +87,11 @@ def store_split(design: SubsetDesign, growth: Growth, index: int, split: NodeSpl
 
 @kernel
 def split_on(design: SubsetDesign, feature: int, below: int, above: int, left: int) -> NodeSplit:
-    """Split on a dummy, or midway between two codes, which other rows' codes may lie between."""
+    """Build the split on a dummy, or on an ordered feature between the codes `below` and `above`.
+
+    The threshold is midway between those codes' values. Rows outside the node may have codes
+    between the two, so a binary search finds the last code that goes left.
+    """
     column, level = signed(design.feature_column[feature]), design.feature_level[feature]
     if level != ORDERED:
         return NodeSplit(column, level, level, np.nan, left)

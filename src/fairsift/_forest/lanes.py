@@ -1,7 +1,8 @@
-"""Operations on many lanes at once.
+"""SIMD operations on 64 array elements, or *lanes*. A set of lanes is a 64-bit mask.
 
-Each is written in plain Python, which is what runs with the JIT off, and again in LLVM's portable
-vector types, which LLVM turns into whatever instructions the processor has.
+Each operation is written twice: in plain Python, which runs with the JIT off, and in LLVM's
+portable vector types, which LLVM turns into whatever instructions the processor has. `lanes_equal`
+and its like return the mask of the 64 elements from `start` that meet the condition.
 """
 
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from fairsift._forest.layout import Array
 from fairsift._forest.views import address
 
 LANES = 64
+# The number of codes that one call of `unpack_codes` extracts.
 UNPACKED = 16
 NO_LANES = np.uint64(0)
 FIRST_LANE = np.uint64(1)
@@ -32,11 +34,13 @@ def _to_mask(flags: Array) -> np.uint64:
 
 
 def _in_mask(values: Array, start: int, mask: np.uint64) -> Array:
+    """Return those of the 64 values from `start` whose bits are set in the mask."""
     flags = np.unpackbits(np.array([mask], "<u8").view(np.uint8), bitorder="little")
     return values[start : start + LANES][flags.astype(bool)]
 
 
 def _splat(builder: Any, word: Any, like: Any) -> Any:
+    """Emit a vector of the type of `like`, with `word` in every lane."""
     element = builder.trunc(word, like.type.element)
     single = builder.insert_element(ir.Constant(like.type, None), element, ir.IntType(32)(0))
     return builder.shuffle_vector(
@@ -45,7 +49,7 @@ def _splat(builder: Any, word: Any, like: Any) -> Any:
 
 
 def _vector_at(context: Any, builder: Any, view: Any, start: Any, size: int) -> Any:
-    """The address of `size` elements of a view, which bounds checks cover when they are on."""
+    """Emit a pointer to `size` elements of a view, with bounds checks if those are switched on."""
     if context.enable_boundscheck:
         address(context, builder, view, builder.add(start, _WORD(size - 1)))
     first = address(context, builder, view, start)
@@ -53,7 +57,10 @@ def _vector_at(context: Any, builder: Any, view: Any, start: Any, size: int) -> 
 
 
 def _on_lanes(returns: Any, emit: _Emit) -> Callable[[Function], Function]:
-    """Compile f(values, start, word) as emit(builder, the 64 values from start, word)."""
+    """Return a decorator that compiles f(values, start, word) as emit(builder, lanes, word).
+
+    `lanes` is the vector of the 64 values from `start`.
+    """
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         values, start, word = arguments
@@ -66,7 +73,7 @@ def _on_lanes(returns: Any, emit: _Emit) -> Callable[[Function], Function]:
 
 
 def _on_mask(emit: _Emit) -> Callable[[Function], Function]:
-    """Compile f(mask) as emit(builder, mask)."""
+    """Return a decorator that compiles f(mask) as emit(builder, mask)."""
     return lambda function: primitive(
         function,
         lambda _: types.int64(types.uint64),
@@ -81,11 +88,14 @@ def _comparison(operator: str) -> _Emit:
 
 
 def _bit_test(builder: Any, lanes: Any, bit: Any) -> Any:
+    """Emit the mask of the lanes in which a bit is set, by shifting that bit into the sign."""
     on_top = builder.shl(lanes, _splat(builder, builder.sub(_WORD(63), bit), lanes))
     return builder.bitcast(builder.icmp_signed("<", on_top, lanes.type(None)), _WORD)
 
 
 def _reduction(name: str, neutral: int) -> _Emit:
+    """Return an emitter of the LLVM reduction `name` over the lanes of a mask."""
+
     def emit(builder: Any, lanes: Any, mask: Any) -> Any:
         element = lanes.type.element
         chosen = builder.select(builder.bitcast(mask, _MASK), lanes, lanes.type([neutral] * LANES))
@@ -132,6 +142,7 @@ def count_lanes(mask: np.uint64) -> int:
 
 @_on_mask(lambda builder, mask: builder.cttz(mask, cgutils.true_bit))
 def first_lane(mask: np.uint64) -> int:
+    """Return the index of the mask's lowest set bit."""
     return (int(mask) & -int(mask)).bit_length() - 1
 
 
@@ -142,10 +153,12 @@ def bit_length(number: int) -> int:
 
 @kernel
 def first_lanes(count: int) -> np.uint64:
+    """Return the mask of the first `count` lanes, or of all 64 if `count` is larger."""
     return _ALL_LANES >> np.uint64(max(LANES - count, 0)) if count else NO_LANES
 
 
 def unpack_codes(words: Array, start: int, shift: int, mask: int, codes: Array) -> None:
+    """Extract one column's codes from the `UNPACKED` words that begin at `start`."""
     codes[start : start + UNPACKED] = words[start : start + UNPACKED] >> shift & mask
 
 

@@ -1,27 +1,27 @@
-"""The forest's data layout, explained once.
+"""The forest's data layout, and the terms that the other modules of this package use.
 
-**Codes.** Every cell is a small integer. In an ordered column it is the exact rank of the value,
-and in a one-hot column the number of the level. Dummies are never stored: a *feature* is an
-ordered column, or a (column, level) pair.
+**Codes.** Every cell is stored as a small integer, its *code*. In an ordered column that is the
+exact rank of the value, and in a one-hot column the number of the level. Dummies are never stored:
+a *feature* is an ordered column, or a (column, level) pair.
 
-**Patterns.** Rows that agree on every column of the subset can never be told apart, so they are
-merged into one pattern, and trees are grown on patterns.
+**Patterns.** No split can separate rows that agree on every column of the subset, so they are
+merged into one *pattern*, and trees are grown on patterns.
 
-**Words.** A pattern's codes are packed into int64 words, each in as few bits as its column needs,
-so that a split moves little memory.
+**Words.** A pattern's codes are packed into int64 *words*, each code in as few bits as its column
+needs, so that a split moves little memory.
 
-**Tallies.** What a tree's bootstrap drew of a pattern, or of any set of patterns, is one int64
-with three fields: the draws of each class, and the number of different rows. Tallies add and
-subtract as plain integers.
+**Tallies.** A *tally* counts what a tree's bootstrap sample holds of a pattern, or of a set of
+patterns. It is one int64 with three bit fields: the draws of the negative class, the draws of the
+positive class, and the number of distinct rows. Tallies add and subtract as plain integers.
 
-**Two sizes of node.** A tree copies its patterns into a list of `Rows`, in which a large node is
-one stretch, so that a subtree's data lie together in memory (`grower`). Once a node has at
-most 64 patterns it becomes a *block*, in which each pattern is a lane and each node below is a
-64-bit mask of lanes (`block_grower`).
+**Two sizes of node.** A tree copies its patterns into a list of `Rows`, in which a large node is a
+contiguous range, so that a subtree's data lie together in memory (`grower`). A node with at most 64
+training and 64 test patterns becomes a *block*. There each pattern is a SIMD *lane*, and each node
+below is a 64-bit mask of lanes (`block_grower`).
 
-**Test rows** travel down the tree while it grows, so that no tree need be stored, and a branch
-that no test row reaches is never grown. A node's random draws depend on its path alone, so that
-this changes no prediction.
+**Test rows** are sent down the tree while it grows, so that no tree need be stored, and a branch
+that no test row reaches is never grown. This changes no prediction, because a node's random draws
+depend only on its path from the root.
 """
 
 from collections.abc import Callable
@@ -32,18 +32,23 @@ from numpy.typing import NDArray
 
 from fairsift._forest.compiling import kernel
 
-# Numba types an array by what it holds at run time, so that one alias serves every kernel.
+# Numba infers an array's type at run time, so one alias serves every kernel.
 Array: TypeAlias = NDArray[Any]
-# Numba's `int()` leaves an unsigned number unsigned, and a sum of the two kinds can be a float.
+# Casts to a signed integer. Numba's `int()` leaves an unsigned number unsigned, and the sum of a
+# signed and an unsigned integer can be a float.
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
-# Raise it with any change that can alter a prediction, so that logged scores are never mixed.
+# Raise this with any change that can alter a prediction, so that a run never reuses scores that
+# another version logged.
 ENGINE_VERSION = 1
 
+# The width of each of a tally's three fields, which together fill the 63 bits of a positive int64.
 FIELD_BITS = 21
 FIELD_MASK = (1 << FIELD_BITS) - 1
 MAX_TRAINING_ROWS = FIELD_MASK
+# A feature's number must fit in 22 bits, since `sampling` packs it with a random tie-breaker.
 MAX_FEATURES = 1 << 22
+# The tally of one distinct row and no draws.
 ONE_ROW = 1 << 2 * FIELD_BITS
 
 CODE = np.int32  # One type serves every table, so that the kernels are compiled once.
@@ -56,16 +61,16 @@ FIELD = np.dtype([("word", "i8"), ("shift", "i8"), ("mask", "i8")], align=True)
 
 
 class RankedTable(NamedTuple):
-    """Training rows, then test rows, as codes."""
+    """A table as integer codes: the training rows, followed by the test rows."""
 
     codes: Array  # [column, row]
-    values: Array  # What each code stands for, one column after another.
-    value_start: Array  # [column + 1]
-    one_hot: Array  # [column]; such a column's last code is for rows that have none of its dummies
+    values: Array  # The value of each code, one column after another.
+    value_start: Array  # [column + 1]; where each column starts in `values`
+    one_hot: Array  # [column]; a one-hot column's last code means that none of its dummies is set
 
 
 class SubsetDesign(NamedTuple):
-    """One subset of columns, with equal rows merged."""
+    """The design matrix of one subset of columns, with identical rows merged into patterns."""
 
     pattern_of_row: Array
     n_patterns: int
@@ -79,17 +84,18 @@ class SubsetDesign(NamedTuple):
     feature_level: Array
     features_tried: int
     has_dummies: Array  # [column]
-    # Columns of few codes are *tabled*: every large node has a histogram of them all. A dummy's
-    # bin is its feature number. Then comes a spare bin, to which the code of a row without a dummy
-    # is made to lead, and then the bins of ordered columns.
-    bin_start: Array  # [column]; -1 where it is not tabled
-    tabled_columns: Array
+    # Every large node keeps one histogram for the *histogram columns*: the one-hot columns, and
+    # usually the ordered columns with few codes. A dummy's bin is its feature number. One spare bin
+    # follows, for rows that have none of a column's dummies, and then come the ordered columns'
+    # bins.
+    bin_start: Array  # [column]; -1 for a column that is not in the histogram
+    histogram_columns: Array
     first_feature: Array  # [column]
     n_bins: int
 
 
 class Rows(NamedTuple):
-    """A list of patterns that a tree reorders as it grows."""
+    """A list of patterns that a tree reorders in place as it grows."""
 
     words: Array  # [word * stride + position]; `tags` follow as one more word
     stride: int
@@ -99,28 +105,29 @@ class Rows(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """When a node may split."""
+    """The settings that control a tree's growth."""
 
-    features_tried: int  # 0 stands for the square root of the number of features.
-    min_leaf_rows: int  # 0 where there is no limit; rows are then not counted.
+    features_tried: int  # Per node. 0 stands for the square root of the number of features.
+    min_leaf_rows: int  # 0 means no limit, and distinct rows are then not counted.
     max_depth: int
 
 
 def make_rules(
     features_tried: int = 0, min_samples_leaf: int = 1, max_depth: int | None = None
 ) -> Rules:
+    """Convert scikit-learn's style of settings to `Rules`, whose fields are all integers."""
     min_leaf_rows = int(min_samples_leaf) if min_samples_leaf > 1 else 0
     return Rules(int(features_tried), min_leaf_rows, int(max_depth or MAX_TRAINING_ROWS))
 
 
 class NodeSplit(NamedTuple):
-    """Patterns whose code in `column` is within [low, high] go left."""
+    """A split: the patterns whose code in `column` is within [low, high] go left."""
 
     column: int
     low: int
     high: int
     threshold: float  # The same cut in the column's values; NaN for a dummy.
-    left: int  # A tally.
+    left: int  # The tally of the left side.
 
 
 # A row goes to `child` if its value in `column` is within [low, high], or else to `child + 1`.
@@ -156,6 +163,7 @@ def positive_share(tally: int) -> float:
 
 @kernel
 def may_split(tally: int, n_patterns: int, depth: int, rules: Rules) -> bool:
+    """Return whether a node has both classes, and is large and shallow enough to be split."""
     mixed = (negatives(tally) > 0) & (positives(tally) > 0)
     large = (n_patterns > 1) & (distinct_rows(tally) >= 2 * rules.min_leaf_rows)
     return mixed & large & (depth < rules.max_depth)

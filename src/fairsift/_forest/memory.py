@@ -1,6 +1,7 @@
-"""Scratch arrays for kernels, without reference counts: an entry frees them all at its end.
+"""An arena allocator for the kernels' scratch arrays, which avoids Numba's reference counting.
 
-`memory[0]` is the address of the latest block, and each block begins with that of the one before.
+The allocations form a linked list: `memory[0]` is the address of the latest, and each begins with
+the address of the one before. An entry frees them all at its end.
 """
 
 from typing import Any
@@ -14,23 +15,26 @@ from fairsift._forest.compiling import call_named, primitive
 from fairsift._forest.layout import Array
 from fairsift._forest.views import View, address, make_view
 
-_HEADER = 16  # Bytes; so many that the array stays aligned.
+_HEADER = 16  # Bytes before each array, for the link. 16 keeps the array aligned.
 _POINTER = cgutils.voidptr_t
 
 
 def new_memory() -> Array:
+    """Return an empty arena."""
     return np.zeros(1, np.intp)
 
 
 def zeros(memory: Array, shape: int | tuple[int, int], dtype: Any) -> Array:
+    """Allocate a zeroed array in the arena. With the JIT off, NumPy allocates it."""
     return np.zeros(shape, dtype)
 
 
 def release(memory: Array) -> None:
-    """Free every array that `zeros` has made in this memory."""
+    """Free every array that `zeros` has allocated in this arena."""
 
 
 def _latest(context: Any, builder: Any, memory: Any) -> Any:
+    """Emit a pointer to the head of the arena's linked list."""
     first = address(context, builder, memory, cgutils.intp_t(0))
     return builder.bitcast(first, _POINTER.as_pointer())
 

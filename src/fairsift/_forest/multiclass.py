@@ -1,7 +1,8 @@
 """Growing a tree on more than two classes.
 
-Tallies and bounds need two classes, so this grower is a plainer one: it visits a column's codes in
-order, moving one row at a time from right to left. Its draws and its trees are of the same kind.
+Packed tallies and the upper bound in `splitting` work only for two classes, so this grower uses the
+classic scan: it visits a column's codes in order, and moves one row at a time from the right side
+to the left. It draws features and stores trees as the two-class grower does.
 """
 
 from typing import NamedTuple
@@ -27,18 +28,18 @@ from fairsift._forest.memory import zeros
 from fairsift._forest.partitioning import code_at, make_rows, partition, put_row, rows_from
 from fairsift._forest.sampling import child_state, draw_another, draw_features, feature_of
 
-_LABEL_SHIFT = 32  # A row's tag is its class, and below that how often it was drawn.
+_LABEL_SHIFT = 32  # A row's tag has its class in the high bits, and its number of draws in the low.
 _DRAWS_MASK = (1 << _LABEL_SHIFT) - 1
 
 
 class MulticlassSpace(NamedTuple):
-    """Scratch arrays."""
+    """Scratch arrays for growing one tree on more than two classes."""
 
     rows: Rows
     codes: Array
     next_row: Array  # [position]; with `first_row`, a linked list of the rows of each code
     first_row: Array  # [code]; -1 between uses
-    occupied: Array  # One bit for each code, and none between uses.
+    occupied: Array  # One bit for each code that occurs; all clear between uses.
     occupied_words: Array  # One bit for each word of `occupied`.
     left: Array  # [class]
     dummy_rows: Array  # [feature]; how many of the node's rows have it
@@ -68,7 +69,11 @@ def make_multiclass_space(memory: Array, design: SubsetDesign, n_classes: int) -
 
 @kernel
 def _gain(left: Array, node: Array, size: int, left_size: int, rows_allowed: bool) -> int:
-    """`criterion.split_gain` for any number of classes."""
+    """Return `criterion.split_gain` generalised to any number of classes.
+
+    With n_c of the node's n draws in class c, and l_c of the left side's l, the gain is sum_c (l_c
+    * n - n_c * l)^2 / (2 * l * (n - l)).
+    """
     contrasts = 0.0
     for label in range(len(node)):
         contrast = float(left[label] * size - node[label] * left_size)
@@ -79,12 +84,14 @@ def _gain(left: Array, node: Array, size: int, left_size: int, rows_allowed: boo
 
 @kernel
 def _move_left(tag: int, left: Array) -> int:
+    """Add a row's draws to the count of its class in `left`, and return their number."""
     left[tag >> _LABEL_SHIFT] += tag & _DRAWS_MASK
     return tag & _DRAWS_MASK
 
 
 @kernel
 def _link_rows(rows: Rows, count: int, column: int, space: MulticlassSpace) -> None:
+    """Bucket the rows by code into linked lists, and mark the codes that occur."""
     for position in range(count):
         code = np.uint64(code_at(rows, position, column))
         space.next_row[position], space.first_row[code] = space.first_row[code], position
@@ -97,7 +104,7 @@ def _link_rows(rows: Rows, count: int, column: int, space: MulticlassSpace) -> N
 def _best_cut(
     rows: Rows, count: int, column: int, node: Array, size: int, least: int, space: MulticlassSpace
 ) -> tuple[int, int, int]:
-    """The best gain, and the codes on either side of its cut."""
+    """Return the best gain of an ordered column, and the codes on either side of that cut."""
     _link_rows(rows, count, column, space)
     best, below, above, previous, n_left, left_size = CONSTANT, 0, 0, 0, 0, 0
     for group in range(len(space.occupied_words)):
@@ -125,6 +132,7 @@ def _best_cut(
 
 @kernel
 def _count_dummies(design: SubsetDesign, rows: Rows, count: int, step: int, counts: Array) -> None:
+    """Add `step` to `counts[dummy]` for each row that has the dummy."""
     for column in range(len(design.n_codes)):
         if design.has_dummies[column]:
             for position in range(count):
@@ -151,6 +159,11 @@ def _best_split(
     node: Array,
     state: np.uint64,
 ) -> NodeSplit:
+    """Draw a node's features and return its best split, whose column is LEAF if none is allowed.
+
+    `node` holds the node's draws of each class, and `least` is the minimum number of rows in a
+    leaf.
+    """
     size = 0
     for label in range(len(node)):
         size += node[label]
@@ -191,7 +204,7 @@ def _best_split(
 
 @kernel
 def _count_classes(rows: Rows, count: int, draws: Array) -> int:
-    """Fill in a node's draws of each class, and say how many classes it has."""
+    """Fill in a node's draws of each class, and return how many classes occur in it."""
     for label in range(len(draws)):
         draws[label] = 0
     for position in range(count):
@@ -218,7 +231,7 @@ def grow_multiclass_tree(
     drawn: Array,
     root_state: np.uint64,
 ) -> None:
-    """Grow and store a tree on one bootstrap."""
+    """Grow and store a tree on one bootstrap sample."""
     count, stack, least = 0, space.stack, rules.min_leaf_rows
     for row in range(len(drawn)):
         tag = (signed(labels[row]) << _LABEL_SHIFT) | signed(drawn[row])

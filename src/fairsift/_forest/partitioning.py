@@ -1,4 +1,4 @@
-"""Lists of patterns: filling, reading a column, and parting in place."""
+"""Lists of patterns (`Rows`): filling one, reading a column, and partitioning in place."""
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from fairsift._forest.memory import zeros
 
 @kernel
 def make_rows(memory: Array, design: SubsetDesign, room: int) -> Rows:
+    """Allocate a list for `room` patterns, padded so that vector loads stay in bounds."""
     n_words, stride = len(design.words), room + LANES
     words = zeros(memory, (n_words + 1) * stride, np.int64)
     return Rows(words, stride, n_words, design.fields, words[n_words * stride :])
@@ -26,6 +27,7 @@ def make_rows(memory: Array, design: SubsetDesign, room: int) -> Rows:
 
 @kernel
 def put_row(design: SubsetDesign, pattern: int, tag: int, rows: Rows, position: int) -> None:
+    """Write a pattern's words and its tag at a position of the list."""
     rows.tags[position] = tag
     word = 0
     while word < rows.n_words:
@@ -35,12 +37,13 @@ def put_row(design: SubsetDesign, pattern: int, tag: int, rows: Rows, position: 
 
 @kernel
 def rows_from(rows: Rows, start: int) -> Rows:
+    """Return the part of the list from `start` on, without copying."""
     return Rows(rows.words[start:], rows.stride, rows.n_words, rows.fields, rows.tags[start:])
 
 
 @kernel
 def field_of(rows: Rows, column: int) -> tuple[Array, int, int]:
-    """The words that hold a column, its shift, and its mask."""
+    """Return the words that hold a column, and the shift and mask that extract its codes."""
     field = rows.fields[column]
     return rows.words[field["word"] * rows.stride :], field["shift"], field["mask"]
 
@@ -53,7 +56,7 @@ def code_at(rows: Rows, position: int, column: int) -> int:
 
 @kernel
 def read_column(rows: Rows, count: int, column: int, codes: Array) -> None:
-    """Fills `codes` up to a multiple of `UNPACKED`."""
+    """Unpack a column's first `count` codes. It writes up to the next multiple of `UNPACKED`."""
     (words, shift, mask), position = field_of(rows, column), 0
     while position < count:
         unpack_codes(words, position, shift, mask, codes)
@@ -70,7 +73,10 @@ def _swap_rows(rows: Rows, front: int, back: int) -> None:
 
 @stage
 def partition(rows: Rows, count: int, split: NodeSplit, right: bool, codes: Array) -> int:
-    """Move the left side, or the right, to the front, and count it. `codes` is scratch."""
+    """Move the split's left side, or with `right` its right side, to the front of the list.
+
+    Returns the size of that side. `codes` is scratch space.
+    """
     read_column(rows, count, split.column, codes)
     n_moved = start = 0
     while start < count:

@@ -1,4 +1,4 @@
-"""Stored trees, and sending rows down them."""
+"""Stored trees, and prediction with them."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,14 +12,17 @@ from fairsift._forest.compiling import entry, kernel
 from fairsift._forest.layout import LEAF, Array, signed
 from fairsift._io.table.columns import Column
 
-_FEW_ROWS = 2  # So few walk down alone; more are parted at each node, with no branch for each row.
+# Up to this many rows descend a subtree one by one. More are partitioned at each node, which needs
+# no branch per row. This and the next value are judgements, and affect only speed.
+_FEW_ROWS = 2
 _FEWEST_ROWS_PER_THREAD = 512
+# Edited probabilities are stored as integer votes out of this total, which fits in an int32.
 _VOTES_OF_A_LEAF = 2**30
 
 
 @kernel
 def next_node(node: Array, value: float) -> int:
-    """The child of a stored node that a row with this value goes to."""
+    """Return the child of a stored node that a row with this value goes to."""
     return node["child"] + signed((value < node["low"]) | (value > node["high"]))
 
 
@@ -27,6 +30,7 @@ def next_node(node: Array, value: float) -> int:
 def _add_leaf_shares(
     nodes: Array, node_draws: Array, start: int, values: Array, row: int, sums: Array
 ) -> None:
+    """Send one row from the node `start` to its leaf, and add the leaf's class shares to `sums`."""
     leaf, size = start, 0
     while nodes[leaf]["column"] != LEAF:
         leaf = next_node(nodes[leaf], values[nodes[leaf]["column"], row])
@@ -37,8 +41,11 @@ def _add_leaf_shares(
 
 
 @kernel
-def _part(column: Array, low: float, high: float, source: Array, target: Array) -> int:
-    """Copy the rows that go left to the front of `target`, and the others to its back."""
+def _partition_rows(column: Array, low: float, high: float, source: Array, target: Array) -> int:
+    """Copy the rows that go left to the front of `target`, and the others to its back.
+
+    Returns the number that go left.
+    """
     n_left, last = np.uint64(0), np.uint64(len(source))
     for position in range(len(source)):
         row = source[position]
@@ -50,6 +57,7 @@ def _part(column: Array, low: float, high: float, source: Array, target: Array) 
 
 @kernel
 def _push(stack: Array, height: int, index: int, start: int, stop: int, copy: int) -> int:
+    """Push a node and its range of rows unless that is empty, and return the stack's new height."""
     stack[height, 0], stack[height, 1], stack[height, 2], stack[height, 3] = (
         index,
         start,
@@ -82,37 +90,42 @@ def sum_leaf_shares(
                     _add_leaf_shares(nodes, node_draws, index, values, here[position], sums)
                 continue
             column, target = values[node["column"]], rows[1 - copy, start:stop]
-            middle = start + _part(column, node["low"], node["high"], here, target)
+            middle = start + _partition_rows(column, node["low"], node["high"], here, target)
             height = _push(stack, height, node["child"] + 1, middle, stop, 1 - copy)
             height = _push(stack, height, node["child"], start, middle, 1 - copy)
 
 
 @dataclass(frozen=True)
 class Trees:
-    """The nodes of all trees, one tree after another."""
+    """A fitted forest: the nodes of all its trees, one tree after another."""
 
     nodes: Array  # Of `STORED_NODE`.
     node_draws: Array  # [node, class]
     roots: Array
-    edited_votes: Array | None = None  # [node, class]; leaves then vote so, and not as they drew
+    # [node, class]; if set, predictions use it in place of `node_draws`
+    edited_votes: Array | None = None
 
     @property
     def votes(self) -> Array:
+        """The class counts [node, class] from which probabilities are computed."""
         return self.node_draws if self.edited_votes is None else self.edited_votes
 
     def with_shares(self, shares: Floats) -> "Trees":
-        """The same trees of two classes, with these shares of the second in their nodes."""
+        """Return a copy of a two-class forest with these probabilities of the second class."""
         second = np.round(shares * _VOTES_OF_A_LEAF).astype(self.node_draws.dtype)
         return replace(self, edited_votes=np.column_stack([_VOTES_OF_A_LEAF - second, second]))
 
     def first(self, count: int) -> "Trees":
-        """A forest of fewer trees than this one has."""
+        """Return the forest of the first `count` trees, which must be fewer than all."""
         kept = slice(self.roots[count])
         votes = None if self.edited_votes is None else self.edited_votes[kept]
         return Trees(self.nodes[kept], self.node_draws[kept], self.roots[:count], votes)
 
     def probabilities(self, values: Floats, n_threads: int = 1) -> Floats:
-        """The mean of the leaves' class shares, for rows of a `value_matrix`."""
+        """Return [row, class]: the mean over the trees of the class shares in each row's leaf.
+
+        `values` is a `value_matrix`.
+        """
         sums = np.zeros((len(values), self.node_draws.shape[1]))
         # Unpickled arrays can be read-only, for which Numba would compile again.
         nodes, draws, roots = (
@@ -129,7 +142,11 @@ class Trees:
         return sums / len(self.roots)
 
     def impurity_decreases(self, n_columns: int) -> Floats:
-        """[tree, column]: the fall in Gini impurity from splits on the column, times the draws."""
+        """Return [tree, column]: the total decrease in Gini impurity from splits on the column.
+
+        A split adds n * G - n_L * G_L - n_R * G_R, where n counts a node's draws and G is its
+        impurity.
+        """
         draws = self.node_draws.astype(np.float64)
         purity = (draws**2).sum(axis=1) / draws.sum(axis=1)
         splits = np.flatnonzero(self.nodes["column"] != LEAF)
@@ -144,5 +161,5 @@ class Trees:
 
 
 def value_matrix(columns: Sequence[Column]) -> Floats:
-    """[row, column]: what stored nodes compare."""
+    """Return [row, column]: the floats that stored nodes compare."""
     return np.ascontiguousarray(np.column_stack([comparable_values(c) for c in columns]))

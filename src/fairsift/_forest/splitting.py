@@ -1,9 +1,10 @@
-"""The best cut of an ordered column in a large node, exactly and without sorting.
+"""Finding the best cut of an ordered column in a large node, exactly, by branch and bound.
 
-The node's patterns are counted into a few buckets of neighbouring codes, and the cuts between
-buckets are scored. Gain is convex, so no cut inside a bucket can beat sending all of one class of
-that bucket left and all of the other right. Only the few buckets where that bound beats the best
-cut so far are opened.
+The node's patterns are counted into buckets of adjacent codes, and the cuts between buckets are
+scored. The Gini gain is convex in the left side's class counts, so no cut inside a bucket can beat
+sending all of one class in that bucket left and all of the other right. Only the buckets where that
+upper bound beats the best cut so far are *opened*, that is, searched code by code. Nothing is
+sorted.
 """
 
 from typing import NamedTuple
@@ -28,22 +29,27 @@ from fairsift._forest.layout import CODE, Array, Rows, SubsetDesign, negatives, 
 from fairsift._forest.memory import zeros
 from fairsift._forest.partitioning import field_of, read_column
 
+# The next two values are judgements, and affect only speed. A wide column is divided into at most
+# about 2^10 buckets.
 _MOST_BUCKET_BITS = 10
-_WIDEST_GAP = 4  # Open buckets this close together are opened as one range.
+_WIDEST_GAP = 4  # Open buckets at most this far apart are searched as one range.
+# The gain to beat is lowered by 0.1%, so that float32 rounding does not prune the best cut.
 _ROUNDING_MARGIN = np.float32(0.999)
 
 
 class Cut(NamedTuple):
+    """A cut of an ordered column, with its gain and the tally of its left side."""
+
     gain: int
     code: int  # Codes up to this one go left.
     left: int
 
 
 class CutSpace(NamedTuple):
-    """Scratch arrays."""
+    """Scratch arrays for finding the best cut of one column."""
 
     codes: Array  # The node's codes in the column at hand.
-    sums: Array  # Tallies per bucket, and then up to each bucket.
+    sums: Array  # The tally of each bucket, and later their cumulative sums.
     gains: Array
     open_buckets: Array
     range_codes: Array
@@ -70,7 +76,7 @@ def make_cut_space(memory: Array, design: SubsetDesign) -> CutSpace:
 
 @kernel
 def _accumulate(tallies: Array, count: int, start: int, sums: Array) -> None:
-    """Running sums from `start`, and after them some copies of the last."""
+    """Write cumulative sums that begin at `start`, and pad them with copies of the last."""
     for position in range(count):
         start += tallies[position]
         sums[position] = start
@@ -81,7 +87,7 @@ def _accumulate(tallies: Array, count: int, start: int, sums: Array) -> None:
 
 @stage
 def _best_boundary(sums: Array, count: int, node: int, min_leaf_rows: int, gains: Array) -> Cut:
-    """The best cut after one of the first `count` bins, given their running sums."""
+    """Return the best cut after one of the first `count` bins, given their cumulative tallies."""
     best = best_gain(sums, count, node, min_leaf_rows, gains)
     start = 0
     while not lanes_equal(gains, start, best):
@@ -92,7 +98,7 @@ def _best_boundary(sums: Array, count: int, node: int, min_leaf_rows: int, gains
 
 @kernel
 def best_of_bins(bins: Array, node: int, min_leaf_rows: int, space: CutSpace) -> tuple[Cut, int]:
-    """The best cut given a tally for every code, and the lowest code to its right."""
+    """Return the best cut of a histogram with a bin per code, and the lowest code to its right."""
     _accumulate(bins, len(bins), 0, space.sums)
     cut = _best_boundary(space.sums, len(bins), node, min_leaf_rows, space.gains)
     above = cut.code + 1
@@ -103,6 +109,7 @@ def best_of_bins(bins: Array, node: int, min_leaf_rows: int, space: CutSpace) ->
 
 @kernel
 def count_column(rows: Rows, count: int, column: int, bins: Array) -> None:
+    """Fill `bins` with the tally of each code of a column."""
     clear(bins, len(bins))
     words, shift, mask = field_of(rows, column)
     for position in range(count):
@@ -121,6 +128,7 @@ def _code_range(codes: Array) -> tuple[int, int]:
 def _sum_buckets(
     codes: Array, tallies: Array, origin: int, shift: int, count: int, start: int, sums: Array
 ) -> None:
+    """Fill `sums` with the cumulative tallies of `count` buckets of 2^shift codes from `origin`."""
     clear(sums, count)
     for position in range(len(codes)):
         sums[np.uint64(signed(codes[position]) - origin) >> np.uint64(shift)] += tallies[position]
@@ -129,7 +137,10 @@ def _sum_buckets(
 
 @kernel
 def _list_open(count: int, node: int, gain_to_beat: int, space: CutSpace) -> int:
-    """List the buckets after the first that may hold a cut as good as `gain_to_beat`."""
+    """List the buckets whose upper bound reaches `gain_to_beat`, and return their number.
+
+    The first bucket holds only the lowest code, and is never listed.
+    """
     to_beat = gain_value(gain_to_beat) * _ROUNDING_MARGIN if gain_to_beat > 0 else np.float32(-1)
     all_negatives, all_positives = as_float(negatives(node)), as_float(positives(node))
     size = all_negatives + all_positives
@@ -158,6 +169,7 @@ def _list_open(count: int, node: int, gain_to_beat: int, space: CutSpace) -> int
 
 @kernel
 def _collect_range(count: int, tallies: Array, low: int, high: int, space: CutSpace) -> int:
+    """Copy out the codes and tallies of the patterns within [low, high], and count them."""
     found = np.uint64(0)
     for start in range(0, count, LANES):
         inside = lanes_above(space.codes, start, low - 1) & ~lanes_above(space.codes, start, high)
@@ -173,7 +185,11 @@ def _collect_range(count: int, tallies: Array, low: int, high: int, space: CutSp
 
 @kernel
 def _sum_by_rank(count: int, high: int, before: int, space: CutSpace) -> None:
-    """Rank the collected patterns by counting the codes below each, and sum their tallies."""
+    """Compute the cumulative tallies of the collected patterns, in order of their codes.
+
+    A pattern's rank is found by counting the codes below its own. That is quadratic, but
+    vectorised.
+    """
     padding = space.range_codes[count:]
     for lane in range(LANES):
         padding[lane] = high
@@ -193,7 +209,7 @@ def _sum_by_rank(count: int, high: int, before: int, space: CutSpace) -> None:
 def _best_in_range(
     count: int, low: int, high: int, before: int, node: int, min_leaf_rows: int, space: CutSpace
 ) -> Cut:
-    """The best cut among the collected patterns, to whose left lies the tally `before`."""
+    """Return the best cut among the collected patterns. `before` is the tally of lower codes."""
     n_codes, sums = high - low + 1, space.range_sums
     by_rank = count * (count // LANES + 4) < n_codes
     if by_rank:
@@ -215,7 +231,10 @@ def best_cut(
     gain_to_beat: int,
     space: CutSpace,
 ) -> Cut:
-    """The column's best cut if its gain is at least `gain_to_beat`, and otherwise a worse one."""
+    """Return the column's best cut, if its gain is at least `gain_to_beat`.
+
+    Otherwise the result is some cut whose gain is below `gain_to_beat`.
+    """
     read_column(rows, size, column, space.codes)
     lowest, highest = _code_range(space.codes[:size])
     if lowest == highest:
@@ -245,7 +264,7 @@ def best_cut(
 
 @kernel
 def codes_around(codes: Array, cut: int) -> tuple[int, int]:
-    """The highest code that goes left, and the lowest that goes right."""
+    """Return the highest code that goes left of the cut, and the lowest that goes right."""
     # Unsigned differences wrap round on the other side of the cut, so no branch is needed.
     down = up = np.uint32(0xFFFFFFFF)
     for position in range(len(codes)):

@@ -1,8 +1,8 @@
-"""The type that an array has inside a kernel: an address and a shape.
+"""A lightweight array type for use inside kernels: only an address and a shape.
 
-Numba's own arrays have seven fields and check every index for a minus sign, which doubles the code
-to compile and slows the loops. A view has `len`, `shape`, indices from zero up, and slices of the
-first axis without a step. With the JIT off, kernels get the arrays themselves.
+Numba's own arrays have seven fields and check every index for being negative, which doubles the
+code to compile and slows the loops. A view supports `len`, `shape`, non-negative indices, and
+slices of the first axis without a step. With the JIT off, kernels get the NumPy arrays themselves.
 """
 
 import operator
@@ -17,6 +17,8 @@ from numba.extending import lower_builtin, make_attribute_wrapper, models, regis
 
 
 class View(types.Type):
+    """The Numba type of a C-contiguous array inside a kernel."""
+
     def __init__(self, dtype: Any, ndim: int) -> None:
         self.dtype, self.ndim = dtype, ndim
         super().__init__(f"View({dtype}, {ndim})")
@@ -24,6 +26,8 @@ class View(types.Type):
 
 @register_model(View)
 class _ViewModel(models.StructModel):
+    """A view's layout in memory: a pointer and a shape."""
+
     def __init__(self, manager: Any, view: View) -> None:
         shape = types.UniTuple(types.intp, view.ndim)
         super().__init__(manager, view, [("data", types.CPointer(view.dtype)), ("shape", shape)])
@@ -33,7 +37,7 @@ make_attribute_wrapper(View, "shape", "shape")
 
 
 def viewed(kind: Any) -> Any:
-    """The type with views in place of arrays, also within tuples."""
+    """Return a Numba type with its arrays replaced by views, also within named tuples."""
     if isinstance(kind, types.Array):
         assert kind.layout == "C", "Kernels take only contiguous arrays."
         return View(kind.dtype, kind.ndim)
@@ -43,7 +47,7 @@ def viewed(kind: Any) -> Any:
 
 
 def as_viewed(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    """A value of type `kind` as one of `viewed(kind)`."""
+    """Emit the conversion of a value of type `kind` to the type `viewed(kind)`."""
     if viewed(kind) == kind:
         return value
     if isinstance(kind, types.Array):
@@ -55,6 +59,7 @@ def as_viewed(context: Any, builder: Any, value: Any, kind: Any) -> Any:
 
 
 def _parts(builder: Any, view: Any) -> tuple[Any, list[Any]]:
+    """Emit a view's data pointer, and its length along each axis."""
     ndim = view.type.elements[1].count
     return builder.extract_value(view, 0), [
         builder.extract_value(view, [1, axis]) for axis in range(ndim)
@@ -66,12 +71,14 @@ def make_view(builder: Any, data: Any, shape: Sequence[Any]) -> Any:
 
 
 def _step(builder: Any, data: Any, index: Any, inner_shape: Sequence[Any]) -> Any:
+    """Emit the pointer `index` items further along an axis, whose items have this shape."""
     for size in inner_shape:
         index = builder.mul(index, size)
     return builder.gep(data, [index], inbounds=True)
 
 
 def address(context: Any, builder: Any, view: Any, *indices: Any) -> Any:
+    """Emit the address of `view[indices]`, with bounds checks if those are switched on."""
     data, shape = _parts(builder, view)
     for axis, index in enumerate(indices):
         if context.enable_boundscheck:
@@ -92,12 +99,16 @@ def _indices(builder: Any, index: Any) -> Sequence[Any]:
 
 @infer_global(len)
 class _Length(AbstractTemplate):
+    """Numba's typing rule for `len(view)`."""
+
     def generic(self, arguments: Any, _: Any) -> Any:
         return types.intp(*arguments) if isinstance(arguments[0], View) else None
 
 
 @infer_global(operator.getitem)
 class _GetItem(AbstractTemplate):
+    """Numba's typing rule for indexing and slicing a view."""
+
     def generic(self, arguments: Any, _: Any) -> Any:
         view, index = arguments
         if not isinstance(view, View):
@@ -111,6 +122,8 @@ class _GetItem(AbstractTemplate):
 
 @infer_global(operator.setitem)
 class _SetItem(AbstractTemplate):
+    """Numba's typing rule for assigning to an element of a view."""
+
     def generic(self, arguments: Any, _: Any) -> Any:
         view, index, _ = arguments
         return types.none(view, _index_type(index), view.dtype) if isinstance(view, View) else None
