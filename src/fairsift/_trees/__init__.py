@@ -1,1 +1,1 @@
-"""Any library's trees in one form: walking them, explaining them and editing them."""
+"""Any library's trees in one common form, for traversing, explaining and editing them."""

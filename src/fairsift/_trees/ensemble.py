@@ -1,4 +1,4 @@
-"""The one form in which every library's trees are read and written."""
+"""The common form into which every library's trees are read, and from which they are written."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +10,7 @@ import numpy as np
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._forest.layout import Array
 
+# The index that stands for no node.
 NONE = -1
 
 NODE = np.dtype(
@@ -20,7 +21,8 @@ NODE = np.dtype(
         ("feature", "i4"),
         ("left", "i4"),  # NONE in a leaf.
         ("right", "i4"),
-        # A split on categories looks each code up in its stretch of `Ensemble.levels_left`.
+        # A categorical split looks a row's code up in `Ensemble.levels_left`, in the `n_levels`
+        # entries from `first_level`. Codes outside those go left if `others_left`.
         ("first_level", "i4"),
         ("n_levels", "i4"),
         ("others_left", "?"),
@@ -28,15 +30,16 @@ NODE = np.dtype(
         ("input", "i4"),  # The column of the model's X behind `feature`.
         ("origin", "i4"),  # The node of the library's own model that this one copies.
         ("value", "f8"),  # What a leaf adds to the score.
-        ("weight", "f8"),  # The library's record of the training rows in a leaf.
+        ("weight", "f8"),  # The library's measure of the training rows in a leaf (its cover).
     ],
     align=True,
 )
 _DEFAULTS = {"low": -np.inf}
-_LEAST_WEIGHT = 1e-12  # CatBoost has leaves that no training row reached.
+_LEAST_WEIGHT = 1e-12  # Avoids dividing by 0 for CatBoost's leaves that no training row reached.
 
 
 def make_nodes(left: Any, **fields: Any) -> Array:
+    """Build a `NODE` array from fields. By default `input` is `feature`, and `low` is -inf."""
     nodes = np.zeros(len(left), NODE)
     for name, values in {"left": left, "input": fields["feature"], **_DEFAULTS, **fields}.items():
         nodes[name] = values
@@ -44,25 +47,30 @@ def make_nodes(left: Any, **fields: Any) -> Array:
 
 
 class LevelTable:
-    """Collects which levels go left at the splits on categories."""
+    """Collects which levels go left at each categorical split, for `Ensemble.levels_left`."""
 
     def __init__(self) -> None:
         self.parts: list[Any] = [np.zeros(0, bool)]
         self._size = 0
 
     def add(self, nodes: Array, places: Any, goes_left: Any) -> None:
+        """Record that the nodes at `places` send left the levels that `goes_left` marks."""
         nodes["first_level"][places], nodes["n_levels"][places] = self._size, len(goes_left)
         self.parts.append(np.asarray(goes_left, bool))
         self._size += len(goes_left)
 
     def add_bits(self, nodes: Array, place: int, words: Any) -> None:
+        """Record a split whose left levels are given as a bitset of 32-bit words."""
         as_bytes = np.array(words, "<u4").view(np.uint8)
         self.add(nodes, place, np.unpackbits(as_bytes, bitorder="little"))
 
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Trees whose leaves add up to the score, but for a constant. A root is its tree's first."""
+    """An additive tree ensemble: a row's score is a constant plus the sum of its leaves' values.
+
+    The trees lie one after another in `nodes`, and each begins with its root.
+    """
 
     nodes: Array
     roots: Ints
@@ -70,10 +78,10 @@ class Ensemble:
 
     @classmethod
     def of(cls, trees: Sequence[Array], table: LevelTable | None = None) -> Self:
-        """From trees that each count their nodes from 0."""
+        """Join trees, each of which numbers its own nodes from 0."""
         sizes = [len(tree) for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]], dtype=np.int64)
-        # As bytes, since NumPy copies records a field at a time.
+        # Copied as bytes, since NumPy copies records slowly, a field at a time.
         nodes = np.concatenate([tree.view(np.uint8) for tree in trees]).view(NODE)
         offsets, is_leaf = np.repeat(roots, sizes), nodes["left"] == NONE
         for side in "left", "right":
@@ -84,7 +92,7 @@ class Ensemble:
 
     @cached_property
     def tiers(self) -> list[tuple[Ints, Ints, Ints]]:
-        """The splits at each depth from the top, with their left and their right children."""
+        """For each depth from the top: the splits, their left children and their right children."""
         tiers, here = [], self.roots
         left, right = self.nodes["left"], self.nodes["right"]
         while len(splits := here[left[here] != NONE]):
@@ -93,7 +101,7 @@ class Ensemble:
         return tiers
 
     def edges(self) -> Iterator[tuple[Ints, Ints]]:
-        """Parents and their children, from the top down."""
+        """Yield arrays of parents and of their children, from the top down."""
         for splits, left, right in self.tiers:
             yield splits, left
             yield splits, right
@@ -106,6 +114,7 @@ class Ensemble:
         return parents
 
     def totals(self, of_leaves: Array) -> Array:
+        """Sum a per-node array over the leaves below each node."""
         totals = of_leaves.copy()
         for splits, left, right in reversed(self.tiers):
             totals[splits] = totals[left] + totals[right]
@@ -113,16 +122,21 @@ class Ensemble:
 
     @cached_property
     def weights(self) -> Floats:
+        """The total training weight of the leaves below each node."""
         return self.totals(np.maximum(self.nodes["weight"], _LEAST_WEIGHT))
 
     @cached_property
     def means(self) -> Floats:
-        """Of the leaves below each node."""
+        """The mean value of the leaves below each node, weighted by their training weight."""
         means = self.totals(self.nodes["value"] * self.weights) / self.weights
         return np.where(self.nodes["left"] == NONE, self.nodes["value"], means)
 
     def scaled_values(self, factor_of_input: Floats) -> Floats:
-        """Each step from a node's mean to its child's counts for the factor of the split."""
+        """Return each node's value after multiplying each input's path contributions by its factor.
+
+        The value is mean(root) + sum of factor * (mean(child) - mean(parent)) along the node's
+        path, with the factor of the input on which the parent splits.
+        """
         means, lost = self.means, np.zeros(len(self.nodes))
         cut = 1 - factor_of_input[self.nodes["input"]]
         for splits, children in self.edges():
@@ -135,9 +149,10 @@ class Ensemble:
         return replace(self, nodes=nodes)
 
     def pruned(self, is_dropped: Bools) -> Self:
-        """With each split on a dropped input replaced by its branch of more training rows.
+        """Return the trees with each split on a dropped input replaced by its heavier branch.
 
-        That branch takes the split's whole weight. Siblings lie side by side, after their parent.
+        That branch takes the split's whole training weight. In the result, siblings are adjacent
+        and come after their parent.
         """
         nodes, weights = self.nodes, self.weights
         stand_in = np.arange(len(nodes))
@@ -162,8 +177,12 @@ class Ensemble:
             made[side][is_split] = places[stand_in[made[side][is_split]]]
         return replace(self, nodes=made, roots=places[stand_in[self.roots]])
 
-    def earlier_steps(self, kinds: Ints) -> Ints:
-        """For each node, the nearest above it that a split of the same kind led to, or NONE."""
+    def same_kind_ancestors(self, kinds: Ints) -> Ints:
+        """Return each node's nearest ancestor that a split of the same kind led to, or NONE.
+
+        `kinds` labels each split, for example by its input. A node is compared by the split of its
+        parent, so this finds where its path last branched on the same input.
+        """
         parents, earlier = self.parents, np.full(len(self.nodes), NONE)
         waiting = np.flatnonzero(parents != NONE)
         above = parents[waiting]
@@ -176,9 +195,10 @@ class Ensemble:
         return earlier
 
     def trees(self, original: "Ensemble") -> Iterator[tuple[int, Array]]:
-        """Each tree for writing, after the number of the `original` tree that it stems from.
+        """Iterate over the trees for writing, as (index of its tree in `original`, its nodes).
 
-        Children and origins count from their tree's root, and splits have values and weights too.
+        Children and origins are numbered from their tree's root. Splits carry the mean value and
+        the total weight of the leaves below them.
         """
         nodes = self.with_values(self.means).nodes
         nodes["weight"] = self.weights

@@ -1,6 +1,8 @@
-"""Compiled walks through an `Ensemble`. They share a file, whose changes Numba's cache sees.
+"""Compiled traversals of an `Ensemble`.
 
-`values` is [row, feature], and `source_columns` has the owner of each node's split.
+They share one file, because Numba's cache notices changes only in the file of the function that it
+caches. Throughout, `values` is [row, feature], and `source_columns` has the number of the source
+column on which each node splits.
 """
 
 import numpy as np
@@ -12,6 +14,7 @@ from fairsift._trees.ensemble import NONE
 
 @kernel
 def _child(node: Array, levels_left: Array, value: float) -> int:
+    """Return the child of a split that a row with this value goes to."""
     if value != value:
         goes_left = node["missing_left"]
     elif node["n_levels"] == 0:
@@ -25,7 +28,7 @@ def _child(node: Array, levels_left: Array, value: float) -> int:
 
 @entry
 def mark_left_turns(nodes: Array, levels_left: Array, values: Array, turns: Array) -> None:
-    """Set `turns[split, row]` if the row would go left there, whether or not it gets there."""
+    """Set `turns[split, row]` to whether the row would go left there, even if it never arrives."""
     for index in range(len(nodes)):
         node = nodes[index]
         if node["left"] != NONE:
@@ -38,7 +41,7 @@ def mark_left_turns(nodes: Array, levels_left: Array, values: Array, turns: Arra
 def add_leaves(
     nodes: Array, roots: Array, levels_left: Array, values: Array, table: Array, sums: Array
 ) -> None:
-    """Add to each row of `sums` the rows of `table` for its leaves."""
+    """Add `table[leaf]` to `sums[row]`, for the row's leaf in each tree."""
     for root in roots:
         for row in range(len(values)):
             here = root
@@ -56,15 +59,18 @@ def add_steps(
     values: Array,
     source_columns: Array,
     means: Array,
-    steps: Array,
+    contributions: Array,
 ) -> None:
-    """Add to `steps[row, owner]` the changes of the mean at the owner's splits on the row's way."""
+    """Add each row's path contributions (Saabas's method) to `contributions[row, source column]`.
+
+    Each split on the row's path credits mean(child) - mean(parent) to its source column.
+    """
     for root in roots:
         for row in range(len(values)):
             here = root
             while nodes[here]["left"] != NONE:
                 child = _child(nodes[here], levels_left, values[row, nodes[here]["feature"]])
-                steps[row, source_columns[here]] += means[child] - means[here]
+                contributions[row, source_columns[here]] += means[child] - means[here]
                 here = child
 
 
@@ -77,10 +83,15 @@ def add_clipped_steps(
     source_columns: Array,
     means: Array,
     totals: Array,
-    steps: Array,
+    contributions: Array,
 ) -> None:
-    """As `add_steps`, but none may take a leaf beyond a probability. `totals` gets the leaves."""
-    sums, ceiling = np.zeros(steps.shape[1]), 1 / len(roots)
+    """Add path contributions as `add_steps` does, for a forest whose leaves are probabilities.
+
+    Within each tree, a column's contribution is clipped so that the leaf without it is still a
+    valid probability: between 0 and 1 / n_trees on this scale. The row's leaf values are added to
+    `totals`.
+    """
+    sums, ceiling = np.zeros(contributions.shape[1]), 1 / len(roots)
     for root in roots:
         for row in range(len(values)):
             here = root
@@ -89,9 +100,11 @@ def add_clipped_steps(
                 sums[source_columns[here]] += means[child] - means[here]
                 here = child
             totals[row] += means[here]
-            for owner in range(len(sums)):
-                steps[row, owner] += min(max(sums[owner], means[here] - ceiling), means[here])
-                sums[owner] = 0.0
+            for source in range(len(sums)):
+                contributions[row, source] += min(
+                    max(sums[source], means[here] - ceiling), means[here]
+                )
+                sums[source] = 0.0
 
 
 @entry
@@ -105,9 +118,10 @@ def add_departures(
     depth: int,
     departures: Array,
 ) -> None:
-    """Add to `departures[row, owner]` the row's leaves, less their mean over the owner's values.
+    """Add to `departures[row, source column]` the score lost by marginalising that column.
 
-    `shares` has the share of those values that goes on from a node's parent to the node.
+    That is f(x) - E[f(x with the column's values from a background row)]. `shares` comes from
+    `monotone.background_shares`, and `depth` is that of the deepest tree.
     """
     firsts = np.empty(depth + 1, np.int64)
     waiting, probabilities = np.empty(depth + 1, np.int64), np.empty(depth + 1)
@@ -121,23 +135,23 @@ def add_departures(
                 last_walk[source_columns[leaf]] = walk
                 leaf = _child(nodes[leaf], levels_left, values[row, nodes[leaf]["feature"]])
             for place in range(n_firsts):
-                owner, mean, height = source_columns[firsts[place]], 0.0, 1
+                source, mean, height = source_columns[firsts[place]], 0.0, 1
                 waiting[0], probabilities[0] = firsts[place], 1.0
                 while height:
                     height -= 1
-                    here, chance = waiting[height], probabilities[height]
+                    here, probability = waiting[height], probabilities[height]
                     while nodes[here]["left"] != NONE:
                         node = nodes[here]
-                        if source_columns[here] == owner:
+                        if source_columns[here] == source:
                             waiting[height] = node["right"]
-                            probabilities[height] = chance * shares[node["right"]]
+                            probabilities[height] = probability * shares[node["right"]]
                             height += 1
                             here = node["left"]
-                            chance *= shares[here]
+                            probability *= shares[here]
                         else:
                             here = _child(node, levels_left, values[row, node["feature"]])
-                    mean += chance * nodes[here]["value"]
-                departures[row, owner] += nodes[leaf]["value"] - mean
+                    mean += probability * nodes[here]["value"]
+                departures[row, source] += nodes[leaf]["value"] - mean
 
 
 @entry
@@ -152,12 +166,14 @@ def add_shapley_values(
     credit: Array,
     shapley: Array,
 ) -> None:
-    """Add one tree's part to `shapley[row, input]`. Its parents must come before their children.
+    """Add one tree's path-dependent TreeSHAP values to `shapley[row, input]`.
 
-    The tables are those of `tree_shap`, and count from the root.
+    Parents must come before their children in `nodes`. `growth` and `credit` come from
+    `tree_shap._tables`, and are indexed from the tree's root. A pass down the tree computes the
+    probability of reaching each node at each quadrature point, and a pass up credits the splits.
     """
     n_nodes, _, n_points = growth.shape
-    chance, below = np.ones((n_nodes, n_points)), np.empty((n_nodes, n_points))
+    probability, below = np.ones((n_nodes, n_points)), np.empty((n_nodes, n_points))
     follows, case = np.ones(n_nodes, np.bool_), np.zeros(n_nodes, np.uint8)
     for row in range(len(values)):
         for node in range(1, n_nodes):
@@ -168,8 +184,8 @@ def add_shapley_values(
             kind = case[node] = signed(followed) + signed(follows[node])
             value = nodes[root + node]["value"] if nodes[root + node]["left"] == NONE else 0.0
             for point in range(n_points):
-                chance[node, point] = chance[parent, point] * growth[node, kind, point]
-                below[node, point] = chance[node, point] * value
+                probability[node, point] = probability[parent, point] * growth[node, kind, point]
+                below[node, point] = probability[node, point] * value
         below[0] = 0.0
         for node in range(n_nodes - 1, 0, -1):
             parent, kind, gain = parents[root + node] - root, case[node], 0.0

@@ -1,9 +1,13 @@
-"""Less influence that keeps monotone constraints, which scaled leaves would break.
+"""Reducing a column's influence while keeping monotone constraints, which scaled leaves can break.
 
-A model stays monotone when some columns are fixed at another row's values, and so does any mean of
-such models. A column with a factor of 0.75 is therefore averaged over a background of training rows
-in a quarter of the blend. The averaged sets of columns are nested, so that there is one for each
-different factor, and not one for each combination.
+A monotone model stays monotone when some columns are fixed at another row's values, and so does any
+mean of such models. So a column is marginalised, that is, averaged over a background sample of
+training rows, and the result is blended with the model. For one column with the factor a:
+
+    new f(x) = a * f(x) + (1 - a) * E[f(x with that column from a background row)]
+
+With several columns the marginalised sets are nested, so the blend has one part for each distinct
+factor, and not one for each combination of columns.
 """
 
 from collections.abc import Iterator
@@ -17,22 +21,29 @@ from fairsift._arrays import Bools, Floats, Ints
 from fairsift._trees.ensemble import NONE, Ensemble
 from fairsift._trees.kernels import mark_left_turns
 
+# The size of the background sample, and how many copies of each tree `Averager.as_forest` makes.
+# Both are judgements that trade the accuracy of the average against time and model size.
 BACKGROUND_ROWS = 256
 _FOREST_COPIES = 4
-# Leaves on this grid add up without rounding, which could put a dip in a level stretch.
+# Leaf values are rounded to multiples of this, so that they add up exactly. A rounding error could
+# otherwise break monotonicity where the model is flat.
 _GRID = 2.0**-32
 
 
 def left_turns(ensemble: Ensemble, background: Floats) -> Bools:
-    """[split, background row]"""
+    """Return [node, background row]: whether the row would go left at that split."""
     turns = np.zeros((len(ensemble.nodes), len(background)), bool)
     mark_left_turns(ensemble.nodes, ensemble.levels_left, background, turns)
     return turns
 
 
 def background_shares(ensemble: Ensemble, turns: Bools, source_columns: Ints) -> Floats:
-    """Of the rows that took a path's earlier turns on an owner, the share that takes the next."""
-    earlier = ensemble.earlier_steps(source_columns)
+    """Return, for each node, the probability that a background row takes the branch to it.
+
+    It is conditional on the row having followed the path at every earlier split on the same source
+    column.
+    """
+    earlier = ensemble.same_kind_ancestors(source_columns)
     passes, shares = np.ones_like(turns), np.ones(len(turns))
     for splits, left, right in ensemble.tiers:
         came = passes[earlier[left]] | (earlier[left] == NONE)[:, None]
@@ -43,13 +54,16 @@ def background_shares(ensemble: Ensemble, turns: Bools, source_columns: Ints) ->
 
 
 def blend(factors: Floats) -> Iterator[tuple[float, float]]:
-    """Each part's share, and the level below which a factor's column is averaged in that part."""
+    """Yield the (weight, level) of each part of the blend. The weights add up to 1.
+
+    A part marginalises the columns whose factors are below its level.
+    """
     for low, high in pairwise(sorted({0.0, 1.0, *factors.tolist()})):
         yield high - low, high
 
 
 class _Branch(NamedTuple):
-    """A new node. Its `value` is added to every leaf below it."""
+    """A node of a new tree, which copies the node `origin`. `value` is added to each leaf below."""
 
     origin: int
     value: float = 0.0
@@ -57,7 +71,10 @@ class _Branch(NamedTuple):
 
 
 class Averager:
-    """Makes new trees from an ensemble. A set of background rows is the bits of an integer."""
+    """Builds new trees that compute the blend of an ensemble with its marginalised versions.
+
+    A set of background rows is held as the bits of a Python integer.
+    """
 
     def __init__(self, ensemble: Ensemble, turns: Bools, factor_of_input: Floats) -> None:
         nodes = ensemble.nodes
@@ -70,7 +87,7 @@ class Averager:
         self._turns = np.packbits(turns, axis=1, bitorder="little")
 
     def as_sum(self) -> Ensemble:
-        """For a booster: every tree becomes several, which add up to its exact average."""
+        """Return the exact blend for a booster. Each tree becomes a sum of several trees."""
         self._values = [round(value / _GRID) * _GRID for value in self._values]
         everyone, trees = (1 << BACKGROUND_ROWS) - 1, []
         for root, factors in zip(self._ensemble.roots.tolist(), self._factors_by_tree, strict=True):
@@ -79,7 +96,10 @@ class Averager:
         return self._flattened(trees)
 
     def as_forest(self) -> Ensemble:
-        """Every tree must give probabilities, so each of its copies takes one background row."""
+        """Return an approximate blend for a forest, whose every tree must give probabilities.
+
+        Each tree is copied several times, and each copy uses one background row and one level.
+        """
         roots, trees = self._ensemble.roots.tolist(), []
         count = _FOREST_COPIES * len(roots)
         for place in range(count):
@@ -89,7 +109,11 @@ class Averager:
         return self._flattened(trees)
 
     def _pieces(self, node: int, level: float, rows: int, share: float) -> list[_Branch]:
-        """Trees that add up to this subtree, with `rows` deciding at splits below the level."""
+        """Return trees that add up to `share` times this subtree, marginalised over `rows`.
+
+        At splits whose factor is below `level`, the background `rows` choose the branch. Each of
+        them counts for 1 / BACKGROUND_ROWS.
+        """
         left, right = self._left[node], self._right[node]
         if left == NONE:
             return [_Branch(node, self._values[node] * share * rows.bit_count() / BACKGROUND_ROWS)]
@@ -103,7 +127,11 @@ class Averager:
         return _without_constants(pieces)
 
     def _flattened(self, trees: list[_Branch]) -> Ensemble:
-        """Siblings lie side by side, as XGBoost needs, and part the weight as their origins did."""
+        """Convert the new trees to an `Ensemble`.
+
+        Siblings are adjacent, as XGBoost requires, and divide their parent's weight in the same
+        proportion as in the original tree.
+        """
         records: list[tuple[int, int, float, float]] = []
         roots = []
         for tree in trees:
@@ -124,7 +152,7 @@ class Averager:
 
 
 def _without_constants(pieces: list[_Branch]) -> list[_Branch]:
-    """A piece that is a bare leaf needs no tree of its own."""
+    """Fold the pieces that are single leaves into another piece, so that they need no tree."""
     if len(pieces) == 1:
         return pieces
     constant = sum(piece.value for piece in pieces if not piece.children)
@@ -133,9 +161,11 @@ def _without_constants(pieces: list[_Branch]) -> list[_Branch]:
 
 
 def ordered_leaves(tree: Ensemble, values: Floats, signs: Ints) -> Floats:
-    """For a lone tree, which cannot become several: the values, clipped until they are monotone.
+    """Clip a single tree's leaf probabilities until they meet its monotone constraints.
 
-    At a split on a constrained input, no leaf on the low side may exceed one on the high side.
+    This serves a decision tree, which cannot be replaced by several trees. `signs` has each input's
+    constraint. At a split on a constrained input, no leaf on the side that should score lower may
+    exceed a leaf on the other side.
     """
     means, least, most = tree.with_values(values).means, values.copy(), values.copy()
     for splits, left, right in reversed(tree.tiers):

@@ -1,8 +1,11 @@
-"""Exact Shapley values of trees, with an unknown column following the training rows at each split.
+"""Path-dependent TreeSHAP: exact Shapley values of a tree ensemble, computed by quadrature.
 
-If each column is known with chance t, a leaf is reached with a chance that is a product over the
-columns on its path. A column's Shapley value is the integral over t of what knowing it adds. That
-is a polynomial, which a few Gauss-Legendre points integrate exactly, in two passes over a tree.
+At a split on an input that is not in the coalition, a row follows both branches in proportion to
+their training weight. If each input is in the coalition with probability t, the probability of
+reaching a leaf is a product over the inputs on its path. An input's Shapley value is the integral,
+over t from 0 to 1, of its expected marginal contribution (Owen's multilinear extension). The
+integrand is a polynomial, so a few Gauss-Legendre points integrate it exactly, in two passes over
+each tree.
 """
 
 import numpy as np
@@ -13,10 +16,14 @@ from fairsift._trees.kernels import add_shapley_values
 
 
 def shapley_values(ensemble: Ensemble, values: Floats, n_inputs: int) -> Floats:
-    """[row, input], which add up to the row's leaves less the roots' means."""
+    """Return the Shapley values [row, input].
+
+    A row's values add up to the sum of its leaves minus the sum of the roots' means.
+    """
     nodes, parents, weights = ensemble.nodes, ensemble.parents, ensemble.weights
-    earlier = ensemble.earlier_steps(nodes["input"])
-    # The share of the training rows that takes all of the turns on one input, down to each node.
+    earlier = ensemble.same_kind_ancestors(nodes["input"])
+    # For each node, the product of the branch shares of the training weight, over the splits of its
+    # path that are on the same input as its parent's. `shares_before` leaves out the parent's.
     shares, shares_before = np.ones(len(nodes)), np.ones(len(nodes))
     n_inputs_above = np.zeros(len(nodes), np.int64)
     for splits, children in ensemble.edges():
@@ -33,10 +40,14 @@ def shapley_values(ensemble: Ensemble, values: Floats, n_inputs: int) -> Floats:
 
 
 def _tables(before: Floats, after: Floats, points: Floats, widths: Floats) -> tuple[Floats, Floats]:
-    """[node, case, point]: what a turn multiplies the chance by, and its input's part of the gain.
+    """Return the two tables [node, case, quadrature point] that `add_shapley_values` needs.
 
-    In case 0 the row left the path at an earlier split on this input, in case 1 it leaves it here,
-    and in case 2 it follows.
+    `growth` is the factor by which the branch to a node multiplies the probability of reaching it.
+    `credit` turns the expected value below the node into a term of the Shapley value of the
+    branch's input, and includes the quadrature weight.
+
+    In case 0 the row left the node's path at an earlier split on this input, in case 1 it leaves
+    the path at this split, and in case 2 it follows the path.
     """
     known = (points + 1) / 2
     followed, follows = before + (1 - before) * known, after + (1 - after) * known
