@@ -1,1 +1,1 @@
-"""Work shared among threads, or among the workers of a Dask cluster."""
+"""Running work in parallel, on threads or on the workers of a Dask cluster."""

@@ -1,4 +1,4 @@
-"""Reaching a Dask cluster, and making sure that it can do the work."""
+"""Connecting to a Dask cluster, and checking that its workers have the right software."""
 
 import hashlib
 import logging
@@ -18,7 +18,7 @@ from fairsift._version import __version__
 if TYPE_CHECKING:
     from distributed import Client
 
-# How long a scheduler has to answer, and then to find its first worker.
+# How long to wait for the scheduler to answer, and then for its first worker. A judgement.
 PATIENCE_SECONDS = 5.0
 
 _TLS_ADVICE = "Dask's settings under distributed.comm.tls must name your certificate and key."
@@ -26,20 +26,24 @@ _TLS_ADVICE = "Dask's settings under distributed.comm.tls must name your certifi
 
 @dataclass(frozen=True)
 class Cluster:
-    """`n_threads` is what its workers had when it was reached."""
+    """A connected Dask cluster. `n_threads` is its workers' total when it was connected."""
 
     client: "Client"
     address: str
     n_threads: int
 
     def check_connection(self) -> None:
+        """Raise an error if the client has lost its scheduler."""
         if self.client.status != "running":
             raise lost(self.address)
 
 
 @contextmanager
 def connected(where: Any) -> Iterator[Cluster | None]:
-    """From a scheduler's address, or from a `Client`, which stays open. None gives None."""
+    """Connect to a cluster and check it, for the length of a `with` block.
+
+    `where` is a scheduler's address or a `Client`, which is left open afterwards. None yields None.
+    """
     if where is None:
         yield None
         return
@@ -52,7 +56,10 @@ def connected(where: Any) -> Iterator[Cluster | None]:
 
 
 def address_of(client: Any) -> Any:
-    """What stands for a `Client` in a pickle: its scheduler's address, or None if it is closed."""
+    """Return a picklable stand-in for a `Client`: its scheduler's address, or None if closed.
+
+    Anything other than a client is returned as it is.
+    """
     if not hasattr(client, "scheduler_info"):
         return client
     return getattr(client.scheduler, "address", None)
@@ -60,7 +67,7 @@ def address_of(client: Any) -> Any:
 
 @cache
 def software() -> dict[str, str]:
-    """What must be alike on all machines."""
+    """Return the versions that must be the same on all machines."""
     root, code = Path(__file__).parents[1], hashlib.sha256()
     for path in sorted(root.rglob("*.py"), key=lambda path: path.parts):
         code.update(path.read_text(encoding="utf-8").encode())
@@ -73,7 +80,10 @@ def software() -> dict[str, str]:
 
 
 def mismatch(found: Mapping[str, str] | BaseException, ours: Mapping[str, str]) -> str | None:
-    """From a worker's answer to `software`: what it has, if that is not what we have."""
+    """Describe how a worker's software differs from ours, or return None if it does not.
+
+    `found` is what `software` returned or raised on the worker.
+    """
     # The scheduler passes on only the text of this error.
     if "No module named 'fairsift'" in str(found):
         return f"no fairsift, but this machine has fairsift {ours['fairsift']}"
@@ -97,6 +107,7 @@ def _client_class() -> "type[Client]":
 
 
 def _users_client(client: Any) -> "Client":
+    """Check that the user's object is a connected, synchronous `Client`, and return it."""
     if not isinstance(client, _client_class()):
         raise InputError(
             f"client must be a distributed.Client or a scheduler's address, not {client!r}. "
@@ -110,18 +121,20 @@ def _users_client(client: Any) -> "Client":
 
 
 def _connect(address: str, resources: ExitStack) -> "Client":
+    """Connect to a scheduler's address. The client is closed with `resources`."""
     client_class = _client_class()
     example = "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
     host, _, port = address.rpartition("://")[2].rpartition(":")
     if not address.startswith("inproc://") and not (host and port[:1].isdecimal()):
         raise InputError(f"{address!r} is not the address of a Dask scheduler. {example}")
-    # Dask would log a traceback for each fault that gets a message of ours.
+    # Silence Dask, which would log a traceback for each failure that is reported below.
     for logger in map(
         logging.getLogger, ("distributed", "distributed.client", "tornado.application")
     ):
         resources.callback(logger.setLevel, logger.level)
         logger.setLevel(logging.CRITICAL)
-    # Made in two steps, since a client that failed to start and was not closed hangs at exit.
+    # `__new__` and `__init__` are called separately, so that a client that fails to start can still
+    # be closed. Otherwise it would hang at exit.
     client = client_class.__new__(client_class)
     resources.callback(_close, client)
     options: dict[str, Any] = {"timeout": PATIENCE_SECONDS, "set_as_default": False}
@@ -140,12 +153,13 @@ def _connect(address: str, resources: ExitStack) -> "Client":
 
 
 def _close(client: "Client") -> None:
-    # Neither a silent scheduler nor a half-made client may hold up the result.
+    # An unresponsive scheduler or a half-initialised client must not delay the result.
     with suppress(OSError, AttributeError):
         interruptibly(client.close, 0.5)
 
 
 def _checked(client: "Client") -> Cluster:
+    """Wait for a first worker, and refuse the cluster if a worker has different software."""
     address, deadline = address_of(client), monotonic() + PATIENCE_SECONDS
     try:
         while not (threads := client.nthreads()) and monotonic() < deadline:
@@ -161,7 +175,7 @@ def _checked(client: "Client") -> Cluster:
     faults = {
         worker: fault
         for worker, found in sorted(answers.items())
-        # One that cannot be reached has probably just died, and the others will do.
+        # A worker that cannot be reached has probably just died, and the others can do the work.
         if not isinstance(found, OSError) and (fault := mismatch(found, software()))
     }
     for worker, fault in faults.items():
@@ -173,6 +187,7 @@ def _checked(client: "Client") -> Cluster:
 
 
 def lost(address: str) -> FairsiftError:
+    """Return the error for a scheduler or worker that has stopped answering."""
     return FairsiftError(
         f"The Dask scheduler at {address}, or a worker of it, stopped answering. "
         "Start it again and repeat the run. A run with a folder carries on where it stopped."

@@ -1,6 +1,7 @@
-"""A pool on a Dask cluster. Dask schedules the work, retries it and replaces lost workers.
+"""A `Pool` on a Dask cluster. Dask schedules the work, retries it and replaces lost workers.
 
-Work, items and values travel as bytes, so the scheduler that passes them on needs no fairsift.
+The function, its items and its results are sent as pickled bytes, so the scheduler that passes them
+on does not need fairsift installed.
 """
 
 import asyncio
@@ -18,13 +19,17 @@ from fairsift._errors import FairsiftError
 from fairsift._parallel.cluster import Cluster, lost, software
 from fairsift._parallel.dask_worker import pickled, plugins, run_chunk
 
+# Seconds without any worker before a run gives up. Ten minutes is a judgement.
 LONGEST_WAIT_FOR_WORKERS = 600.0
 
 _log = logging.getLogger("fairsift")
 
 
 class DaskPool:
-    """The coroutines run on the client's event loop, so no caller ever waits for the network."""
+    """Applies one function to items on a cluster's workers.
+
+    Its coroutines run on the client's event loop, so submitting never waits for the network.
+    """
 
     def __init__(self, cluster: Cluster, work: Callable[[Any], Any]) -> None:
         self.n_workers = cluster.n_threads
@@ -37,14 +42,16 @@ class DaskPool:
         self._watching = self._start(self._watch)
 
     def submit(self, items: Sequence[Hashable], **options: Any) -> None:
-        """`options` are those of Dask's `submit`."""
-        # Several chunks for each thread, so that they end together and little is lost with one.
+        """Send items to the cluster in chunks. `options` are passed to Dask's `submit`."""
+        # About four chunks per thread, so that the threads finish together, and at most eight items
+        # each, so that little is lost when a worker dies. Both numbers are judgements.
         size = max(1, min(8, len(items) // (4 * self.n_workers)))
         for at in range(0, len(items), size):
             call = partial(run_chunk, self._name, software(), pickled(items[at : at + size]))
             self._pending.append(self._start(self._run, pickled(call), options))
 
     def collect(self, timeout: float) -> list[Any]:
+        """Return the values that have arrived, as `Pool.collect` describes."""
         done = wait(self._pending, timeout, FIRST_EXCEPTION).done
         given = [each for each in self._pending if each in done and not each.exception()]
         if self._pending and not given:
@@ -55,19 +62,22 @@ class DaskPool:
         return [value for each in given for value in each.result()]
 
     def close(self) -> None:
-        # A lost cluster has nothing left to free, and a silent one may not hold up the result.
+        """Cancel the pending work, and remove the function from the workers."""
+        # A lost cluster has nothing to free, and an unresponsive one must not delay the result.
         with suppress(Exception):
             for each in (self._watching, *self._pending):
                 each.cancel()
             self._start(self._free).result(0.5)
 
     def _start(self, coroutine: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        """Schedule a coroutine on the client's event loop, and return its future."""
         self._cluster.check_connection()
         return asyncio.run_coroutine_threadsafe(coroutine(*arguments), self._loop)
 
     async def _send(self, work: bytes) -> None:
+        """Send the pickled function to every worker, as a plugin."""
         for plugin in plugins(self._name, work, self._client.id):
-            # A worker that has just died cannot answer, and the others will do.
+            # A worker that has just died cannot answer, and the others can do the work.
             with suppress(OSError):
                 await self._client.register_plugin(plugin, self._name)
 
@@ -77,11 +87,13 @@ class DaskPool:
         await self._client.unregister_scheduler_plugin(self._name)
 
     async def _run(self, call: bytes, options: dict[str, Any]) -> list[Any]:
+        """Run one chunk as a Dask task, and turn Dask's failures into our own errors."""
         from distributed import KilledWorker
 
         await asyncio.shield(asyncio.wrap_future(self._sent))
         key = f"fairsift-{uuid4().hex}"
-        # A lambda travels as its code, where a function of ours would have to be imported.
+        # A lambda is pickled by value. A named function would be imported from fairsift, which the
+        # scheduler may lack.
         task = self._client.submit(lambda call: pickle.loads(call)(), call, key=key, **options)
         try:
             reply = pickle.loads(await task)
@@ -104,7 +116,10 @@ class DaskPool:
         return list(reply)
 
     async def _watch(self) -> None:
-        """Dask itself would wait for a worker for ever, and in silence."""
+        """Track the workers, warn when none is left, and raise an error if none joins in time.
+
+        Dask itself would wait for a worker silently and for ever.
+        """
         minutes, last_seen = f"{LONGEST_WAIT_FOR_WORKERS / 60:g} minutes", monotonic()
         while True:
             try:
@@ -125,6 +140,7 @@ class DaskPool:
 
 @contextmanager
 def dask_pool(cluster: Cluster, work: Callable[[Any], Any]) -> Iterator[DaskPool]:
+    """Open a `DaskPool` for the length of a `with` block."""
     pool = DaskPool(cluster, work)
     try:
         yield pool

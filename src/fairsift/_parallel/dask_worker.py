@@ -16,6 +16,7 @@ _task = threading.local()
 
 
 def pickled(work: object) -> bytes:
+    """Serialise with cloudpickle, and raise an `InputError` if that is not possible."""
     import cloudpickle  # type: ignore[import-untyped]
 
     try:
@@ -27,15 +28,21 @@ def pickled(work: object) -> bytes:
         ) from None
 
 
-def plugins(name: str, work: bytes, owner: str) -> tuple[Any, Any]:
-    """Dask gives a plugin to every worker, also to one that joins later, and leaves it there.
+def plugins(name: str, work: bytes, client_id: str) -> tuple[Any, Any]:
+    """Return a scheduler plugin and a worker plugin that keep the pickled work on every worker.
 
-    As an argument of the tasks, the work would draw them all to the few workers that had it, and
-    idle workers would lose what they had prepared. Local classes load without fairsift.
+    Dask gives a worker plugin to every worker, including those that join later. If the work were an
+    argument of the tasks, Dask would send them all to the few workers that already held it, and
+    idle workers would lose what they had prepared. The scheduler plugin removes both plugins when
+    the client `client_id` disconnects.
+
+    The classes are local, so they are pickled by value and load without fairsift.
     """
     from distributed import SchedulerPlugin, WorkerPlugin
 
     class Holder(WorkerPlugin):
+        """Holds the work on one worker, and restores the BLAS thread limits when it is removed."""
+
         loaded: Any = None
         limits: Any = None
 
@@ -47,8 +54,10 @@ def plugins(name: str, work: bytes, owner: str) -> tuple[Any, Any]:
                 self.limits.restore_original_limits()
 
     class FreeIfOwnerDies(SchedulerPlugin):
+        """Removes both plugins when the client that registered them disconnects."""
+
         def remove_client(self, scheduler: Any, client: str) -> None:
-            if client == owner:
+            if client == client_id:
                 self.freeing = asyncio.create_task(self.free(scheduler))
 
         async def free(self, scheduler: Any) -> None:
@@ -60,7 +69,11 @@ def plugins(name: str, work: bytes, owner: str) -> tuple[Any, Any]:
 
 
 def run_chunk(name: str, wanted: dict[str, str], items: bytes) -> bytes:
-    """The items' values, or an error of ours: others may not survive pickling."""
+    """Apply the work to a chunk of items on a worker, and return the pickled list of values.
+
+    On failure it returns a pickled `FairsiftError`, since other exceptions may not survive
+    pickling. `wanted` is the client's `software()`.
+    """
     from distributed import get_worker
 
     worker, _task.name = get_worker(), name
@@ -71,7 +84,7 @@ def run_chunk(name: str, wanted: dict[str, str], items: bytes) -> bytes:
                 "Stop it or install the same packages there, and repeat the run."
             )
         work, libraries = _loaded(worker.plugins[name])
-        # OpenMP keeps its limit for each thread apart.
+        # OpenMP's thread limit is per thread, so it is set here for each task.
         with libraries.select(user_api="openmp").limit(limits=1):
             values = []
             for item in pickle.loads(items):
@@ -87,7 +100,10 @@ def run_chunk(name: str, wanted: dict[str, str], items: bytes) -> bytes:
 
 
 def stop_if_abandoned() -> None:
-    """Dask cannot stop a thread, so long work asks whether its pool is still open."""
+    """Raise `InterruptedError` if the pool that sent the current task has been closed.
+
+    Dask cannot stop a running thread, so long work must call this from time to time.
+    """
     from distributed import get_worker
 
     if _task.name not in get_worker().plugins:
@@ -95,6 +111,10 @@ def stop_if_abandoned() -> None:
 
 
 def _loaded(holder: Any) -> Any:
+    """Unpickle the work once per worker, and limit BLAS to one thread.
+
+    Returns the work and a `ThreadpoolController`.
+    """
     with _loading:
         if holder.loaded is None:
             try:

@@ -1,4 +1,4 @@
-"""Work on this machine. Nothing here waits for a running kernel once it is told to stop."""
+"""Running work on this machine's threads. Stopping never waits for a running kernel to finish."""
 
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-# Every wait is this short, since a long one is deaf to Ctrl-C on Windows.
+# Waits are made in steps of this length, since Ctrl-C cannot interrupt a wait on Windows.
 POLL_SECONDS = 0.05
 
 _THREAD_NAME = "fairsift-worker"
@@ -18,20 +18,26 @@ _T = TypeVar("_T")
 
 
 class Pool(Protocol):
-    """Applies one function to items. Used from one thread, and no call but `collect` takes long."""
+    """Applies one function to many items in parallel.
+
+    It is used from one thread, and only `collect` blocks.
+    """
 
     n_workers: int
 
     def submit(self, items: Sequence[Hashable]) -> None: ...
 
     def collect(self, timeout: float) -> list[Any]:
-        """Wait until all that was submitted is done, or time is up, and give the new values.
+        """Wait until all submitted items are done or the time is up, and return the new values.
 
-        An error is raised here, after the values that came before it have been given.
+        If an item raised an error, that is raised here, once the finished values have been
+        returned.
         """
 
 
 class ThreadPool:
+    """A `Pool` on this machine's threads."""
+
     def __init__(self, work: Callable[[Any], Any], threads: ThreadPoolExecutor, count: int) -> None:
         self.n_workers = count
         self._work, self._threads = work, threads
@@ -50,9 +56,12 @@ class ThreadPool:
 
 @contextmanager
 def worker_threads(count: int) -> Iterator[ThreadPoolExecutor]:
-    """They fill the cores already, so libraries get no threads of their own meanwhile."""
+    """Open an executor of `count` threads, and limit BLAS and OpenMP to one thread meanwhile.
+
+    The workers already fill the cores, so the libraries' own threads would oversubscribe them.
+    """
     libraries = ThreadpoolController()
-    # OpenMP keeps its limit for each thread apart.
+    # OpenMP's thread limit is per thread, so each worker sets it when it starts.
     limit_openmp = partial(libraries.select(user_api="openmp").limit, limits=1)
     threads = ThreadPoolExecutor(count, _THREAD_NAME, limit_openmp)
     with libraries.limit(limits=1):
@@ -63,7 +72,7 @@ def worker_threads(count: int) -> Iterator[ThreadPoolExecutor]:
 
 
 def in_background(work: Callable[[], _T]) -> Future[_T]:
-    """Run on a daemon thread, so that the main one stays free to hear Ctrl-C."""
+    """Run the work on a daemon thread, so that the main thread can still receive Ctrl-C."""
     future: Future[_T] = Future()
 
     def run() -> None:
@@ -77,7 +86,10 @@ def in_background(work: Callable[[], _T]) -> Future[_T]:
 
 
 def interruptibly(work: Callable[[], _T], timeout: float = float("inf")) -> _T:
-    """The result of `work`, unless Ctrl-C or a TimeoutError comes first and leaves it running."""
+    """Run the work in the background, and wait for its result.
+
+    Ctrl-C or a `TimeoutError` ends the wait, but leaves the work running.
+    """
     future = in_background(work)
     deadline = monotonic() + timeout
     while not future.done() and monotonic() < deadline:
@@ -86,4 +98,5 @@ def interruptibly(work: Callable[[], _T], timeout: float = float("inf")) -> _T:
 
 
 def work_is_still_running() -> bool:
+    """Return whether any thread that this module started is still alive."""
     return any(thread.name.startswith(_THREAD_NAME) for thread in threading.enumerate())
