@@ -1,1 +1,1 @@
-"""A folder that scores rows where fairsift is not installed."""
+"""Exporting a model as a folder that scores rows where fairsift is not installed."""

@@ -1,4 +1,4 @@
-"""The files of an export: the model in the format that suits it, and all that scores with it."""
+"""Building the files of an export: the model in a format that suits it, and the scoring code."""
 
 import inspect
 import json
@@ -31,7 +31,10 @@ _STEPS = "steps.pkl"
 
 
 class Export(NamedTuple):
-    """`document` goes into model.json, and `packages` are those that the service must import."""
+    """The contents of an export, before they are checked and written.
+
+    `document` goes into model.json, and `packages` are those that the service must import.
+    """
 
     files: dict[str, bytes]
     document: dict[str, Any]
@@ -39,7 +42,10 @@ class Export(NamedTuple):
 
 
 def export_of(model: SelectedModel) -> Export:
-    """All but requirements.txt and model.json, which are written once the others are checked."""
+    """Build every file of the export except requirements.txt and model.json.
+
+    Those two are written once the others have been checked.
+    """
     if kept := model._state["personal_data"]:
         raise InputError(
             f"This model {kept}, and an export holds nothing of one person. Choose a learner that "
@@ -98,10 +104,12 @@ def export_of(model: SelectedModel) -> Export:
 
 
 def json_text(value: Any, indent: int | None = None) -> str:
+    """Serialise to JSON, with NumPy's scalars as plain numbers."""
     return json.dumps(value, indent=indent, default=lambda number: number.item())
 
 
 def load_pickle(content: bytes, facts: Any, scoring: Any) -> dict[str, Any]:
+    """Load a pickled estimator, and return its scoring functions by name."""
     import pickle
 
     estimator = pickle.loads(content)
@@ -113,6 +121,7 @@ def load_pickle(content: bytes, facts: Any, scoring: Any) -> dict[str, Any]:
 
 
 def _check_categories(spec: ModelSpec) -> None:
+    """Refuse a model with categories or cells of a type that JSON cannot hold."""
     for column in spec.columns:
         values = (*column.values, *(column.dtype or {}).get("categories", ()))
         odd = [
@@ -127,17 +136,18 @@ def _check_categories(spec: ModelSpec) -> None:
 
 
 def _own_file(estimator: Any, spec: ModelSpec, favourable: int) -> ModelFile | None:
-    """None for a model that must stay whole, in a pickle."""
+    """Return the model in its library's own file format, or None if it has to be pickled."""
     inner = unwrapped(estimator)[1]
     adapter = adapter_of(inner)
     for kind in type(inner).__mro__:
         if kind.__module__.partition(".")[0] == adapter.library:
             break
         if {"predict", "predict_proba"} & vars(kind).keys():
-            return None  # A user's subclass predicts in its own way.
+            return None  # A user's subclass overrides prediction.
     if adapter.reader(inner) is None:
         return None
-    # Without a cut-off, only the estimator can decide, unless its library's file keeps the rule.
+    # Without a cut-off the estimator's own rule decides, so the export must be able to reproduce
+    # that rule: from a scikit-learn threshold, or from one that is stored in the library's file.
     is_in_file = adapter.own_threshold(inner) is not None and not introspection.has_threshold(
         estimator
     )
@@ -147,7 +157,10 @@ def _own_file(estimator: Any, spec: ModelSpec, favourable: int) -> ModelFile | N
 
 
 def _threshold(estimator: Any) -> dict[str, Any] | None:
-    """The rule of scikit-learn's threshold classifiers, where it is about a probability."""
+    """Return the rule of a scikit-learn threshold classifier, as a class and its least probability.
+
+    Returns None for any other estimator, and if the threshold is not on a probability.
+    """
     final, inner = final_step(estimator), unwrapped(estimator)[1]
     if not introspection.has_threshold(final) or final.response_method == "decision_function":
         return None
@@ -157,21 +170,25 @@ def _threshold(estimator: Any) -> dict[str, Any] | None:
         threshold, label = final.best_threshold_, final._curve_scorer._get_pos_label()
     else:
         threshold, label = 0.5 if final.threshold == "auto" else final.threshold, final.pos_label
-    # NumPy rounds it so beside probabilities in single precision.
+    # NumPy rounds the threshold like this when it compares it with float32 probabilities.
     threshold = adapter_of(inner).precision(0) + threshold
     place = 1 if label is None else list(final.classes_).index(label)
     return {"class": place, "at_least": float(threshold)}
 
 
 def _reasons(model: SelectedModel, file: ModelFile) -> dict[str, Any]:
-    """Where a booster's own library gives the contributions, or coefficients do."""
+    """Return what the service needs to compute reasons, or {} if it cannot compute them.
+
+    It can for a linear model, and for a booster in its own file, whose library gives the Shapley
+    values.
+    """
     inner = unwrapped(model._state["estimator"])[1]
     if not (is_linear(inner) or (adapter_of(inner).is_booster and file.format != "pickle")):
         return {}
     try:
         explainer = model._explainer
     except InputError:
-        return {}  # It gives no reasons here either.
+        return {}  # The model gives no reasons within fairsift either.
     if not isinstance(explainer, ExactExplainer):
         return {}
     internals, reader = explainer.model, explainer.model.reader
@@ -186,7 +203,7 @@ def _reasons(model: SelectedModel, file: ModelFile) -> dict[str, Any]:
 
 
 def _script(file: ModelFile, has_reasons: bool) -> str:
-    """None of the user's text goes into it."""
+    """Render score.py. No text from the user's data goes into it, so none can be run as code."""
     environment = Environment(loader=PackageLoader("fairsift._export"), undefined=StrictUndefined)
     script = environment.get_template("score.py.jinja").render(
         version=FORMAT_VERSION,
@@ -200,7 +217,11 @@ def _script(file: ModelFile, has_reasons: bool) -> str:
 def _coefficients(
     transformers: Any, model: Any, spec: ModelSpec, sign: int, reasons: dict[str, Any]
 ) -> str:
-    """Signed so that more is more favourable, and with a last standardisation folded in."""
+    """Return a linear model's intercept and coefficients as CSV text.
+
+    They are signed so that higher is more favourable. A `StandardScaler` at the end of the steps is
+    folded in, so that they apply to the unscaled inputs.
+    """
     weights = sign * np.ravel(dense(model.coef_)).astype(np.float64)
     intercept, steps = sign * float(np.ravel(model.intercept_)[0]), [*transformers]
     while steps and type(steps[-1]) is StandardScaler:

@@ -1,4 +1,4 @@
-"""Writing an export's folder, in which nothing that the user wrote is lost."""
+"""Writing an export's folder without losing anything that the user wrote there."""
 
 import hashlib
 import json
@@ -21,9 +21,10 @@ _DOCUMENT, _REQUIREMENTS = "model.json", "requirements.txt"
 
 
 def export_model(model: SelectedModel, folder: Path, origin: Mapping[str, Any]) -> list[Notice]:
-    """Afterwards the folder holds a checked export, or is as it was.
+    """Export the model to a folder, and return notices about edited files that were replaced.
 
-    `origin` goes into model.json, and says which run's model this is.
+    The files are written and checked in a temporary folder first, so a failed check leaves the
+    folder as it was. `origin` goes into model.json, and says which run the model came from.
     """
     try:
         earlier = _earlier_export(folder)
@@ -33,7 +34,7 @@ def export_model(model: SelectedModel, folder: Path, origin: Mapping[str, Any]) 
             n for n in document["files"] if n not in known and os.path.lexists(folder / n)
         ]:
             raise InputError(f"{folder} has your own {quoted(taken)}. Choose another folder.")
-        # On the folder's own disk, so that the files can be moved in whole.
+        # The draft is on the folder's own file system, so that each file moves atomically.
         nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
         with tempfile.TemporaryDirectory(prefix=".export-", dir=nearest) as name:
             draft = Path(name)
@@ -62,7 +63,7 @@ def _write(folder: Path, files: Mapping[str, bytes]) -> None:
 def _last_files(
     files: dict[str, bytes], document: dict[str, Any], own_lines: list[str]
 ) -> dict[str, bytes]:
-    """requirements.txt, and model.json with the digests by which later edits are noticed."""
+    """Build requirements.txt, and model.json with the digests by which later edits are detected."""
     requirements = requirements_text(document["requirements"], own_lines).encode()
     digests = {n: _digest(n, each) for n, each in (files | {_REQUIREMENTS: requirements}).items()}
     digests[_DOCUMENT] = _digest(_DOCUMENT, json_text(document).encode())
@@ -71,13 +72,18 @@ def _last_files(
 
 
 def _digest(name: str, content: bytes) -> str:
+    """Hash a file. For model.json, the digests that it holds are left out."""
     if name != _DOCUMENT:
         return hashlib.sha256(content).hexdigest()
     return result_digest(json.loads(content) | {"digests": None})
 
 
 def _earlier_export(folder: Path) -> dict[str, Any]:
-    """The model.json of an export that the folder holds, with those of its files that are there."""
+    """Read the model.json of the export in this folder, or return {} if there are no files.
+
+    Its "files" are cut down to those that still exist. A folder that holds files but no export is
+    refused.
+    """
     present = {path.name for path in folder.iterdir()} if folder.exists() else set()
     if not present:
         return {}
@@ -94,6 +100,7 @@ def _earlier_export(folder: Path) -> dict[str, Any]:
 def _users_requirements(
     folder: Path, earlier: Mapping[str, Any], document: Mapping[str, Any]
 ) -> list[str]:
+    """Return the lines that the user added to the earlier export's requirements.txt."""
     if _REQUIREMENTS not in earlier.get("files", ()):
         return []
     content = (folder / _REQUIREMENTS).read_bytes()
@@ -102,7 +109,7 @@ def _users_requirements(
 
 
 def _keep_edits(folder: Path, earlier: Mapping[str, Any], new: Mapping[str, bytes]) -> list[Notice]:
-    """Copy the files that the user has changed, unless the new export has those changes too."""
+    """Back up the files that the user has edited, unless the new export has the same content."""
     edited = []
     for name in filter(earlier.get("digests", {}).get, earlier.get("files", ())):
         content = (folder / name).read_bytes()

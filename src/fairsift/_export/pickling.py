@@ -14,7 +14,10 @@ _INSTALLED = {"site-packages", "dist-packages"}
 
 
 class _Pickler(cloudpickle.Pickler):
-    """The user's own classes and functions go in whole, so the service needs no copy of them."""
+    """A pickler that records the packages that a value refers to.
+
+    The user's own classes and functions are pickled by value, so the service needs no copy of them.
+    """
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
@@ -29,6 +32,10 @@ class _Pickler(cloudpickle.Pickler):
         return super().reducer_override(value)
 
     def _note(self, name: str, shown: str) -> None:
+        """Record an installed module's package, or have a module of the user's pickled by value.
+
+        A module of fairsift is refused, with `shown` as the name of the offending object.
+        """
         package, module = name.partition(".")[0], sys.modules.get(name)
         if package == "fairsift":
             raise InputError(
@@ -45,7 +52,7 @@ class _Pickler(cloudpickle.Pickler):
 
 
 def pickled(value: Any) -> tuple[bytes, set[str]]:
-    """With the packages that it names."""
+    """Pickle a value, and return the bytes and the packages that are needed to load them."""
     file = io.BytesIO()
     pickler = _Pickler(file)
     try:

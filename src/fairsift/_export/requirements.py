@@ -1,4 +1,4 @@
-"""What a service must install, found by running its check where nothing else can be imported."""
+"""Finding the packages that an export needs, by running its check with all others hidden."""
 
 import json
 import re
@@ -13,8 +13,10 @@ from packaging.utils import canonicalize_name
 
 from fairsift._errors import InputError
 
+# Each failed run of the check adds one missing package. The limit is a judgement.
 _MOST_RUNS = 8
-# It runs the check with the modules in its argument hidden, and prints those that were asked for.
+# This script runs `score.py --check` with the modules listed on its standard input hidden. If that
+# fails, it prints the hidden modules that something tried to import.
 _CHECK = """
 import json, runpy, sys
 from importlib.machinery import PathFinder
@@ -43,9 +45,10 @@ except Exception as error:
 
 
 def checked_requirements(folder: Path, packages: Collection[str]) -> list[str]:
-    """Give the distributions with which the export in this folder passes its check.
+    """Return the distributions with which the export in this folder passes its check.
 
-    They are those of the `packages`, and of whatever else the model turns out to import.
+    They are those that provide the `packages`, and whatever else the model turns out to import.
+    Raises `InputError` if the check cannot be made to pass.
     """
     providers = metadata.packages_distributions()
 
@@ -77,14 +80,17 @@ def checked_requirements(folder: Path, packages: Collection[str]) -> list[str]:
 
 
 def requirements_text(names: Iterable[str], own_lines: Iterable[str] = ()) -> str:
-    """Each at the version that is installed here, and then the user's own lines."""
+    """Write requirements.txt: each name pinned to its installed version, then the user's lines."""
     python = f"# For Python {sys.version_info.major}.{sys.version_info.minor}."
     lines = python, *(f"{name}=={metadata.version(name)}" for name in names), *own_lines
     return "".join(f"{line}\n" for line in lines)
 
 
 def users_lines(text: str, ours: Collection[str]) -> list[str]:
-    """The lines of a requirements.txt, but for its first and the pins that an export wrote."""
+    """Return the lines that the user added to a requirements.txt.
+
+    `ours` names the distributions that an export pinned.
+    """
 
     def is_ours(line: str) -> bool:
         pin = re.fullmatch(r"\s*([\w.-]+)==[\w.+!]+\s*", line)
@@ -94,6 +100,7 @@ def users_lines(text: str, ours: Collection[str]) -> list[str]:
 
 
 def _with_dependencies(names: Iterable[str]) -> set[str]:
+    """Return these distributions and all that they depend on, without extras."""
     found, waiting = set[str](), [*names]
     while waiting:
         if (name := canonicalize_name(waiting.pop())) in found:
