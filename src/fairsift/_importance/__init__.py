@@ -1,1 +1,1 @@
-"""Feature importance per original column."""
+"""Feature importance for each original column, with confidence intervals."""

@@ -1,4 +1,4 @@
-"""What each column adds to the gaps between groups, and how much it reveals of them."""
+"""What each column adds to the gaps between groups, and how well it predicts the groups."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,7 +24,12 @@ def disparities(
     targets: Floats,
     rng: np.random.Generator,
 ) -> list[list[Disparity]]:
-    """[unit][attribute]. Of several classes, each gap is that of the class where it is widest."""
+    """Return [unit][attribute]: how much each gap falls when the unit is permuted.
+
+    The changes have bootstrap intervals. With several classes, each gap is that of the class where
+    it is widest. `reveals` is the highest AUC with which one of the unit's columns predicts a
+    group.
+    """
     held_out = problem.take(shuffled.rows)
     outcomes = targets[shuffled.rows].T > 0
     resampler = Resampler(held_out, 1, rng, most_draws=FEW_DRAWS)
@@ -58,7 +63,10 @@ def disparities(
 
 
 def _revealed(problem: Problem, attribute: Attribute) -> Floats:
-    """NaN where every group is too small to pick out."""
+    """Return the AUC with which each column predicts a group of the attribute.
+
+    It is NaN if every group is too small to test.
+    """
     found = strengths(problem.features, group_targets(attribute, MOST_PROXY_GROUPS))
     aucs = {each.column: each.auc for each in found}
     return np.array([aucs.get(name, np.nan) for name in problem.features.names])

@@ -1,4 +1,4 @@
-"""The methods that read a forest's own splits."""
+"""Impurity-based importances: mean decrease in Gini impurity, in bag and out of bag."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,45 +18,60 @@ from fairsift._importance.subject import (
     ImportanceSettings,
     Subject,
     forest_seed,
+    half_width_of,
     mean_of,
-    reach_of,
 )
 
-# Two rows that happen to look alike count twice: each is in the bag while the other is out.
-_BOTH_WAYS = 2.0
+# The variance across rows is doubled, because a chance similarity between two rows counts twice:
+# each is in the bag of some trees while the other is out of it.
+_OOB_VARIANCE_FACTOR = 2.0
+# With weights or people, the trees share at most this many subsamples. The limit is a judgement.
 _MOST_BAGS = 50
 _U = np.uint64
 
 
 def classic_impurity(subject: Subject, settings: ImportanceSettings) -> Importances:
-    """Shares of the fall in Gini impurity. Intervals cover only the randomness of the trees."""
+    """Return the mean decrease in impurity (MDI), as in scikit-learn's `feature_importances_`.
+
+    Each tree's decreases in Gini impurity are normalised to add up to 1, and then averaged. The
+    intervals cover only the randomness of the trees.
+    """
     seed = forest_seed(settings.seed, 0)
     trees = subject.grow(subject.ranked(settings), subject.labels, settings, seed, subject.weights)
     by_column = trees.impurity_decreases(len(subject.unit_of))
     falls = np.column_stack([by_column[:, list(unit)].sum(axis=1) for unit in subject.units])
     totals = falls.sum(axis=1, keepdims=True)
     found = mean_of(falls / np.where(totals > 0, totals, 1))
-    # Trees that made no split have no shares to give.
+    # A tree without a split adds zeros, so the means are normalised again.
     splitting = float(found.values.sum()) or 1.0
     return Importances(found.values / splitting, found.reach / splitting)
 
 
 def oob_impurity(subject: Subject, settings: ImportanceSettings) -> Importances:
-    """The fall in impurity that out-of-bag rows bear out (Zhou and Hooker, arXiv:1903.05179)."""
+    """Return the out-of-bag decrease in Gini impurity (Zhou and Hooker, arXiv:1903.05179).
+
+    A node's impurity is 1 - sum over the classes of p_in_bag * p_out_of_bag, so that a split on
+    noise gains nothing on average.
+    """
     credits = oob_credits(subject, subject.ranked(settings), subject.labels, settings, 0)
-    return subject.mean(credits, _BOTH_WAYS)
+    return subject.mean(credits, _OOB_VARIANCE_FACTOR)
 
 
 def null_calibrated(
     subject: Subject, settings: ImportanceSettings, on_refit: Callable[[int], None] | None = None
 ) -> Importances:
-    """Out-of-bag impurity, against that of forests grown on shuffled outcomes.
+    """Return out-of-bag impurity importance minus its mean over refits on permuted outcomes.
 
-    Classic impurity would not do here. Its total is fixed, so what a strong column gains the
-    others lose, and real columns with many levels can end below their shuffled selves.
+    This is the permutation test of Altmann and others (2010), with Westfall and Young's p-values.
+    The interval is the wider of the observed value's and the null values' prediction interval.
+
+    Classic impurity would not do here. Its total is fixed, so what a strong column gains the others
+    lose, and an informative column with many levels can score below its own null values.
     """
     table = subject.ranked(settings)
-    observed = subject.mean(oob_credits(subject, table, subject.labels, settings, 0), _BOTH_WAYS)
+    observed = subject.mean(
+        oob_credits(subject, table, subject.labels, settings, 0), _OOB_VARIANCE_FACTOR
+    )
     serial = replace(settings, n_threads=1)
 
     def refit(number: int) -> Floats:
@@ -70,32 +85,35 @@ def null_calibrated(
             if on_refit:
                 on_refit(len(refits))
     null = np.array(refits)
-    by_chance = reach_of(null.std(axis=0, ddof=1) * np.sqrt(1 + 1 / len(null)), len(null))
+    null_half_width = half_width_of(
+        null.std(axis=0, ddof=1) * np.sqrt(1 + 1 / len(null)), len(null)
+    )
     return Importances(
         observed.values - null.mean(axis=0),
-        np.maximum(by_chance, observed.reach),
+        np.maximum(null_half_width, observed.reach),
         step_down_p_values(observed.values, null),
     )
 
 
 def _shuffled_labels(subject: Subject, rng: np.random.Generator) -> Ints:
-    """Each person takes all the outcomes of another who has as many rows."""
+    """Permute the outcomes. With people, whole people who have equally many rows are permuted."""
     people = subject.people
     if people is None:
         return rng.permutation(subject.labels)
     sizes = np.bincount(people)
     places = rng.permutation(len(sizes))
-    own, lent = (np.lexsort((order, sizes[people])) for order in (people, places[people]))
+    own, permuted = (np.lexsort((order, sizes[people])) for order in (people, places[people]))
     labels = np.empty_like(subject.labels)
-    labels[own] = subject.labels[lent]
+    labels[own] = subject.labels[permuted]
     return labels
 
 
 def step_down_p_values(observed: Floats, null: Floats) -> Floats:
-    """Westfall and Young's p-values, which bound the chance of any false discovery.
+    """Return Westfall and Young's step-down max-T p-values, which control family-wise error.
 
-    Each column is put on its own scale first, or those with many levels would set the bar for
-    all. The observed row counts towards that scale, which keeps the rows exchangeable.
+    `null` is [permutation, unit]. Each unit is standardised first, or those with many levels would
+    dominate the maximum. The observed values count towards that mean and standard deviation, which
+    keeps them exchangeable with the null values.
     """
     rows = np.vstack([observed, null])
     spread = rows.std(axis=0)
@@ -111,7 +129,10 @@ def step_down_p_values(observed: Floats, null: Floats) -> Floats:
 def oob_credits(
     subject: Subject, table: RankedTable, labels: Ints, settings: ImportanceSettings, number: int
 ) -> Floats:
-    """[row, unit], from the forest of this number. The mean over the rows is the importance."""
+    """Grow a forest, and return [row, unit]: each row's part in the out-of-bag importance.
+
+    The mean over the rows is the importance. `number` selects the forest's seed.
+    """
     seed = forest_seed(settings.seed, number)
     credits = np.zeros((len(labels), len(subject.units)))
     weights = np.ones(len(labels)) if subject.weights is None else np.array(subject.weights)
@@ -126,7 +147,7 @@ def oob_credits(
 def _trees_and_left_out(
     subject: Subject, table: RankedTable, labels: Ints, settings: ImportanceSettings, seed: int
 ) -> Iterator[tuple[Trees, int, Ints]]:
-    """Each tree as a forest and a place in it, with the rows that are out of its bag."""
+    """Yield each tree as (its forest, its index there, its out-of-bag rows)."""
     n_rows, n_trees = len(labels), settings.forest.n_trees
     if subject.weights is None and subject.people is None:
         trees = subject.grow(table, labels, settings, seed)
@@ -134,7 +155,9 @@ def _trees_and_left_out(
             drawn, _ = draw_trees(seed, range(tree, tree + 1), n_rows, None)
             yield trees, tree, np.flatnonzero(drawn[0] == 0)
         return
-    # A tree's own bootstrap would seldom leave out a heavy row, and never a whole person.
+    # A tree's own bootstrap would seldom leave out a heavy row, or all of a person's rows. So
+    # groups of trees are grown on a subsample of 1 - 1/e of the people, the share that a bootstrap
+    # draws.
     people = np.arange(n_rows) if subject.people is None else subject.people
     n_people, rng = people.max() + 1, generator(seed, Draw.BAGS)
     for bag in np.array_split(np.arange(n_trees), min(n_trees, _MOST_BAGS)):
@@ -170,11 +193,15 @@ def add_oob_credits(
     unit_of: Array,
     credits: Array,
 ) -> None:
-    """Add to `credits[row, unit]` the row's part in one tree's fall in out-of-bag impurity.
+    """Add to `credits[row, unit]` each row's part in one tree's out-of-bag impurity decrease.
 
-    A node's purity is the sum, over the classes, of its in-bag count times its out-of-bag share.
-    Each row adds its class's count over the weight of out-of-bag rows. Taking off what a row of
-    that node adds on average leaves every total as it is, and makes the parts fit for a variance.
+    A node's purity is the sum, over the classes, of its in-bag count times its out-of-bag share. So
+    each out-of-bag row adds its class's in-bag count, divided by the node's out-of-bag weight. The
+    credits are centred on their mean under the parent's in-bag class shares. That leaves each
+    split's total unchanged, and lets a variance be estimated from the rows' credits.
+
+    A first pass finds the out-of-bag weight of each node, and a second credits the rows. A split is
+    skipped if one of its children has no out-of-bag row.
     """
     reached = np.zeros(end - root)
     rows, places = np.empty(len(out_of_bag), np.uint32), np.empty(len(out_of_bag), np.uint32)

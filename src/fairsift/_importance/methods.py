@@ -1,4 +1,4 @@
-"""Each method by its name, and what its numbers mean."""
+"""The importance methods by name, and what each one's numbers mean."""
 
 from collections.abc import Callable
 
@@ -18,13 +18,18 @@ MEASURES = {
     "impurity": "Share of the fall in Gini impurity on the training rows",
 }
 REGRESSION_MEASURE = "Rise in squared error on held-out rows when the column is shuffled"
-# Levels differ widely when one column has this many times as many as another.
+# Impurity importance gets a warning when one column has this many times as many levels as another.
+# The ratio is a judgement.
 WIDELY = 4
 
 
 def forest_importances(
     subject: Subject, settings: ImportanceSettings, on_refit: Callable[[int], None] | None = None
 ) -> Importances:
+    """Measure importances on our own forest, by the method that the settings name.
+
+    `on_refit` is called with the number of refits done so far, for the "null" method.
+    """
     if settings.method == "impurity":
         return classic_impurity(subject, settings)
     if settings.method == "oob-impurity":
@@ -38,7 +43,10 @@ def forest_importances(
 
 
 def level_bias_notices(table: Table) -> list[Notice]:
-    """For the classic method. Each different number is a level, and so is being missing."""
+    """Warn that impurity importance is biased if the columns' numbers of levels differ widely.
+
+    Each distinct number counts as a level, and so does being missing.
+    """
     counts = {column.name: len(np.unique(column.values)) for column in table.columns}
     varying = sorted((name for name in counts if counts[name] > 1), key=counts.__getitem__)
     if not varying or counts[varying[-1]] < WIDELY * counts[varying[0]]:

@@ -1,4 +1,4 @@
-"""Columns that say much the same, and so hide each other's importance."""
+"""Finding strongly associated columns, which hide each other's importance."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,7 +8,10 @@ from fairsift._arrays import Floats
 from fairsift._errors import InputError, Notice
 from fairsift._io.table.columns import Column, Table
 
+# An association of 0.7 or more is strong, by the usual rule of thumb for correlations.
 STRONG = 0.7
+# These limits are judgements. They bound the length of a warning, and the time and memory of
+# `associations`, which is quadratic in the number of directions (see `_directions`).
 MOST_COLUMNS = 2_000
 MOST_WARNINGS = 5
 _MOST_ROWS = 3_000
@@ -17,10 +20,16 @@ _MOST_DIRECTIONS = 6_000
 
 
 def associations(table: Table) -> Floats:
-    """[column, column], from 0 to 1, less what chance would give.
+    """Return the matrix [column, column] of bias-corrected associations, from 0 to 1.
 
-    One formula gives Spearman's correlation for two numbers, the correlation ratio for a number
-    and a category, and Cramér's V for two categories.
+    One formula gives the absolute Spearman correlation for two numbers, the correlation ratio for a
+    number's ranks and a category, and Cramér's V for two categories:
+
+        sqrt((S - E) / (min(d1, d2) - E)),  with E = d1 * d2 / (n - 1)
+
+    S is the sum of squared inner products between the two columns' `_directions`, d1 and d2 are
+    their degrees of freedom, and E is the expectation of S for independent columns. A sample of the
+    rows is used.
     """
     sample = table.take(np.random.default_rng(0).permutation(table.n_rows)[:_MOST_ROWS])
     most_levels = min(_MOST_LEVELS, max(2, _MOST_DIRECTIONS // len(table.columns)))
@@ -35,12 +44,16 @@ def associations(table: Table) -> Floats:
 
 
 def _directions(column: Column, most_levels: int) -> tuple[Floats, int]:
-    """Centred and scaled [direction, row], and how many of them are independent."""
+    """Return a column as centred, scaled vectors [direction, row], and its degrees of freedom.
+
+    A number gives one vector, of its ranks. A category gives one for each level's dummy.
+    """
     _, level, counts = np.unique(column.values, return_inverse=True, return_counts=True)
     if not column.is_categorical:
         ranks = (np.cumsum(counts) - counts / 2)[level] - len(level) / 2
         return ranks[None] / (np.linalg.norm(ranks) or 1), int(len(counts) > 1)
-    # Rare levels are pooled, since a level of one row explains that row in any other column.
+    # Levels with fewer than five rows are pooled, since a level of one row would predict that row
+    # perfectly in any other column.
     place = np.argsort(np.argsort(-counts, kind="stable"))
     n_common = min(most_levels - 1, int((counts >= 5).sum()))
     pooled = np.minimum(place, n_common)[level]
@@ -50,7 +63,7 @@ def _directions(column: Column, most_levels: int) -> tuple[Floats, int]:
 
 
 def related_sets(table: Table) -> list[tuple[int, ...]]:
-    """Sets of two or more columns, joined while their average association is strong."""
+    """Return the sets of two or more strongly associated columns, by average-linkage clustering."""
     if not 1 < len(table.columns) <= MOST_COLUMNS:
         return []
     distances = 1 - associations(table)[np.triu_indices(len(table.columns), 1)]
@@ -64,7 +77,7 @@ def related_sets(table: Table) -> list[tuple[int, ...]]:
 
 
 def units_of(table: Table, sets: Iterable[Sequence[int]]) -> tuple[tuple[int, ...], ...]:
-    """These sets, and every other column alone, in the table's order."""
+    """Return the units: these sets of columns, and every other column alone, in table order."""
     units = [tuple(sorted(set(each))) for each in sets if len(each)]
     uses = np.bincount([c for unit in units for c in unit], minlength=len(table.columns))
     if uses.max() > 1:
@@ -75,7 +88,7 @@ def units_of(table: Table, sets: Iterable[Sequence[int]]) -> tuple[tuple[int, ..
 
 
 def related_notices(table: Table, apart: Sequence[tuple[int, ...]], remedy: str) -> list[Notice]:
-    """About sets of related columns that were measured apart."""
+    """Warn about the sets of related columns in `apart`, whose members were measured separately."""
     if len(table.columns) > MOST_COLUMNS:
         message = f"With over {MOST_COLUMNS:,} columns, related ones are not looked for."
         return [Notice("related", None, message)]

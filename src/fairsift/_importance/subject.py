@@ -1,4 +1,4 @@
-"""What importances are measured on, and the form in which every method gives them."""
+"""The data on which importances are measured, and the result that every method returns."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -22,12 +22,13 @@ from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.labels import as_categorical
 from fairsift._models.forest_learner import ForestLearner, forest_learner
 
+# The most classes that an outcome may have, and the fewest rows. Both limits are judgements.
 MOST_CLASSES = 100
 FEWEST_ROWS = 10
 
 
 class Draw(IntEnum):
-    """Random streams below a seed. Changing a number changes every seeded answer."""
+    """The independent random streams of one seed. Changing a number changes seeded results."""
 
     FOLDS = 1
     FORESTS = 2
@@ -39,7 +40,7 @@ class Draw(IntEnum):
 
 @dataclass(frozen=True)
 class ImportanceSettings(ImportanceOptions):
-    """`forest` holds the settings of the learner whose trees are read."""
+    """The user's options, with the seed, the number of threads and the forest's settings."""
 
     seed: int = 0
     forest: LearnerSettings = field(default_factory=LearnerSettings)
@@ -56,9 +57,10 @@ def forest_seed(seed: int, number: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """Columns and each row's class. `units` lists the columns that share each importance.
+    """The data on which importances are measured: the columns, and each row's class.
 
-    `weights` have a mean of 1. `people` numbers each row's person from 0.
+    A *unit* is a column, or a group of columns, that gets one importance. `units` lists each one's
+    columns. `weights` have a mean of 1, and `people` numbers each row's person from 0.
     """
 
     features: Table
@@ -74,12 +76,14 @@ class Subject:
 
     @cached_property
     def unit_of(self) -> Ints:
+        """The number of each column's unit."""
         unit_of = np.empty(len(self.features.columns), np.uint32)
         for unit, columns in enumerate(self.units):
             unit_of[list(columns)] = unit
         return unit_of
 
     def ranked(self, settings: ImportanceSettings, rows: Ints | None = None) -> RankedTable:
+        """Return the given rows, or all of them, as the integer codes on which the forest grows."""
         table = self.features if rows is None else self.features.take(rows)
         return rank_columns(table.columns, one_hot=settings.learner.coding == "one-hot")
 
@@ -91,7 +95,7 @@ class Subject:
         seed: int,
         weights: Floats | None = None,
     ) -> Trees:
-        """`labels` and `weights` are those of the table's rows."""
+        """Grow a forest on the table. `labels` and `weights` are those of the table's rows."""
         return grow_trees(
             table,
             labels,
@@ -106,47 +110,52 @@ class Subject:
     def mean(
         self, parts: Floats, variance_factor: float, rows: Ints | None = None
     ) -> "Importances":
-        """The weighted mean of [row, unit], for which each person is one observation."""
+        """Return the weighted mean of `parts[row, unit]` over the rows, with a 95% interval.
+
+        The variance is cluster-robust, with each person as a cluster, and is multiplied by
+        `variance_factor`. `rows` says which rows `parts` holds, if not all of them in order.
+        """
         if self.weights is None and self.people is None:
             return mean_of(parts, variance_factor)
         rows = np.arange(len(parts)) if rows is None else rows
         weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
         people = np.unique(rows if self.people is None else self.people[rows], False, True)[1]
         values, shares = np.average(parts, 0, weights), weights / weights.sum()
-        pulls = [
+        cluster_residuals = [
             np.bincount(people, shares * (part - v))
             for part, v in zip(parts.T, values, strict=True)
         ]
-        # Kish's count of equal, independent observations.
+        # Kish's effective sample size: 1 / sum of the clusters' squared shares of the weight.
         count = max(2.0, 1 / np.square(np.bincount(people, shares)).sum())
-        variance = np.square(pulls).sum(axis=1) * count / (count - 1) * variance_factor
-        return Importances(values, reach_of(np.sqrt(variance), count))
+        variance = np.square(cluster_residuals).sum(axis=1) * count / (count - 1) * variance_factor
+        return Importances(values, half_width_of(np.sqrt(variance), count))
 
 
 class Importances(NamedTuple):
-    """One entry for each unit. `reach` is half the width of its 95% interval."""
+    """Each unit's importance. `reach` is the half-width of its 95% confidence interval."""
 
     values: Floats
     reach: Floats
     p_values: Floats | None = None
 
 
-def reach_of(spread: Floats, n_observations: float) -> Floats:
-    """From a standard error, by Student's t."""
-    return stdtrit(n_observations - 1, 0.975) * spread
+def half_width_of(standard_error: Floats, n_observations: float) -> Floats:
+    """Return the half-width of a 95% interval: Student's t(0.975, n - 1) * standard error."""
+    return stdtrit(n_observations - 1, 0.975) * standard_error
 
 
 def mean_of(parts: Floats, variance_factor: float = 1.0) -> Importances:
-    """The mean of [observation, unit]."""
-    spread = parts.std(axis=0, ddof=1) * np.sqrt(variance_factor / len(parts))
-    return Importances(parts.mean(axis=0), reach_of(spread, len(parts)))
+    """Return the mean of `parts[observation, unit]`, with a t interval for independent rows."""
+    standard_error = parts.std(axis=0, ddof=1) * np.sqrt(variance_factor / len(parts))
+    return Importances(parts.mean(axis=0), half_width_of(standard_error, len(parts)))
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """Each row's position in `classes`. The favourable class, if one was named, is the second.
+    """The outcome as classes: `labels` has each row's position in `classes`.
 
-    `merged` says that a rule put several values into one class.
+    The favourable class, if one was named, is the second. `merged` says that a rule put several
+    values into one class.
     """
 
     classes: tuple[str, ...]
@@ -156,7 +165,10 @@ class Outcome:
 
 
 def outcome_from(target: Column, favourable: str | None) -> Outcome:
-    """From a column without missing values."""
+    """Convert a target column without missing values to classes.
+
+    With a `favourable` value or rule there are two classes, and otherwise one for each value.
+    """
     labelled = as_categorical(target)
     present, labels = np.unique(labelled.values, return_inverse=True)
     classes = tuple(labelled.levels[level] for level in present)
@@ -182,7 +194,7 @@ def outcome_from(target: Column, favourable: str | None) -> Outcome:
 
 
 def rows_with_outcome(target: Column, weight: Column | None = None) -> Ints:
-    """Those of no weight count for nothing, so they go too."""
+    """Return the rows that have an outcome and whose weight is not 0, and refuse too few."""
     is_weightless = weight is not None and not weight.is_categorical and weight.values == 0
     rows = np.flatnonzero(~(target.missing | is_weightless))
     if len(rows) < FEWEST_ROWS:
@@ -194,5 +206,5 @@ def rows_with_outcome(target: Column, weight: Column | None = None) -> Ints:
 
 
 def any_split(target: Column) -> str:
-    """A rule that splits any outcome in two, for building a problem whose outcome is not read."""
+    """Return some rule that splits the outcome in two, for a `Problem` that never reads it."""
     return "=" + labels_of(target.take(np.flatnonzero(~target.missing)[:1]))[0]
