@@ -1,4 +1,4 @@
-"""Finding a study's data files: in a folder, in the download cache, or at their address."""
+"""Finding a study's data files: in a folder, in the download cache, or by downloading them."""
 
 import hashlib
 import logging
@@ -16,7 +16,10 @@ _TIMEOUT_SECONDS = 30
 
 @dataclass(frozen=True)
 class DataFile:
-    """With `data_dir`, the file is looked for there alone, and nothing is downloaded."""
+    """One data file of a study. `key` is its place in the study file, for messages.
+
+    With `data_dir`, the file is looked for only there, and nothing is downloaded.
+    """
 
     key: str
     source: Source
@@ -24,10 +27,15 @@ class DataFile:
     data_dir: Path | None
 
     def checksum(self) -> str:
-        """A pinned one needs no file, so stored results can be shown without their data."""
+        """Return the file's SHA-256.
+
+        A checksum from the study file is used as it is, so stored results can be shown without
+        their data.
+        """
         return (self.source.sha256 or _sha256(self.path())).lower()
 
     def path(self) -> Path:
+        """Return the file's path, after downloading it if need be and verifying any checksum."""
         path, pinned = self.local(), self.source.sha256
         if path is None or (self._may_download and path == self._cached()):
             # Pooch checks a cached copy, and replaces one that is damaged.
@@ -40,7 +48,7 @@ class DataFile:
         return path
 
     def local(self) -> Path | None:
-        """Where the file is, if it needs no download."""
+        """Return the file's path if it is on this machine, and otherwise None."""
         folder = self.data_dir or self.study_dir
         if folder is not None and (path := folder / self.source.file).is_file():
             return path
@@ -51,6 +59,7 @@ class DataFile:
         return self.source.url is not None and self.data_dir is None
 
     def _cached(self) -> Path:
+        """Return the file's path in the download cache, where it is named by its checksum."""
         import pooch
 
         folder = os.environ.get(CACHE_VARIABLE) or pooch.os_cache("fairsift") / "data"
@@ -87,7 +96,7 @@ class DataFile:
 
 
 def data_files(study: Study, dataset: str, data_dir: Path | None) -> list[DataFile]:
-    """The data set's file, and then its test file if it has one."""
+    """Return the data set's file, followed by its test file if it has one."""
     recipe, key = study.datasets[dataset], f"datasets.{dataset}"
     files = [DataFile(key, recipe, study.folder, data_dir)]
     if recipe.test:

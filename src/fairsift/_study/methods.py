@@ -18,7 +18,10 @@ _LEARNER_KEYS = list(declared(LearnerSettings))
 
 @dataclass(frozen=True)
 class Judge:
-    """The final learner. With an approval rate, that replaces the learner's cut-off."""
+    """The final learner, which is fitted on the selected columns and scored on the outer fold.
+
+    An approval rate, if given, replaces the learner's cut-off.
+    """
 
     learner: Learner
     approval_rate: float | None = None
@@ -31,17 +34,17 @@ class Judge:
 
 @dataclass(frozen=True)
 class Method:
-    """`settings` is None for the method that keeps every column."""
+    """A way to select columns, and its judge. `settings` is None if it keeps every column."""
 
     name: str
     settings: Settings | None
     judge: Judge
 
     def description(self) -> dict[str, Any]:
-        """What decides the selection.
+        """Return the settings that determine the selection.
 
-        The declared defaults are the paper's, which never change, so leaving them out lets stored
-        results outlive the arrival of a new setting.
+        The declared defaults are the paper's, which never change. They are left out, so that stored
+        results stay valid when a new setting is added.
         """
         if self.settings is None:
             return {"strategy": ALL_FEATURES}
@@ -55,7 +58,7 @@ class Method:
 
 
 def judge_from(table: Mapping[str, Any], key: str = "judge") -> Judge:
-    """What the table leaves out is the paper's, whatever the default strategy may be."""
+    """Build a judge from its table. Settings that the table leaves out are the paper's."""
     allowed = (*_LEARNER_KEYS, "approval_rate")
     return _method(key, table, allowed, strategy=PAPER_STRATEGY)[1]
 
@@ -63,7 +66,10 @@ def judge_from(table: Mapping[str, Any], key: str = "judge") -> Judge:
 def method_from(
     name: str, table: Mapping[str, Any], *, scale_neighbours: bool, judge: Judge | None = None
 ) -> Method:
-    """The strategy is the one of the method's own name, unless the table names another."""
+    """Build a method from its table. The strategy is the method's name, unless the table gives one.
+
+    The study's own `judge`, if there is one, replaces the method's learner as the final learner.
+    """
     key = f"methods.{name}"
     choices = {setting: value for setting, value in table.items() if setting != "strategy"}
     strategy, known = table.get("strategy", name), (ALL_FEATURES, *STRATEGIES)
@@ -81,6 +87,7 @@ def method_from(
 def _method(
     key: str, table: Mapping[str, Any], allowed: Collection[str], **given: Any
 ) -> tuple[Settings, Judge]:
+    """Check a table's keys, and build its settings and judge. `given` supplies defaults."""
     known = {word: each for word, each in spellings(Settings).items() if each.name in allowed}
     for word, value in table.items():
         if word not in known:
@@ -89,7 +96,8 @@ def _method(
             wanted = "cannot be" if isinstance(value, bool) else "must be"
             raise InputError(f"{key}.{word}: it {wanted} true or false.")
     if table.get("learner") == "boosting":
-        given["coding"] = "one-hot"  # What format 1 of the study file means by that name.
+        # In format 1 of the study file, "boosting" implies one-hot coding.
+        given["coding"] = "one-hot"
     try:
         settings = settings_from(**{**given, **table})
         return settings, Judge(make_learner(settings.model), settings.goal.approval_rate)

@@ -1,4 +1,4 @@
-"""A data set with one sensitive attribute, and its outer folds."""
+"""A *pair* is a data set with one sensitive attribute. This module loads pairs and splits them."""
 
 import re
 from collections.abc import Iterator
@@ -23,6 +23,7 @@ from fairsift._io.table.stack import stack
 from fairsift._study.files import data_files
 from fairsift._study.spec import DataSet, Study
 
+# Regular expressions that turn the flags in a message into the keys of a study file.
 _KEY_OF_FLAG = (
     ("--day-first or --month-first", "read.day_first = true or false"),
     ("--decimal point", 'read.decimal = "."'),
@@ -36,7 +37,10 @@ _KEY_OF_FLAG = (
 
 @dataclass(frozen=True, eq=False)
 class OuterFold:
-    """`number` counts from 1. `seed` is that of every search and final learner in the fold."""
+    """One fold of the outer cross-validation.
+
+    `number` counts from 1. `seed` is that of every search and final learner in the fold.
+    """
 
     number: int
     train: Problem
@@ -46,9 +50,10 @@ class OuterFold:
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """`attribute` is as the study file spells it. A test file's rows come last in `problem`.
+    """A data set with one sensitive attribute, and its outer splits.
 
-    All pairs of a data set have the same rows, splits and seeds.
+    `attribute` is spelt as in the study file. A test file's rows come last in `problem`. All pairs
+    of a data set have the same rows, splits and seeds.
     """
 
     dataset: str
@@ -64,7 +69,10 @@ class Pair:
         return OuterFold(number, train, test, child_seed(self.seed, Stream.HOLDOUT, number))
 
     def rows_digest(self) -> str:
-        """Changes if the same file comes to be read or split in another way."""
+        """Return a short hash of the parsed rows and the splits.
+
+        It changes if the same file is read or split differently.
+        """
         problem = self.problem
         parts = [table_digest(problem.features), problem.outcome, problem.attributes[0].codes]
         return digest([*parts, problem.weights, *(split.test for split in self.splits)])[:8]
@@ -73,7 +81,10 @@ class Pair:
 def load_pairs(
     study: Study, dataset: str, data_dir: Path | None = None, copies_apart: bool = False
 ) -> dict[str, Pair]:
-    """The data set's pairs, by attribute. Files are downloaded if need be."""
+    """Load the data set's pairs, by attribute. Files are downloaded if need be.
+
+    With `copies_apart`, duplicate rows are not kept in the same fold.
+    """
     recipe, key = study.datasets[dataset], f"datasets.{dataset}"
     paths = [file.path() for file in data_files(study, dataset, data_dir)]
     options = replace(ReadOptions(**dict(recipe.read)), missing=tuple(recipe.read.missing))
@@ -124,7 +135,7 @@ def load_pairs(
 
 
 def _with_copies_apart(built: BuiltProblem) -> BuiltProblem:
-    """As the first release split them, for a folder that it began."""
+    """Let duplicate rows fall into different folds, to match stored results that were split so."""
     message = (
         "Some rows are copies of others, and this folder's folds put them on both sides, so its "
         "scores are too good. Run the study in a new folder, where copies stay together."
@@ -137,6 +148,7 @@ def _with_copies_apart(built: BuiltProblem) -> BuiltProblem:
 
 
 def _check_inner_folds(study: Study, pair: Pair) -> None:
+    """Refuse a method whose inner folds cannot be made within the first outer fold."""
     fold = pair.fold(1)
     for name, method in study.methods.items():
         if method.settings:
@@ -145,6 +157,7 @@ def _check_inner_folds(study: Study, pair: Pair) -> None:
 
 
 def _given_split(problem: Problem, is_test: Bools) -> tuple[Split, ...]:
+    """Return the one split that a test file defines. Both sides must have both outcomes."""
     for name, rows in ("file", ~is_test), ("test file", is_test):
         if len(np.unique(problem.outcome[rows])) < 2:
             raise InputError(f"The {name} needs rows of both outcomes. Check the target's labels.")
@@ -152,7 +165,10 @@ def _given_split(problem: Problem, is_test: Bools) -> tuple[Split, ...]:
 
 
 def _check_roles(key: str, recipe: DataSet, table: Table) -> None:
-    """Building the problem would find the same faults, but not say under which key."""
+    """Check the columns and rules that the data set names, and report a fault with its key.
+
+    Building the problem would find the same faults, but could not name the key.
+    """
     for role in "target", "weight", "person", "exclude", "require":
         names = getattr(recipe, role) or []
         with under_key(f"{key}.{role}"):
@@ -166,6 +182,7 @@ def _check_roles(key: str, recipe: DataSet, table: Table) -> None:
 
 @contextmanager
 def under_key(key: str) -> Iterator[None]:
+    """Prefix any `InputError` from the block with this key of the study file."""
     try:
         yield
     except InputError as error:
@@ -173,7 +190,7 @@ def under_key(key: str) -> Iterator[None]:
 
 
 def _with_keys(message: str) -> str:
-    """The reader's advice names flags, which a study file has as keys."""
+    """Replace the command-line flags in a message with the matching keys of a study file."""
     for flag, key in _KEY_OF_FLAG:
         message = re.sub(flag, key, message)
     return message

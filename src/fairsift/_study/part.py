@@ -1,4 +1,4 @@
-"""The part of a study that is to be run now."""
+"""The part of a study that one command runs."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,10 @@ from fairsift._study.spec import Study
 
 @dataclass(frozen=True)
 class Part:
-    """What is left empty is not limited. `first_folds` replaces those of the study file."""
+    """A selection of a study's data sets, attributes, methods and folds.
+
+    An empty field selects all. `first_folds` overrides the study file's.
+    """
 
     datasets: Sequence[str] = ()
     attributes: Sequence[str] = ()
@@ -17,7 +20,7 @@ class Part:
     first_folds: int | None = None
 
     def pairs(self, study: Study) -> dict[str, list[str]]:
-        """Attributes by data set."""
+        """Return the selected sensitive attributes of each selected data set."""
         datasets = _chosen("--dataset", self.datasets, study.datasets)
         known = dict.fromkeys(a for name in datasets for a in study.datasets[name].sensitive)
         wanted = _chosen("--attribute", self.attributes, known)
@@ -28,6 +31,7 @@ class Part:
         return _chosen("--method", self.methods, study.methods)
 
     def folds(self, study: Study, dataset: str) -> range:
+        """Return the numbers of the outer folds to run, counted from 1."""
         if self.first_folds is not None and self.first_folds < 1:
             raise InputError(f"--first-folds must be 1 or more, not {self.first_folds}.")
         n_folds = study.n_folds(dataset)
@@ -36,6 +40,7 @@ class Part:
 
 
 def _chosen(flag: str, wanted: Sequence[str], known: Collection[str]) -> list[str]:
+    """Return the wanted names, or all known ones if none is given, and refuse an unknown one."""
     for name in wanted:
         if name not in known:
             raise InputError(f"{flag}: the study has no {name!r}. {suggestion(name, known)}")

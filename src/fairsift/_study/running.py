@@ -1,4 +1,4 @@
-"""One call of a study: run what is asked for, with progress, and sum up all that is stored."""
+"""Running the requested part of a study with progress, and summarising all stored results."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
@@ -43,13 +43,14 @@ class StudyDisplay:
         self._done = self._total = 0
 
     def announce(self, planned: Sequence[Work]) -> None:
+        """Show the data's warnings, and count the results that are to come."""
         self._warn(notice for work in planned for notice in work.notices)
         self._total = sum(len(task.units) for work in planned for task in work.tasks)
         if not self._total:
             say(self._console, "Every result that was asked for is stored already.")
 
     def carry_out(self, planned: Sequence[Work]) -> None:
-        """On this machine."""
+        """Run the planned folds on this machine, storing and showing each result."""
         for work in planned:
             for task in work.tasks:
                 records = run_fold(task, self._draw)
@@ -83,8 +84,11 @@ def run_study(
     cluster: Cluster | None,
     display: StudyDisplay,
 ) -> StudyDocument:
-    """Ctrl-C gives the document of what is done, marked as interrupted."""
-    # A new folder is made only once the study has proved sound.
+    """Run the missing results of this part of the study, and summarise all that are stored.
+
+    After Ctrl-C it returns the document of what is done, marked as interrupted.
+    """
+    # A new folder is created only after planning has found no mistake in the study or its data.
     planned = None if out.exists() else plan(study, part, out, data_dir, jobs)
     with locked(out):
         if planned is None or any(out.glob("results/*")):
@@ -104,7 +108,10 @@ def run_study(
 
 
 def read_study(study: Study, out: Path, data_dir: Path | None = None) -> StudyDocument:
-    """Searches and downloads nothing, and works while another process runs the study."""
+    """Summarise a study's stored results, without searching or downloading.
+
+    It also works while another process is running the study.
+    """
     if not holds_a_study(out):
         raise InputError(f"{out} holds no results of a study. Name its folder with --out.")
     with ExitStack() as resources:
@@ -119,6 +126,11 @@ def read_study(study: Study, out: Path, data_dir: Path | None = None) -> StudyDo
 def _gather(
     study: Study, out: Path, data_dir: Path | None, *, may_read: bool, save: bool
 ) -> tuple[dict[str, Results], list[Notice]]:
+    """Load each data set's stored results, and return them with any notices.
+
+    With `may_read`, the data files that are at hand are read, to compute missing pooled records.
+    With `save`, those are stored.
+    """
     stored, notices = {}, []
     for dataset in study.datasets:
         if not Store(out, dataset).records:

@@ -1,4 +1,4 @@
-"""A study file: its keys, and reading it. Every mistake in one is reported under its key."""
+"""The schema of a study file, and reading one. Every mistake is reported with its key."""
 
 import re
 import tomllib
@@ -17,6 +17,7 @@ STUDY_FORMAT = 1
 PAPER = "paper"
 # Names become parts of file names.
 _NAME = re.compile(r"\w[\w.-]{0,63}")
+# Plain wording for pydantic's types of error.
 _TYPE_WORDS = {
     "missing": "it is missing",
     "int_type": "it must be a whole number",
@@ -31,7 +32,7 @@ _TYPE_WORDS = {
 
 
 def _as_text(value: object) -> object:
-    """TOML lets a label be written as 1 or true."""
+    """Convert a number or a boolean to text, since TOML lets a label be written as 1 or true."""
     if isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, int | float) else value
@@ -54,16 +55,22 @@ Names = Annotated[list[str], BeforeValidator(_as_list)]
 
 
 class Section(BaseModel):
+    """A table of the study file, which allows no unknown keys and no implicit conversions."""
+
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
 
 class Source(Section):
+    """A data file, and optionally its download address and checksum."""
+
     file: str = Field(min_length=1)
     url: str | None = None
     sha256: str | None = None
 
 
 class Reading(Section):
+    """The `read` table of a data set: how to parse its files."""
+
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
@@ -76,6 +83,8 @@ class Reading(Section):
 
 
 class DataSet(Source):
+    """A data set's files, and the roles of its columns."""
+
     test: Source | None = None
     target: str
     favourable: Annotated[str, BeforeValidator(_as_labels)]
@@ -91,11 +100,15 @@ class DataSet(Source):
 
 
 class MethodPairing(Section):
+    """A comparison of one method against another."""
+
     method: str
     against: str
 
 
 class StudyFile(Section):
+    """The study file as it is written."""
+
     format_version: int = Field(default=STUDY_FORMAT, ge=1)
     title: str = ""
     seed: int = Field(default=0, ge=0)
@@ -110,7 +123,11 @@ class StudyFile(Section):
 
 @dataclass(frozen=True)
 class Study:
-    """`folder` is where the file's own data lies; the shipped study has none."""
+    """A validated study, with its methods and comparisons resolved.
+
+    `folder` is that of the study file, where its data is looked for. It is None for the shipped
+    study.
+    """
 
     title: str
     seed: int
@@ -123,11 +140,12 @@ class Study:
     folder: Path | None
 
     def n_folds(self, dataset: str) -> int:
+        """Return the number of outer folds, which is 1 for a data set with its own test file."""
         return 1 if self.datasets[dataset].test else self.outer_folds
 
 
 def load_study(source: str | Path) -> Study:
-    """A study file, or the shipped one for the word `paper`."""
+    """Read a study file, or the shipped study if `source` is the word `paper`."""
     shipped = source == PAPER
     path = Path(__file__).with_name("paper.toml") if shipped else Path(source)
     try:
@@ -154,12 +172,13 @@ def _validated(document: dict[str, Any]) -> StudyFile:
     try:
         return StudyFile.model_validate(document)
     except ValidationError as error:
-        # A misspelt key is both unknown and missing, and the first says more.
+        # A misspelt key is reported as both unknown and missing, and the first is more helpful.
         faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         raise InputError(_in_words(faults[0])) from None
 
 
 def _in_words(fault: Mapping[str, Any]) -> str:
+    """Turn one of pydantic's errors into a message that begins with its key."""
     place = fault["loc"]
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place)[1:]
     if fault["type"] == "extra_forbidden":
@@ -169,6 +188,7 @@ def _in_words(fault: Mapping[str, Any]) -> str:
 
 
 def _keys_at(place: Iterable[str | int]) -> list[str]:
+    """Return the keys that are allowed in the table at this place in the file."""
     section: Any = StudyFile
     parts = iter(place)
     for part in parts:
@@ -180,6 +200,7 @@ def _keys_at(place: Iterable[str | int]) -> list[str]:
 
 
 def _section_in(annotation: Any) -> Any:
+    """Return the pydantic model within a type annotation, or None if there is none."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation
     return next(filter(None, map(_section_in, get_args(annotation))), None)
@@ -209,6 +230,7 @@ def _study(file: StudyFile, stem: str, folder: Path | None) -> Study:
 
 
 def _check_names(key: str, names: Iterable[str]) -> None:
+    """Refuse names that could not be used in file names, or that differ only in case."""
     seen: dict[str, str] = {}
     for name in names:
         if not _NAME.fullmatch(name):
@@ -242,7 +264,11 @@ def _check_source(key: str, source: Source) -> None:
 def _comparisons(
     given: list[MethodPairing] | None, methods: Mapping[str, Method]
 ) -> tuple[MethodPairing, ...]:
-    """By default every method against all features, or else against the first method."""
+    """Check the given comparisons, or make the default ones.
+
+    By default each method is compared with all-features or, if the study lacks that, with its first
+    method.
+    """
     if given is None:
         baseline = ALL_FEATURES if ALL_FEATURES in methods else next(iter(methods))
         return tuple(MethodPairing(method=m, against=baseline) for m in methods if m != baseline)

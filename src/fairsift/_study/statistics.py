@@ -1,4 +1,7 @@
-"""Scores over folds; wins, tests and correlations over pairs. Undefined scores take no part."""
+"""A study's statistics: scores over folds, and tests and correlations over pairs.
+
+Undefined scores are left out of all of them.
+"""
 
 import math
 from collections.abc import Sequence
@@ -13,6 +16,7 @@ from fairsift._metrics.measures import gmean
 from fairsift._metrics.rates import by_measure, gap, group_rates
 from fairsift._study.records import FoldRecord, PooledRecord, scores_of
 
+# Two points always lie on a line.
 FEWEST_TO_CORRELATE = 3
 
 # Stored scores are rounded, so differences finer than this are ties.
@@ -20,7 +24,10 @@ _DECIMALS = 7
 
 
 class Tally(NamedTuple):
-    """`significant` says on which side the method lies, if `p` is below ALPHA."""
+    """One method against another, over the pairs, on one measure.
+
+    `significant` says whether the method is better or worse, and is None unless `p` is below ALPHA.
+    """
 
     pairs: int
     wins: int
@@ -32,12 +39,14 @@ class Tally(NamedTuple):
 
 
 class Correlation(NamedTuple):
+    """Pearson's r, and the number of pairs that it rests on."""
+
     pairs: int
     r: float
 
 
 def mean_scores(records: Sequence[FoldRecord]) -> Scores:
-    """Each over the folds where it is defined, which are the same for every method."""
+    """Average each score over the folds where it is defined, which are the same for all methods."""
     by_fold = [scores_of(record.held_out.scores)._asdict() for record in records]
     means = {}
     for key in MEASURES:
@@ -47,7 +56,7 @@ def mean_scores(records: Sequence[FoldRecord]) -> Scores:
 
 
 def pooled_groups(records: Sequence[FoldRecord]) -> tuple[Floats, dict[str, Floats]]:
-    """Each group's weight, and its rates by measure."""
+    """Return each group's total weight and its rates by measure, over all the folds together."""
     tables = [[each.held_out.unknown, *each.held_out.groups.values()] for each in records]
     true_positives, false_positives, true_negatives, false_negatives = np.sum(tables, 0, float).T
     approved = np.column_stack([false_positives, true_positives])
@@ -56,7 +65,10 @@ def pooled_groups(records: Sequence[FoldRecord]) -> tuple[Floats, dict[str, Floa
 
 
 def scores_from_counts(records: Sequence[FoldRecord], pooled: PooledRecord | None) -> Scores:
-    """Of all the folds' held-out decisions together."""
+    """Score all the folds' held-out decisions together, from their summed confusion matrices.
+
+    Consistency cannot be computed from counts, so it comes from `pooled`, or is NaN without that.
+    """
     if len(records) == 1:
         return scores_of(records[0].held_out.scores)
     _, rates = pooled_groups(records)
@@ -72,7 +84,10 @@ def scores_from_counts(records: Sequence[FoldRecord], pooled: PooledRecord | Non
 
 
 def tally(scores: Sequence[float], against: Sequence[float]) -> Tally:
-    """With Wilcoxon's two-sided test, which leaves out the ties."""
+    """Count wins, ties and losses, and apply the two-sided Wilcoxon signed-rank test.
+
+    The test leaves out the ties.
+    """
     from scipy.stats import rankdata, wilcoxon
 
     ours, theirs = _both_defined(scores, against)
@@ -94,7 +109,7 @@ def tally(scores: Sequence[float], against: Sequence[float]) -> Tally:
 
 
 def correlation(first: Sequence[float], second: Sequence[float]) -> Correlation:
-    """Pearson's r, which is undefined if either score never varies."""
+    """Return Pearson's r, which is NaN if there are too few pairs or either score is constant."""
     x, y = _both_defined(first, second)
     if len(x) < FEWEST_TO_CORRELATE or not round(min(np.ptp(x), np.ptp(y)), _DECIMALS):
         return Correlation(len(x), math.nan)
@@ -102,5 +117,6 @@ def correlation(first: Sequence[float], second: Sequence[float]) -> Correlation:
 
 
 def _both_defined(first: Sequence[float], second: Sequence[float]) -> Floats:
+    """Return the two sequences as rows, without the positions where either is NaN."""
     both = np.array([first, second], dtype=np.float64)
     return both[:, ~np.isnan(both).any(axis=0)]

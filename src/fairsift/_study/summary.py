@@ -1,4 +1,4 @@
-"""Everything that is stored of a study, as the one document that all its outputs show."""
+"""Summarising a study's stored results in the one document from which all its outputs are made."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -33,7 +33,7 @@ def summarise(
     *,
     interrupted: bool = False,
 ) -> StudyDocument:
-    """`stored` is by data set, and may lack those that have no results."""
+    """Build the study's document. `stored` is by data set, and may omit those without results."""
     pairs = [
         _pair(study, dataset, attribute, stored.get(dataset))
         for dataset, recipe in study.datasets.items()
@@ -72,6 +72,7 @@ def summarise(
 
 
 def _pair(study: Study, dataset: str, attribute: str, results: Results | None) -> Entry:
+    """Summarise one pair, over the folds that all of its started methods have finished."""
     methods: dict[str, Entry] = {}
     folds: list[int] = []
     if results:
@@ -95,6 +96,7 @@ def _pair(study: Study, dataset: str, attribute: str, results: Results | None) -
 
 
 def _method(records: list[FoldRecord], results: Results) -> Entry:
+    """Summarise one method on one pair: mean and pooled scores, costs, groups and folds."""
     selections = [record.selection for record in records]
     sizes = [len(s.columns) if s.columns else s.candidates for s in selections]
     weights, rates = pooled_groups(records)
@@ -122,6 +124,7 @@ def _method(records: list[FoldRecord], results: Results) -> Entry:
 
 
 def _comparisons(study: Study, pairs: Sequence[Entry]) -> Iterator[Entry]:
+    """Yield the wins and the Wilcoxon test over the pairs, by comparison, basis and measure."""
     for compared, basis, measure in product(study.comparisons, BASES, MEASURES):
         names = compared.method, compared.against
         both = [pair["methods"] for pair in pairs if set(names) <= set(pair["methods"])]
@@ -130,6 +133,7 @@ def _comparisons(study: Study, pairs: Sequence[Entry]) -> Iterator[Entry]:
 
 
 def _correlations(study: Study, pairs: Sequence[Entry]) -> Iterator[Entry]:
+    """Yield Pearson's r over the pairs between each two fairness measures, by method and basis."""
     for name, basis, measures in product(study.methods, BASES, combinations(FAIRNESS_MEASURES, 2)):
         scores = [pair["methods"][name][basis] for pair in pairs if name in pair["methods"]]
         found = correlation(*([each[measure] for each in scores] for measure in measures))
@@ -138,6 +142,7 @@ def _correlations(study: Study, pairs: Sequence[Entry]) -> Iterator[Entry]:
 
 
 def _notices(results: Results) -> Iterator[Notice]:
+    """Warn of results from other settings or from an earlier strategy, and of undefined scores."""
     dataset = results.dataset
     if count := results.count_foreign():
         message = (

@@ -1,4 +1,4 @@
-"""Running what a study still lacks, here or on a cluster, and storing each result as it comes."""
+"""Planning and running a study's missing results, and storing each as it arrives."""
 
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -26,7 +26,7 @@ from fairsift._verdict.judge import ScoredModel
 
 @dataclass(frozen=True)
 class Work:
-    """What one data set still lacks."""
+    """The folds that remain to be run for one data set."""
 
     results: Results
     pairs: Mapping[str, Pair]
@@ -38,7 +38,10 @@ class Work:
 def plan(
     study: Study, part: Part, out: Path, data_dir: Path | None = None, jobs: int = 1
 ) -> list[Work]:
-    """Reads all the data that is needed, so that a mistake shows now and not hours later."""
+    """List the work that the folder's stored results do not cover.
+
+    It reads all the data that is needed, so that a mistake shows at once and not hours later.
+    """
     planned = []
     for dataset, attributes in part.pairs(study).items():
         results = Results(study, dataset, out, data_dir)
@@ -59,6 +62,11 @@ def plan(
 
 
 def checked_pairs(results: Results, data_dir: Path | None) -> dict[str, Pair]:
+    """Load a data set's pairs, and check that the stored results come from the same splits.
+
+    If the stored results do not match splits that keep duplicate rows together, splits that ignore
+    duplicates are tried.
+    """
     pairs = load_pairs(results.study, results.dataset, data_dir)
     if any(pair.problem.has_copies and results.has_other_rows(pair) for pair in pairs.values()):
         pairs = load_pairs(results.study, results.dataset, data_dir, copies_apart=True)
@@ -68,7 +76,10 @@ def checked_pairs(results: Results, data_dir: Path | None) -> dict[str, Pair]:
 
 
 def data_notices(pairs: Mapping[str, Pair]) -> list[Notice]:
-    """The study file alone decides the candidates, so a useless one is named but stays."""
+    """Return the warnings about a data set's rows and columns.
+
+    The study file alone decides the candidates, so a useless column is reported but not removed.
+    """
     first = next(iter(pairs.values()))
     columns = {c.name: c for pair in pairs.values() for c in pair.problem.features.columns}
     problem = replace(first.problem, features=Table(tuple(columns.values())))
@@ -84,7 +95,7 @@ def data_notices(pairs: Mapping[str, Pair]) -> list[Notice]:
 def _units(
     results: Results, pairs: Mapping[str, Pair], fold: int, wanted: Sequence[tuple[str, str]]
 ) -> tuple[Unit, ...]:
-    """Methods that differ in name alone are run once."""
+    """Return the searches to run on one fold. Methods that differ only in name are run once."""
     units: dict[tuple[str, str], Unit] = {}
     for attribute, name in wanted:
         key, method = results.keys[attribute, name], results.study.methods[name]
@@ -95,11 +106,13 @@ def _units(
 
 
 def store(work: Work, record: FoldRecord) -> None:
+    """Store a fold's result, and delete the log from which its search could have resumed."""
     work.results.store.add(record)
     shutil.rmtree(log_folder(work.logs, record.key, record.fold), ignore_errors=True)
 
 
 def lacks_pooling(results: Results) -> list[tuple[str, str, list[FoldRecord]]]:
+    """Return (attribute, method, records) wherever several folds have no pooled record yet."""
     return [
         (attribute, method, records)
         for attribute in results.study.datasets[results.dataset].sensitive
@@ -109,7 +122,11 @@ def lacks_pooling(results: Results) -> list[tuple[str, str, list[FoldRecord]]]:
 
 
 def pool(results: Results, pairs: Mapping[str, Pair], *, save: bool = True) -> None:
-    """No decision is stored, so pooled consistency and verdicts have the learners trained again."""
+    """Compute the missing pooled records: consistency and verdicts over all folds together.
+
+    Held-out decisions are not stored, so this refits each fold's final learner. Without `save`, the
+    records are kept only in memory.
+    """
 
     @cache
     def by_fold(attribute: str, method: str) -> dict[int, ScoredModel]:
@@ -147,7 +164,10 @@ def pool(results: Results, pairs: Mapping[str, Pair], *, save: bool = True) -> N
 def carry_out_on(
     cluster: Cluster, planned: Sequence[Work], finished: Callable[[str, FoldRecord], None]
 ) -> None:
-    """All data sets at once, the largest folds first, so that none of them is left to the end."""
+    """Run the planned folds of all data sets on a cluster, and then pool them.
+
+    The largest folds go first, so that no long one is left to the end.
+    """
     folds = [(work, task) for work in planned for task in work.tasks]
     folds.sort(key=lambda fold: -sum(unit.pair.problem.n_rows for unit in fold[1].units))
     with dask_pool(cluster, partial(_run_fold, [task for _, task in folds])) as workers:
@@ -155,9 +175,10 @@ def carry_out_on(
         while n_done < len(folds):
             results = workers.collect(POLL_SECONDS)
             n_done += len(results)
-            # A fold fills a worker, so no more are under way than there are workers.
+            # A fold uses all of a worker's threads, so at most one per worker is in progress.
             while n_sent < min(len(folds), n_done + max(1, len(workers.addresses))):
-                # Offered a list, Dask picks the least busy. Otherwise any with a free thread.
+                # Given a list of workers, Dask picks the least busy. Without one, it would pick any
+                # worker with a free thread.
                 workers.submit([n_sent], workers=workers.addresses, allow_other_workers=True)
                 n_sent += 1
             for position, records in results:
@@ -170,7 +191,7 @@ def carry_out_on(
 
 
 def _run_fold(tasks: Sequence[FoldTask], position: int) -> tuple[int, list[FoldRecord]]:
-    """A fold is one item, since its searches share their predictions."""
+    """Run one fold on a Dask worker, as one task because its searches share predictions."""
     from distributed import get_worker
 
     task = replace(tasks[position], jobs=get_worker().state.nthreads, logs=None)
