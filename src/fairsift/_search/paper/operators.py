@@ -1,4 +1,7 @@
-"""Starting, breeding and repairing populations: a row per individual, a bit per column."""
+"""Genetic operators: initialisation, tournament selection, crossover, mutation and repair.
+
+A population is a boolean matrix with a row for each individual and a bit for each gene.
+"""
 
 from collections.abc import Iterable
 
@@ -12,10 +15,16 @@ from fairsift._search.strategy import Space, Subset
 
 
 def subsets_of(population: Iterable[Bools]) -> list[Subset]:
+    """Convert each individual to the positions of its set bits."""
     return [tuple(bits.nonzero()[0].tolist()) for bits in population]
 
 
 def ramped_start(space: Space, settings: Settings, rng: Generator) -> Bools:
+    """Draw the first population by ramped initialisation, so that it has subsets of many sizes.
+
+    Individual i of P, counted from 0, has each bit set with probability min_p + i * (max_p - min_p)
+    / P.
+    """
     size = settings.search.population_size
     probabilities = np.linspace(
         settings.genetic.min_p, settings.genetic.max_p, size, endpoint=False
@@ -24,7 +33,10 @@ def ramped_start(space: Space, settings: Settings, rng: Generator) -> Bools:
 
 
 def draw_entrants(population_size: int, count: int, size: int, rng: Generator) -> Ints:
-    """`count` rows of `size` different individuals in random order, by Floyd's algorithm."""
+    """Draw the entrants of `count` tournaments, by Floyd's sampling algorithm.
+
+    Each row holds `size` distinct individuals in random order.
+    """
     entrants = np.empty((count, size), dtype=np.intp)
     for place, highest in enumerate(range(population_size - size, population_size)):
         drawn = rng.integers(highest + 1, size=count)
@@ -34,7 +46,10 @@ def draw_entrants(population_size: int, count: int, size: int, rng: Generator) -
 
 
 def tournament_winners(entrants: Ints, values: Floats, sizes: Ints, ranking: Ranking) -> Ints:
-    """In each row of entrants, the winner so far meets the next."""
+    """Return each tournament's winner. In a row of entrants, the winner so far meets the next.
+
+    `values` has each individual's scores, and `sizes` the sizes of the subsets, which break ties.
+    """
     winners = entrants[:, 0]
     for rivals in entrants.T[1:]:
         lost = ranking.beats(values[rivals], values[winners], sizes[rivals] < sizes[winners])
@@ -43,7 +58,10 @@ def tournament_winners(entrants: Ints, values: Floats, sizes: Ints, ranking: Ran
 
 
 def breed(parents: Bools, space: Space, settings: Settings, rng: Generator) -> Bools:
-    """Two children of each pair of consecutive parents."""
+    """Make two children from each pair of consecutive parents.
+
+    They come from uniform crossover, followed by bit-flip mutation and `repair`.
+    """
     first, second = parents[0::2], parents[1::2]
     crossed = rng.random((len(first), 1)) < settings.genetic.crossover_probability
     swapped = crossed & (rng.random(first.shape) < 0.5) & (first != second)
@@ -55,17 +73,18 @@ def breed(parents: Bools, space: Space, settings: Settings, rng: Generator) -> B
 def repair(
     population: Bools, space: Space, rng: Generator, inherited: Bools | bool = False
 ) -> Bools:
-    """Add the required columns, cut down to the limit, and give an empty individual one column.
+    """Make every individual valid: with the required genes, within the size limit, and not empty.
 
-    The cut is random, but takes `inherited` columns last: on a wide table, mutation adds so many
-    that a child would otherwise keep nothing of its parents.
+    An individual that is too large loses genes at random, but its `inherited` ones last. On a wide
+    table mutation adds so many genes that a child would otherwise keep nothing of its parents. An
+    empty individual gets one random gene.
     """
     repaired = population.copy()
     repaired[:, list(space.required)] = True
     if (repaired @ space.sizes > space.limit).any():
-        claims = np.where(repaired, rng.random(repaired.shape) + inherited, -1.0)
-        claims[:, list(space.required)] = np.inf
-        order = np.argsort(-claims, axis=1)
+        priorities = np.where(repaired, rng.random(repaired.shape) + inherited, -1.0)
+        priorities[:, list(space.required)] = np.inf
+        order = np.argsort(-priorities, axis=1)
         fits = np.take_along_axis(repaired, order, axis=1) & (
             np.cumsum(space.sizes[order], axis=1) <= space.limit
         )
