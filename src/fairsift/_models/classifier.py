@@ -15,7 +15,10 @@ from fairsift._scoring import class_scores, is_label
 
 
 def configured(config: Mapping[str, Any]) -> AbstractContextManager[Any]:
-    """Set scikit-learn's configuration, which belongs to a thread. Our forest has none."""
+    """Return a context that applies scikit-learn's configuration, which is per thread.
+
+    An empty configuration, as our forest has, avoids importing scikit-learn.
+    """
     if not config:
         return nullcontext()
     import sklearn
@@ -24,7 +27,7 @@ def configured(config: Mapping[str, Any]) -> AbstractContextManager[Any]:
 
 
 def favourable_class(estimator: Any, labels: tuple[Any, Any]) -> int:
-    """The position of the second of the labels among the estimator's classes."""
+    """Return the position of the favourable label, `labels[1]`, among the estimator's classes."""
     classes = getattr(estimator, "classes_", sorted(labels))
     return int(is_label(classes, labels[1]).tolist().index(True))
 
@@ -32,7 +35,7 @@ def favourable_class(estimator: Any, labels: tuple[Any, Any]) -> int:
 def own_scores(
     estimator: Any, labels: tuple[Any, Any], score_kind: str, config: Mapping[str, Any], X: Any
 ) -> Floats:
-    """The score of the favourable label, which is the second of the `labels`."""
+    """Return the estimator's score for the favourable label, `labels[1]`, uncalibrated."""
     if isinstance(estimator, Trees):
         return estimator.probabilities(forest_values(X))[:, 1]
     if score_kind == "decision":
@@ -46,16 +49,16 @@ def own_scores(
 def own_decisions(
     estimator: Any, labels: tuple[Any, Any], config: Mapping[str, Any], X: Any
 ) -> Bools:
-    """Whether its own `predict` gives the favourable label."""
+    """Return, for each row, whether the estimator's own `predict` gives the favourable label."""
     keywords, context = _call_settings(estimator, config)
     with context:
         return is_label(estimator.predict(X, **keywords), labels[1])
 
 
 def score_kind_of(estimator: Any, X: Any | None, config: Mapping[str, Any]) -> str:
-    """Whether it gives a "probability", a "margin" or only a "decision".
+    """Return whether the estimator gives a "probability", a "margin" or only a "decision".
 
-    With rows X, it is also checked that `predict_proba` gives what its name promises.
+    Given rows X, it also checks that `predict_proba` really returns probabilities.
     """
     if not hasattr(estimator, "predict_proba"):
         return "margin" if hasattr(estimator, "decision_function") else "decision"
@@ -71,7 +74,7 @@ def score_kind_of(estimator: Any, X: Any | None, config: Mapping[str, Any]) -> s
 
 
 def gives_margins(estimator: Any) -> bool:
-    """Whether its objective makes `predict_proba` give margins, unknown to its `predict`."""
+    """Return whether the final model's objective makes its `predict_proba` give margins."""
     final = final_step(getattr(estimator, "best_estimator_", estimator))
     return adapter_of(final).gives_margins(final)
 
@@ -79,6 +82,7 @@ def gives_margins(estimator: Any) -> bool:
 def _call_settings(
     estimator: Any, config: Mapping[str, Any]
 ) -> tuple[dict[str, Any], AbstractContextManager[Any]]:
+    """Return the keywords for the estimator's prediction methods, and the context for the call."""
     final = final_step(estimator)
     keywords = adapter_of(final).scoring_keywords(final)
     # Metadata routing would refuse the keywords.

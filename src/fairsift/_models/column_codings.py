@@ -1,4 +1,8 @@
-"""Learning how one column is coded for an estimator, from its training rows."""
+"""Learning from a column's training rows how it is to be coded for an estimator.
+
+The `_given_*` functions pass the user's own cells on. The `_native_*` functions serve an estimator
+that handles categories itself, and the others one that takes only numbers.
+"""
 
 import datetime as dt
 from importlib import import_module
@@ -23,13 +27,15 @@ from fairsift._scoring import (
     type_of,
 )
 
+# The category that stands for a missing value, for an estimator that accepts no missing category.
 _MISSING = "nan"
-_MOST_UNUSED, _MOST_UNUSED_STEPS = 5, 20
+# The most unused categories that an unordered and an ordered type may keep. Both are judgements.
+_MOST_UNUSED, _MOST_UNUSED_ORDERED = 5, 20
 _RECORDED_AS = {"numbers": "number", "booleans": "boolean", "dates": "date", "text": "text"}
 
 
 class Learnt(NamedTuple):
-    """`record` holds fields of the result's `Input`.
+    """One column's learnt coding. `record` holds the fields of its `Input` in the result.
 
     `levels` has the training column's code for each of the spec's levels. It is None for numbers,
     for dates, and for categories that the estimator gets as the user spelt them.
@@ -43,9 +49,11 @@ class Learnt(NamedTuple):
 def coding_of(
     coding: Coding, train: Column, known: KnownLevels | None, is_added: bool, is_code: bool
 ) -> Learnt:
-    """A column `is_added` if it is new to the estimator, and `is_code` if that wants categories.
+    """Learn how to code one column for an estimator.
 
-    Without the `known` levels, all of the table's are known.
+    `is_added` says that the column is not one of the estimator's own, and `is_code` that the
+    estimator treats its numbers as categories. `known` limits the levels that the model may know;
+    by default it knows all of the table's.
     """
     is_given = coding.passes(train, is_added, is_code)
     if not train.is_categorical:
@@ -70,7 +78,10 @@ def coding_of(
 
 
 def forest_coding(train: Column, known: KnownLevels | None) -> Learnt:
-    """Our trees compare a column's own codes. A level that they may not know has the next one."""
+    """Learn how to code a column for our forest, whose trees compare the column's own codes.
+
+    A level that the model may not know gets the code after the last, and a missing value gets -1.
+    """
     if not train.is_categorical:
         return Learnt(reading_spec(train), {"coding": "number"})
     levels, is_personal = known or (np.arange(len(train.levels)), False)
@@ -85,7 +96,11 @@ def forest_coding(train: Column, known: KnownLevels | None) -> Learnt:
 
 
 def _filled_number(coding: Coding, train: Column) -> Learnt:
-    """For an estimator that takes no NaN, the median is filled in, and a marker says where."""
+    """Code a number or a date as a float.
+
+    If the estimator accepts no NaN, the median is imputed, with a missing indicator if the training
+    rows had missing values.
+    """
     record = {"coding": "days" if train.kind == "date" else "number"}
     if coding.allows_nan:
         return Learnt(reading_spec(train), record)
@@ -96,6 +111,7 @@ def _filled_number(coding: Coding, train: Column) -> Learnt:
 
 
 def _native_number(coding: Coding, train: Column, is_added: bool, is_code: bool) -> Learnt:
+    """Code a number or a date as the text, date, integer or float that the estimator expects."""
     is_own = coding.form == "values" and not is_added
     if is_code or (is_own and train.kind != "date" and _frames_type(train).startswith("str")):
         fill, dtype = _MISSING if is_code else None, _type_for(coding, [_MISSING])
@@ -116,6 +132,7 @@ def _native_number(coding: Coding, train: Column, is_added: bool, is_code: bool)
 
 
 def _given_number(coding: Coding, train: Column, is_added: bool, is_code: bool) -> Learnt:
+    """Pass a column of numbers or dates on in the user's own type and spelling."""
     original = train.original
     assert original is not None
     record: dict[str, Any] = {"coding": _RECORDED_AS.get(original.holds, "number")}
@@ -124,16 +141,16 @@ def _given_number(coding: Coding, train: Column, is_added: bool, is_code: bool) 
         "holds": original.holds,
         "dtype": _own_type(coding, train),
     }
-    takes_no_gap = coding.form not in NATIVE_FORMS and not coding.allows_nan
-    if takes_no_gap or (is_code and not train.missing.any()):
-        # Training had no gap here, but a new row may.
+    takes_no_missing = coding.form not in NATIVE_FORMS and not coding.allows_nan
+    if takes_no_missing or (is_code and not train.missing.any()):
+        # The estimator may not accept a missing value, which a new row can have.
         usual = _median(train, "nearest" if is_code else "linear")
         record["fill"] = fields["fill"] = usual
     elif original.holds == "text" and not original.is_from_file:
-        # The user's own steps read this text, and may know what we take for missing.
-        gaps = original.take(np.flatnonzero(train.missing)).objects
+        # The user's pipeline parses this text, so its usual words for a missing value pass as is.
+        missing_cells = original.take(np.flatnonzero(train.missing)).objects
         words = {*ALWAYS_MISSING, *PLACEHOLDERS, *map(str.lower, train.shared_strays)}
-        texts = {cell for cell in gaps if isinstance(cell, str)}
+        texts = {cell for cell in missing_cells if isinstance(cell, str)}
         fields["values"] = tuple(sorted(t for t in texts if {t.strip(), t.strip().lower()} & words))
     if original.holds == "text":
         fields["text_format"] = text_format(train)
@@ -143,49 +160,55 @@ def _given_number(coding: Coding, train: Column, is_added: bool, is_code: bool) 
 
 
 def _numbered_category(coding: Coding, train: Column, levels: Ints) -> tuple[Any, Any]:
-    """Give the fields of the spec, and those of the record."""
-    everyones = [*map(_plain_level, train.level_values())]
-    values = [everyones[code] for code in levels]
+    """Code a category by one-hot or ordinal encoding. Return the spec's and the record's fields."""
+    all_values = [*map(_plain_level, train.level_values())]
+    values = [all_values[code] for code in levels]
     if not coding.one_hot:
-        # A level keeps its position among the table's, so an unknown one leaves a gap.
+        # A level keeps its code in the table, so the codes of unknown levels go unused.
         by_code = dict(zip(levels.tolist(), values, strict=True))
-        fields = {"coding": "lookup", "values": (*by_code, len(everyones), -1)}
-        listed = tuple(map(by_code.get, range(len(everyones))))
+        fields = {"coding": "lookup", "values": (*by_code, len(all_values), -1)}
+        listed = tuple(map(by_code.get, range(len(all_values))))
         return fields, {"coding": "integer", "levels": listed, "fill": -1}
     # An estimator needs at least one input, even if no level may be known.
-    has_gap = bool(train.missing.any() or not len(levels))
-    suffixes = [*["missing"] * has_gap, *(train.levels[code] for code in levels)]
-    inputs, dummies = [f"{train.name}_{each}" for each in suffixes], range(-has_gap, len(levels))
+    has_missing = bool(train.missing.any() or not len(levels))
+    suffixes = [*["missing"] * has_missing, *(train.levels[code] for code in levels)]
+    inputs, dummies = (
+        [f"{train.name}_{each}" for each in suffixes],
+        range(-has_missing, len(levels)),
+    )
     fields = {"coding": "one-hot", "values": tuple(dummies), "inputs": inputs}
-    return fields, {"coding": "one-hot", "levels": (*[None] * has_gap, *values)}
+    return fields, {"coding": "one-hot", "levels": (*[None] * has_missing, *values)}
 
 
 def _native_category(coding: Coding, train: Column, levels: Ints, is_code: bool) -> tuple[Any, Any]:
-    """Give the fields of the spec, and those of the record. A new level counts as missing."""
-    everyones, has_gaps = train.level_values(), train.missing.any()
-    values, is_category = [everyones[code] for code in levels], _frames_type(train) == "category"
+    """Code a category for an estimator that handles categories. A new level counts as missing.
 
-    def lookup(table: list[Any], dtype: Any, gap: Any = None) -> dict[str, Any]:
-        return {"coding": "lookup", "values": (*table, gap, gap), "dtype": dtype}
+    Returns the fields of the spec, and those of the record.
+    """
+    all_values, has_missing = train.level_values(), train.missing.any()
+    values, is_category = [all_values[code] for code in levels], _frames_type(train) == "category"
 
-    is_boolean = [*map(repr, everyones)] == ["False", "True"] and not is_category
-    if is_boolean and not is_code and not (coding.form == "values" and has_gaps):
-        return lookup(values, None if has_gaps else _type_for(coding, [True])), {
+    def lookup(table: list[Any], dtype: Any, for_missing: Any = None) -> dict[str, Any]:
+        return {"coding": "lookup", "values": (*table, for_missing, for_missing), "dtype": dtype}
+
+    is_boolean = [*map(repr, all_values)] == ["False", "True"] and not is_category
+    if is_boolean and not is_code and not (coding.form == "values" and has_missing):
+        return lookup(values, None if has_missing else _type_for(coding, [True])), {
             "coding": "boolean"
         }
     if coding.form == "values" and not is_category:
         objects = (
-            everyones if coding.container == "polars" else np.array([*everyones, np.nan], object)
+            all_values if coding.container == "polars" else np.array([*all_values, np.nan], object)
         )
         return lookup(values, _type_for(coding, objects)), {"coding": "text"}
 
-    # The order of the user's own type, or the one that `astype("category")` gives.
+    # Levels are in the order of the user's own type, or that which `astype("category")` gives.
     declared = _declared_categories(train.original) if is_category else []
     places = {value: place for place, value in enumerate(declared)}
     order = sorted(
         range(len(values)), key=lambda n: (places.get(values[n], len(places)), str(values[n]))
     )
-    names, record, gap = (
+    names, record, for_missing = (
         [_plain_level(values[n]) for n in order],
         dict[str, Any](coding="category"),
         None,
@@ -195,17 +218,23 @@ def _native_category(coding: Coding, train: Column, levels: Ints, is_code: bool)
         return lookup(ranks, None), {"coding": "integer", "levels": tuple(names)}
     if coding.form == "complete categories":
         names = distinct_names([*map(str, names), _MISSING])
-        gap = record["fill"] = names[-1]
+        for_missing = record["fill"] = names[-1]
     if coding.ascii_levels:
         names = [name if str(name).isascii() else ascii(name)[1:-1] for name in names]
     ordered = bool(train.original and getattr(train.original.source.dtype, "ordered", False))
     record |= {"levels": tuple(names), "ordered": ordered}
     names = [*map(str, names)] if coding.container == "polars" else names
-    return lookup([names[rank] for rank in ranks], _category_type(names, ordered), gap), record
+    return lookup(
+        [names[rank] for rank in ranks], _category_type(names, ordered), for_missing
+    ), record
 
 
 def _given_category(coding: Coding, train: Column, allowed: KnownLevels | None) -> Learnt:
-    """Each spelling that training had is a level of its own. A label's commonest comes first."""
+    """Pass a categorical column on in the user's own type and spelling.
+
+    Each spelling in the training rows is a level of its own. Among the spellings of one label, the
+    commonest comes first.
+    """
     original = train.original
     assert original is not None
     record: dict[str, Any] = {"coding": _RECORDED_AS.get(original.holds, "number")}
@@ -226,21 +255,22 @@ def _given_category(coding: Coding, train: Column, allowed: KnownLevels | None) 
     order = sorted(range(len(cells)), key=lambda n: (codes[n], -counts[n], label_text(cells[n])))
     is_personal = bool(allowed and allowed.is_personal)
     is_known = np.isin(codes, allowed.codes) if allowed else codes >= 0
-    known, gap = [cells[n] for n in order if is_known[n]], None
+    known, for_missing = [cells[n] for n in order if is_known[n]], None
     is_complete = coding.form == "complete categories"
-    takes_no_gap = coding.form not in NATIVE_FORMS and not coding.allows_nan
-    if takes_no_gap or (is_complete and not train.missing.any()):
-        # Training had no gap here, but a new row may.
+    takes_no_missing = coding.form not in NATIVE_FORMS and not coding.allows_nan
+    if takes_no_missing or (is_complete and not train.missing.any()):
+        # The estimator may not accept a missing value, so the commonest level is imputed.
         usual = np.bincount(codes[:-1] + 1, counts * is_known[:-1]).argmax() - 1
-        gap = next((cells[n] for n in order if codes[n] == usual and is_known[n]), OTHER)
+        for_missing = next((cells[n] for n in order if codes[n] == usual and is_known[n]), OTHER)
     elif not original.is_from_file:
-        # The frame spelt a missing value, as "" or "N/A", and the estimator knows it so.
+        # The frame may spell a missing value as text, such as "N/A", which the estimator then
+        # knows.
         spelt = [cells[n] for n in order if codes[n] < 0 and isinstance(cells[n], str)]
-        known, gap = known + spelt, spelt[0] if spelt and (places >= 0).all() else None
+        known, for_missing = known + spelt, spelt[0] if spelt and (places >= 0).all() else None
 
-    # A library's own classifier would store a person's value, and can do without it.
+    # A library's own classifier would store a personal value, so it never gets one.
     passes_new = coding.allows_new_categories and not (is_personal and coding.is_bare)
-    new = OTHER if is_personal and is_complete and original.holds == "text" else gap
+    new = OTHER if is_personal and is_complete and original.holds == "text" else for_missing
     dtype = _own_type(coding, train)
     if original.is_category:
         ordered = bool(getattr(original.source.dtype, "ordered", False))
@@ -259,7 +289,7 @@ def _given_category(coding: Coding, train: Column, allowed: KnownLevels | None) 
         levels=tuple(map(label_text, known)),
         is_personal=is_personal,
         coding="lookup",
-        values=(*known, new, gap),
+        values=(*known, new, for_missing),
         dtype=dtype,
         passes_new=passes_new,
         holds=original.holds,
@@ -270,32 +300,37 @@ def _given_category(coding: Coding, train: Column, allowed: KnownLevels | None) 
 def _kept_categories(
     train: Column, known: list[Any], allowed: KnownLevels | None, ordered: bool
 ) -> list[Any]:
-    """Those of the user's categorical type, without any that is personal or only held out."""
+    """Return the categories of the user's type, except those that are personal or only held out."""
     declared = _declared_categories(train.original) or known
     if allowed is None:
         return declared
     kept, labels = {*known}, {*map(label_key, train.levels)}
-    # The steps of an ordered scale are nobody's values, even if only held-out rows have them.
+    # The levels of an ordered scale identify nobody, even if only held-out rows have them.
     unused = [v for v in declared if v not in kept and (ordered or label_key(v) not in labels)]
-    # Many unused categories were left behind by rows that the user has filtered out.
-    is_few = len(unused) <= (_MOST_UNUSED_STEPS if ordered else _MOST_UNUSED)
+    # Many unused categories suggest the values of rows that the user has filtered out.
+    is_few = len(unused) <= (_MOST_UNUSED_ORDERED if ordered else _MOST_UNUSED)
     if is_few and not allowed.is_personal and not any(is_email(str(each)) for each in unused):
         kept.update(unused)
     return [each for each in declared if each in kept]
 
 
 def _first_cell(train: Column) -> Any:
+    """Return the user's first cell that is not missing, or None."""
     assert train.original is not None
     return next(iter(train.original.take(np.flatnonzero(~train.missing)[:1]).objects), None)
 
 
 def _plain_level(value: Any) -> Any:
-    """A level as JSON can hold it. An interval or a time becomes its text."""
+    """Return a level in a type that JSON can hold. An interval or a time becomes its text."""
     return value if isinstance(value, str | int | float | None) else label_text(value)
 
 
 def _own_type(coding: Coding, train: Column) -> dict[str, Any]:
-    """The type of the user's column or, in the other library's frame, the one for its cells."""
+    """Return the dtype of the user's column.
+
+    If the estimator gets a frame of the other library, pandas or Polars, it is the dtype that this
+    library infers from the cells.
+    """
     original = train.original
     assert original is not None
     if original.is_polars == (coding.container == "polars"):
@@ -304,25 +339,32 @@ def _own_type(coding: Coding, train: Column) -> dict[str, Any]:
 
 
 def _type_for(coding: Coding, values: Any) -> dict[str, Any]:
+    """Return the dtype that the estimator's frame library infers for these values."""
     if coding.container == "polars":
         return type_of(pl.Series(values, strict=False))
     return type_of(import_module("pandas").Series(values))
 
 
 def _category_type(categories: list[Any], ordered: bool) -> dict[str, Any]:
-    """In Polars it is an Enum, because all Categorical columns share one table of values."""
+    """Describe a categorical dtype.
+
+    In Polars it becomes an Enum, because all Categorical columns share one table of values.
+    """
     return {"name": "category", "categories": tuple(categories), "ordered": ordered}
 
 
 def _declared_categories(original: Original | None) -> list[Any]:
-    """Those of a type that lists them."""
+    """Return the categories that a pandas category or a Polars Enum declares, or else []."""
     dtype: Any = original and original.source.dtype
     is_listed = isinstance(dtype, pl.Enum) or str(dtype) == "category"
     return dtype.categories.to_list() if is_listed else []
 
 
 def _frames_type(train: Column) -> str:
-    """Empty for a file's column, and for one whose kind the user stated to be another."""
+    """Return the name of the column's dtype in the user's frame.
+
+    It is empty for a column from a file, and for one that the user declared to be of another kind.
+    """
     original = train.original
     is_overruled = original and original.suits != "any" and not train.is_categorical
     return "" if original is None or is_overruled else original.dtype_name

@@ -1,4 +1,9 @@
-"""An estimator's settings that are tied to columns, restated for the columns of a candidate."""
+"""Remapping the parameters of an estimator that refer to columns, for a candidate's columns.
+
+These are monotone and interaction constraints, lists of categorical columns, per-column penalties,
+and the selections of a `ColumnTransformer`. Throughout, `reference` lists the columns for which the
+user wrote a parameter, and to which its positions refer.
+"""
 
 import re
 import sys
@@ -22,8 +27,9 @@ from fairsift._models.adapters import adapter_of
 from fairsift._models.adapters.base import own_settings
 from fairsift._models.introspection import is_estimator, nested, same_inputs, unfitted_copy
 
+# The libraries' names for monotone constraints.
 _SIGNS = ("monotone_constraints", "monotone_constraint", "mc", "monotonic_cst")
-# Settings with a value for each column, and the value that leaves a column alone.
+# Settings with a value for each column, and the value that has no effect on a column.
 _NEUTRAL: dict[str, Any] = {
     **dict.fromkeys(_SIGNS, 0),
     **dict.fromkeys(("feature_contri", "feature_contrib", "feature_penalty", "feature_weights"), 1),
@@ -37,19 +43,23 @@ _CATEGORICAL = (
     *("cat_features", "categorical_features"),
     *("categorical_feature", "categorical_column", "cat_feature", "cat_column"),
 )
+# Settings that list columns.
 _LISTS = (*_CATEGORICAL, "ignored_features", "text_features")
 _INTERACTIONS = ("interaction_constraints", "interaction_cst")
-# Settings of a scorecard's steps that name columns.
+# The settings of feature-engine's and optbinning's steps that name columns.
 _LISTING = re.compile(r"variables$|^variable_names$|^features_to_drop$|_dict$|^binning_.*_params$")
+# Values of these settings that are keywords, and name no column.
 _WORDS = ("auto", "from_dtype", "pairwise", "no_interactions")
 
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """What one estimator is given. `source_columns` maps each of its columns to the one behind it.
+    """The inputs that one estimator or step receives.
 
-    `made` names our dummies and our markers of missing values. Following an estimator fills
-    `codes` with the numbers that it takes for categories, and so needs as text.
+    `source_columns` maps each input's name to the column that it comes from, and `rows` returns the
+    training rows as (X, y). `made` labels the inputs that we created, as "dummy" or as a "marker"
+    of missing values. `ParameterRemapper.follow` fills `codes` with the numeric columns that the
+    estimator treats as categories, and so needs as text.
     """
 
     source_columns: Mapping[str, str]
@@ -62,6 +72,7 @@ class Inputs:
 
     @classmethod
     def of(cls, inputs: Sequence[Input], is_native: bool, rows: Callable[[], Any]) -> "Inputs":
+        """Build it from an encoder's `inputs`. `is_native` says that categories stay categories."""
         source_columns = {name: each.column for each in inputs for name in each.names}
         kinds = ("text", "category", "integer") if is_native else ()
         categorical = {each.column for each in inputs if each.coding in kinds}
@@ -71,11 +82,13 @@ class Inputs:
         return cls(source_columns, rows, categorical, made, not is_native, are_codes)
 
     def places(self, columns: Collection[str]) -> list[int]:
+        """Return the positions of the inputs that come from these columns."""
         return [
-            place for place, owner in enumerate(self.source_columns.values()) if owner in columns
+            place for place, source in enumerate(self.source_columns.values()) if source in columns
         ]
 
     def after(self, step: Any) -> "Inputs":
+        """Return the inputs of the next step, by fitting a copy of this step on the rows."""
         fitted, (X, y) = unfitted_copy(step), self.rows()
         transformed = fitted.fit_transform(X, y)
         try:
@@ -94,10 +107,15 @@ class Inputs:
 
 @dataclass(eq=False)
 class ParameterRemapper:
-    """Its first call is for the columns that the user wrote the estimator for, which it keeps.
+    """Rewrites the parameters of an estimator that refer to columns, to suit other columns.
 
-    It notes the names that are no candidates, the columns that a transformer leaves out, those
-    that constraints name, and for each that it has to encode whether that is as text.
+    The first call of `follow` must be with the columns for which the user wrote the estimator.
+    Those are kept in `written_for`, by the path of each nested estimator.
+
+    It also collects facts for later messages. `unknown` has the names in parameters that are not
+    candidates, `unread` the columns that a `ColumnTransformer` leaves out, and `constrained` those
+    that constraints name. `encoded` has each added column that needed an encoder, and whether it is
+    categorical.
     """
 
     candidates: Collection[str]
@@ -108,7 +126,7 @@ class ParameterRemapper:
     encoded: dict[str, bool] = field(default_factory=dict)
 
     def follow(self, estimator: Any, inputs: Inputs, path: str = "") -> None:
-        """Change the estimator in place."""
+        """Remap the parameters of the estimator and of all that are nested in it, in place."""
         reference = self.written_for.setdefault(
             path, list(dict.fromkeys(inputs.source_columns.values()))
         )
@@ -134,6 +152,7 @@ class ParameterRemapper:
     def _changes(
         self, estimator: Any, inputs: Inputs, reference: list[str]
     ) -> Iterator[tuple[str, Any]]:
+        """Yield (name, new value) for each of one estimator's own parameters that must be set."""
         adapter, settings = adapter_of(estimator), own_settings(estimator)
         given_names = [name for name, value in settings.items() if value is not None]
         needed = adapter.for_categories(given_names, inputs.are_codes) if inputs.categorical else {}
@@ -146,7 +165,7 @@ class ParameterRemapper:
             elif name in _LISTS:
                 columns = set(self._named(name, given, reference))
                 if name == "cat_features" and inputs.only_numbers:
-                    columns = set()  # This setting takes no float for a category.
+                    columns = set()  # CatBoost refuses floats in categorical columns.
                 elif name == "cat_features":
                     inputs.codes.update(columns.difference(inputs.categorical))
                 if hasattr(estimator, "fit_resample"):
@@ -167,11 +186,13 @@ class ParameterRemapper:
     def _for_each_input(
         self, setting: str, given: Any, inputs: Inputs, reference: list[str]
     ) -> list[Any]:
+        """Return a per-column setting's value for each input, with the neutral one by default."""
         by_column = self._by_column(setting, given, reference)
         if setting == "feature_types":
             by_column = dict.fromkeys(inputs.categorical, "c") | by_column
         values = {
-            n: by_column.get(owner, _NEUTRAL[setting]) for n, owner in inputs.source_columns.items()
+            n: by_column.get(source, _NEUTRAL[setting])
+            for n, source in inputs.source_columns.items()
         }
         if setting in _SIGNS:
             self.constrained.update(by_column)
@@ -187,10 +208,10 @@ class ParameterRemapper:
     def _groups(
         self, setting: str, given: Any, inputs: Inputs, reference: list[str], is_booster: bool
     ) -> list[list[int]]:
-        """An added column may meet every other."""
+        """Remap interaction constraints to positions. An added column may interact with all."""
         groups = [self._named(setting, group, reference) for group in given]
         self.constrained.update(*groups)
-        if not is_booster:  # In scikit-learn, the columns of no group form one more.
+        if not is_booster:  # In scikit-learn, the unlisted columns form one more group.
             groups.append(sorted(set(reference).difference(*groups)))
         added = set(inputs.source_columns.values()).difference(reference, *groups)
         places = [inputs.places([*group, *added]) for group in groups if inputs.places(group)]
@@ -199,11 +220,17 @@ class ParameterRemapper:
     def _transformers(
         self, transformer: ColumnTransformer, inputs: Inputs, reference: list[str], path: str
     ) -> Iterator[tuple[str, Any, Any]]:
+        """Yield a `ColumnTransformer`'s entries with their columns remapped.
+
+        An entry that has no column left is dropped, and added columns that no entry takes get a
+        default encoding.
+        """
         names, taken, dropped = list(inputs.source_columns), set[str](), set[str]()
         for name, step, given in transformer.transformers:
             is_single = isinstance(given, str | Integral)
             if callable(given):
-                # What suits the model's own columns need not suit an added one, with its gaps.
+                # A selector may pick an added column, which its step may not suit, for example
+                # because of missing values. So only the model's own columns are kept.
                 picked = (
                     inputs.source_columns[n]
                     for n in self._named(name, given(inputs.rows()[0]), names)
@@ -231,15 +258,16 @@ class ParameterRemapper:
             else map(inputs.source_columns.get, dropped - taken)
         )
         self.unread.update(set(reference).intersection(lost))
-        added = {owner: owner in inputs.categorical for owner in rest if owner not in reference}
+        added = {source: source in inputs.categorical for source in rest if source not in reference}
         self.encoded.update(added)
         for is_text, name in (False, "added_numbers"), (True, "added_categories"):
-            if places := inputs.places([owner for owner in added if added[owner] == is_text]):
+            if places := inputs.places([source for source in added if added[source] == is_text]):
                 has_names = hasattr(inputs.rows()[0], "columns")
                 columns = [names[place] for place in places] if has_names else places
                 yield name, _sensible_encoding(is_text), columns
 
     def _by_column(self, setting: str, given: Any, reference: list[str]) -> dict[str, Any]:
+        """Convert a per-column setting, given as a mapping or a sequence, to a dict by name."""
         if isinstance(given, Mapping):
             return dict(
                 zip(self._named(setting, list(given), reference), given.values(), strict=True)
@@ -248,7 +276,7 @@ class ParameterRemapper:
         return dict(zip(reference, given, strict=True))
 
     def _named(self, setting: str, given: Any, reference: list[str]) -> list[str]:
-        """From names, positions, a mask or a slice."""
+        """Convert columns given as names, positions, a mask or a slice to a list of names."""
         if isinstance(given, slice):
             ends = [
                 reference.index(e) if isinstance(e, str) else e for e in (given.start, given.stop)
@@ -269,12 +297,15 @@ class ParameterRemapper:
 
 
 def follow_listed_columns(estimator: Any, written_for: Sequence[str], kept: Sequence[str]) -> None:
-    """Steps of feature-engine and optbinning list their columns. One left with none is skipped."""
+    """Remove the dropped columns from the lists in feature-engine's and optbinning's steps.
+
+    A step that has no column left becomes "passthrough".
+    """
     gone = set(written_for).difference(kept)
     for pipeline in [each for each in nested(estimator) if isinstance(each, Pipeline)]:
         for name, step in pipeline.steps:
             module = type(step).__module__
-            # A step that makes one column of several would make another of fewer.
+            # A step that combines columns is left alone: with fewer, its output would be different.
             if not module.startswith(("feature_engine", "optbinning")) or ".creation" in module:
                 continue
             lists = {
@@ -295,7 +326,10 @@ def _without(given: Any, gone: Collection[str]) -> Any:
 
 
 def tolerate_new_categories(estimator: Any) -> None:
-    """A fold may lack a rare category. This changes only what would have been an error."""
+    """Make scikit-learn's encoders accept unknown categories, since a fold may lack a rare one.
+
+    This changes only what would have been an error.
+    """
     for each in nested(estimator):
         if isinstance(each, OneHotEncoder) and each.handle_unknown == "error":
             each.set_params(handle_unknown="ignore")
@@ -304,7 +338,10 @@ def tolerate_new_categories(estimator: Any) -> None:
 
 
 def wants_categories_first(estimator: Any) -> bool:
-    """Histogram boosting moves them there, and leaves its interaction constraints behind."""
+    """Return whether categorical columns must come first for interaction constraints to hold.
+
+    scikit-learn's histogram boosting moves them to the front, but does not remap `interaction_cst`.
+    """
     return any(
         not isinstance(getattr(each, "interaction_cst", None), str | None)
         for each in nested(estimator)
@@ -312,17 +349,20 @@ def wants_categories_first(estimator: Any) -> bool:
 
 
 def lists_categories(estimator: Any) -> bool:
+    """Return whether any nested estimator has a setting that lists its categorical columns."""
     settings = (own_settings(each) for each in nested(estimator))
     return any(name in _CATEGORICAL for each in settings for name, _ in _tied(each))
 
 
 def drop_signs(estimator: Any) -> None:
+    """Remove the monotone constraints of all nested estimators, in place."""
     for each in nested(estimator):
         if signs := [name for name in _SIGNS if own_settings(each).get(name) is not None]:
             each.set_params(**dict.fromkeys(signs))
 
 
 def _tied(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Yield (name, parsed value) for each of these settings that is set and refers to columns."""
     for name in (*_NEUTRAL, *_LISTS, *_INTERACTIONS):
         given = settings.get(name)
         if isinstance(given, str):
@@ -332,7 +372,7 @@ def _tied(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _parsed(text: str, is_nested: bool) -> Any:
-    """The boosting libraries also take "(1,0)", "[0,1],[2]", "name:a,b" and "a:1,b:-1"."""
+    """Parse a booster's setting such as "(1,0)", "[0,1],[2]", "name:a,b" or "a:1,b:-1"."""
     if text.startswith("name:"):
         return text.removeprefix("name:").split(",")
     if ":" in text:
@@ -346,13 +386,14 @@ def _parsed(text: str, is_nested: bool) -> Any:
 
 
 def _is_tied(estimator: Any) -> bool:
+    """Return whether any of the estimator's own settings refers to columns."""
     if isinstance(estimator, ColumnTransformer):
         return True
     return any(name != "categories" or len(given) for name, given in _tied(own_settings(estimator)))
 
 
 def _sampler_for_numbers(sampler: Any) -> Any:
-    """SMOTENC refuses columns among which is no category, and SMOTE does the same for those."""
+    """Replace a SMOTENC that has no categorical column left, and so would fail, with SMOTE."""
     if type(sampler).__name__ != "SMOTENC" or sampler.categorical_features is not None:
         return sampler
     plain = sys.modules["imblearn.over_sampling"].SMOTE
@@ -360,6 +401,8 @@ def _sampler_for_numbers(sampler: Any) -> Any:
 
 
 def _some(inputs: Inputs, names: Sequence[str], places: list[int]) -> Inputs:
+    """Return the inputs restricted to these names, which are at these positions."""
+
     def rows() -> tuple[Any, Any]:
         X, y = inputs.rows()
         return _safe_indexing(X, places, axis=1), y
@@ -370,6 +413,7 @@ def _some(inputs: Inputs, names: Sequence[str], places: list[int]) -> Inputs:
 
 
 def _sensible_encoding(is_text: bool) -> Any:
+    """Return the default encoder of an added column: one-hot, or median imputation and scaling."""
     if is_text:
         return OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=100)
     imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
@@ -382,6 +426,7 @@ def _check_length(setting: str, given: Collection[Any], reference: list[str]) ->
 
 
 def _refers(reference: list[str]) -> str:
+    """Return the end of an error message, which says what columns the positions refer to."""
     return (
         f"positions refer to these {len(reference)} columns: {quoted(reference, 30)}. Name the "
         "model's own columns, in its order, with --current (current=), or give a function that "

@@ -1,4 +1,4 @@
-"""Learning how to read a column again, from its training rows."""
+"""Learning from a column's training rows how to parse the same column in new rows."""
 
 import math
 import re
@@ -19,11 +19,12 @@ _DATE_FORMATS = (
     *("%b-%Y", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%B %d, %Y", "%d %B %Y", "%b-%y", "%d-%b-%y"),
 )
 _ORDERED_DATE_FORMATS = ("%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%d/%m/%y")
+# The number of cells from which a text format is inferred. It is a judgement.
 _SAMPLE = 50
 
 
 def reading_spec(column: Column, **coding: Any) -> ColumnSpec:
-    """Give the column's kind and spelling, with these fields of its coding."""
+    """Return a spec with the column's kind and parsing rules, and these fields of its coding."""
     return ColumnSpec(
         column.name,
         coding.pop("kind", column.kind),
@@ -37,7 +38,10 @@ def reading_spec(column: Column, **coding: Any) -> ColumnSpec:
 
 
 def coded_like_training(column: Column) -> ColumnSpec:
-    """Read a column into its training codes, with the next code for a new level."""
+    """Return a spec that reads a column into its training codes.
+
+    A new level gets the code after the last, and a missing value gets -1.
+    """
     if not column.is_categorical:
         return reading_spec(column)
     values = (*range(len(column.levels) + 1), -1)
@@ -47,15 +51,15 @@ def coded_like_training(column: Column) -> ColumnSpec:
 def serving_specs(
     specs: Sequence[ColumnSpec], train: Table, missing: Sequence[str], names: Sequence[str]
 ) -> tuple[ColumnSpec, ...]:
-    """Add what only new rows need: the codes for missing values, and what training was like.
+    """Add what only new rows need: the codes for missing values, and a summary of training.
 
-    `missing` holds the user's codes, and `names` those of all the table's columns.
+    `missing` holds the user's codes, and `names` the names of all the table's columns.
     """
     marks = {column.decimal for column in train.columns} - {None}
     served = []
     for spec in specs:
         column = train.column(spec.name)
-        # A column of whole numbers has the mark of the others.
+        # A column of whole numbers shows no decimal mark, so it takes that of the other columns.
         spec = replace(spec, decimal=",") if marks == {","} else spec
         codes = [
             *codes_for(spec.name, missing, names),
@@ -69,7 +73,10 @@ def serving_specs(
 
 
 def with_missing_codes(spec: ColumnSpec, codes: Collection[str]) -> ColumnSpec:
-    """Count these values as missing too. A day or a month covers all of its moments."""
+    """Return the spec with these values counted as missing too.
+
+    A code that names a day or a month covers every time within it.
+    """
     codes = tuple(dict.fromkeys([*spec.missing, *codes]))
     if spec.kind not in ("numeric", "date"):
         return replace(spec, missing=codes)
@@ -80,7 +87,7 @@ def with_missing_codes(spec: ColumnSpec, codes: Collection[str]) -> ColumnSpec:
 
 
 def empty_column(spec: ColumnSpec) -> Column:
-    """A column of no rows, like which the readers of tables type another."""
+    """Return a column without rows, as a template by which a reader types a new column."""
     if spec.kind not in ("numeric", "date"):
         return Column(spec.name, "categorical", np.zeros(0, np.int32), tuple(spec.levels))
     kind: Any = spec.kind
@@ -109,6 +116,7 @@ def text_format(column: Column) -> str | None:
 
 
 def date_formats(day_first: bool | None) -> list[str]:
+    """Return the `strftime` formats to try. The day comes first unless `day_first` is False."""
     times = "", " %H:%M", " %H:%M:%S"
     ordered = [date + time for date in _ORDERED_DATE_FORMATS for time in times]
     if day_first is False:
@@ -117,7 +125,10 @@ def date_formats(day_first: bool | None) -> list[str]:
 
 
 def _number_formats(text: str) -> list[str]:
-    """Patterns that may have given this text. They keep its currency or unit, and no digit."""
+    """Return the format patterns that may have produced this text.
+
+    They keep its currency or unit, and none of its digits.
+    """
     found = re.fullmatch(r"([^-0-9{}]*)-?[0-9,]+(?:\.([0-9]+))?(%?)([^0-9{}]*)", text)
     if not found:
         return []
@@ -127,6 +138,7 @@ def _number_formats(text: str) -> list[str]:
 
 
 def _training_facts(column: Column, names: Collection[str]) -> dict[str, Any]:
+    """Return the spec's fields that describe training, against which new rows are checked."""
     known = column.values[~column.missing]
     facts: dict[str, Any] = {
         "missing_share": round(float(column.missing.mean()), 3),
@@ -140,7 +152,7 @@ def _training_facts(column: Column, names: Collection[str]) -> dict[str, Any]:
 
 
 def _rounded_up(value: float) -> float:
-    """To one significant digit, since the largest value is one person's own."""
+    """Round up to one significant digit, so that a bound does not reveal one person's value."""
     if value == 0:
         return 0.0
     power = math.floor(math.log10(abs(value)))

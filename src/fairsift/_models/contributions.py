@@ -1,4 +1,9 @@
-"""Each column's Shapley value in a row's score: exact where the model allows, or an estimate."""
+"""Each column's Shapley value in a row's score.
+
+Trees get exact values by path-dependent TreeSHAP, and linear models from their centred terms. Other
+models get estimates by permutation sampling. All inputs of one source column, such as its dummies,
+share one value.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,14 +21,18 @@ from fairsift._models.internals import Internals, base_score, opened
 from fairsift._models.pipelines import OpaqueModelError
 
 _Scores = TypeVar("_Scores", float, Floats)
+# The number of sampled permutations, each with its own background row. It is a judgement: a row
+# costs this many predictions per column.
 _ORDERS = 32
+# The rows on which exact values are checked to add up to the model's own scores.
 _ROWS_TO_CHECK = 8
-# For guessing a cost from a model's size alone, so that a sample is the same on every machine.
+# Rough costs, for estimating the time from a model's size alone. A measured time would make the
+# sizes of samples, and so the results, depend on the machine.
 _SECONDS_A_NODE, _SECONDS_A_PREDICTION, _USUAL_NODES = 5e-8, 1e-5, 20_000
 
 
 class Contributions(NamedTuple):
-    """`base` and a row of `values[row, owner]` add up to its score, on the named `scale`."""
+    """Shapley values [row, source column]. With `base`, a row's add up to its score on `scale`."""
 
     base: float
     values: Floats
@@ -33,6 +42,8 @@ class Contributions(NamedTuple):
 
 @dataclass(frozen=True)
 class ExactExplainer:
+    """Computes exact Shapley values from a model's trees or coefficients."""
+
     model: Internals
     base: float
 
@@ -49,11 +60,12 @@ class ExactExplainer:
         return self.model.scale
 
     def score(self, X: Any) -> Floats:
-        """What the base and the contributions add up to, for far less work."""
+        """Return the scores to which the base and the contributions add up, at far less cost."""
         return self.model.reader.scores(self.model.inputs(X))
 
     @property
     def seconds_a_row(self) -> float:
+        """A rough estimate of the time that it takes to explain one row."""
         if isinstance(reader := self.model.reader, LinearModel):
             return _SECONDS_A_PREDICTION
         try:
@@ -62,14 +74,17 @@ class ExactExplainer:
             return _USUAL_NODES * _SECONDS_A_NODE
 
     def stored(self) -> dict[str, Any]:
+        """Return the plain data from which `restored_explainer` rebuilds this explainer."""
         return self.model.stored() | {"base": self.base}
 
 
 @dataclass(frozen=True)
 class SampledExplainer:
-    """Turns each made-up `background` row into the row, owner by owner in an order of its own.
+    """Estimates Shapley values of any model by permutation sampling.
 
-    `places[background row, owner]` is the owner's place in that order.
+    Each synthetic `background` row is changed into the explained row, one source column at a time,
+    in a permutation of its own. A column's value is the mean change in the score at its step.
+    `places[background row, source column]` is the column's position in that permutation.
     """
 
     score: Callable[[Any], Floats]
@@ -91,14 +106,21 @@ class SampledExplainer:
 
     @property
     def seconds_a_row(self) -> float:
+        """A rough estimate of the time that it takes to explain one row."""
         return self.places.size * _SECONDS_A_PREDICTION
 
     def stored(self) -> dict[str, Any]:
+        """Return the data from which `restored_explainer` rebuilds this explainer."""
         return {name: value for name, value in vars(self).items() if name != "score"}
 
     def _mean_gains(self, X: Any, starts: Floats) -> Floats:
+        """Return each column's marginal contribution, averaged over the permutations.
+
+        `starts` has the scores of the background rows.
+        """
         n_rows, (n_orders, n_sources) = X.shape[0], self.places.shape
-        # [row, order, step, owner]: the row of the stack from which the owner's columns come.
+        # `sources[row, permutation, step, source column]` is the row of the stack that supplies
+        # that column's inputs.
         is_turned = self.places[:, None, :] <= np.arange(n_sources)[:, None]
         own = np.arange(n_rows)[:, None, None, None]
         sources = np.where(is_turned, own, n_rows + np.arange(n_orders)[:, None, None])
@@ -121,14 +143,15 @@ def explainer_for(
     seed: int = 0,
     background: Callable[[], Any] | None = None,
 ) -> Explainer:
-    """For any fitted classifier or bare `Trees`, its training rows, and the owner of each column.
+    """Return an exact explainer if the model can be read, and otherwise a sampling one.
 
-    Scores are higher for the second class. An estimate mixes the values of the rows X, or else of
-    those that `background` gives.
+    `estimator` is any fitted classifier or bare `Trees`, X its training rows, and `source_columns`
+    the source of each column of X. Scores are higher for the second class. A sampling explainer
+    draws its background from X, or from `background()` if that is given.
     """
     try:
         model, sample = opened(estimator, X, source_columns, weights)
-        if isinstance(model.reader, BareForest):  # Ours need no check that they add up.
+        if isinstance(model.reader, BareForest):  # Our own forest needs no check of additivity.
             trees = model.reader.ensemble
             return ExactExplainer(model, float(trees.means[trees.roots].sum()))
         few = rows.take(sample, slice(_ROWS_TO_CHECK))
@@ -146,6 +169,10 @@ def estimating_explainer(
     weights: Floats | None = None,
     seed: int = 0,
 ) -> SampledExplainer:
+    """Return a sampling explainer of the estimator's probabilities, margins or decisions.
+
+    It takes the first of those that the estimator offers.
+    """
     methods = _SCORES.items()
     scale = next((s for s, (method, _) in methods if hasattr(estimator, method)), "probability")
     return sampled_explainer(
@@ -154,14 +181,14 @@ def estimating_explainer(
 
 
 def restored_explainer(estimator: Any, stored: dict[str, Any]) -> Explainer:
-    """From what an explainer of this estimator `stored`."""
+    """Rebuild an explainer of this estimator from what its `stored` method returned."""
     if "background" in stored:
         return SampledExplainer(partial(_SCORES[stored["scale"]][1], estimator), **stored)
     return ExactExplainer(Internals.restored(estimator, stored), stored["base"])
 
 
 def signed_contributions(explainer: Explainer, sign: int, X: Any) -> Contributions:
-    """For the favourable class, which is the first if the `sign` is -1."""
+    """Return the contributions to the favourable class, which is the first if `sign` is -1."""
     found = explainer.contributions(X)
     if sign > 0:
         return found
@@ -169,6 +196,7 @@ def signed_contributions(explainer: Explainer, sign: int, X: Any) -> Contributio
 
 
 def for_other_class(scores: _Scores, scale: str) -> _Scores:
+    """Convert scores for one of two classes to those for the other."""
     return 1 - scores if scale in ("probability", "decision") else -scores
 
 
@@ -180,9 +208,12 @@ def sampled_explainer(
     weights: Floats | None = None,
     seed: int = 0,
 ) -> SampledExplainer:
-    """For a model that is only a function from rows like X to scores."""
+    """Return a sampling explainer of any function from rows like X to scores.
+
+    The permutations come in antithetic pairs, each with its reverse, to reduce the variance.
+    """
     names, source_of = rows.numbered(source_columns, X)
-    # Each owner's values are drawn on their own, so that the background is nobody's rows.
+    # Each source column is drawn independently, so that no background row is a real person's.
     sources = rows.drawn_rows(X.shape[0], weights, (_ORDERS, len(names)), seed)
     background = rows.recombined(X, source_of, sources)
     forward = np.random.default_rng([seed, 1]).random((_ORDERS // 2, len(names))).argsort(axis=1)
@@ -191,6 +222,7 @@ def sampled_explainer(
 
 
 def _shapley(model: Internals, inputs: Any) -> Floats:
+    """Return the exact Shapley values [row, source column], summed over each column's inputs."""
     if isinstance(model.reader, LinearModel):
         return model.reader.terms(inputs, model.source_of, len(model.source_columns))
     return rows.summed_by_source(
@@ -212,6 +244,7 @@ def _decisions(estimator: Any, X: Any) -> Floats:
     return (np.ravel(estimator.predict(X)) == estimator.classes_[1]).astype(np.float64)
 
 
+# For each scale, the method that an estimator needs, and the function that calls it.
 _SCORES = {
     "probability": ("predict_proba", _probabilities),
     "margin": ("decision_function", _margins),

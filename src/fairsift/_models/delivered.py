@@ -1,4 +1,4 @@
-"""The model that a user takes away."""
+"""`SelectedModel`, the fitted model that a user gets."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -33,7 +33,7 @@ from fairsift._scoring import ModelSpec, Reading, Scorer, ScoringError
 
 @contextmanager
 def as_input_errors() -> Iterator[None]:
-    """The scorer knows nothing of fairsift, so its refusals become ours here."""
+    """Re-raise a `ScoringError` as an `InputError`, which `_scoring` itself cannot import."""
     try:
         yield
     except ScoringError as error:
@@ -44,8 +44,9 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
     """A fitted classifier for raw rows, with one cut-off for everyone.
 
     It takes a pandas or Polars frame that has the kept columns, in any order and among any others.
-    A row scores alike alone and in any batch, from text and from typed cells. A cell that cannot be
-    read is an error. A column that arrives empty, or with many new values, gets a warning.
+    A row gets the same score alone and in any batch, and from text and from typed cells. A cell
+    that cannot be read is an error. A column that arrives empty, or with many new values, gets a
+    warning.
 
     Attributes
     ----------
@@ -56,14 +57,15 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
     favourable_ : label
         The label that a row gets when its score is above the cut-off.
     cutoff_ : float or None
-        On the scale of the score. None if the estimator decides by a threshold of its own.
+        The decision threshold, on the scale of the score. None if the estimator decides by a
+        threshold of its own.
     estimator_ : estimator or None
         The fitted copy of your own estimator. It is None for fairsift's forest.
     influence_ : dict
         The factor of each column that was made to count for less after fitting.
     calibration_ : pair of floats, or None
-        The slope and intercept of the sigmoid that gives its probabilities. `cutoff_` is then a
-        calibrated probability too.
+        The slope and intercept of the sigmoid (Platt scaling) that gives its probabilities.
+        `cutoff_` is then a calibrated probability too.
     """
 
     _unexplained: FittedModel | None
@@ -71,7 +73,11 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
 
     @classmethod
     def of(cls, state: ModelState, unexplained: FittedModel | None = None) -> Self:
-        """Explaining takes time, so a model of this process is explained when that is needed."""
+        """Build a model from its state.
+
+        Preparing the explainer takes time, so it is made from `unexplained` when it is first
+        needed, or when the model is pickled.
+        """
         model = cls()
         model.__setstate__(dict(state))
         model._unexplained = unexplained
@@ -98,7 +104,7 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         self.calibration_ = sigmoid and (sigmoid["slope"], sigmoid["intercept"])
 
     def fit(self, X: Any, y: Any) -> NoReturn:
-        """Refuse, since the report is about this model as it was fitted."""
+        """Raise an error, since the report describes this model as it was fitted."""
         raise InputError(
             'This model is fitted already. To fit another, follow "model" in the result, or use '
             "fairsift.AlternativeSearchCV."
@@ -124,9 +130,11 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         """Give each kept column's part in each row's score, as a frame. Higher is more favourable.
 
         They are Shapley values on the model's own scale, before any calibration: log-odds for a
-        booster or a logistic regression, and probability for a forest. With a constant, they add
-        up to the score. A pandas frame has that `base`, the `scale` and `is_exact` in its `attrs`.
-        It warns if they are estimates.
+        booster or a logistic regression, and probability for a forest. With a constant, they add up
+        to the score. A pandas frame has that `base`, the `scale` and `is_exact` in its `attrs`.
+
+        They are exact for linear models and for trees (TreeSHAP). For other models and very large
+        forests they are estimated by permutation sampling, with a warning.
         """
         explainer, scorer = self._explainer, self._scorer(explains=True)
         assert scorer.own_contributions is not None
@@ -146,9 +154,9 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
     def reasons(self, X: Any, n: int = 4, reason_names: Mapping[str, str] | None = None) -> Any:
         """Give the principal reasons for each refusal, as a frame of `reason_1` to `reason_n`.
 
-        They are the columns on which the row falls furthest below the training rows that just
-        pass. A row that is approved has none. `reason_names` maps columns to your own wording,
-        and columns that share a wording are added up.
+        They are the columns whose contributions fall furthest below their means among the training
+        rows that just pass. A row that is approved has none. `reason_names` maps columns to your
+        own wording, and columns that share a wording are added up.
         """
         scorer = self._scorer(explains=True)
         readings = self._read(scorer, X)
@@ -158,9 +166,10 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         return _framed_like(X, reason_columns(*found))
 
     def with_influence(self, estimator: Any, X: Any, sample_weight: Any = None) -> Any:
-        """Give a copy of a refitted `estimator_` in which the factors of `influence_` act again.
+        """Give a copy of a refitted `estimator_`, with the factors of `influence_` applied again.
 
-        A clone or a refit has lost them. X holds the rows that it was fitted on, as it took them.
+        The factors edit the fitted trees or coefficients, so a clone or a refit loses them. X holds
+        the rows that `estimator` was fitted on, in the form in which it took them.
         """
         if self.estimator_ is None:
             raise InputError("This model is fairsift's forest, which has no estimator_ to refit.")
@@ -199,6 +208,7 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
 
     @property
     def _sign(self) -> int:
+        """1 if the favourable label is the estimator's second class, and otherwise -1."""
         state = self._state
         return 1 if classifier.favourable_class(state["estimator"], state["labels"]) else -1
 
@@ -217,10 +227,12 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         return self._restored
 
     def _explain(self) -> None:
+        """Compute the stored explanation, if that has been put off."""
         if self._unexplained is not None:
             self._state["explanation"], self._unexplained = explanation_of(self._unexplained), None
 
     def _scorer(self, *, explains: bool = False) -> Scorer:
+        """Build the `Scorer`. With `explains`, it can also give contributions and reasons."""
         spec, config = self._spec, self._state["config"]
         fitted = self._state["estimator"], self._state["labels"]
         scorer = Scorer(
@@ -241,12 +253,14 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         )
 
     def _read(self, scorer: Scorer, X: Any) -> list[Reading]:
+        """Parse raw rows, and warn of columns that are unlike the training data."""
         with as_input_errors():
             readings = scorer.read(as_frame(X, [*self.feature_names_in_]))
         warn(unlike_training(scorer, readings))
         return readings
 
     def _decide(self, X: Any) -> tuple[Floats, Bools]:
+        """Return each row's score for the favourable label, and whether the row is approved."""
         scorer = self._scorer()
         readings = self._read(scorer, X)
         with as_input_errors():
@@ -263,17 +277,21 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
 
 
 def unlike_training(scorer: Scorer, readings: Sequence[Reading]) -> list[Notice]:
-    return [Notice("unlike_training", *doubt) for doubt in scorer.doubts(readings)]
+    """Return a notice for each column of these rows that is unlike the training data."""
+    return [Notice("unlike_training", *finding) for finding in scorer.doubts(readings)]
 
 
 def reason_columns(texts: Sequence[str | None], codes: Any) -> pl.DataFrame:
-    """`reason_1` to `reason_N`, from what a scorer gives."""
+    """Build the frame of `reason_1` to `reason_N` from the result of `Scorer.reasons`."""
     choices = pl.Series(texts, dtype=pl.String)
     return pl.DataFrame({f"reason_{k + 1}": choices.gather(each) for k, each in enumerate(codes.T)})
 
 
 def _framed_like(X: Any, frame: pl.DataFrame) -> Any:
-    """Of Polars for Polars rows, and otherwise of pandas with the rows' own index."""
+    """Return the frame in Polars if X is Polars or pandas is absent, or else in pandas.
+
+    A pandas frame keeps the index of X.
+    """
     library = frame_library()
     if library is pl or isinstance(X, pl.DataFrame | pl.LazyFrame):
         return frame

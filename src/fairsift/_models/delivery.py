@@ -1,6 +1,7 @@
-"""What leaves a run of a fitted model. It is built from a list of what scoring needs.
+"""Building the state of the model that a user gets, from only what scoring needs.
 
-A run stores this state without loading scikit-learn, which is slow. It loads as a `SelectedModel`.
+A run stores this state without importing scikit-learn, which is slow. It is loaded as a
+`SelectedModel`.
 """
 
 from collections.abc import Sequence
@@ -21,24 +22,30 @@ from fairsift._models.classifier import configured
 from fairsift._models.column_specs import serving_specs
 from fairsift._models.contributions import estimating_explainer
 from fairsift._models.fitted_model import FittedModel
-from fairsift._models.personal import OTHER, blurred, personal_levels
+from fairsift._models.personal import OTHER, microaggregated, personal_levels
 from fairsift._models.pipelines import transformed, unwrapped
 from fairsift._scoring import ColumnSpec, ModelSpec, label_text
 
+# These two are parts of messages: "This model ..." and "... cannot give reasons, since ...".
 KEEPS_ROWS = "keeps rows that it was trained on"
 NO_EXPLANATION = "it serves only as the baseline"
+# The reference for reasons is the mean contribution of the rows that just pass. Among a sample of
+# training rows, those are the lowest tenth of the approved ones. From 20 to 300 of them are
+# explained, as many as an estimated 0.2 seconds allow. All of these numbers are judgements.
 _MOST_SCORED_ROWS = 5_000
 _JUST_PASSING, _FEWEST_ROWS, _MOST_ROWS, _SECONDS = 0.1, 20, 300, 0.2
-# Exact values visit each of a forest's nodes for each row, so a larger one gets estimates.
+# TreeSHAP visits every node for every row, so our forest gets sampled Shapley values if it has more
+# nodes than this. The limit is a judgement.
 _MOST_NODES = 1_000_000
 
 
 class ModelState(TypedDict):
-    """`spec` is a `ModelSpec` as a dict, and `labels` are the estimator's own for its labels.
+    """Everything that a `SelectedModel` holds.
 
-    `quantiles` are those of each column of numbers or dates, between which rows can be made up.
-    `explanation` has what an explainer stored and the `reference` for reasons, or says why there
-    is none. If the estimator cannot do without people's data, `personal_data` says what it keeps.
+    `spec` is a `ModelSpec` as a dict, and `labels` are the estimator's own values for the two
+    outcomes. `quantiles` are those of each column of numbers or dates, for drawing synthetic rows.
+    `explanation` has the stored explainer and the `reference` for reasons, or says why there is
+    none. If the estimator cannot score without personal data, `personal_data` says what it keeps.
     """
 
     spec: dict[str, Any]
@@ -52,9 +59,10 @@ class ModelState(TypedDict):
 
 
 def state_of(model: FittedModel, missing: Sequence[str], names: Sequence[str]) -> ModelState:
-    """`missing` holds the user's codes for missing values, and `names` all the table's columns.
+    """Build the state of a fitted model, without its explanation.
 
-    The explanation takes time, so it is left to `explanation_of`.
+    `missing` holds the user's codes for missing values, and `names` all the table's columns. The
+    explanation takes time, so it is left to `explanation_of`.
     """
     features, coding = model.train.features, model.encoder.coding
     specs = serving_specs(model.encoder.specs, features, missing, names)
@@ -68,7 +76,8 @@ def state_of(model: FittedModel, missing: Sequence[str], names: Sequence[str]) -
         keeps_types=not coding.is_bare,
     )
     estimator, personal_data = _without_personal_data(model)
-    # With the table's own strings, a model that came from the log pickles to the same bytes.
+    # Pickle memoises strings by identity. Using the table's own name objects makes a model that was
+    # restored from the log pickle to the same bytes.
     factors, kept = dict(model.candidate.influence), features.select(each.name for each in specs)
     return ModelState(
         spec=asdict(spec),
@@ -87,10 +96,13 @@ def state_of(model: FittedModel, missing: Sequence[str], names: Sequence[str]) -
 
 
 def explanation_of(model: FittedModel) -> dict[str, Any] | str:
-    """Its explainer, and each column's mean contribution among the rows that just pass."""
+    """Return the stored explainer and the reference for reasons, or a text that says why not.
+
+    The reference is each column's mean contribution among the rows that just pass.
+    """
     try:
         return _explanation(model)
-    except Exception as error:  # The user's estimator may raise anything, and still decides.
+    except Exception as error:  # The user's estimator may raise anything, and can still score.
         return f"it failed on made-up rows ({type(error).__name__}: {error})"
 
 
@@ -100,10 +112,10 @@ def _explanation(model: FittedModel) -> dict[str, Any]:
     if isinstance(estimator, Trees) and len(estimator.nodes) > _MOST_NODES:
         source_columns = [*model.encoder.source_columns.values()]
         explainer: Any = estimating_explainer(
-            estimator, _nobodys(model, sample), source_columns, sample.weights
+            estimator, _anonymised_inputs(model, sample), source_columns, sample.weights
         )
     else:
-        explainer = model.explainer(background=lambda: _nobodys(model, train))
+        explainer = model.explainer(background=lambda: _anonymised_inputs(model, train))
     most = int(np.clip(_SECONDS / explainer.seconds_a_row, _FEWEST_ROWS, _MOST_ROWS))
     rows = _just_passing(model, sample.features, most)
     values = model.contributions(explainer, sample.features.take(rows)).values
@@ -115,7 +127,10 @@ def _explanation(model: FittedModel) -> dict[str, Any]:
 
 
 def _just_passing(model: FittedModel, rows: Table, most: int) -> Ints:
-    """Rows spread over the lowest tenth of those that pass or, if none does, the highest rows."""
+    """Return up to `most` rows, evenly spaced in rank over the lowest tenth of those that pass.
+
+    If no row passes, it returns those with the highest scores.
+    """
     found = model.predict(rows)
     passing = np.flatnonzero(found.decisions)
     if len(passing) == 0:
@@ -125,16 +140,17 @@ def _just_passing(model: FittedModel, rows: Table, most: int) -> Ints:
     return lowest[np.linspace(0, len(lowest) - 1, min(most, len(lowest))).round().astype(np.intp)]
 
 
-def _nobodys(model: FittedModel, rows: Problem) -> Any:
-    """The estimator's inputs for the rows, without any value that is one person's own."""
+def _anonymised_inputs(model: FittedModel, rows: Problem) -> Any:
+    """Return the estimator's inputs for these rows, with personal values replaced."""
     columns = (
-        _shared(spec, rows.features.column(spec.name), rows.clusters)
+        _anonymised_column(spec, rows.features.column(spec.name), rows.clusters)
         for spec in model.encoder.specs
     )
     return model.encoder(Table(tuple(columns)))
 
 
-def _shared(spec: ColumnSpec, column: Column, people: Ints | None) -> Column:
+def _anonymised_column(spec: ColumnSpec, column: Column, people: Ints | None) -> Column:
+    """Replace a column's personal levels with `OTHER`, and microaggregate its rare numbers."""
     if column.is_categorical and spec.kind != "other":
         pairs = zip(personal_levels(column, people), column.levels, strict=True)
         levels = tuple(OTHER if is_personal else level for is_personal, level in pairs)
@@ -142,16 +158,19 @@ def _shared(spec: ColumnSpec, column: Column, people: Ints | None) -> Column:
     if column.is_categorical:
         is_shared = ~np.append(personal_levels(column, people), False)[column.values]
     else:
-        averaged = blurred(column)
+        averaged = microaggregated(column)
         is_shared = (averaged.values == column.values) | column.missing
         if spec.holds != "text" or spec.text_format or not (is_shared & ~column.missing).any():
             return averaged
-    # We cannot write such cells ourselves, so rare ones give way to those that many rows share.
+    # Replacements cannot be written in this column's format, so only shared cells are used.
     return column.take(np.resize(np.flatnonzero(is_shared), len(is_shared)))
 
 
 def _without_personal_data(model: FittedModel) -> tuple[Any, str | None]:
-    """The estimator with all removed that it can do without, and what it must keep of people."""
+    """Strip the estimator of per-row data that it can score without.
+
+    Returns the estimator and, if it still holds personal data, a phrase that says what.
+    """
     if isinstance(model.estimator, Trees):
         return model.estimator, None
     train = model.train.with_outcome()
@@ -181,7 +200,10 @@ def _without_personal_data(model: FittedModel) -> tuple[Any, str | None]:
 
 
 def _personal_values(column: Column, people: Ints | None) -> list[str]:
-    """As the estimator was given them. Numbers and dates may identify a person as text does."""
+    """Return the column's personal values, spelt as the estimator was given them.
+
+    Numbers and dates are included, since they can identify a person as text can.
+    """
     labels = as_categorical(column)
     codes, rows = np.unique(labels.values, return_index=True)
     is_personal = np.append(personal_levels(labels, people), False)[codes]
@@ -191,6 +213,7 @@ def _personal_values(column: Column, people: Ints | None) -> list[str]:
 
 
 def _scores_alike(model: FittedModel, estimator: Any, train: Problem) -> bool:
+    """Return whether this estimator gives the model's own scores on the first training rows."""
     rows = train.features.take(np.arange(min(train.n_rows, _MOST_ROWS)))
     with suppress(Exception):  # The user's estimator may raise anything.
         scores = model.with_estimator(estimator).predict(rows).scores
@@ -199,6 +222,6 @@ def _scores_alike(model: FittedModel, estimator: Any, train: Problem) -> bool:
 
 
 def _quantiles(column: Column) -> tuple[float, ...]:
-    """Rounded, since a quantile may be one person's own value."""
+    """Return ten quantiles from 5% to 95%, rounded since one may be a person's exact value."""
     found = np.quantile(column.values[~column.missing], np.linspace(0.05, 0.95, 10))
     return tuple(float(f"{value:.5g}") for value in found)

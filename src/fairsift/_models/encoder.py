@@ -1,6 +1,6 @@
-"""Learning how each column is to reach an estimator, and coding our typed tables so.
+"""Learning how each column is coded for an estimator, and applying that to our typed tables.
 
-The coding itself is that of the scoring module, which serves new rows too.
+The coding itself is done by `_scoring`, which also codes new rows.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -21,14 +21,16 @@ from fairsift._models.input_forms import NATIVE_FORMS, Coding
 from fairsift._models.personal import known_levels
 from fairsift._scoring import ColumnSpec, Reading, coded, in_batches, model_inputs, read_column
 
-# Trees in scikit-learn are several times faster on dense input, so only large ones stay sparse.
+# scikit-learn's trees are several times faster on dense input, so only a larger matrix than this is
+# made sparse. The limit, 400 MB of float64, is a judgement.
 _MOST_DENSE_CELLS = 50_000_000
 
 
 class Encoder:
-    """The `specs` of an estimator's columns, and the record of its `inputs`.
+    """Converts a typed table to an estimator's inputs.
 
-    `source_columns` maps each input to the column behind it.
+    `specs` has each column's `ColumnSpec`, and `inputs` describes the same codings for the result.
+    `source_columns` maps each input's name to the column that it comes from.
     """
 
     def __init__(self, coding: Coding, learnt: Sequence[Learnt]) -> None:
@@ -56,9 +58,11 @@ class Encoder:
         codes: Collection[str] = (),
         delivers: bool = False,
     ) -> Self:
-        """The `added` columns are new to the estimator, and it takes the `codes` for categories.
+        """Learn the coding of these columns from the training rows.
 
-        If it `delivers` a model, it knows only the levels that may leave the run.
+        `added` names the columns that are not the estimator's own, and `codes` the numeric columns
+        that it treats as categories. With `delivers`, the model is one that the user gets, so it
+        knows only the levels that occur in training and are not personal.
         """
         by_name = dict(zip(train.features.names, train.features.columns, strict=True))
         learnt = []
@@ -69,6 +73,7 @@ class Encoder:
 
     @classmethod
     def for_forest(cls, columns: Sequence[str], train: Problem, delivers: bool) -> Self:
+        """Learn the coding of these columns for our own forest. `delivers` is as in `fitted`."""
         learnt = [
             forest_coding(column, known_levels(column, train.clusters) if delivers else None)
             for column in train.features.select(columns).columns
@@ -76,7 +81,7 @@ class Encoder:
         return cls(Coding(is_bare=True), learnt)
 
     def __call__(self, rows: Table) -> Any:
-        """What the estimator takes for these rows, all at once."""
+        """Return the estimator's inputs for all of these rows at once."""
         readings = self.readings(rows)
         if self._is_sparse(readings):
             return self._sparse(readings)
@@ -90,18 +95,19 @@ class Encoder:
         return in_batches(self.specs, readings, coding.container, function, not coding.is_bare)
 
     def readings(self, rows: Table) -> list[Reading]:
-        """For rows whose columns have the kinds and levels of the training rows."""
+        """Read each column of a table whose kinds and levels are those of the training rows."""
         by_name = dict(zip(rows.names, rows.columns, strict=True))
         pairs = zip(self.specs, self._levels, strict=True)
         return [_reading(spec, levels, by_name[spec.name]) for spec, levels in pairs]
 
     def _is_sparse(self, readings: Sequence[Reading]) -> bool:
+        """Return whether the inputs are large enough to make sparse, and can be."""
         coding, n_cells = self.coding, len(readings[0].values) * len(self.source_columns)
         if coding.form in NATIVE_FORMS or not coding.allows_sparse or n_cells <= _MOST_DENSE_CELLS:
             return False
         pairs = zip(self.specs, readings, strict=True)
-        has_gaps = any(spec.fill is None and np.isnan(each.values).any() for spec, each in pairs)
-        return not has_gaps and any(spec.holds is None for spec in self.specs)
+        has_missing = any(spec.fill is None and np.isnan(each.values).any() for spec, each in pairs)
+        return not has_missing and any(spec.holds is None for spec in self.specs)
 
     def _sparse(self, readings: Sequence[Reading]) -> Any:
         blocks = []
@@ -119,7 +125,11 @@ class Encoder:
 
 
 def _reading(spec: ColumnSpec, levels: Ints | None, column: Column) -> Reading:
-    """`levels` has the column's own code for each of the spec's, unless its cells are read."""
+    """Convert a typed column to the `Reading` that `_scoring` would get from its cells.
+
+    `levels` has the column's own code for each of the spec's levels. If it is None, a categorical
+    column's cells are read again.
+    """
     original = column.original
     if levels is not None:
         recode = np.full(len(column.levels) + 2, len(levels), np.int32)
@@ -128,7 +138,7 @@ def _reading(spec: ColumnSpec, levels: Ints | None, column: Column) -> Reading:
     if not column.is_categorical:
         if spec.coding != "given" or original is None:
             return Reading(column.values)
-        # Our column has an infinity as missing, and the estimator gets it as it is.
+        # A typed column stores an infinity as missing, but the estimator must get it unchanged.
         has_infinities = original.dtype_name.startswith("float") and column.missing.any()
         if has_infinities:
             return read_column(spec, original.cells)[0]
@@ -140,5 +150,6 @@ def _reading(spec: ColumnSpec, levels: Ints | None, column: Column) -> Reading:
         ]
     reading = read_column(spec, original.cells)[0]
     if original.is_from_file:
-        reading.values[column.missing] = -1  # A file's cells still hold the user's codes.
+        # A file's cells still hold the user's codes for missing values.
+        reading.values[column.missing] = -1
     return reading

@@ -8,19 +8,22 @@ import polars as pl
 from fairsift._data.raw import frame_library
 from fairsift._io.table.columns import Column
 
-# Natively, categories are the user's own values, or of the frame's categorical type, or that with
-# "nan" as a category, or that type's codes. The other two forms know no categories.
+# How an estimator gets its categorical columns. "values" are the user's own values, "categories"
+# have the frame's categorical dtype, "complete categories" also have "nan" as a category for
+# missing values, and "codes" are that dtype's integer codes. In a "frame" or an "array", categories
+# are encoded as numbers.
 Form: TypeAlias = Literal["values", "categories", "complete categories", "codes", "frame", "array"]
 NATIVE_FORMS = ("values", "categories", "complete categories", "codes")
 
 
 @dataclass(frozen=True)
 class Coding:
-    """With `as_given`, the model's own columns pass untouched, and `form` is for the others.
+    """Describes the inputs that an estimator accepts.
 
-    `refused` holds the characters that the estimator does not take in a column's name. With
-    `ascii_levels`, categories are renamed in ASCII. An estimator `is_bare` if it is a library's
-    own classifier, with no step of the user's before it.
+    With `as_given`, the model's own columns are passed on unchanged, and `form` applies to the
+    others. `refused` holds the characters that the estimator does not accept in a column's name.
+    With `ascii_levels`, categories are renamed in ASCII. `is_bare` says that the estimator is a
+    library's own classifier, with no step of the user's before it.
     """
 
     form: Form = "array"
@@ -48,7 +51,7 @@ class Coding:
         return str((pl if self.as_polars else frame_library()).__name__)
 
     def passes(self, column: Column, is_added: bool = False, is_code: bool = False) -> bool:
-        """Whether the estimator gets the user's own cells."""
+        """Return whether the estimator gets the user's own cells of this column, unchanged."""
         original = column.original
         if not self.as_given or original is None or original.suits == "none":
             return False
@@ -57,6 +60,6 @@ class Coding:
             return is_plain and original.suits == "any" and self.form in ("values", "categories")
         if self.form == "values":
             return True
-        # A booster would take any text for categories, although these are numbers or dates.
+        # A booster would treat any text as categories, although these cells are numbers or dates.
         is_misread = original.holds == "text" and not (column.is_categorical or is_code)
         return original.suits == "any" and not (is_misread and self.form in NATIVE_FORMS)

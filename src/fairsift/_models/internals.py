@@ -1,4 +1,4 @@
-"""From a fitted estimator to the model inside it, and the source_columns of that model's inputs."""
+"""Finding the trees or coefficients inside a fitted estimator, and each input's source column."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from fairsift._models.pipelines import OpaqueModelError, traced_sources, transfo
 from fairsift._models.rows import categories_of, drawn_rows, numbered, take
 from fairsift._trees.monotone import BACKGROUND_ROWS
 
+# The tolerance for comparing scores, which is loose since some libraries sum trees in float32.
 _SINGLE_PRECISION = 1e-4
 _STORED = "source_columns", "source_of", "scale"
 
@@ -24,8 +25,8 @@ _STORED = "source_columns", "source_of", "scale"
 class Internals:
     """The model at the end of an estimator's `transformers`, read as trees or as coefficients.
 
-    `source_of` has the place in `source_columns` for each of that model's inputs, and `scale` is the one on
-    which its scores add up. It holds no row.
+    For each of that model's inputs, `source_of` has its position in `source_columns`. `scale` is
+    the scale on which the model's scores are additive. No training row is held.
     """
 
     transformers: tuple[Any, ...]
@@ -35,10 +36,11 @@ class Internals:
     scale: str
 
     def inputs(self, X: Any) -> Any:
+        """Pass X through the transformers, to get the final model's inputs."""
         return transformed(self.transformers, X)
 
     def stored(self) -> dict[str, Any]:
-        """What the estimator alone does not tell, as plain data."""
+        """Return, as plain data, what cannot be read again from the estimator alone."""
         reader, facts = self.reader, {name: getattr(self, name) for name in _STORED}
         if isinstance(reader, LinearModel):
             return facts | {"mean_terms": reader.mean_terms}
@@ -46,6 +48,7 @@ class Internals:
 
     @classmethod
     def restored(cls, estimator: Any, stored: dict[str, Any]) -> Self:
+        """Rebuild it from the estimator and what `stored` returned."""
         transformers, model = unwrapped(estimator)
         reader: TreeModel | LinearModel
         if kind := _reader_for(model):
@@ -58,7 +61,11 @@ class Internals:
 def opened(
     estimator: Any, X: Any, source_columns: Sequence[str], weights: Floats | None
 ) -> tuple[Internals, Any]:
-    """With the model's inputs for a sample of the training rows X."""
+    """Return an estimator's `Internals`, and its final model's inputs for a background sample.
+
+    X holds the training rows, from which the sample is drawn. Raises `OpaqueModelError` unless the
+    estimator ends in a two-class tree model or linear model.
+    """
     (transformers, model), (names, source_of) = unwrapped(estimator), numbered(source_columns, X)
     kind = _reader_for(model)
     n_classes = model.node_draws.shape[1] if isinstance(model, Trees) else len(model.classes_)
@@ -78,7 +85,10 @@ def opened(
 
 
 def base_score(reader: TreeModel | LinearModel, sample: Any, parts: Floats) -> float:
-    """What the model's own scores have beyond these parts, which must be the same for every row."""
+    """Return the constant by which the model's scores exceed the sums of `parts[row, :]`.
+
+    Raises `OpaqueModelError` if that difference is not the same for every row.
+    """
     scores = reader.scores(sample)
     rests = scores - parts.sum(axis=1)
     if not np.ptp(rests) <= _SINGLE_PRECISION * max(1, np.abs(scores).max()):
@@ -90,7 +100,10 @@ def base_score(reader: TreeModel | LinearModel, sample: Any, parts: Floats) -> f
 
 
 def _reader_for(model: Any) -> type[TreeModel] | None:
-    """None for a linear model."""
+    """Return the class that reads the model's trees, or None for a linear model.
+
+    Any other model raises `OpaqueModelError`.
+    """
     if kind := adapter_of(model).reader(model):
         return kind
     if is_linear(model):
@@ -112,6 +125,7 @@ def _reader_for(model: Any) -> type[TreeModel] | None:
 
 
 def _scale(reader: TreeModel | LinearModel, sample: Any) -> str:
+    """Return the scale of the additive scores: "probability", "log-odds" or "margin"."""
     if reader.adds_probabilities:
         return "probability"
     if not hasattr(reader.model, "predict_proba"):

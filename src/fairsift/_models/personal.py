@@ -1,4 +1,7 @@
-"""Categories that are one person's own, as an address is. No model that leaves a run names them."""
+"""Finding *personal* levels: categories that identify a person, as an address does.
+
+They are kept out of the model that a user gets, wherever its estimator can do without them.
+"""
 
 import re
 from typing import NamedTuple
@@ -8,23 +11,26 @@ import numpy as np
 from fairsift._arrays import Bools, Ints
 from fairsift._io.table.columns import Column
 
-# What stands for a personal value, where an estimator needs some category.
+# The category that replaces a personal value, where an estimator needs some category.
 OTHER = "(other)"
-# The usual threshold of statistical disclosure control: fewer people than this can be singled out.
+# A value that fewer people share can single them out. 5 is a usual minimum cell size in statistical
+# disclosure control (the k of k-anonymity).
 _FEWEST_PEOPLE = 5
-# A column with fewer rare values than this has only ordinary categories that happen to be rare.
+# Fewer rare levels than this are taken for ordinary categories that happen to be rare. The number
+# is a judgement.
 _MANY = 20
-# Under Zipf's law, three times as many categories occur once as occur twice.
+# Under Zipf's law, three times as many categories occur once as occur twice. A ratio of 5 or more,
+# which is a judgement, suggests identifiers.
 _ONCE_FOR_EACH_TWICE = 5
 _EMAIL = re.compile(r"\S@\S+\.\w")
 
 
 def personal_levels(column: Column, people: Ints | None = None) -> Bools:
-    """Mark the levels that few people hold, in a column where such levels identify a person.
+    """Mark the levels that few people have, in a column where such levels identify a person.
 
-    They do if they are e-mail addresses, if they fill most of the rows beside the commonest
-    level's, or if far more of them occur once than among ordinary categories. `people` has each
-    row's person.
+    Rare levels count as identifying if they are e-mail addresses, if they fill most of the rows
+    outside the commonest level, or if far more levels occur once than twice. `people` has each
+    row's person, so that a person's rows count once.
     """
     codes = column.values
     if people is not None and (len(column.levels) >= _MANY or "@" in "".join(column.levels)):
@@ -48,14 +54,17 @@ def is_email(text: str) -> bool:
 
 
 class KnownLevels(NamedTuple):
-    """The codes of the levels that a delivered model may know, and whether others are personal."""
+    """The levels that a delivered model may know, and whether some were left out as personal."""
 
     codes: Ints
     is_personal: bool
 
 
 def known_levels(column: Column, people: Ints | None = None) -> KnownLevels | None:
-    """Those that these training rows have, unless they are personal. None for numbers and dates."""
+    """Return the levels that occur in these training rows and are not personal.
+
+    Returns None for numbers and dates.
+    """
     if not column.is_categorical:
         return None
     is_personal = personal_levels(column, people)
@@ -67,10 +76,11 @@ def level_counts(column: Column) -> Ints:
     return np.bincount(column.values + 1, minlength=len(column.levels) + 1)[1:]
 
 
-def blurred(column: Column) -> Column:
-    """Replace each number or date that few rows hold by the mean of its neighbours.
+def microaggregated(column: Column) -> Column:
+    """Replace each number or date that fewer than five rows share with a local mean.
 
-    This is microaggregation: the sorted values are averaged in runs of five.
+    This is microaggregation: the sorted values are averaged in runs of five, and the last run takes
+    the remainder.
     """
     rows = np.flatnonzero(~column.missing)
     rows = rows[np.argsort(column.values[rows], kind="stable")]

@@ -1,4 +1,4 @@
-"""The model at the end of a pipeline, and the column behind each of its inputs."""
+"""Finding the model at the end of a pipeline, and the source column of each of its inputs."""
 
 from collections.abc import Sequence
 from copy import copy, deepcopy
@@ -12,12 +12,14 @@ from fairsift._errors import InputError
 from fairsift._models.rows import dense, drawn_rows, is_frame, recombined
 
 _THRESHOLDS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
+# The number of random rows on which `traced_sources` tests the steps. It is a judgement.
 _RANDOM_PROBES = 200
+# The relative and absolute tolerance within which two transformed values count as equal.
 _ROUNDING = 1e-9
 
 
 class OpaqueModelError(InputError):
-    """A model that cannot be taken apart by column."""
+    """Raised for a model whose score cannot be decomposed by column."""
 
 
 def transformed(transformers: Sequence[Any], X: Any) -> Any:
@@ -27,10 +29,13 @@ def transformed(transformers: Sequence[Any], X: Any) -> Any:
 
 
 def traced_sources(transformers: Sequence[Any], X: Any, inputs: Any, source_of: Ints) -> Ints:
-    """The owner of each of the `inputs` that the training rows X give.
+    """Return the number of the source column behind each of the transformed `inputs`.
 
-    Each probe moves some source_columns' columns down by one row. An input that has a single owner
-    moves with it or stays. The probes so spell that owner's number, one bit at a time.
+    X holds the training rows, and `source_of` the source of each of its columns. The steps are
+    treated as a black box. Probe b takes, from the neighbouring row, the values of those source
+    columns whose number has bit b set. An input that depends on one source column then either moves
+    with it or stays, so the probes spell that column's number in binary. An input that does neither
+    raises `OpaqueModelError`.
     """
     if not transformers:
         return source_of
@@ -38,15 +43,15 @@ def traced_sources(transformers: Sequence[Any], X: Any, inputs: Any, source_of: 
     extremes = [np.ravel(numbers.argmin(axis=0)), np.ravel(numbers.argmax(axis=0))]
     some = drawn_rows(X.shape[0], None, _RANDOM_PROBES, seed=0)
     rows = np.random.default_rng(0).permutation(np.append(some, np.unique(extremes)))
-    moved, source_columns = np.roll(rows, 1), np.arange(source_of.max() + 1)
+    moved, source_numbers = np.roll(rows, 1), np.arange(source_of.max() + 1)
     if_still, if_moved = numbers[rows], numbers[moved]
     found = np.zeros(numbers.shape[1], np.int64)
-    for bit in range(max(1, int(source_columns[-1]).bit_length())):
-        sources = np.where(source_columns >> bit & 1, moved[:, None], rows[:, None])
+    for bit in range(max(1, int(source_numbers[-1]).bit_length())):
+        sources = np.where(source_numbers >> bit & 1, moved[:, None], rows[:, None])
         probed = _comparable(transformed(transformers, recombined(X, source_of, sources)))
         stays, moves = _agree(probed, if_still), _agree(probed, if_moved)
         found[~stays] += 1 << bit
-        if not (stays | moves).all() or found.max() > source_columns[-1]:
+        if not (stays | moves).all() or found.max() > source_numbers[-1]:
             steps = ", ".join(type(step).__name__ for step in transformers)
             raise OpaqueModelError(
                 f"The steps before the model ({steps}) make an input from several columns or "
@@ -57,11 +62,12 @@ def traced_sources(transformers: Sequence[Any], X: Any, inputs: Any, source_of: 
 
 
 def class_names(model: Any) -> list[tuple[str, str]]:
-    """Each of its classes with its library, so that no library is imported for the asking."""
+    """Return (library, name) for the model's class and its bases, without importing a library."""
     return [(kind.__module__.partition(".")[0], kind.__name__) for kind in type(model).__mro__]
 
 
 def is_sklearns(model: Any, *classes: str) -> bool:
+    """Return whether the model is an instance of one of these scikit-learn classes, by name."""
     return any(("sklearn", name) in class_names(model) for name in classes)
 
 
@@ -70,20 +76,23 @@ def final_step(estimator: Any) -> Any:
 
 
 def unwrapped(estimator: Any) -> tuple[tuple[Any, ...], Any]:
-    """The fitted steps that a row passes, and the model at their end."""
+    """Return the fitted transformers that a row passes through, and the model at their end.
+
+    Nested pipelines and scikit-learn's threshold classifiers are unwrapped.
+    """
     if is_sklearns(estimator, *_THRESHOLDS):
         return unwrapped(_thresholded(estimator))
     if not is_sklearns(estimator, "Pipeline"):
         return (), estimator
     *front, last = (step for _, step in estimator.steps)
-    # A sampler acts in training alone.
+    # A resampler such as SMOTE acts only during training.
     steps = [s for s in front if s not in (None, "passthrough") and not hasattr(s, "fit_resample")]
     inner_steps, model = unwrapped(last)
     return (*steps, *inner_steps), model
 
 
 def with_model(estimator: Any, model: Any) -> Any:
-    """A copy that ends in another model."""
+    """Return a copy of the estimator in which `model` replaces the final model."""
     if is_sklearns(estimator, *_THRESHOLDS):
         estimator = copy(estimator)
         estimator.estimator_ = with_model(_thresholded(estimator), model)
@@ -97,12 +106,18 @@ def with_model(estimator: Any, model: Any) -> Any:
 
 
 def _thresholded(classifier: Any) -> Any:
-    """One that was given a fitted estimator need not be fitted itself."""
+    """Return the estimator inside a threshold classifier.
+
+    A threshold classifier that was given a fitted estimator need not have been fitted itself.
+    """
     return getattr(classifier, "estimator_", classifier.estimator)
 
 
 def _comparable(X: Any) -> Any:
-    """Finite numbers, which are equal where the values are. A sparse matrix stays so."""
+    """Convert a table to finite numbers that are equal where its values are equal.
+
+    A sparse matrix stays sparse.
+    """
     if sparse.issparse(X):
         numbers = sparse.csr_array(X, dtype=np.float64, copy=True)
         numbers.data = _finite(numbers.data)
@@ -112,15 +127,16 @@ def _comparable(X: Any) -> Any:
 
 
 def _finite(values: Any) -> Any:
+    """Convert values to finite floats. Text is hashed."""
     try:
         numbers = values.astype(np.float64)
     except (TypeError, ValueError):
         return np.array([hash(str(value)) % 2**28 for value in values], np.float64)
-    # Values that no column is likely to hold.
+    # NaN and the infinities become arbitrary values that no column is likely to hold.
     return np.nan_to_num(numbers, nan=-np.pi, posinf=np.e**9, neginf=-(np.e**9))
 
 
 def _agree(one: Any, other: Any) -> Bools:
-    """Column by column."""
+    """Return, for each column, whether two matrices are equal up to rounding."""
     excess = abs(one - other) - _ROUNDING * abs(other)
     return np.ravel(dense(excess.max(axis=0))) <= _ROUNDING

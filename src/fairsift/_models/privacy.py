@@ -1,4 +1,4 @@
-"""Finding and removing what a fitted estimator holds of single training rows."""
+"""Finding and removing what a fitted estimator stores of individual training rows."""
 
 import re
 from collections import Counter
@@ -13,17 +13,22 @@ import numpy as np
 from fairsift._models.rows import dense
 from fairsift._scoring import label_text
 
-# Where scikit-learn's neighbours, kernel methods and Gaussian processes put their rows.
+# The attributes in which scikit-learn's neighbour, kernel and Gaussian process models keep rows.
 _ROW_HOLDERS = {"_fit_X", "support_vectors_", "X_train_", "X_fit_", "X_", "component_indices_"}
-# Forests and bagging keep these for each row that they were fitted on, and score without them.
+# Forests and bagging keep these for each training row, and do not need them to score.
 _PER_ROW = {"_sample_weight", "oob_decision_function_", "oob_prediction_"}
-# A shorter text would be found in any pickle by chance.
+# A shorter text could occur in any pickle by chance. The length is a judgement.
 _FEWEST_BYTES = 5
+# The most texts to search a pickle for, and the smallest table that is taken to hold training rows.
+# Both are judgements.
 _MOST_SOUGHT, _FEWEST_ROWS = 50, 10
 
 
 def keeps_rows(estimator: Any, n_rows: int) -> bool:
-    """By a known attribute anywhere inside it, or by a table with as many rows as it was given."""
+    """Return whether the estimator stores its training rows.
+
+    It does if any nested object has one of `_ROW_HOLDERS`, or a table with `n_rows` rows.
+    """
     for name, value in _attributes(estimator, set()):
         shape = getattr(value, "shape", None)
         if isinstance(shape, tuple) and (name in _ROW_HOLDERS or shape[:-1] == (n_rows,)):
@@ -32,9 +37,10 @@ def keeps_rows(estimator: Any, n_rows: int) -> bool:
 
 
 def without_row_values(value: Any, n_rows: int | None, seen: tuple[int, ...] = ()) -> Any:
-    """Give the estimator without its samplers' rows, and without any weight or label for each row.
+    """Return the estimator without its resamplers' rows, and without per-row weights or labels.
 
-    What holds none of those is given as it is, and whatever does is copied.
+    The original is not changed: only the objects that hold such data are copied. If `n_rows` is
+    None, lists and arrays are not recognised by their length.
     """
     if id(value) in seen or isinstance(value, type | ModuleType | FunctionType):
         return value
@@ -53,13 +59,16 @@ def without_row_values(value: Any, n_rows: int | None, seen: tuple[int, ...] = (
     }
     if all(map(_is_same, kept.values(), own.values())):
         return value
-    twin = copy(value)
-    (twin if isinstance(value, dict) else vars(twin)).update(kept)
-    return twin
+    copied = copy(value)
+    (copied if isinstance(value, dict) else vars(copied)).update(kept)
+    return copied
 
 
 def holds_rows(estimator: Any, inputs: Callable[[], Sequence[Any]]) -> bool:
-    """Whether a table inside it is mostly rows of these `inputs`, as a validation split is."""
+    """Return whether a table inside the estimator consists mostly of rows of these `inputs`.
+
+    A stored validation split is an example.
+    """
     tables = [
         value
         for _, value in _attributes(estimator, set())
@@ -80,7 +89,7 @@ def holds_rows(estimator: Any, inputs: Callable[[], Sequence[Any]]) -> bool:
 
 
 def holds_as_keys(estimator: Any, values: Callable[[], Collection[str]]) -> bool:
-    """Whether it looks up most of these values, as an encoder does its categories."""
+    """Return whether most of these values are keys inside the estimator, as in an encoder."""
     keys: list[Any] = []
     for name, value in _attributes(estimator, set()):
         if name == "categories_":
@@ -94,7 +103,10 @@ def holds_as_keys(estimator: Any, values: Callable[[], Collection[str]]) -> bool
 
 
 def holds_text(estimator: Any, values: Sequence[str]) -> bool:
-    """Whether most of these texts, or a word that only each has, are in the estimator's pickle."""
+    """Return whether most of these texts occur in the estimator's pickle.
+
+    Each text is searched for by its longest word that no other has, or else as a whole.
+    """
     import cloudpickle  # type: ignore[import-untyped]
 
     words = [set(re.findall(r"\w+", value)) for value in values]
@@ -134,6 +146,7 @@ def _is_same(one: Any, other: Any) -> bool:
 
 
 def _is_per_row(name: Any, value: Any, n_rows: int | None) -> bool:
+    """Return whether an attribute holds one value for each training row, by its name or length."""
     if name in _PER_ROW:
         return True
     if isinstance(value, list):
@@ -142,6 +155,7 @@ def _is_per_row(name: Any, value: Any, n_rows: int | None) -> bool:
 
 
 def _attributes(value: Any, seen: set[int]) -> Iterator[tuple[str, Any]]:
+    """Yield (name, value) for the attributes of an object and of everything nested in it."""
     if id(value) in seen or isinstance(value, type | ModuleType | FunctionType):
         return
     seen.add(id(value))

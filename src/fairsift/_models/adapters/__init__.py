@@ -1,4 +1,4 @@
-"""One adapter for each library. No other part of fairsift knows a library's own ways."""
+"""One adapter for each modelling library, which holds what is specific to that library."""
 
 from functools import cache
 from typing import Any
@@ -23,7 +23,10 @@ ADAPTERS: dict[str, Adapter] = {
 
 
 def adapter_of(estimator: Any) -> Adapter:
-    """Find the adapter of an estimator's library. A subclass has that of its base."""
+    """Return the adapter of an estimator's library, or of the library of a base class.
+
+    Any other estimator gets scikit-learn's adapter.
+    """
     return _adapter_of_class(type(estimator))  # type: ignore[arg-type]
 
 

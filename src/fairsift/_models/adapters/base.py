@@ -1,4 +1,4 @@
-"""What fairsift needs to know of a library. The defaults are those of scikit-learn's protocol."""
+"""The interface of an adapter. Its defaults suit any estimator with scikit-learn's API."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple
@@ -13,12 +13,13 @@ from fairsift._models.pipelines import class_names
 
 
 class ModelFile(NamedTuple):
-    """A fitted model in its library's own format, for a service.
+    """A fitted model in its library's own file format, for an export.
 
-    The source of `load` is copied into score.py, so it imports what it needs by itself. It takes
-    the file's bytes, the `facts` and the scoring module. It gives a dict of functions of the
-    model's inputs: the "scores" of the second class, or of the facts' "scored_class", and if the
-    library has them, the "contributions" to the second's and its own "labels".
+    The source of `load` is copied into score.py, so it must import what it needs itself. It takes
+    the file's bytes, the `facts` and the scoring module, and returns a dict of functions of the
+    model's inputs. "scores" gives the score of the second class, or of the facts' "scored_class".
+    If the library supports them, "contributions" gives the Shapley values for the second class, and
+    "labels" the model's own predictions.
     """
 
     format: str
@@ -30,62 +31,69 @@ class ModelFile(NamedTuple):
 
 
 def own_settings(estimator: Any) -> dict[str, Any]:
+    """Return the estimator's parameters, without those of the estimators nested in it."""
     return dict(estimator.get_params(deep=False))
 
 
 class Adapter:
-    """A library's settings, how it is fitted and called, its trees, and its own file."""
+    """Describes one library: its settings, how to fit and call it, its trees, and its file."""
 
     library: ClassVar[str]
     is_booster: ClassVar[bool] = False
-    # Its classifier, and that one's words for the number of trees and for the size of a leaf.
+    # The name of its classifier, and of the settings for the number of trees and the leaf size.
     classifier: ClassVar[str] = ""
     sizes: ClassVar[tuple[str, ...]] = ()
-    # The spellings of a setting, of which the first is the one that we set.
+    # The aliases of the settings for the seed and the threads. We set the first of each.
     seeds: ClassVar[tuple[str, ...]] = ("random_state",)
     threads: ClassVar[tuple[str, ...]] = ("n_jobs",)
+    # The aliases of each setting that silences the library, and the value that does so.
     quiet: ClassVar[Mapping[tuple[str, ...], Any]] = {}
+    # The settings that switch on early stopping.
     stopping: ClassVar[tuple[str, ...]] = ()
-    # A setting that does nothing alone, the one that switches it on, and a value for that.
+    # (a setting that has no effect alone, the setting that enables it, a value for the latter)
     switch: ClassVar[tuple[str, str, Any] | None] = None
-    # Settings with which every split belongs to one column.
+    # Settings that make every split depend on a single column.
     separable: ClassVar[Mapping[str, Any]] = {}
-    # By the name of a class, the reader of its trees.
+    # The `TreeModel` that reads each of the library's classes, by class name.
     readers: ClassVar[Mapping[str, type[TreeModel]]] = {}
 
+    # The characters that the library refuses in a column's name.
     refused_in_names: ClassVar[str] = ""
     takes_any_setting: ClassVar[bool] = False
     takes_any_labels: ClassVar[bool] = True
     takes_new_categories: ClassVar[bool] = True
+    # Whether it can treat a column of integer codes as categorical.
     takes_category_codes: ClassVar[bool] = False
     takes_polars_text: ClassVar[bool] = True
     needs_ascii_levels: ClassVar[bool] = False
     reads_sparse_zero_as_missing: ClassVar[bool] = False
     can_be_cloned: ClassVar[bool] = True
-    # The type of its probabilities.
+    # The floating-point type of its probabilities.
     precision: ClassVar[type] = np.float64
 
     # Settings
 
     def known_settings(self, estimator: Any) -> list[str]:
+        """Return the names of all the settings that the estimator accepts."""
         return [*estimator.get_params()]
 
     def main_name(self, setting: str) -> str:
-        """The name for which this one is an alias."""
+        """Return the canonical name of a setting, which may be given by an alias."""
         return setting
 
     def spellings(self, estimator: Any, setting: str) -> list[str]:
-        """Those of this setting's names that the estimator has."""
+        """Return the aliases of this setting that are among the estimator's parameters."""
         main = self.main_name(setting)
         return [each for each in own_settings(estimator) if self.main_name(each) == main]
 
     def value_of(self, estimator: Any, setting: str) -> Any:
+        """Return a setting's value under any of its aliases, or None if it is not set."""
         settings = own_settings(estimator)
         values = [settings[each] for each in self.spellings(estimator, setting)]
         return next((value for value in reversed(values) if value is not None), None)
 
     def idle_switch(self, estimator: Any, setting: str) -> dict[str, Any]:
-        """What must be set too, if this setting has a value that would otherwise do nothing."""
+        """Return the further setting without which this one's value has no effect, or {}."""
         if self.switch is None:
             return {}
         idle, switch, value = self.switch
@@ -94,7 +102,7 @@ class Adapter:
         return {} if self.value_of(estimator, idle) in (None, 1) else {switch: value}
 
     def setting_notices(self, estimator: Any) -> Iterator[Notice]:
-        """Warn of settings that do nothing, or more than they say."""
+        """Warn of settings that have no effect, or that have a side effect."""
         for name, value in own_settings(estimator).items() if self.switch else ():
             if value is not None and (switch := self.idle_switch(estimator, name)):
                 ((needed, example),) = switch.items()
@@ -105,33 +113,40 @@ class Adapter:
                 yield Notice("unused_setting", None, message)
 
     def notice_of_warning(self, text: str) -> Notice | None:
-        """Our own words for a warning that the library gave in a fit, if it is worth passing on."""
+        """Turn a library's warning during a fit into a notice, or return None to give none."""
         return None
 
     def leaf_size(self, rows: int) -> tuple[float, Notice | None]:
-        """The value of its setting for leaves of so many rows, and what to say of it."""
+        """Convert a minimum number of rows per leaf to the library's value, with any notice."""
         return rows, None
 
     def recorded(self, settings: dict[str, Any]) -> dict[str, Any]:
-        """Settings in JSON's types, in a form that the library takes again."""
+        """Adjust settings that were converted to JSON's types, so that the library takes them."""
         return settings
 
     def written(self, setting: str, value: Any, is_per_column: bool) -> Any:
-        """A list with a value for each column, or of columns, in the form that it takes."""
+        """Convert a list of columns, or of values per column, to the library's form."""
         return value
 
     def for_categories(self, settings: Collection[str], are_codes: bool) -> dict[str, Any]:
-        """The settings to add when some inputs are categories. An empty list is filled in."""
+        """Return the settings to add when some inputs are categorical.
+
+        `settings` names those that are set already. The caller fills an empty list with the
+        categorical columns.
+        """
         return {}
 
     # Fitting and scoring
 
     def native_form(self, estimator: Any, most_levels: int) -> Form | None:
-        """How it takes categories itself, if it does."""
+        """Return the form in which it takes categories natively, or None if it cannot."""
         return None
 
     def stops_early(self, estimator: Any) -> bool:
-        """Whether it waits for rows to stop by. A subclass with its own `fit` finds them itself."""
+        """Return whether the estimator is set to stop early, and so needs validation rows.
+
+        A subclass with its own `fit` is assumed to provide those itself.
+        """
         if not self.stopping:
             return False
         fitting = next(kind for kind in type(estimator).__mro__ if "fit" in vars(kind))
@@ -139,40 +154,42 @@ class Adapter:
         return is_set and fitting.__module__.startswith(self.library)
 
     def settle(self, estimator: Any) -> None:
-        """Before a fit, remove the settings that the library ignores and would yet fail on."""
+        """Before a fit, unset the settings that have no effect but would make the fit fail."""
 
     def stopping_keywords(
         self, estimator: Any, X: Any, y: Any, weights: Floats | None
     ) -> dict[str, Any]:
-        """What `fit` needs to stop by these rows."""
+        """Return the keywords that give `fit` these validation rows for early stopping."""
         return {}
 
     def check_weights(self, estimator: Any) -> None:
-        """Refuse a model whose `fit` takes weights, and would then lose them."""
+        """Refuse a model whose `fit` accepts sample weights but would ignore them."""
 
     def gives_margins(self, estimator: Any) -> bool:
-        """Whether its `predict_proba` gives margins, of which its `predict` does not know."""
+        """Return whether its objective makes `predict_proba` give margins, not probabilities."""
         return False
 
     def scoring_keywords(self, estimator: Any) -> dict[str, Any]:
-        """What its methods of prediction are called with."""
+        """Return the keywords to pass to its prediction methods."""
         return {}
 
     def own_threshold(self, estimator: Any) -> float | None:
-        """A threshold that the library keeps in the fitted model, and not among its settings."""
+        """Return a decision threshold that is stored in the fitted model, not in its settings."""
         return None
 
     def set_threshold(self, estimator: Any, threshold: float) -> None:
+        """Store a decision threshold in a fitted model, where `own_threshold` reads it."""
         raise NotImplementedError
 
     # Its trees and its file
 
     def reader(self, model: Any) -> type[TreeModel] | None:
+        """Return the `TreeModel` class that reads this model's trees, or None if there is none."""
         names = (name for library, name in class_names(model) if library == self.library)
         return next((self.readers[name] for name in names if name in self.readers), None)
 
     def model_file(self, model: Any, n_inputs: int, favourable: int) -> ModelFile | None:
-        """The library's own file, if that alone can give the model's scores.
+        """Return the model in the library's own format, or None if that cannot give its scores.
 
         `favourable` is the position of the favourable label among the model's classes.
         """

@@ -1,7 +1,8 @@
-"""CatBoost, whose splits only it can evaluate.
+"""The adapter for CatBoost.
 
-A row's leaf in a tree tells its way at each split, so each tree's leaf number is a feature here,
-and a split is the set of those numbers that go left.
+Only CatBoost can evaluate its own splits, which may use target statistics of categories (CTRs). But
+the leaf that a row reaches determines its direction at each split. So here each tree's leaf number
+is a categorical feature, and a split is the set of leaf numbers that go left.
 """
 
 import inspect
@@ -25,11 +26,15 @@ from fairsift._models.pipelines import OpaqueModelError
 from fairsift._trees.ensemble import NONE, Ensemble, LevelTable, make_nodes
 from fairsift._trees.monotone import blend
 
+# The weight given to a leaf that no training row reached (see `_with_leaves`).
 _LEAST_WEIGHT = 1e-6
+# Setting any of these switches off CatBoost's automatic choice of a learning rate.
 _ENDS_AUTOMATIC_RATE = ("l2_leaf_reg", "leaf_estimation_iterations", "leaf_estimation_method")
 
 
 class CatBoostTrees(TreeModel):
+    """Reads and writes a `CatBoostClassifier`. Only leaves can be changed, never splits."""
+
     @property
     def is_monotone(self) -> bool:
         return bool(self.model.get_all_params().get("monotone_constraints"))
@@ -40,7 +45,7 @@ class CatBoostTrees(TreeModel):
 
     @cached_property
     def _read(self) -> tuple[Ensemble, Ints]:
-        """With the place of each leaf among the library's leaf values."""
+        """The ensemble, and the position of each of its leaves in `get_leaf_values()`."""
         model, table = self.model, LevelTable()
         values = model.get_leaf_values() * model.get_scale_and_bias()[0]
         whole = _with_numbered_leaves(model)
@@ -72,7 +77,11 @@ class CatBoostTrees(TreeModel):
         return model.get_feature_importance(pool, type="ShapValues", thread_count=1)[:, :-1]
 
     def averaged(self, turns: Bools, factor_of_input: Floats) -> Ensemble:
-        """Its monotone trees are symmetric, and so have a leaf for every mixture of two rows."""
+        """Return the blend that `_trees.monotone` describes, by changing only the leaf values.
+
+        CatBoost's monotone trees are symmetric (oblivious), so a tree already has a leaf for every
+        mixture of a row and a background row.
+        """
         ensemble = self.ensemble
         nodes, values = ensemble.nodes, np.zeros(len(ensemble.nodes))
         for splits, bits, leaves, first in self._symmetric_trees():
@@ -85,7 +94,10 @@ class CatBoostTrees(TreeModel):
         return ensemble.with_values(values)
 
     def without(self, ensemble: Ensemble, is_dropped: Bools) -> Ensemble:
-        """Its trees keep their shape. Leaves that only dropped inputs tell apart get their mean."""
+        """Remove the effect of the dropped inputs, without changing the shape of the trees.
+
+        Leaves that differ only in splits on dropped inputs all get their weighted mean.
+        """
         edited = ensemble.with_values(ensemble.nodes["value"])
         nodes = edited.nodes
         for splits, bits, leaves, first in self._symmetric_trees():
@@ -93,7 +105,7 @@ class CatBoostTrees(TreeModel):
             values, weights = nodes["value"][first + leaves], ensemble.weights[first + leaves]
             totals, sums = (np.bincount(alike, each)[alike] for each in (weights, weights * values))
             nodes["value"][first + leaves] = sums / totals
-            # With equal weights too, a dropped input has no Shapley value.
+            # The weights are made equal too, so that a dropped input's Shapley value is 0.
             nodes["weight"][first + leaves] = totals / np.bincount(alike)[alike]
         return edited
 
@@ -105,7 +117,11 @@ class CatBoostTrees(TreeModel):
         return _with_leaves(model, values, weights)
 
     def _symmetric_trees(self) -> Iterator[tuple[Ints, Ints, Ints, int]]:
-        """Each tree's splits, their bits in a leaf's number, those numbers, and its first leaf."""
+        """Yield the layout of each symmetric tree.
+
+        That is one split node for each depth, the bit of a leaf's number that each depth sets, all
+        the leaf numbers, and the index of the first leaf.
+        """
         for root, size in zip(self.ensemble.roots, self.model.get_tree_leaf_counts(), strict=True):
             depths = np.arange(int(size).bit_length() - 1)
             leaves = np.arange(size, dtype=np.int64)
@@ -127,10 +143,11 @@ def _is_symmetric(model: Any) -> bool:
 
 
 def _with_leaves(model: Any, values: Floats, weights: Floats | None = None) -> Any:
-    """A copy with these values, and with a little weight in the leaves that no row reached.
+    """Return a copy with these leaf values, and with a small weight in every leaf that has none.
 
     If a leaf has a value and no weight, CatBoost adds the rows that it explains to the weights, and
-    a row's Shapley values then depend on its batch. Only the binary form lets the weights be set.
+    a row's Shapley values then depend on its batch. The weights can be set only by editing the
+    binary model.
     """
     state, own_weights = model.__getstate__(), model.get_leaf_weights()
     weights = (own_weights if weights is None else weights).clip(_LEAST_WEIGHT)
@@ -144,7 +161,7 @@ def _with_leaves(model: Any, values: Floats, weights: Floats | None = None) -> A
 
 
 def _with_numbered_leaves(model: Any) -> dict[str, Any]:
-    """The model's JSON, in which each leaf has its place in `get_leaf_values` for a value."""
+    """Return the model's JSON, with each leaf's value replaced by its index among all leaves."""
     if model.get_text_feature_indices() or model.get_embedding_feature_indices():
         raise OpaqueModelError(
             "CatBoost's splits on text_features and embedding_features cannot be read. "
@@ -158,9 +175,13 @@ def _with_numbered_leaves(model: Any) -> dict[str, Any]:
 
 
 def _inputs_of_splits(model: Any, features: dict[str, Any]) -> list[int]:
-    """By `split_index`, which counts borders of numbers, one-hot levels, and borders of rates."""
+    """Return the input behind each `split_index`.
+
+    CatBoost numbers the borders of numeric features first, then the one-hot levels, and then the
+    borders of CTRs.
+    """
     categorical, rates = features.get("categorical_features", []), features.get("ctrs", [])
-    # The setting decides, so that one fit does not pass where the next would fail.
+    # This checks the setting and not the fitted splits, so that every fit gets the same answer.
     if rates and model.get_all_params().get("max_ctr_complexity", 1) > 1:
         raise OpaqueModelError(
             "CatBoost splits on combinations of categories, which belong to several columns. "
@@ -179,13 +200,17 @@ def _inputs_of_splits(model: Any, features: dict[str, Any]) -> list[int]:
 
 @cache
 def _full_tree(depth: int) -> Array:
+    """Return the nodes of a complete binary tree of this depth, in breadth-first order."""
     places = np.arange(2 ** (depth + 1) - 1)
     left = np.where(places < 2**depth - 1, 2 * places + 1, NONE)
     return make_nodes(left, right=left + 1, feature=0)
 
 
 def _symmetric(tree: dict[str, Any], inputs: list[int], table: LevelTable) -> Array:
-    """The split that was chosen first is the highest bit of a leaf's number."""
+    """Convert a symmetric tree's JSON to nodes.
+
+    The root is the last split in the JSON, which sets the highest bit of a leaf's number.
+    """
     splits = tree["splits"] or []
     nodes, leaves = _full_tree(len(splits)).copy(), np.arange(2 ** len(splits))
     nodes["value"][-len(leaves) :] = tree["leaf_values"]
@@ -197,6 +222,7 @@ def _symmetric(tree: dict[str, Any], inputs: list[int], table: LevelTable) -> Ar
 
 
 def _nested(tree: dict[str, Any], inputs: list[int], table: LevelTable) -> Array:
+    """Convert a non-symmetric tree's nested JSON to nodes, in breadth-first order."""
     queue, left = [tree], []
     for node in queue:
         left.append(len(queue) if "split" in node else NONE)
@@ -215,6 +241,8 @@ def _nested(tree: dict[str, Any], inputs: list[int], table: LevelTable) -> Array
 
 
 class CatBoostAdapter(Adapter):
+    """Describes CatBoost."""
+
     library, classifier, is_booster = "catboost", "CatBoostClassifier", True
     sizes = "iterations", "min_data_in_leaf"
     seeds = "random_seed", "random_state"
@@ -273,7 +301,7 @@ class CatBoostAdapter(Adapter):
         return {"eval_set": sys.modules[self.library].Pool(X, y, weight=weights, **kinds)}
 
     def scoring_keywords(self, estimator: Any) -> dict[str, Any]:
-        # It would predict on every core. A subclass may not take the keyword.
+        # By default it predicts on every core. A subclass may not accept the keyword.
         return {"thread_count": 1} if type(estimator).__name__ == self.classifier else {}
 
     def own_threshold(self, estimator: Any) -> float | None:
@@ -298,6 +326,7 @@ class CatBoostAdapter(Adapter):
 
 
 def load_catboost(content: bytes, facts: Any, scoring: Any) -> dict[str, Any]:
+    """Load a CatBoost model from its file, and return its scoring functions by name."""
     import catboost
 
     booster = catboost.CatBoostClassifier().load_model(blob=content)

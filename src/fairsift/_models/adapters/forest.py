@@ -1,4 +1,4 @@
-"""Our forest: bare `Trees` with their value matrix, or a `ForestClassifier`."""
+"""The adapter for our own forest, either as bare `Trees` or as a `ForestClassifier`."""
 
 from collections.abc import Mapping
 from copy import copy
@@ -20,11 +20,13 @@ from fairsift._trees.ensemble import NONE, Ensemble, make_nodes
 
 
 def forest_values(inputs: Any) -> Floats:
-    """What the trees compare. A missing number sorts below all others."""
+    """Return the inputs as the floats that our trees compare. A missing number becomes -inf."""
     return np.ascontiguousarray(np.where(np.isnan(inputs), -np.inf, inputs), np.float64)
 
 
 class BareForest(TreeModel):
+    """Reads and writes `Trees`, whose inputs are a numeric matrix."""
+
     adds_probabilities = True
 
     @property
@@ -68,6 +70,8 @@ class BareForest(TreeModel):
 
 
 class WrappedForest(BareForest):
+    """Reads and writes the trees inside a `ForestClassifier`."""
+
     @property
     def trees(self) -> Trees:
         return self.model._trees
@@ -82,6 +86,8 @@ class WrappedForest(BareForest):
 
 
 class ForestAdapter(Adapter):
+    """Describes our own forest."""
+
     library = "fairsift"
     readers: ClassVar[Mapping[str, type[TreeModel]]] = {
         "Trees": BareForest,
@@ -92,14 +98,14 @@ class ForestAdapter(Adapter):
         return "values" if self.reader(estimator) else None
 
     def model_file(self, model: Any, n_inputs: int, favourable: int) -> ModelFile | None:
-        """The file gives the probability of the favourable class."""
+        """Return the forest as an ONNX file that gives the probability of the favourable class."""
         if absent := [name for name in ("onnx", "onnxruntime") if find_spec(name) is None]:
             raise InputError(
                 f"Exporting this model needs {with_and(absent)}. Run `pip install "
                 f'{" ".join(absent)}`, or install fairsift with its extra, as "fairsift[export]".'
             )
         facts: dict[str, Any] = {"scored_class": favourable}
-        if not isinstance(model, Trees):  # A ForestClassifier, which reads its inputs by itself.
+        if not isinstance(model, Trees):  # A ForestClassifier codes its inputs itself.
             facts["forest_inputs"] = [*map(asdict, model._specs)]
             model, n_inputs = model._trees, model.n_features_in_
         content = onnx_forest(model, n_inputs, favourable)
@@ -107,11 +113,13 @@ class ForestAdapter(Adapter):
 
 
 def load_forest(content: bytes, facts: Any, scoring: Any) -> dict[str, Any]:
+    """Load the forest from its ONNX file, and return its scoring function by name."""
     import onnxruntime
     import pandas
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # The trees then add up in one order, whatever the batch.
+    # With one thread the trees are summed in a fixed order, whatever the batch.
+    options.intra_op_num_threads = 1
     forest = onnxruntime.InferenceSession(content, options)
     specs = [scoring.ColumnSpec(**each) for each in facts.get("forest_inputs", ())]
 

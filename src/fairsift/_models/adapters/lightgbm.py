@@ -1,4 +1,4 @@
-"""LightGBM. Its trees are read and written through its text format."""
+"""The adapter for LightGBM, whose trees are read and written through its text format."""
 
 import inspect
 import re
@@ -22,13 +22,19 @@ from fairsift._trees.ensemble import NONE, Ensemble, LevelTable, make_nodes
 
 _END = "end of trees"
 _IS_CATEGORICAL, _DEFAULT_LEFT, _MISSING_KIND = 0b1, 0b10, 0b1100  # Bits of `decision_type`.
+# LightGBM treats values up to this magnitude as zero (its `kZeroThreshold`).
 _NEARLY_ZERO = 1e-35
 
 
 class LightGBMTrees(TreeModel):
+    """Reads and writes an `LGBMClassifier`."""
+
     @cached_property
     def _text(self) -> tuple[str, list[dict[str, str]], str]:
-        """The head, each tree's fields, and the tail. Trees after the best round are left out."""
+        """The model's text, split into its header, each tree's fields, and its footer.
+
+        Trees after the best iteration are left out.
+        """
         body, tail = self.model.booster_.model_to_string().split(f"\n{_END}\n", 1)
         head, *trees = re.split(r"\nTree=\d+\n", body)
         fields = [dict(re.findall(r"(\w+)=(.*)", tree)) for tree in trees]
@@ -40,7 +46,7 @@ class LightGBMTrees(TreeModel):
 
     @property
     def tree_share(self) -> float:
-        """What each tree counts for. A random forest's log-odds are the mean of its trees."""
+        """The weight of each tree: 1, or 1 / n_trees in random forest mode, which averages them."""
         head, trees, _ = self._text
         return 1 / len(trees) if "\naverage_output" in head else 1.0
 
@@ -89,7 +95,7 @@ class LightGBMTrees(TreeModel):
 
 
 def _read_tree(fields: dict[str, str], table: LevelTable) -> Array:
-    """Its splits, and then its leaves."""
+    """Convert one tree's text fields to nodes: first its splits, and then its leaves."""
     n_leaves = int(fields["num_leaves"])
 
     def numbers(name: str) -> Floats:
@@ -101,7 +107,7 @@ def _read_tree(fields: dict[str, str], table: LevelTable) -> Array:
 
     kinds, thresholds = numbers("decision_type").astype(int), numbers("threshold")
     on_categories = kinds & _IS_CATEGORICAL > 0
-    # A column that had no missing value in training reads one as 0.
+    # If a column had no missing value in training, LightGBM reads a missing value as 0.
     missing_left = np.where(kinds & _MISSING_KIND, kinds & _DEFAULT_LEFT > 0, thresholds >= 0)
     splits = make_nodes(
         children("left_child"),
@@ -121,10 +127,11 @@ def _read_tree(fields: dict[str, str], table: LevelTable) -> Array:
 
 
 def _tree_text(original: dict[str, str], nodes: Array) -> str:
+    """Write nodes as one tree's text, taking the other fields from the `original` tree."""
     is_leaf = nodes["left"] == NONE
     splits, leaves = nodes[~is_leaf], nodes[is_leaf]
     numbers = np.where(is_leaf, -np.cumsum(is_leaf), np.cumsum(~is_leaf) - 1)
-    # Its Shapley values add up only if these whole numbers do.
+    # LightGBM's Shapley values add up only if each split's count is the sum of its children's.
     counts = np.maximum(nodes["weight"].round(), 1).astype(int).tolist()
     for split in reversed(np.flatnonzero(~is_leaf).tolist()):
         counts[split] = counts[nodes["left"][split]] + counts[nodes["right"][split]]
@@ -146,6 +153,8 @@ def _tree_text(original: dict[str, str], nodes: Array) -> str:
 
 
 class LightGBMAdapter(Adapter):
+    """Describes LightGBM."""
+
     library, classifier, is_booster = "lightgbm", "LGBMClassifier", True
     sizes = "n_estimators", "min_child_samples"
     seeds = "random_state", "seed", "random_seed"
@@ -217,7 +226,7 @@ class LightGBMAdapter(Adapter):
         return callable(estimator.objective)
 
     def scoring_keywords(self, estimator: Any) -> dict[str, Any]:
-        # It gives margins anyway, but with a warning each time.
+        # It gives margins either way, but without `raw_score` it warns on every call.
         return {"raw_score": True} if self.gives_margins(estimator) else {}
 
     def model_file(self, model: Any, n_inputs: int, favourable: int) -> ModelFile | None:
@@ -228,17 +237,22 @@ class LightGBMAdapter(Adapter):
         return ModelFile(self.library, "model.txt", text, facts, load_lightgbm, self.library)
 
     def _samples_by_gradient(self, estimator: Any) -> bool:
+        """Return whether it uses gradient-based one-side sampling (GOSS) instead of bagging."""
         return "goss" in (self.value_of(estimator, n) for n in ("boosting", "data_sample_strategy"))
 
 
 @cache
 def _aliases() -> dict[str, str]:
-    """It ignores a setting that it lacks, and only this table has all that it takes."""
+    """Map every name that LightGBM accepts for a setting to the canonical name.
+
+    LightGBM ignores an unknown setting, and only this private table lists all the known ones.
+    """
     table = sys.modules["lightgbm.basic"]._ConfigAliases._get_all_param_aliases()
     return {alias: main for main, aliases in table.items() for alias in aliases}
 
 
 def load_lightgbm(content: bytes, facts: Any, scoring: Any) -> dict[str, Any]:
+    """Load a LightGBM model from its text, and return its scoring functions by name."""
     import lightgbm
 
     booster = lightgbm.Booster(model_str=content.decode())

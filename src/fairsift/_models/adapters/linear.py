@@ -1,4 +1,4 @@
-"""A model whose score is its coefficients times its inputs, plus an intercept."""
+"""Linear models, whose score is their coefficients times their inputs, plus an intercept."""
 
 from copy import copy
 from typing import Any, Self
@@ -12,7 +12,10 @@ from fairsift._models.rows import as_numbers, dense, summed_by_source
 
 
 class LinearModel:
-    """Its terms are taken about `mean_terms`, their means among the training rows."""
+    """Wraps a fitted linear model, for explaining and scaling its terms.
+
+    A *term* is a coefficient times its input. `mean_terms` has their means over the training rows.
+    """
 
     adds_probabilities = False
 
@@ -21,22 +24,30 @@ class LinearModel:
 
     @classmethod
     def about(cls, model: Any, inputs: Any, weights: Floats | None) -> Self:
-        """From the inputs of the training rows."""
+        """Wrap a model, with its terms centred on their means over these training inputs."""
         weights = np.ones(inputs.shape[0]) if weights is None else np.asarray(weights)
         return cls(model, weights @ _matrix(inputs) / weights.sum() * _coefficients(model))
 
     def scores(self, inputs: Any) -> Floats:
+        """Return the decision function or, if the model has none, the log-odds."""
         if hasattr(self.model, "decision_function"):
             return np.ravel(self.model.decision_function(inputs))
         return logit(self.model.predict_proba(inputs)[:, 1])
 
     def terms(self, inputs: Any, source_of: Ints, n_sources: int) -> Floats:
-        """[row, owner]"""
+        """Return [row, source column]: coefficient * (x - mean(x)), summed by source column.
+
+        These are the model's Shapley values if the inputs are taken as independent (linear SHAP).
+        """
         terms = _matrix(inputs) @ sparse.diags_array(self.coefficients)
         centres = np.bincount(source_of, self.mean_terms, n_sources)
         return summed_by_source(terms, source_of, n_sources) - centres
 
     def scaled(self, factor_of_input: Floats) -> Any:
+        """Return a copy with each coefficient multiplied by its factor.
+
+        The intercept is adjusted so that the mean score of the training rows stays the same.
+        """
         model = copy(self.model)
         model.coef_ = dense(model.coef_) * factor_of_input
         model.intercept_ = model.intercept_ + self.mean_terms @ (1 - factor_of_input)

@@ -1,4 +1,4 @@
-"""Our forest as ONNX."""
+"""Converting our forest to an ONNX `TreeEnsemble`."""
 
 from typing import Any
 
@@ -9,12 +9,15 @@ from fairsift._forest.predictor import Trees
 
 # ONNX's numbers for "at most", "at least" and "equal to".
 _AT_MOST, _AT_LEAST, _EQUALS = 0, 2, 4
-# The first versions in which trees compare in double precision.
+# The first opset and IR versions with `TreeEnsemble`, which compares in double precision.
 _OPERATORS, _FILE_VERSION = {"": 21, "ai.onnx.ml": 5}, 10
 
 
 def onnx_forest(trees: Trees, n_inputs: int, label: int) -> bytes:
-    """It takes doubles, with NaN for a missing number, and gives the probability of this class."""
+    """Serialise the forest as an ONNX model that gives the probability of the class `label`.
+
+    The model takes doubles, with NaN for a missing number.
+    """
     from onnx import TensorProto, helper, numpy_helper
 
     ensemble = _ensemble(trees, trees.votes[:, label] / trees.votes.sum(axis=1))
@@ -35,10 +38,11 @@ def onnx_forest(trees: Trees, n_inputs: int, label: int) -> bytes:
 
 
 def _ensemble(trees: Trees, shares: Any) -> dict[str, Any]:
+    """Return the attributes of the `TreeEnsemble` operator, which lists splits and leaves apart."""
     from onnx.numpy_helper import from_array
 
     is_leaf = trees.nodes["column"] == LEAF
-    # A tree that is only a leaf needs a split all the same, with that leaf on both sides.
+    # ONNX needs a split in every tree, so a single leaf gets one with that leaf on both sides.
     is_split = ~is_leaf
     is_split[trees.roots] = True
     split_places, leaf_places = np.cumsum(is_split) - 1, np.cumsum(is_leaf) - 1

@@ -1,4 +1,4 @@
-"""scikit-learn, and any other library that follows its protocol."""
+"""The adapter for scikit-learn, and for any other library that follows its API."""
 
 from collections.abc import Mapping
 from copy import copy
@@ -16,12 +16,12 @@ from fairsift._models.rows import as_numbers
 from fairsift._trees.ensemble import NONE, Ensemble, LevelTable, make_nodes
 from fairsift._trees.monotone import Averager
 
-_MOST_LEVELS = 255  # Of a column that histogram boosting takes as categories.
-_UNDEFINED = -2  # The feature and the threshold of a leaf.
+_MOST_LEVELS = 255  # The most levels that histogram boosting accepts in a categorical column.
+_UNDEFINED = -2  # scikit-learn's value for the feature and the threshold of a leaf.
 
 
 class AveragedTrees(TreeModel):
-    """A random forest, or extremely randomised trees."""
+    """Reads and writes a `RandomForestClassifier` or an `ExtraTreesClassifier`."""
 
     adds_probabilities = True
 
@@ -59,6 +59,8 @@ class AveragedTrees(TreeModel):
 
 
 class LoneTree(AveragedTrees):
+    """Reads and writes a `DecisionTreeClassifier`, as a forest of one tree."""
+
     @property
     def members(self) -> list[Any]:
         return [self.model]
@@ -68,6 +70,8 @@ class LoneTree(AveragedTrees):
 
 
 class BoostedTrees(TreeModel):
+    """Reads and writes a `GradientBoostingClassifier`."""
+
     def read(self) -> Ensemble:
         model = self.model
         if not (isinstance(model.init_, str) or is_sklearns(model.init_, "DummyClassifier")):
@@ -90,6 +94,8 @@ class BoostedTrees(TreeModel):
 
 
 class HistogramTrees(TreeModel):
+    """Reads and writes a `HistGradientBoostingClassifier`."""
+
     @property
     def is_monotone(self) -> bool:
         given = self.model.monotonic_cst
@@ -136,7 +142,7 @@ class HistogramTrees(TreeModel):
         return model
 
     def _inputs_of_features(self) -> Ints:
-        """It moves the categorical columns to the front."""
+        """Return the input behind each feature. The model moves categorical inputs to the front."""
         is_categorical = self.model.is_categorical_
         if is_categorical is None:
             return np.arange(self.n_inputs)
@@ -144,10 +150,12 @@ class HistogramTrees(TreeModel):
 
 
 def _in_single_precision(inputs: Any) -> Floats:
+    """Round the inputs to float32, as scikit-learn's trees do before they compare them."""
     return as_numbers(inputs, {}).astype(np.float32).astype(np.float64)
 
 
 def _read_tree(estimator: Any, weight: float) -> Array:
+    """Convert a scikit-learn tree to nodes, with its values multiplied by `weight`."""
     tree = estimator.tree_
     return make_nodes(
         tree.children_left,
@@ -161,7 +169,10 @@ def _read_tree(estimator: Any, weight: float) -> Array:
 
 
 def _with_nodes(estimator: Any, nodes: Array, values: list[Floats]) -> Any:
-    """`values` has those of each class, or just one array for a regression tree."""
+    """Return a copy of a scikit-learn tree that has these nodes.
+
+    `values` has an array for each class, or just one for a regression tree.
+    """
     kind, arguments, state = estimator.tree_.__reduce__()
     made, is_leaf = state["nodes"][nodes["origin"]], nodes["left"] == NONE
     made["left_child"], made["right_child"] = nodes["left"], nodes["right"]
@@ -175,6 +186,8 @@ def _with_nodes(estimator: Any, nodes: Array, values: list[Floats]) -> Any:
 
 
 class SklearnAdapter(Adapter):
+    """Describes scikit-learn, and serves any estimator that has no other adapter."""
+
     library, sizes = "sklearn", ("max_iter", "min_samples_leaf")
     readers: ClassVar[Mapping[str, type[TreeModel]]] = {
         "DecisionTreeClassifier": LoneTree,

@@ -1,4 +1,4 @@
-"""What is asked of each library."""
+"""The interface through which a library's fitted trees are read, explained and rewritten."""
 
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -14,19 +14,19 @@ from fairsift._trees.tree_shap import shapley_values
 
 
 class TreeModel(ABC):
-    """A fitted model of trees for two classes.
+    """Wraps a fitted two-class tree model, and converts it to and from an `Ensemble`.
 
     `categories` has the levels of each categorical input that it was fitted on, by position.
     """
 
-    # Whether its leaves are shares of a probability, and not of a margin.
+    # Whether its leaves add up to a probability, as a forest's do, and not to a margin.
     adds_probabilities = False
 
     def __init__(self, model: Any, n_inputs: int, categories: dict[int, list[Any]]) -> None:
         self.model, self.n_inputs, self.categories = model, n_inputs, categories
 
     def __getstate__(self) -> dict[str, Any]:
-        """What was read from the model is read again, and not stored beside it."""
+        """Leave the cached trees out of a pickle, since they can be read from the model again."""
         return {name: vars(self)[name] for name in ("model", "n_inputs", "categories")}
 
     @cached_property
@@ -35,37 +35,43 @@ class TreeModel(ABC):
 
     @property
     def is_monotone(self) -> bool:
+        """Whether the model was fitted with monotone constraints."""
         return False
 
     @property
     def can_drop_inputs(self) -> bool:
+        """Whether `without` can remove an input from this model's trees."""
         return True
 
     @abstractmethod
     def read(self) -> Ensemble:
-        """Raises `OpaqueModelError` if the model is no sum of trees that split on one input."""
+        """Convert the model's trees to an `Ensemble`.
+
+        Raises `OpaqueModelError` unless the model is a sum of trees whose splits each use one
+        input.
+        """
 
     @abstractmethod
     def values(self, inputs: Any) -> Floats:
-        """[row, feature]: what the ensemble's nodes compare."""
+        """Convert the model's inputs to the matrix [row, feature] that the nodes compare."""
 
     @abstractmethod
     def scores(self, inputs: Any) -> Floats:
-        """The library's own, on the scale on which the trees add up."""
+        """Return the library's own scores, on the scale on which the trees add up."""
 
     @abstractmethod
     def written(self, ensemble: Ensemble) -> Any:
-        """A copy of the model that has these trees."""
+        """Return a copy of the model that has these trees."""
 
     def averaged(self, turns: Bools, factor_of_input: Floats) -> Ensemble:
-        """The blend that `monotone` describes, in a shape that the library can hold."""
+        """Return the blend that `_trees.monotone` describes, as trees that the library can hold."""
         return Averager(self.ensemble, turns, factor_of_input).as_sum()
 
     def without(self, ensemble: Ensemble, is_dropped: Bools) -> Ensemble:
-        """The trees, changed so that no score depends on the dropped inputs."""
+        """Return the trees, changed so that no score depends on the dropped inputs."""
         return ensemble.pruned(is_dropped)
 
     def shapley(self, inputs: Any) -> Any:
-        """[row, input]"""
+        """Return the path-dependent TreeSHAP values [row, input], on the scale of `scores`."""
         parts = map(self.values, batches(inputs, self.n_inputs))
         return np.vstack([shapley_values(self.ensemble, part, self.n_inputs) for part in parts])

@@ -1,4 +1,4 @@
-"""XGBoost. Its trees are read and written through its JSON format."""
+"""The adapter for XGBoost, whose trees are read and written through its JSON format."""
 
 import json
 import re
@@ -29,11 +29,14 @@ _ALIASES = (
     ("n_estimators", "num_boost_round", "num_round"),
 )
 _UNUSED = re.compile(r"Parameters: \{ (.*) \} are not used")
-# No row adds more than this to the sum of hessians that min_child_weight bounds.
+# `min_child_weight` bounds a leaf's sum of Hessians. With the logistic loss a row's Hessian is p *
+# (1 - p), which is at most 1/4.
 _LARGEST_HESSIAN = 0.25
 
 
 class XGBoostTrees(TreeModel):
+    """Reads and writes an `XGBClassifier`."""
+
     @cached_property
     def _booster(self) -> Any:
         if self.model.booster == "gblinear":
@@ -100,7 +103,7 @@ class XGBoostTrees(TreeModel):
 
 
 def _up_to_best_round(model: Any) -> Any:
-    """The booster without the trees after its best round, which the classifier does not use.
+    """Return the booster without the trees after its best iteration, which `predict` ignores.
 
     They are cut from its JSON, because slicing a booster drops the names of its categories.
     """
@@ -117,7 +120,7 @@ def _up_to_best_round(model: Any) -> Any:
 
 
 def _loaded(booster: Any, whole: dict[str, Any]) -> Any:
-    """A copy of the booster that has this JSON's trees, all of which count."""
+    """Return a copy of the booster that has this JSON's trees, and predicts with all of them."""
     booster = booster.copy()
     booster.load_model(bytearray(json.dumps(whole, ensure_ascii=False), "utf-8"))
     booster.set_attr(best_iteration=None, best_score=None)
@@ -125,20 +128,22 @@ def _loaded(booster: Any, whole: dict[str, Any]) -> Any:
 
 
 def _forest_in(whole: dict[str, Any]) -> tuple[dict[str, Any], list[float]]:
-    """With each tree's weight, which is 1 unless the booster is DART."""
+    """Return the part of the JSON that holds the trees, and each tree's weight (1 but for DART)."""
     booster = whole["learner"]["gradient_booster"]
     forest = booster.get("gbtree", booster)["model"]
     return forest, booster.get("weight_drop", [1.0] * len(forest["trees"]))
 
 
 def _right_levels(tree: dict[str, Any]) -> dict[int, list[int]]:
+    """Return the levels that go right at each of a tree's categorical splits, by node."""
     names = "categories_nodes", "categories_segments", "categories_sizes"
     stretches = zip(*(tree[name] for name in names), strict=True)
     return {node: tree["categories"][start : start + size] for node, start, size in stretches}
 
 
 def _read_tree(tree: dict[str, Any], weight: float, table: LevelTable) -> Array:
-    conditions = np.array(tree["split_conditions"], np.float32)  # A leaf's is its value.
+    """Convert one tree's JSON to nodes, with its leaf values multiplied by `weight`."""
+    conditions = np.array(tree["split_conditions"], np.float32)  # For a leaf, this is its value.
     nodes = make_nodes(
         tree["left_children"],
         right=tree["right_children"],
@@ -155,6 +160,7 @@ def _read_tree(tree: dict[str, Any], weight: float, table: LevelTable) -> Array:
 
 
 def _tree_json(original: dict[str, Any], nodes: Array, weight: float) -> dict[str, Any]:
+    """Write nodes as one tree's JSON, taking the splits' conditions from the `original` tree."""
     origins, is_split = nodes["origin"].tolist(), nodes["left"] != NONE
     splits, values = np.flatnonzero(is_split), nodes["value"] / weight
     parents = np.zeros(len(nodes), int)
@@ -178,23 +184,25 @@ def _tree_json(original: dict[str, Any], nodes: Array, weight: float) -> dict[st
         "categories_segments": np.cumsum(sizes) - sizes,
         "categories_sizes": sizes,
     }
-    # Pruning leaves nodes behind that no split leads to.
+    # XGBoost's pruning leaves unreachable nodes behind, which must be counted as deleted.
     counts = {"num_nodes": str(len(nodes)), "num_deleted": str(len(nodes) - 2 * len(splits) - 1)}
     lists = {name: array.tolist() for name, array in tree.items()}
     return original | lists | {"tree_param": original["tree_param"] | counts}
 
 
 class XGBoostAdapter(Adapter):
+    """Describes XGBoost."""
+
     library, classifier, is_booster = "xgboost", "XGBClassifier", True
     sizes = "n_estimators", "min_child_weight"
     threads = "n_jobs", "nthread"
     stopping = ("early_stopping_rounds",)
     readers: ClassVar[Mapping[str, type[TreeModel]]] = {classifier: XGBoostTrees}
     refused_in_names = "[]<"
-    # It takes more settings than its class lists, and says so if it has no use for one.
+    # It accepts more settings than its class lists, and warns of any that it does not use.
     takes_any_setting = True
     takes_any_labels = takes_new_categories = False
-    # It confuses some categories whose names have other letters than ASCII's.
+    # It confuses some categories whose names have non-ASCII characters.
     needs_ascii_levels = True
     reads_sparse_zero_as_missing = True
     precision = np.float32
@@ -217,7 +225,7 @@ class XGBoostAdapter(Adapter):
     def recorded(self, settings: dict[str, Any]) -> dict[str, Any]:
         if not isinstance(signs := settings.get("monotone_constraints"), list):
             return settings
-        # It takes no list, and JSON has no tuple.
+        # XGBoost refuses a list here and JSON has no tuple, so the text form is used.
         return settings | {"monotone_constraints": f"({','.join(map(str, signs))})"}
 
     def written(self, setting: str, value: Any, is_per_column: bool) -> Any:
@@ -250,6 +258,7 @@ class XGBoostAdapter(Adapter):
 
 
 def load_xgboost(content: bytes, facts: Any, scoring: Any) -> dict[str, Any]:
+    """Load an XGBoost model from its file, and return its scoring functions by name."""
     import xgboost
 
     booster = xgboost.Booster(model_file=bytearray(content))
