@@ -1,4 +1,4 @@
-"""Warnings of rules and groups that may not mean what the user had in mind."""
+"""Warnings about rules and group labels that may not mean what the user intended."""
 
 import re
 import shlex
@@ -16,8 +16,10 @@ from fairsift._io.table.labels import parse_value
 from fairsift._io.table.names import match_name
 from fairsift._scoring import fold
 
-# A column of codes for decisions has no more values than this.
+# A numeric column with more distinct values than this is taken for a score, and not for coded
+# decisions. The number is a judgement.
 _MOST_CODES = 10
+# Matches labels that mean "group not known", such as "undisclosed" or "prefer not to say".
 _UNKNOWN = re.compile(
     r"\b(?:un(?:known|disclosed|specified|reported|stated|declared|recorded|available|answered)"
     r"|undetermined|unidentified|declin(?:ed?|es)|refus(?:ed?|al)|missing|withheld|non-?response"
@@ -31,7 +33,10 @@ _UNKNOWN = re.compile(
 
 
 def filter_notices(table: Table, rules: Sequence[str]) -> Iterator[Notice]:
-    """A blank meets no rule. It is counted where no other rule rules its row out anyway."""
+    """Warn of `--where` rules that filter nothing, and of rows dropped only for being blank.
+
+    A missing value meets no rule. Such a row is counted only if no other rule drops it anyway.
+    """
     columns = [parse_spec(table, rule)[0] for rule in rules]
     pairs = zip(rules, columns, strict=True)
     allowed = [rows_where(table, [rule]) | column.missing for rule, column in pairs]
@@ -49,6 +54,7 @@ def filter_notices(table: Table, rules: Sequence[str]) -> Iterator[Notice]:
 
 
 def idle_rule_notices(score: Column, rule: str, decisions: Bools) -> Iterator[Notice]:
+    """Warn if the approval rule approves every row or none."""
     if decisions.all() or not decisions.any():
         message = (
             f"{rule!r} approves {'every' if decisions.any() else 'no'} row, so no group can differ "
@@ -58,7 +64,11 @@ def idle_rule_notices(score: Column, rule: str, decisions: Bools) -> Iterator[No
 
 
 def bare_number_notices(score: Column, roles: Roles) -> Iterator[Notice]:
-    """At either end of a short scale, the number alone picks what a pass mark would."""
+    """Warn if `--approved` gives a bare number where a threshold was probably meant.
+
+    There is no warning for the lowest or highest value of a short scale, since equality there picks
+    the same rows as a threshold would.
+    """
     if roles.approved is None or score.is_categorical:
         return
     value, distinct = parse_value(roles.approved, score), np.unique(score.values[~score.missing])
@@ -73,7 +83,11 @@ def bare_number_notices(score: Column, roles: Roles) -> Iterator[Notice]:
 
 
 def unknown_group_notices(table: Table, attributes: Sequence[Attribute]) -> Iterator[Notice]:
-    """A rule's two groups hide such a label, so the column's own labels are looked at."""
+    """Warn of group labels, such as "unknown", that probably stand for a missing value.
+
+    An attribute made by a rule has only two group names, so the labels of its source column are
+    checked instead.
+    """
     for attribute in (each for each in attributes if each.probabilities is None):
         name, labels = attribute.column or attribute.name, attribute.groups
         if attribute.column and match_name(name, table.names):

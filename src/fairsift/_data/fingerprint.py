@@ -11,7 +11,10 @@ from fairsift._io.table.columns import Table
 
 
 def digest(parts: Iterable[Any]) -> str:
-    """Of arrays and of whatever JSON can hold. The same on every platform."""
+    """Hash arrays and JSON-serialisable values, with the same result on every platform.
+
+    The result is the first 32 hex digits of a SHA-256.
+    """
     hasher = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):
@@ -24,6 +27,7 @@ def digest(parts: Iterable[Any]) -> str:
 
 
 def table_digest(table: Table) -> str:
+    """Hash each column's name, kind, levels and values."""
     return digest(
         part
         for column in table.columns

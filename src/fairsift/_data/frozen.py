@@ -1,4 +1,7 @@
-"""A later table under a run's own roles. It may lack any value that their rules name."""
+"""Applying a finished run's roles and rules to a later table, as `check` does.
+
+The later table may lack labels or groups that the rules name, which is no error here.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -30,7 +33,11 @@ from fairsift._scoring import level_finder
 
 
 def known_outcomes(columns: Sequence[Column], favourable: str) -> dict[str, bool]:
-    """Whether each value of a run's outcome is favourable. Empty if a threshold decides that."""
+    """Map each label of a run's outcome to whether it is favourable.
+
+    The result is empty if a threshold defines the favourable outcome, or if there are more than
+    MAX_GROUPS labels.
+    """
     rule = later_condition(columns[0], favourable)
     if rule.is_threshold or (not columns[0].is_categorical and columns[0].distinct > MAX_GROUPS):
         return {}
@@ -47,7 +54,7 @@ def known_outcomes(columns: Sequence[Column], favourable: str) -> dict[str, bool
 
 
 def with_names(table: Table, names: Sequence[str]) -> Table:
-    """With the run's own spelling of each column's name."""
+    """Rename the table's columns to the run's spelling of their `names`."""
     own = {found: name for name in names if (found := match_name(name, table.names))}
     own = {
         found: name for found, name in own.items() if name not in table.names and found not in names
@@ -56,6 +63,7 @@ def with_names(table: Table, names: Sequence[str]) -> Table:
 
 
 def rows_meeting(table: Table, rules: Sequence[str]) -> Ints:
+    """Return the positions of the rows that meet all of the run's `--where` rules."""
     kept = np.ones(table.n_rows, dtype=bool)
     for text in rules:
         column, rule = parse_spec(table, text)
@@ -76,9 +84,10 @@ def frozen_problem(
     groups: Mapping[str, Sequence[str]],
     cutoff: float | None,
 ) -> BuiltProblem:
-    """The run saw these `outcomes` and `groups`, and cut the scores in use at this `cutoff`.
+    """Build a problem from a later table, with the definitions that a run stored.
 
-    Where the table has no outcome, no row is labelled.
+    `outcomes` and `groups` are the labels that the run saw, and `cutoff` is where it cut the scores
+    of the model in use. If the table has no outcome, every row is unlabelled.
     """
     outcome, labelled, notices = _outcome(table, roles, outcomes)
     rows = np.arange(table.n_rows)
@@ -103,7 +112,10 @@ def frozen_problem(
 def _outcome(
     table: Table, roles: Roles, outcomes: Mapping[str, bool]
 ) -> tuple[Bools, Bools, list[Notice]]:
-    """Which rows are favourable, and which have an outcome that the run knew."""
+    """Return masks of the favourable rows and of the labelled rows, and any warning.
+
+    A row whose outcome the run never saw counts as unlabelled.
+    """
     nothing = np.zeros(table.n_rows, dtype=bool)
     if not match_name(roles.target, table.names) or table.column(roles.target).missing.all():
         return nothing, nothing, []
@@ -111,7 +123,8 @@ def _outcome(
     if not outcomes:
         rule = later_condition(column, roles.favourable)
         if rule == ("=", roles.favourable) and "," not in rule.value and column.distinct > 2:
-            favourable_rows(column, roles.favourable)  # The run had two outcomes, so this refuses.
+            # The run's outcome had two values and this one has more. The call raises that error.
+            favourable_rows(column, roles.favourable)
         return meeting_rows(column, rule), ~column.missing, []
     labels, find = as_categorical(column), level_finder([*outcomes])
     places = np.array([-1 if (n := find(level)) is None else n for level in labels.levels] + [-1])
@@ -128,6 +141,7 @@ def _outcome(
 
 
 def _attributes(table: Table, roles: Roles, groups: Mapping[str, Sequence[str]]) -> list[Attribute]:
+    """Build the sensitive attributes as the run defined them, with its merges and references."""
     found = {}
     for column, rule in (parse_spec(table, spec) for spec in roles.sensitive):
         each = attribute_by_rule(column, rule) if rule else _by_value(column, groups[column.name])
@@ -142,7 +156,7 @@ def _attributes(table: Table, roles: Roles, groups: Mapping[str, Sequence[str]])
 
 
 def _by_value(column: Column, known: Sequence[str]) -> Attribute:
-    """The run's groups under their own names, and then any new ones."""
+    """Build an attribute that has the run's `known` groups first, and then any new ones."""
     labels, find = as_categorical(column), level_finder(known)
     names = [level if (n := find(level)) is None else known[n] for level in labels.levels]
     groups = tuple(dict.fromkeys([*known, *names]))
@@ -156,7 +170,10 @@ def _by_value(column: Column, known: Sequence[str]) -> Attribute:
 
 
 def _without_empty_groups(attribute: Attribute) -> Attribute:
-    """A group that the user named stays, and so do two groups at least."""
+    """Drop the groups that have no rows, except for a reference or focus group.
+
+    Nothing is dropped if fewer than two groups would remain, or if the groups are probabilities.
+    """
     named = [name in (attribute.reference, attribute.focus) for name in attribute.groups]
     kept = (attribute.sizes > 0) | named
     if attribute.probabilities is not None or kept.sum() < 2:
@@ -167,7 +184,11 @@ def _without_empty_groups(attribute: Attribute) -> Attribute:
 
 
 def _model_in_use(score: Column, roles: Roles, cutoff: float | None) -> Incumbent:
-    """A median or an approval rate stands where it stood in the run."""
+    """Build the model in use from its score column, with the run's approval rule.
+
+    Where the run cut at the median or at an approval rate, its stored `cutoff` is used, and is not
+    estimated again from these rows.
+    """
     rule = Condition("", "") if roles.approved is None else later_condition(score, roles.approved)
     is_lower_better = roles.lower_is_better or rule.operator.startswith("<")
     if roles.approved is None or median_cutoff(score, roles.approved) is not None:

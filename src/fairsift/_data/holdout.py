@@ -1,4 +1,4 @@
-"""The rows that a search may see, and the rows kept from it."""
+"""The split into training rows, which a search may see, and held-out rows, which it may not."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -19,17 +19,21 @@ from fairsift._io.table.columns import Table
 from fairsift._io.table.names import match_name
 from fairsift._io.table.stack import stack
 
+# With a test file, these warnings come from the training table alone, and not from both stacked.
 _OF_ONE_TABLE = ("duplicate_rows", "repeated_person", "missing_date")
+# A split by date gets a warning if it leaves less than this share of the planned training rows. The
+# share is a judgement.
 _LEAST_OF_PLANNED = 0.7
 
 
 @dataclass(frozen=True, eq=False)
 class HoldoutSplit:
-    """`search` and `train` hold the same rows and columns.
+    """The training and held-out rows, with the excluded columns and the warnings.
 
-    `train` shares its levels and groups with `test`, as a learner needs. `search` knows nothing
-    of a test file, not even which levels occur in it. It is split `at_random` if the held-out rows
-    are a random sample of all.
+    `search` and `train` hold the same rows and columns. `train` shares its category levels and
+    groups with `test`, as a learner needs. `search` is built without any test file, so it does not
+    even know which levels occur there. `at_random` is true if the held-out rows are a random sample
+    of all rows.
     """
 
     search: Problem
@@ -41,7 +45,7 @@ class HoldoutSplit:
     at_random: bool = False
 
     def without(self, names: Iterable[str]) -> "HoldoutSplit":
-        """With these candidates excluded too, unless they are required."""
+        """Exclude these candidate columns too, unless they are required or current."""
         names = tuple(names)
         search = without_columns(self.search, names)
         gone = {*self.excluded, *self.search.features.names} - {*search.features.names}
@@ -60,6 +64,7 @@ def hold_out(
     share: float,
     seed: int,
 ) -> HoldoutSplit:
+    """Build the problem, and hold out `share` of its rows: stratified, or the latest by date."""
     built = build_problem(table, roles)
     split = holdout_split(built.problem, share, seed)
     train, test = built.problem.take(split.train), built.problem.take(split.test)
@@ -75,7 +80,10 @@ def hold_out(
 
 
 def with_test_table(table: Table, test_table: Table, roles: Roles) -> HoldoutSplit:
-    """The test table may order its columns differently, and lack those that play no part."""
+    """Build the split from a training table and a separate test table.
+
+    The test table may order its columns differently, and may lack those that have no role.
+    """
     own = build_problem(table, roles)
     used = {
         table.column(n).name
@@ -122,7 +130,7 @@ def with_test_table(table: Table, test_table: Table, roles: Roles) -> HoldoutSpl
         *_repeated_rows(built.problem.features, in_test),
         *_early_test_rows(table.take(own.rows), test_table.take(test_rows), roles),
     )
-    # Test rows may lack an id that was found unasked.
+    # The test table needs the person column only if the user named it, and not if it was detected.
     person = own.problem.person_column
     if person and (roles.person or match_name(person, test_table.names)):
         test, shared = _with_people(test, table, test_table, person, built.rows[in_test])
@@ -131,7 +139,10 @@ def with_test_table(table: Table, test_table: Table, roles: Roles) -> HoldoutSpl
 
 
 def _short_history(train: Problem, test: Problem, share: float, roles: Roles) -> Iterator[Notice]:
-    """A date is never divided, nor is a person, so a split by date can miss its share by far."""
+    """Warn if a split by date leaves far fewer training rows than planned.
+
+    That can happen because the rows of one date, or of one person, are never split.
+    """
     n_rows = train.n_rows + test.n_rows
     if train.times is None or train.n_rows >= _LEAST_OF_PLANNED * (1 - share) * n_rows:
         return
@@ -147,6 +158,7 @@ def _short_history(train: Problem, test: Problem, share: float, roles: Roles) ->
 
 
 def _early_test_rows(train: Table, test: Table, roles: Roles) -> Iterator[Notice]:
+    """Warn if any row of the test table is dated before the latest training row."""
     if roles.split_by is None or not match_name(roles.split_by, test.names):
         return
     times = stack(train.select([roles.split_by]), test).columns[0].values
@@ -160,7 +172,11 @@ def _early_test_rows(train: Table, test: Table, roles: Roles) -> Iterator[Notice
 
 
 def _with_originals(problem: Problem, table: Table) -> Problem:
-    """Each table's cells keep their own types, which stacking the tables would blend."""
+    """Attach the original cells of `table` to the problem's features.
+
+    Stacking the training and test tables coerces their cells to common types, and this restores
+    each table's own.
+    """
     assert problem.rows is not None
     own = table.select(problem.features.names).take(problem.rows)
     pairs = zip(problem.features.columns, own.columns, strict=True)
@@ -169,14 +185,15 @@ def _with_originals(problem: Problem, table: Table) -> Problem:
 
 
 def _repeated_rows(features: Table, in_test: Bools) -> tuple[Notice, ...]:
-    """A notice if test rows are training rows, far more often than those repeat each other."""
+    """Warn if test rows duplicate training rows far more often than those duplicate each other."""
     if not features.columns:
         return ()
     keys = pl.DataFrame([column.values for column in features.columns], orient="col").hash_rows()
     known, new = keys.filter(~in_test), keys.filter(in_test)
     count = int(np.isin(new, known).sum())
     excess = count / len(new) - int(known.is_duplicated().sum()) / len(known)
-    # The second bound is at least four standard errors of a share.
+    # The standard error of a share is at most 0.5 / sqrt(n), so 2 / sqrt(n) is four or more of
+    # them.
     if excess <= max(0.05, 2 / len(new) ** 0.5):
         return ()
     message = (
@@ -189,7 +206,7 @@ def _repeated_rows(features: Table, in_test: Bools) -> tuple[Notice, ...]:
 def _with_people(
     test: Problem, table: Table, test_table: Table, name: str, rows: np.ndarray
 ) -> tuple[Problem, tuple[Notice, ...]]:
-    """The test rows with their person ids, and a notice if a person is in both files."""
+    """Cluster the test rows by person id, and warn if any id is in both tables."""
     ids = person_ids(stack(table.select([name]), test_table.select([name])).column(name))
     count = len(np.intersect1d(ids[: table.n_rows], ids[rows]))
     message = (

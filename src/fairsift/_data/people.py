@@ -1,7 +1,12 @@
-"""Rows that belong together: one person's, even if nobody named the id, and copies of a row.
+"""Finding rows that are not independent: duplicates, and several rows of one person.
 
-Where rows match by chance, a row with one value changed matches some other row about as often as
-the row itself does. A copy's match is gone as soon as any value changes.
+Such rows form a cluster, which stays on one side of every split and is resampled as a unit.
+
+In a table with few distinct values, rows are also equal by coincidence. To tell the two apart, one
+value of a row is changed. A coincidental match is then about as likely as before, whereas a true
+duplicate no longer matches anything.
+
+The thresholds in this module are judgements.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -15,6 +20,8 @@ from fairsift._data.uninformative import DENSE, ID_WORDS, NUMBER_WORDS, name_wor
 from fairsift._errors import Notice
 from fairsift._io.table.columns import Column, Table
 
+# A column's name marks a person id if it is one of these words, or ends in one of them followed by
+# an id word, as "customer_no" does.
 PEOPLE_WORDS = frozenset(
     [
         "account",
@@ -40,34 +47,42 @@ PEOPLE_WORDS = frozenset(
         "worker",
     ]
 )
+# Names that mark a person id by themselves.
 _OWN_WORDS = frozenset({"ssn", "email", "sid", "pid", "uid"})
 _ID_ENDINGS = ID_WORDS | NUMBER_WORDS | {"name", ""}
+# A column needs this many distinct values to be taken for a person id.
 FEWEST_PEOPLE = 20
-# This share of the rows must repeat an id before it matters.
+# At least this share of the rows must repeat an earlier row's id.
 SMALLEST_SHARE = 0.05
-# Records are mistyped, so two rows of one person may differ this often, as a share of how often
-# two people's rows do.
+# A column is constant within a person if two rows of one id differ in it less than this share as
+# often as rows of different ids do. It is above zero to allow for typing errors.
 _MOST_CLASHES = 0.2
+# At most this many pairs of rows with the same id are compared.
 _MOST_PAIRS = 5_000
-# An id that has more rows than this, and people of any group, names whoever handled the case.
+# With more rows per id than this on average, the column's name alone is not trusted. It may
+# identify the employee who handled each case.
 _MOST_ROWS_EACH = 20
-# Fewer copies than this share of the rows move no score, and the split stays as it would be.
+# Duplicates are ignored below this share of the rows, since so few hardly affect a score.
 SMALLEST_COPIED_SHARE = 0.01
-# Fewer different rows than this are the cells of a small table.
+# With fewer distinct rows than this, equal rows are expected and are not duplicates.
 FEWEST_DIFFERENT = 50
-# More equal rows than this share are one common kind of case, such as an empty application.
+# A set of equal rows above this share of the table is a common case, such as an empty application,
+# and not a set of duplicates.
 LARGEST_SHARE = 0.1
+# The rows sampled to estimate the chance of a coincidental match, and the fewest sets of duplicates
+# that must be found beyond what chance explains.
 _MOST_PROBED, _FEWEST_REPEATED = 5_000, 5
 
 
 class FoundPerson(NamedTuple):
-    """A column that plainly names people with several rows."""
+    """A column that was detected as a person id, with its counts of ids and rows."""
 
     n_people: int
     n_rows: int
     column: str
 
     def notice(self, is_taken: bool) -> Notice:
+        """Return the warning about it. `is_taken` says whether it is used as the person id."""
         counts = f"{self.n_people:,} ids share {self.n_rows:,} rows"
         message = (
             f"{self.column!r} is taken for the id of a person, since {counts}. One person's rows "
@@ -82,7 +97,7 @@ class FoundPerson(NamedTuple):
 
 
 def person_ids(column: Column) -> Ints:
-    """One number for each person. A row without an id is a person of its own."""
+    """Return an integer id for each row's person. A row without an id gets one of its own."""
     ids = np.unique(column.values, return_inverse=True)[1]
     ids[column.missing] = len(ids) + np.arange(column.missing.sum())
     return ids
@@ -94,7 +109,12 @@ def found_person(
     passed_over: Collection[str | None],
     copies: Ints | None,
 ) -> FoundPerson | None:
-    """An id that repeats only with its copied row is no sign of anything."""
+    """Detect a column that identifies people with several rows, if there is one.
+
+    A column qualifies by its name, or because its rows agree as one person's would. Of several, a
+    telling name wins, and then the most ids. Duplicate rows are left out first, since they repeat
+    every id. Sensitive columns and those in `passed_over` are not considered.
+    """
     rows = np.arange(table.n_rows)
     rows = rows if copies is None else rows[copies == rows]
     taken = {*passed_over, *(column.name for column in sensitive)}
@@ -128,6 +148,7 @@ def _is_named_for_a_person(name: str) -> bool:
 
 
 def _may_be_an_id(column: Column) -> bool:
+    """Return whether the column could be an id: many categories, or suitable whole numbers."""
     if column.kind != "numeric":
         return column.is_categorical and len(column.levels) >= FEWEST_PEOPLE
     some = column.values[:: 1 + len(column.values) // 1000]
@@ -138,7 +159,8 @@ def _may_be_an_id(column: Column) -> bool:
         (*ID_WORDS, *NUMBER_WORDS)
     ):
         return True
-    # With no telling name, only a counter will do: amounts stay the same for a person too.
+    # Without an id-like name, the numbers must be nearly consecutive. Otherwise an amount that is
+    # constant within a person, such as income, would pass.
     span = np.ptp(some) + 1
     return bool(
         span >= len(column.values) / 100
@@ -150,9 +172,15 @@ def _may_be_an_id(column: Column) -> bool:
 def _acts_as_a_person(
     column: Column, table: Table, sensitive: Sequence[Column], first: Ints, second: Ints
 ) -> bool:
-    """Whether rows of one id agree on their groups, and on other things, as a branch's do not."""
+    """Return whether rows with the same id agree as one person's would, unlike a branch's.
+
+    `first` and `second` are pairs of rows that share an id. They must agree on every sensitive
+    column, and on two more columns unless the name suggests an id. With no sensitive column, they
+    must agree on half of the other columns, and on at least two.
+    """
 
     def is_steady(other: Column) -> bool:
+        """Return whether the `other` column is nearly constant within an id."""
         own, twin = np.nan_to_num(other.values[first]), np.nan_to_num(other.values[second])
         by_chance = np.mean(own == np.roll(twin, len(twin) // 2))
         return bool(np.mean(own != twin) < _MOST_CLASHES * (1 - by_chance))
@@ -168,9 +196,11 @@ def _acts_as_a_person(
 
 
 def find_copies(inputs: Table, others: Sequence[Column]) -> Ints | None:
-    """A number that each row shares with its copies, or None if the table has no copies.
+    """Map each row to the first row that it duplicates, or to itself.
 
-    Ids among the `inputs` are passed over. `others` are the outcome and the sensitive columns.
+    Returns None unless there are clearly more duplicates than coincidence explains. Rows are
+    compared on the `inputs`, ids apart, and on `others`, which are the outcome and the sensitive
+    columns.
     """
     ids = {notice.column for notice in useless_columns(inputs)}
     telling = [c for c in inputs.columns if c.name not in ids and not _is_serial(c)]
@@ -192,6 +222,7 @@ def find_copies(inputs: Table, others: Sequence[Column]) -> Ints | None:
 
 
 def repeat_notices(copies: Ints | None, found: FoundPerson | None, is_taken: bool) -> list[Notice]:
+    """Return the warnings about duplicate rows and about a detected person id."""
     notices = [] if copies is None else [_copies_notice(copies)]
     return notices + ([found.notice(is_taken)] if found else [])
 
@@ -207,7 +238,10 @@ def _copies_notice(copies: Ints) -> Notice:
 
 
 def united(first: Ints | None, second: Ints | None) -> Ints | None:
-    """Clusters of rows that are linked, directly or not, by a shared value of either."""
+    """Merge two clusterings, so that rows linked by either, directly or not, share a cluster.
+
+    The result is the connected components of the bipartite graph between the two sets of clusters.
+    """
     if first is None or second is None:
         return second if first is None else first
     from scipy.sparse import coo_array
@@ -219,7 +253,7 @@ def united(first: Ints | None, second: Ints | None) -> Ints | None:
 
 
 def _is_serial(column: Column) -> bool:
-    """Whole numbers that all differ may be an id of any name."""
+    """Return whether the column holds whole numbers that all differ, as a row id does."""
     values = column.values
     if column.kind != "numeric" or len(np.unique(values[:1000])) < len(values[:1000]):
         return False
@@ -227,6 +261,10 @@ def _is_serial(column: Column) -> bool:
 
 
 def row_hashes(columns: Sequence[Column]) -> np.ndarray:
+    """Return a 64-bit hash of each row.
+
+    It is the sum of the cells' hashes, so one cell can be replaced without hashing the row again.
+    """
     keys = np.zeros(len(columns[0].values), np.uint64)
     for position, column in enumerate(columns):
         keys += _hashed(column.values, position)
@@ -234,6 +272,7 @@ def row_hashes(columns: Sequence[Column]) -> np.ndarray:
 
 
 def is_among(ordered: np.ndarray, keys: np.ndarray) -> Bools:
+    """Return whether each key occurs in the sorted array `ordered`."""
     return ordered[np.minimum(np.searchsorted(ordered, keys), len(ordered) - 1)] == keys
 
 
@@ -243,25 +282,31 @@ def chance_of_a_match(
     firsts: Ints,
     matches: Callable[[np.ndarray], Bools],
 ) -> float:
-    """How often a row with one value replaced `matches`, for the column where that is most.
+    """Estimate the probability that a row matches another by coincidence.
 
-    `known` has the hashes of the rows `firsts`.
+    For each column, that value is replaced in a sample of rows, and `matches` is asked about their
+    new hashes. The estimate is the highest match rate of any column. `known` has the hashes of the
+    rows `firsts`.
     """
     rng = np.random.default_rng(0)
     probed = rng.integers(len(known), size=_MOST_PROBED)
-    donors, probabilities = rng.choice(firsts, _MOST_PROBED), [0.0]
+    donors, match_rates = rng.choice(firsts, _MOST_PROBED), [0.0]
     for position, column in enumerate(columns):
         values = column.values[firsts[probed]]
         own = _hashed(values, position)
         for other in (_hashed(new, position) for new in _replacements(column, values, donors)):
             changed = (known[probed] - own + other)[own != other]
             if len(changed) >= _MOST_PROBED / 50:
-                probabilities.append(float(np.mean(matches(changed))))
-    return max(probabilities)
+                match_rates.append(float(np.mean(matches(changed))))
+    return max(match_rates)
 
 
 def _replacements(column: Column, values: np.ndarray, donors: Ints) -> Iterator[np.ndarray]:
-    """Other rows' values; and the next number up, since one person's rows lie close together."""
+    """Yield replacements for `values`: those of the `donors`, and the next larger number.
+
+    The second is tried because rows that are similar without being duplicates, such as one
+    person's, have nearby values.
+    """
     yield column.values[donors]
     if not column.is_categorical:
         steps = np.unique(values)
@@ -269,7 +314,7 @@ def _replacements(column: Column, values: np.ndarray, donors: Ints) -> Iterator[
 
 
 def _hashed(values: np.ndarray, position: int) -> np.ndarray:
-    """SplitMix64. A row's key is the sum over its columns, so one value can be swapped in it."""
+    """Hash each value with SplitMix64, salted by its column's `position`."""
     bits = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
     bits += np.uint64(0x9E3779B97F4A7C15 * (position + 1) % 2**64)
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):

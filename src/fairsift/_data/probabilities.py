@@ -15,17 +15,25 @@ from fairsift._io.table.names import match_name
 from fairsift._scoring import label_key
 
 FLAG = "--sensitive-probabilities"
-# Any fixed seed does, but not one with which a table may itself have been made up.
+# The seed for drawing each row's group. It is an unusual number, because a synthetic table made
+# with the same seed would be correlated with the draws.
 _DRAW_SEED = 0x5EED_0F_6E0
 
 
 def rounding(n_groups: int) -> float:
-    """How far a row's sum can miss 1, if each probability has only two decimals."""
+    """Return how far a row's probabilities may miss a sum of 1 through rounding alone.
+
+    Rounding to two decimals moves each by up to 0.005. The total is kept between 0.02 and 0.1.
+    """
     return min(max(0.02, 0.005 * n_groups), 0.1) + 1e-9
 
 
 def attribute_from_probabilities(table: Table, text: str, places: Ints) -> Attribute:
-    """From ATTRIBUTE:GROUP=COL,GROUP=COL. `places` holds each row's position in its file."""
+    """Build an attribute from `text` of the form ATTRIBUTE:GROUP=COL,GROUP=COL.
+
+    Each row's code is one random draw from its probabilities. `places` holds each row's position in
+    its file, for error messages.
+    """
     name, columns = _parsed(table, text)
     probabilities = _probabilities([*columns.values()], places)
     draws = np.random.default_rng(_DRAW_SEED).random((table.n_rows, 1))
@@ -42,7 +50,10 @@ def attribute_from_probabilities(table: Table, text: str, places: Ints) -> Attri
 
 
 def with_shares(table: Table, text: str, rows: Ints) -> Table:
-    """With these rows' probabilities as shares of 1, although the table may hold percentages."""
+    """Rescale the probability columns to the range 0 to 1, since they may hold percentages.
+
+    Only the given `rows` are read. The others get zeros.
+    """
     _, columns = _parsed(table, text)
     probabilities = np.zeros((table.n_rows, len(columns)))
     probabilities[rows] = _probabilities([column.take(rows) for column in columns.values()], rows)
@@ -56,7 +67,10 @@ def with_shares(table: Table, text: str, rows: Ints) -> Table:
 
 
 def likeliest(attribute: Attribute) -> Ints:
-    """Unlike `codes`, this is the same for a row and its copies."""
+    """Return each row's most probable group.
+
+    Unlike the randomly drawn `codes`, this is the same for a row and its duplicates.
+    """
     return (
         attribute.codes
         if attribute.probabilities is None
@@ -65,7 +79,10 @@ def likeliest(attribute: Attribute) -> Ints:
 
 
 def _parsed(table: Table, text: str) -> tuple[str, dict[str, Column]]:
-    """The groups are sorted as a column's values are, so that the order given plays no part."""
+    """Parse the flag's text into the attribute's name and each group's column.
+
+    The groups are sorted by label, so that the order in which they were given has no effect.
+    """
     name, _, rest = (part.strip() for part in text.partition(":"))
     pairs = [_pair(table, item) for item in names_in(rest)]
     if not (name and pairs and all(group and column for group, column in pairs)):
@@ -89,13 +106,21 @@ def _parsed(table: Table, text: str) -> tuple[str, dict[str, Column]]:
 
 
 def _pair(table: Table, item: str) -> tuple[str, str]:
-    """A group such as ">=65" holds the sign itself, and so may a column."""
+    """Split GROUP=COL at the first "=" that is followed by a column's name.
+
+    Either side may itself contain "=", as the group ">=65" does.
+    """
     cuts = [place for place, letter in enumerate(item) if letter == "="]
     readings = [(item[:cut].strip(), item[cut + 1 :].strip()) for cut in cuts] or [("", "")]
     return next((r for r in readings if match_name(r[1], table.names) is not None), readings[-1])
 
 
 def _probabilities(columns: Sequence[Column], places: Ints) -> Floats:
+    """Validate the columns, and return them as probabilities of shape (row, group).
+
+    Missing values become 0, percentages are divided by 100, and a row that sums to slightly more
+    than 1 is normalised.
+    """
     for column in columns:
         if column.kind != "numeric" and not column.missing.all():
             raise InputError(
@@ -111,7 +136,8 @@ def _probabilities(columns: Sequence[Column], places: Ints) -> Floats:
             "name it with --missing."
         )
     sums = values.sum(axis=1)
-    # Most rows decide, so that a single slip is refused and does not rescale the others.
+    # The median row decides whether these are percentages, so that one mistyped row is refused and
+    # does not rescale the others.
     whole = 100 if sums.any() and np.median(sums[sums > 0]) > 10 else 1
     if (is_over := sums > whole * (1 + rounding(len(columns)))).any():
         row = is_over.argmax()

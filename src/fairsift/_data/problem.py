@@ -12,15 +12,15 @@ from fairsift._measures import UNKNOWN
 
 @dataclass(frozen=True, eq=False)
 class Attribute:
-    """A sensitive attribute: each row's position in `groups`, or -1 where it is unknown.
+    """A sensitive attribute. `codes` has each row's position in `groups`, or -1 if unknown.
 
-    A rule has two groups, the one that it picks first. `column` is the column that it was read
-    from, if it came from the table. `reference` names the group that the others are set against,
-    if the user chose one, and `focus` the group whose gap comes first.
+    An attribute made by a rule has two groups, and the rows that meet the rule are the first.
+    `column` names the table's column that it was read from, if any. `reference` is the group that
+    the user chose to compare the others with, and `focus` the group whose gap is tested.
 
-    Groups that are known only as probabilities have `probabilities`, as (row, group), read from the
-    `sources`. What a row's sum lacks is unknown. Its code is then one draw by those probabilities, which
-    serves to deal rows into splits and samples, and never to measure.
+    If membership is only estimated, `probabilities` has shape (row, group) and was read from the
+    columns `sources`. Whatever a row's sum lacks of 1 counts as unknown. `codes` is then one random
+    draw from the probabilities, which is used to stratify splits and samples, and never to measure.
     """
 
     name: str
@@ -34,7 +34,7 @@ class Attribute:
 
     @property
     def sizes(self) -> Floats:
-        """The rows of each group, or as many as are expected."""
+        """The number of rows in each group, or the expected number under `probabilities`."""
         if self.probabilities is None:
             return np.bincount(self.codes + 1, minlength=len(self.groups) + 1)[1:].astype(
                 np.float64
@@ -42,7 +42,7 @@ class Attribute:
         return self.probabilities.sum(axis=0)
 
     def share_in(self, group: int) -> Floats:
-        """How far each row belongs to a group, or for -1 to none."""
+        """Return each row's membership of a group, from 0 to 1. Group -1 is "unknown"."""
         if self.probabilities is None:
             return (self.codes == group).astype(np.float64)
         if group >= 0:
@@ -50,6 +50,7 @@ class Attribute:
         return np.maximum(1 - self.probabilities.sum(axis=1), 0).round(12)
 
     def focus_against_the_rest(self) -> "Attribute":
+        """Return a two-group attribute: the focus group, and all other known groups."""
         place = self.groups.index(str(self.focus))
         codes = np.where(self.codes < 0, -1, self.codes != place).astype(np.int32)
         return Attribute(self.name, (self.groups[place], ""), codes)
@@ -61,7 +62,10 @@ class Attribute:
 
 @dataclass(frozen=True, eq=False)
 class Incumbent:
-    """The model in use, known by its scores. Without `decisions`, an approval rate makes them."""
+    """The model in use, known only by its scores, of which higher is more favourable.
+
+    If `decisions` is None, they are made from the scores at an approval rate.
+    """
 
     scores: Floats
     decisions: Bools | None = None
@@ -69,7 +73,11 @@ class Incumbent:
 
     @property
     def probabilities(self) -> Floats | None:
-        """Of the favourable outcome, if the scores can be those or the other outcome's."""
+        """The probability of the favourable outcome, or None if the scores cannot be that.
+
+        Scores from -1 to 0 are negated probabilities of the unfavourable outcome. Scores with only
+        two values are decisions.
+        """
         low, high = self.scores.min(), self.scores.max()
         if np.isin(self.scores, (low, high)).all() or max(-low, high) > 1 or low < 0 < high:
             return None
@@ -82,15 +90,19 @@ class Incumbent:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Rows with their candidate columns, their outcome (true where favourable) and their groups.
+    """A data set to model: candidate columns, the outcome (true if favourable) and the groups.
 
-    `required` holds positions in `features`. Rows that share a value of `clusters`, such as one
-    person's, stay on one side of every split. `current` names the columns of the model in use, in
-    its own order, and each set in `together` is kept or dropped as one. `labels` are the user's
-    own for the unfavourable and the favourable outcome, and `rows` each row's place in its table.
-    With `times`, every split trains on earlier rows than it tests. `has_copies` says that the
-    clusters also hold each row's copies. If some rows have no outcome, `labelled` marks the others,
-    and `outcome` is false for them.
+    `required` holds the positions in `features` of the columns that every model must have.
+    `current` names the columns of the model in use, in its own order. Each set in `together` is
+    kept or dropped as one.
+
+    Rows that share a value of `clusters`, such as one person's, stay on one side of every split.
+    `has_copies` says that duplicate rows are clustered too. With `times`, every split trains on
+    earlier rows than it tests.
+
+    `labels` are the user's own unfavourable and favourable labels, and `rows` has each row's
+    position in its table. If some rows have no outcome, `labelled` marks those that have one, and
+    `outcome` is false for the rest.
     """
 
     features: Table
@@ -125,7 +137,7 @@ class Problem:
 
     @property
     def outcome_weights(self) -> Floats:
-        """Zero for a row with no outcome."""
+        """Each row's weight, or zero for a row with no outcome."""
         return self.row_weights if self.labelled is None else self.row_weights * self.labelled
 
     @property
@@ -135,7 +147,7 @@ class Problem:
         return kinds if self.labelled is None else np.where(self.labelled, kinds, UNKNOWN)
 
     def with_outcome(self, rows: Ints | None = None) -> Self:
-        """What a model is trained on: those of the rows, or of all, that have an outcome."""
+        """Return the labelled rows among `rows`, or among all. A model is trained on these."""
         if self.labelled is None:
             return self if rows is None else self.take(rows)
         known = np.flatnonzero(self.labelled) if rows is None else rows[self.labelled[rows]]
@@ -143,14 +155,14 @@ class Problem:
 
     @property
     def people(self) -> Ints:
-        """A number for each row's person, counted from 0."""
+        """Each row's cluster, numbered from 0. Without clusters, every row is its own."""
         if self.clusters is None:
             return np.arange(self.n_rows)
         return np.unique(self.clusters, return_inverse=True)[1]
 
     @property
     def baseline_columns(self) -> tuple[str, ...]:
-        """In the table's order."""
+        """The baseline's columns in the table's order: the `current` ones, or else all."""
         return tuple(name for name in self.features.names if name in (self.current or [name]))
 
     def take(self, rows: Ints) -> Self:

@@ -1,4 +1,4 @@
-"""Between a user's own frame and our typed columns."""
+"""Linking our typed columns to the user's original cells, which the user's model is given."""
 
 import datetime as dt
 from collections.abc import Collection, Sequence
@@ -21,12 +21,17 @@ from fairsift._io.table.names import match_name
 from fairsift._scoring import fold
 
 _HOLDINGS = {"booleans": bool, "numbers": Number, "dates": dt.date, "text": str}
-# Grouping and a decimal comma are a file's way to write a number. A unit makes it text.
+# Matches a character that is no part of a written number, such as a currency sign. Thousands
+# separators and a decimal comma do not match.
 _UNIT = r"[^-+0-9.,eE'\s]"
 
 
 def with_originals(table: Table, source: Any, stated: Collection[str] = ()) -> Table:
-    """`table` was made from `source`, and the user has `stated` the kinds of some columns."""
+    """Attach to each column of `table` the series of `source` that it was made from.
+
+    `stated` names the columns whose kind the user set. Their cells may go to our encoder if they
+    are categories held as text, and are otherwise not passed on as they are.
+    """
     if nw.dependencies.is_pandas_dataframe(source):
         series = [each for _, each in source.items()]
     elif isinstance(source, pl.DataFrame):
@@ -44,7 +49,10 @@ def with_originals(table: Table, source: Any, stated: Collection[str] = ()) -> T
 
 
 def with_original(column: Column, series: Any) -> Column:
-    """`column` was made from this pandas or Polars series."""
+    """Attach to the column the pandas or Polars series that it was made from.
+
+    The `Original` also records what type of value the series holds, and each level's own value.
+    """
     series = series.alias("") if isinstance(series, pl.Series) else series
     whole, rows = Original(series, "", {}), np.flatnonzero(~column.missing)
     firsts = np.full(len(column.levels), -1)
@@ -59,7 +67,11 @@ def with_original(column: Column, series: Any) -> Column:
 
 
 def with_written_text(table: Table, cells: pl.DataFrame, stated: Collection[str] = ()) -> Table:
-    """For a file: each column that its owner's own reader would leave as text."""
+    """Attach a file's raw text to each column that an ordinary reader would leave as text.
+
+    Those are categories, dates and numbers with a unit. Booleans are left alone, and so are columns
+    whose kind the user `stated` to be a number or a date.
+    """
     overruled = {match_name(str(name), table.names) for name in stated}
 
     def written(column: Column, series: pl.Series) -> Column:
@@ -78,12 +90,12 @@ def with_written_text(table: Table, cells: pl.DataFrame, stated: Collection[str]
 
 
 def as_frame(X: Any, names: Sequence[str]) -> Any:
-    """Give any table as a pandas or Polars frame. An array's columns get these names."""
+    """Convert any table to a pandas or Polars frame. An array's columns get these `names`."""
     if nw.dependencies.is_pandas_dataframe(X) or isinstance(X, pl.DataFrame):
         return X
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.DataFrame | nw.LazyFrame):
-        # Only the columns that may be meant are fetched.
+        # The frame may be lazy, so only columns whose names could match are collected.
         wanted, present = tuple(map(fold, names)), frame.collect_schema().names()
         places = [place for place, name in enumerate(present) if fold(name).startswith(wanted)]
         return frame.lazy().select(nw.nth(places or [0])).collect().to_polars()
@@ -93,7 +105,7 @@ def as_frame(X: Any, names: Sequence[str]) -> Any:
 
 
 def without_codes(table: Table, missing: Sequence[str]) -> Table:
-    """With these values missing, as the reader of a file leaves them."""
+    """Turn the user's `missing` codes into missing values, as is done when a file is read."""
     if not missing:
         return table
     names = table.names
@@ -120,7 +132,7 @@ def _plain(value: Any) -> Any:
 
 @cache
 def frame_library() -> Any:
-    """pandas, which most models are written for, or Polars where that is not installed."""
+    """Return pandas, which most models expect, or Polars if pandas is not installed."""
     if find_spec("pandas") is None:
         return pl
     import pandas

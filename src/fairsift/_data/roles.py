@@ -1,4 +1,4 @@
-"""From a table and the roles of its columns to a problem."""
+"""Building a `Problem` from a table and the roles that the user gave its columns."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -37,11 +37,11 @@ from fairsift._io.table.labels import parse_value
 
 @dataclass(frozen=True, eq=False)
 class BuiltProblem:
-    """`excluded` names the columns, the target apart, that are not candidates.
+    """A problem, with its warnings and a record of what was left out of it.
 
-    `rows` gives each of the problem's rows in the table: those that a filter drops, or that lack an
-    outcome and are not to be counted, are left out.
-    `people` holds the ids that the user named, which know nothing of copies.
+    `excluded` names the columns, other than the target, that are not candidates. `rows` has the
+    table position of each row that was kept. `people` holds the person ids if the user named that
+    column. Unlike `problem.clusters`, they do not link duplicate rows.
     """
 
     problem: Problem
@@ -59,11 +59,14 @@ def build_problem(
     *,
     takes_found_person: bool = True,
 ) -> BuiltProblem:
-    """`other_attributes` have one code for each row of the table, but do not come from it.
+    """Build the problem from a table, checking the roles and collecting warnings.
 
-    A row is left out if it lacks one of the `scores`, which are no candidates. Without a target,
-    as in an audit of decisions alone, no row's outcome is favourable. Unless it
-    `takes_found_person`, a column that plainly names people only gets a warning.
+    `other_attributes` are sensitive attributes from outside the table, with one code for each of
+    its rows. `scores` names columns of model scores: they are not candidates, and a row that lacks
+    one is left out. Without a target, as in an audit of decisions alone, every outcome is false.
+
+    A column that is detected as a person id is used as one if `takes_found_person`, and otherwise
+    only gets a warning.
     """
     scores = [*dict.fromkeys(filter(None, [roles.current_score, *scores]))]
     whole, (chosen, table) = table, filtered(table, roles.where)
@@ -129,7 +132,10 @@ def build_problem(
 
 
 def filtered(table: Table, rules: Sequence[str]) -> tuple[Ints, Table]:
-    """The rows that meet the rules, and a table that knows no other rows' categories."""
+    """Return the positions of the rows that meet the rules, and a table of those rows.
+
+    Category levels that occur only in other rows are dropped.
+    """
     if not rules:
         return np.arange(table.n_rows), table
     rows = np.flatnonzero(rows_where(table, rules))
@@ -153,7 +159,10 @@ def repeats_in(
     inputs: Sequence[str],
     scores: Sequence[str] = (),
 ) -> tuple[Ints | None, FoundPerson | None]:
-    """The number that each row shares with its copies, and any id that the user did not name."""
+    """Detect duplicate rows and, unless `roles.person` is set, a person id.
+
+    Returns the results of `find_copies` and `found_person`.
+    """
     sensitive = [
         table.column(each.column)
         if each.column
@@ -171,7 +180,7 @@ def repeats_in(
 
 
 def without_columns(problem: Problem, names: Iterable[str]) -> Problem:
-    """The same problem with fewer candidates. Required and current columns stay."""
+    """Remove these candidate columns from the problem, unless they are required or current."""
     unwanted = set(names) - set(problem.current)
     kept = [
         position
@@ -201,6 +210,7 @@ def _attributes(table: Table, specs: Sequence[str], target: str | None) -> tuple
 def _estimated(
     table: Table, roles: Roles, others: Sequence[Attribute], places: Ints
 ) -> tuple[Attribute, ...]:
+    """Build the attributes that are known only as probabilities."""
     found = [attribute_from_probabilities(table, t, places) for t in roles.sensitive_probabilities]
     names = [attribute.name for attribute in (*others, *found)]
     for attribute in found:
@@ -217,6 +227,7 @@ def _estimated(
 def _candidates(
     table: Table, roles: Roles, attributes: Sequence[Attribute], scores: Sequence[str]
 ) -> list[str]:
+    """Return the columns that a model may use. Raise if a required or current one may not be."""
     reasons = {}
     if not roles.keep_sensitive:
         reasons = {
@@ -239,6 +250,7 @@ def _candidates(
 def _together(
     table: Table, sets: Sequence[Sequence[str]], candidates: Sequence[str], current: Sequence[str]
 ) -> tuple[tuple[str, ...], ...]:
+    """Validate the `--together` sets, and return each in the table's order."""
     found: list[tuple[str, ...]] = []
     for names in sets:
         wanted = {table.column(name).name for name in names}
@@ -258,7 +270,7 @@ def _together(
 
 
 def scored_model(score: Column, roles: Roles) -> Incumbent:
-    """A model that is known by this column, with its scores turned so that higher is better."""
+    """Build a model from its column of scores or decisions, oriented so that higher is better."""
     decisions = None if roles.approved is None else approving_rows(score, roles.approved)
     if decisions is not None and len(np.unique(decisions)) < 2:
         share = "every" if decisions.any() else "no"
@@ -273,11 +285,13 @@ def scored_model(score: Column, roles: Roles) -> Incumbent:
     check_direction(score, decisions, roles)
     scores = ranked_scores(score, roles.lower_is_better)
     if scores[decisions].mean() < scores[~decisions].mean():
-        scores = -scores  # The rule says which way the scores run.
+        # The approval rule picks the low scores, so lower is better.
+        scores = -scores
     return Incumbent(scores, decisions, score.name)
 
 
 def check_direction(score: Column, decisions: Bools, roles: Roles) -> None:
+    """Raise if `--approved` picks the highest scores although `--lower-is-better` is given."""
     if not roles.lower_is_better or score.is_categorical or len(np.unique(decisions)) < 2:
         return
     if score.values[decisions].min() > score.values[~decisions].max():
@@ -288,6 +302,7 @@ def check_direction(score: Column, decisions: Bools, roles: Roles) -> None:
 
 
 def ranked_scores(score: Column, lower_is_better: bool) -> Floats:
+    """Return the column's numbers, negated if lower is better. Raise if it is not numeric."""
     if score.kind != "numeric":
         labels = labels_of(score)
         numbers = replace(score, kind="numeric")
@@ -311,7 +326,10 @@ def _times(column: Column) -> Floats:
 
 
 def _labels(target: Column, outcome: Bools) -> tuple[Any, Any]:
-    """The user's own, or 0 and 1 where a rule has merged several values."""
+    """Return the user's unfavourable and favourable labels, in their own type.
+
+    They are 0 and 1 unless the target has exactly two values, one for each outcome, and is no date.
+    """
     if target.distinct != 2 or target.kind == "date" or outcome.all() or not outcome.any():
         return 0, 1
     pair = target.values[[outcome.argmin(), outcome.argmax()]]
@@ -348,8 +366,9 @@ def _weights(column: Column) -> Floats:
 
 
 def _weight_notices(column: Column) -> tuple[Notice, ...]:
+    """Warn if the weights cut the effective sample size to under a tenth of the rows."""
     weights = column.values / column.values.max()
-    # Kish's effective sample size. That of a survey is seldom under a fifth of its rows.
+    # Kish's effective sample size. Survey weights seldom cut it to under a fifth of the rows.
     effective = weights.sum() ** 2 / (weights**2).sum()
     if effective >= len(weights) / 10:
         return ()
@@ -362,9 +381,10 @@ def _weight_notices(column: Column) -> tuple[Notice, ...]:
 
 
 def _complete_rows(table: Table, roles: Roles, scores: Sequence[str]) -> tuple[Ints, list[Notice]]:
-    """The rows that have every score, a date and any outcome that they need.
+    """Return the rows that have every value that is needed, and warnings about the others.
 
-    Each other row is counted once.
+    A row needs each score, its date with `--split-by`, and its outcome with
+    `--no-count-unlabelled`. A row that lacks several is counted in the first warning only.
     """
     needs = [
         (roles.target if roles.count_unlabelled is False else None, "missing_outcome", "value of"),
@@ -385,7 +405,7 @@ def _complete_rows(table: Table, roles: Roles, scores: Sequence[str]) -> tuple[I
 
 
 def missing_outcome_notices(target: Column, roles: Roles) -> list[Notice]:
-    """There is nothing to tell a user who asked for such rows to count."""
+    """Warn of rows with no outcome, unless the user asked for such rows to count."""
     if roles.count_unlabelled or not (count := int(target.missing.sum())):
         return []
     fate = "are left out."
@@ -407,6 +427,7 @@ def _check_some_are_left(rows: Ints, notices: Sequence[Notice]) -> None:
 
 
 def _missing_groups(attributes: Sequence[Attribute], is_trained: bool) -> Iterator[Notice]:
+    """Warn of the rows whose group is unknown, for each attribute."""
     use = "are used for training and accuracy" if is_trained else "count in the totals"
     for attribute in attributes:
         if attribute.probabilities is not None:

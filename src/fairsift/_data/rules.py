@@ -1,4 +1,4 @@
-"""What users write to pick rows and groups: a favourable label, a rule, a merge, a reference."""
+"""Parsing and applying the user's rules for outcomes, approvals, filters and groups."""
 
 import operator
 import re
@@ -31,6 +31,8 @@ _FORMS = {
 
 
 class Condition(NamedTuple):
+    """A comparison that picks rows, such as `>= 600` or `= yes`."""
+
     operator: str
     value: str
 
@@ -40,7 +42,11 @@ class Condition(NamedTuple):
 
 
 def favourable_rows(target: Column, favourable: str) -> Bools:
-    """True where the outcome is favourable. A value that occurs is a label before it is a rule."""
+    """Return a mask of the rows whose outcome is favourable.
+
+    `favourable` is a label, several labels with commas between them, or a rule such as ">=600".
+    Text that occurs as a value, such as ">50K", is read as a label.
+    """
     labels = labels_of(target)
     if len(labels) < 2:
         found = f"only the value {labels[0]!r}" if labels else "no values"
@@ -62,9 +68,10 @@ def favourable_rows(target: Column, favourable: str) -> Bools:
 
 
 def approving_rows(prediction: Column, approved: str, used: Ints | None = None) -> Bools:
-    """For the rows `used`, or all: true where a prediction has such a label or meets this rule.
+    """Return a mask of the rows whose prediction has the `approved` label or meets that rule.
 
-    A label is looked for in every row, since a filter may leave nobody who was approved.
+    The mask covers the rows `used`, or all rows. The label is looked for in all rows, since a
+    filter may leave nobody who was approved.
     """
     rule = _condition(prediction, approved)
     scores = prediction if used is None else prediction.take(used)
@@ -77,7 +84,7 @@ def approving_rows(prediction: Column, approved: str, used: Ints | None = None) 
 
 
 def median_cutoff(scores: Column, approved: str) -> float | None:
-    """For a rule such as ">median". Each row counts once, whatever its weight."""
+    """Return the unweighted median score if the rule is like ">median", and otherwise None."""
     match = _OPERATOR.match(approved.strip())
     if match is None or scores.kind != "numeric":
         return None
@@ -87,31 +94,39 @@ def median_cutoff(scores: Column, approved: str) -> float | None:
 
 
 def _is_rule(column: Column, text: str) -> bool:
-    """A value that occurs is a label before it is a rule."""
+    """Return whether the text starts with an operator and is not itself a value of the column."""
     if not _OPERATOR.match(text.strip()):
         return False
     return not all(_rows_among(column, [label]).any() for label in _labels_in(column, text))
 
 
 def _condition(column: Column, text: str) -> Condition:
+    """Parse the text as a rule, or else as equality with a label."""
     match = _OPERATOR.match(text.strip())
     return _rule_at(match) if match and _is_rule(column, text) else Condition("=", text)
 
 
 def later_condition(column: Column, text: str) -> Condition:
-    """For rows that may lack the label. Among categories, ">50K" is a label and no threshold."""
+    """Parse a run's rule for a later table, in which the label may not occur.
+
+    In a categorical column, text such as ">50K" is then still a label and not a threshold.
+    """
     rule = _condition(column, text)
     return Condition("=", text) if rule.is_threshold and column.is_categorical else rule
 
 
 def predicted_favourable(prediction: Column, target: Column, favourable: str) -> Bools | None:
-    """Read predictions as the outcome is read, or give None if they are in other terms."""
+    """Apply the outcome's favourable rule to a column of predictions.
+
+    Returns None if the predictions are not in the outcome's labels or on its scale.
+    """
     rule = _condition(target, favourable)
     predicted, actual = ({*map(label_key, labels_of(column))} for column in (prediction, target))
     if rule.operator in _ORDERINGS:
         if prediction.kind != target.kind or _within_unit(prediction) != _within_unit(target):
             return None
-        # Beside a measured outcome, 0 and 1 are decisions, which its rule could read backwards.
+        # For a numeric outcome, predictions of only 0 and 1 are decisions. The outcome's threshold
+        # does not apply to them, and could reverse them.
         if predicted <= {"0", "1"} and not actual <= {"0", "1"}:
             return None
         return _picked_rows(prediction, rule)
@@ -125,9 +140,9 @@ def predicted_favourable(prediction: Column, target: Column, favourable: str) ->
 
 
 def parse_spec(table: Table, spec: str) -> tuple[Column, Condition | None]:
-    """The column that a sensitive SPEC names, and its rule if it has one.
+    """Parse text such as "age<25" or "sex" into the column that it names and its rule, if any.
 
-    Names may hold `=` or `<` themselves, so the longest name that the table has wins.
+    A column's name may itself contain "=" or "<", so the longest name that the table has wins.
     """
     if name := match_name(spec, table.names):
         return table.column(name), None
@@ -135,12 +150,12 @@ def parse_spec(table: Table, spec: str) -> tuple[Column, Condition | None]:
     for match in reversed(matches):
         if name := match_name(spec[: match.start()], table.names):
             return table.column(name), _rule_at(match)
-    # Raises, with the nearest name.
+    # No column matched. This lookup raises an error that suggests the nearest name.
     return table.column(spec[: matches[0].start()].strip() if matches else spec), None
 
 
 def rows_where(table: Table, rules: Sequence[str]) -> Bools:
-    """True where a row meets every rule."""
+    """Return a mask of the rows that meet every `--where` rule. Raise if there are none."""
     kept = np.ones(table.n_rows, dtype=bool)
     for number, text in enumerate(rules):
         column, rule = parse_spec(table, text)
@@ -167,7 +182,7 @@ def rows_where(table: Table, rules: Sequence[str]) -> Bools:
 
 
 def attribute_from(column: Column, rule: Condition | None = None) -> Attribute:
-    """Two groups for a rule, the one that it picks first; otherwise one for each value."""
+    """Build a sensitive attribute with a group for each value, or two groups for a rule."""
     return _by_value(column) if rule is None else _by_rule(column, rule)
 
 
@@ -193,7 +208,7 @@ def _by_value(column: Column) -> Attribute:
 
 
 def attribute_by_rule(column: Column, rule: Condition) -> Attribute:
-    """Either group may be empty."""
+    """Build an attribute of the rows that meet the rule, and the rest. Either may be empty."""
     name = f"{column.name}{rule.operator}{rule.value}"
     rest = f"{column.name}{_OPPOSITES[rule.operator]}{rule.value}"
     codes = np.where(column.missing, -1, np.where(meeting_rows(column, rule), 0, 1))
@@ -201,6 +216,7 @@ def attribute_by_rule(column: Column, rule: Condition) -> Attribute:
 
 
 def _by_rule(column: Column, rule: Condition) -> Attribute:
+    """Build an attribute from a rule, and raise if either group is empty."""
     _check_named(column, rule)
     found = attribute_by_rule(column, rule)
     for group, size in zip(found.groups, found.sizes, strict=True):
@@ -217,6 +233,7 @@ def _rule_at(match: re.Match[str]) -> Condition:
 
 
 def _picked_rows(column: Column, rule: Condition) -> Bools:
+    """Return a mask of the rows that meet the rule, after checking that its labels occur."""
     _check_named(column, rule)
     return meeting_rows(column, rule)
 
@@ -227,7 +244,7 @@ def _check_named(column: Column, rule: Condition) -> None:
 
 
 def meeting_rows(column: Column, rule: Condition) -> Bools:
-    """Rows that meet the rule. A missing value meets none."""
+    """Return a mask of the rows that meet the rule. A missing value meets no rule."""
     if column.missing.all():
         return ~column.missing
     if not rule.is_threshold:
@@ -247,7 +264,10 @@ def meeting_rows(column: Column, rule: Condition) -> Bools:
 
 
 def _span(text: str, column: Column) -> Span | None:
-    """In a rule on dates, four digits are a year."""
+    """Parse a rule's value as the range of numbers or days that it covers.
+
+    For a column of dates, four digits mean that whole year.
+    """
     if column.kind != "date" or not _YEAR.fullmatch(text := text.strip()):
         return parse_span(text, column)
     january, december = (parse_span(f"{text}-{month}", column) for month in ("01", "12"))
@@ -255,6 +275,7 @@ def _span(text: str, column: Column) -> Span | None:
 
 
 def _check_occur(column: Column, text: str, subject: str, result: str = "") -> None:
+    """Raise unless every label in the text occurs in the column."""
     for label in _labels_in(column, text):
         if not _rows_among(column, [label]).any():
             fix = suggestion(label, labels_of(column))
@@ -266,10 +287,10 @@ def _check_occur(column: Column, text: str, subject: str, result: str = "") -> N
 
 
 def _labels_in(column: Column, text: str) -> list[str]:
-    """Commas part several labels, unless the whole is a value that occurs."""
+    """Split the text into labels at its commas, unless the whole text is one of the values."""
     parts = [part.strip() for part in names_in(text) if part.strip()] if "," in text else []
     occur = [_rows_among(column, [part]).any() for part in parts]
-    # Among whole numbers, 2,0 is two labels, although it could be read as 2.
+    # In a numeric column, "2,0" is the two labels 2 and 0, unless its decimal mark is a comma.
     if parts and all(occur) and column.kind == "numeric" and column.decimal != ",":
         return parts
     return parts if any(occur) and not _rows_among(column, [text]).any() else [text]
@@ -289,7 +310,11 @@ def _rows_among(column: Column, labels: Sequence[str]) -> Bools:
 
 
 def _rows_at(column: Column, label: str) -> Bools:
-    """Of numbers or dates. Writing out a million scores as labels would take seconds."""
+    """Return a mask of the rows of a numeric or date column that equal the label.
+
+    Values are compared as text only if there are few distinct ones, because formatting a million
+    numbers takes seconds.
+    """
     is_few = column.kind == "numeric" and len(np.unique(column.values[:5000])) <= MAX_GROUPS
     if is_few and (rows := coded_rows(as_categorical(column), [label])).any():
         return rows
@@ -298,15 +323,18 @@ def _rows_at(column: Column, label: str) -> Bools:
 
 
 def _within_unit(column: Column) -> bool:
+    """Return whether no value lies outside [0, 1]."""
     return not ((column.values < 0) | (column.values > 1)).any()
 
 
 def labels_of(column: Column) -> list[str]:
+    """Return the distinct values that occur in the column, as text."""
     labelled = as_categorical(column)
     return [labelled.levels[level] for level in np.unique(labelled.values[~labelled.missing])]
 
 
 def values_held(column: Column) -> str:
+    """Describe the column's values in a sentence, for an error message."""
     if column.missing.all():
         return f"Every value of {column.name!r} is missing."
     if column.is_categorical or column.distinct == 1:
@@ -338,9 +366,10 @@ def regrouped(
     focus: Sequence[str] = (),
     may_lack: bool = False,
 ) -> tuple[Attribute, ...]:
-    """Merges come first, in their order, so a merged group can be the reference.
+    """Apply `--merge`, `--reference` and `--focus` to the attributes.
 
-    Rows that came after a run `may_lack` a group that it merged.
+    Merges come first, in the order given, so a merged group can be the reference. With `may_lack`,
+    a merge may name groups that do not occur, as in a table that is later than the run.
     """
     found = list(attributes)
     for text in merges:
@@ -365,7 +394,10 @@ def regrouped(
 
 
 def _addressed(attributes: Sequence[Attribute], flag: str, text: str, sign: str) -> tuple[int, str]:
-    """The attribute that the text begins with, and what follows. A name may hold the sign."""
+    """Split a flag's text at `sign` into an attribute's position and the rest of the text.
+
+    The attribute's name may itself contain the sign, so the longest name that matches wins.
+    """
     cuts = [place for place, letter in enumerate(text) if letter == sign]
     if not cuts:
         raise InputError(f"Write {flag} {_FORMS[flag]}, and not {text!r}.")
@@ -380,6 +412,7 @@ def _addressed(attributes: Sequence[Attribute], flag: str, text: str, sign: str)
 
 
 def _find(attribute: Attribute, group: str) -> int | None:
+    """Return the position of the named group, or None if the attribute lacks it."""
     keys = [*map(label_key, attribute.groups)]
     # The group of the rule sex=Female is also known as Female.
     spellings = label_key(group), label_key(f"{attribute.column}={group}")
@@ -395,6 +428,7 @@ def _position(attribute: Attribute, group: str, flag: str) -> int:
 
 
 def _merged(attribute: Attribute, rest: str, text: str, may_lack: bool) -> Attribute:
+    """Apply one merge, where `rest` has the form NEW=OLD,OLD."""
     readings = [
         (rest[:cut].strip(), [name.strip() for name in names_in(rest[cut + 1 :])])
         for cut, letter in enumerate(rest)
@@ -402,7 +436,7 @@ def _merged(attribute: Attribute, rest: str, text: str, may_lack: bool) -> Attri
     ]
     if not readings:
         raise InputError(f"Write --merge {_FORMS['--merge']}, and not {text!r}.")
-    # A group such as ">=65" holds the sign itself.
+    # A group's name may contain "=", as ">=65" does, so take the first split whose groups exist.
     enough = any if may_lack else all
     sound = (r for r in readings if enough(_find(attribute, old) is not None for old in r[1]))
     new, olds = next(sound, readings[0])

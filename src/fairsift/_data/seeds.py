@@ -8,7 +8,7 @@ import numpy as np
 
 
 class Stream(IntEnum):
-    """Changing a number changes every seeded answer."""
+    """The uses of a run's seed. Changing a number here changes the results of seeded runs."""
 
     HOLDOUT = 1
     FOLDS = 2
@@ -19,7 +19,7 @@ class Stream(IntEnum):
 
 
 class Purpose(IntEnum):
-    """The evidence's streams, which lie below `Stream.FINAL_LEARNER`."""
+    """The sub-streams of `Stream.FINAL_LEARNER`, one for each part of the evaluation."""
 
     MODELS = 1
     COMPARISON = 2
@@ -30,20 +30,22 @@ class Purpose(IntEnum):
 
 
 def draw_seed() -> int:
-    """A seed for a run that was given none: short enough to type again."""
+    """Draw a seed for a run that was given none. It is short enough to type again."""
     return secrets.randbelow(1_000_000)
 
 
 def plain_seed(random_state: Any) -> Any:
-    """A seed drawn from a `RandomState` or a `Generator`. Anything else is given back."""
+    """Draw an integer seed from a `RandomState` or `Generator`. Return anything else as it is."""
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         return int.from_bytes(random_state.bytes(4))
     return random_state
 
 
 def generator(seed: int, stream: IntEnum, *path: int) -> np.random.Generator:
+    """Return an independent generator for a stream, or for the sub-stream at `path`."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, *path)))
 
 
 def child_seed(seed: int, stream: IntEnum, *path: int) -> int:
+    """Return an integer seed for a stream, for code that takes no generator."""
     return int(generator(seed, stream, *path).integers(2**31))

@@ -1,4 +1,4 @@
-"""Knowing a run's own rows again in a later file, from a short hash of each."""
+"""Recognising a run's own rows in a later file, from a short hash of each row."""
 
 import zlib
 from collections.abc import Sequence
@@ -13,16 +13,17 @@ from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.names import match_name
 from fairsift._scoring import label_key
 
-# Above this chance of a match, the estimate from changing one cell is too low where columns are
-# correlated, and the share of the run's rows that have a twin is used if it is higher.
+# When coincidental matches are more likely than this, `chance_of_a_match` underestimates them for
+# correlated columns. The run's own share of duplicates is then used if it is higher. The threshold
+# is a judgement.
 _COMMON_MATCH = 0.1
-# This many matches may be chance in any table.
+# This many matches are put down to coincidence in a table of any size. It is a judgement too.
 _FEWEST_MATCHES = 4
 
 
 @dataclass(frozen=True, eq=False)
 class RowHashes:
-    """A sorted 32-bit hash of each row's values in these `columns`."""
+    """The sorted 32-bit hashes of a run's rows, computed from these `columns`."""
 
     columns: tuple[str, ...]
     hashes: np.ndarray
@@ -34,14 +35,16 @@ class RowHashes:
 
     @property
     def twin_share(self) -> float:
-        """The share of the rows that equal another."""
+        """The share of the rows that have a duplicate."""
         counts = np.unique(self.hashes, return_counts=True)[1]
         return float(counts[counts > 1].sum() / counts.sum())
 
     def found_in(self, table: Table) -> Bools | None:
-        """Which rows are among these. None unless far more match than would by chance.
+        """Return a mask of the table's rows that the run has already seen.
 
-        Of several equal rows, only as many as the run had are its own, and they are the first.
+        Returns None if the table lacks a column, or unless far more rows match than would by
+        coincidence. Of several equal rows, only as many are marked as the run had, starting with
+        the first.
         """
         if not all(match_name(name, table.names) for name in self.columns):
             return None
@@ -68,7 +71,10 @@ def _short(hashes: np.ndarray) -> np.ndarray:
 
 
 def _comparable(column: Column) -> Column:
-    """Values that stay the same in any file: a label's checksum, or a single-precision number."""
+    """Recode a column so that equal cells hash alike in any file.
+
+    A label becomes the CRC-32 of its normalised text, and a number is rounded to single precision.
+    """
     if not column.is_categorical:
         with np.errstate(over="ignore"):
             return replace(column, values=column.values.astype(np.float32).astype(np.float64))

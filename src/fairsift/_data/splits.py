@@ -1,4 +1,4 @@
-"""Splits that keep each person's rows together: stratified, or else in time order."""
+"""Train-test splits that keep each cluster's rows together: stratified, or in time order."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,12 +12,17 @@ from fairsift._errors import InputError
 
 
 class Split(NamedTuple):
+    """The positions of the training rows and of the test rows."""
+
     train: Ints
     test: Ints
 
 
 def holdout_split(problem: Problem, share: float, seed: int) -> Split:
-    """Set aside `share` of the rows, in proportion for each outcome and each group."""
+    """Hold out `share` of the rows: a stratified sample, or the latest if there are dates.
+
+    The strata are the outcomes and, unless rows are clustered, the groups.
+    """
     if problem.times is not None:
         return _latest_held_out(problem, share)
     groups = [attribute.codes for attribute in problem.attributes]
@@ -26,10 +31,11 @@ def holdout_split(problem: Problem, share: float, seed: int) -> Split:
 
 
 def inner_folds(problem: Problem, n_folds: int, seed: int, repeat: int = 0) -> tuple[Split, ...]:
-    """Folds whose test rows cover every row once. Each `repeat` gives fresh ones.
+    """Return cross-validation folds, stratified by outcome. Each `repeat` gives new ones.
 
-    They do not depend on the groups, so problems that differ only in those share their folds.
-    In time order, the earliest rows are never tested, and few dates may give fewer folds.
+    The folds do not depend on the groups, so problems that differ only in their groups share them.
+    With dates, the folds are expanding windows: the earliest rows are never tested, and there may
+    be fewer than `n_folds`.
     """
     if problem.times is not None and np.ptp(_times(problem)) > 0:
         return _folds_in_time(problem, n_folds, generator(seed, Stream.FOLDS, repeat), repeat > 0)
@@ -39,7 +45,10 @@ def inner_folds(problem: Problem, n_folds: int, seed: int, repeat: int = 0) -> t
 
 
 def _times(problem: Problem) -> Floats:
-    """A person's rows all count as of their latest date, so no model is trained on the future."""
+    """Return each row's date, or the latest date in its cluster.
+
+    A cluster then falls on one side of a split, and no model is trained on the future.
+    """
     assert problem.times is not None
     if problem.clusters is None:
         return problem.times
@@ -50,7 +59,10 @@ def _times(problem: Problem) -> Floats:
 
 
 def _starts(times: Floats, shares: Floats) -> Floats:
-    """The dates before which nearly these shares of the rows lie. A date is never divided."""
+    """Return the distinct dates before which about these `shares` of the rows lie.
+
+    Rows of the same date are never separated.
+    """
     dates, counts = np.unique(times, return_counts=True)
     before = np.cumsum(counts)[:-1] / len(times)
     return np.unique([dates[1 + np.abs(before - share).argmin()] for share in shares])
@@ -68,13 +80,17 @@ def _latest_held_out(problem: Problem, share: float) -> Split:
 def _folds_in_time(
     problem: Problem, n_folds: int, rng: np.random.Generator, shifted: bool
 ) -> tuple[Split, ...]:
-    """Each period is tested on all before it. The latest is first, as screening uses only that."""
+    """Return expanding-window folds, each of which tests a period and trains on all before it.
+
+    The latest period comes first, because screening uses only the first fold. If `shifted`, the
+    boundaries move at random by up to 0.4 of a period.
+    """
     times = _times(problem)
     shifts = rng.uniform(-0.4, 0.4, n_folds) * shifted
     starts = _starts(times, (np.arange(1, n_folds + 1) + shifts) / (n_folds + 1))
     period = np.searchsorted(starts, times, side="right")
     sides = [(period < k, period == k) for k in range(len(starts), 0, -1)]
-    # The oldest loans may all have gone one way, and such a period can teach or test nothing.
+    # Skip a fold in which either side has only one outcome, as the oldest rows may.
     usable = [pair for pair in sides if _has_both_outcomes(problem, *pair)] or sides[:1]
     purpose = "for folds in time order"
     return tuple(_checked(problem, test, purpose, train) for train, test in usable)
@@ -83,9 +99,13 @@ def _folds_in_time(
 def _positions(
     problem: Problem, groups: Sequence[Ints], rng: np.random.Generator, share: float
 ) -> np.ndarray:
-    """A place in [0, 1) for each row. Those below `share` are that share of each stratum."""
+    """Give each row a position in [0, 1), so that those below `share` are a stratified sample.
+
+    Without clusters this is systematic sampling within strata of outcome and group. With clusters,
+    each stratum's clusters are shuffled and laid end to end, and each gets its midpoint.
+    """
     if problem.clusters is None:
-        # Deal the rows, stratum after stratum, in even steps round a circle.
+        # Sort the rows by stratum, in random order within each, and step through them modulo 1.
         order = np.lexsort((rng.random(problem.n_rows), *groups, problem.kinds))
         step = min(share, 1 - share)
         positions = np.empty(problem.n_rows)
@@ -94,7 +114,7 @@ def _positions(
     _, person, sizes = np.unique(problem.clusters, return_inverse=True, return_counts=True)
     favourable = np.bincount(person, weights=problem.outcome)
     known = np.bincount(person, weights=problem.labelled)
-    # People have only unfavourable outcomes, both kinds, only favourable ones, or none.
+    # A cluster's outcomes are all unfavourable (0), mixed (1), all favourable (2) or unknown (3).
     stratum = np.where(known > 0, (favourable > 0).astype(int) + (favourable == known), 3)
     positions = np.empty(len(sizes))
     for kind in np.unique(stratum):
@@ -112,6 +132,7 @@ def _has_both_outcomes(problem: Problem, *sides: Bools) -> bool:
 def _checked(
     problem: Problem, is_test: Bools, purpose: str, is_train: Bools | None = None
 ) -> Split:
+    """Return the split, or raise an error that says why a side lacks one of the outcomes."""
     is_train = ~is_test if is_train is None else is_train
     if _has_both_outcomes(problem, is_test, is_train):
         return Split(np.flatnonzero(is_train), np.flatnonzero(is_test))

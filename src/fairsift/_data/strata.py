@@ -10,19 +10,23 @@ from fairsift._errors import InputError, Notice, quoted
 from fairsift._io.table.columns import Column
 from fairsift._io.table.labels import as_categorical
 
+# More strata than this are refused. The limit is a judgement.
 MOST_STRATA = 20_000
 BLANK = "(blank)"
 
 
 class Strata(NamedTuple):
-    """`codes` has each row's position in `names`."""
+    """The strata's `names`, and in `codes` each row's position among them."""
 
     names: tuple[str, ...]
     codes: Ints
 
 
 def strata_of(columns: Sequence[Column]) -> Strata:
-    """The combinations of values that occur. A blank is a value, and comes last."""
+    """Make a stratum of each combination of values that occurs in the columns.
+
+    A missing value counts as a value of its own, and sorts last.
+    """
     labelled = [*map(as_categorical, columns)]
     codes: Ints = np.zeros(len(columns[0].values), dtype=np.intp)
     for column in labelled:
@@ -39,6 +43,7 @@ def strata_of(columns: Sequence[Column]) -> Strata:
 
 
 def blank_notices(columns: Sequence[Column]) -> list[Notice]:
+    """Warn of each stratifying column that has missing values."""
     notices = []
     for column in columns:
         if count := int(column.missing.sum()):

@@ -12,18 +12,19 @@ LENDING_ROLES = Roles(target="repaid", favourable="yes", sensitive=("group=B",))
 
 
 def lending_table(n_rows: int = 20_000, seed: int = 0, proxy_strength: float = 1.0) -> Table:
-    """Groups A and B repay equally often, but `area_score` marks group B down.
+    """Generate loans that groups A and B repay equally often, with a proxy that penalises B.
 
-    Four columns measure a borrower's merit, and four are noise. `area_score` is a weaker measure
-    of it, so a forest leans on it and approves less of group B, yet loses little without it.
-    `proxy_strength` scales how far B is marked down; at 0 the groups are alike in every column.
+    Four columns measure a borrower's latent merit, and four are noise. `area_score` is a weaker
+    measure of merit that is also lower for group B. A model that uses it approves less of B, yet
+    loses little accuracy without it. `proxy_strength` scales the penalty, and at 0 the groups are
+    alike in every column.
     """
     rng = np.random.default_rng(seed)
     in_b = rng.random(n_rows) < 0.5
-    merit, area, luck = rng.standard_normal((3, n_rows))
+    merit, area, noise = rng.standard_normal((3, n_rows))
     income, credit, thrift, savings = merit + 1.4 * rng.standard_normal((4, n_rows))
     area_score = 0.48 * merit + area - 2 * proxy_strength * in_b
-    repaid = merit + 0.7 * luck > 0
+    repaid = merit + 0.7 * noise > 0
     purposes = ("car", "education", "furniture", "repairs")
     return Table(
         (

@@ -1,4 +1,7 @@
-"""Columns that can teach a model nothing: constants, row ids and free text. No label is read."""
+"""Detecting constants, row ids and free text, which a model cannot learn from.
+
+The outcome plays no part in this. The thresholds are judgements.
+"""
 
 import re
 
@@ -7,20 +10,23 @@ import numpy as np
 from fairsift._errors import Notice
 from fairsift._io.table.columns import Column, Table, is_free_text
 
-# With fewer rows, any column may have a different value in each.
+# Ids are not looked for in fewer values than this, since any column's might then all differ.
 FEWEST_ROWS = 20
+# A categorical column is an id, whatever its name, if this share of its values are distinct.
 NEARLY_ALL = 0.9
-# Whole numbers count rows when they fill at least this much of their range.
+# Distinct whole numbers are taken for a row counter if they fill this share of their range.
 DENSE = 0.4
 ID_WORDS = frozenset({"id", "uid", "uuid", "guid", "index", "key", "ref", "identifier", "unnamed"})
 NUMBER_WORDS = frozenset({"no", "nr", "num", "number", "code"})
 
 
 def useless_columns(table: Table) -> list[Notice]:
+    """Return a notice for each column that is constant, free text or a row id."""
     return [notice for notice in map(_useless, table.columns) if notice]
 
 
 def name_words(name: str) -> list[str]:
+    """Split a column's name into lower-case words, at non-letters and at camelCase boundaries."""
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
@@ -28,7 +34,8 @@ def _useless(column: Column) -> Notice | None:
     name, values = column.name, column.values[~column.missing]
     if len(values) == 0:
         return Notice("constant", name, f"{name!r} is empty.")
-    # One value among missing ones still says whether it is there.
+    # A column with one value and some missing ones is not constant: being missing may be
+    # informative.
     if len(values) == len(column.values) and (values == values[0]).all():
         return Notice("constant", name, f"{name!r} has the same value in every row.")
     if is_free_text(column):
@@ -46,7 +53,8 @@ def _is_identifier(column: Column, values: np.ndarray) -> bool:
     words = name_words(column.name)
     if column.is_categorical:
         return share >= (0.5 if ID_WORDS.intersection(words[-1:]) else NEARLY_ALL)
-    # Amounts are often all different too, so a number needs a telling name, or to be a counter.
+    # Amounts often all differ too, so numbers also need an id-like name, or to be nearly
+    # consecutive.
     if words[-1:] == ["id"]:
         return share >= 0.5
     if share < 1:
