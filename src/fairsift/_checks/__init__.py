@@ -1,1 +1,1 @@
-"""What is worth knowing about the data before any model is fitted."""
+"""Checks of the data that run before any model is fitted."""

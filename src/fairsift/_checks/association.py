@@ -1,4 +1,7 @@
-"""How well one column alone tells two kinds of row apart, without fitting a forest."""
+"""Univariate AUC: how well one column alone predicts an outcome or a group.
+
+No model is fitted. The constants here are judgements.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,21 +15,24 @@ from fairsift._data.uninformative import name_words
 from fairsift._io.table.columns import Column, Table
 from fairsift._metrics.measures import auc
 
+# AUCs are estimated on a sample of at most this many rows.
 MOST_ROWS = 20_000
+# A numeric column is cut into at most MOST_BINS quantile bins, of at least about ROWS_PER_BIN rows.
 MOST_BINS = 32
 ROWS_PER_BIN = 40
-# A kind of row that is rarer than this cannot be predicted in any way worth reporting.
+# A target is skipped if either of its classes has fewer rows than this.
 FEWEST_OF_A_KIND = 10
-# The rank correlation with a score that marks another score, and that if their names agree too.
+# A column is taken for another model's score if its rank correlation with a known score reaches the
+# first value, or the second if their names share a word.
 LIKE_A_SCORE, LIKE_A_NAMESAKE = 0.9, 0.7
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """Rows to tell from the rest, among those that are `known`.
+    """A binary target to predict: `members` against the other rows that are `known`.
 
-    `probabilities` holds each row's probability of being outside and inside, as (side, row), where that
-    is all that is known. `members` is then one draw by them.
+    If membership is only estimated, `probabilities` has shape (2, row): each row's probability of
+    being a non-member, and of being a member. `members` is then one random draw from them.
     """
 
     name: str
@@ -36,14 +42,14 @@ class Target:
 
     @cached_property
     def sides(self) -> Floats:
-        """How far each row is outside and inside."""
+        """Each row's weight as a non-member and as a member, with shape (2, row)."""
         if self.probabilities is None:
             return np.array([~self.members & self.known, self.members & self.known], np.float64)
         return self.probabilities
 
     @property
     def fewest(self) -> int:
-        """The size of the smaller side."""
+        """The number of rows in the smaller class."""
         return int(self.sides.sum(axis=1).min().round())
 
     def take(self, rows: Ints) -> "Target":
@@ -53,7 +59,11 @@ class Target:
 
 @dataclass(frozen=True)
 class Strength:
-    """A column's AUC for the target that it predicts best. `error` is the noise in that."""
+    """A column's AUC for the target that it predicts best.
+
+    `error` is the AUC's approximate standard error if there is no association: sqrt(1 / (6 n)), for
+    n rows in the smaller class.
+    """
 
     column: str
     target: str
@@ -62,7 +72,10 @@ class Strength:
 
 
 def group_targets(attribute: Attribute, most: int) -> list[Target]:
-    """The largest groups, each against the rest. Of two groups, one says it all."""
+    """Return a one-against-the-rest target for each of the `most` largest groups.
+
+    An attribute with two groups needs only one target.
+    """
     sizes, in_any = attribute.sizes, 1 - attribute.share_in(-1)
 
     def target(group: int) -> Target:
@@ -77,12 +90,15 @@ def group_targets(attribute: Attribute, most: int) -> list[Target]:
 
 
 def sample_rows(n_rows: int, most: int = MOST_ROWS) -> Ints:
-    """The same shuffled rows on every call."""
+    """Return at most `most` row positions in a random order that is the same on every call."""
     return np.random.default_rng(0).permutation(n_rows)[:most]
 
 
 def strengths(table: Table, targets: Sequence[Target]) -> list[Strength]:
-    """For each column, strongest first."""
+    """Return each column's AUC for the target that it predicts best, the highest AUC first.
+
+    The best target is the one whose AUC less its standard error is highest.
+    """
     rows = sample_rows(table.n_rows)
     sampled = [target.take(rows) for target in targets]
     usable = [target for target in sampled if target.fewest >= FEWEST_OF_A_KIND]
@@ -96,7 +112,11 @@ def strengths(table: Table, targets: Sequence[Target]) -> list[Strength]:
 
 
 def other_scores(table: Table, models: Sequence[Incumbent]) -> list[str]:
-    """Columns that follow a model's scores so closely that they would make it look consistent."""
+    """Name the numeric columns that look like scores, by Spearman correlation with a model's.
+
+    Consistency leaves them out, since neighbours that are found by a score would get alike
+    decisions by construction.
+    """
     rows = sample_rows(table.n_rows)
 
     def ranks(values: np.ndarray) -> np.ndarray:
@@ -116,6 +136,11 @@ def other_scores(table: Table, models: Sequence[Incumbent]) -> list[str]:
 
 
 def _aucs(column: Column, targets: Sequence[Target]) -> list[float]:
+    """Return the column's AUC for each target.
+
+    For numbers it is the larger of the binned AUC and the Mann-Whitney AUC of the values. The
+    latter is used only if the target is known for every row.
+    """
     if column.is_categorical:
         return [_binned_auc(column.values + 1, target) for target in targets]
     _, level, counts = np.unique(column.values, return_inverse=True, return_counts=True)
@@ -125,7 +150,7 @@ def _aucs(column: Column, targets: Sequence[Target]) -> list[float]:
     bins = np.where(column.missing, 0, bins + 1)
     aucs = []
     for target in targets:
-        # Bins see any shape, and ranks see a sharp threshold that falls inside a bin.
+        # Bins catch a non-monotonic relation, and ranks catch a sharp threshold inside a bin.
         outside, inside = (np.average(ranks, weights=side) for side in target.sides)
         ordered = 0.5 + abs(inside - outside) / len(ranks) if target.known.all() else 0.5
         aucs.append(max(float(ordered), _binned_auc(bins, target)))
@@ -133,7 +158,11 @@ def _aucs(column: Column, targets: Sequence[Target]) -> list[float]:
 
 
 def _binned_auc(bins: Ints, target: Target) -> float:
-    """Each half of the rows is ranked by the other's rates, so many levels win nothing."""
+    """Return the AUC of target encoding by bin, with two-fold cross-fitting.
+
+    Each half of the rows is scored by the other half's rate in its bin, so a column gains nothing
+    from having many levels. Each rate is smoothed with one pseudo-row at the overall rate.
+    """
     bins, members = bins[target.known].astype(np.intp), target.members[target.known]
     half = np.empty(len(bins), dtype=np.intp)
     half[np.argsort(members, kind="stable")] = np.arange(len(bins)) % 2

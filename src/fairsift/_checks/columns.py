@@ -1,4 +1,7 @@
-"""What is worth knowing before a search: leaks, proxies, small groups, and what rows can show."""
+"""Checks before a search: leaks, proxies, small groups, and the smallest detectable gap.
+
+Unless a comment gives a derivation, the thresholds here are judgements.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,16 +24,23 @@ from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import auc
 from fairsift._metrics.rates import is_large
 
+# A column is reported as a leak if it alone predicts the outcome with this AUC.
 LEAK_AUC = 0.95
+# A column is reported as a proxy if it alone predicts a group with this AUC.
 PROXY_AUC = 0.7
 MOST_PROXY_WARNINGS = 5
+# Proxies are looked for only for this many of an attribute's largest groups.
 MOST_PROXY_GROUPS = 8
-# Missingness leaks when one side of it is this pure, and holds this much of that outcome's rows.
+# A set of rows, such as those where a column is missing, leaks the outcome if the share PURE of
+# them have one outcome, and they include the share COVERING of all rows with that outcome.
 PURE, COVERING = 0.98, 0.1
+# The probability of so many equal outcomes arising by chance must also be below this.
 BY_CHANCE = 1e-6
-# A value may be an honest sign of the usual outcome, so there it must be all but pure.
+# This replaces PURE for a filler value and the majority outcome, which a legitimate column may well
+# predict with high purity.
 ALL_BUT_PURE = 0.999
-# A test at 5% finds a true difference of this many standard errors four times in five.
+# The minimum detectable effect in standard errors, for a two-sided test at 5% with 80% power: 1.96
+# + 0.84.
 DETECTABLE_ERRORS = 2.8
 
 
@@ -42,7 +52,10 @@ def column_facts(table: Table) -> tuple[ColumnFacts, ...]:
 
 
 def screened(split: HoldoutSplit) -> HoldoutSplit:
-    """Without useless columns, and with every warning. No held-out row plays a part in which."""
+    """Drop the useless and held-back candidate columns, and add all warnings about the data.
+
+    Only the training rows decide which columns are dropped.
+    """
     useless = useless_columns(split.search.features)
     split = split.without(str(notice.column) for notice in useless)
     problem = split.search
@@ -59,7 +72,12 @@ def screened(split: HoldoutSplit) -> HoldoutSplit:
 
 
 def stand_ins(problem: Problem) -> tuple[list[str], list[Notice]]:
-    """The columns that a search must not add to the model in use unasked, and the warnings."""
+    """Return the candidate columns to hold back as proxies, and the warnings about them.
+
+    If there is a model in use, a search may not add to it a strong proxy, or a dummy of the same
+    variable as a sensitive column, unless the user requires that column. Such dummies that are not
+    held back only get a warning.
+    """
     names = problem.features.names
     asked = {*problem.current, *(names[place] for place in problem.required)}
     others = problem.features.select(name for name in names if name not in asked)
@@ -92,7 +110,11 @@ def stand_ins(problem: Problem) -> tuple[list[str], list[Notice]]:
 def data_notices(
     problem: Problem, useless: Sequence[Notice], judged: Sequence[Attribute], rows: str = "rows"
 ) -> list[Notice]:
-    """`judged` holds the groups of the rows on which gaps will be reported."""
+    """Return the warnings about leaks, useless columns, proxies, dummies and small groups.
+
+    `judged` holds the attributes of the rows on which gaps will be reported, and `rows` is what the
+    messages call those rows.
+    """
     return [
         *column_notices(problem, useless),
         *proxy_notices(problem.features, problem.attributes),
@@ -102,9 +124,10 @@ def data_notices(
 
 
 def column_notices(problem: Problem, useless: Sequence[Notice]) -> list[Notice]:
-    """Leaks among the remaining candidates, and what became of each useless column.
+    """Warn of leaks among the candidates, and say whether each useless column was kept.
 
-    A candidate with too many categories is refused here, once ids are out of the way.
+    This also refuses a candidate with too many categories. That check comes here so that ids and
+    free text have been dropped first.
     """
     for column in problem.features.columns:
         check_levels(column.name, len(column.levels))
@@ -119,6 +142,7 @@ def column_notices(problem: Problem, useless: Sequence[Notice]) -> list[Notice]:
 
 
 def leak_notices(table: Table, targets: Sequence[Target]) -> list[Notice]:
+    """Warn of columns that reveal the outcome: by their AUC, by being missing, or by a filler."""
     found = {
         each.column: f"{each.column!r} alone predicts the outcome almost perfectly "
         f"(AUC {each.auc:.2f})."
@@ -136,7 +160,11 @@ def leak_notices(table: Table, targets: Sequence[Target]) -> list[Notice]:
 
 
 def direction_notices(problem: Problem, models: Sequence[Incumbent]) -> list[Notice]:
-    """For each model whose scores put the unfavourable outcomes first, by more than chance."""
+    """Warn of each model whose scores seem reversed.
+
+    That is so if its AUC is more than three standard errors below 0.5, by the null variance of the
+    Mann-Whitney statistic: (n1 + n0) / (12 n1 n0).
+    """
     known = np.flatnonzero(problem.kinds < 2)
     rows = known[sample_rows(len(known))]
     outcome, weights = problem.outcome[rows], problem.row_weights[rows]
@@ -157,7 +185,7 @@ def direction_notices(problem: Problem, models: Sequence[Incumbent]) -> list[Not
 
 
 def tie_notices(problem: Problem, models: Sequence[Incumbent], rate: float | None) -> list[Notice]:
-    """For each model, known by its scores, that no cut-off brings near the approval rate."""
+    """Warn of each model whose tied scores keep every cut-off far from the approval rate."""
     if rate is None:
         return []
     shared = f"So the figures are at {rate:.1%}, with tied rows counted as approved in part."
@@ -185,6 +213,10 @@ def proxy_notices(table: Table, attributes: Sequence[Attribute]) -> list[Notice]
 
 
 def strong_proxies(table: Table, attribute: Attribute) -> list[Strength]:
+    """Return the columns that alone predict one of the attribute's groups, the strongest first.
+
+    The AUC must reach PROXY_AUC, and be at least three standard errors above 0.5.
+    """
     return [
         each
         for each in strengths(table, group_targets(attribute, MOST_PROXY_GROUPS))
@@ -197,6 +229,7 @@ def small_group_notices(
     rows: str = "rows",
     fate: str = "they are listed apart and not tested",
 ) -> list[Notice]:
+    """Warn of groups with fewer than TINY_GROUP rows. `fate` says how they are treated."""
     notices = []
     for attribute in attributes:
         small = np.flatnonzero(~is_large(attribute.sizes, attribute.sizes))
@@ -211,11 +244,16 @@ def small_group_notices(
 
 
 def detectable_gaps(problem: Problem, share: float = 1.0) -> tuple[Detectable, ...]:
-    """On `share` of these rows, for rates near one half, where noise is greatest."""
+    """Return each attribute's minimum detectable gaps, on `share` of these rows.
+
+    For each rate, that is 2.8 * sqrt(0.25 / n1 + 0.25 / n2), where n1 and n2 are Kish's effective
+    sample sizes of the two largest groups. The 0.25 assumes rates of one half, where the variance
+    is greatest.
+    """
     weights, people = problem.row_weights, problem.people
 
     def effective_rows(cells: Cells) -> Floats:
-        # One person's rows in a cell count as a single, heavier row.
+        # One cluster's rows in a cell count as a single row with their total weight.
         sizes = np.nan_to_num(ratio(cells.sums(weights) ** 2, cells.squares(weights, people)))
         return (share * sizes * is_large(share * cells.sums(), sizes))[1:].T
 
@@ -237,6 +275,7 @@ def detectable_gaps(problem: Problem, share: float = 1.0) -> tuple[Detectable, .
 
 
 def _missingness_leak(column: Column, target: Target) -> str | None:
+    """Return a sentence if the column's being missing, or present, reveals the outcome."""
     missing = column.missing
     for side, state in ((missing, "missing"), (~missing, "filled in")) if missing.any() else ():
         if counts := _gives_away(side, target, PURE):
@@ -248,7 +287,11 @@ def _missingness_leak(column: Column, target: Target) -> str | None:
 
 
 def _filler_leak(column: Column, target: Target) -> str | None:
-    """Zero, or another stock value such as "none", may stand where nothing happened."""
+    """Return a sentence if having a filler value, or not having it, reveals the outcome.
+
+    A filler is zero or the most common value, such as "none". It often means that an event which
+    follows the outcome never happened.
+    """
     some = column.values[:: 1 + len(column.values) // 2_000]
     values, counts = np.unique(some[~np.isnan(some)], return_counts=True)
     if len(values) < 2 or column.kind == "date":
@@ -268,7 +311,10 @@ def _filler_leak(column: Column, target: Target) -> str | None:
 
 
 def _gives_away(side: Bools, target: Target, usual_purity: float) -> str | None:
-    """The counts, in words, if these rows have one outcome. The commoner needs `usual_purity`."""
+    """Return "k of the n rows" if nearly all rows of `side` have one outcome, or else None.
+
+    The share needed is `usual_purity` for the majority outcome, and PURE for the other.
+    """
     side = side & target.known
     n_known, rows = int(np.count_nonzero(target.known)), int(np.count_nonzero(side))
     members, inside = (np.count_nonzero(target.members & each) for each in (target.known, side))
@@ -276,7 +322,7 @@ def _gives_away(side: Bools, target: Target, usual_purity: float) -> str | None:
         usual = total / max(n_known, 1)
         if hits < max((usual_purity if usual > 0.5 else PURE) * rows, COVERING * total, 1):
             continue
-        # The other outcome must be far rarer here than elsewhere, and not by luck.
+        # The other outcome must be ten times rarer here than overall, and not by chance.
         if 1 - hits / rows <= (1 - usual) / 10 and usual**hits < BY_CHANCE:
             return f"{hits:,} of the {rows:,} rows"
     return None

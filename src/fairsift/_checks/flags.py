@@ -1,4 +1,4 @@
-"""Yes-or-no columns that were plainly made from one categorical column."""
+"""Detecting binary columns that are the dummies (one-hot coding) of one categorical variable."""
 
 import re
 from collections.abc import Sequence
@@ -14,14 +14,19 @@ from fairsift._scoring import label_key
 
 _NO_AND_YES = (["0", "1"], ["false", "true"], ["no", "yes"], ["n", "y"])
 _MARKS = r"[_=.:\- ]+"
-# People may tick two flags of one set, but at most this share of what chance would give.
+# Two flags of one set may both be true, as when people tick two boxes, but in at most this share of
+# the rows expected if they were independent. The share is a judgement.
 _MOST_OVERLAP = 0.25
-# Between the square roots of two counts, this is five standard errors.
+# The square root of a Poisson count has a standard error of about 0.5, so a difference of 2.5
+# between the roots of the expected and the observed count is five standard errors.
 _BEYOND_CHANCE = 2.5
 
 
 def dummy_notices(table: Table, together: Sequence[Sequence[str]] = ()) -> list[Notice]:
-    """For yes-or-no columns whose names begin alike, and of which no row has two."""
+    """Warn of binary columns that share a name prefix and are mutually exclusive.
+
+    Columns that are already in a set of `together` are skipped.
+    """
     grouped = {name for names in together for name in names}
     by_prefix: dict[str, dict[str, np.ndarray]] = {}
     for column in table.columns:
@@ -32,7 +37,8 @@ def dummy_notices(table: Table, together: Sequence[Sequence[str]] = ()) -> list[
     for prefix in sorted(by_prefix, key=len):
         members = {name: flags for name, flags in by_prefix[prefix].items() if name not in grouped}
         counts = np.sum(list(members.values()), axis=0)
-        # Rare flags may well never meet, so the set must cover many of the rows.
+        # Rare flags can be mutually exclusive by chance, so the set must cover over 30% of the
+        # rows.
         if len(members) > 1 and counts.max() == 1 and counts.mean() > 0.3:
             grouped.update(members)
             message = (
@@ -44,14 +50,19 @@ def dummy_notices(table: Table, together: Sequence[Sequence[str]] = ()) -> list[
 
 
 def siblings_of(attribute: Attribute, table: Table) -> list[str]:
-    """If the attribute is a flag, the other flags of its set: those that it all but rules out."""
+    """Name the other dummies of the same variable, if the attribute is itself a dummy.
+
+    They are the binary columns that are seldom true together with it. That must be beyond chance,
+    unless their names share its prefix.
+    """
     members = _flagged(attribute)
     if members is None or attribute.column is None:
         return []
     flags = {c.name: _as_flags(c) for c in table.columns if c.name != attribute.column}
     others = {name: is_on for name, is_on in flags.items() if is_on is not None and is_on.any()}
     prefix, found = _prefix(attribute.column), set()
-    # A rare flag shows what it is only against the many rows of the commoner ones.
+    # Take the most common flags first. Each one found joins `members`, which gives the test of a
+    # rarer flag more rows to work with.
     for name in sorted(others, key=lambda name: -others[name].sum()):
         met, by_chance = (members & others[name]).sum(), members.mean() * others[name].sum()
         is_sure = np.sqrt(by_chance) - np.sqrt(met) >= _BEYOND_CHANCE
@@ -67,7 +78,10 @@ def _prefix(name: str) -> str:
 
 
 def _flagged(attribute: Attribute) -> Bools | None:
-    """The rows that say yes, whether the groups are a flag's values or come from a rule on it."""
+    """Return a mask of the rows where a yes-or-no attribute is yes, or None for any other.
+
+    Its groups may be the column's own values, or come from a rule such as "flag=1".
+    """
     if len(attribute.groups) != 2:
         return None
     first = attribute.groups[0].removeprefix(str(attribute.column))
@@ -80,6 +94,7 @@ def _flagged(attribute: Attribute) -> Bools | None:
 
 
 def _as_flags(column: Column) -> Bools | None:
+    """Return a yes-or-no column as booleans, or None for any other column."""
     if column.is_categorical:
         is_flag = [level.lower() for level in column.levels] in _NO_AND_YES
     else:
