@@ -1,1 +1,1 @@
-"""Figures with their intervals and tests, for decisions that have been made."""
+"""Estimates, confidence intervals and significance tests for a model's decisions."""

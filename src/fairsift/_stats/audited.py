@@ -1,4 +1,4 @@
-"""Each group's figures for one set of decisions, as an audit gives them."""
+"""An audit's figures and significance tests for each group, from one set of decisions."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -18,11 +18,13 @@ from fairsift._stats.stratified import adjusted_ratios
 
 _ERRORS = [measure for measure in GROUP_MEASURES.values() if measure.is_error]
 NEEDS_OUTCOME = {GMEAN.key, *(key for each in _ERRORS for key in (each.key, each.rate, each.gap))}
-# Probabilities that hardly vary would otherwise count as endless rows.
+# The cap on the overlap of two estimated groups in `_sizes`. Without it, nearly constant
+# probabilities would give an unbounded sample size.
 _MOST_OVERLAP = 0.99
 
 
 def known_estimates(figures: dict[str, Figure], has_outcome: bool) -> dict[str, Estimate]:
+    """Take each figure's estimate. Without an outcome, those that need one are undefined."""
     return {
         key: each.selected if has_outcome or key not in NEEDS_OUTCOME else UNDEFINED
         for key, each in figures.items()
@@ -43,7 +45,11 @@ def audited(
     is_negated: bool,
     strata: Strata | None = None,
 ) -> tuple[AuditedAttribute, list[AuditedGroup]]:
-    """Scores that were negated, so that higher is better, get their own sign back."""
+    """Build an attribute's audit records from its table, with tests and any adjusted ratios.
+
+    `is_negated` says that the scores were negated to make higher better. The mean scores are then
+    reported with their original sign.
+    """
     approved = Cells(problem, attribute, by_outcome=False).sums(decisions)[1:, 0].tolist()
     tests, n_comparisons = significance(
         problem, attribute, decisions, attribute.groups.index(table.reference)
@@ -85,7 +91,11 @@ def audited(
 
 
 class Significance(NamedTuple):
-    """`z_score` is the difference in standard deviations, which many analysts are asked for."""
+    """The test of one group's approval rate against the reference group's.
+
+    `adjusted_p_value` has Bonferroni's correction. `z_score` is the two-proportion z-statistic,
+    which analysts often report as "the number of standard deviations".
+    """
 
     p_value: float = math.nan
     adjusted_p_value: float = math.nan
@@ -95,13 +105,18 @@ class Significance(NamedTuple):
 def significance(
     problem: Problem, attribute: Attribute, decisions: Floats, reference: int
 ) -> tuple[list[Significance], int]:
-    """Fisher's two-sided test for each group, and how many comparisons Bonferroni allows for."""
+    """Test each group against the reference with Fisher's exact test, two-sided.
+
+    The counts are based on effective sample sizes. Also returns the number of comparisons in the
+    Bonferroni correction.
+    """
     from scipy.stats import fisher_exact
 
     sizes = _sizes(problem, attribute, reference)
     rates = np.nan_to_num(approval_rates(problem, attribute, decisions))[1:]
     present = int(np.count_nonzero(sizes[:, 0]))
-    # A reference that was picked for its high rate could have been any group, so every pair counts.
+    # Unless the user chose it, the reference is the group with the highest rate. Any group could
+    # have been that, so the correction is for all pairs.
     is_chosen = attribute.groups[reference] == attribute.reference
     n_comparisons = max(1, present - 1 if is_chosen else math.comb(present, 2))
     found = []
@@ -117,22 +132,23 @@ def significance(
 
 
 def counts_rows(problem: Problem) -> bool:
-    """Whether the test is on plain counts, and so exact."""
+    """Return whether Fisher's test is exact: no weights, clusters or estimated groups."""
     is_shared = any(each.probabilities is not None for each in problem.attributes)
     return problem.weights is None and problem.clusters is None and not is_shared
 
 
 def approval_rates(problem: Problem, attribute: Attribute, decisions: Floats) -> Floats:
-    """That of the rows of no known group comes first."""
+    """Return the weighted approval rate of the rows of unknown group, and then of each group."""
     cells, weights = Cells(problem, attribute, by_outcome=False), problem.row_weights
     return ratio(cells.sums(weights * decisions), cells.sums(weights))[:, 0]
 
 
 def _sizes(problem: Problem, attribute: Attribute, reference: int) -> Floats:
-    """[group, its own or the reference's]. Weights and repeated people shrink these (Kish).
+    """Return Kish's effective sample size of each group and of the reference, as (group, 2).
 
-    A row that counts towards both groups moves both rates alike, so their difference is known
-    better than that of separate groups, and the two count as larger.
+    With estimated groups, a row counts towards both, so the two rates are positively correlated and
+    their difference varies less. Both sizes are therefore divided by 1 - overlap, where the overlap
+    is twice the covariance over the sum of the variances.
     """
     cells, weights = Cells(problem, attribute, by_outcome=False), problem.row_weights
     whole = cells.sums(weights)[1:, 0]
@@ -145,6 +161,7 @@ def _sizes(problem: Problem, attribute: Attribute, reference: int) -> Floats:
 
 
 def _z_score(table: np.ndarray) -> float:
+    """Return the pooled two-proportion z-statistic of a table of (group, approved or refused)."""
     sizes, pooled = table.sum(axis=1), table[:, 0].sum() / table.sum()
     deviation = math.sqrt(pooled * (1 - pooled) * (1 / sizes).sum())
     own, other = table[:, 0] / sizes

@@ -1,4 +1,4 @@
-"""Whether each group's predicted probabilities match its outcomes, before and after."""
+"""Calibration: whether each group's predicted probabilities match its observed outcomes."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,16 +14,23 @@ from fairsift._metrics.rates import is_large
 from fairsift._stats.gaps import ERROR_RATE, p_value, z_statistics
 from fairsift._stats.resampling import Resampler, figures
 
-# Paired rows reveal changes that are far too small to move a price.
+# A calibration error must grow by this much to be reported, since a paired test finds changes that
+# are too small to matter. This and the next are judgements.
 MATERIAL = 0.01
-# The share of the draws in which an error must be the larger, and not merely of the other sign.
+# Its absolute value must also be the larger in this share of the draws, so that a mere change of
+# sign is not reported.
 _LARGER_IN = 0.8
 
 
 def calibration(
     problem: Problem, probabilities: Floats, resampler: Resampler
 ) -> tuple[Calibration, ...]:
-    """From (model, seed, row): the selected model's probabilities, and any of the baseline."""
+    """Return calibration in the large for each group that is not tiny.
+
+    The error is the mean predicted probability less the observed rate, among rows with an outcome.
+    `probabilities` has shape (model, seed, row): the selected model's, and then the baseline's if
+    it has any.
+    """
     level = ERROR_RATE / max(1, sum(len(each.groups) for each in problem.attributes))
 
     def of(attribute: Attribute) -> Iterator[Calibration]:
@@ -46,7 +53,10 @@ def calibration(
 
 
 def by_tenth(problem: Problem, model: str, probabilities: Floats) -> Iterator[Tenth]:
-    """Of the rows that have an outcome. Tied rows go to the tenth that holds their middle."""
+    """Yield the points of a reliability diagram, by decile of predicted probability.
+
+    Only rows with an outcome count. Tied rows all go to the decile of their mid-rank.
+    """
     counted = problem.outcome_weights > 0
     probabilities, weights = probabilities[counted], problem.outcome_weights[counted]
     tenths, outcome = (
@@ -61,14 +71,17 @@ def by_tenth(problem: Problem, model: str, probabilities: Floats) -> Iterator[Te
 
 
 def percentiles(scores: Floats, weights: Floats) -> Floats:
-    """The share of the weight that lies below each row, with half of that which ties with it."""
+    """Return weighted mid-rank percentiles: the share of weight below, plus half of that tied."""
     level = np.unique(scores, return_inverse=True)[1]
     tied = np.bincount(level, weights)
     return (np.cumsum(tied) - tied / 2)[level] / tied.sum()
 
 
 def _grew(errors: Floats, level: float) -> bool:
-    """Whether the error reliably grew in size, from its draws as (draw, model)."""
+    """Return whether the absolute error grew significantly and materially.
+
+    `errors` has shape (draw, model). The test is two-sided, at `level`.
+    """
     after, before = errors.T[:2]
     (z,) = z_statistics(np.sign(after[0]) * (after - before)[:, None])
     is_larger = np.mean(np.abs(after[1:]) > np.abs(before[1:])) >= _LARGER_IN
@@ -78,7 +91,7 @@ def _grew(errors: Floats, level: float) -> bool:
 
 
 def calibration_notices(groups: Sequence[Calibration]) -> Iterator[Notice]:
-    """One for each attribute, about the group whose error is now the largest."""
+    """Warn of each attribute whose calibration got worse, and name its worst such group."""
     worse = sorted((g for g in groups if g.worse), key=lambda g: -abs(g.error.selected.value))
     for attribute in dict.fromkeys(each.attribute for each in worse):
         first, *others = (each for each in worse if each.attribute == attribute)

@@ -1,4 +1,4 @@
-"""The selection beside the baseline, on the same rows, with an interval for every difference."""
+"""Comparing the selected model with the baseline on the same rows, with paired intervals."""
 
 from typing import NamedTuple
 
@@ -31,23 +31,26 @@ from fairsift._stats.overall import (
 )
 from fairsift._stats.resampling import Resampler, figure
 
+# The approval rates at which the ratio curves are computed: 5%, 10%, ..., 95%.
 APPROVAL_RATES = tuple(step / 20 for step in range(1, 20))
 
 
 class Predictions(NamedTuple):
-    """Both arrays are (model, seed, row). The selection comes first, then the baseline."""
+    """Scores and decisions as (model, seed, row): the selected model, and then the baseline."""
 
     scores: Floats
     decisions: Floats
 
     def at_rate(self, rate: float | None, weights: Floats | None) -> "Predictions":
-        """Every model and seed approves this share of the rows, if one is given."""
+        """Decide again so that every model and seed approves the share `rate`, if given."""
         if rate is None:
             return self
         return Predictions(self.scores, np.apply_along_axis(at_rate, 2, self.scores, rate, weights))
 
 
 class _View(NamedTuple):
+    """The draws and the figures of the models at one choice of cut-offs."""
+
     draws: "ComparisonDraws"
     comparison: Comparison
 
@@ -63,9 +66,12 @@ def compare_all(
     alternatives: int = 1,
     tied: bool = False,
 ) -> Comparisons:
-    """`fixed` holds decisions as `predictions` does.
+    """Compare the models at each choice of cut-offs, with one set of bootstrap weights.
 
-    Intervals and tests are widened to hold for as many `alternatives` at once.
+    The choices are each model's own cut-off, the baseline's approval rate, any requested
+    `approval_rate`, and any `fixed` decisions, which have the shape of those in `predictions`.
+    Intervals have Bonferroni's correction for the number of `alternatives`. `tied` says that tied
+    scores keep a model from its approval rate.
     """
     scores, weights = predictions.scores, problem.weights
     resampler = Resampler(problem, scores.shape[1], rng, alternatives=alternatives)
@@ -102,19 +108,22 @@ def compare_all(
 def compare(
     problem: Problem, predictions: Predictions, neighbours: Neighbours, resampler: Resampler
 ) -> Comparison:
-    """Two models side by side, or one alone."""
+    """Return all the figures of the decisions as they are, for one model or several."""
     draws = ComparisonDraws(problem, predictions.decisions, resampler)
     return draws.comparison(predictions.scores, neighbours)
 
 
 def summarise(problem: Problem, predictions: Predictions, resampler: Resampler) -> Summary:
-    """The headline figures alone, for far less work."""
+    """Return only the headline figures, which are far cheaper than those of `compare`."""
     auc = auc_figure(problem, predictions.scores, resampler)
     return ComparisonDraws(problem, predictions.decisions, resampler).summary(auc)
 
 
 class ComparisonDraws:
-    """Decisions as (model, seed, row), resampled once, so that each figure has one interval."""
+    """The bootstrap draws of a set of decisions, which have shape (model, seed, row).
+
+    `comparison` and `summary` share the draws, so a figure has the same interval in both.
+    """
 
     def __init__(self, problem: Problem, decisions: Floats, resampler: Resampler) -> None:
         self._problem, self._decisions, self._resampler = problem, decisions, resampler
@@ -128,6 +137,7 @@ class ComparisonDraws:
         self._bad_rate = bad_rate_figure(by_outcome, resampler.tail, self.lacks_refused_outcomes)
 
     def comparison(self, scores: Floats, neighbours: Neighbours) -> Comparison:
+        """Return the five scores, and a table for each attribute and intersection."""
         five = {
             "gmean": self.gmean,
             "consistency": consistency_figure(self._decisions, neighbours, self._resampler),
@@ -146,6 +156,7 @@ class ComparisonDraws:
         )
 
     def summary(self, auc: Figure) -> Summary:
+        """Return the headline figures, each for the attribute where it is worst."""
         tail = self._resampler.tail
         rates = {measure: judged_rates(self.attributes, measure) for measure in GROUP_MEASURES}
         impact_ratio = reference_ratio = self._lowest(IMPACT_RATIO)
@@ -170,7 +181,11 @@ class ComparisonDraws:
 
 
 def ratio_curves(problem: Problem, selected: Floats, baseline: Floats) -> tuple[RatioCurve, ...]:
-    """From each model's scores. One that gives only decisions has no cut-off to move."""
+    """Return each attribute's lowest impact ratio at each of APPROVAL_RATES, for both models.
+
+    There are no curves if either model's scores have only two values, since it has no cut-off to
+    move.
+    """
     if any(np.isin(scores, (scores.min(), scores.max())).all() for scores in (selected, baseline)):
         return ()
     groups = [GroupRates(problem, each) for each in problem.attributes]

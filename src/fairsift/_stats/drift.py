@@ -1,4 +1,4 @@
-"""Whether new rows differ from a run's own by more than the size of the batch explains."""
+"""Tests of whether new rows have drifted from a run's own by more than sampling noise."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,19 +10,24 @@ from fairsift._errors import Notice, quoted
 from fairsift._io.table.columns import Column
 from fairsift._stats.stability import Bins
 
-# The chance of a false alarm of each kind in a batch, which its columns share.
+# The significance level of each kind of test in a batch, divided among the columns (Bonferroni).
+# This and the shares below are judgements.
 _FALSE_ALARMS = 0.01
-# A share of the rows below these is not worth a warning, however sure it is.
+# The least share of the rows that gets a warning, however significant: for values outside the run's
+# range, and for a category that was rare.
 _MANY_OUTSIDE, _COMMON = 0.02, 0.05
-# The run's range is missed by 2 of its n rows on average, and seldom by this many.
+# With no drift, a new value falls outside the range of n earlier ones with a probability of about 2
+# / n. The test allows 7 / n, which that probability exceeds in under 1% of samples.
 _MOST_MISSED = 7
 
 
 def drift_of(column: Column, bins: Bins, n_before: int, n_columns: int) -> Drift:
-    """The `bins` were made from `n_before` rows, and `n_columns` are checked at once.
+    """Test a column for a shift in distribution, out-of-range values and risen categories.
 
-    With no drift, the index of B bins is about (1/n + 1/m) times a chi-square of B - 1 degrees of
-    freedom (Yurdakul and Naranjo, 2020).
+    The `bins` were made from `n_before` rows, and `n_columns` are tested at once. With no drift,
+    the population stability index of B bins is about (1/n + 1/m) times a chi-square with B - 1
+    degrees of freedom, for samples of n and m rows (Yurdakul and Naranjo, 2020). The other two
+    tests are one-sided binomial tests.
     """
     n_rows, level, psi = len(column.values), _FALSE_ALARMS / n_columns, bins.psi(column)
     freedom = max(1, np.count_nonzero(bins.shares) - 1)
@@ -37,7 +42,8 @@ def drift_of(column: Column, bins: Bins, n_before: int, n_columns: int) -> Drift
 
     n_outside = bins.count_outside(column)
     has_outside = is_above(n_outside, _MOST_MISSED / n_before, _MANY_OUTSIDE)
-    # A level without a bin was rare in the run's rows, and chance may have made it half as rare.
+    # A level without a bin was below the rarest share in the run's rows. The test allows twice that
+    # share, for sampling noise in those rows.
     risen = [
         name
         for name, count in bins.other_levels(column).items()
@@ -47,6 +53,7 @@ def drift_of(column: Column, bins: Bins, n_before: int, n_columns: int) -> Drift
 
 
 def drift_notices(score: Drift, drift: Sequence[Drift]) -> Iterator[Notice]:
+    """Warn of large shifts, of out-of-range values and of categories that became common."""
     columns = [each.column for each in drift if each.shift == "large"]
     shifted = ["the score"] * (score.shift == "large") + [quoted(columns)] * bool(columns)
     if shifted:

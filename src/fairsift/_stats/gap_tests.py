@@ -1,4 +1,8 @@
-"""The bootstrap test that a gap narrowed or widened, when two models approve equally many."""
+"""Bootstrap z-tests that a gap narrowed or widened, between models of equal approval rate.
+
+docs/verdict.md states the rule, and docs/reliability.md has its error rates in simulation. Unless a
+comment says otherwise, the constants here are judgements.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,27 +15,29 @@ from fairsift._documents.figures import Figure
 from fairsift._measures import GROUP_MEASURES
 from fairsift._stats.gaps import ERROR_RATE, extremes, gap_figure, p_value, z_statistics
 
-# An estimate must change by this share of the gap to count, however sure the change is.
+# The smallest change that counts, as a share of the gap, however significant it is.
 LEAST_CHANGE = 0.05
-# Of the pairs of groups whose z-statistic is at least this share of the largest, the widest is
-# tested. Their gaps are about equally sure, so the one that matters most can be taken.
+# The tested pair of groups is the widest of those whose z-statistic is at least this share of the
+# largest. Their gaps are about equally significant, so the one that matters most is taken.
 _NEAR_LARGEST_Z = 0.75
-# A group is held to the limit if it has this share of the rows of the pair's smaller group,
+# The test covers a group that has at least this share of the rows of the pair's smaller group.
 _SIMILAR_SIZE = 0.5
-# or if the pair stays below the limit by this many of that group's standard errors.
-_CLEAR_ROOM = 4.0
-# The low group may end up ahead by only this share of the limit. Without it, a gap that had merely
-# changed sides passed in slightly more than 5 simulated runs of 100.
+# It also covers a smaller group if the pair's gap fell by this many of that group's standard
+# errors.
+_MARGIN_IN_ERRORS = 4.0
+# The low group may end up ahead of the high group by only this share of the limit. It was chosen by
+# simulation: at 1, a gap that had merely changed sign passed slightly more than 5% of the time.
 _REVERSED_SHARE = 0.95
 
 
 @dataclass(frozen=True, eq=False)
 class RateDraws:
-    """The bootstrap draws of one rate, for an attribute's groups that are not tiny.
+    """The bootstrap draws of one rate under two models, for the groups that are not tiny.
 
-    `before` and `after` are (draw, group), and may draw on the baseline's other rows. `judged` is
-    (draw, model, group) on the judged rows alone. A group `is_sound` if it is worth enough
-    independent rows to resample. For REFERENCE_RATIO, `reference` names the group to divide by.
+    `before` (the baseline) and `after` (the alternative) have shape (draw, group), and may be
+    pooled with the baseline's out-of-fold rows. `judged` has shape (draw, model, group), and comes
+    from the judged rows alone. `is_testable` marks the groups whose effective sample size is large
+    enough for the bootstrap. For REFERENCE_RATIO, `reference` names the group to divide by.
     """
 
     attribute: str
@@ -41,7 +47,7 @@ class RateDraws:
     after: Floats
     judged: Floats
     rows: Floats
-    is_sound: Bools
+    is_testable: Bools
     reference: str | None = None
 
     @property
@@ -53,9 +59,11 @@ class RateDraws:
         return not self.is_ratio and GROUP_MEASURES[self.measure].is_error
 
     def swapped(self) -> Self:
+        """Exchange `before` and `after`."""
         return replace(self, before=self.after, after=self.before)
 
     def among(self, kept: Bools) -> Self:
+        """Keep only the groups that the mask marks."""
         return replace(
             self,
             groups=tuple(self.groups[place] for place in np.flatnonzero(kept)),
@@ -63,30 +71,40 @@ class RateDraws:
             after=self.after[:, kept],
             judged=self.judged[:, :, kept],
             rows=self.rows[kept],
-            is_sound=self.is_sound[kept],
+            is_testable=self.is_testable[kept],
         )
 
     def gap(self, high: str, low: str) -> Floats:
-        """The gap before, in each draw. For a ratio, it is the ratio's distance from 1."""
+        """Return the `before` gap in each draw: high - low, or 1 - low / high for a ratio."""
         upper, lower = (self.before[:, self.groups.index(name)] for name in (high, low))
         return ratio(upper - lower, upper) if self.is_ratio else upper - lower
 
     def widest_gap(self) -> float:
+        """Return the largest observed `before` gap, measured from the reference if any."""
         high, low = (self.groups[place] for place in extremes(self.before[0]))
         return max(0.0, float(self.gap(self.reference or high, low)[0]))
 
     def pair_z(self) -> Floats:
-        """Each pair's two-proportion z-statistic before, as (high, low), up to a common factor."""
+        """Return each pair's two-proportion z-statistic of `before`, as a (high, low) matrix.
+
+        It is (p_high - p_low) / sqrt(1 / n_high + 1 / n_low), which omits a factor that all pairs
+        share. Pairs that cannot be tested get -inf. Those with an untestable group are kept only if
+        there are no others.
+        """
         rates, inverse = self.before[0], 1 / self.rows
         z = (rates[:, None] - rates) / np.sqrt(inverse[:, None] + inverse)
         is_pair = ~np.eye(len(rates), dtype=bool)
         if self.reference is not None:
             is_pair &= np.equal(self.groups, self.reference)[:, None]
-        sound = is_pair & self.is_sound[:, None] & self.is_sound
-        return np.where(sound if sound.any() else is_pair, z, -np.inf)
+        testable = is_pair & self.is_testable[:, None] & self.is_testable
+        return np.where(testable if testable.any() else is_pair, z, -np.inf)
 
-    def clearest_pair(self, low: str | None = None) -> tuple[str, str]:
-        """The high group and the low one. A small group's rate is often extreme by chance."""
+    def most_significant_pair(self, low: str | None = None) -> tuple[str, str]:
+        """Choose the high and the low group to test. The `low` one may be given.
+
+        They are the widest pair among those with nearly the largest z-statistic. The extreme rates
+        are not simply taken, since a small group's is often extreme by chance.
+        """
         z, rates = self.pair_z(), self.before[0]
         if low is not None:
             z = np.where(
@@ -98,7 +116,7 @@ class RateDraws:
         return self.groups[upper], self.groups[lower]
 
     def figure(self, tail: float) -> Figure:
-        """Each model's gap, or lowest ratio, on the judged rows."""
+        """Return each model's gap, or lowest ratio, on the judged rows alone."""
         if not self.is_ratio:
             return gap_figure([self.judged], tail)
         highest = self.judged.max(axis=2, keepdims=True)
@@ -109,10 +127,11 @@ class RateDraws:
 
 @dataclass(frozen=True, eq=False)
 class GapTest:
-    """A test that the gap between `high` and `low` changed. `rates` has the groups that it covers.
+    """The result of testing that the gap between the groups `high` and `low` changed.
 
-    `z` is the z-statistic of its least clear condition, and `plain_z` the same with no allowance
-    for blurring. The change `is_material` if its estimate is at least LEAST_CHANGE of the gap.
+    `rates` has the groups that the test covers. `z` is the smallest z-statistic of its conditions,
+    and `plain_z` is the same with no allowance for blurring. `is_material` says that the estimate
+    changed by at least LEAST_CHANGE of the larger gap.
     """
 
     rates: RateDraws
@@ -127,10 +146,11 @@ class GapTest:
 
 
 def narrowing(rates: RateDraws, high: str, low: str, blurring: Floats) -> GapTest:
-    """Test that every difference is now below `blurring` times the pair's gap.
+    """Test that every difference between groups is below a limit under the alternative.
 
-    This is an intersection-union test: all its conditions must hold, so their number calls for no
-    correction.
+    The limit is `blurring` times the baseline's gap between `high` and `low`. This is an
+    intersection-union test: all its conditions must hold, so it needs no correction for their
+    number.
     """
     gap = rates.gap(high, low)
     rates = rates.among(_covered(rates, high, low))
@@ -138,9 +158,10 @@ def narrowing(rates: RateDraws, high: str, low: str, blurring: Floats) -> GapTes
     def z_below(limit: Floats) -> float:
         margins = [_margins(rates, limit)]
         upper, lower = rates.groups.index(high), rates.groups.index(low)
-        margins.append(_room(rates, _REVERSED_SHARE * limit, lower)[:, [upper]])
+        margins.append(_margins_from(rates, _REVERSED_SHARE * limit, lower)[:, [upper]])
         if rates.is_error:
-            # The gap must close by fewer errors for one group, and not only by more for the other.
+            # The group with more errors must itself improve. A gap that closes only because the
+            # other group gets more errors is no gain.
             margins.append((limit - rates.after[:, upper] + rates.before[:, lower])[:, None])
         return _least_z(rates, margins, high, low)
 
@@ -149,9 +170,13 @@ def narrowing(rates: RateDraws, high: str, low: str, blurring: Floats) -> GapTes
 
 
 def widening(rates: RateDraws) -> GapTest:
-    """The test of narrowing with the models swapped, and with no allowance for blurring."""
+    """Test that a gap widened.
+
+    This is the main condition of `narrowing` with the models swapped, and with no allowance for
+    blurring.
+    """
     back = rates.swapped()
-    high, low = back.clearest_pair()
+    high, low = back.most_significant_pair()
     back = back.among(_covered(back, high, low))
     gap = back.gap(high, low)
     z = _least_z(back, [_margins(back, gap)], high, low)
@@ -160,16 +185,16 @@ def widening(rates: RateDraws) -> GapTest:
 
 
 def losses_of_smaller_groups(rates: RateDraws) -> Iterator[GapTest]:
-    """For each group that is too small to be held to the limit, test that it lost.
+    """Test, for each group that the main test does not cover, whether it became worse off.
 
-    It has lost if it is approved less, and so is further behind the high group. A group that stays
-    reliably within the old gap is passed over, as a larger one would be.
+    It did if its approval rate fell, is below the high group's, and is further below than before. A
+    group that stays significantly within the baseline's gap is skipped, as a larger one would be.
     """
-    high, low = rates.clearest_pair()
+    high, low = rates.most_significant_pair()
     upper = rates.groups.index(high)
-    room = z_statistics(_room(rates, rates.gap(high, low), upper))
+    margin = z_statistics(_margins_from(rates, rates.gap(high, low), upper))
     for place in np.flatnonzero(~_covered(rates, high, low)):
-        if p_value(room[place]) <= ERROR_RATE:
+        if p_value(margin[place]) <= ERROR_RATE:
             continue
         group = rates.groups[place]
         before, after = rates.gap(high, group), rates.swapped().gap(high, group)
@@ -180,38 +205,47 @@ def losses_of_smaller_groups(rates: RateDraws) -> Iterator[GapTest]:
 
 
 def _covered(rates: RateDraws, high: str, low: str) -> Bools:
-    """The groups whose rates are known well enough to show that they are below the limit."""
+    """Return a mask of the groups whose rates are precise enough to be held to the limit.
+
+    They are the pair itself, testable groups of a similar size or larger, and smaller testable
+    groups that lay between the pair and whose standard error is small beside the gap's fall.
+    """
     places = [rates.groups.index(name) for name in (high, low)]
     (upper, lower), (now_upper, now_lower) = rates.before[0, places], rates.after[0, places]
-    room = upper - lower - abs(now_upper - now_lower)
-    is_precise = _CLEAR_ROOM * np.sqrt(0.25 / rates.rows) <= room
+    margin = upper - lower - abs(now_upper - now_lower)
+    is_precise = _MARGIN_IN_ERRORS * np.sqrt(0.25 / rates.rows) <= margin
     was_within = (lower <= rates.before[0]) & (rates.before[0] <= upper)
     is_similar = rates.rows >= _SIMILAR_SIZE * rates.rows[places].min()
-    covered = (is_similar | (is_precise & was_within)) & rates.is_sound
+    covered = (is_similar | (is_precise & was_within)) & rates.is_testable
     covered[places] = True
     return covered
 
 
 def _margins(rates: RateDraws, limit: Floats) -> Floats:
-    """The room below the limit in each group's least clear pair, as (draw, group)."""
+    """Return the draws of the margin with the lowest z-statistic, for each upper group.
+
+    The shape is (draw, group). With a reference group, only that is taken as the upper one.
+    """
     names = rates.groups if rates.reference is None else [rates.reference]
-    rooms = (_room(rates, limit, rates.groups.index(name)) for name in names)
-    return np.column_stack([room[:, np.argmin(z_statistics(room))] for room in rooms])
+    by_upper = (_margins_from(rates, limit, rates.groups.index(name)) for name in names)
+    return np.column_stack([margin[:, np.argmin(z_statistics(margin))] for margin in by_upper])
 
 
-def _room(rates: RateDraws, limit: Floats, upper: int) -> Floats:
-    """How much further each group could fall behind the `upper` one, as (draw, group).
+def _margins_from(rates: RateDraws, limit: Floats, upper: int) -> Floats:
+    """Return limit - (after[upper] - after[group]) for each group, as (draw, group).
 
-    A ratio is multiplied out, so that a rate near zero does no harm. The upper group's own column
-    asks that there was a gap at all.
+    A positive margin means that the group is within the limit. For a ratio, the limit is multiplied
+    by the upper rate, which avoids dividing by a rate near zero. The upper group's own column holds
+    the limit, which tests that there was a gap at all.
     """
     allowed = limit * rates.after[:, upper] if rates.is_ratio else limit
-    room = (allowed - rates.after[:, upper])[:, None] + rates.after
-    room[:, upper] = limit
-    return room
+    margin = (allowed - rates.after[:, upper])[:, None] + rates.after
+    margin[:, upper] = limit
+    return margin
 
 
 def _least_z(rates: RateDraws, margins: list[Floats], high: str, low: str) -> float:
-    if not rates.is_sound[np.isin(rates.groups, [high, low])].all():
+    """Return the margins' smallest z-statistic, or -inf if `high` or `low` is not testable."""
+    if not rates.is_testable[np.isin(rates.groups, [high, low])].all():
         return -np.inf
     return float(z_statistics(np.hstack(margins)).min())

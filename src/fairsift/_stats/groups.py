@@ -1,4 +1,4 @@
-"""Each group's own figures, for one attribute or for the intersection of several."""
+"""Bootstrapped rates and figures for each group of an attribute or an intersection."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -30,15 +30,23 @@ from fairsift._metrics.rates import by_measure, counted, group_rates, is_large
 from fairsift._stats.gaps import gap_figure
 from fairsift._stats.resampling import Resampler, figures
 
-# Uneven weights, or a few people's many rows, can leave a rate worth too few rows to resample.
+# A rate is not tested if its effective sample size is below this, since the bootstrap is then
+# unreliable. Uneven weights or large clusters can cause that. The number is a judgement.
 FEWEST_INDEPENDENT = 10
-# The work grows with the square of the groups, and with many the estimate is only noise.
+# The linear estimate is skipped for more groups than this: its cost grows with their square, and it
+# becomes mostly noise. The number is a judgement.
 _MOST_REGRESSED_GROUPS = 24
+# A Gram matrix with a unit diagonal counts as singular if an eigenvalue is no larger than this.
 _SINGULAR = 1e-10
 
 
 class GroupDraws:
-    """One attribute's resampled rates, as (draw, model, group) for each group measure."""
+    """The bootstrap draws of one attribute's group rates.
+
+    `decisions` has shape (model, seed, row). `rates` maps each group measure to an array of shape
+    (draw, model, group). `rows` and `weight` map it to the count and the weight in each group's
+    denominator.
+    """
 
     def __init__(
         self, problem: Problem, attribute: Attribute, decisions: Floats, resampler: Resampler
@@ -58,12 +66,16 @@ class GroupDraws:
                 self.weight[key] = np.zeros_like(self.weight[key])
 
     def large(self, measure: str, size: float = 1.0) -> Bools:
-        """In a table of `size` times as many rows."""
+        """Return which groups would not be tiny in a table with `size` times as many rows."""
         return is_large(size * self.rows[measure], self.weight[measure])
 
     @cached_property
-    def independent(self) -> dict[str, Floats]:
-        """The independent rows that each group is worth (Kish), up to the number of blocks."""
+    def effective_sizes(self) -> dict[str, Floats]:
+        """Kish's effective sample size of each group, by measure.
+
+        It is (sum w)^2 / sum(w^2) over the blocks' weights w, so it is at most the number of
+        blocks.
+        """
         blocks = _totals(self._resampler.by_block(1.0, self._cells))
         return {
             key: np.nan_to_num(ratio(each.sum(axis=0) ** 2, (each**2).sum(axis=0)))
@@ -71,9 +83,11 @@ class GroupDraws:
         }
 
     def counted_rates(self, measure: str) -> Floats:
-        """Of the groups that set the gap. Impact ratios are against the highest of them.
+        """Return the rates, or ratios, of the groups that count towards the measure's gap.
 
-        Ratios to a reference stop at 1, and are followed by the reference's own.
+        Impact ratios are over the highest of those groups' approval rates. Ratios to a reference
+        group are capped at 1, and the reference's own ratio is appended. Either way, one less the
+        gap of the result is the lowest ratio.
         """
         groups = counted(self.rows[measure], self.weight[measure])
         if measure in GROUP_MEASURES:
@@ -86,7 +100,10 @@ class GroupDraws:
         return np.minimum(ratio(np.concatenate([rates, reference], axis=2), reference), 1)
 
     def table(self, scores: Floats, intersection: bool) -> GroupTable:
-        """`scores` are probabilities as (model, seed, row), or decisions where there are none."""
+        """Build the table of each group's figures and of the attribute's gaps.
+
+        `scores` has shape (model, seed, row). A model without scores gives its decisions.
+        """
         names, tail = self.attribute.groups, self._resampler.tail
         rows, weight = self.rows[IMPACT_RATIO], self.weight[IMPACT_RATIO]
         leading = np.flatnonzero(counted(rows, weight) if weight.any() else weight == 0)
@@ -153,9 +170,9 @@ class GroupDraws:
         return Linear(gap_figure([rates[:, :, groups]], self._resampler.tail))
 
     def _score_moments(self, scores: Floats) -> tuple[Floats, Floats]:
-        """Each group's mean score, and the standard deviation of scores over all rows."""
+        """Return each group's mean score, and the standard deviation over all rows, by draw."""
         cells = Cells(self._problem, self.attribute, by_outcome=False)
-        # Scores on any scale are centred first, so that their squares keep their precision.
+        # Centring avoids cancellation in E[x^2] - E[x]^2 when the scores are far from zero.
         centre = scores.mean()
         whole = self._resampler.whole(cells)[..., 0]
         sums = self._resampler.totals(scores - centre, cells)[..., 0]
@@ -171,13 +188,16 @@ class GroupDraws:
 
 
 def _totals(cells: Floats) -> dict[str, Floats]:
-    """The ratios rest on the rows of the approval rate."""
+    """Return the totals of `by_measure`, with those of the approval rate for the ratios too."""
     totals = by_measure(cells)
     return totals | dict.fromkeys((IMPACT_RATIO, REFERENCE_RATIO), totals[APPROVALS.key])
 
 
 def judged_rates(attributes: Sequence[GroupDraws], measure: str) -> list[Floats]:
-    """What sets the worst attribute's gap. Tiny groups do so only if no attribute has others."""
+    """Return the counted rates of each attribute that has two groups which are not tiny.
+
+    If no attribute has, those of all attributes are returned.
+    """
     large = [each for each in attributes if each.large(measure).sum() > 1]
     return [each.counted_rates(measure) for each in large or attributes]
 
@@ -185,9 +205,11 @@ def judged_rates(attributes: Sequence[GroupDraws], measure: str) -> list[Floats]
 def linear_rates(
     problem: Problem, attribute: Attribute, decisions: Floats, resampler: Resampler
 ) -> Floats:
-    """As (draw, model, group), from least squares with no intercept. It can leave [0, 1].
+    """Return the linear estimate of each group's approval rate, as (draw, model, group).
 
-    NaN unless the attribute has probabilities, and they vary enough to tell its groups apart.
+    It is the weighted least-squares regression of the decisions on the groups' probabilities, with
+    no intercept, and can fall outside [0, 1]. It is NaN if the attribute has no probabilities, if
+    they are collinear, or if there are too many groups.
     """
     cells, n_groups = Cells(problem, attribute, by_outcome=False), len(attribute.groups)
     rates = np.full((resampler.n_draws, len(decisions), n_groups), np.nan)
@@ -196,7 +218,8 @@ def linear_rates(
     shares = np.array([[attribute.share_in(group)] for group in range(-1, n_groups)])
     products, approved = (resampler.totals(each, cells)[..., 0] for each in (shares, decisions))
     known = np.flatnonzero(np.diagonal(products[0])[1:] > 0) + 1
-    # The unknown part is a group like any other, unless it is mere rounding or is never apart.
+    # The probability of "unknown" is one more regressor, unless it is only rounding error or is
+    # collinear with the others.
     has_unknown = shares[0].max() > rounding(n_groups)
     for groups in [np.append(known, 0), known] if has_unknown else [known]:
         gram = products[:, groups[:, None], groups]
@@ -208,5 +231,6 @@ def linear_rates(
 
 
 def _is_regular(gram: Floats) -> bool:
+    """Return whether the Gram matrix is far enough from singular to solve."""
     scale = np.sqrt(np.diagonal(gram))
     return bool(scale.all() and np.linalg.eigvalsh(gram / np.outer(scale, scale))[0] > _SINGULAR)

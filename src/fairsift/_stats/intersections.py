@@ -1,4 +1,4 @@
-"""Attributes crossed with each other."""
+"""Intersectional groups, made by crossing sensitive attributes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,13 +10,18 @@ from fairsift._arrays import Floats, Ints
 from fairsift._data.problem import Attribute
 from fairsift._io.table.limits import MAX_GROUPS
 
+# Enough for four attributes: the crossing of them all, and their six pairs.
 MOST_INTERSECTIONS = 7
-# Rows times groups, of an intersection that has a probability for each.
+# The limit on rows times groups in an intersection of estimated groups, which is 240 MB of floats.
 MOST_PROBABILITIES = 30_000_000
 
 
 def intersections(attributes: Sequence[Attribute]) -> list[Attribute]:
-    """All attributes crossed, then each two of them, unless that gives too many groups."""
+    """Cross all the attributes, and then each pair of them.
+
+    Only the first MOST_INTERSECTIONS crossings are tried. One is left out if it has a single group,
+    or more than MAX_GROUPS.
+    """
     crossings = [tuple(attributes)] if len(attributes) > 2 else []
     crossings += combinations(attributes, 2)
     crossed = [_crossed(parts) for parts in crossings[:MOST_INTERSECTIONS]]
@@ -24,7 +29,10 @@ def intersections(attributes: Sequence[Attribute]) -> list[Attribute]:
 
 
 def _crossed(parts: Sequence[Attribute]) -> Attribute | None:
-    """The combinations that occur. A row is unknown if any of its parts is."""
+    """Build an attribute with a group for each combination of the parts' groups that occurs.
+
+    A row's group is unknown if it is unknown in any part.
+    """
     name = " & ".join(part.name for part in parts)
     references = [part.reference for part in parts if part.reference is not None]
     reference = " & ".join(references) if len(references) == len(parts) else None
@@ -43,7 +51,10 @@ def _crossed(parts: Sequence[Attribute]) -> Attribute | None:
 
 
 def _multiplied(parts: Sequence[Attribute]) -> Attribute | None:
-    """Two sets of probabilities for one row are taken to be independent."""
+    """Cross attributes by multiplying their probabilities, which assumes independence.
+
+    Returns None if that gives no group, or too many.
+    """
     n_rows = len(parts[0].codes)
     found: list[tuple[tuple[str, ...], Floats]] = [((), np.ones(n_rows))]
     for part in parts:

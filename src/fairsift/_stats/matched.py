@@ -1,4 +1,4 @@
-"""Two models at one approval rate, bootstrapped for the tests of their gaps."""
+"""Bootstrapping two models' group rates at the same approval rate, for the tests of gaps."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -26,25 +26,33 @@ from fairsift._stats.gaps import z_statistics
 from fairsift._stats.groups import FEWEST_INDEPENDENT, GroupDraws
 from fairsift._stats.resampling import DRAWS, Resampler
 
-# Youden's J must be this many standard errors above zero to serve as a denominator.
+# The baseline's Youden's J is used as a denominator only if it is this many standard errors above
+# zero. The number is a judgement.
 _LEAST_Z_OF_J = 4.0
-# Noise shrinks a gap only about as it shrinks J. This power leaves a tenth more room for it, which
-# keeps false gains from noise under 5 simulated runs of 100.
-_CAUTION = 1.1
-# On other rows, the baseline's decisions are averaged over the approval rates within this share of
-# the smaller side. That takes a fifth off their variance, and about 2% off a gap.
+# The ratio of the two models' J is raised to this power, because noise shrinks a gap only roughly
+# in proportion to J. It was chosen by simulation (benchmarks/verdict.py), to hold false gains from
+# added noise to about 5%. docs/reliability.md has the measured rates.
+_BLURRING_EXPONENT = 1.1
+# The bandwidth for the baseline's out-of-fold decisions, as a share of min(rate, 1 - rate). They
+# are averaged over all approval rates within it, which lowers their variance by about a fifth and a
+# gap by about 2%.
 _SMOOTHING = 0.3
 
 
 class OutOfFoldBaseline(NamedTuple):
-    """The baseline's scores for other rows of the same population, on which it was not fitted."""
+    """The baseline's out-of-fold scores for the training rows, which are in `problem`."""
 
     problem: Problem
     scores: Floats
 
 
 class MatchedDraws(NamedTuple):
-    """`blurring` is the share of any gap that mere noise would leave, in each draw."""
+    """The bootstrap draws that the tests of gaps need.
+
+    `rates` has an entry for each attribute and measure that can be tested. `blurring` is, in each
+    draw, the share of a gap that would remain if the alternative were only the baseline with noise
+    added to its scores.
+    """
 
     rates: list[RateDraws]
     blurring: Floats
@@ -60,10 +68,12 @@ def matched_draws(
     size: float = 1.0,
     most_draws: int = DRAWS,
 ) -> MatchedDraws:
-    """From scores as (model, row), the baseline's second, with both approving the share `rate`.
+    """Bootstrap both models' group rates, with each approving the share `rate` of the rows.
 
-    The baseline's rates draw on the `earlier` rows too, and the changes on these rows alone. A
-    group counts if it would be large enough in a table of `size` times as many rows.
+    `scores` has shape (model, row), with the alternative first and the baseline second. The
+    baseline's rates are pooled with those of the `earlier` rows, if given, while the change between
+    the models comes from these rows alone. A group is included if it would not be tiny in a table
+    with `size` times as many rows.
     """
 
     decisions = np.array([[at_rate(each, rate, problem.weights)] for each in scores])
@@ -86,11 +96,14 @@ def matched_draws(
 def _blurring(
     problem: Problem, baseline: Floats, decisions: Floats, resampler: Resampler
 ) -> Floats:
-    """The alternative's Youden's J over the baseline's, from 0 to 1.
+    """Estimate, in each draw, the factor by which noise alone would have shrunk a gap.
 
-    Noise in the scores shrinks every difference between two sets of rows by about the same share.
-    Where the outcomes cannot measure J, the difference is taken instead between the rows that the
-    baseline ranks high and those that it ranks low.
+    Noise in the scores shrinks every difference in approval rate by about the same factor. That
+    includes Youden's J = TPR - FPR, so the estimate is the alternative's J over the baseline's,
+    clipped to [0, 1] and raised to _BLURRING_EXPONENT.
+
+    If J is too near zero, or outcomes are known mostly for approved rows, J is replaced by the
+    covariance of each model's decisions with the baseline's percentile ranks.
     """
     cells = Cells(problem)
     approved = ratio(resampler.totals(decisions, cells), resampler.whole(cells))[:, :, 0]
@@ -99,10 +112,14 @@ def _blurring(
     if is_selective or z_statistics(j)[1] < _LEAST_Z_OF_J:
         ranks = (percentiles(baseline, problem.row_weights) - 0.5) * problem.row_weights
         j = np.broadcast_to(decisions[:, 0] @ ranks, j.shape)
-    return np.nan_to_num(ratio(j[:, 0], j[:, 1]), nan=1).clip(0, 1) ** _CAUTION
+    return np.nan_to_num(ratio(j[:, 0], j[:, 1]), nan=1).clip(0, 1) ** _BLURRING_EXPONENT
 
 
 def _of_attribute(draws: GroupDraws, other: GroupDraws | None, size: float) -> Iterator[RateDraws]:
+    """Yield one attribute's draws for each rate and ratio that has two groups to compare.
+
+    `other` holds the baseline's draws on the earlier rows, which are pooled in by weight.
+    """
     attribute = draws.attribute
     for measure in GROUP_MEASURES:
         large = draws.large(measure, size)
@@ -122,7 +139,7 @@ def _of_attribute(draws: GroupDraws, other: GroupDraws | None, size: float) -> I
             before + (selected - baseline),
             judged,
             size * draws.rows[measure],
-            size * draws.independent[measure] >= FEWEST_INDEPENDENT,
+            size * draws.effective_sizes[measure] >= FEWEST_INDEPENDENT,
         ).among(large)
         yield found
         if measure == APPROVALS.key:

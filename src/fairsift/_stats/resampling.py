@@ -1,8 +1,10 @@
-"""A paired bootstrap of weighted totals, over people and over the learner's seeds.
+"""A paired Bayesian cluster bootstrap of weighted totals, which can add variance between seeds.
 
-Every statistic here is a function of totals, so no row is ever copied: a draw gives each block of
-rows a random weight (the Bayesian bootstrap), and one matrix product yields all draws. Both models
-see the same weights, which pairs them. In every array of draws, draw 0 is what was observed.
+Every statistic here is a function of totals, so no row is ever copied. Clusters of rows are
+assigned to blocks, each draw gives each block an Exponential(1) weight, and one matrix product
+yields the totals of all draws. All models get the same weights, which pairs them.
+
+In every array of draws, draw 0 is the observed value.
 """
 
 import math
@@ -15,38 +17,49 @@ from fairsift._data.problem import Problem
 from fairsift._documents.figures import UNDEFINED, Estimate, Figure
 from fairsift._metrics.cells import Cells
 
+# The probability in each tail of a 95% interval.
 TAIL = 0.025
+# The usual number of draws, which leaves 50 in each tail. This and the limits below are judgements
+# that trade precision for time.
 DRAWS = 2_000
-# For a figure of each column: there are many, and no verdict rests on them.
+# The draws for figures that need less precision, such as one for each column.
 FEW_DRAWS = 500
 FEWEST_DRAWS = 400
-# Draws times groups: with very many groups, there are fewer draws.
+# The limit on draws times groups. With many groups there are fewer draws, down to FEWEST_DRAWS.
 MOST_GROUP_DRAWS = 200_000
-# People are dealt at random into this many blocks, so the cost does not grow with the rows.
+# Clusters are assigned at random to at most this many blocks, so that the cost of the draws does
+# not grow with the number of rows.
 MOST_BLOCKS = 1_000
 
 
 @dataclass(frozen=True, eq=False)
 class Shares:
-    """Approved weight as (draw, model, group, kind), and all weight with 1 for the models."""
+    """The approved weight and the total weight in each cell, for each bootstrap draw.
+
+    `approved` has shape (draw, model, group, kind), where a kind is an outcome as in `Cells`.
+    `whole` has shape (draw, 1, group, kind), since it is the same for all models.
+    """
 
     approved: Floats
     whole: Floats
 
     @property
     def by_kind(self) -> Floats:
+        """The approval rate within each outcome, as (draw, model, group, kind)."""
         return np.clip(ratio(self.approved, self.whole), 0, 1)
 
     @property
     def rates(self) -> Floats:
-        """Of all kinds of row together."""
+        """The approval rate over all outcomes, as (draw, model, group)."""
         return np.clip(ratio(self.approved.sum(axis=-1), self.whole.sum(axis=-1)), 0, 1)
 
 
 class Resampler:
-    """One set of random weights, for all statistics about a problem's rows.
+    """One set of bootstrap weights, shared by all statistics about a problem's rows.
 
-    `tail` is the chance left beyond each end of an interval, shared between the `alternatives`.
+    `tail` is the probability beyond each end of an interval: TAIL divided by the number of
+    `alternatives`, which is Bonferroni's correction. With several seeds of a learner, each draw
+    also gets normal noise for the standard error of their mean.
     """
 
     def __init__(
@@ -59,7 +72,7 @@ class Resampler:
         alternatives: int = 1,
     ) -> None:
         self._rng, self.tail = rng, TAIL / alternatives
-        # A thinner tail takes more draws to place.
+        # A more extreme quantile needs more draws to estimate.
         most_draws = max(most_draws, FEWEST_DRAWS * min(alternatives, 20))
         self.weights, self.people = problem.row_weights, problem.people
         n_people = int(self.people.max()) + 1
@@ -76,15 +89,18 @@ class Resampler:
 
     @property
     def n_draws(self) -> int:
-        """The observed one too."""
+        """The number of draws, including the observed draw 0."""
         return len(self._block_weights)
 
     def whole(self, cells: Cells) -> Floats:
-        """The weight in each cell, as (draw, 1, group, kind)."""
+        """Return the total weight in each cell, as (draw, 1, group, kind)."""
         return np.tensordot(self._block_weights, self.by_block(1.0, cells), 1)[:, None]
 
     def totals(self, values: Floats, cells: Cells) -> Floats:
-        """From (model, seed, row), the mean over the seeds, as (draw, model, group, kind)."""
+        """Return each cell's weighted total of `values`, averaged over the seeds.
+
+        `values` has shape (model, seed, row), and the result (draw, model, group, kind).
+        """
         draws = []
         for by_seed in values:
             blocks = self.by_block(by_seed.mean(axis=0), cells)
@@ -94,31 +110,34 @@ class Resampler:
         return np.stack(draws, axis=1)
 
     def shares(self, decisions: Floats, cells: Cells) -> Shares:
-        """Approvals in each cell, with one imagined row in every draw but the observed one.
+        """Resample the approvals in each cell, with a prior that is worth one row.
 
-        That row is split evenly over the ways in which the models could decide. It gives a single
-        rate Jeffreys's interval, and keeps a tiny group that was all approved from looking certain.
+        In every draw but the observed one, each cell gains a pseudo-row of average weight, with
+        gamma-distributed parts for the ways in which the models could decide it. For a single rate
+        this is the Jeffreys prior, Beta(1/2, 1/2). It keeps a tiny group that was all approved from
+        getting an interval of zero width.
         """
         approved, whole = self.totals(decisions, cells), self.whole(cells)
-        # A model decides as the first does, or else as the second.
+        # The ways are: both refuse, both approve, and the two disagreements. Models whose decisions
+        # equal the first model's take one side, and all others take the other.
         like_first = np.array([np.array_equal(each, decisions[0]) for each in decisions])[:, None]
         ways = np.where(like_first, [0.0, 1.0, 0.0, 1.0], [0.0, 1.0, 1.0, 0.0])
         ways = ways[:, :2] if like_first.all() else ways
         rows = cells.sums((self.weights > 0).astype(np.float64))
         size = len(whole), ways.shape[1], rows.size
-        imagined = self._rng.standard_gamma(1 / ways.shape[1], size)
-        imagined *= (whole[0, 0] / np.maximum(rows, 1)).ravel()
-        imagined[0] = 0
+        prior = self._rng.standard_gamma(1 / ways.shape[1], size)
+        prior *= (whole[0, 0] / np.maximum(rows, 1)).ravel()
+        prior[0] = 0
         return Shares(
-            approved + (ways @ imagined).reshape(approved.shape),
-            whole + imagined.sum(axis=1).reshape(whole.shape),
+            approved + (ways @ prior).reshape(approved.shape),
+            whole + prior.sum(axis=1).reshape(whole.shape),
         )
 
     def _by_seed(self, values: Floats, cells: Cells) -> Floats:
-        """How far each seed moves each cell's total, as (seed, group, kind).
+        """Return each seed's deviation from the mean cell totals, as (seed, group, kind).
 
-        Noise that a seed adds to each row separately is resampled with the rows, so it is taken
-        out here, and only what moves rows together is left.
+        Resampling the rows already covers seed noise that is independent between rows. The
+        deviations are shrunk to remove that variance, which leaves the part that rows share.
         """
         noise = (values - values.mean(axis=0)) * self.weights
         moves = np.array([*map(cells.sums, noise)])
@@ -126,25 +145,29 @@ class Resampler:
         return moves * (np.sqrt(1 - separately / together) if together > separately else 0)
 
     def by_block(self, values: Floats | float, cells: Cells) -> Floats:
-        """Weighted totals, as (block, group, kind)."""
+        """Return each block's weighted total of `values`, as (block, group, kind)."""
         return cells.by_block(values * self.weights, self._blocks, self._n_blocks)
 
 
 def around(value: float, low: float, high: float) -> Estimate:
-    """An estimate whose interval is widened, if need be, to hold its own value."""
+    """Build an `Estimate`, widening the interval if needed so that it contains the value."""
     if math.isnan(value):
         return UNDEFINED
     return Estimate(float(value), float(min(low, value)), float(max(high, value)))
 
 
 def estimates(draws: Floats, tail: float = TAIL) -> list[Estimate]:
-    """Percentile intervals for each column of (draw, item). Draw 0 is what was observed."""
+    """Return a percentile bootstrap interval for each item of `draws`, of shape (draw, item)."""
     lows, highs = np.quantile(draws[1:], [tail, 1 - tail], axis=0)
     return list(map(around, draws[0], lows, highs))
 
 
 def figures(draws: Floats, tail: float = TAIL) -> list[Figure]:
-    """A figure for each item of (draw, model, item). The selection is model 0."""
+    """Return a `Figure` for each item of `draws`, of shape (draw, model, item).
+
+    Model 0 is the selected model, model 1 is any baseline, and the last is reported as
+    `all_features`.
+    """
     selected, *others = (estimates(model, tail) for model in draws.swapaxes(0, 1))
     if not others:
         return list(map(Figure, selected))
@@ -154,5 +177,5 @@ def figures(draws: Floats, tail: float = TAIL) -> list[Figure]:
 
 
 def figure(draws: Floats, tail: float = TAIL) -> Figure:
-    """The figure of (draw, model)."""
+    """Return the `Figure` for draws of shape (draw, model)."""
     return figures(draws[:, :, None], tail)[0]

@@ -1,4 +1,4 @@
-"""The population stability index, from bins that hold nobody's value."""
+"""The population stability index (PSI), from bins that reveal no individual's value."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -9,18 +9,22 @@ from fairsift._arrays import Bools, Floats, Ints
 from fairsift._io.table.columns import Column
 from fairsift._scoring import level_finder
 
+# Numbers are binned by decile, as is conventional for the PSI.
 _N_BINS = 10
+# A category gets its own bin only if it has this share of the rows and this many rows. Both are
+# judgements.
 _RAREST_LEVEL, _FEWEST_ROWS = 0.01, 10
-# The share that an empty bin counts for, since zero has no logarithm.
+# The floor on a bin's share, since the logarithm of zero is undefined.
 _LEAST_SHARE = 1e-4
 
 
 @dataclass(frozen=True)
 class Bins:
-    """Numbers are cut at `edges`. Each of the `levels` has a bin, and all others share the next.
+    """A column's distribution in the run's rows, as bins against which new rows are compared.
 
-    `shares` are those of the rows that the bins were made from. The last is of missing values.
-    `ends` are round numbers just outside all of a numeric column's values.
+    Numbers are cut at `edges`. Each of the `levels` has a bin, and all other categories share the
+    next. The last bin is for missing values. `shares` has each bin's share of the run's rows, and
+    `ends` are round numbers just outside a numeric column's range.
     """
 
     edges: tuple[float, ...] = ()
@@ -30,7 +34,7 @@ class Bins:
 
     @classmethod
     def of(cls, column: Column, is_personal: Bools | bool = False) -> Self:
-        """A level that `is_personal` gets no bin of its own, however many rows it has."""
+        """Bin a column. A level that `is_personal` gets no bin of its own, however common."""
         known = column.values[~column.missing]
         if column.is_categorical:
             counts = np.bincount(known, minlength=len(column.levels))
@@ -44,20 +48,22 @@ class Bins:
 
     @staticmethod
     def rarest_share(n_rows: int) -> float:
-        """The share of so many rows that a level needs for a bin of its own."""
+        """Return the share of `n_rows` rows that a level needs for a bin of its own."""
         return max(_RAREST_LEVEL, _FEWEST_ROWS / n_rows)
 
     def psi(self, column: Column, least_share: float = _LEAST_SHARE) -> float:
+        """Return the PSI of new values: the sum over bins of (now - then) * ln(now / then)."""
         then, now = np.maximum(np.array([self.shares, self._shares_in(column)]), least_share)
         return float((now - then) @ np.log(now / then))
 
     def count_outside(self, column: Column) -> int:
+        """Count the values that lie beyond the `ends`."""
         if not self.ends:
             return 0
         return int(((column.values < self.ends[0]) | (column.values > self.ends[1])).sum())
 
     def other_levels(self, column: Column) -> dict[str, int]:
-        """The rows of each level that has no bin of its own."""
+        """Count the rows of each level that has no bin of its own."""
         if not column.is_categorical:
             return {}
         counts, find = np.bincount(column.values + 1)[1:], level_finder(self.levels)
@@ -83,7 +89,7 @@ def scores_as_column(scores: Floats) -> Column:
 
 
 def _edges(values: Floats) -> tuple[float, ...]:
-    """Midway between two values, as near to each tenth of the rows as ties allow."""
+    """Return bin edges near the deciles, each midway between two distinct values."""
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     if len(distinct) < 2:
         return ()
@@ -93,7 +99,11 @@ def _edges(values: Floats) -> tuple[float, ...]:
 
 
 def _ends(values: Floats) -> tuple[float, ...]:
-    """Rounded outwards to at most a tenth of the range, since an extreme is one person's own."""
+    """Return round numbers just below the minimum and just above the maximum.
+
+    The exact extremes are not stored, since each is one person's value. The step of the rounding is
+    the largest power of ten that is at most a tenth of the range.
+    """
     if not len(values := values[np.isfinite(values)]) or not 0 < np.ptp(values) < np.inf:
         return ()
     step = 10 ** np.floor(np.log10(np.ptp(values)) - 1)

@@ -1,4 +1,4 @@
-"""Groups compared within strata: each stratum's rates, and one ratio that is adjusted for them."""
+"""Comparing groups within strata: each stratum's rates, and the Mantel-Haenszel risk ratio."""
 
 import math
 from collections.abc import Sequence
@@ -14,14 +14,17 @@ from fairsift._metrics.cells import Cells
 from fairsift._metrics.rates import counted, is_large
 
 _Z = NormalDist().inv_cdf(1 - ALPHA / 2)
-# Sums that should cancel leave about this much.
+# The floating-point error that is allowed in sums that should be zero.
 _ROUNDING = 1e-12
 
 
 def stratum_tables(
     problem: Problem, references: Sequence[str], decisions: Floats, strata: Strata
 ) -> tuple[Stratum, ...]:
-    """`references` has a group for each attribute. A stratum lists only the groups that it has."""
+    """Return each stratum's approval rates and ratios, for the groups that occur in it.
+
+    `references` names the reference group of each attribute.
+    """
     n_strata, weights = len(strata.names), problem.row_weights
     groups: list[list[StratumGroup]] = [[] for _ in strata.names]
     for attribute, reference in zip(problem.attributes, references, strict=True):
@@ -54,7 +57,7 @@ def stratum_tables(
 def adjusted_ratios(
     problem: Problem, attribute: Attribute, reference: str, decisions: Floats, strata: Strata
 ) -> list[AdjustedRatio]:
-    """Each group against the reference, from the rows of those two alone."""
+    """Return each group's Mantel-Haenszel ratio of approval rates to the reference group's."""
     weights, people = problem.row_weights / problem.row_weights.mean(), problem.people
     other = weights * attribute.share_in(attribute.groups.index(reference))
     found = []
@@ -72,10 +75,16 @@ def adjusted_ratios(
 def _mantel_haenszel(
     own: Floats, other: Floats, decisions: Floats, strata: np.ndarray, people: np.ndarray
 ) -> AdjustedRatio:
-    """`own` and `other` are the weight with which each row counts towards the two groups.
+    """Return the Mantel-Haenszel risk ratio of two groups, with its interval and p-value.
 
-    On plain counts this is the textbook's ratio, its interval by Greenland and Robins (1985), and
-    the Cochran-Mantel-Haenszel test without a continuity correction.
+    `own` and `other` are each row's weight in the two groups. If a stratum has a of n1 approved in
+    the first group and b of n0 in the second, the ratio is
+
+        sum(a * n0 / (n1 + n0)) / sum(b * n1 / (n1 + n0))
+
+    On plain counts, the interval is that of Greenland and Robins (1985), and the test is the
+    Cochran-Mantel-Haenszel test without a continuity correction. With weights or clusters, both
+    variances are multiplied by a design effect.
     """
 
     def totals(values: Floats) -> Floats:
@@ -86,11 +95,13 @@ def _mantel_haenszel(
     size, yes = n_own + n_other, yes_own + yes_other
     above, below = (yes_own * n_other / size).sum(), (yes_other * n_own / size).sum()
 
-    # The variance of decisions in each stratum, with Bessel's correction for its effective rows.
+    # The variance of the decisions in each stratum, with Bessel's correction for its effective
+    # size.
     both = own + other
     squares = totals(both * (decisions - (yes / size)[strata]) ** 2) / size
     spread = np.nan_to_num(ratio(squares, 1 - totals(both**2) / size**2 - _ROUNDING))
-    # `above - below` is the sum of these times the decisions. One person's rows move as one.
+    # `above - below` is the sum of these coefficients times the decisions. The decisions within one
+    # cluster are taken to be perfectly correlated.
     loads = (own * n_other[strata] - other * n_own[strata]) / size[strata]
     variance = (np.bincount(people, loads * np.sqrt(spread[strata])) ** 2).sum()
     variance_of_counts = (n_own * n_other / size * spread).sum()
@@ -103,5 +114,5 @@ def _mantel_haenszel(
         return AdjustedRatio(0.0 if below else math.nan, p_value=p_value)
     terms = (n_own * n_other * yes - yes_own * yes_other * size) / size**2
     error = math.sqrt(design_effect * max(terms.sum(), 0) / (above * below))
-    estimate, reach = float(above / below), math.exp(min(_Z * error, 700))
-    return AdjustedRatio(estimate, estimate / reach, estimate * reach, p_value)
+    estimate, error_factor = float(above / below), math.exp(min(_Z * error, 700))
+    return AdjustedRatio(estimate, estimate / error_factor, estimate * error_factor, p_value)

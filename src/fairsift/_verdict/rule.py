@@ -1,4 +1,7 @@
-"""The one gap that is tested, the gaps that widened, and the outcome. See docs/verdict.md."""
+"""The verdict's rule: which gap is tested, which gaps widened, and the outcome.
+
+docs/verdict.md states it in full.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,15 +25,20 @@ from fairsift._stats.gaps import ERROR_RATE, p_value
 from fairsift._stats.matched import MatchedDraws, OutOfFoldBaseline, matched_draws
 from fairsift._stats.resampling import FEW_DRAWS
 
-# The standard errors by which a gap in an error rate must be the clearer, to be tested in place of
-# one in approvals. It rests on fewer rows, so it is often the clearest by luck, and then misleads.
-ERROR_HANDICAP = 2.0
+# When the gap to test is chosen, this is subtracted from the z-statistic of a gap in an error rate.
+# Those rest on fewer rows, so they often rank first by chance. In simulation, that cost power and
+# let a reversed gap pass as a gain in 7% of runs. The size of the penalty is a judgement.
+ERROR_GAP_PENALTY = 2.0
 RULE = Rule(ERROR_RATE, TINY_GROUP, LEAST_CHANGE)
 
 
 @dataclass(frozen=True, eq=False)
 class JudgedRows:
-    """`scores` are (model, row), the baseline's second. `gap` was fixed without these rows."""
+    """The rows on which two models are judged, with the models' scores.
+
+    `scores` has shape (model, row), with the baseline second. `gap` is the gap to test, chosen
+    without these rows, and `earlier` has the baseline's scores on other rows.
+    """
 
     problem: Problem
     scores: Floats
@@ -41,9 +49,11 @@ class JudgedRows:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """`tested` has narrowed if it passes at the `level`.
+    """The results of all the tests, from which the outcome follows.
 
-    Under a ratio objective, the gaps that changed beside the ratio decide nothing.
+    `tested` is the main test, and `level` is its significance level. `widened` has the gaps that
+    got significantly worse. Under a ratio objective, `also_narrowed` and `also_widened` have the
+    changes in the gaps, which are reported but do not affect the outcome.
     """
 
     tested: GapTest | None
@@ -58,6 +68,7 @@ class Findings:
 
     @property
     def finding(self) -> Finding:
+        """What the tested gap did, which says why a change did not count as a gain."""
         if self.tested is None or p_value(self.tested.plain_z) > self.level:
             return "unclear"
         if not self.tested.is_material:
@@ -65,6 +76,7 @@ class Findings:
         return "narrowed" if self.narrowed else "blurred"
 
     def outcome(self, accuracy_change: Estimate, tolerance: float) -> Outcome:
+        """Combine the tests of the gaps with the change in accuracy into one of four outcomes."""
         fell = accuracy_change.value < -tolerance
         if self.narrowed:
             holds = accuracy_change.defined and not fell
@@ -75,31 +87,39 @@ class Findings:
 
 
 def fix_gap(training: JudgedRows, rate: float, goal: Goal, n_judged: int) -> FixedGap | None:
-    """The gap that narrowed most clearly, of those that `n_judged` other rows could test."""
+    """Choose, on the training rows, the one gap that the held-out rows will test.
+
+    It is the gap that narrowed most significantly, among the groups that would be large enough to
+    test in `n_judged` rows.
+    """
     problem, size = training.problem, n_judged / training.problem.n_rows
     found = matched_draws(
         problem, training.scores, rate, training.rng, size=size, most_draws=FEW_DRAWS
     )
     counted = [key for key in GROUP_MEASURES if key in goal.measures] or list(GROUP_MEASURES)
-    best = _clearest(list(_choices(found, problem, goal, counted)))
+    best = _most_significant(list(_choices(found, problem, goal, counted)))
     return FixedGap(best.rates.attribute, best.rates.measure, best.high, best.low) if best else None
 
 
 def examine(rows: JudgedRows, rate: float, goal: Goal, alternatives: int = 1) -> Findings:
-    """With both models approving the share `rate`. Each test holds for all `alternatives`."""
+    """Run all the tests, with both models approving the share `rate` of the rows.
+
+    The significance level is divided by the number of `alternatives`. If the gap to test is chosen
+    on these rows, its level is also divided by the number of choices (Bonferroni).
+    """
     problem, level = rows.problem, ERROR_RATE / alternatives
     found = matched_draws(problem, rows.scores, rate, rows.rng, rows.earlier)
     measures = {each.measure for each in found.rates}
     if rows.gap and rows.gap.measure in measures:
         tested, tested_level = _test_of(rows.gap, found, problem), level
     else:
-        # These rows may be unable to measure the error rate that was fixed.
+        # No gap was fixed, or it is in an error rate that these rows cannot measure.
         preferred = (key for key in goal.priority if key in measures)
         choices = list(_choices(found, problem, goal, [next(preferred, APPROVALS.key)]))
-        tested, tested_level = _clearest(choices), level / max(1, len(choices))
+        tested, tested_level = _most_significant(choices), level / max(1, len(choices))
     deciding = _of_objective(found.rates, problem, goal, GROUP_MEASURES)
     beside = [each for each in found.rates if not each.is_ratio and each not in deciding]
-    gains = [narrowing(each, *each.clearest_pair(), found.blurring) for each in beside]
+    gains = [narrowing(each, *each.most_significant_pair(), found.blurring) for each in beside]
     return Findings(
         tested,
         tested_level,
@@ -112,7 +132,7 @@ def examine(rows: JudgedRows, rate: float, goal: Goal, alternatives: int = 1) ->
 def _of_objective(
     found: Sequence[RateDraws], problem: Problem, goal: Goal, measures: Collection[str]
 ) -> list[RateDraws]:
-    """Those of the `measures`, unless the objective is a ratio."""
+    """Select the draws that the objective concerns: the `measures`, or each attribute's ratio."""
     if goal.objective == "gaps":
         return [each for each in found if each.measure in measures]
     ratios = {
@@ -131,29 +151,34 @@ def _focused(problem: Problem) -> Attribute | None:
 def _choices(
     found: MatchedDraws, problem: Problem, goal: Goal, measures: Collection[str]
 ) -> Iterator[GapTest]:
-    """The tests of which one may be fixed."""
+    """Yield the test of each gap that could be chosen as the main one.
+
+    With a focus group, only its gaps against the reference or the most approved group qualify.
+    """
     choices = _of_objective(found.rates, problem, goal, measures)
     if (attribute := _focused(problem)) is None:
-        yield from (narrowing(each, *each.clearest_pair(), found.blurring) for each in choices)
+        yield from (
+            narrowing(each, *each.most_significant_pair(), found.blurring) for each in choices
+        )
         return
     own = [each for each in found.rates if each.attribute == attribute.name]
     pair = [attribute.focus, attribute.reference or _approved_most(own, attribute.focus)]
     for each in choices:
         if each in own and (in_pair := np.isin(each.groups, np.array(pair, object))).sum() == 2:
             rates = each.among(in_pair)
-            yield narrowing(rates, *rates.clearest_pair(), found.blurring)
+            yield narrowing(rates, *rates.most_significant_pair(), found.blurring)
 
 
 def _approved_most(found: Sequence[RateDraws], focus: str | None) -> str | None:
-    """The other group whose lead over the focus group is the clearest."""
+    """Name the group whose lead in approvals over the focus group is the most significant."""
     for rates in found:
         if rates.measure == APPROVALS.key and focus in rates.groups:
-            return rates.clearest_pair(low=focus)[0]
+            return rates.most_significant_pair(low=focus)[0]
     return None
 
 
 def _test_of(gap: FixedGap, found: MatchedDraws, problem: Problem) -> GapTest | None:
-    """None if these rows have too few of either group."""
+    """Test the fixed gap, or return None if either of its groups is tiny in these rows."""
     for each in found.rates:
         in_pair = np.isin(each.groups, [gap.high, gap.low])
         if (each.attribute, each.measure, in_pair.sum()) == (gap.attribute, gap.measure, 2):
@@ -162,23 +187,27 @@ def _test_of(gap: FixedGap, found: MatchedDraws, problem: Problem) -> GapTest | 
     return None
 
 
-def _clearest(tests: Sequence[GapTest]) -> GapTest | None:
-    """Where none has clearly narrowed, the surest gap in approvals is the one worth a report."""
-    handicap = ERROR_HANDICAP * any(not each.rates.is_error for each in tests)
+def _most_significant(tests: Sequence[GapTest]) -> GapTest | None:
+    """Choose the test with the highest z-statistic, after the penalty on error rates.
 
-    def clearness(test: GapTest) -> float:
-        return test.z - handicap * test.rates.is_error
+    If no gap narrowed significantly, the baseline's most significant gap is chosen, preferably one
+    in approvals, so that the verdict has one to report.
+    """
+    penalty = ERROR_GAP_PENALTY * any(not each.rates.is_error for each in tests)
 
-    clear = [t for t in tests if t.is_material and p_value(clearness(t)) <= ERROR_RATE]
-    if clear:
-        return max(clear, key=clearness)
+    def penalised_z(test: GapTest) -> float:
+        return test.z - penalty * test.rates.is_error
+
+    significant = [t for t in tests if t.is_material and p_value(penalised_z(t)) <= ERROR_RATE]
+    if significant:
+        return max(significant, key=penalised_z)
     return max(tests, key=lambda t: (not t.rates.is_error, t.rates.pair_z().max()), default=None)
 
 
 def _widened(
     gaps: Sequence[RateDraws], level: float, focus: GapTest | None = None
 ) -> list[GapTest]:
-    """The clearest test of each gap that widened, with Bonferroni's correction."""
+    """Return the most significant test of each gap that widened, with Bonferroni's correction."""
     tests = [*map(widening, gaps)]
     tests += [loss for each in gaps if not each.is_error for loss in losses_of_smaller_groups(each)]
     tests += [widening(focus.rates)] if focus else []
