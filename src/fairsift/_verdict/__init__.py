@@ -1,1 +1,1 @@
-"""The rule that judges two models, and its words."""
+"""The rule that judges an alternative model against the baseline, and the verdict's text."""

@@ -1,4 +1,4 @@
-"""What to try next. This is the only part of a verdict that names flags."""
+"""The verdict's advice on what to try next. No other part of a verdict names flags."""
 
 from fairsift._documents.figures import Comparisons, Verdict
 from fairsift._measures import TINY_GROUP
@@ -7,7 +7,7 @@ from fairsift._verdict.wording import as_gap, has_shrunk
 
 
 def advice(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> str:
-    """Nothing is advised that the user has already done."""
+    """Return one sentence on what to do next, leaving out what the user has already tried."""
     if known.fall:
         return (
             "Next, check that each outcome is joined to its own row. If it is, train the model "
@@ -51,6 +51,7 @@ def advice(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> 
 
 
 def _untried(known: Circumstances) -> list[str]:
+    """List what a further search could try: excluding a proxy, another lever, more tolerance."""
     optional = [each for each in known.proxies if each.column not in known.required]
     steps = [f"leaving out {each.column!r} (--exclude)" for each in optional[:1]]
     if "influence" not in known.levers:

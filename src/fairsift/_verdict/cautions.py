@@ -1,4 +1,4 @@
-"""Whatever should stop a signature."""
+"""The verdict's cautions: what a reviewer must know before signing off a model."""
 
 from collections.abc import Iterator
 
@@ -18,10 +18,12 @@ from fairsift._verdict.wording import (
     name_of,
 )
 
+# A learner's error message is cut to this many characters.
 _MOST_CAUSE_LETTERS = 160
 
 
 def cautions(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> Iterator[str]:
+    """Yield a sentence or two for each caution that applies."""
     if known.failures:
         yield _failed(known.failures)
     if known.weighted:
@@ -52,6 +54,7 @@ def cautions(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -
 
 
 def _failed(failures: Failures) -> str:
+    """Say how often the learner failed in the search, and quote the first failure."""
     text = f"The learner failed on {failures.failed:,} of {counted(failures.tried, 'alternative')}"
     if failures.are_most:
         text += ", so this search does not show that no better one exists"
@@ -62,6 +65,7 @@ def _failed(failures: Failures) -> str:
 
 
 def _volume_and_bad_rate(verdict: Verdict, comparisons: Comparisons) -> Iterator[str]:
+    """Report a significant change in the overall approval rate, or in the bad rate."""
     volume, bad_rate = comparisons.delivered.approval_rate, comparisons.delivered.bad_rate
     if volume.change.excludes_zero and abs(volume.change.value) > MOST_VOLUME_CHANGE:
         yield (
@@ -76,6 +80,7 @@ def _volume_and_bad_rate(verdict: Verdict, comparisons: Comparisons) -> Iterator
 
 
 def _miscalibrated(comparisons: Comparisons) -> Iterator[str]:
+    """Name the worst of the groups whose calibration got worse, if there are any."""
     worse = [each for each in comparisons.calibration if each.worse]
     if worse:
         first = max(worse, key=lambda each: abs(each.error.selected.value))
@@ -91,13 +96,14 @@ def _miscalibrated(comparisons: Comparisons) -> Iterator[str]:
 def _limits_of_gain(
     gain: FixedGapTest, comparisons: Comparisons, known: Circumstances
 ) -> Iterator[str]:
+    """Report a gain that needs the pooled training rows, or one particular approval rate."""
     if as_gap(gain.figure, gain).change.value >= 0:
         yield (
             f"On the {known.rows} alone, {name_of(gain)} went {from_to(gain.figure)}. The gain "
             "rests on where the training rows show the baseline's groups to stand."
         )
         return
-    # A model that is known by its scores has no cut-off but the requested one.
+    # A model known only by its scores has no cut-off of its own, so the headline's is used.
     own = comparisons.headline if known.refit else comparisons.own_cutoffs
     there = [
         GapChange(measure, table.attribute, table.judged(measure))
@@ -116,7 +122,11 @@ def _limits_of_gain(
 def _undoes(
     gain: FixedGapTest, attribute: str, measure: str, gap: Figure, comparisons: Comparisons
 ) -> bool:
-    """Whether a gap at other cut-offs has lost the gain, or has widened only there."""
+    """Return whether a gap, at the models' own cut-offs, contradicts the tested gain.
+
+    It does if it is the tested gap and has not shrunk there, or if it is another gap that widened
+    significantly there but not at equal approval rates.
+    """
     judged = as_gap(comparisons.control.table(attribute).judged(measure), gain)
     if (attribute, measure) == (gain.attribute, gain.measure):
         return has_shrunk(judged) and not has_shrunk(gap)
@@ -124,7 +134,11 @@ def _undoes(
 
 
 def _linear_disagreements(verdict: Verdict, comparisons: Comparisons) -> list[GapChange]:
-    """The linear estimate's gaps that went against the verdict, or widened without it."""
+    """Return the gaps by the linear estimate that contradict the verdict.
+
+    Such a gap moved against a gain or a loss that the verdict reports, or widened significantly
+    where the verdict reports neither.
+    """
 
     def claimed(findings: tuple[GapChange, ...], attribute: str) -> bool:
         about_approvals = (f for f in findings if is_ratio(f) or f.measure == APPROVALS.key)

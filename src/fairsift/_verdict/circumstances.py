@@ -1,4 +1,4 @@
-"""How a model came about, which its figures do not show."""
+"""Facts about how a model was found, which the verdict needs but the figures do not show."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -9,6 +9,8 @@ from fairsift._errors import quoted
 
 @dataclass(frozen=True)
 class KeptProxy:
+    """A strong proxy that the model still uses, with its AUC for the attribute."""
+
     column: str
     attribute: str
     auc: float
@@ -16,7 +18,7 @@ class KeptProxy:
 
 @dataclass(frozen=True)
 class Failures:
-    """The learner `failed` on some of the alternatives that were `tried`, first for this cause."""
+    """How many of the alternatives `tried` the learner `failed` on, and the first `cause`."""
 
     failed: int
     tried: int
@@ -29,7 +31,7 @@ class Failures:
 
 @dataclass(frozen=True)
 class Fall:
-    """A measure of the alternative's accuracy, which was better on a run's held-out rows."""
+    """A measure of accuracy that is worse on new rows (`now`) than on held-out ones (`then`)."""
 
     name: str
     then: float
@@ -38,14 +40,20 @@ class Fall:
 
 @dataclass(frozen=True)
 class Circumstances:
-    """`levers` are those that a search could vary, if there was one.
+    """What the verdict needs to know about the search and the alternative, beyond the figures.
 
-    `changes` says what sets the alternative apart, in ever fewer words, each fit to follow "The
-    alternative". `influence` has the factors of its columns, and `weighted` names the attributes
-    whose groups were weighted in training. `refit` has the learner with nothing changed, against a
-    model in use that is known only by its scores. If `tied`, no cut-off gives a model its rate.
-    `required` columns may not be left out. The rows of a check came after the run, and a search
-    `has_later_rows` if it held out the latest ones.
+    `rows` is what the text calls the judged rows. `levers` are those that the search could vary, if
+    there was one, and `required` names the columns that it could not drop. `has_later_rows` says
+    that it held out the latest rows.
+
+    `changes` holds descriptions of what the alternative changed, from the longest to the shortest,
+    each of which can follow "The alternative". `sensitive` names the sensitive columns among its
+    inputs, `influence` has its columns' influence factors, and `weighted` names the attributes
+    whose groups set its training weights.
+
+    `refit` compares the learner, refitted with no change, with a model in use that is known only by
+    its scores. `tied` says that tied scores keep a model from its approval rate. `is_check` says
+    that the rows are later than the run, and `fall` records any drop in accuracy on them.
     """
 
     rows: str = "rows"
@@ -69,6 +77,7 @@ class Circumstances:
         return self.failures is not None and self.failures.are_most
 
     def sensitive_sentences(self) -> Iterator[str]:
+        """Yield a warning if the model has a sensitive column among its inputs."""
         if self.sensitive:
             columns = "column" if len(self.sensitive) == 1 else "columns"
             yield (

@@ -1,4 +1,4 @@
-"""Whether a model is less accurate on new rows than it was on a run's held-out rows."""
+"""Testing whether a model is less accurate on new rows than on its run's held-out rows."""
 
 import math
 
@@ -14,7 +14,7 @@ from fairsift._verdict.circumstances import Fall
 
 
 def auc_of_approved(problem: Problem, scores: Floats, decisions: Bools | Floats) -> Estimate:
-    """The AUC among the approved, which is all that a lender's later rows can measure."""
+    """Return the AUC among the approved rows, which may be the only ones with outcomes."""
     if not len(rows := np.flatnonzero(decisions)):
         return UNDEFINED
     approved = problem.take(rows)
@@ -25,10 +25,11 @@ def auc_of_approved(problem: Problem, scores: Floats, decisions: Bools | Floats)
 def fall_of(
     then: Summary, now: Summary, goal: Goal, of_approved: tuple[Estimate, Estimate] | None
 ) -> Fall | None:
-    """The first of AUC and the goal's accuracy that fell reliably, and by more than its tolerance.
+    """Return the first measure that got worse significantly and by more than its tolerance.
 
-    Where outcomes are mostly those of the approved, AUC and G-mean are lower for that reason
-    alone. The AUCs `of_approved` rows, then and now, take their place.
+    AUC is tested first, and then the goal's measure of accuracy. If outcomes are known mostly for
+    approved rows, AUC and G-mean are lower for that reason alone. The caller then gives
+    `of_approved`, the AUC among the approved then and now, which replaces both.
     """
     tolerance = goal.tolerance(then.bad_rate.selected.value)
     for_auc = tolerance if goal.accuracy == "auc" else ACCURACY_TOLERANCE
@@ -47,6 +48,9 @@ def fall_of(
 
 
 def _exceeds(one: Estimate, other: Estimate, least: float) -> bool:
-    """Whether the 95% interval of the difference is above zero (Newcombe's square-and-add)."""
+    """Return whether `one` exceeds `other` significantly, and by more than `least`.
+
+    The 95% interval of the difference is found by Newcombe's square-and-add method.
+    """
     margin = math.hypot(one.value - one.low, other.high - other.value)
     return one.value - other.value > max(least, margin)

@@ -1,4 +1,4 @@
-"""Two models on the same rows: their figures, and one of four outcomes with its words."""
+"""Judging two models on the same rows: their figures, the outcome and the verdict's text."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -31,6 +31,7 @@ from fairsift._verdict.notes import notes_on
 from fairsift._verdict.rule import RULE, Findings, JudgedRows, examine
 from fairsift._verdict.summary import summary, title_of
 
+# The verdict of a run that was interrupted before its held-out rows were scored.
 UNJUDGED = Verdict(
     "no_reliable_change",
     "No reliable change: the run was interrupted before the held-out rows could show one.",
@@ -39,10 +40,10 @@ UNJUDGED = Verdict(
 
 
 class ScoredModel(NamedTuple):
-    """One model's scores and decisions for the judged rows, with its probabilities if it has any.
+    """One model's scores and decisions on the judged rows, and its probabilities if it has any.
 
-    If its cut-off was set to give an approval rate, `own_decisions` are those of the learner's own
-    cut-off. It `is_tied` if tied scores keep it from that rate.
+    If its cut-off was set to give an approval rate, `own_decisions` are those at the learner's
+    default cut-off. `is_tied` says that tied scores keep it from that rate.
     """
 
     scores: Floats
@@ -64,10 +65,12 @@ def judge(
     earlier: OutOfFoldBaseline | None = None,
     alternatives: int = 1,
 ) -> tuple[Comparisons, Verdict]:
-    """Judge the first model against the second, by the rule of docs/verdict.md.
+    """Judge the first model against the second, by the rule in docs/verdict.md.
 
-    A third model is only shown. Without a `gap` that was fixed on other rows, these rows choose
-    one. Tests and intervals hold for as many `alternatives` at once.
+    A third model is reported but not tested. `gap` is the gap to test, chosen on other rows.
+    Without it, one is chosen on these rows, with a correction for the choice. `earlier` has the
+    baseline's scores on other rows, which are pooled into its rates. Tests and intervals have
+    Bonferroni's correction for the number of `alternatives`.
     """
     compared = compare_models(problem, models, goal, neighbours, rng, alternatives)
     rows = JudgedRows(problem, np.array([each.scores for each in models[:2]]), rng, gap, earlier)
@@ -102,7 +105,7 @@ def compare_models(
     rng: np.random.Generator,
     alternatives: int = 1,
 ) -> Comparisons:
-    """The figures of `judge`, with no verdict."""
+    """Compute the figures that `judge` returns, including calibration, without a verdict."""
 
     def stacked(arrays: Sequence[Floats]) -> Floats:
         return np.array(arrays, np.float64)[:, None]
@@ -127,6 +130,7 @@ def compare_models(
 
 
 def _worded(verdict: Verdict, compared: Comparisons, known: Circumstances) -> Verdict:
+    """Add the title, the sentences and the notes to a verdict."""
     verdict = replace(verdict, title=title_of(verdict, compared, known))
     sentences = (
         *(Sentence("sensitive", text) for text in known.sensitive_sentences()),
@@ -143,7 +147,11 @@ def _worded(verdict: Verdict, compared: Comparisons, known: Circumstances) -> Ve
 
 
 def _change(test: GapTest, compared: Comparisons) -> GapChange:
-    """The figure is the attribute's whole gap, unless a group that was left out sets that."""
+    """Convert a test into the change that the verdict reports.
+
+    The figure is the attribute's whole gap, unless that is set by a group which the test did not
+    cover. It is then the gap among the tested groups.
+    """
     rates, table = test.rates, compared.control.table(test.rates.attribute)
     whole, own = table.judged(rates.measure), rates.figure(TAIL / compared.alternatives)
     shown, tested = ([each.baseline.value, each.selected.value] for each in (whole, own))
@@ -154,6 +162,7 @@ def _change(test: GapTest, compared: Comparisons) -> GapChange:
 
 
 def _tested(found: Findings, compared: Comparisons) -> FixedGapTest | None:
+    """Record the main test for the document, or return None if no gap could be tested."""
     if (test := found.tested) is None:
         return None
     rates, change = test.rates, _change(test, compared)

@@ -1,4 +1,4 @@
-"""What a reader of a verdict could otherwise miss."""
+"""The verdict's notes: context that a reader of its summary could otherwise miss."""
 
 from collections.abc import Iterator
 
@@ -9,6 +9,7 @@ from fairsift._verdict.circumstances import Circumstances
 from fairsift._verdict.remaining import remainders
 from fairsift._verdict.wording import MOST_NAMED, as_gap, from_to, widened
 
+# The reader is told if this share of the rows get the same decision. The share is a judgement.
 NEARLY_ALL = 0.98
 ONLY_APPROVED_AUDITED = (
     "Only the approved have outcomes, so these rows cannot measure error rates or G-mean."
@@ -21,6 +22,7 @@ ONLY_APPROVED = (
 
 
 def notes_on(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> Iterator[str]:
+    """Yield each note that applies to the verdict."""
     headline = comparisons.headline
     approved = headline.approval_rate.selected.value
     if max(approved, 1 - approved) >= NEARLY_ALL:
@@ -52,7 +54,10 @@ def notes_on(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -
 
 
 def _other_gaps(verdict: Verdict, headline: Comparison) -> Iterator[str]:
-    """What remains, beyond the one gap that the summary has room for."""
+    """Describe the remaining gaps that the summary has no room for.
+
+    Those are other attributes' gaps, linear estimates, and any wider gaps in error rates.
+    """
     for place, each in enumerate(remainders(headline, verdict.objective)[:MOST_NAMED]):
         table, parts = each.table, each.wordings()[:1] if place else []
         if table.linear and table.linear.gap.selected.defined:
@@ -70,6 +75,7 @@ def _other_gaps(verdict: Verdict, headline: Comparison) -> Iterator[str]:
 
 
 def _refit(refit: Comparisons, accuracy: Accuracy) -> Iterator[str]:
+    """Say how much of the change comes from refitting the learner, and not from the search."""
     if summary := refit.summary:
         figure = summary.bad_rate if accuracy == "bad-rate" else refit.accuracy(accuracy)
         also = f" and {ACCURACIES[accuracy].title} {from_to(figure)}" * figure.change.defined
@@ -82,7 +88,7 @@ def _refit(refit: Comparisons, accuracy: Accuracy) -> Iterator[str]:
 
 
 def _who(table: GroupTable, gained: bool) -> Iterator[str]:
-    """The groups whose approval rate reliably changed, the largest change first."""
+    """Name the groups whose approval rate changed significantly, the largest change first."""
     large = [group for group in table.groups if not group.small]
     large.sort(key=lambda group: -abs(group.selection_rate.change.value))
     rates = {g.group: g.selection_rate for g in large if g.selection_rate.change.excludes_zero}
@@ -103,6 +109,7 @@ def _who(table: GroupTable, gained: bool) -> Iterator[str]:
 
 
 def _untested(headline: Comparison, rows: str) -> Iterator[str]:
+    """Say where groups were too small to be tested."""
     if not any(table.judged_groups for table in headline.attributes):
         yield f"No two groups have {TINY_GROUP} {rows} each, so no gap could be tested."
     elif partly := [repr(t.attribute) for t in headline.tables if t.has_untested_rates]:
@@ -115,6 +122,7 @@ def _untested(headline: Comparison, rows: str) -> Iterator[str]:
 def basis_notes(
     comparison: Comparison, rows: int, without_outcome: int, noun: str
 ) -> Iterator[str]:
+    """Say what the figures rest on, if some rows have no outcome or groups are estimated."""
     if without_outcome and not comparison.scores["gmean"].selected.defined:
         yield (
             f"Approval rates, impact ratios and shortfalls stand on all {rows:,} {noun}, of which "

@@ -9,7 +9,10 @@ from fairsift._measures import APPROVALS, TINY_GROUP
 
 @dataclass(frozen=True)
 class Remainder:
-    """`high` is the group that is approved most, or the reference if the user named one."""
+    """The gap in approval rates that remains between two groups of an attribute.
+
+    `high` is the group that is approved most, or the reference if the user named one.
+    """
 
     table: GroupTable
     low: GroupFigures
@@ -23,7 +26,7 @@ class Remainder:
         return self.low.small or self.high.small
 
     def wordings(self) -> list[str]:
-        """Clauses, in ever fewer words."""
+        """Return clauses that describe the gap, from the longest to the shortest."""
         high, gap = repr(self.high.group), self.gap
         if self.is_to_reference:
             high = f"the reference {high}"
@@ -45,7 +48,10 @@ class Remainder:
 
 
 def remainders(comparison: Comparison, objective: Objective) -> list[Remainder]:
-    """The least even first, by the objective. Those that rest on a tiny group come last."""
+    """Return each attribute's remaining gap, the worst by the objective first.
+
+    Those that involve a tiny group come last.
+    """
 
     def concern(each: Remainder) -> tuple[bool, float]:
         by_ratio = objective != "gaps" and each.ratio.defined
@@ -56,9 +62,10 @@ def remainders(comparison: Comparison, objective: Objective) -> list[Remainder]:
 
 
 def remainder_of(table: GroupTable) -> Remainder:
-    """Its two groups are those whose rates are most surely the lowest and the highest.
+    """Choose the two groups by which to report an attribute's remaining gap.
 
-    A small group's rate is often extreme by chance, so the ends of the intervals decide.
+    A small group's rate is often extreme by chance, so the intervals decide. The high group has the
+    highest lower bound, unless there is a reference, and the low group has the lowest upper bound.
     """
     groups = [group for group in table.groups if group.selection_rate.selected.defined]
     large = [group for group in groups if not group.small]
@@ -89,7 +96,7 @@ def _rate(group: GroupFigures) -> float:
 
 
 def _difference(high: Estimate, low: Estimate) -> Estimate:
-    """Newcombe's square-and-add interval for two independent rates."""
+    """Return high - low, with Newcombe's square-and-add interval for independent rates."""
     value = high.value - low.value
     below = math.hypot(high.value - high.low, low.high - low.value)
     above = math.hypot(high.high - high.value, low.value - low.low)

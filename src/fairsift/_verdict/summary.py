@@ -1,4 +1,4 @@
-"""What a change did, what it was, what it cost and what remains, in few words."""
+"""The verdict's summary: the outcome, what changed, what it cost and what gap remains."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,9 @@ from fairsift._verdict.circumstances import Circumstances, Fall
 from fairsift._verdict.remaining import remainders
 from fairsift._verdict.wording import as_gap, counted, from_to, is_ratio, name_of, widened
 
+# The summary is shortened towards this many words, so that it can be read at a glance.
 MOST_WORDS = 80
+# For each finding, the clause that says why the change does not count as a gain.
 _SHORTFALLS: dict[Finding | None, str] = {
     "narrowed": "",
     "too_small": ", a change that is reliable but too small to count",
@@ -26,7 +28,7 @@ _SHORTFALLS: dict[Finding | None, str] = {
 
 
 def title_of(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> str:
-    """A headline for a verdict whose outcome's own name would deny what the page shows."""
+    """Return a headline to replace the outcome's name where that would mislead, or else ""."""
     if known.fall:
         return "Accuracy fell"
     is_unknown = not comparisons.accuracy(verdict.accuracy).change.defined
@@ -46,7 +48,11 @@ def title_of(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -
 
 
 def summary(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> list[Sentence]:
-    """Each sentence has wordings, the fullest first. The longest gives way until all fit."""
+    """Write the summary's sentences, in at most MOST_WORDS words if possible.
+
+    Each sentence has several wordings, the fullest first. The longest sentence takes its next
+    wording until the total fits.
+    """
     wordings: dict[SentenceKind, list[str]] = {
         "alarm": [f"{verdict.headline}: {_fall(known.fall)}."] if known.fall else [],
         "outcome": [
@@ -59,7 +65,7 @@ def summary(verdict: Verdict, comparisons: Comparisons, known: Circumstances) ->
     }
     wordings = {kind: texts for kind, texts in wordings.items() if texts}
     while sum(_words(texts[0]) for texts in wordings.values()) > MOST_WORDS:
-        # What widened matters more than the names of the columns, so it gives way last.
+        # The outcome is shortened last, since the gaps that widened matter more than column names.
         open_to_cuts = [kind for kind, texts in wordings.items() if len(texts) > 1]
         if not open_to_cuts:
             break
@@ -73,6 +79,7 @@ def _words(text: str) -> int:
 
 
 def _outcome(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> list[str]:
+    """Return the wordings of the clause that says what the tests found."""
     if known.unchanged and known.mostly_failed:
         return ["the learner failed on most alternatives, so the search kept the model as it was"]
     if known.unchanged:
@@ -91,10 +98,12 @@ def _fall(fall: Fall) -> str:
 
 
 def _has_moved(test: FixedGapTest) -> bool:
+    """Return whether the tested gap fell significantly, whether or not that counts as a gain."""
     return test.finding != "unclear" or as_gap(test.figure, test).change.high < 0
 
 
 def _tested(test: FixedGapTest) -> str:
+    """Return a clause that says what the tested gap did."""
     better, to_better = ("rose", "rise") if is_ratio(test) else ("narrowed", "narrow")
     if not _has_moved(test):
         return f"{name_of(test)} did not reliably {to_better} ({from_to(test.figure)})"
@@ -114,6 +123,7 @@ def _widened(losses: Sequence[GapChange]) -> list[str]:
 
 
 def _cost(verdict: Verdict, comparisons: Comparisons) -> list[str]:
+    """Return the wordings of the sentence on accuracy, and on any error gaps that also widened."""
     change, tolerance = comparisons.accuracy(verdict.accuracy).change, verdict.accuracy_tolerance
     name, sign = f"Accuracy ({ACCURACIES[verdict.accuracy].title})", 1
     if verdict.accuracy == "bad-rate":
@@ -130,6 +140,7 @@ def _cost(verdict: Verdict, comparisons: Comparisons) -> list[str]:
 
 
 def _remaining(verdict: Verdict, comparisons: Comparisons) -> list[str]:
+    """Return the wordings of the sentence on the worst gap that remains."""
     found = remainders(comparisons.headline, verdict.objective)
     if not found:
         return ["These rows do not have two groups, so the gap that remains is unknown."]

@@ -1,9 +1,10 @@
-"""Gaps and figures as the phrases of a verdict."""
+"""Phrases for gaps and figures, which the parts of a verdict share."""
 
 from fairsift._documents.figures import Figure, FixedGap, FixedGapTest, GapChange
 from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO, REFERENCE_RATIO
 from fairsift._stats.gap_tests import LEAST_CHANGE
 
+# A sentence names about this many groups, columns or attributes at most.
 MOST_NAMED = 3
 _RATIOS = {
     IMPACT_RATIO: "the lowest adverse impact ratio",
@@ -16,7 +17,7 @@ def from_to(figure: Figure) -> str:
 
 
 def name_of(gap: FixedGapTest | GapChange) -> str:
-    """Such as "the gap in approval rate for 'sex'"."""
+    """Name a gap in words, such as "the gap in approval rate for 'sex'"."""
     name = _RATIOS.get(gap.measure) or f"the gap in {GROUP_MEASURES[gap.measure].rate_name}"
     if len(gap.among) == 2:
         name = "the ratio of approval rates" if is_ratio(gap) else name
@@ -31,16 +32,21 @@ def is_ratio(gap: FixedGap | GapChange) -> bool:
 
 
 def as_gap(figure: Figure, gap: FixedGap | GapChange) -> Figure:
-    """So that smaller is better, for a ratio too."""
+    """Orient a figure so that smaller is better: a ratio becomes 1 - ratio."""
     return figure.complement() if is_ratio(gap) else figure
 
 
 def has_shrunk(gap: Figure) -> bool:
+    """Return whether the gap's estimate fell by at least LEAST_CHANGE of the baseline's."""
     return gap.selected.value <= (1 - LEAST_CHANGE) * gap.baseline.value
 
 
 def widened(loss: GapChange) -> str:
-    """The figures are left out where they disagree with the test, which saw more rows."""
+    """Return a clause that says that a gap widened, or that a ratio fell.
+
+    The figures are left out if they moved the other way, which can happen when the test also used
+    the training rows.
+    """
     clause = f"{name_of(loss)} {'fell' if is_ratio(loss) else 'widened'}"
     return f"{clause} {from_to(loss.gap)}" if as_gap(loss.gap, loss).change.value > 0 else clause
 
