@@ -1,1 +1,1 @@
-"""The five measures."""
+"""Point estimates of accuracy and fairness, and the rules that turn scores into decisions."""

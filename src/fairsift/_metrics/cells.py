@@ -1,4 +1,4 @@
-"""Totals by group and outcome. Only this knows that a row may be shared between groups."""
+"""Totals by group and outcome, in which a row may be shared between groups by probability."""
 
 from collections.abc import Callable
 
@@ -9,10 +9,11 @@ from fairsift._data.problem import Attribute, Problem
 
 
 class Cells:
-    """A problem's rows in a grid of (group, kind).
+    """A contingency table of a problem's rows, with shape (group, kind).
 
-    Group 0 holds the rows of unknown group, which are all rows if there is no attribute. The kinds
-    are those of `Problem.kinds`, or a single one if the cells are not `by_outcome`.
+    Group 0 holds the rows of unknown group, or all rows if there is no attribute. The kinds are the
+    outcomes of `Problem.kinds`, or a single kind if `by_outcome` is false. If groups are estimated,
+    a row counts towards each in proportion to its probability.
     """
 
     def __init__(
@@ -30,18 +31,21 @@ class Cells:
             self._width *= n_groups + 1
 
     def sums(self, values: Floats | None = None) -> Floats:
-        """As (group, kind). Without values, the rows are counted."""
+        """Sum the values in each cell, as (group, kind). Without values, count the rows."""
         return self._by_group(values, lambda each: np.bincount(self._places, each, self._width))
 
     def by_block(self, values: Floats, blocks: Ints, n_blocks: int) -> Floats:
-        """As (block, group, kind)."""
+        """Sum the values in each cell of each block of rows, as (block, group, kind)."""
         places, size = blocks * self._width + self._places, n_blocks * self._width
         return self._by_group(
             values, lambda each: np.bincount(places, each, size).reshape(n_blocks, self._width)
         )
 
     def squares(self, values: Floats, people: Ints) -> Floats:
-        """The sum of the squares of each person's total, as (group, kind)."""
+        """Sum the squares of each person's total in each cell, as (group, kind).
+
+        For weights, this is the denominator of Kish's effective sample size.
+        """
         units, unit = np.unique(people * self._width + self._places, return_inverse=True)
         places = units % self._width
         return self._by_group(
@@ -51,6 +55,7 @@ class Cells:
     def _by_group(
         self, values: Floats | None, total: Callable[[Floats | None], np.ndarray]
     ) -> Floats:
+        """Apply `total` to the values once, or once for each group if groups are estimated."""
         if self._shares is None:
             totals = total(values)
             return totals.astype(np.float64, copy=False).reshape(*totals.shape[:-1], *self.shape)

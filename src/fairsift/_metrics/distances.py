@@ -1,4 +1,4 @@
-"""Squared distances between rows as if categories were one-hot, without making any dummies."""
+"""Squared Euclidean distances between rows, as if categories were one-hot encoded."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,16 +9,21 @@ import numpy as np
 from fairsift._arrays import Floats, Ints
 from fairsift._io.table.columns import Table
 
-# Two rows of different levels differ in two dummies.
+# Rows of different levels differ in two dummies, which adds 2 to their squared distance.
 MISMATCH = 2.0
-# Beyond this, sums of squares could overflow.
+# Values are clipped to this size, so that sums of their squares cannot overflow.
 LARGEST = 1e100
+# Exact distances are computed in batches of this many differences, which take 8 MB.
 BATCH_CELLS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
 class Coordinates:
-    """`numbers` has a row per point, measured in `units`; `codes` has a row per category column."""
+    """A table's rows as points, with numeric and categorical coordinates.
+
+    `numbers` has shape (point, column), and differences in each column are divided by its entry in
+    `units`. `codes` has an array for each categorical column.
+    """
 
     numbers: Floats
     units: Floats
@@ -27,8 +32,8 @@ class Coordinates:
     def take(self, rows: Ints) -> Self:
         return replace(self, numbers=self.numbers[rows], codes=tuple(c[rows] for c in self.codes))
 
-    def twins(self) -> Ints:
-        """A label for each point, equal for points that are equal in every column."""
+    def duplicate_labels(self) -> Ints:
+        """Label the points so that duplicates, and only they, share a label."""
         labels = np.zeros(len(self.numbers), dtype=np.intp)
         for values in (*self.numbers.T, *self.codes):
             levels, codes = np.unique(values, return_inverse=True)
@@ -38,7 +43,7 @@ class Coordinates:
         return labels
 
     def exact(self, first: Ints, second: Ints) -> Floats:
-        """The distance within each pair, by arithmetic that is the same on every machine."""
+        """Return each pair's squared distance, computed the same way on every machine."""
         distances = np.empty(len(first))
         batch = max(1, BATCH_CELLS // max(1, len(self.units)))
         for start in range(0, len(first), batch):
@@ -48,7 +53,10 @@ class Coordinates:
         return distances + MISMATCH * sum(c[first] != c[second] for c in self.codes)
 
     def rough(self, queries: Ints) -> Floats:
-        """From each query to every point: fast, but rounded in a way that varies by machine."""
+        """Return the squared distance from each query to every point, by one matrix product.
+
+        This is fast, but its rounding error depends on the machine's BLAS.
+        """
         terms = self._expanded
         asked = terms[:, queries].T
         distances = np.column_stack([-2 * asked[:, :-2], asked[:, -1], asked[:, -2]]) @ terms
@@ -61,13 +69,19 @@ class Coordinates:
         return distances
 
     def rounding(self, queries: Ints, distances: Floats) -> Floats:
-        """More than twice what `rough` and `exact` can differ by, up to these distances."""
+        """Return a bound on twice the difference between `rough` and `exact`.
+
+        It holds for points within these `distances` of the queries.
+        """
         relative = 64 * (len(self.units) + 4) * np.finfo(np.float64).eps
         return relative * (self._expanded[-2, queries] + np.abs(distances))
 
     @cached_property
     def _expanded(self) -> Floats:
-        """Coordinates, squared length and 1, so that one product gives |a|² - 2ab + |b|²."""
+        """The centred coordinates, their squared length and 1, as (term, point).
+
+        One matrix product of these gives |a|² - 2ab + |b|².
+        """
         terms = np.ones((len(self.units) + 2, len(self.numbers)))
         for coordinate, values, unit in zip(terms, self.numbers.T, self.units, strict=False):
             coordinate[:] = (values - np.median(values)) / unit
@@ -76,7 +90,11 @@ class Coordinates:
 
 
 def points_from(features: Table, scale: bool) -> Coordinates:
-    """A missing category is a level. A missing number is the median, and a level of its own."""
+    """Convert a table's rows to points, standardising the numbers if `scale` is true.
+
+    A missing category is a level of its own. A missing number is imputed with the median, and is
+    also marked by a categorical indicator.
+    """
     numbers, units, categories = [], [], []
     for column in features.columns:
         if column.is_categorical:
@@ -98,7 +116,11 @@ def points_from(features: Table, scale: bool) -> Coordinates:
 
 
 def _telling_codes(values: Ints) -> Ints | None:
-    """Narrow codes, or None for a column that adds the same distance to every pair of rows."""
+    """Recode the values in the smallest integer type.
+
+    Returns None if they are all equal or all different, since the column then adds the same
+    distance to every pair of rows.
+    """
     levels, codes = np.unique(values, return_inverse=True)
     if not 1 < len(levels) < len(values):
         return None

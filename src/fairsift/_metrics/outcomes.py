@@ -1,20 +1,20 @@
-"""Whether a row's outcome is known only if it was approved, as in a lender's file."""
+"""Detecting selective labels: outcomes known only for approved rows, as in a lender's file."""
 
 import numpy as np
 
 from fairsift._arrays import Floats, ratio
 from fairsift._data.problem import Problem
 
-# Below these values of `relative_coverage`, outcomes are mostly those of the approved, or only
-# theirs. A few refusals are always overridden, and those rows are no sample of the refused.
+# Below these values of `relative_coverage`, outcomes count as known mostly, or only, for approved
+# rows. Both are judgements. The second is above zero because a few refusals are always overridden,
+# and those rows do not represent the refused.
 MOSTLY_APPROVED, ONLY_APPROVED = 0.5, 0.1
 
 
 def relative_coverage(problem: Problem, decisions: Floats) -> float:
-    """The share of the refused who have an outcome, over that share of the approved.
+    """Return P(outcome known | refused) / P(outcome known | approved), capped at 1.
 
-    `decisions` end in an axis of rows. The model for which this is lowest counts, and it is at
-    most 1.
+    The last axis of `decisions` is the rows. With several models, the lowest value is returned.
     """
     if problem.labelled is None:
         return 1.0
@@ -26,5 +26,5 @@ def relative_coverage(problem: Problem, decisions: Floats) -> float:
 
 
 def lacks_refused_outcomes(problem: Problem, decisions: Floats) -> bool:
-    """Whether these rows cannot measure G-mean or an error rate, which need the refused too."""
+    """Return whether too few refused rows have an outcome to measure G-mean or error rates."""
     return relative_coverage(problem, decisions) < ONLY_APPROVED

@@ -1,4 +1,4 @@
-"""Each group's rates, and the gaps between them. Arrays end in an axis of groups."""
+"""Each group's rates, and the gaps between them. The last axis of a rates array is the group."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -12,7 +12,10 @@ from fairsift._metrics.cells import Cells
 
 
 def by_measure(cells: Floats) -> dict[str, Floats]:
-    """From totals as `Cells` gives them, the known groups' totals behind each measure's rate."""
+    """Reduce totals from `Cells` to each known group's total for each measure.
+
+    The approval rate uses all of a group's rows, and an error rate uses those with one outcome.
+    """
     known = cells[..., 1:, :]
     return {
         key: known.sum(axis=-1) if measure.outcome is None else known[..., measure.outcome]
@@ -21,7 +24,7 @@ def by_measure(cells: Floats) -> dict[str, Floats]:
 
 
 def group_rates(approved: Mapping[str, Floats], whole: Mapping[str, Floats]) -> dict[str, Floats]:
-    """From the totals of `by_measure`. A rate is NaN where a group has no rows for it."""
+    """Return each measure's rates from the totals of `by_measure`, with NaN for an empty group."""
     rates = {}
     for key, measure in GROUP_MEASURES.items():
         share = ratio(approved[key], whole[key]).clip(0, 1)
@@ -30,14 +33,14 @@ def group_rates(approved: Mapping[str, Floats], whole: Mapping[str, Floats]) -> 
 
 
 def gap(rates: Floats) -> Floats:
-    """The largest defined rate less the smallest, or NaN where fewer than two are defined."""
+    """Return the highest rate less the lowest, or NaN where fewer than two are defined."""
     highest = np.fmax.reduce(rates, axis=-1, initial=-np.inf)
     lowest = np.fmin.reduce(rates, axis=-1, initial=np.inf)
     return np.where((~np.isnan(rates)).sum(axis=-1) > 1, highest - lowest, np.nan)
 
 
 def lowest_ratio(rates: Floats, reference: Floats | None = None) -> Floats:
-    """The smallest defined rate over the largest, or over the `reference` rate, but at most 1."""
+    """Return the lowest rate over the highest, or over the `reference` rate, capped at 1."""
     highest = np.fmax.reduce(rates, axis=-1, initial=0)
     if reference is None:
         return 1 - ratio(gap(rates), np.asarray(highest))
@@ -45,6 +48,7 @@ def lowest_ratio(rates: Floats, reference: Floats | None = None) -> Floats:
 
 
 def check_references(attributes: Sequence[Attribute]) -> None:
+    """Raise unless an attribute has the reference group that `reference-ratio` needs."""
     if all(attribute.reference is None for attribute in attributes):
         raise InputError(
             "The objective reference-ratio sets each group against a reference group. Name one "
@@ -53,12 +57,15 @@ def check_references(attributes: Sequence[Attribute]) -> None:
 
 
 def is_large(rows: Floats, weight: Floats) -> Bools:
-    """The one rule for tiny groups: whether each rate rests on enough rows to count."""
+    """Return which groups are not tiny: they have at least TINY_GROUP rows, and some weight."""
     return (np.round(rows) >= TINY_GROUP) & (weight > 0)
 
 
 def counted(rows: Floats, weight: Floats) -> Bools:
-    """The groups that set a gap: the large ones, or all with a rate if fewer than two are large."""
+    """Return which groups count towards a gap.
+
+    They are the large ones or, if fewer than two are large, all that have a rate.
+    """
     large = is_large(rows, weight)
     return large if large.sum() > 1 else weight > 0
 
@@ -68,9 +75,9 @@ def weighted(values: Floats, weights: Floats | None) -> Floats:
 
 
 class GroupRates:
-    """One attribute's rates for any decisions. What no decision changes is worked out once.
+    """Computes one attribute's group rates for any decisions, reusing the denominators.
 
-    `rows` and `whole` hold the count and the weight behind each measure's rate, by group.
+    `rows` and `whole` map each measure to the count and the weight in each group's denominator.
     """
 
     def __init__(self, problem: Problem, attribute: Attribute) -> None:
@@ -81,21 +88,24 @@ class GroupRates:
         self.counted = {key: counted(self.rows[key], self.whole[key]) for key in GROUP_MEASURES}
 
     def of(self, decisions: Bools | Floats) -> dict[str, Floats]:
-        """By measure. A decision between 0 and 1 approves that share of its row."""
+        """Return each measure's rates. A decision between 0 and 1 is a partial approval."""
         approved = weighted(np.asarray(decisions, np.float64), self._weights)
         return group_rates(by_measure(self._cells.sums(approved)), self.whole)
 
     def without_tiny(self, decisions: Bools | Floats) -> dict[str, Floats]:
-        """Those of the groups that set a headline gap, and NaN for the others."""
+        """Return each measure's rates, with NaN for groups that do not count in its gap."""
         rates, counted = self.of(decisions), self.counted_for(decisions)
         return {key: np.where(counted[key], rates[key], np.nan) for key in rates}
 
     def counted_for(self, decisions: Bools | Floats) -> dict[str, Bools]:
-        """The groups that set each gap."""
+        """Return, for each measure, which groups count towards its gap."""
         return self.counted
 
     def lowest_impact_ratio(self, decisions: Bools | Floats, to_reference: bool = False) -> float:
-        """To the highest group or, if it is asked for and there is one, to the reference."""
+        """Return the lowest counted group's approval rate over the highest's.
+
+        With `to_reference`, it is over the reference group's rate, if the user chose one.
+        """
         rates = self.without_tiny(decisions)[APPROVALS.key]
         if to_reference and (reference := self.reference) is not None:
             return float(lowest_ratio(rates, self.of(decisions)[APPROVALS.key][reference]))
@@ -103,11 +113,12 @@ class GroupRates:
 
     @property
     def reference(self) -> int | None:
-        """The place of the group that the user chose to set the others against."""
+        """The position of the reference group, if the user chose one."""
         groups, name = self.attribute.groups, self.attribute.reference
         return groups.index(name) if name in groups else None
 
     def notices(self) -> Iterator[Notice]:
+        """Warn of each rate that is undefined for a group, because its denominator is empty."""
         name, groups = self.attribute.name, self.attribute.groups
         weight = "" if self._weights is None else " and a weight above zero"
         for key, measure in GROUP_MEASURES.items():
@@ -130,7 +141,10 @@ class GroupRates:
 
 
 class FocusRates(GroupRates):
-    """Those of the focus group and of the reference, or else of the other group approved most."""
+    """Group rates whose gaps are between the focus group and one other.
+
+    The other is the reference group or, without one, the counted group that is approved most.
+    """
 
     def __init__(self, problem: Problem, attribute: Attribute) -> None:
         super().__init__(problem, attribute)
@@ -145,6 +159,6 @@ class FocusRates(GroupRates):
 
 
 def searched_rates(problem: Problem) -> list[GroupRates]:
-    """What a search narrows: any focus group's gap, and then each attribute's."""
+    """Return the rates whose gaps a search narrows: any focus group's, then each attribute's."""
     focused = [FocusRates(problem, each) for each in problem.attributes if each.focus is not None]
     return [*focused, *(GroupRates(problem, each) for each in problem.attributes)]
