@@ -1,1 +1,1 @@
-"""The documents that jobs give and store. Their keys are public."""
+"""The typed documents that jobs return and store. Their field names are public JSON keys."""

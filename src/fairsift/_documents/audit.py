@@ -1,4 +1,4 @@
-"""The documents of the jobs that look at a table as it is: `inspect`, `audit` and `compare`."""
+"""The documents of `inspect`, `audit` and `compare`, the jobs that run no search."""
 
 import math
 from collections.abc import Sequence
@@ -9,19 +9,25 @@ from fairsift._documents.figures import Comparisons, Estimate, Number, Verdict
 from fairsift._documents.selection import ColumnFacts, Detectable
 from fairsift._errors import Notice
 
+# The conventional significance level of an audit's tests.
 ALPHA = 0.05
-# A convention, and no verdict.
+# The four-fifths rule's threshold for an adverse impact ratio. It is shown as a convention, and
+# decides no verdict.
 FOUR_FIFTHS = 0.8
 _BEST_FIRST = ("improved", "trade_off", "no_reliable_change", "worse")
 
 
 def is_below_the_line(ratio: float) -> bool:
+    """Return whether a ratio is below four fifths, ignoring floating-point error."""
     return round(ratio, 9) < FOUR_FIFTHS
 
 
 @dataclass(frozen=True)
 class Inspection:
-    """`detectable` is for the share of rows that `select` holds out by default."""
+    """The result of `inspect`: a table's columns, how it was read, and warnings about it.
+
+    `detectable` is computed for the share of the rows that `select` holds out by default.
+    """
 
     FORMAT: ClassVar[int] = 1
 
@@ -35,13 +41,18 @@ class Inspection:
 
 @dataclass(frozen=True)
 class Interval:
+    """The ends of a 95% confidence interval."""
+
     low: Number
     high: Number
 
 
 @dataclass(frozen=True)
 class ReviewOrigin:
-    """What was asked of `audit` or `compare`. `decisions` and `filter` are sentences."""
+    """The provenance of a review of scores: its data, settings, command and versions.
+
+    `decisions` and `filter` are sentences that say how rows were approved and chosen.
+    """
 
     data: str | None
     date: str
@@ -57,7 +68,7 @@ class ReviewOrigin:
 
 @dataclass(frozen=True)
 class AdjustedRatio:
-    """A group's approval rate over the reference's, within strata, by Mantel and Haenszel."""
+    """The Mantel-Haenszel ratio of a group's approval rate to the reference's, within strata."""
 
     ratio: Number = math.nan
     low: Number = math.nan
@@ -67,9 +78,11 @@ class AdjustedRatio:
 
 @dataclass(frozen=True)
 class AuditedGroup:
-    """The fields of `GroupFigures` as plain values, with `intervals` under the same names.
+    """One group's figures in an audit, with its test against the reference group.
 
-    `approved` counts rows, whatever their weight. The test is against the reference group.
+    The figures are those of `GroupFigures` as plain values, and `intervals` has their intervals
+    under the same names. `approved` is an unweighted count. `within` is present if the audit has
+    strata.
     """
 
     attribute: str
@@ -115,9 +128,11 @@ class AuditedGroup:
 
 @dataclass(frozen=True)
 class AuditedAttribute:
-    """`gaps` leave tiny groups out. The adjusted p-values allow for as many `comparisons`.
+    """An attribute's summary in an audit: its reference group and its gaps.
 
-    Groups that are known only as probabilities have a `linear_gap` in approval rates.
+    `gaps` leave out tiny groups. `comparisons` is the number of tests in the Bonferroni correction.
+    `linear_gap` is the gap in approval rates by the linear estimate, if the groups are known only
+    as probabilities.
     """
 
     name: str
@@ -131,14 +146,21 @@ class AuditedAttribute:
     linear_gap: Estimate | None = None
 
     def concern(self, groups: Sequence[AuditedGroup]) -> tuple[bool, bool, float]:
-        """Sorts a difference beyond chance first, then the lowest ratio. Intersections follow."""
+        """Return a sort key that puts the most worrying attribute first.
+
+        Intersections come last. Otherwise, significant differences come first, and then the lowest
+        impact ratios.
+        """
         ratios = [g.impact_ratio for g in groups if not g.small and g.impact_ratio < 1]
         return self.intersection, not any(g.is_significant for g in groups), min(ratios, default=1)
 
 
 @dataclass(frozen=True)
 class StratumGroup:
-    """`impact_ratio` is over the stratum's highest rate, chosen as it is for all rows."""
+    """One group's figures within one stratum.
+
+    `impact_ratio` is over the stratum's highest rate, with tiny groups treated as they are overall.
+    """
 
     attribute: str
     group: str
@@ -152,6 +174,8 @@ class StratumGroup:
 
 @dataclass(frozen=True)
 class Stratum:
+    """One stratum of an audit, with the groups that occur in it."""
+
     stratum: str
     rows: int
     groups: tuple[StratumGroup, ...]
@@ -162,9 +186,10 @@ class Stratum:
 
 @dataclass(frozen=True)
 class AuditDocument:
-    """`text` is the `findings` joined. Without `has_scores`, a row's score is its decision.
+    """The result of `audit`: each group's figures and tests for one set of decisions.
 
-    `within` names the columns whose values make the `strata`.
+    `text` is the `findings` joined. If `has_scores` is false, each row's decision serves as its
+    score. `within` names the columns whose values define the `strata`.
     """
 
     FORMAT: ClassVar[int] = 1
@@ -202,7 +227,10 @@ class AuditDocument:
 
 @dataclass(frozen=True)
 class ComparedAlternative:
-    """As in the document of `select`, the alternative is `selected` and the other `baseline`."""
+    """One alternative's verdict and figures against the model in use.
+
+    As in the document of `select`, the alternative is called `selected` and the other `baseline`.
+    """
 
     alternative: str
     verdict: Verdict
@@ -212,7 +240,11 @@ class ComparedAlternative:
 
 @dataclass(frozen=True)
 class ComparisonDocument:
-    """`similarity_columns` are those by which consistency finds similar rows."""
+    """The result of `compare`: a verdict on each alternative against the model in use.
+
+    `similarity_columns` are those on which consistency finds neighbours. `as_stored` holds the
+    original JSON of a document that was read from an older format.
+    """
 
     FORMAT: ClassVar[int] = 2
 
@@ -230,5 +262,5 @@ class ComparisonDocument:
 
     @property
     def best_first(self) -> list[ComparedAlternative]:
-        """By verdict, and otherwise in the order in which they were named."""
+        """The alternatives sorted by outcome, and otherwise in the order given."""
         return sorted(self.comparisons, key=lambda each: _BEST_FIRST.index(each.verdict.outcome))

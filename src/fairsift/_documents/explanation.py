@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from fairsift._documents.figures import Number, Objective
 from fairsift._measures import IMPACT_RATIO, REFERENCE_RATIO
 
-# The key of the ratio that an objective is about, which is also its name in a `Summary`.
+# The key of the ratio that each ratio objective raises. It is also a field of `Summary`.
 RATIO_OF: dict[Objective, str] = {"impact-ratio": IMPACT_RATIO, "reference-ratio": REFERENCE_RATIO}
 
 
 @dataclass(frozen=True)
 class Driver:
-    """A column's part of its attribute's `ScoreGap`. It is 0 in a model that lacks the column."""
+    """A column's contribution to an attribute's `ScoreGap`, which is 0 if a model lacks it."""
 
     attribute: str
     column: str
@@ -21,11 +21,12 @@ class Driver:
 
 @dataclass(frozen=True)
 class ScoreGap:
-    """The mean score of the held-out rows of `high` less that of `low`, on the models' `scale`.
+    """The mean held-out score of the group `high` less that of `low`, on the models' `scale`.
 
-    The drivers add up to it. They are Shapley values if `exact`, or else a seeded estimate of them,
-    and were worked out for this many `rows`. If those are a sample, `error` is the largest standard
-    error of a driver. A model that is known by its scores has no figure here, and no drivers.
+    The drivers add up to it. They come from Shapley values if `exact`, or else from a seeded
+    estimate of them, computed on this many `rows`. If those rows are a sample, `error` is the
+    largest standard error of a driver. A model that is known only by its scores has no figure here,
+    and no drivers.
     """
 
     attribute: str
@@ -41,7 +42,11 @@ class ScoreGap:
 
 @dataclass(frozen=True)
 class Swap:
-    """The held-out rows of a group that only the alternative approves, and only the baseline."""
+    """A group's swap set: the held-out rows on which the two models decide differently.
+
+    `gained` counts those that only the alternative approves, and `lost` those that only the
+    baseline does.
+    """
 
     attribute: str
     group: str
@@ -51,7 +56,7 @@ class Swap:
 
 @dataclass(frozen=True)
 class SwapOutcomes:
-    """How the rows of a `Swap` turned out. The rest of them have no outcome."""
+    """The outcomes of the rows in a `Swap`. Rows that have no outcome are not counted."""
 
     attribute: str
     group: str
@@ -63,7 +68,10 @@ class SwapOutcomes:
 
 @dataclass(frozen=True)
 class ScoreShift:
-    """The AUC with which the change in a row's rank by score tells `low` from `high`."""
+    """How well the change in a row's score rank reveals its group.
+
+    `auc` is the probability that a row of `low` rose further in rank than a row of `high`.
+    """
 
     attribute: str
     high: str
@@ -73,9 +81,9 @@ class ScoreShift:
 
 @dataclass(frozen=True)
 class Weighting:
-    """The range of the factors that the training rows got, and what the rows are worth (Kish).
+    """A summary of the training weights: their range, and Kish's effective sample size.
 
-    `effective_rows_before` allows for the user's own weights alone.
+    `effective_rows_before` is that size under the user's own weights alone.
     """
 
     lowest: float
@@ -87,7 +95,10 @@ class Weighting:
 
 @dataclass(frozen=True)
 class TradeOff:
-    """`gap` is the mean gap or, under a ratio objective, the distance of that ratio from 1."""
+    """One point on the trade-off between accuracy and disparity.
+
+    `gap` is the mean gap or, under a ratio objective, 1 less the ratio.
+    """
 
     accuracy: Number
     gap: Number
@@ -95,9 +106,10 @@ class TradeOff:
 
 @dataclass(frozen=True)
 class Tenth:
-    """A tenth of the held-out rows by one `model`'s score, from 1 for the lowest.
+    """One point of a reliability diagram: a decile of the held-out rows by a `model`'s score.
 
-    Tied rows stay together, so a tenth may be larger than another, or missing.
+    `tenth` is 1 for the lowest scores. Tied rows stay together, so deciles may differ in size, and
+    some may be missing.
     """
 
     model: str

@@ -1,4 +1,4 @@
-"""Figures with their intervals, for models side by side on the same rows."""
+"""Estimates with confidence intervals, comparisons of models on the same rows, and verdicts."""
 
 import math
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO, REFERENCE_RATIO, Sc
 
 
 class _NullAsNaN:
-    """A pydantic validator that needs no pydantic until a document is read."""
+    """A pydantic validator that reads null as NaN, and imports pydantic only when it is used."""
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
         from pydantic_core.core_schema import no_info_before_validator_function
@@ -23,7 +23,8 @@ Number: TypeAlias = Annotated[float, _NullAsNaN()]
 Outcome: TypeAlias = Literal["improved", "trade_off", "no_reliable_change", "worse"]
 Accuracy: TypeAlias = Literal["gmean", "auc", "bad-rate"]
 Objective: TypeAlias = Literal["gaps", "impact-ratio", "reference-ratio"]
-# What the tested gap did. It is `blurred` if it narrowed no more than noise in the scores would.
+# What the tested gap did. "blurred" means that it narrowed, but not significantly more than it
+# would have if noise had been added to the baseline's scores.
 Finding: TypeAlias = Literal["narrowed", "too_small", "blurred", "unclear"]
 SentenceKind: TypeAlias = Literal[
     "outcome", "changed", "cost", "remaining", "sensitive", "caution", "advice", "alarm"
@@ -39,7 +40,7 @@ HEADLINES: dict[Outcome, str] = {
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value and its 95% interval, which is wider where it holds for several alternatives."""
+    """A value with its 95% interval, which is widened if it must hold for several alternatives."""
 
     value: Number
     low: Number
@@ -54,6 +55,7 @@ class Estimate:
         return self.low > 0 or self.high < 0
 
     def complement(self) -> "Estimate":
+        """Return the estimate of 1 less this quantity."""
         return Estimate(1 - self.value, 1 - self.high, 1 - self.low)
 
     def negated(self) -> "Estimate":
@@ -65,9 +67,9 @@ UNDEFINED = Estimate(math.nan, math.nan, math.nan)
 
 @dataclass(frozen=True)
 class Figure:
-    """One quantity for each model. `change` is the selected model's less the baseline's.
+    """One quantity, estimated for each model. `change` is the selected less the baseline.
 
-    An audit has one set of decisions, which takes the place of the selected model.
+    An audit has only one set of decisions, which takes the place of the selected model.
     """
 
     selected: Estimate
@@ -76,6 +78,7 @@ class Figure:
     all_features: Estimate = UNDEFINED
 
     def complement(self) -> "Figure":
+        """Return the figure of 1 less this quantity."""
         selected, baseline = self.selected.complement(), self.baseline.complement()
         return Figure(selected, baseline, self.change.negated(), self.all_features.complement())
 
@@ -85,12 +88,15 @@ NO_FIGURE = Figure(UNDEFINED)
 
 @dataclass(frozen=True)
 class GroupFigures:
-    """Signed gaps and the standardised mean difference are against the table's `reference`.
+    """One group's rates, ratios and scores under each model.
 
-    So is `ratio_to_reference`. The impact ratio is against whichever group each model approves
-    most, and so is the shortfall, unless the user chose the reference. A group is `small` if it
-    has fewer than TINY_GROUP rows. Where groups are known only as probabilities, `rows` is their
-    sum, every rate is weighted by them, and `selection_rate_linear` comes from regression.
+    The signed gaps, the standardised mean difference and `ratio_to_reference` are against the
+    table's `reference`. The impact ratio is against whichever group each model approves most. So is
+    the shortfall, unless the user chose the reference.
+
+    A group is `small` if it has fewer than TINY_GROUP rows. If groups are known only as
+    probabilities, `rows` is their sum, every rate is weighted by them, and `selection_rate_linear`
+    is the estimate from a regression on them.
     """
 
     group: str
@@ -121,11 +127,14 @@ class Linear:
 
 @dataclass(frozen=True)
 class GroupTable:
-    """`reference` is the user's choice, or the group that the baseline approves most.
+    """The figures of all groups of an attribute or an intersection, and the gaps between them.
 
-    `gaps` are between all groups, however tiny: show `judged_gap` instead. `lowest_impact_ratio`
-    leaves tiny groups out as well. `judged_groups` has the others, for each rate with two of them.
-    `lowest_reference_ratio` is against the reference instead, and is defined if the user chose one.
+    `reference` is the user's choice, or else the group that the baseline approves most.
+    `lowest_reference_ratio` is defined only if the user chose it.
+
+    `gaps` include tiny groups, so reports show `judged_gap` instead. `lowest_impact_ratio` leaves
+    tiny groups out too. `judged_groups` lists the groups that are not tiny, for each measure that
+    has at least two.
     """
 
     attribute: str
@@ -141,18 +150,18 @@ class GroupTable:
     lowest_reference_ratio: Figure = NO_FIGURE
 
     def judged_gap(self, measure: str) -> Figure:
-        """The one value to show: without tiny groups, unless that leaves fewer than two."""
+        """Return the gap to report: without tiny groups, unless that leaves fewer than two."""
         return self.gaps_without_tiny.get(measure, self.gaps[measure])
 
     def judged(self, measure: str) -> Figure:
-        """That gap or, for the key of a ratio, the lowest ratio."""
+        """Return `judged_gap`, or the lowest ratio if `measure` is the key of a ratio."""
         if measure == REFERENCE_RATIO:
             return self.lowest_reference_ratio
         return self.lowest_impact_ratio if measure == IMPACT_RATIO else self.judged_gap(measure)
 
     @property
     def has_untested_rates(self) -> bool:
-        """Whether a group has a rate that counts in the scores, on too few rows for the verdict."""
+        """Whether some group has a rate that rests on too few rows for the verdict to test."""
         return not self.intersection and any(
             getattr(group, measure.rate).selected.defined
             and group.group not in self.judged_groups.get(key, ())
@@ -163,9 +172,10 @@ class GroupTable:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`scores` has the five measures by name. Its three gaps count tiny groups too.
+    """The models' figures at one choice of cut-offs.
 
-    `bad_rate` is the share of those approved whose outcome is unfavourable.
+    `scores` has the five measures by name, and its three group measures include tiny groups.
+    `bad_rate` is the share of the approved whose outcome is unfavourable.
     """
 
     approval_rate: Figure
@@ -175,21 +185,23 @@ class Comparison:
 
     @property
     def attributes(self) -> list[GroupTable]:
+        """The tables of the attributes themselves, without the intersections."""
         return [table for table in self.tables if not table.intersection]
 
     def table(self, attribute: str) -> GroupTable:
         return next(table for table in self.attributes if table.attribute == attribute)
 
     def scores_of(self, model: str) -> Scores:
+        """Return the point estimates of one model, named as a field of `Figure`."""
         return Scores(**{name: getattr(each, model).value for name, each in self.scores.items()})
 
 
 @dataclass(frozen=True)
 class Summary:
-    """The headline figures of a model against the baseline. Tiny groups take no part.
+    """The headline figures of a model against the baseline, without tiny groups.
 
-    `gaps` has each group measure's gap and `impact_ratio` the lowest adverse impact ratio, each for
-    the attribute where it is worst. `mean_gap` is the mean of `gaps`. `reference_ratio` is the
+    `gaps` has each group measure's gap, and `impact_ratio` the lowest adverse impact ratio, each
+    for the attribute where it is worst. `mean_gap` is the mean of `gaps`. `reference_ratio` is the
     lowest ratio to an attribute's reference, or to its highest group if the user chose none.
     """
 
@@ -205,7 +217,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class RatioCurve:
-    """An attribute's lowest adverse impact ratio, if each model approved each of these shares."""
+    """An attribute's lowest adverse impact ratio under each model, by overall approval rate."""
 
     attribute: str
     approval_rates: tuple[float, ...]
@@ -215,10 +227,11 @@ class RatioCurve:
 
 @dataclass(frozen=True)
 class Calibration:
-    """A group's mean predicted chance of the favourable outcome, beside how often it occurred.
+    """A group's calibration in the large: its mean predicted probability and its observed rate.
 
-    `error` is the first less the second. It is `worse` if it reliably grew in size. A model whose
-    scores are not known to be probabilities has neither figure.
+    `error` is the first less the second, and `worse` says that its size grew significantly.
+    `predicted` and `error` are undefined for a model whose scores are not known to be
+    probabilities.
     """
 
     attribute: str
@@ -232,12 +245,16 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Comparisons:
-    """At each model's own cut-off; at the baseline's approval rate; and at the user's, if any.
+    """The comparisons of the same models at each choice of cut-offs.
 
-    `fixed_cutoffs` is at the cut-offs that gave the user's rate on the training rows. `summary` is
-    of the `headline`. Each interval and test holds for all of `alternatives` models at once. If
-    `tied`, ties keep a model from the rate that it was asked for. If it `lacks_refused_outcomes`,
-    the headline has no G-mean and no error rates.
+    `own_cutoffs` uses each model's own cut-off. `matched_rate` has all models approve the
+    baseline's share of the rows, and `requested_rate` the share that the user asked for.
+    `fixed_cutoffs` uses the cut-offs that gave that share on the training rows. `summary` belongs
+    to the `headline`.
+
+    Intervals and tests hold for this many `alternatives` at once. `tied` says that tied scores keep
+    a model from its approval rate. With `lacks_refused_outcomes`, the headline has no G-mean and no
+    error rates.
     """
 
     rows: int
@@ -256,21 +273,21 @@ class Comparisons:
 
     @property
     def headline(self) -> Comparison:
-        """What is shown. Models that cannot approve equally many are shown as if they could."""
+        """The comparison that reports lead with: `delivered`, or `control` if scores are tied."""
         return self.control if self.tied else self.delivered
 
     @property
     def delivered(self) -> Comparison:
-        """The decisions that the user would make."""
+        """The comparison of the decisions that the user would really make."""
         return self.fixed_cutoffs or self.requested_rate or self.own_cutoffs
 
     @property
     def control(self) -> Comparison:
-        """The one in which gaps are tested, since both models approve equally many."""
+        """The comparison at equal approval rates, in which gaps are tested."""
         return self.requested_rate or self.matched_rate
 
     def accuracy(self, name: Accuracy) -> Figure:
-        """Higher is better, so for the bad rate it is one less that rate."""
+        """Return a measure of accuracy for which higher is better, so 1 - the bad rate."""
         if name == "bad-rate":
             return self.headline.bad_rate.complement()
         return self.auc if name == "auc" else self.headline.scores["gmean"]
@@ -278,10 +295,10 @@ class Comparisons:
 
 @dataclass(frozen=True)
 class GapChange:
-    """A gap that reliably narrowed or widened. If `matched`, at equal approval rates.
+    """A gap that narrowed or widened significantly, at equal approval rates if `matched`.
 
-    Where `measure` is the key of a ratio, `gap` holds the lowest ratio itself. If the figure is not
-    the attribute's whole gap, it is `among` these groups, of which the first two were tested.
+    If `measure` is the key of a ratio, `gap` holds the lowest ratio itself. If the figure does not
+    cover the whole attribute, `among` lists its groups, with the tested pair first.
     """
 
     measure: str
@@ -306,11 +323,12 @@ class FixedGap:
 
 @dataclass(frozen=True)
 class FixedGapTest(FixedGap):
-    """The gap has `narrowed` if `p_value` is at most `level`, and its estimate fell far enough.
+    """The result of testing the `FixedGap`.
 
-    `figure` is each model's gap on the judged rows, or its lowest ratio, with both approving
-    equally many, and `among` is as in `GapChange`. `before` and `after` are the same as the test
-    saw them, which draws on the baseline's other rows too, if there are any.
+    The gap has `narrowed` if `p_value` is at most `level` and its estimate fell far enough.
+    `figure` is each model's gap, or lowest ratio, on the judged rows at equal approval rates, and
+    `among` is as in `GapChange`. `before` and `after` are the values that the test used, which may
+    be pooled with the baseline's out-of-fold rows.
     """
 
     figure: Figure
@@ -327,7 +345,7 @@ class FixedGapTest(FixedGap):
 class Rule:
     """The thresholds by which a verdict was reached. docs/verdict.md explains them.
 
-    A verdict that was stored under another rule has that rule in words, as `paragraphs`.
+    A stored verdict that was reached by a different rule has that rule in words, as `paragraphs`.
     """
 
     error_rate: float
@@ -338,7 +356,7 @@ class Rule:
 
 @dataclass(frozen=True)
 class Sentence:
-    """A part of a verdict's text, for a page that sets the parts apart."""
+    """A part of a verdict's text with its kind, so that a page can lay out the parts apart."""
 
     kind: SentenceKind
     text: str
@@ -346,13 +364,17 @@ class Sentence:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`notes` say what a reader could otherwise miss. The first release stored only up to there.
+    """The judgement of an alternative against the baseline: its outcome, findings and text.
 
-    `text` is the `sentences` joined. `tested` is the one figure on which a gain can rest. It is
-    None where no gap could be tested, and before the third release. `accuracy` names the measure
-    that had to hold. If the `objective` is a ratio, `gains` and `losses` are of that ratio, and the
-    gaps that reliably changed beside it are `also_narrowed` and `also_widened`. A `title` takes
-    the place of the outcome's own headline, where that would mislead.
+    `text` is the `sentences` joined, and `notes` add context. `title`, if not empty, replaces the
+    outcome's usual headline.
+
+    `tested` is the one test on which a gain can rest, and is None if no gap could be tested.
+    `accuracy` names the measure that had to stay within `accuracy_tolerance`. If the `objective` is
+    a ratio, `gains` and `losses` concern that ratio, and significant changes in the gaps are in
+    `also_narrowed` and `also_widened`.
+
+    Documents of older formats may lack any field after `notes`.
     """
 
     outcome: Outcome
@@ -376,18 +398,18 @@ class Verdict:
 
     @property
     def has_alarm(self) -> bool:
-        """Whether something leads the page that matters more than the outcome."""
+        """Whether accuracy fell on new rows, which a page reports before the outcome."""
         return bool(self._said("alarm"))
 
     @property
     def summary(self) -> str:
-        """What was changed, what it did, what it cost and what remains, after the headline."""
+        """The text on the outcome, the change, its cost and what remains, without the headline."""
         said = self._said("alarm", "outcome", "changed", "cost", "remaining")
         return (" ".join(said) or self.text).removeprefix(f"{self.headline}: ")
 
     @property
     def cautions(self) -> list[str]:
-        """Whatever should stop a signature."""
+        """The sentences that a reviewer must read before signing off the model."""
         return self._said("sensitive", "caution")
 
     @property

@@ -6,15 +6,18 @@ IMPORTANCE_FORMAT = 1
 
 
 class Gap(TypedDict):
+    """A change in a gap, with its 95% interval. None stands for undefined."""
+
     value: float | None
     low: float | None
     high: float | None
 
 
 class Disparity(TypedDict):
-    """`gaps` are those with the column as it is, less those with it shuffled.
+    """What a column adds to one attribute's gaps, and how much it reveals about the groups.
 
-    `reveals` is the AUC with which the column alone picks out a group; of a set, the highest.
+    `gaps` are those with the column intact, less those with it permuted. `reveals` is the AUC with
+    which the column alone predicts a group. For a set of columns, it is the highest of their AUCs.
     """
 
     attribute: str
@@ -23,6 +26,8 @@ class Disparity(TypedDict):
 
 
 class Importance(TypedDict):
+    """The importance of one column or set of columns, with its 95% interval."""
+
     column: str
     columns: list[str]
     value: float
@@ -33,6 +38,8 @@ class Importance(TypedDict):
 
 
 class ImportanceDocument(TypedDict):
+    """The result of `importance`."""
+
     format_version: int
     method: str
     measure: str

@@ -7,14 +7,14 @@ from fairsift._documents.audit import ComparisonDocument
 from fairsift._documents.figures import Figure, Number, Outcome, Summary
 from fairsift._errors import Notice
 
-# Lenders' conventions for a population stability index, and no verdict.
+# The thresholds that credit scoring conventionally uses for the population stability index.
 MODERATE_SHIFT, LARGE_SHIFT = 0.1, 0.25
 Shift: TypeAlias = Literal["none", "moderate", "large"]
 
 
 @dataclass(frozen=True)
 class PredictionDocument:
-    """`columns` are those that were written to the file `out`."""
+    """The result of `predict`. `columns` are those that were written to the file `out`."""
 
     FORMAT: ClassVar[int] = 1
 
@@ -29,6 +29,8 @@ class PredictionDocument:
 
 @dataclass(frozen=True)
 class ExportDocument:
+    """The result of `export`: the `files` that were written to the folder `out`."""
+
     FORMAT: ClassVar[int] = 1
 
     format_version: int
@@ -40,10 +42,12 @@ class ExportDocument:
 
 @dataclass(frozen=True)
 class Drift:
-    """A `shift` is one that the size of the batch does not explain.
+    """How a column, or the score, differs between the run's rows and new ones.
 
-    `outside` is the share of the rows beyond all that the run saw, if there are many. `risen` has
-    the categories that were rare or absent, and are now common.
+    `psi` is the population stability index. `shift` grades it, and is "none" if sampling noise
+    could explain it. `outside` is the share of the rows beyond the run's range, if that is
+    significant. `risen` has the categories that were rare or absent in the run and are common in
+    the new rows.
     """
 
     column: str
@@ -55,7 +59,7 @@ class Drift:
 
 @dataclass(frozen=True)
 class GroupApprovals:
-    """The figures of `GroupFigures` that need no outcome."""
+    """A group's figures from `GroupFigures` that can be computed without outcomes."""
 
     attribute: str
     group: str
@@ -68,7 +72,7 @@ class GroupApprovals:
 
 @dataclass(frozen=True)
 class EarlierRun:
-    """What `select` found on its held-out `rows`. An entry of the frontier had no `outcome`."""
+    """What `select` found on its held-out `rows`. `outcome` is None for a frontier entry."""
 
     date: str | None
     data: str | None
@@ -81,11 +85,12 @@ class EarlierRun:
 
 @dataclass(frozen=True)
 class CheckDocument(ComparisonDocument):
-    """Until both outcomes have occurred, `comparisons` is empty, and `summary` has no accuracy.
+    """The result of `check`: a run's models compared on later rows, with drift.
 
-    `current_score` names the baseline, and `alternative` the entry of the frontier, if any.
-    `drift` has the largest index first. `seen_rows` counts the run's own rows, which were
-    left out.
+    Until both outcomes have occurred, `comparisons` is empty and `summary` has no accuracy.
+    `current_score` names the baseline, and `alternative` is the position of the frontier entry that
+    was checked, if any. `drift` has the largest index first. `seen_rows` counts the rows that were
+    left out because the run had already seen them.
     """
 
     job: Literal["check"]  # type: ignore[assignment]

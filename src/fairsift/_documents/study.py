@@ -3,16 +3,21 @@
 from typing import Any, Literal, TypeAlias, TypedDict
 
 STUDY_FORMAT = 1
+# The conventional significance level, which the LGAFFS paper uses too.
 ALPHA = 0.05
-# With fewer untied pairs, even winning them all gives a p above ALPHA.
+# Wilcoxon's two-sided p-value for n untied pairs is at least 2 / 2^n, which is above ALPHA for n
+# below 6.
 FEWEST_TO_TEST = 6
 
+# Scores are either averaged over the outer folds, or computed on their pooled predictions.
 Basis: TypeAlias = Literal["mean", "pooled"]
 ScoresByName: TypeAlias = dict[str, float | None]
 BASES: tuple[Basis, ...] = ("mean", "pooled")
 
 
 class Costs(TypedDict):
+    """The work that a method took. `replayed` counts the scores that were read from a log."""
+
     evaluations: int
     fitted: int
     replayed: int
@@ -21,12 +26,16 @@ class Costs(TypedDict):
 
 
 class FoldResult(Costs):
+    """One method's selected columns and held-out scores in one outer fold."""
+
     fold: int
     selected: list[str] | None
     scores: ScoresByName
 
 
 class MethodResult(Costs):
+    """One method's results on one pair, over all its outer folds."""
+
     mean: ScoresByName
     pooled: ScoresByName
     columns: float
@@ -37,6 +46,8 @@ class MethodResult(Costs):
 
 
 class PairResult(TypedDict):
+    """Each method's results on a pair, which is a data set with one sensitive attribute."""
+
     dataset: str
     attribute: str
     folds: list[int]
@@ -46,6 +57,8 @@ class PairResult(TypedDict):
 
 
 class MethodComparison(TypedDict):
+    """Two methods compared on one measure over the pairs, by Wilcoxon's signed-rank test."""
+
     method: str
     against: str
     basis: Basis
@@ -60,6 +73,8 @@ class MethodComparison(TypedDict):
 
 
 class MeasureCorrelation(TypedDict):
+    """Pearson's correlation, over the pairs, between two measures of one method."""
+
     method: str
     basis: Basis
     first: str
@@ -69,6 +84,8 @@ class MeasureCorrelation(TypedDict):
 
 
 class StudyDocument(TypedDict):
+    """The result of `study`."""
+
     format_version: int
     title: str
     complete: bool
