@@ -1,1 +1,1 @@
-"""Terminal and HTML renderers."""
+"""Rendering documents for the terminal and as HTML pages."""

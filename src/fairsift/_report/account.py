@@ -36,14 +36,18 @@ _SEEN_ROWS = (
 
 @dataclass(frozen=True)
 class Account:
+    """Describes a selection in words: its data, its baseline, its model and what changed."""
+
     run: SelectionDocument
 
     @property
     def current(self) -> tuple[str, ...]:
+        """The columns of the model in use, if the user named them."""
         return self.run.origin.current if self.run.origin else ()
 
     @property
     def current_score(self) -> str | None:
+        """The column with the scores of the model in use, if the user named one."""
         return self.run.origin.current_score if self.run.origin else None
 
     @property
@@ -57,6 +61,7 @@ class Account:
 
     @property
     def pair(self) -> ModelPair | None:
+        """The held-out comparison of the two models, or None if the run has none."""
         if (compared := self.run.evidence.holdout) is None:
             return None
         selected = self.baseline_name if self.unchanged else "Alternative"
@@ -68,6 +73,7 @@ class Account:
 
     @property
     def learner(self) -> str:
+        """The learner's name for a reader."""
         given, model = str(self.run.settings.get("learner", "A learner")), self.run.model
         if given in _LEARNERS or model is None:
             return _LEARNERS.get(given, given.partition("(")[0])
@@ -78,6 +84,7 @@ class Account:
 
     @property
     def data(self) -> str:
+        """A sentence on where the rows came from, and how they were split."""
         origin, rows = self.run.origin, self.run.rows
         named, held_out = "", "others"
         if origin:
@@ -96,6 +103,7 @@ class Account:
 
     @property
     def baseline(self) -> str:
+        """A sentence that says what the baseline is."""
         if self.current_score:
             return f"The model in use, known by its scores in the column {self.current_score}."
         if self.current:
@@ -103,15 +111,20 @@ class Account:
         return f"The same learner on all {counted(len(self.run.evidence.candidates), 'column')}."
 
     def changes(self, model: ModelRecord | None = None, room: int | None = None) -> list[str]:
-        """Against the baseline's columns and settings. Each list of names gets `room` letters."""
+        """Return a clause for each way in which a model differs from the baseline.
+
+        The model is the selected one by default. Each list of names is cut to about `room`
+        characters.
+        """
         run, model = self.run, model or self.run.model
         in_room = partial(listed, room=room)
         if model is not None:
             return [clause for lever in LEVERS for clause in lever.describe(model, in_room)]
-        # The first release kept no record, and could only drop columns.
+        # A stored run without a model record could only have dropped columns.
         return [f"dropped {in_room(run.dropped)}"] if run.dropped else []
 
     def change(self, model: ModelRecord | None = None, room: int | None = None) -> str:
+        """Join the `changes` into a sentence or two."""
         changes = "; ".join(self.changes(model, room))
         if self.current_score:
             start = "its columns" if self.current else "all the columns"
@@ -122,6 +135,7 @@ class Account:
 
     @property
     def sensitive_input(self) -> str:
+        """A warning if the model has a sensitive column among its inputs, or else ""."""
         said = [each.text for each in self.run.verdict.sentences if each.kind == "sensitive"]
         attributes = {
             re.split("[<>!=]", each.attribute)[0] for each in self.run.evidence.detectable
@@ -136,17 +150,19 @@ class Account:
 
     @property
     def is_change_summarised(self) -> bool:
+        """Whether the verdict's summary already says what changed."""
         return any(each.kind == "changed" for each in self.run.verdict.sentences)
 
     @property
     def stop(self) -> str:
+        """A sentence on why the search stopped early, or "" if it did not."""
         return _STOPS[self.run.stopped] if self.run.stopped else ""
 
     @property
     def caveats(self) -> list[str]:
-        """What limits the findings, whatever they are."""
+        """The limitations to state beside the findings, whatever the outcome."""
         model, caveats = self.run.model, []
-        # Today's verdict says so itself.
+        # A verdict that has `sentences` already includes this caution.
         if model and model.training_weights and not self.run.verdict.sentences:
             caveats.append("Groups were used in training, to weight the rows.")
         held_out = self.run.evidence.holdout
@@ -162,6 +178,6 @@ class Account:
         if any(notice.code == "in_sample_score" for notice in self.run.warnings):
             caveats.append(_SEEN_ROWS)
         if model is None and held_out:
-            # Only the first release stored held-out figures without their model.
+            # A stored run without a model record averaged its held-out figures over seeds.
             caveats.append("Each figure is the mean over several seeds of the learner.")
         return caveats

@@ -27,9 +27,9 @@ from fairsift._report.terminal import cell, interval_cell, new_table, printable,
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# What the first printed sheet has room for.
+# What fits on the first printed sheet: charts, rows in each chart, and the length of text in ems.
 _MOST_CHARTS, _MOST_BARS, _MOST_EMS = 2, 8, 1_150
-# The strata that are shown in full, in a terminal and on a page, and that a page lists at all.
+# The most strata that the terminal prints, that a page shows expanded, and that a page lists.
 _MOST_PRINTED, _MOST_OPEN, _MOST_LISTED = 8, 12, 1_000
 _TESTS = {
     "fisher": "Each p is from Fisher's exact test, two-sided, against the reference group.",
@@ -51,6 +51,7 @@ def _ratio_of(attribute: AuditedAttribute) -> Heading:
 
 
 def rates_of(attribute: AuditedAttribute) -> list[Heading]:
+    """Return the headings of the approval figures to show for an attribute."""
     headings = [labels.APPROVAL_RATE]
     if attribute.linear_gap is not None:
         headings.append(labels.LINEAR_RATE)
@@ -61,6 +62,7 @@ def rates_of(attribute: AuditedAttribute) -> list[Heading]:
 
 
 def caveat(document: AuditDocument) -> str:
+    """Return the statement of what an audit cannot show."""
     text = "The figures show differences between groups, and not their causes."
     if document.origin.target:
         return text if document.has_error_rates else f"These rows give no error rates. {text}"
@@ -68,14 +70,17 @@ def caveat(document: AuditDocument) -> str:
 
 
 def count_text(group: AuditedGroup | StratumGroup) -> str:
-    """Rows that tie at a cut-off share an approval, so a count may not be whole."""
+    """Format a group's approvals as "12 of 40".
+
+    Rows that tie at a cut-off are approved in part, so the count may not be a whole number.
+    """
     text = f"{group.approved:,.1f}".removesuffix(".0") + f" of {group.rows:,}"
     share = group.share_without_outcome if isinstance(group, AuditedGroup) else 0
     return f"{text}, {share:.0%} with no outcome" if share else text
 
 
 def _largest(strata: Sequence[Stratum], start: int, stop: int) -> list[Stratum]:
-    """Those of these ranks by size, in their own order."""
+    """Return the strata whose rank by size is in [start, stop), in their original order."""
     places = sorted(range(len(strata)), key=lambda place: -strata[place].rows)[start:stop]
     return [strata[place] for place in sorted(places)]
 
@@ -83,7 +88,10 @@ def _largest(strata: Sequence[Stratum], start: int, stop: int) -> list[Stratum]:
 def ratio_chart(
     attribute: AuditedAttribute, groups: Sequence[AuditedGroup], most: int | None = None
 ) -> "Figure | None":
-    """The lowest first. Tiny groups are drawn only if they are all that there is to compare."""
+    """Chart each group's ratio with its interval, the lowest first.
+
+    Tiny groups are drawn only if fewer than two groups are larger.
+    """
     measure = _ratio_of(attribute)
     large = [group for group in groups if not group.small]
     shown = [g for g in (large if len(large) > 1 else groups) if g.estimate(measure.key).defined]
@@ -96,6 +104,7 @@ def ratio_chart(
 
 
 def audit_page(document: AuditDocument) -> str:
+    """Render an audit as HTML, with as many findings on the first sheet as fit there."""
     own = [each for each in document.attributes if not each.intersection]
     warned, n_first = alerts(document.warnings), 0
     used = sum(map(text_width, warned))
@@ -144,7 +153,7 @@ def show_audit(console: Console, document: AuditDocument) -> None:
 
 
 def _group_table(groups: Sequence[AuditedGroup], measures: Sequence[Heading]) -> Table:
-    """Each figure above its interval. Small groups come last, below a line."""
+    """Build a table with each figure above its interval, and with small groups last."""
     table = new_table(["group"], [*(each.short for each in measures), "p"])
     for small in False, True:
         for group in (group for group in groups if group.small is small):
@@ -157,6 +166,7 @@ def _group_table(groups: Sequence[AuditedGroup], measures: Sequence[Heading]) ->
 
 
 def _show_strata(console: Console, document: AuditDocument, attribute: AuditedAttribute) -> None:
+    """Print the crude and adjusted ratios, and then the rates in the largest strata."""
     say(console, label=f"{attribute.name}, within {listed(document.within)}:")
     table = new_table(["group"], ["crude\nratio", "adjusted\nratio", "95%\ninterval", "p"])
     for group in document.groups_of(attribute):

@@ -1,4 +1,4 @@
-"""What an audit found within strata: in sentences."""
+"""The sentences that report what an audit found within strata."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -14,12 +14,14 @@ from fairsift._documents.audit import (
 from fairsift._errors import quoted
 from fairsift._report.labels import listed, p_figure
 
+# The most groups that a sentence names, and the most characters in a list of names.
 _MOST_NAMED, _ROOM = 3, 160
-# A smaller share of a group may go uncompared without a word.
+# The reader is told if the adjusted ratio leaves out this share of a group. It is a judgement.
 _NOTABLE_SHARE = 0.05
 
 
 def p_text(p_value: float) -> str:
+    """Format a p-value as "p = 0.012" or "p < 0.001", or as "" if it is undefined."""
     figure = p_figure(p_value)
     if figure.startswith(("<", ">")):
         return f"p {figure[0]} {figure[1:]}"
@@ -32,6 +34,7 @@ def within_finding(
     within: Sequence[str],
     strata: Sequence[Stratum],
 ) -> Iterator[str]:
+    """Yield the sentences on an attribute's Mantel-Haenszel ratios, starting with the lowest."""
     count = f"{len(strata):,} {'stratum' if len(strata) == 1 else 'strata'}"
     opening = f"Within {quoted(within)} ({count})"
     others = [g for g in groups if g.group != attribute.reference]
@@ -59,6 +62,7 @@ def within_finding(
 
 
 def _also_below(groups: Sequence[AuditedGroup]) -> Iterator[str]:
+    """Name those of the groups whose adjusted ratio is below four fifths."""
     low = [group for group in groups if is_below_the_line(group.adjusted.ratio)]
     if named := [
         f"{g.group!r} ({g.adjusted.ratio:.3f}{', small' if g.small else ''})" for g in low
@@ -76,6 +80,7 @@ def _disagreements(attribute: AuditedAttribute, groups: Sequence[AuditedGroup]) 
 
 
 def _disagreement(attribute: AuditedAttribute, group: AuditedGroup) -> str:
+    """Say how a group's crude and adjusted ratios disagree, as in Simpson's paradox, or ""."""
     crude, adjusted = group.ratio_to_reference, group.adjusted.ratio
     is_sure = group.adjusted.p_value * attribute.comparisons < ALPHA
     is_reversed = (crude - 1) * (adjusted - 1) < 0
@@ -97,13 +102,14 @@ def _only(is_within: bool) -> str:
 
 
 def _is_wide(ratio: float) -> bool:
-    """Whichever of the two groups is ahead."""
+    """Return whether the ratio fails the four-fifths rule in either direction."""
     return is_below_the_line(ratio) or is_below_the_line(1 / ratio)
 
 
 def _uncompared(
     attribute: AuditedAttribute, groups: Sequence[AuditedGroup], strata: Sequence[Stratum]
 ) -> Iterator[str]:
+    """Report the share of each group that lies in strata without the reference group."""
     apart = {group.group: 0 for group in groups}
     for stratum in strata:
         rows = {each.group: each.rows for each in stratum.groups_of(attribute)}
@@ -119,7 +125,10 @@ def _uncompared(
 
 
 def _low_strata(attribute: AuditedAttribute, strata: Sequence[Stratum]) -> Iterator[str]:
-    """One ratio for all strata can hide gaps that run opposite ways."""
+    """Report the strata that have an impact ratio below four fifths.
+
+    A single adjusted ratio can hide gaps that run in opposite directions in different strata.
+    """
     judged, low = 0, []
     for stratum in strata:
         large = [each for each in stratum.groups_of(attribute) if not each.small]

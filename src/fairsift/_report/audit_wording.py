@@ -1,4 +1,4 @@
-"""What an audit found, in sentences."""
+"""The sentences that report what an audit found."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,8 @@ from fairsift._report.labels import (
     counted,
 )
 
+# The most groups that a sentence names, and the most groups that an intersection may have for a low
+# ratio to be reported although it is not significant. Both are judgements.
 _MOST_NAMED, _FEW_CELLS = 4, 12
 
 
@@ -29,9 +31,9 @@ def findings(
     within: Sequence[str],
     strata: Sequence[Stratum],
 ) -> list[str]:
-    """A paragraph for each attribute, and for each intersection in which a group stands out.
+    """Write a paragraph for each attribute, and each intersection in which a group stands out.
 
-    With strata, each attribute has a second one.
+    The most worrying come first. With strata, each attribute gets a second paragraph.
     """
     paragraphs = []
     for attribute, groups in sorted(tables, key=lambda table: table[0].concern(table[1])):
@@ -44,15 +46,16 @@ def findings(
 def _finding(
     attribute: AuditedAttribute, groups: Sequence[AuditedGroup], n_rows: int
 ) -> Iterator[str]:
+    """Yield the sentences of one attribute's paragraph, which leads with its lowest ratio."""
     reference = next(group for group in groups if group.group == attribute.reference)
     others = [g for g in groups if g is not reference and not math.isnan(g.ratio_to_reference)]
     others.sort(key=lambda group: (group.ratio_to_reference, -group.rows))
-    # As everywhere, a tiny group sets the headline only if there is no other.
+    # A tiny group leads the paragraph only if there are no two larger groups to compare.
     counts_large = attribute.reference_chosen or not reference.small
     leading = [group for group in others if counts_large and not group.small] or others
     notable = [g for g in others if g.is_significant or (g in leading and g.is_below_four_fifths)]
     if attribute.intersection:
-        # Among many cells, some ratio is below the line by luck alone.
+        # Among many groups, some ratio is likely to fall below four fifths by chance.
         sure = [group for group in notable if group.is_significant]
         for group in (sure or (notable if len(groups) <= _FEW_CELLS else []))[:1]:
             yield from _about(group, reference, attribute)
@@ -83,7 +86,10 @@ def _rate(group: AuditedGroup) -> float:
 
 
 def _below_the_line(groups: Sequence[AuditedGroup], highest: AuditedGroup) -> list[AuditedGroup]:
-    """Of whatever size. The large come first, and then the lowest."""
+    """Return the groups whose approval rate is below four fifths of the `highest` group's.
+
+    Large groups come before small ones, and then the lowest rates first.
+    """
     if not _rate(highest):
         return []
     low = [g for g in groups if is_below_the_line(g.selection_rate / highest.selection_rate)]
@@ -93,6 +99,8 @@ def _below_the_line(groups: Sequence[AuditedGroup], highest: AuditedGroup) -> li
 def _over_the_highest(
     low: Sequence[AuditedGroup], highest: AuditedGroup, n_rows: int
 ) -> Iterator[str]:
+    """Name the `low` groups with their ratios to the highest group, which may be tiny."""
+
     def size(group: AuditedGroup) -> str:
         return f"{counted(group.rows, 'row')}, or {group.rows / n_rows:.1%} of all"
 
@@ -124,6 +132,10 @@ def _about(
     *,
     may_reassure: bool = False,
 ) -> Iterator[str]:
+    """Describe one group against the reference: rates, ratio, significance and shortfall.
+
+    A ratio of four fifths or more is said to be "not below" the line only with `may_reassure`.
+    """
     kind = "the intersection " if attribute.intersection else ""
     line = ""
     if group.is_below_four_fifths or may_reassure:
@@ -149,6 +161,7 @@ def _rates(lowest: AuditedGroup, reference: AuditedGroup, attribute: AuditedAttr
 
 
 def _chance(group: AuditedGroup, attribute: AuditedAttribute) -> str:
+    """Say whether the group's difference from the reference is significant, with its p-value."""
     test = p_text(group.p_value)
     if attribute.comparisons > 1 and p_text(group.adjusted_p_value) != test:
         test += f", or {p_text(group.adjusted_p_value)} "
@@ -159,6 +172,7 @@ def _chance(group: AuditedGroup, attribute: AuditedAttribute) -> str:
 
 
 def _others(notable: Sequence[AuditedGroup]) -> Iterator[str]:
+    """List the other groups that differ significantly or are below four fifths."""
     sure = [group for group in notable if group.is_significant]
     less, more = ([g for g in sure if (g.ratio_to_reference > 1) == up] for up in (False, True))
     unsure = [group for group in notable if not group.is_significant]
@@ -173,6 +187,7 @@ def _others(notable: Sequence[AuditedGroup]) -> Iterator[str]:
 
 
 def _unseen(rest: Sequence[AuditedGroup], leading: Sequence[AuditedGroup]) -> Iterator[str]:
+    """Name the tiny groups that were passed over in choosing the lowest ratio."""
     if tiny := [group.group for group in rest if group not in leading]:
         yield f"Groups of under {TINY_GROUP} rows are listed apart: {quoted(tiny, _MOST_NAMED)}."
 

@@ -1,6 +1,7 @@
-"""The kinds of chart on a page. Each is as wide as a phone, and a wide page sets them in rows.
+"""The kinds of chart that pages use. Each fits a phone, and a wide page puts several in a row.
 
-Sizes are in points, which a page shows as pixels. Margins are fixed, since a layout engine is slow.
+Sizes are in points, which a page shows as pixels. Margins are fixed, because Matplotlib's layout
+engines are slow.
 """
 
 import math
@@ -20,7 +21,9 @@ if TYPE_CHECKING:
 Point: TypeAlias = tuple[float, float]
 
 WIDTH, FONT_SIZE = 320, 12
-MOST_ROWS = 22  # So many fit on a sheet of A4.
+# A chart with this many rows fits on a sheet of A4.
+MOST_ROWS = 22
+# The style of each kind of point.
 MARKS: dict[str, dict[str, Any]] = {
     "cloud": {"marker": "o", "color": "#8794a5", "ms": 4.5, "mew": 0, "alpha": 0.7},
     "pair": {"marker": "o", "color": BLUE, "ms": 7, "mew": 0, "alpha": 0.5},
@@ -28,6 +31,7 @@ MARKS: dict[str, dict[str, Any]] = {
     "baseline": {"marker": "s", "color": SOFT, "mfc": "white", "ms": 7, "mew": 1.4},
     "selected": {"marker": "o", "color": BLUE, "ms": 7},
 }
+# The styles of the estimated frontier ("reach") and of the diagonal of perfect calibration.
 LINES: dict[str, dict[str, Any]] = {
     "reach": {"color": "#a9d3bb", "lw": 7, "marker": "o", "ms": 9, "mew": 0, "zorder": 1},
     "ideal": {"color": SOFT, "lw": 1, "linestyle": (0, (3, 2)), "zorder": 1},
@@ -40,7 +44,10 @@ _RULE: dict[str, Any] = {"color": SOFT, "linewidth": 1, "linestyle": (0, (3, 2))
 
 
 class ChartRow(NamedTuple):
-    """`marks` are keys of MARKS, each with its estimate. `note` stands opposite the name."""
+    """One named row of a chart, with a `note` at its right-hand end.
+
+    Each of the `marks` is a key of MARKS with its estimate.
+    """
 
     name: str
     marks: Sequence[tuple[str, Estimate]]
@@ -51,7 +58,11 @@ class ChartRow(NamedTuple):
 def interval_chart(
     title: str, rows: Sequence[ChartRow], rules: Sequence[float] = (), about: str = ""
 ) -> "Figure | None":
-    """Estimates on one axis. Each kind of mark has its own line, below the name of its row."""
+    """Draw a forest plot of estimates and their intervals, or return None if none is defined.
+
+    Each kind of mark has its own line below the row's name. `rules` are the positions of vertical
+    reference lines, and `about` starts the chart's alternative text.
+    """
     rows = [row for row in rows if any(estimate.defined for _, estimate in row.marks)]
     if not rows:
         return None
@@ -77,7 +88,7 @@ def interval_chart(
 
 @styled({"font.size": FONT_SIZE})
 def bar_chart(title: str, rows: Sequence[ChartRow], about: str) -> "Figure":
-    """Values on one axis, as bars from zero. Every row has the same kinds of mark."""
+    """Draw horizontal bars from zero. Every row must have the same kinds of mark."""
     kinds = [kind for kind, _ in rows[0].marks]
     tops = [(19 + 6 * len(kinds)) * place for place in range(len(rows) + 1)]
     said = "; ".join(f"{row.name} {row.note}" for row in rows)
@@ -93,7 +104,9 @@ def bar_chart(title: str, rows: Sequence[ChartRow], about: str) -> "Figure":
 def _name_rows(
     axes: "Axes", rows: Sequence[ChartRow], tops: Sequence[int], rules: Sequence[float]
 ) -> None:
-    for rule in rules:  # In pieces, so that it strikes out no name.
+    """Add each row's name, note and divider, and the vertical reference lines."""
+    # Each line is drawn in segments, so that it does not cross the names.
+    for rule in rules:
         axes.vlines([rule] * len(rows), [top + 17 for top in tops[:-1]], tops[1:], **_RULE)
     axes.hlines(tops, 0, 1, transform=axes.get_yaxis_transform(), color=GREY, linewidth=0.6)
     beside: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "color": INK}
@@ -116,7 +129,11 @@ def scatter_chart(
     lines: Mapping[str, Sequence[Point]] | None = None,
     height: int = 220,
 ) -> "Figure | None":
-    """`marks` are by key of MARKS, and the `lines` behind them by key of LINES."""
+    """Draw a scatter plot, or return None if it has no finite point.
+
+    `marks` are keyed as MARKS is, and the `lines` behind them as LINES is. `rules` has the
+    positions of a vertical and a horizontal reference line, and `about` is the alternative text.
+    """
     marks = {kind: [p for p in points if math.isfinite(sum(p))] for kind, points in marks.items()}
     if not any(marks.values()):
         return None
@@ -124,7 +141,7 @@ def scatter_chart(
     for kind, line in (lines or {}).items():
         axes.plot([x for x, _ in line], [y for _, y in line], **LINES[kind])
     for kind in filter(marks.get, MARKS):
-        # Dots that coincide would only swell the file.
+        # Points that coincide are drawn once, to keep the file small.
         points = dict.fromkeys((round(x, 4), round(y, 4)) for x, y in marks[kind])
         axes.plot(*zip(*points, strict=True), linestyle="", **MARKS[kind])
     for draw, rule in zip((axes.axvline, axes.axhline), rules, strict=True):
@@ -147,7 +164,10 @@ def curve_chart(
     about: str,
     height: int = 110,
 ) -> "Figure | None":
-    """Ratios against shares. `curves` and `marks` are by key of MARKS, and `levels` are ruled."""
+    """Draw curves of a ratio against the approval rate, with one marked point on each.
+
+    `curves` and `marks` are keyed as MARKS is. `levels` get horizontal reference lines.
+    """
     ys = [y for points in (*curves.values(), marks.values()) for _, y in points if math.isfinite(y)]
     if not ys:
         return None
@@ -158,7 +178,7 @@ def curve_chart(
         axes.plot(*marks[kind], **MARKS[kind])
     axes.hlines(levels, 0, 1, color=MARKS["other"]["color"], linewidth=1, linestyle=":")
     bottom = min(*ys, *levels) - 0.04
-    # On a long axis, the levels are too close together for a label each.
+    # If the axis spans a wide range, the levels are too close together to label them all.
     ticks = [1, *levels] if bottom > 0.15 else [1, min(levels)]
     ticks += [tick for tick in (0, 0.2, 0.4, 0.6) if tick > bottom]
     axes.set(xlim=(0, 1), ylim=(bottom, 1.03), yticks=ticks)
@@ -168,6 +188,7 @@ def curve_chart(
 
 
 def _panel(title: str, about: str, height: int, left: int, bottom: int) -> tuple["Figure", "Axes"]:
+    """Create a figure with one titled set of axes, with margins in points."""
     from matplotlib.figure import Figure
 
     whole = bottom + height + 24
@@ -179,7 +200,7 @@ def _panel(title: str, about: str, height: int, left: int, bottom: int) -> tuple
     axes.grid()
     axes.locator_params(nbins=4, steps=[1, 2, 5, 10])
     axes.tick_params(length=0, pad=6, labelcolor=SOFT, labelsize=FONT_SIZE)
-    # Left to themselves, the axes would measure every tick to place their empty titles.
+    # Fixed positions stop Matplotlib from measuring every tick label to place the empty titles.
     axes.set_title("", y=1)
     for axis in axes.xaxis, axes.yaxis:
         axis.set_label_coords(0, 0)
@@ -187,13 +208,13 @@ def _panel(title: str, about: str, height: int, left: int, bottom: int) -> tuple
 
 
 def text_width(text: str) -> float:
-    """In ems, and rough, since the reader's browser chooses the font."""
+    """Estimate the width of text in ems. It is rough, since the browser chooses the font."""
     wide = (unicodedata.east_asian_width(c) in "WF" or c in "MWmw@%" for c in text)
     return sum(1 if w else 0.72 if c.isupper() else 0.6 for c, w in zip(text, wide, strict=True))
 
 
 def shortened(name: str, ems: float) -> str:
-    """The middle goes, since long names often differ only at one end."""
+    """Shorten a name to fit by cutting its middle, since long names often differ at an end."""
     shown = name = printable(name)
     kept = min(len(name) // 2, int(ems))
     while text_width(shown) > ems and kept:
@@ -202,7 +223,10 @@ def shortened(name: str, ems: float) -> str:
 
 
 def label_points(axes: "Axes", labels: Sequence[tuple[Point, str]], size: float) -> None:
-    """Each where it covers the fewest others. A word that would cover any is left out."""
+    """Label the points, putting each label where it overlaps the fewest points and labels.
+
+    A label of more than two characters is left out if it would overlap anything.
+    """
     from matplotlib.transforms import Bbox
 
     labels = [(point, text) for point, text in labels if math.isfinite(sum(point))]
@@ -220,7 +244,7 @@ def label_points(axes: "Axes", labels: Sequence[tuple[Point, str]], size: float)
         box = min(boxes, key=lambda each: each.count_overlaps(taken))
         if len(text) <= 2 or not box.count_overlaps(taken):
             taken.append(box)
-            # Anchored at the side of its point, since the width is only a guess.
+            # Anchor the text at the end nearest to its point, since its width is only an estimate.
             start, side = (box.x0, "left") if box.x1 > x else (box.x1, "right")
             middle = box.y0 + line / 2
             axes.text(

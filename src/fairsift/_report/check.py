@@ -19,7 +19,7 @@ _MOST_NAMED = 3
 
 
 def approvals_text(compared: Comparison, summary: Summary, has_one_outcome: bool) -> str:
-    """What stands in the verdict's place until both outcomes are known."""
+    """Write the text on approvals that replaces the verdict until both outcomes have occurred."""
     rate, ratio = summary.approval_rate, summary.impact_ratio
     known = "Only one" if has_one_outcome else "No"
     sentences = [
@@ -89,7 +89,10 @@ def show_check(console: Console, run: CheckDocument) -> None:
 
 
 def _comparable_lines(run: CheckDocument) -> dict[str, Figure]:
-    """An AUC among the approved alone does not belong beside the earlier one of all rows."""
+    """Return the new rows' summary lines, without an AUC that covers only approved rows.
+
+    Such an AUC cannot be compared with the earlier one.
+    """
     is_partial = any(each.evidence.lacks_refused_outcomes for each in run.comparisons)
     return summary_lines(replace(run.summary, auc=NO_FIGURE) if is_partial else run.summary)
 
@@ -102,6 +105,7 @@ def _pair(run: CheckDocument) -> ModelPair | None:
 
 
 def _earlier_text(run: CheckDocument) -> str:
+    """Summarise the run's held-out result, and its lowest impact ratio then and now."""
     earlier, then, now = run.earlier, run.earlier.summary, run.summary
     source = f" of {earlier.data}" if earlier.data else ""
     verdict = (

@@ -19,6 +19,7 @@ CAVEAT = (
 
 
 def pairs_of(document: ComparisonDocument) -> list[ModelPair]:
+    """Pair each alternative with the model in use, the best verdict first."""
     return [
         ModelPair(
             each.evidence, each.verdict, document.current_score, each.alternative, rows="rows"

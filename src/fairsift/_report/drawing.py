@@ -1,4 +1,4 @@
-"""The style of every chart, and a figure as inline SVG. Matplotlib is imported on first use."""
+"""The shared style of charts, and their conversion to SVG. Matplotlib is imported lazily."""
 
 import io
 import re
@@ -32,24 +32,29 @@ STYLE: dict[Any, Any] = {
 
 @contextmanager
 def styled(settings: dict[str, Any] | None = None) -> Iterator[None]:
-    """Over Matplotlib's defaults, so that a user's own settings change no page."""
+    """Apply our style over Matplotlib's defaults, so that a user's rcParams affect no page."""
     from matplotlib import rc_context, rcParamsDefault
 
     defaults: Any = {key: value for key, value in rcParamsDefault.items() if key != "backend"}
     with rc_context(defaults | STYLE | (settings or {})), warnings.catch_warnings():
-        # A name in a script that the font lacks still has its place in the chart.
+        # A name may use characters that the font lacks. The chart is still drawn.
         warnings.filterwarnings("ignore", "Glyph .* missing|.* does not support")
         yield
 
 
 def inline_svg(figure: "Figure | None") -> Markup:
-    """The figure's label describes it to those who cannot see it, and keeps its ids apart."""
+    """Convert a figure to SVG markup for a page.
+
+    The figure's label is its alternative text. It also salts the SVG's ids, so that different
+    charts on a page do not share any.
+    """
     if figure is None:
         return Markup()
     file = io.StringIO()
     with styled({"svg.hashsalt": ascii(figure.get_label())}):
         figure.savefig(file, format="svg")
-    # The style sheet that comes first would apply to the whole page, and group ids would repeat.
+    # Drop the leading style sheet, which would apply to the whole page, and the groups' ids, which
+    # would repeat between charts.
     body = re.sub(r'<g id="[^"]*"', "<g", file.getvalue().split("</defs>", 1)[1])
     opening = Markup('<svg class="chart" viewBox="0 0 {:.0f} {:.0f}" role="img" aria-label="{}">')
     return opening.format(*figure.get_size_inches() * 72, figure.get_label()) + Markup(body)

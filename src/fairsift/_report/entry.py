@@ -51,6 +51,7 @@ def show_entry(console: Console, run: SelectionDocument, position: int) -> None:
 
 
 def _no_verdict(run: SelectionDocument, position: int) -> str:
+    """Explain why a frontier entry has no verdict, and how to get one."""
     return (
         "This model is not the search's answer, and has no verdict. Its intervals hold for the "
         f"frontier's {counted(len(run.evidence.frontier), 'model')} at once. To judge it, check "

@@ -1,4 +1,4 @@
-"""Why a selection's models differ and for whom, as the pictures, rows and sentences of its page."""
+"""The charts, rows and sentences that explain why a selection's models differ, and for whom."""
 
 import math
 from dataclasses import dataclass
@@ -15,12 +15,16 @@ from fairsift._report.labels import counted, listed, number
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+# Limits for the page: drivers in the chart, columns in a sentence, groups in the main table, and
+# characters in a column's name.
 _MOST_DRIVERS, _MOST_NAMED, _MOST_GROUPS, _ROOM = 7, 3, 6, 40
-# A column is named in a sentence only if it has this share of the largest one's part.
+# A sentence names a column only if its contribution is over this share of the largest, a judgement.
 _WORTH_NAMING = 0.2
 
 
 class AffectedGroup(NamedTuple):
+    """A group's figures, with its swap set and the outcomes of those rows."""
+
     figures: GroupFigures
     swap: Swap
     outcomes: SwapOutcomes
@@ -28,11 +32,13 @@ class AffectedGroup(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation:
+    """Prepares the parts of a selection's page on drivers, affected groups and calibration."""
+
     account: Account
 
     @cached_property
     def gap(self) -> ScoreGap | None:
-        """Of the attribute that matters most. The others' drivers are in the document alone."""
+        """The score gap of the attribute of most concern, which is the only one on the page."""
         pair, gaps = (
             self.account.pair,
             {e.attribute: e for e in self.account.run.evidence.score_gaps},
@@ -42,18 +48,19 @@ class Explanation:
 
     @property
     def sides(self) -> list[str]:
-        """The models that have drivers of their own."""
+        """The models whose drivers are shown: the selected one, and the baseline if it differs."""
         is_single = self.account.unchanged or self.gap is None or math.isnan(self.gap.baseline)
         return ["selected"] if is_single else ["baseline", "selected"]
 
     @cached_property
     def _drivers(self) -> list[Driver]:
-        """The largest in either model first."""
+        """The drivers of `gap`, ordered by their largest absolute value in either model."""
         assert self.gap is not None
         own = [e for e in self.account.run.evidence.drivers if e.attribute == self.gap.attribute]
         return sorted(own, key=lambda each: -max(abs(getattr(each, side)) for side in self.sides))
 
     def driver_chart(self) -> "Figure":
+        """Chart the largest and the most changed drivers, the sum of the rest, and the total."""
         assert self.gap is not None
         shown = {each.column for each in self._movers()[:2]}
         for each in self._drivers:
@@ -67,7 +74,7 @@ class Explanation:
         return bar_chart(f"Part of the difference, in {self.gap.scale}", rows, about)
 
     def driver_text(self) -> str:
-        """The columns that make the difference, and those that made it change."""
+        """Name the columns whose contribution to the gap changed most, and those that add most."""
         assert self.gap is not None
         way = math.copysign(1, self.gap.selected)
         parts = sorted(self._drivers, key=lambda each: -way * each.selected)[:_MOST_NAMED]
@@ -92,7 +99,10 @@ class Explanation:
         return " ".join(sentences)
 
     def affected(self, table: GroupTable) -> tuple[list[AffectedGroup], list[AffectedGroup]]:
-        """Those that the main part has room for, with the two that are compared; and the rest."""
+        """Split an attribute's groups into those for the page's main table, and the rest.
+
+        The main table has the two groups that are compared, and then the largest.
+        """
         evidence, figures = self.account.run.evidence, {each.group: each for each in table.groups}
         groups = [
             AffectedGroup(figures[swap.group], swap, outcomes)
@@ -106,6 +116,7 @@ class Explanation:
         return shown, groups[_MOST_GROUPS:]
 
     def tenths_chart(self) -> "Figure | None":
+        """Draw the reliability diagram: each decile's observed rate against its prediction."""
         tenths = self.account.run.evidence.tenths
         sides = ["selected"] if self.account.unchanged else ["baseline", "selected"]
         marks = {s: [(e.predicted, e.observed) for e in tenths if e.model == s] for s in sides}
@@ -120,12 +131,13 @@ class Explanation:
         )
 
     def calibration_error(self, model: str) -> float | None:
-        """How far a tenth's prediction lies from its outcomes, on average over the rows."""
+        """Return the expected calibration error: the mean |predicted - observed| by decile."""
         own = [each for each in self.account.run.evidence.tenths if each.model == model]
         total = sum(each.rows * abs(each.predicted - each.observed) for each in own)
         return total / sum(each.rows for each in own) if own else None
 
     def _movers(self) -> list[Driver]:
+        """Return the drivers that changed most between the two models."""
         if len(self.sides) == 1:
             return []
         moves = {each: abs(each.selected - each.baseline) for each in self._drivers}

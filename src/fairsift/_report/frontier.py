@@ -1,4 +1,4 @@
-"""The answer among other models: the frontier, the estimated reach, and each lever undone."""
+"""The selected model among others: the frontier, the estimated frontier, and the ablations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,14 +21,21 @@ MEAN_GAP, BAD_RATE, TESTED = "Mean gap", "Bad rate", "★ Tested figure"
 
 @dataclass(frozen=True)
 class Axes:
-    """The accuracy and the objective that the user chose. `ratio` is the key of the latter's."""
+    """The axes of a trade-off chart: the user's measure of accuracy, and the objective.
+
+    `ratio` is the key of the objective's ratio, or None if the objective is the mean gap.
+    """
 
     measure: Measure = GMEAN
     ratio: str | None = None
 
     @classmethod
     def of(cls, verdict: Verdict) -> Self:
-        """The bad rate has a column of its own in every table, beside G-mean."""
+        """Choose the axes for a verdict's goal.
+
+        A goal on the bad rate is plotted by G-mean, since every table has a column for the bad
+        rate.
+        """
         return cls(AUC if verdict.accuracy == "auc" else GMEAN, RATIO_OF.get(verdict.objective))
 
     @property
@@ -45,17 +52,20 @@ class Axes:
 
     @property
     def across(self) -> str:
+        """The label of the horizontal axis."""
         return f"{self.disparity} ({'higher' if self.ratio else 'smaller'} is better)"
 
     @property
     def upward(self) -> str:
+        """The label of the vertical axis."""
         return f"Accuracy ({self.accuracy})"
 
     def place(self, point: TradeOff) -> Point:
+        """Return a trade-off's (x, y) position on these axes."""
         return 1 - point.gap if self.ratio else point.gap, point.accuracy
 
     def figures(self, summary: Summary, model: str = "selected") -> dict[str, Estimate]:
-        """By their headings."""
+        """Return one model's figures for a table, keyed by their headings."""
         to_reference = self.ratio == REFERENCE_RATIO and summary.reference_ratio.selected.defined
         shown = {
             self.accuracy: getattr(summary, self.measure.key),
@@ -67,7 +77,7 @@ class Axes:
 
 
 class FrontierRow(NamedTuple):
-    """`mark` is a key of the charts' MARKS, and `figures` are by their headings."""
+    """One model's row in a table. `mark` is its style in charts, and `figures` go by heading."""
 
     name: str
     mark: str
@@ -76,7 +86,10 @@ class FrontierRow(NamedTuple):
 
 
 def frontier_entries(account: Account, room: int = 110) -> list[FrontierRow]:
-    """The baseline, the answer, and then the others under the numbers that --alternative takes."""
+    """Return rows for the baseline, the selected model and each entry of the frontier.
+
+    An entry is named by the number that `--alternative` takes.
+    """
     evidence, axes = account.run.evidence, Axes.of(account.run.verdict)
     others = [
         FrontierRow(str(place), "other", account.change(each.model, room), axes.figures(summary))
@@ -86,8 +99,11 @@ def frontier_entries(account: Account, room: int = 110) -> list[FrontierRow]:
     return _both_models(account) + others if others or evidence.reach else []
 
 
-def step_entries(account: Account) -> list[FrontierRow]:
-    """The baseline, the answer, and then the answer with each lever's changes undone."""
+def ablation_entries(account: Account) -> list[FrontierRow]:
+    """Return rows for the baseline, the selected model and its ablations.
+
+    An ablation is the selected model with one lever's changes undone.
+    """
     evidence, verdict = account.run.evidence, account.run.verdict
     if not evidence.step_figures:
         return []
@@ -117,6 +133,7 @@ def _both_models(account: Account) -> list[FrontierRow]:
 def frontier_chart(
     entries: list[FrontierRow], reach: Sequence[TradeOff], axes: Axes
 ) -> "Figure | None":
+    """Plot the models' accuracy against their disparity, over the estimated frontier `reach`."""
     placed = [
         ((e.figures[axes.disparity].value, e.figures[axes.accuracy].value), e) for e in entries
     ]
@@ -132,7 +149,10 @@ def frontier_chart(
 
 
 def reach_text(account: Account) -> str:
-    """How far the estimate gets for the accuracy that may be given up, and what that suggests."""
+    """Say how small a gap the estimated frontier reaches within the tolerance for accuracy.
+
+    The text compares that with the selected model, to suggest whether there is more to find.
+    """
     run, axes, models = account.run, Axes.of(account.run.verdict), _both_models(account)
     if not (run.evidence.reach and models):
         return ""
@@ -148,7 +168,7 @@ def reach_text(account: Account) -> str:
 
     shown = (each.figures[axes.disparity] for each in (baseline, answer))
     before, after = (each.complement() if axes.ratio else each for each in shown)
-    # A gain of this size is too small for the verdict to count.
+    # The verdict would not count a smaller gain than this.
     slight = LEAST_CHANGE * before.value
     for model in frontier_entries(account):
         gap = model.figures[axes.disparity].value

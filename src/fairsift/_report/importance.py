@@ -33,10 +33,12 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 GAP_NAMES = {each.rate: each.rate_short for each in GROUP_MEASURES.values()}
+# Block characters that are 0 to 7 eighths of a cell wide, for the end of a bar in the terminal.
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 FORMATS = ("png", "svg", "pdf", "html")
 MOST_BARS = 40
 MOST_LABELS = 14
+# The picture's width and a scatter plot's height in inches, and the longest name in ems.
 _WIDTH, _SCATTER_HEIGHT, _NAME_EMS = 8.0, 4.4, 22
 
 
@@ -45,7 +47,7 @@ def attribute_names(document: ImportanceDocument) -> list[str]:
 
 
 def decimals_for(document: ImportanceDocument) -> int:
-    """Enough for three digits of the largest value."""
+    """Return the number of decimals that shows three significant digits of the largest value."""
     largest = max(max(-entry["low"], entry["high"]) for entry in document["importances"])
     return min(8, max(0, 2 - math.floor(math.log10(largest)))) if largest else 3
 
@@ -55,17 +57,21 @@ def excludes_zero(gap: Gap) -> bool:
 
 
 def stands_out(entry: Importance) -> bool:
-    """Whether a column's importance is clearly above zero."""
+    """Return whether a column's importance is significantly above zero."""
     return bool(entry["p_value"] <= 0.05 if "p_value" in entry else entry["low"] > 0)
 
 
 def mean_gap(disparity: Disparity, key: Literal["value", "low", "high"] = "value") -> float:
-    """Over the gaps that are defined. The means of their ends make a cautious interval."""
+    """Return the mean of the defined gaps' values, or of one end of their intervals.
+
+    The means of the ends make a conservative interval for the mean.
+    """
     values = [value for gap in disparity["gaps"].values() if (value := gap[key]) is not None]
     return sum(values) / len(values) if values else math.nan
 
 
 def caption(document: ImportanceDocument) -> str:
+    """Say what the intervals cover and how noise scores, for the document's method."""
     if document["method"] == "impurity":
         return "95% intervals cover the randomness of the trees only. Noise scores above zero."
     if document["method"] == "null":
@@ -100,12 +106,14 @@ def show_importance(console: Console, document: ImportanceDocument) -> None:
 
 
 def importance_text(document: ImportanceDocument) -> str:
+    """Return the terminal view as a string."""
     text = io.StringIO()
     show_importance(Console(file=text, width=100, markup=False, force_jupyter=False), document)
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
 def _chart(document: ImportanceDocument, console: Console) -> Table:
+    """Build the terminal's table of importances, with a bar in each row."""
     entries, decimals = document["importances"], decimals_for(document)
     has_p = "p_value" in entries[0]
     table = new_table(["column"], ["importance", "low", "high"])
@@ -128,7 +136,7 @@ def _chart(document: ImportanceDocument, console: Console) -> Table:
 
 
 def _bar(length: float, zero: int, ascii_only: bool) -> str:
-    """To the left of `zero` if it is negative."""
+    """Draw a bar as text from an axis at position `zero`, leftwards if `length` is negative."""
     full, axis = "#|" if ascii_only else "█│"
     if length < 0:
         return (full * round(-length)).rjust(zero) + axis
@@ -142,6 +150,7 @@ def _gap_cell(gap: Gap) -> str:
 
 
 def _gaps(document: ImportanceDocument, position: int) -> Table:
+    """Build the terminal's table of what each column adds to one attribute's gaps."""
     gap_names = [f"{name} gap" for name in GAP_NAMES.values()]
     table = new_table(["column"], ["importance", *gap_names, "reveals"])
     decimals = decimals_for(document)
@@ -156,6 +165,7 @@ def _gaps(document: ImportanceDocument, position: int) -> Table:
 
 
 def plot_format(path: str | os.PathLike[str]) -> str:
+    """Return the format that a plot's file name asks for. Raise if it is not supported."""
     suffix = Path(path).suffix.lower().removeprefix(".")
     if suffix not in FORMATS:
         raise InputError(f"The plot's name must end in .png, .svg, .pdf or .html, unlike {path}.")
@@ -168,6 +178,7 @@ def save_plot(document: ImportanceDocument, path: Path) -> Path:
 
 
 def plot_file(document: ImportanceDocument, kind: str) -> bytes:
+    """Return the contents of the plot's file, in one of FORMATS."""
     if kind == "html":
         return importance_page(document).encode()
     content = io.BytesIO()
@@ -211,7 +222,7 @@ def _page_charts(document: ImportanceDocument) -> Iterator["Figure | None"]:
 
 @styled()
 def importance_figure(document: ImportanceDocument) -> "Figure":
-    """Bars, and below them, for each sensitive attribute, predictive value against disparity."""
+    """Draw the importances as bars, and for each attribute a plot of them against disparity."""
     from matplotlib.figure import Figure
 
     attributes = attribute_names(document)
@@ -280,7 +291,10 @@ def _scatter(axes: "Axes", document: ImportanceDocument, position: int) -> None:
 
 
 def _furthest_first(document: ImportanceDocument, position: int) -> list[tuple[Point, str]]:
-    """Each column's disparity and importance, for one attribute."""
+    """Return each column's point (disparity, importance) and name, furthest from zero first.
+
+    `position` picks the attribute. Both coordinates are scaled by their largest absolute value.
+    """
     entries = [
         e for e in document["importances"] if not math.isnan(mean_gap(e["sensitive"][position]))
     ]

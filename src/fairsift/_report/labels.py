@@ -17,7 +17,7 @@ from fairsift._measures import (
 
 
 class Heading(NamedTuple):
-    """Of a figure whose key in documents is `key`. `short` is for a terminal."""
+    """The heading of a figure whose key in documents is `key`. `short` is for the terminal."""
 
     key: str
     name: str
@@ -31,7 +31,7 @@ def _rate_heading(measure: GroupMeasure) -> Heading:
     return Heading(measure.rate, name, measure.meaning, measure.rate_short)
 
 
-# Approvals come first, and then the error that harms a person.
+# The order of display: approvals, then false negatives, which harm a person, then false positives.
 GAPS = sorted(GROUP_MEASURES.values(), key=lambda each: (each.is_error, not each.counts_refusals))
 APPROVAL_RATE = _rate_heading(APPROVALS)
 ERROR_RATES = [_rate_heading(each) for each in GAPS if each.is_error]
@@ -58,16 +58,19 @@ LIKE_TREATMENT = Heading(CONSISTENCY.key, CONSISTENCY.title, "Like decisions for
 
 
 def number(value: float | None, decimals: int = 3) -> str:
+    """Format a number for a page, with a true minus sign, or as "undefined"."""
     if value is None or not math.isfinite(value):
         return "undefined"
     return f"{value:z,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
 def signed(value: float | None, decimals: int = 3) -> str:
+    """Format a number as `number` does, with a plus sign if it is positive."""
     return ("+" if round(value or 0, decimals) > 0 else "") + number(value, decimals)
 
 
 def p_figure(p_value: float) -> str:
+    """Format a p-value to three decimals, such as "0.012" or "<0.001", or as "" if undefined."""
     if math.isnan(p_value):
         return ""
     if p_value < 0.001:
@@ -91,7 +94,10 @@ def duration(seconds: float) -> str:
 
 
 def listed(names: Sequence[str], room: int | None = None) -> str:
-    """As many as fit in `room` letters, and at least the start of one."""
+    """Join the names that fit in about `room` characters, and say how many more there are.
+
+    At least the start of the first name is always shown.
+    """
     if room is None or len(", ".join(names)) <= room:
         return with_and(names) if names else "none"
     shown = [names[0] if len(names[0]) <= room else f"{names[0][:room]}…"]

@@ -1,4 +1,4 @@
-"""Pages from templates. Every value is escaped, so users' text stays text."""
+"""Rendering HTML pages from Jinja templates. Values are escaped, so users' text stays text."""
 
 import re
 from contextlib import suppress
@@ -15,20 +15,21 @@ from fairsift._report.drawing import inline_svg
 from fairsift._report.labels import number, signed
 from fairsift._version import __version__
 
-# Control characters are not valid in a page, and overrides of direction would reorder its figures.
+# Control characters are not valid in HTML, and bidirectional overrides could reorder a page's
+# figures. Both are written out as escape sequences.
 _UNSEEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def render(template: str, **values: object) -> str:
-    """A template that extends base.html gives one file, which needs no script and no network."""
+    """Render a template as one self-contained page, which needs no script and no network."""
     page = _environment().get_template(template).render(**values)
     page = _UNSEEN.sub(lambda match: match.group().encode("unicode_escape").decode(), page)
-    # A name from a Python string may hold half of a surrogate pair, which UTF-8 cannot.
+    # A Python string may hold a lone surrogate, which UTF-8 cannot encode.
     return page.encode("utf-8", "backslashreplace").decode()
 
 
 def framed(page: str) -> str:
-    """For a notebook, whose styles a frame keeps apart from the page's."""
+    """Wrap a page in an iframe for a notebook, which keeps their styles apart."""
     return (
         '<iframe title="fairsift report" style="width: 100%; height: 800px; border: 0" '
         f'srcdoc="{escape(page)}"></iframe>'
@@ -36,7 +37,10 @@ def framed(page: str) -> str:
 
 
 class _Cache(FileSystemBytecodeCache):
-    """Compiling the templates takes ten times as long as rendering them."""
+    """A cache of compiled templates that ignores errors in reading and writing its files.
+
+    Compiling the templates takes about ten times as long as rendering them.
+    """
 
     def load_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError, EOFError):

@@ -1,4 +1,4 @@
-"""Two models on the same rows: the figures that a reader sees first, and their terminal view."""
+"""The headline figures of two models on the same rows, for pages and for the terminal."""
 
 import math
 from dataclasses import dataclass
@@ -46,7 +46,10 @@ _KEY = (
 
 
 class ShownFigure(NamedTuple):
-    """`tag` says what the verdict made of the change, and `tone` is its class in the style."""
+    """A figure with its heading, ready to display.
+
+    `tag` is a word or two on how it changed, and `tone` is the CSS class of that tag.
+    """
 
     name: str
     meaning: str
@@ -58,9 +61,10 @@ class ShownFigure(NamedTuple):
 
 @dataclass(frozen=True)
 class ModelPair:
-    """`same` says that the two are one model, so that each figure is shown once.
+    """Prepares the comparison of two named models, and its verdict, for display.
 
-    A pair that is not `judged` shows nothing of the verdict beside its figures.
+    If they are the `same` model, each figure is shown once. If the pair is not `judged`, its
+    figures get no tags from the verdict. `rows` is what the text calls the rows.
     """
 
     compared: Comparisons
@@ -77,7 +81,7 @@ class ModelPair:
 
     @property
     def by_concern(self) -> list[GroupTable]:
-        """The one that was tested, those that the verdict names, and then the widest gaps."""
+        """The attributes in order: the tested one, those the verdict names, the widest gaps."""
         tested = self.verdict.tested.attribute if self.verdict.tested else None
         named = {each.attribute for each in (*self.verdict.gains, *self.verdict.losses)}
 
@@ -90,7 +94,7 @@ class ModelPair:
 
     @property
     def views(self) -> list[tuple[str, Comparison]]:
-        """The other cut-offs at which the models were compared."""
+        """The comparisons at cut-offs other than the headline's, each with its title."""
         compared = self.compared
         views = [("Both approve equally many", compared.control)]
         if compared.tied:
@@ -101,7 +105,7 @@ class ModelPair:
 
     @property
     def tie_note(self) -> str:
-        """Says that the headline figures are not those of the decisions that would be made."""
+        """A note that the headline counts tied rows as partly approved, or "" if it does not."""
         if not self.compared.tied:
             return ""
         judged = self.compared.headline.approval_rate.selected.value
@@ -116,7 +120,7 @@ class ModelPair:
 
     @property
     def test_note(self) -> str:
-        """Names the one figure that was tested, as the test saw it."""
+        """A note on the one figure that was tested, with its values and p-value, or else ""."""
         if (tested := self.verdict.tested) is None or self.same or not self.judged:
             return ""
         name = "ratio of approval rates"
@@ -140,21 +144,23 @@ class ModelPair:
 
     @property
     def first_groups(self) -> list[GroupFigures]:
-        """Those of the first sheet's attribute: the tested pair, and then the largest."""
+        """The groups of the attribute of most concern: the tested pair, and then the largest."""
         tested, groups = self.verdict.tested, self.by_concern[0].groups
         pair = (tested.high, tested.low) if tested else ()
         return sorted((g for g in groups if g.rows), key=lambda g: (g.group not in pair, -g.rows))
 
     @property
     def _good(self) -> str:
-        """Nothing is shown in green beside a fall in accuracy."""
+        """The tone of an improvement, which is neutral if accuracy fell on new rows."""
         return "neutral" if self.verdict.has_alarm else "good"
 
     def is_to_reference(self, table: GroupTable) -> bool:
+        """Return whether the attribute's ratios are shown against its reference group."""
         is_objective = self.verdict.objective == "reference-ratio"
         return is_objective and table.lowest_reference_ratio.selected.defined
 
     def gaps(self, table: GroupTable, judged: bool = True) -> list[ShownFigure]:
+        """Return an attribute's lowest ratio and its gaps, with the verdict's tags if `judged`."""
         cells = {
             each.key: ShownFigure(each.title, f"Gap in {each.rate_name}", table.judged(each.key))
             for each in GAPS
@@ -172,6 +178,7 @@ class ModelPair:
 
     @property
     def overall(self) -> list[ShownFigure]:
+        """The figures that involve no groups: approval rate, bad rate, accuracy, consistency."""
         headline = self.compared.headline
         scores = {**headline.scores, AUC.key: self.compared.auc}
         floor = self._held(self.compared.accuracy("bad-rate"))
@@ -188,7 +195,10 @@ class ModelPair:
         return [c for c in cells if c.figure.selected.defined or c.figure.baseline.defined]
 
     def _tagged(self, cell: ShownFigure, measure: str, attribute: str) -> ShownFigure:
-        """The verdict may have seen other cut-offs, so a tag needs the cell's own sign too."""
+        """Tag a figure that the verdict found to have narrowed or widened.
+
+        The verdict may have used other cut-offs, so the figure must have moved the same way too.
+        """
         verdict, is_ratio = self.verdict, measure not in GROUP_MEASURES
         if tested := verdict.tested:
             is_tested = (tested.measure, tested.attribute) == (measure, attribute)
@@ -201,6 +211,7 @@ class ModelPair:
         return cell
 
     def _held(self, accuracy: Figure) -> tuple[str, str]:
+        """Return the tag and tone that compare a change in accuracy with the tolerance."""
         change, tolerance = accuracy.change, self.verdict.accuracy_tolerance
         if self.same or not self.judged or not change.defined:
             return "", "neutral"
@@ -224,6 +235,7 @@ def show_verdict(
 
 
 def show_pair(console: Console, pair: ModelPair) -> None:
+    """Print the pair's table of figures, with notes on ties and on rows without an outcome."""
     console.print(_table(pair, pair.rows.capitalize(), pair.attributes, pair.overall))
     if pair.tie_note:
         say(console, pair.tie_note)

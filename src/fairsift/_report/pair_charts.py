@@ -1,4 +1,4 @@
-"""The charts of two models on the same rows. Every template can call them."""
+"""The charts that compare two models on the same rows. Templates call them through `draw`."""
 
 from typing import TYPE_CHECKING
 
@@ -10,10 +10,12 @@ from fairsift._report.pair import ModelPair
 if TYPE_CHECKING:
     import matplotlib.figure
 
+# The conventional thresholds for an adverse impact ratio, which charts draw as reference lines.
 CONVENTIONS = (0.8, 0.9)
 
 
 def gap_chart(table: GroupTable, single: bool = False) -> "matplotlib.figure.Figure | None":
+    """Chart an attribute's three gaps, for both models or for a `single` one."""
     rows = [_row(each.title, table.judged_gap(each.key), single) for each in GAPS]
     return interval_chart(f"Gaps by {table.attribute}", rows, [0])
 
@@ -21,7 +23,7 @@ def gap_chart(table: GroupTable, single: bool = False) -> "matplotlib.figure.Fig
 def ratio_chart(
     pair: ModelPair, table: GroupTable, most: int | None = None
 ) -> "matplotlib.figure.Figure | None":
-    """The lowest come first, since a chart has room for only so many groups."""
+    """Chart the ratios of the groups that are not tiny, the lowest first, up to `most` of them."""
     heading = RATIO_TO_REFERENCE if pair.is_to_reference(table) else RATIO_TO_HIGHEST
     ratios = {each.group: getattr(each, heading.key) for each in table.groups if not each.small}
     names = [name for name, ratio in ratios.items() if ratio.selected.defined]
@@ -32,7 +34,10 @@ def ratio_chart(
 
 
 def main_charts(pair: ModelPair) -> list["matplotlib.figure.Figure | None"]:
-    """Of the attribute that matters most, by the objective. The curve knows no reference."""
+    """Return the two leading charts of the attribute of most concern, chosen by the objective.
+
+    The ratio curve is against the highest group, so it is not used with ratios to a reference.
+    """
     table = pair.by_concern[0]
     if pair.is_to_reference(table):
         return [ratio_chart(pair, table, most=3), gap_chart(table, pair.same)]
@@ -42,7 +47,7 @@ def main_charts(pair: ModelPair) -> list["matplotlib.figure.Figure | None"]:
 
 
 def ratio_curve_chart(pair: ModelPair, table: GroupTable) -> "matplotlib.figure.Figure | None":
-    """The marks are the figures on which the models were judged."""
+    """Chart the lowest impact ratio by approval rate, and mark each model's headline figure."""
     curve = next((c for c in pair.compared.ratio_curves if c.attribute == table.attribute), None)
     if curve is None:
         return None
@@ -58,7 +63,11 @@ def ratio_curve_chart(pair: ModelPair, table: GroupTable) -> "matplotlib.figure.
 
 
 def attribute_charts(pair: ModelPair, table: GroupTable) -> list["matplotlib.figure.Figure"]:
-    """Those that add to the main picture, which has the first attribute's curve."""
+    """Return an attribute's further charts.
+
+    Those are its groups' ratios if it has more than two, and its ratio curve unless it is the
+    attribute of `main_charts`.
+    """
     many = sum(not group.small for group in table.groups) > 2
     charts = (
         ratio_chart(pair, table) if many else None,

@@ -1,4 +1,4 @@
-"""The page and the terminal view of `select`. What an earlier release lacked is left off."""
+"""The page and the terminal view of `select`. Parts that a stored run lacks are left out."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -23,10 +23,10 @@ from fairsift._report.explanation import Explanation
 from fairsift._report.frontier import (
     BAD_RATE,
     Axes,
+    ablation_entries,
     frontier_chart,
     frontier_entries,
     reach_text,
-    step_entries,
 )
 from fairsift._report.labels import listed
 from fairsift._report.pages import render
@@ -59,7 +59,7 @@ def selection_page(document: SelectionDocument) -> str:
         alerts=[
             account.sensitive_input,
             *(f"Check for a leak first. {message}" for message in leaks[:_MOST_LEAKS]),
-            # A search keeps copies on one side of its splits, so they put nothing in doubt.
+            # A search keeps duplicates on one side of each split, so they need no alert here.
             *alerts(notice for notice in document.warnings if notice.code != "duplicate_rows"),
             account.stop,
         ],
@@ -70,7 +70,7 @@ def selection_page(document: SelectionDocument) -> str:
         frontier=frontier,
         frontier_chart=frontier_chart(frontier, evidence.reach, axes),
         reach=reach_text(account),
-        steps=step_entries(account),
+        steps=ablation_entries(account),
         search_chart=None if account.unchanged else search_chart(evidence.trials, axes),
         reasons=column_reasons(evidence.column_effects),
         effect_chart=partial(effect_chart, evidence.column_effects, axes),
@@ -79,6 +79,7 @@ def selection_page(document: SelectionDocument) -> str:
 
 
 def _facts(account: Account) -> list[tuple[str, str | None]]:
+    """Return the labelled lines at the top of the first sheet."""
     run, origin = account.run, account.run.origin
     groups = listed([each.attribute for each in run.evidence.detectable], ROOM_FOR_NAMES)
     approved = f" “Approved” means predicted {listed([origin.favourable], 60)}." if origin else ""
@@ -93,9 +94,11 @@ def _facts(account: Account) -> list[tuple[str, str | None]]:
 
 
 def search_chart(trials: Trials | None, axes: Axes) -> "Figure | None":
+    """Plot the accuracy and disparity of each candidate that the search scored."""
     if not trials or len(trials.points.gmean) < 3:
         return None
-    if (found := trials.by_goal) is None:  # As in the second release, whatever its goal.
+    # Without `by_goal`, as in older documents, only G-mean and the mean gap can be plotted.
+    if (found := trials.by_goal) is None:
         selected, baseline = (
             TradeOff(each.gmean, each.mean_gap) for each in (trials.selected, trials.baseline)
         )
@@ -113,6 +116,7 @@ def search_chart(trials: Trials | None, axes: Axes) -> "Figure | None":
 
 
 def effect_chart(effects: Sequence[ColumnEffect], axes: Axes) -> "Figure | None":
+    """Plot what each column adds to accuracy against what it adds to the disparity."""
     named, (first, *_) = column_reasons(effects).named, effects
     across = f"Adds to the {Axes().disparity.lower()}"
     if first.ratio_gap:
@@ -169,6 +173,7 @@ def _show_frontier(console: Console, account: Account) -> None:
 
 
 def _show_repeats(console: Console, evidence: Evidence) -> None:
+    """Print the results of the outer folds and of the placebo searches, if there were any."""
     if outer := evidence.outer:
         console.print()
         show_verdict(console, outer.verdict, f"Over {outer.folds} outer folds: ")

@@ -1,4 +1,4 @@
-"""What goes on the first printed sheet. Heights are in pixels, and err on the high side."""
+"""The contents of a report's first printed sheet, and how it is made to fit one page."""
 
 import math
 import re
@@ -10,11 +10,17 @@ from fairsift._report.charts import text_width
 from fairsift._report.labels import listed
 from fairsift._report.pair import ModelPair
 
+# The most attributes and groups that the sheet shows.
 MOST_ATTRIBUTES, MOST_GROUPS = 4, 30
 _GROUPS_IN_A_LINE = 2
+# Heights in pixels: of the paper, of the sheet's fixed parts, and of one attribute's figures. The
+# last two are estimates that err on the high side.
 _PAPER, _FIXED, _ATTRIBUTE = 1010, 520, 50
+# The height of a line of text in pixels, and its length in ems.
 _LINE, _EMS_IN_A_LINE = 16, 60
+# The most characters in a list of names.
 ROOM_FOR_NAMES = 110
+# The codes of the warnings that could invalidate every figure, and so go on the sheet.
 _ALARMING = {
     *("score_direction", "duplicate_rows", "bare_number", "idle_rule", "constant_score"),
     *("few_training_rows", "early_test_rows", "shared_rows", "shared_person", "unknown_outcome"),
@@ -24,7 +30,10 @@ _SENTENCE_END, _FLAG = re.compile(r"(?<=[.?]) (?=[A-Z])"), re.compile(r"(?<![^ (
 
 
 def zoom(pair: ModelPair, texts: Iterable[str]) -> float:
-    """What shrinks a sheet that is too full. `texts` are its paragraphs, but for the verdict's."""
+    """Return the CSS zoom, at most 1, at which the sheet is estimated to fit on one page.
+
+    `texts` are its paragraphs, apart from those of the pair and its verdict.
+    """
     verdict = pair.verdict
     texts = (*texts, pair.tie_note, pair.test_note, verdict.summary, *verdict.cautions)
     lines = sum(math.ceil(text_width(text) / _EMS_IN_A_LINE) for text in texts if text)
@@ -38,12 +47,17 @@ def first_sentence(message: str) -> str:
 
 
 def without_flags(message: str) -> str:
-    """Whoever signs runs no command. The list of warnings has the whole message."""
+    """Reword a warning for a reader who runs no commands.
+
+    Flags in the first sentence lose their dashes, and later sentences that name one are dropped.
+    The page's list of warnings still has the whole message.
+    """
     first, *others = _SENTENCE_END.split(message)
     return " ".join([_FLAG.sub("", first), *(each for each in others if not _FLAG.search(each))])
 
 
 def data_facts(origin: ReviewOrigin, rows: int, attributes: list[str]) -> list[tuple[str, str]]:
+    """Return the sheet's labelled lines on the data, decisions, outcome, groups and date."""
     name = f"{origin.data}: " if origin.data else ""
     weighted = f", weighted by {origin.weight}" if origin.weight else ""
     outcome = f"{origin.target}, where {origin.favourable} is favourable." if origin.target else ""
@@ -57,5 +71,5 @@ def data_facts(origin: ReviewOrigin, rows: int, attributes: list[str]) -> list[t
 
 
 def alerts(notices: Iterable[Notice]) -> list[str]:
-    """The warnings that put every figure in doubt."""
+    """Return the messages of the first few warnings that could invalidate every figure."""
     return [notice.message for notice in notices if notice.code in _ALARMING][:_MOST_ALERTS]

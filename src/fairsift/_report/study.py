@@ -52,7 +52,7 @@ HEADERS = {
 
 
 def coverage(document: StudyDocument) -> tuple[str, list[str]]:
-    """Which pairs and folds the results rest on: a headline, then whatever is not whole."""
+    """Say which pairs and folds the results rest on: a headline, and lines on what is missing."""
     pairs = document["pairs"]
     begun = sum(bool(pair["methods"]) for pair in pairs)
     count = counted(len(pairs), "pair")
@@ -71,6 +71,7 @@ def coverage(document: StudyDocument) -> tuple[str, list[str]]:
 
 
 def folds_in_words(pair: PairResult) -> str:
+    """Say which outer folds were run for a pair, such as "folds 1-3 of 10"."""
     folds, n_folds = pair["folds"], pair["outer_folds"]
     if n_folds == 1:
         return "test file"
@@ -80,6 +81,7 @@ def folds_in_words(pair: PairResult) -> str:
 
 
 def _lack(pair: PairResult, names: Sequence[str]) -> str:
+    """Say which folds or methods a pair is missing, or return "" if it is complete."""
     if not pair["methods"]:
         return "not run"
     lacks = [f"only {folds_in_words(pair)}"] if len(pair["folds"]) < pair["outer_folds"] else []
@@ -89,6 +91,7 @@ def _lack(pair: PairResult, names: Sequence[str]) -> str:
 
 
 def _runs(folds: Sequence[int]) -> str:
+    """Format fold numbers as a range if they are consecutive, or else as a list."""
     if len(folds) > 1 and folds[-1] - folds[0] == len(folds) - 1:
         return f"{folds[0]}-{folds[-1]}"
     return ", ".join(map(str, folds))
@@ -97,7 +100,10 @@ def _runs(folds: Sequence[int]) -> str:
 def comparison_tables(
     document: StudyDocument, basis: str
 ) -> dict[tuple[str, str], list[MethodComparison]]:
-    """A row for each measure, by the two methods. Those that share no pair are left out."""
+    """Group the comparisons on one basis by their two methods, with a row for each measure.
+
+    Methods that have no pair in common are left out.
+    """
     rows = (row for row in document["comparisons"] if row["basis"] == basis)
     tables = {
         names: list(own) for names, own in groupby(rows, lambda r: (r["method"], r["against"]))
@@ -108,7 +114,10 @@ def comparison_tables(
 def correlation_table(
     document: StudyDocument, basis: str
 ) -> dict[tuple[str, str], dict[str, MeasureCorrelation]]:
-    """By the two measures, and then by method. Empty while no correlation is defined."""
+    """Index the correlations on one basis by their two measures, and then by method.
+
+    The result is empty if no correlation is defined.
+    """
     rows = [row for row in document["correlations"] if row["basis"] == basis]
     table: dict[tuple[str, str], dict[str, MeasureCorrelation]] = {}
     if any(row["r"] is not None for row in rows):
@@ -118,6 +127,7 @@ def correlation_table(
 
 
 def too_few_note(rows: Sequence[MethodComparison]) -> str:
+    """Return a note if any row has too few untied pairs for Wilcoxon's test, or else ""."""
     if all(map(_is_testable, rows)):
         return ""
     return (
@@ -138,14 +148,14 @@ def p_in_words(row: MethodComparison) -> str:
 
 
 def csv_rows(document: StudyDocument) -> dict[str, Sequence[Mapping[str, Any]]]:
-    """By the name of the file. Each row has at least the keys of that file's header."""
+    """Return each CSV file's rows, by file name. A row may have more keys than the header."""
     pairs, folds = [], []
     for pair in document["pairs"]:
         for name, found in pair["methods"].items():
             row = {**pair, **found, "method": name, "folds": len(found["folds"])}
             pairs += [{**row, **found[basis], "basis": basis} for basis in BASES]
             for fold in found["folds"]:
-                # As a JSON list, since a name may hold any separator.
+                # The names are written as a JSON list, since one may contain any separator.
                 names = fold["selected"] and json.dumps(fold["selected"], ensure_ascii=False)
                 folds.append({**row, **fold, **fold["scores"], "selected": names})
     tables = pairs, folds, document["comparisons"], document["correlations"]
@@ -170,7 +180,7 @@ def study_page(document: StudyDocument) -> str:
 
 
 def difference_chart(document: StudyDocument, rows: Sequence[MethodComparison]) -> "Figure | None":
-    """For two methods, a row for each measure, with a dot for each pair that has both scores."""
+    """Chart two methods' differences, with a row for each measure and a dot for each pair."""
     names, basis = (rows[0]["method"], rows[0]["against"]), rows[0]["basis"]
     both = [pair["methods"] for pair in document["pairs"] if set(names) <= set(pair["methods"])]
     drawn = []
@@ -184,6 +194,7 @@ def difference_chart(document: StudyDocument, rows: Sequence[MethodComparison]) 
 
 
 def _times_kept(found: MethodResult) -> list[tuple[str, int]]:
+    """Count the folds in which each column was selected, the most frequent first."""
     return Counter(name for fold in found["folds"] for name in fold["selected"] or ()).most_common()
 
 
@@ -208,7 +219,7 @@ def show_study(console: Console, document: StudyDocument, basis: Basis) -> None:
 
 
 def _show_pairs(console: Console, document: StudyDocument, basis: Basis) -> None:
-    """Laid out by hand, since a pair's name has to span the columns."""
+    """Print each pair's scores. Rich's tables cannot span columns, as a pair's name must."""
     headings = ["columns", *(each.short.rjust(len("0.000")) for each in MEASURES.values())]
     width = max(len(method["name"]) for method in document["methods"])
 

@@ -10,7 +10,7 @@ from fairsift._report.terminal import cell, interval_cell, new_table, printable
 
 
 def summary_lines(summary: Summary | None) -> dict[str, Figure]:
-    """By heading. Those that are undefined are left out."""
+    """Return a summary's figures by heading, leaving out those that are undefined."""
     if summary is None:
         return {}
     lines = {
@@ -27,7 +27,7 @@ def summary_lines(summary: Summary | None) -> dict[str, Figure]:
 def show_figures(
     console: Console, title: str, names: Sequence[str], lines: dict[str, Figure]
 ) -> None:
-    """`names` are those of the baseline and of the other model."""
+    """Print a table of the figures and their changes. `names` has the baseline's name first."""
     table = new_table([printable(title)], [*map(printable, names), "change", "95% interval"])
     for name, figure in lines.items():
         values = cell(figure.baseline.value), cell(figure.selected.value)

@@ -1,4 +1,7 @@
-"""Result documents as terminal text. Users' text is never read as markup or control codes."""
+"""Helpers for terminal output, and the view of `inspect`.
+
+Users' text is never interpreted as markup or as control codes.
+"""
 
 import math
 from collections.abc import Callable
@@ -12,25 +15,30 @@ from rich.text import Text
 from fairsift._documents.audit import Inspection
 from fairsift._documents.figures import Estimate
 
-# Writes a document to the terminal.
+# A function that prints a document to the terminal.
 View: TypeAlias = Callable[[Console, Any], None]
 
 
 def plain_console(*, stderr: bool = False) -> Console:
+    """Create a console that interprets no markup or emoji codes, and highlights nothing."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def printable(text: str) -> str:
-    """With escape codes, line breaks and other invisible characters spelt out."""
+    """Replace control codes, line breaks and other invisible characters with escape sequences."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def say(console: Console, text: str = "", label: str = "", style: str = "bold") -> None:
-    """One line, left for the terminal to wrap so that it can be copied whole."""
+    """Print a styled `label` and the `text` as one line.
+
+    Wrapping is left to the terminal, so that the line can be copied whole.
+    """
     console.print(Text.assemble((printable(label), style), printable(text)), soft_wrap=True)
 
 
 def new_table(names: list[str], numbers: list[str]) -> Table:
+    """Create a table with left-aligned columns of `names`, then right-aligned `numbers`."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in names:
         table.add_column(heading, overflow="fold")
@@ -40,6 +48,7 @@ def new_table(names: list[str], numbers: list[str]) -> Table:
 
 
 def cell(value: float | None, form: str = "z.3f") -> str:
+    """Format a number for a table, or as "n/a" if it is undefined."""
     return "n/a" if value is None or math.isnan(value) else format(value, form)
 
 

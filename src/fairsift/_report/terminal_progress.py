@@ -1,4 +1,4 @@
-"""What the user sees while a search, or other long work, runs."""
+"""The progress display for a search or other long work."""
 
 import math
 from time import monotonic
@@ -15,14 +15,19 @@ from fairsift._report.labels import duration
 from fairsift._report.terminal import cell, say
 from fairsift._search.result import Progress
 
+# If more time than this is estimated to remain, the user is told how to shorten the work.
 LONG_SEARCH_SECONDS = 60
 
+# `count` estimates the time left only after this many steps.
 _STEPS_FOR_A_PACE = 8
 _REDRAW_SECONDS = 0.25
 
 
 class ProgressDisplay:
-    """A bar on a terminal only. A long search is announced once, in a pipe too."""
+    """A progress callback and context manager that draws a bar if the output is a terminal.
+
+    If the work will take long, it says so once, even when the output is piped.
+    """
 
     def __init__(
         self, console: Console, step_name: str, how_to_shorten: str, work: str = "the search"
@@ -54,13 +59,16 @@ class ProgressDisplay:
             self._live.stop()
 
     def restart(self, stage: str) -> None:
-        """For work that follows the first search."""
+        """Start a new named stage, for work that follows the first search."""
         self._stage, self._drawn_at = f"{stage}: ", -math.inf
         if self._live:
             self._live.update(Text(stage), refresh=True)
 
     def count(self, done: int, total: int) -> None:
-        """For work of equal steps. The first few may include a start, so they set no pace."""
+        """Report progress in work of equal steps, and estimate the time left.
+
+        The pace is timed from the first call, so that start-up time does not affect it.
+        """
         self._first_count = self._first_count or (done, monotonic())
         first, began = self._first_count
         seconds, left = monotonic() - began, None
