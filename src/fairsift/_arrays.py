@@ -1,4 +1,4 @@
-"""Array types, named once, and a division that may be undefined."""
+"""Type aliases for arrays, and a division that gives NaN where it is undefined."""
 
 from typing import Any, TypeAlias
 
@@ -11,6 +11,6 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 
 
 def ratio(part: Floats, whole: Floats) -> Floats:
-    """NaN where the denominator is empty."""
+    """Divide elementwise, giving NaN wherever `whole` is not positive."""
     undefined = np.full(np.broadcast_shapes(part.shape, whole.shape), np.nan)
     return np.divide(part, whole, out=undefined, where=whole > 0)

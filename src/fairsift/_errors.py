@@ -1,4 +1,4 @@
-"""What we tell users when something is wrong, or worth knowing."""
+"""The exceptions and warnings that users see, and helpers that word their messages."""
 
 import inspect
 import warnings
@@ -48,7 +48,7 @@ class Notice:
 
 
 def warn(notices: Iterable[Notice]) -> None:
-    """Give each notice as a warning about the user's own line of code."""
+    """Issue each notice as a `FairsiftWarning`, attributed to the caller's own line of code."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").startswith("fairsift."):
         frame, level = frame.f_back, level + 1
@@ -57,7 +57,7 @@ def warn(notices: Iterable[Notice]) -> None:
 
 
 def suggestion(wanted: str, known: Iterable[str], most: int = 12) -> str:
-    """A sentence that offers the nearest known name, or lists some when none is near."""
+    """Return a sentence that suggests the nearest known name, or lists some if none is near."""
     names = list(known)
     by_folded = {name.casefold(): name for name in names}
     nearest = get_close_matches(wanted.casefold(), by_folded, n=1)
@@ -67,11 +67,11 @@ def suggestion(wanted: str, known: Iterable[str], most: int = 12) -> str:
 
 
 def quoted(names: Sequence[str], most: int = 8) -> str:
-    """As in "'a', 'b' and 3 more"."""
+    """List at most `most` names in quotes, as in "'a', 'b' and 3 more"."""
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(map(repr, names[:most])) + rest
 
 
 def with_and(items: Sequence[str]) -> str:
-    """As in "a, b and c"."""
+    """Join the items as in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -1,4 +1,4 @@
-"""From raw rows to scores, decisions and reasons.
+"""Turning raw rows into a fitted model's scores, decisions and reasons for refusal.
 
 A `ColumnSpec` holds all that was learnt about a column from the training rows. With it, each cell
 is read and coded on its own, so a row's score never depends on the other rows of its batch.
@@ -43,21 +43,23 @@ ALWAYS_MISSING = (
     "#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#EXTERNAL!", "#PYTHON!",
     "#TIMEOUT!", "#GETTING_DATA",
 )  # fmt: skip
-# In lower case. Missing among numbers and dates, but a category like any other among text.
+# These, in any case, are missing values in a column of numbers or dates. In a categorical column
+# they are ordinary levels.
 PLACEHOLDERS = (
     "?", "??", "na", "n/a", "n.a.", "nan", "none", "null", "nil", "missing", "unknown",
     ".", "..", "-", "--", "\u2013", "\u2014", "0000-00-00",
 )  # fmt: skip
-# A leading zero marks a code, so 007 is not the label 7.
+# Matches a label that is a number. One with a leading zero is a code, so 007 differs from 7.
 NUMERIC_LABEL = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]{0,99})(?:\.[0-9]*)?|\.[0-9]+)")
+# Maps each spelling of a boolean to its equivalent.
 OTHER_TRUTH = {"1": "true", "0": "false", "true": "1", "false": "0"}
-# A spreadsheet runs such text as a formula, unless a quote stands before it.
+# Matches the start of text that a spreadsheet would run as a formula, unless a quote precedes it.
 FORMULA = r"(?:[\t\r]|\s*[-=+@\uff1d\uff0b\uff0d\uff20])"
 _ESCAPED = re.compile(rf"'+{FORMULA}")
 
 
 def fold(text: str) -> str:
-    """Text without what people do not see as a difference: case, spacing and Unicode form."""
+    """Normalise text for comparison, ignoring case, spacing and Unicode form."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("\u2019", "'")
         text = text.replace("\u200b", "").replace("\ufeff", "")
@@ -65,7 +67,7 @@ def fold(text: str) -> str:
 
 
 def label_text(value: object) -> str:
-    """A value as people write it; empty for a missing one."""
+    """Format a value as a label, such as "1" for 1.0. A missing value gives ""."""
     if value is None:
         return ""
     if isinstance(value, str):
@@ -85,7 +87,10 @@ def label_text(value: object) -> str:
 
 
 def label_key(value: object) -> str:
-    """Equal for spellings of one label: `Female` and `female `, `1` and `1.0`, `No` and `No.`."""
+    """Return a key that is equal for different spellings of one label.
+
+    Examples are `Female` and `female `, `1` and `1.0`, and `No` and `No.`.
+    """
     text = fold(label_text(value))
     if NUMERIC_LABEL.fullmatch(text):
         whole, _, fraction = text.partition(".")
@@ -98,10 +103,10 @@ def label_key(value: object) -> str:
 
 
 def level_finder(levels: Sequence[str]) -> Callable[[str], int | None]:
-    """Give a function from a label to the position of the first level that it spells.
+    """Return a function that maps a label to the position of the level it matches, or None.
 
-    A code matches without its leading zeros, which a spreadsheet drops, and 1 and 0 match True
-    and False.
+    Labels are compared by `label_key`. A code also matches without its leading zeros, which
+    spreadsheets drop, and 1 and 0 match True and False.
     """
     known: dict[str, int] = {}
     for position, level in enumerate(levels):
@@ -122,7 +127,7 @@ def level_finder(levels: Sequence[str]) -> Callable[[str], int | None]:
 
 
 def _cell_text(cell: object) -> str:
-    """A cell's text, without the marks that keep a spreadsheet from changing or running it."""
+    """Return a cell's text, without the ="..." or leading quote that protects it in Excel."""
     text = label_text(cell).replace("\0", "").strip()
     if text.startswith('="') and text.endswith('"') and text.count('"') == 2:
         return text[2:-1]
@@ -137,19 +142,22 @@ CURRENCY = re.compile(
 )
 CLOCK_UNIT, DURATION_UNIT = "hours", "days"
 _SAME_CURRENCY = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
+# Matches a unit that scales its number, as in 12k.
 _MULTIPLIER = re.compile(r"(?i)k|m|mm|mn|mio|b|bn|thousands?|millions?|billions?|lakhs?|crores?")
 _PLAIN_NUMBER = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?")
 _CLOCK = re.compile(r"([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?")
 _DURATION = re.compile(r"(-?[0-9]+) days?,? \+?([0-9]{1,2}:[0-9:.]+)")
-# Close up to the number, a single letter or a capital more often marks a code, as in 12A.
+# Matches a unit that follows a number. With no space before it, it needs two or more lower-case
+# letters, since text such as 12A is more often a code.
 _WORD = r" (?:[^\W\d_]|°)(?:[^\W\d_]|[/°23]){0,11}|[a-z]{2,6}"
 _WRITTEN_NUMBER = re.compile(
     rf"([-+(]?)(?:({CURRENCY.pattern}) *([-+(]?))?"
     r"([0-9.,](?:[0-9.,' \u2019]*[0-9.,])?|(?i:infinity|inf)|∞)([eE][-+]?[0-9]+)?"
     rf"([-)]?)(?: *({CURRENCY.pattern})| ?(%)|({_WORD}))?([-)]?)"
 )
+# The sign that each pair of leading and trailing marks gives. Accountants write -5 as (5) or 5-.
 _SIGNS = {("", ""): "", ("+", ""): "", ("-", ""): "-", ("(", ")"): "-", ("", "-"): "-"}
-# The groups of two are India's lakhs and crores.
+# The valid digit groupings for each decimal mark. Groups of two are India's lakhs and crores.
 _DIGITS = {
     mark: re.compile(
         rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other} '\u2019][0-9]{{3}})+{lakhs})(?:[{mark}][0-9]*)?"
@@ -169,14 +177,17 @@ class WrittenNumber(NamedTuple):
     unit: str
 
     def value(self, decimal: str) -> float:
-        """The number under this decimal mark, or NaN if its digits do not allow that mark."""
+        """Return the number under this decimal mark, or NaN if its digits rule that mark out."""
         if _DIGITS[decimal].fullmatch(self.digits):
             return float(self.sign + self.digits.translate(_UNGROUPED[decimal]) + self.exponent)
         return math.nan if self.digits[0] in "0123456789.," else float(f"{self.sign}inf")
 
 
 def split_number(text: str) -> WrittenNumber | None:
-    """Take apart a number that may have groups of thousands, a currency, a unit or a % sign."""
+    """Split text into the parts of a number, or return None if it is not one.
+
+    The number may have thousands separators, and a currency, a unit or a percent sign.
+    """
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2013", "-")
     if not (found := _WRITTEN_NUMBER.fullmatch(text)):
@@ -187,24 +198,25 @@ def split_number(text: str) -> WrittenNumber | None:
         return None
     if word and digits[-1] not in "0123456789":
         return None
-    # An exponent gives exactly the number that a spreadsheet stores; dividing by 100 does not.
+    # A percentage is parsed with "e-2", which gives exactly the float that a spreadsheet stores.
+    # Dividing by 100 does not.
     return WrittenNumber(
         sign, digits, "e-2" if percent else exponent, before or after or percent or word
     )
 
 
 def clock_hours(text: str) -> float:
-    """The hours in a time such as 8:30, or NaN for other text."""
+    """Convert a time such as 8:30 to hours, or return NaN for other text."""
     found = _CLOCK.fullmatch(text)
     hours, minutes, seconds = map(float, found.groups("0")) if found else [math.nan] * 3
     return hours + minutes * (1 / 60) + seconds * (1 / 3600)
 
 
 def is_known_unit(unit: str, units: Sequence[str] | None) -> bool:
-    """Whether a number in this unit means what it meant among numbers in the `units`.
+    """Return whether `unit` is compatible with the `units` that a column had in training.
 
-    A currency may stand beside amounts that had no unit. If the `units` were not recorded, any
-    unit is taken that does not multiply the number.
+    A currency is accepted if training had no unit. If `units` is None, they were not recorded, and
+    any unit is accepted that is not a multiplier.
     """
     if units is None:
         return not _MULTIPLIER.fullmatch(unit)
@@ -214,7 +226,7 @@ def is_known_unit(unit: str, units: Sequence[str] | None) -> bool:
 
 
 def _unit_key(unit: str) -> str:
-    """Equal for `USD` and `$`, and for `Month` and `months`, but not for `m` and `M`."""
+    """Normalise a unit. `USD` equals `$` and `Month` equals `months`, but `m` is not `M`."""
     unit = _SAME_CURRENCY.get(unit, unit)
     if len(unit) == 1:
         return unit
@@ -223,7 +235,7 @@ def _unit_key(unit: str) -> str:
 
 # Dates
 
-# Two digits stand for one of the hundred years from this one on.
+# By default, a two-digit year falls in the hundred years that start with this one.
 FIRST_YEAR = 1940
 MICROSECONDS_A_DAY = 86_400_000_000
 _EPOCH = dt.datetime(1970, 1, 1)
@@ -244,7 +256,7 @@ _TIME = re.compile(
 )
 _D, _M, _NAME = r"(?P<d>[0-9]{1,2})", r"(?P<m>[0-9]{1,2})", r"(?P<m>[a-z]{3,9})\.?"
 _Y, _ANY_Y, _TH = r"(?P<y>[12][0-9]{3})", r"(?P<y>[0-9]{4}|[0-9]{2})", r"(?:st|nd|rd|th|\.)?"
-# Each spelling, and whether its day and month may be meant the other way round.
+# The patterns of dates, each with whether its day and month could be the other way round.
 _SPELLINGS = (
     (rf"(?P<y>[0-9]{{4}})[-/.]{_M}[-/.]{_D}", False),
     (rf"{_Y}(?P<m>[0-9]{{2}})(?P<d>[0-9]{{2}})", False),
@@ -260,12 +272,12 @@ _SPELLINGS = (
     (rf"{_NAME}[-/ ]{_Y}", False),
     (rf"{_NAME}-(?P<y>[0-9]{{2}})", False),
 )
-# Nobody puts the month first between full stops.
+# Matches the start of a date such as 25.03.2024, which by convention has the day first.
 DOTTED_DATE = re.compile(r"^[0-9]{1,2}\.")
 
 
 class WrittenDate(NamedTuple):
-    """Days since 1970 with the day read first and with the month first; NaN where it is no date."""
+    """A date's day-first and month-first readings, in days since 1970, or NaN if invalid."""
 
     day_first: float = math.nan
     month_first: float = math.nan
@@ -274,7 +286,7 @@ class WrittenDate(NamedTuple):
 
 
 def parse_date(text: str, first_year: int = FIRST_YEAR) -> WrittenDate:
-    """Read a date in any usual spelling. A time adds a fraction of a day, in UTC."""
+    """Parse a date in any common format. A time of day adds a fraction of a day, in UTC."""
     if _ISO_TIME.fullmatch(text):
         try:
             since = dt.datetime.fromisoformat(text) - _EPOCH
@@ -318,6 +330,7 @@ def _days(year: int, month: int, day: int) -> float:
 def _microseconds(
     hour: str, minute: str, second: str, half: str, sign: str, zone_hour: str, zone_minute: str
 ) -> float:
+    """Convert a time's parts to microseconds from midnight UTC. `half` is "am", "pm" or ""."""
     if int(hour) > 24:
         return math.nan
     hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
@@ -329,57 +342,66 @@ def _microseconds(
 # Reading a column
 
 _TRUTH = {"true": 1.0, "false": 0.0}
-# A column whose values stay within this bound holds fractions, so it takes `12%` for 0.12.
+# A column whose training values stay within this size is taken to hold fractions, so it accepts
+# `12%` as 0.12. The bound is a judgement.
 _LARGEST_FRACTION = 2
-# Training's own categories for what pandas.read_csv turns into a missing value by default.
+# Text that can be a category in training, but that pandas.read_csv reads as missing by default.
 _BLANKED_BY_PANDAS = ("NA", "None", "#NA", "#N/A N/A", "-NaN", "-nan")
+# A column gets a warning if more than this share of its values are new categories or far out of
+# range. The share is a judgement.
 _MOST_UNKNOWN_SHARE = 0.2
 
 
 @dataclass(frozen=True)
 class ColumnSpec:
-    """How one column is read, and how it then reaches the model. It is plain data."""
+    """Plain data that says how to read one column's cells, and how to code them for the model."""
 
     name: str
     # "numeric", "date" or "categorical"; or "other", for cells that only the model reads.
     kind: str
-    # The codes for a missing value, and the ranges of numbers or days that those cover.
+    # The user's codes for a missing value, and the ranges of numbers or days that they cover.
     missing: Sequence[str] = ()
     missing_spans: Sequence[Sequence[float]] = ()
+    # How training's cells were written. `units` is None if they were not recorded, and `day_first`
+    # is None if the order of day and month is unknown.
     decimal: str = "."
     units: Sequence[str] | None = ()
     day_first: bool | None = None
     first_year: int = FIRST_YEAR
     levels: Sequence[str] = ()
 
-    # What the training rows were like. `bounds` holds all of their numbers between its two ends.
+    # Statistics of the training rows. `bounds` is a range that contains all of their numbers.
     missing_share: float | None = None
     bounds: Sequence[float] = ()
     is_from_file: bool = False
-    # Many values were each one person's own. Those are not among the levels.
+    # Whether many values belonged to a single person. Such values are left out of `levels`.
     is_personal: bool = False
-    # What pandas and Polars would call a second column of this name.
+    # The names that pandas and Polars would give to a duplicate of this column in a file.
     repeated_as: Sequence[str] = ()
 
-    # "number", "date", "text", "one-hot" or "lookup"; or "given", for numbers and dates that keep
-    # the type or the spelling of the user's own cells.
+    # How the column is coded: "number", "date", "text", "one-hot" or "lookup"; or "given", for
+    # numbers and dates that keep the type or the spelling of the user's own cells.
     coding: str = "number"
-    # The model's names for what it gets. A number's second input marks a missing value.
+    # The names of the model's inputs from this column. A number's second input, if it has one, is a
+    # missing-value indicator.
     inputs: Sequence[str] = ()
     # The type of the input in a frame: its `name`, and its `categories` or `arguments`.
     dtype: Mapping[str, Any] | None = None
+    # The value that is imputed for a missing number or date, if any.
     fill: Any = None
-    # One-hot: the level of each dummy, or -1 for missing. Lookup: the model's value for each
-    # level, for a new one, and for a missing one. Given: texts that pass although they are missing.
+    # For "one-hot", the level of each dummy, with -1 for missing. For "lookup", the model's value
+    # for each level, then for a new level, then for a missing one. For "given", the texts that mean
+    # missing but are still passed to the model as they are.
     values: Sequence[Any] = ()
-    # Whether a new level, or an infinity, goes to the model as it is.
+    # Whether an unseen level, or an infinity, is passed to the model as it is.
     passes_new: bool = False
-    # What the given cells held: "numbers", "booleans", "dates" or "text".
+    # The type of the user's cells in training: "numbers", "booleans", "dates" or "text".
     holds: str | None = None
     # The pattern, for `str.format`, that writes a typed cell as the text that the model takes.
     text_format: str | None = None
 
     def __getstate__(self) -> dict[str, Any]:
+        """Pickle only the fields, since a cached property holds a closure."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
@@ -396,10 +418,11 @@ class ColumnSpec:
 
 
 class Reading(NamedTuple):
-    """One column's cells, as they were understood.
+    """One column's cells after parsing.
 
-    `values` has numbers or days, with NaN where missing. For categories it has positions among
-    the levels followed by the `new` cells, with -1 where missing.
+    For numbers and dates, `values` has floats or days since 1970, with NaN where missing. For
+    categories it has positions in the spec's levels followed by the `new` ones, with -1 where
+    missing. `cells` keeps the original series if the model may be given it.
     """
 
     values: Array
@@ -412,7 +435,7 @@ class Reading(NamedTuple):
 
 
 def read_column(spec: ColumnSpec, cells: Any) -> tuple[Reading, Array]:
-    """Read a pandas or Polars series. Also give the rows whose cells cannot be read."""
+    """Parse a pandas or Polars series. Also return the positions of any unreadable cells."""
     cells = cells.alias("") if _is_polars(cells) else cells
     if spec.kind == "other":
         return Reading(np.zeros(len(cells)), cells), np.arange(0)
@@ -432,13 +455,14 @@ def read_column(spec: ColumnSpec, cells: Any) -> tuple[Reading, Array]:
     for first, last in spec.missing_spans:
         values[(first <= values) & (values <= last)] = np.nan
     if spec.units and "%" in spec.units and spec.bounds:
-        # A bare 12 among percentages of up to 30% may mean 12% or 1200%.
+        # Among percentages of up to 30%, a bare 12 could mean 12% or 1200%, so it is refused.
         is_unread |= ~is_percent & np.isfinite(values) & (values > max(1, 2 * spec.bounds[1]))
     is_given = spec.coding == "given"
     return Reading(values, cells if is_given else None), np.flatnonzero(is_unread)
 
 
 def _read_levels(spec: ColumnSpec, cells: Any) -> Reading:
+    """Match each cell to a level, a missing value or a new level."""
     distinct, places = distinct_cells(cells)
     codes, new = [], list[Any]()
     for cell in distinct:
@@ -457,7 +481,7 @@ def _read_levels(spec: ColumnSpec, cells: Any) -> Reading:
 
 
 def _read_at_once(spec: ColumnSpec, cells: Any) -> tuple[Array, Array]:
-    """The values that need no look at each cell, and which rows those are."""
+    """Convert the cells that can be read by a vectorised cast, and return a mask of them."""
     name, everywhere = _type_name(cells).lower(), np.ones(len(cells), bool)
     times = ("datetime", "timestamp") if spec.kind == "date" else ("timedelta", "duration")
     if name.startswith(times) or (name, spec.kind) == ("date", "date"):
@@ -474,7 +498,7 @@ def _read_at_once(spec: ColumnSpec, cells: Any) -> tuple[Array, Array]:
 
 
 def _read_number(spec: ColumnSpec, cell: Any) -> float | None:
-    """NaN for a missing value, and None for a cell that cannot be read."""
+    """Parse one cell as a number. Return NaN if it is missing, and None if it is unreadable."""
     if isinstance(cell, str):
         if spec.decimal == "." and _PLAIN_NUMBER.fullmatch(cell):
             return float(cell)
@@ -505,6 +529,7 @@ _is_known_unit = lru_cache(256)(is_known_unit)
 
 
 def _read_date(spec: ColumnSpec, cell: Any) -> float | None:
+    """Parse one cell as days since 1970: NaN if missing, and None if unreadable or ambiguous."""
     text = _cell_text(cell)
     readings = parse_date(text, spec.first_year)[:2]
     if spec.day_first is not None or DOTTED_DATE.match(text):
@@ -521,7 +546,7 @@ def _is_missing(spec: ColumnSpec, text: str) -> bool:
 
 
 def _fix_for(spec: ColumnSpec, text: str) -> str:
-    """What to give in place of a cell that cannot be read."""
+    """Return advice, for an error message, on what to put in place of an unreadable cell."""
     if spec.kind == "date":
         if spec.day_first is not None:
             first = "day" if spec.day_first else "month"
@@ -539,12 +564,15 @@ def _fix_for(spec: ColumnSpec, text: str) -> str:
     return "Give a number there" + ", with no unit, as in training" * bool(number)
 
 
-def _doubt_about(spec: ColumnSpec, reading: Reading) -> str | None:
-    """A warning if the column arrives empty, or as values that training did not have."""
+def _shift_warning(spec: ColumnSpec, reading: Reading) -> str | None:
+    """Return a warning if the column is much emptier than in training, or has many new values.
+
+    A number is new if it lies outside training's range by more than that range's width.
+    """
     values, is_categorical = reading.values, spec.kind == "categorical"
     known = values[values >= 0 if is_categorical else ~np.isnan(values)]
     n_empty, usual = len(values) - len(known), spec.missing_share or 0
-    # Halfway from training's share to all rows, and too many to be chance.
+    # The missing share must be over halfway from training's to 1, and unlikely to be chance.
     if n_empty > len(values) * (1 + usual) / 2 and usual**n_empty < 0.01:
         return (
             f"{spec.name!r} is empty in {n_empty:,} of {len(values):,} rows, which it seldom was "
@@ -555,7 +583,8 @@ def _doubt_about(spec: ColumnSpec, reading: Reading) -> str | None:
         was = f"It was trained on {', '.join(map(repr, spec.levels[:5]))}"
         was += " and more" * (len(spec.levels) > 5)
         if spec.is_personal and (share < 1 or not spec.levels or len(values) < 20):
-            return None  # Each new person brings a value of their own.
+            # New levels are expected here, since each new person has their own.
+            return None
     elif spec.kind == "numeric" and spec.bounds:
         low, high = spec.bounds
         share = ((known < 2 * low - high) | (known > 2 * high - low)).sum() / len(values)
@@ -571,7 +600,10 @@ def _doubt_about(spec: ColumnSpec, reading: Reading) -> str | None:
 
 
 def position_of(spec: ColumnSpec, names: Sequence[str]) -> int:
-    """Find a column by its name. Case and spaces matter only to tell two names apart."""
+    """Return the column's position among `names`. Raise if it is absent or duplicated.
+
+    An exact match is preferred. Without one, case and spacing are ignored.
+    """
     found = [place for place, name in enumerate(names) if name == spec.name]
     found = found or [place for place, name in enumerate(names) if fold(name) == fold(spec.name)]
     if not found:
@@ -589,6 +621,7 @@ def position_of(spec: ColumnSpec, names: Sequence[str]) -> int:
 
 
 def _refuse_blanked_level(spec: ColumnSpec, cells: Any) -> None:
+    """Raise if pandas seems to have read one of the column's categories as missing."""
     if not spec.is_from_file or _is_polars(cells):
         return
     levels = [level for level in _BLANKED_BY_PANDAS if level in spec._exact_levels]
@@ -618,13 +651,14 @@ def _rows_of(cells: Any, rows: Array) -> Any:
 
 
 def named_series(frame: Any) -> list[tuple[str, Any]]:
+    """Return each column of a pandas or Polars frame with its name."""
     if _is_polars(frame):
         return [(cells.name, cells) for cells in frame.get_columns()]
     return [(str(name), cells) for name, cells in frame.items()]
 
 
 def distinct_cells(cells: Any) -> tuple[list[Any], Array]:
-    """The different cells, and each row's position among them, or -1 where it has none."""
+    """Factorise a series into its distinct cells and each row's position there, -1 for null."""
     if not _is_polars(cells):
         places, distinct = cells.factorize()
         own_type = getattr(distinct, "categories", distinct).dtype
@@ -649,7 +683,10 @@ def _floats_of(cells: Any) -> Array:
 
 
 def _as_written(values: Array) -> Array:
-    """Single-precision numbers as their shortest decimals, so that 0.1 is the 0.1 of a file."""
+    """Round single-precision numbers, in place, to their shortest decimal form.
+
+    A float32 0.1 then equals the 0.1 that is read from a file.
+    """
     rows = np.flatnonzero(np.isfinite(values) & (values != 0))
     powers = np.floor(np.log10(np.abs(values[rows])))
     for digits in 6, 7, 8, 9:
@@ -664,7 +701,7 @@ def _as_written(values: Array) -> Array:
 
 
 def _days_of(cells: Any, unit: str) -> Array:
-    """Moments in days since 1970, or durations in days."""
+    """Convert timestamps to days since 1970, or durations to days."""
     if _is_polars(cells):
         times = cells.to_numpy().astype(unit)
     else:
@@ -675,7 +712,10 @@ def _days_of(cells: Any, unit: str) -> Array:
 
 
 def _series(values: Any, dtype: Mapping[str, Any] | None, container: str) -> Any:
-    """A series of the type that the model was trained on, if that type holds these values."""
+    """Build a series of the `dtype` that the model was trained on, widened to fit the values.
+
+    New categories are appended, and a pandas integer type becomes float if a list has a null.
+    """
     library, known = import_module(container), dtype and dtype.get("categories")
     is_polars = container == "polars"
     wanted: Any = dtype and dtype["name"]
@@ -705,12 +745,12 @@ def _series(values: Any, dtype: Mapping[str, Any] | None, container: str) -> Any
 
 @lru_cache(256, typed=True)
 def _categorical_type(ordered: bool, *levels: Any) -> Any:
-    """Making one costs more than coding a column of a sample."""
+    """Build a pandas categorical type. It is cached, as that is slower than coding a sample."""
     return import_module("pandas").CategoricalDtype(list(levels), ordered)
 
 
 def _looked_up(table: list[Any], codes: Array, dtype: Any, container: str) -> Any:
-    """Each row's entry of the table. Only the entries that occur decide the series' type."""
+    """Build the series `table[codes]`, whose type depends only on the entries that occur."""
     codes = codes % len(table)
     is_used = np.bincount(codes, minlength=len(table)) > 0
     used = _series([table[code] for code in np.flatnonzero(is_used)], dtype, container)
@@ -722,11 +762,12 @@ def _looked_up(table: list[Any], codes: Array, dtype: Any, container: str) -> An
 
 # Coding: from what was read to what the model takes
 
+# The limit on rows times inputs in a batch, which is 200 MB of floats.
 _MOST_CELLS_AT_ONCE = 25_000_000
 
 
 def model_inputs(specs: Sequence[ColumnSpec], readings: Sequence[Reading], container: str) -> Any:
-    """What the model takes for these rows: an "array", or a frame of "pandas" or of "polars"."""
+    """Code the readings as the model's input, in a `container`: "array", "pandas" or "polars"."""
     blocks = [coded(*each, container) for each in zip(specs, readings, strict=True)]
     if container == "array":
         return np.column_stack(blocks)
@@ -740,7 +781,7 @@ def model_inputs(specs: Sequence[ColumnSpec], readings: Sequence[Reading], conta
 
 
 def coded(spec: ColumnSpec, reading: Reading, container: str) -> Any:
-    """One column's inputs: an array of floats, with a column for each input, or a series."""
+    """Code one column for the model, as a series or as an array with a column for each input."""
     if spec.coding == "one-hot":
         return (reading.values[:, None] == np.array(spec.values, np.int32)).astype(np.float64)
     if spec.coding == "lookup":
@@ -765,13 +806,20 @@ def coded(spec: ColumnSpec, reading: Reading, container: str) -> Any:
 
 
 def _filled(spec: ColumnSpec, values: Array) -> Array:
+    """Impute missing and infinite numbers with `spec.fill`, if that is a number.
+
+    Otherwise an infinity becomes NaN, unless the spec `passes_new`.
+    """
     if spec.fill is None or isinstance(spec.fill, str):
         return values if spec.passes_new else np.where(np.isinf(values), np.nan, values)
     return np.where(np.isfinite(values), values, spec.fill)
 
 
 def _can_pass(spec: ColumnSpec, reading: Reading, values: Array, container: str) -> bool:
-    """Whether the cells have training's type, and none is to be blanked or filled in."""
+    """Return whether the model can be given the user's series unchanged.
+
+    It can if the series has training's type, and no cell needs to be made missing or imputed.
+    """
     cells = reading.cells
     if (
         cells is None
@@ -786,13 +834,14 @@ def _can_pass(spec: ColumnSpec, reading: Reading, values: Array, container: str)
 
 
 def type_of(cells: Any) -> dict[str, Any]:
-    """A series' type as plain data, for any type but a categorical one."""
+    """Describe a series' type as plain data. Categorical types are not supported."""
     settings = ("time_unit", "time_zone", "precision", "scale") if _is_polars(cells) else ()
     arguments = [getattr(cells.dtype, name) for name in settings if hasattr(cells.dtype, name)]
     return {"name": _type_name(cells)} | ({"arguments": arguments} if arguments else {})
 
 
 def _typed_values(spec: ColumnSpec, values: Array) -> Array:
+    """Convert days to NumPy's timestamps or durations if the column holds those."""
     is_duration = (spec.dtype or {}).get("name", "").lower().startswith(("timedelta", "duration"))
     if spec.kind != "date" and not is_duration:
         return values
@@ -800,7 +849,7 @@ def _typed_values(spec: ColumnSpec, values: Array) -> Array:
 
 
 def _new_value(spec: ColumnSpec, cell: Any, otherwise: Any) -> Any:
-    """A new level as the kind of value that the model was trained on."""
+    """Convert an unseen level to the type that the model was trained on, or give `otherwise`."""
     if not spec.passes_new or spec.holds == "booleans":
         return otherwise
     if spec.holds != "numbers":
@@ -812,7 +861,10 @@ def _new_value(spec: ColumnSpec, cell: Any, otherwise: Any) -> Any:
 
 
 def _cell_by_cell(spec: ColumnSpec, reading: Reading, values: Array, container: str) -> Any:
-    """Numbers or dates that the model takes as text or as Python's objects."""
+    """Code numbers or dates for a model that takes them as text or as Python objects.
+
+    A cell that already has the right value and type is passed on as it is, unless it is a date.
+    """
     if reading.cells is None:
         distinct, places = np.unique(values, return_inverse=True)
         table = [_plain_value(spec, value) for value in distinct]
@@ -823,13 +875,15 @@ def _cell_by_cell(spec: ColumnSpec, reading: Reading, values: Array, container: 
     table = []
     for cell, before, after in zip([*cells, None], read.tolist(), wanted.tolist(), strict=True):
         is_kept = before == after and isinstance(cell, str) == (spec.holds == "text")
-        is_kept &= spec.holds != "dates"  # A date and a timestamp of one day would not be equal.
+        # Dates are always rebuilt, since a date does not equal a timestamp of the same day.
+        is_kept &= spec.holds != "dates"
         is_kept |= isinstance(cell, str) and cell in spec.values
         table.append(cell if is_kept else _plain_value(spec, after))
     return _looked_up(table, places, spec.dtype, container)
 
 
 def _plain_value(spec: ColumnSpec, value: float) -> Any:
+    """Convert one parsed number or date to the text or object that the model was trained on."""
     if math.isnan(value):
         return spec.fill
     plain = _typed_values(spec, np.array(value)).item()
@@ -844,7 +898,10 @@ def _plain_value(spec: ColumnSpec, value: float) -> Any:
 
 
 def _misfits(spec: ColumnSpec, reading: Reading, container: str) -> Array:
-    """Nonzero for the rows whose value needs another type of series than training had."""
+    """Mark the rows whose value does not fit training's type, such as a null among integers.
+
+    The result is 0 for the rows that fit. For a "lookup", it is 1 for missing and 2 for new.
+    """
     name, values = (spec.dtype or {}).get("name", ""), reading.values
     is_whole = name.lower().startswith(("int", "uint"))
     lacks_null = container == "pandas" and bool(_LACKS_NULL.fullmatch(name))
@@ -866,10 +923,11 @@ def in_batches(
     function: Callable[[Any], Array],
     keeps_types: bool = False,
 ) -> Array:
-    """Apply a function to the model's inputs, a batch at a time, and give its rows in order.
+    """Apply a function to the model's inputs in batches, and return the results in row order.
 
-    A blank turns a pandas column of whole numbers into floats. For a model that might see the
-    difference, `keeps_types` batches such rows apart, so that each has the types it has alone.
+    A missing value turns a pandas column of integers into floats. For a model that might notice,
+    `keeps_types` puts such rows in separate batches, so each row gets the types it would have
+    alone.
     """
     n_rows, width = len(readings[0].values), sum(len(spec.inputs) for spec in specs)
     groups = [np.arange(n_rows)]
@@ -894,7 +952,10 @@ def in_batches(
 def _with_known_levels(
     specs: Sequence[ColumnSpec], readings: Sequence[Reading]
 ) -> Sequence[Reading]:
-    """Add a row if a column of text has no known level, since a step may infer its type."""
+    """Append a row with a known level if a text column has none in this batch.
+
+    A step of a pipeline might otherwise infer a different type for the column.
+    """
     lacks_level = [
         spec.coding == "lookup"
         and spec.holds == "text"
@@ -912,14 +973,14 @@ def _with_known_levels(
 
 # Deciding
 
-# Probabilities are drawn in by this much from each end, so that 0 and 1 have log-odds.
+# Probabilities are rescaled to [INSET, 1 - INSET], so that 0 and 1 have finite log-odds.
 INSET = 1e-4
-# A shortfall so small is only rounding.
+# A contribution that is below the reference by no more than this is rounding error, not a reason.
 _ROUNDING = 1e-9
 
 
 def log_odds(scores: Array | float, score_kind: str) -> Array:
-    """A probability's log-odds, or a margin as it is."""
+    """Convert probabilities to log-odds. Scores of any other kind are returned as they are."""
     scores = np.asarray(scores, np.float64)
     if score_kind != "probability":
         return scores
@@ -928,18 +989,18 @@ def log_odds(scores: Array | float, score_kind: str) -> Array:
 
 
 def calibrated(scores: Array | float, score_kind: str, slope: float, intercept: float) -> Array:
-    """Platt scaling: the probability is expit(slope * log-odds + intercept)."""
+    """Apply Platt scaling: the probability is expit(slope * log-odds + intercept)."""
     return np.exp(-np.logaddexp(0, -(slope * log_odds(scores, score_kind) + intercept)))
 
 
 def is_label(labels: Any, wanted: Any) -> Array:
-    """Compare as values and as text, since a library may turn its labels into text."""
+    """Return which labels equal `wanted`, as values or as text, since some models return text."""
     labels = np.ravel(labels)
     return (labels.astype(object) == wanted) | (labels.astype(str) == str(wanted))
 
 
 def class_scores(estimator: Any, X: Any, score_kind: str, **keywords: Any) -> Array:
-    """A scikit-learn classifier's score for each of its two classes, as [row, class]."""
+    """Return a scikit-learn classifier's score for each of its two classes, as (row, class)."""
     method = getattr(estimator, "predict_proba", None) or estimator.decision_function
     found = np.asarray(method(X, **keywords), np.float64)
     if score_kind == "probability":
@@ -949,19 +1010,19 @@ def class_scores(estimator: Any, X: Any, score_kind: str, **keywords: Any) -> Ar
 
 
 def summed_by_column(values: Array, sources: Sequence[str], columns: Iterable[str]) -> Array:
-    """Add up the values of the inputs that come from each column. `sources` names each input's."""
+    """Sum the inputs' values by source column. `sources` names the column of each input."""
     places = ([p for p, source in enumerate(sources) if source == name] for name in columns)
     return np.column_stack([values[:, own].sum(axis=1, dtype=np.float64) for own in places])
 
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """All that turns a model's own output into scores, decisions and reasons. It is plain data.
+    """Plain data that says how to feed a model, and how to turn its output into decisions.
 
-    `labels` are the unfavourable and the favourable one. `score_kind` says whether the model's own
-    score is a "probability", a "margin" or only a "decision", and `calibration` has the `slope`
-    and `intercept` that turn it into the score that is given. A row is approved when that score is
-    above the `cutoff`. Without one, the model decides by a rule of its own.
+    `labels` are the unfavourable and the favourable label. `score_kind` says whether the model's
+    raw score is a "probability", a "margin" or only a "decision". `calibration` has the `slope` and
+    `intercept` of any Platt scaling. A row is approved if its score, after that scaling, is above
+    the `cutoff`. Without a cut-off, the model's own decisions are used.
     """
 
     columns: Sequence[ColumnSpec]
@@ -974,7 +1035,7 @@ class ModelSpec:
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> "ModelSpec":
-        """From a dict that has its fields, and perhaps others."""
+        """Build a spec from a dict of its fields, ignoring any other keys."""
         own = {each.name: stored[each.name] for each in fields(cls)}
         own["columns"] = tuple(ColumnSpec(**each) for each in own["columns"])
         return cls(**own)
@@ -982,11 +1043,12 @@ class ModelSpec:
 
 @dataclass(frozen=True)
 class Scorer:
-    """Takes raw rows to scores, decisions and reasons.
+    """Turns raw rows into scores, decisions and reasons, for one fitted model.
 
-    From the model's inputs, `own_scores` gives the score of the favourable label, `own_decisions`
-    whether the model's own rule approves, and `own_contributions` each column's part in the score,
-    in the order of `reference`. That has their means among the training rows that just pass.
+    The three functions take the model's inputs. `own_scores` gives the score of the favourable
+    label, `own_decisions` whether the model's own rule approves, and `own_contributions` each
+    column's contribution to the score, in the order of `reference`. That holds each column's mean
+    contribution among the training rows that are only just approved.
     """
 
     spec: ModelSpec
@@ -1018,17 +1080,18 @@ class Scorer:
         return readings
 
     def doubts(self, readings: Sequence[Reading]) -> Iterator[tuple[str, str]]:
-        """Each column that is unlike training, with a warning about it."""
+        """Yield the name of each column that is unlike training's, with a warning about it."""
         for spec, reading in zip(self.spec.columns, readings, strict=True):
-            if message := _doubt_about(spec, reading):
+            if message := _shift_warning(spec, reading):
                 yield spec.name, message
 
     def apply(self, function: Callable[[Any], Array], readings: Sequence[Reading]) -> Array:
+        """Code the readings, and apply a function of the model's inputs to them in batches."""
         spec = self.spec
         return in_batches(spec.columns, readings, spec.container, function, spec.keeps_types)
 
     def decide(self, readings: Sequence[Reading]) -> tuple[Array, Array]:
-        """Each row's score, which is higher if more favourable, and whether it is approved."""
+        """Return each row's score, for which higher is better, and whether it is approved."""
         spec, scores = self.spec, self.apply(self.own_scores, readings)
         if not np.isfinite(scores).all():
             raise ScoringError(
@@ -1048,11 +1111,11 @@ class Scorer:
         count: int,
         wording: Mapping[str, str] | None = None,
     ) -> tuple[list[str | None], Array]:
-        """The principal reasons for each refusal: their texts, and [row, rank] positions in those.
+        """Return the principal reasons for each refusal, as texts and (row, rank) indices.
 
-        They are the columns whose contributions fall furthest below the reference. Columns that
-        share a `wording` are added up, and it may name columns that the model lacks. The last text
-        is None, for a row that has no further reason.
+        The reasons are the `count` columns whose contributions fall furthest below the reference.
+        `wording` maps columns to texts, and columns with the same text are added up. It may name
+        columns that the model lacks. The last text is None, for a row with no further reason.
         """
         if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 1:
             raise ScoringError(f"Ask for a whole number of reasons of at least 1, not {count!r}.")
@@ -1073,12 +1136,13 @@ class Scorer:
 
 
 def _wording_of(name: str, wording: Mapping[str, str]) -> str:
+    """Return the user's text for a column as a reason, or else the column's name."""
     alike = (text for key, text in wording.items() if fold(str(key)) == fold(name))
     found = wording.get(name) or next(alike, None)
     return found if isinstance(found, str) and found else name
 
 
 def _row_name(frame: Any, position: int) -> str:
-    """Rows are counted from 1. A pandas frame's own label follows."""
+    """Name a row for an error message: its number from 1, and its index label in pandas."""
     label = "" if _is_polars(frame) else f" (index {frame.index[[position]].tolist()[0]!r})"
     return f"row {position + 1:,}{label}"
