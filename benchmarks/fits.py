@@ -52,7 +52,7 @@ def measure(problem: str, vary: str, seed: int, data_dir: Path) -> dict[str, Any
     with patch.object(LGBMClassifier, "fit", autospec=True, side_effect=LGBMClassifier.fit) as fit:
         began = process_time()
         result = fairsift.select(
-            train, **ROLES, test=test, learner=lightgbm(seed), vary=vary, seed=seed, n_jobs=1
+            train, **ROLES, test=test, learner=lightgbm(seed), vary=vary, seed=seed, jobs=1
         )
         seconds = process_time() - began
     gap, gmean = gap_and_gmean(judging, result.model.predict(inputs(judging)))

@@ -125,19 +125,17 @@ UNSCORED = Scores()
 
 
 class Details(NamedTuple):
-    """What a strategy may need beyond the scores.
+    """The scores by name that the default search needs.
 
-    `gaps` and `impact_ratios` are by attribute, and each one's gaps are in the order of
-    GROUP_MEASURES. If the budget has a `doubt`, they are of smoothed decisions, which have their
-    own `gmean`. A finalist's `moved` is the mean square of how far those are from the baseline's.
-    `confusion` has the weight of the bad and of the good outcomes, approved and then in all.
-    With a focus group, its gap comes first, as if it were one more attribute.
+    `overall` has the accuracies, the "approval_rate", and three shares of the rows with
+    an outcome: the "approved_share", the "bad_share", and the "bad_rate" among the approved.
+    `distances` has, for each attribute, how far each measure and the
+    lowest ratio lie from parity. A focus group comes first, as if it were one more attribute.
+
+    `sketch` is a count sketch of the decisions (Charikar, Chen and Farach-Colton, 2002). The squared
+    distance between two sketches estimates the mean squared difference of the decisions.
     """
 
-    auc: float
-    approval_rate: float
-    gaps: Sequence[Sequence[float]]
-    impact_ratios: Sequence[float]
-    gmean: float | None = None
-    moved: float = 0.0
-    confusion: Sequence[float] = ()
+    overall: Mapping[str, float]
+    distances: Sequence[Mapping[str, float]]
+    sketch: Sequence[float] = ()

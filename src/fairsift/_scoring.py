@@ -627,7 +627,8 @@ def _refuse_blanked_level(spec: ColumnSpec, cells: Any) -> None:
     levels = [level for level in _BLANKED_BY_PANDAS if level in spec._exact_levels]
     if levels and cells.isna().any() and not cells.isin(levels).any():
         raise ScoringError(
-            f"{spec.name!r} has gaps, but pandas also reads its category {levels[0]!r} as a gap. "
+            f"{spec.name!r} has missing values, but pandas also reads its category "
+            f"{levels[0]!r} as missing. "
             'Read files with keep_default_na=False, and give "" for a missing value.'
         )
 

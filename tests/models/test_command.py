@@ -97,8 +97,8 @@ def test_a_changed_function_or_factory_is_refused_on_an_old_checkpoint():
     def scaled(by):
         return make_pipeline(FunctionTransformer(lambda X: X / by), LogisticRegression())
 
-    def factory(strengths):
-        return lambda columns: LogisticRegression(C=strengths["area" in columns])
+    def factory(column_aucs):
+        return lambda columns: LogisticRegression(C=column_aucs["area" in columns])
 
     for name, make, old, new in ("a", scaled, 500, 900), ("b", factory, [1, 1], [1, 2]):
         for _ in range(2):

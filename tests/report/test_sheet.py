@@ -23,9 +23,9 @@ from tests.support.internals import (
     FrontierEntry,
     Notice,
     TradeOff,
+    estimated_frontier_text,
     lending_table,
     listed,
-    reach_text,
     read_selection,
     selection_page,
 )
@@ -240,7 +240,7 @@ def test_the_reach_is_read_against_both_models(case, accuracy, share, reading):
     compared = replace(document.evidence.holdout, summary=replace(summary, mean_gap=gap))
     point = TradeOff(summary.gmean.baseline.value + accuracy, share * 0.2)
     evidence = replace(document.evidence, holdout=compared, reach=(point,), frontier=())
-    assert reading in reach_text(Account(replace(document, evidence=evidence)))
+    assert reading in estimated_frontier_text(Account(replace(document, evidence=evidence)))
 
 
 def test_a_gain_is_tagged_and_a_shared_test_table_stops_the_signature(opened):

@@ -1,5 +1,7 @@
 """Every private name that a test needs. When one moves, only its line here changes."""
 
+from fairsift._study.sharing import SharedPredictions, SharingLearner
+
 from fairsift import _scoring as scoring
 from fairsift._arrays import Floats, Ints
 from fairsift._checks.columns import detectable_gaps, proxy_notices
@@ -17,6 +19,7 @@ from fairsift._data.holdout import hold_out, with_test_table
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.roles import build_problem, without_columns
 from fairsift._data.rules import predicted_favourable, rows_where
+from fairsift._data.samples import sample_by_cell, sample_by_outcome
 from fairsift._data.seen_rows import RowHashes
 from fairsift._data.splits import Split, holdout_split, inner_folds
 from fairsift._data.strata import Strata
@@ -87,9 +90,11 @@ from fairsift._models.delivery import state_of
 from fairsift._models.forest_learner import ForestLearner
 from fairsift._models.influence import look_inside
 from fairsift._models.learner import Fold
-from fairsift._models.levers import Training
+from fairsift._models.levers import training_for
+from fairsift._models.levers.base import Proposal
 from fairsift._models.named import make_learner
 from fairsift._models.rows import recombined, stacked
+from fairsift._models.space import Noise, Space, repair
 from fairsift._parallel import cluster
 from fairsift._parallel import dask_pool as parallel_dask_pool
 from fairsift._parallel.cluster import connected, mismatch, software
@@ -99,19 +104,19 @@ from fairsift._report.account import Account
 from fairsift._report.charts import MOST_ROWS, ChartRow, interval_chart, scatter_chart
 from fairsift._report.column_reasons import column_reasons, reason
 from fairsift._report.drawing import inline_svg
-from fairsift._report.frontier import Axes, reach_text
+from fairsift._report.frontier import Axes, estimated_frontier_text
 from fairsift._report.labels import listed, number
 from fairsift._report.selection import effect_chart, selection_page
 from fairsift._report.terminal_progress import ProgressDisplay
 from fairsift._scoring import label_key
 from fairsift._search import evaluator
 from fairsift._search.evaluator import Evaluator
+from fairsift._search.objective import Objective
 from fairsift._search.paper import ranking
 from fairsift._search.paper.operators import (
     breed,
     draw_entrants,
     ramped_start,
-    repair,
     tournament_winners,
 )
 from fairsift._search.paper.ranking import Ranking, pareto_front, score_matrix
@@ -119,11 +124,10 @@ from fairsift._search.result import Progress
 from fairsift._search.run import Controls, Search
 from fairsift._search.score_log import LOG_NAME, ScoreLog
 from fairsift._search.scorer import Scorer
-from fairsift._search.screening import FEWEST_TO_SAMPLE, sample_by_cell, sample_by_outcome
-from fairsift._search.strategies.finals import MOST_FINALISTS
-from fairsift._search.strategies.gaussian_process import GaussianProcess
-from fairsift._search.strategies.surrogate import Surrogate
-from fairsift._search.strategy import Proposal, Space, Step, Trial, make_strategy
+from fairsift._search.screening import FEWEST_TO_SAMPLE
+from fairsift._search.selector import Selector
+from fairsift._search.strategy import Foreseen, Iteration, Trial, make_strategy
+from fairsift._search.surrogate.gaussian_process import GaussianProcess
 from fairsift._stats import resampling
 from fairsift._stats.audited import significance
 from fairsift._stats.calibration import calibration, calibration_notices
@@ -143,7 +147,6 @@ from fairsift._study.pairs import Pair, load_pairs
 from fairsift._study.part import Part
 from fairsift._study.records import Store
 from fairsift._study.running import StudyDisplay
-from fairsift._study.sharing import SharedPredictions, SharingLearner
 from fairsift._study.spec import DataSet, Reading, Source, StudyFile, load_study
 from fairsift._study.statistics import correlation, scores_from_counts, tally
 from fairsift._study.work import carry_out_on, plan

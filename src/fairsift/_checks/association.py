@@ -58,7 +58,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Strength:
+class ColumnAuc:
     """A column's AUC for the target that it predicts best.
 
     `error` is the AUC's approximate standard error if there is no association: sqrt(1 / (6 n)), for
@@ -94,7 +94,7 @@ def sample_rows(n_rows: int, most: int = MOST_ROWS) -> Ints:
     return np.random.default_rng(0).permutation(n_rows)[:most]
 
 
-def strengths(table: Table, targets: Sequence[Target]) -> list[Strength]:
+def column_aucs(table: Table, targets: Sequence[Target]) -> list[ColumnAuc]:
     """Return each column's AUC for the target that it predicts best, the highest AUC first.
 
     The best target is the one whose AUC less its standard error is highest.
@@ -107,7 +107,7 @@ def strengths(table: Table, targets: Sequence[Target]) -> list[Strength]:
     for column in table.columns if usable else ():
         values = _aucs(column.take(rows), usable)
         best = int(np.argmax(np.subtract(values, errors)))
-        found.append(Strength(column.name, usable[best].name, values[best], errors[best]))
+        found.append(ColumnAuc(column.name, usable[best].name, values[best], errors[best]))
     return sorted(found, key=lambda strength: -strength.auc)
 
 

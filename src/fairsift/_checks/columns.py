@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairsift._arrays import Bools, Floats, ratio
-from fairsift._checks.association import Strength, Target, group_targets, sample_rows, strengths
+from fairsift._checks.association import ColumnAuc, Target, column_aucs, group_targets, sample_rows
 from fairsift._checks.flags import dummy_notices, siblings_of
 from fairsift._data.holdout import HoldoutSplit
 from fairsift._data.problem import Attribute, Incumbent, Problem
@@ -146,7 +146,7 @@ def leak_notices(table: Table, targets: Sequence[Target]) -> list[Notice]:
     found = {
         each.column: f"{each.column!r} alone predicts the outcome almost perfectly "
         f"(AUC {each.auc:.2f})."
-        for each in strengths(table, targets)
+        for each in column_aucs(table, targets)
         if each.auc >= LEAK_AUC
     }
     for column in table.columns:
@@ -212,14 +212,14 @@ def proxy_notices(table: Table, attributes: Sequence[Attribute]) -> list[Notice]
     return notices
 
 
-def strong_proxies(table: Table, attribute: Attribute) -> list[Strength]:
+def strong_proxies(table: Table, attribute: Attribute) -> list[ColumnAuc]:
     """Return the columns that alone predict one of the attribute's groups, the strongest first.
 
     The AUC must reach PROXY_AUC, and be at least three standard errors above 0.5.
     """
     return [
         each
-        for each in strengths(table, group_targets(attribute, MOST_PROXY_GROUPS))
+        for each in column_aucs(table, group_targets(attribute, MOST_PROXY_GROUPS))
         if each.column != attribute.column and each.auc >= max(PROXY_AUC, 0.5 + 3 * each.error)
     ]
 

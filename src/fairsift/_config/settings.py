@@ -37,9 +37,11 @@ _RANKING = (*_GOAL, "fair_rank_epsilon")
 
 @dataclass(frozen=True)
 class StrategyEntry:
-    """`maker` is in `_search.strategies`, and takes the settings. `defaults` replace the paper's.
+    """A row of the table of strategies.
 
-    One that `has_details` gets more of each trial than its five scores.
+    `maker` names a module of `_search` and a function in it, which takes the settings. `uses` names
+    the settings that it reads, and `defaults` replace the paper's. A strategy that `has_details`
+    gets each trial's scores by name, and not only the paper's five.
     """
 
     maker: str
@@ -61,12 +63,12 @@ STRATEGIES = {
         "paper.random_search:RandomSearch", (*_SIZE, *_RANKING, "max_evaluations")
     ),
     "surrogate": StrategyEntry(
-        "strategies.guided:default_strategy",
+        "default:AlternativeSearch",
         (*_SIZE, *_GOAL, "max_evaluations", "vary", "space", "screening"),
         {"population_size": 32, "generations": 12, "min_samples_leaf": 5, "cutoff": "prior"},
         LEVERS,
         has_details=True,
-        revision=4,
+        revision=5,
     ),
 }
 DEFAULT_STRATEGY, PAPER_STRATEGY = "surrogate", "lgaffs"
@@ -158,9 +160,9 @@ class SearchSettings:
         return STRATEGIES[self.strategy]
 
     @property
-    def is_guided(self) -> bool:
-        """Whether a lever is varied whose effect can be foreseen."""
-        return "influence" in self.vary or "weights" in self.vary
+    def needs_rounds(self) -> bool:
+        """Whether the Gaussian process proposes: for settings, or where only columns vary."""
+        return "settings" in self.vary or self.vary == ("columns",)
 
     @property
     def may_end_early(self) -> bool:

@@ -274,12 +274,13 @@ class Failure:
 
 @dataclass(frozen=True)
 class Evidence:
-    """A run that was stopped lacks some of it.
+    """All that was measured about the answer. A run that was stopped lacks some of it.
 
     `sampled_rows` names the parts that were trained on a sample of the rows, with its size.
     `step_figures` has the figures of each of the `steps` by lever, and `step_tested` the one that
-    the verdict tested, at equal approval rates. If light forests gave the `column_effects`,
-    `effect_draws` is the most rows that one of their trees drew.
+    the verdict tested, at equal approval rates. `estimates` names the parts that took no fit of the
+    user's learner. If light forests were refitted for the `column_effects`, `effect_draws` is the
+    most rows that one of their trees drew.
     """
 
     candidates: tuple[ColumnFacts, ...]
@@ -307,6 +308,7 @@ class Evidence:
     reach: tuple[TradeOff, ...] = ()
     tenths: tuple[Tenth, ...] = ()
     effect_draws: int | None = None
+    estimates: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

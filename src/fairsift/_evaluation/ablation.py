@@ -15,16 +15,16 @@ from fairsift._measures import GROUP_MEASURES, REFERENCE_RATIO
 from fairsift._metrics.decisions import DecisionRule, at_rate
 from fairsift._metrics.rates import GroupRates, gap
 from fairsift._models.candidate import Candidate
-from fairsift._models.levers import LEVERS, Training
+from fairsift._models.levers import LEVERS, training_for
 
 
-def steps(holdout: Holdout, validation: Validation) -> dict[str, Any]:
-    """One fit for each lever. Where the answer was held to a rate, each approves as many as it."""
+def ablation(holdout: Holdout, validation: Validation) -> dict[str, Any]:
+    """Score the answer without each lever in turn. Each model approves as many rows as it does."""
     found, compared, test = validation.search, validation.evidence.holdout, holdout.test
     assert validation.models is not None
     assert compared is not None
     selected, baseline, _ = validation.models
-    undone = {lever.name: lever.undone(found.best, found.baseline) for lever in LEVERS}
+    undone = {lever.name: lever.undone(found.best, found.baseline) for lever in LEVERS.values()}
     undone = {name: candidate for name, candidate in undone.items() if candidate != found.best}
     if not undone:
         return {}
@@ -34,7 +34,7 @@ def steps(holdout: Holdout, validation: Validation) -> dict[str, Any]:
     if others := [each for each in undone.values() if each not in models]:
         approved = float(np.average(selected.decisions, weights=test.weights))
         rule, measures = DecisionRule(rate=approved if found.rate else None), holdout.measures()
-        for candidate, fit in holdout.trainer.predict(others, test.features, needed=0).items():
+        for candidate, fit in holdout.trainer.predict(others, needed=0).items():
             decisions = rule.decide(fit.scores, test.weights, fit.decisions).astype(np.float64)
             models[candidate] = HeldOutModel(fit.scores, decisions, decisions, rule)
             scores[candidate] = measures.scores(decisions)
@@ -70,11 +70,12 @@ def _fixed_figure(fixed: FixedGapTest, test: Problem, decisions: Floats) -> floa
 def _weighting(candidate: Candidate, train: Problem) -> Weighting | None:
     if not candidate.weights:
         return None
-    before, after = train.row_weights, Training.of(candidate, train).rows.row_weights
+    before, after = train.row_weights, training_for(candidate, train).rows.row_weights
     factors = ratio(after, before)
     lowest, highest = float(np.nanmin(factors)), float(np.nanmax(factors))
-    return Weighting(lowest, highest, train.n_rows, _effective(before), _effective(after))
+    return Weighting(lowest, highest, train.n_rows, _effective_size(before), _effective_size(after))
 
 
-def _effective(weights: Floats) -> float:
+def _effective_size(weights: Floats) -> float:
+    """Return Kish's effective sample size."""
     return float(weights.sum() ** 2 / np.square(weights).sum())

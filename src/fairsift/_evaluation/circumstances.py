@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
+from fairsift._checks.columns import strong_proxies
 from fairsift._data.problem import Problem
 from fairsift._documents.figures import Comparisons
 from fairsift._documents.selection import ModelRecord
-from fairsift._errors import quoted, with_and
-from fairsift._evaluation.proxies import kept_proxies
+from fairsift._errors import with_and
 from fairsift._models.levers import LEVERS, Lever
 from fairsift._search.result import SearchResult
-from fairsift._verdict.circumstances import Circumstances, Failures
+from fairsift._verdict.circumstances import Circumstances, Failures, KeptProxy
 from fairsift._verdict.wording import MOST_NAMED, counted
 
 
@@ -47,8 +47,8 @@ def circumstances_of(
 
 
 def changes_in(record: ModelRecord) -> tuple[str, ...]:
-    """The levers' own words, with ever fewer names, and at last only which levers were used."""
-    used = [lever for lever in LEVERS if any(lever.describe(record, with_and))]
+    """Describe the changes at several lengths, from the longest to the shortest."""
+    used = [lever for lever in LEVERS.values() if any(lever.describe(record, with_and))]
     if not used:
         return ()
 
@@ -72,8 +72,21 @@ def _listed(lever: Lever, most: int, items: Sequence[str]) -> str:
 def _failures(found: SearchResult) -> Failures | None:
     if not found.failures:
         return None
-    first = found.failures[0]
-    # The message first lists the candidate's columns, which a summary has no room for.
-    cause = str(first.failure).rpartition(f"{quoted(first.candidate.columns, 30)}: ")[2]
     failed = {trial.candidate for trial in found.failures}
-    return Failures(len(failed), len(found.by_candidate.keys() - {found.baseline}), cause)
+    return Failures(
+        len(failed),
+        len(found.by_candidate.keys() - {found.baseline}),
+        str(found.failures[0].failure),
+    )
+
+
+def kept_proxies(problem: Problem, columns: Sequence[str]) -> tuple[KeptProxy, ...]:
+    """Return those of the columns that the checks would warn of, the strongest first."""
+    sensitive = {attribute.column for attribute in problem.attributes}
+    table = problem.features.select([name for name in columns if name not in sensitive])
+    found = [
+        KeptProxy(each.column, attribute.name, each.auc)
+        for attribute in problem.attributes
+        for each in strong_proxies(table, attribute)
+    ]
+    return tuple(sorted(found, key=lambda proxy: -proxy.auc))

@@ -148,7 +148,9 @@ def _parts(
 def _steps(final: FittedModel, rows: Table, columns: Sequence[str]) -> Floats:
     """[row, column]. They are all 0 for a model that cannot be opened."""
     try:
-        steps = replace(final).steps(rows)  # A copy, so that the opened trees are freed.
+        steps = replace(final).path_contributions(
+            rows
+        )  # A copy, so that the opened trees are freed.
     except InputError:
         return np.zeros((rows.n_rows, len(columns)))
     return steps.parts[:, [steps.columns.index(name) for name in columns]].astype(np.float64)

@@ -1,9 +1,10 @@
 """All the evidence about a search's answer, gathered in stages so that Ctrl-C loses only one."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from fairsift._checks.columns import column_facts, detectable_gaps
 from fairsift._data.holdout import HoldoutSplit
@@ -11,11 +12,11 @@ from fairsift._data.problem import Problem
 from fairsift._data.splits import Split
 from fairsift._documents.selection import Evidence, Failure
 from fairsift._errors import Notice
-from fairsift._evaluation.ablation import steps
+from fairsift._evaluation.ablation import ablation
 from fairsift._evaluation.affected import swaps, tenths
 from fairsift._evaluation.drivers import drivers
-from fairsift._evaluation.effects import column_effects, effects_budget
-from fairsift._evaluation.estimated_frontier import reach
+from fairsift._evaluation.effects import column_effects
+from fairsift._evaluation.estimated_frontier import estimated_frontier
 from fairsift._evaluation.holdout import Holdout
 from fairsift._evaluation.judging import Validation, judged
 from fairsift._evaluation.proxies import audit_proxies
@@ -32,12 +33,13 @@ from fairsift._search.run import Controls, OutOfTime, Search
 
 # After Ctrl-C the held-out rows get this long, so that the whole answer comes within two seconds.
 _GRACE_SECONDS = 0.5
+# A document lists no more of the candidates on which the learner failed.
 MOST_FAILURES = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Repeats:
-    """`outer` is a problem to cross-validate on, and its folds."""
+    """The repeated searches that a user asked for. `outer` is a problem, and its outer folds."""
 
     outer: tuple[Problem, tuple[Split, ...]] | None = None
     placebos: int = 0
@@ -52,10 +54,13 @@ def gather_evidence(
     announce: Callable[[str], None],
     calibrates: bool | None = None,
 ) -> Validation:
-    """`announce` is told of each stage. Each repeated search has the run's log and time limit."""
+    """Judge the search's answer on the held-out rows, and explain it.
+
+    `announce` is told of each stage. Each repeated search has the run's log and time limit.
+    """
     known = column_facts(split.search.features), detectable_gaps(split.test), alternatives(found)
     failures = tuple(
-        Failure(t.candidate.columns, str(t.failure)) for t in found.failures[:MOST_FAILURES]
+        Failure(t.candidate.columns, str(t.failure_text)) for t in found.failures[:MOST_FAILURES]
     )
     validation = Validation(
         found,
@@ -78,11 +83,12 @@ def gather_evidence(
             announce("Checking on the held-out rows")
             trainer = Trainer(
                 split.train,
+                split.test.features,
                 learner,
                 found.seed,
                 settings.search.folds,
                 threads,
-                search.kept_fits,
+                search.cross_validator,
                 calibrates,
             )
             holdout = Holdout(trainer, split.test, settings.goal)
@@ -100,20 +106,8 @@ def gather_evidence(
                 validation.add(
                     alternatives=alternatives(found), trials=summarise_trials(found, settings.goal)
                 )
-            explain(holdout, validation)
-            sample = holdout.sampled()
-            if sample.is_sample:
-                sizes = dict.fromkeys(("proxies", "column_effects"), sample.train.n_rows)
-                validation.add(sampled_rows=validation.evidence.sampled_rows | sizes)
-            validation.add(proxies=interruptibly(lambda: tuple(audit_proxies(sample, found))))
-            # These take the most fits, so a run that is out of time has none.
-            if not found.stopped:
-                warned = {each.column for each in split.notices if each.code in ("leak", "proxy")}
-                budget = effects_budget(search.space.screening, found.best)
-                effects = interruptibly(
-                    lambda: column_effects(sample, found.best, found.rate, warned, budget)
-                )
-                validation.add(column_effects=effects, effect_draws=budget.draws)
+            warned = {each.column for each in split.notices if each.code in ("leak", "proxy")}
+            explain(holdout, validation, warned)
             if repeats.outer:
                 validation.add(
                     outer=cross_validate(holdout, *repeats.outer, again, settings.search.vary)
@@ -138,11 +132,19 @@ def gather_evidence(
     return validation
 
 
-def explain(holdout: Holdout, validation: Validation) -> None:
-    """Why the models differ, and for whom. A part that fails costs a warning, and nothing else."""
-    stages = {"who is affected": swaps, "calibration by tenth": tenths, "the drivers": drivers}
-    if not validation.search.stopped:  # These take fits, for which such a run has no time.
-        stages |= {"what each lever bought": steps, "the estimated reach": reach}
+def explain(holdout: Holdout, validation: Validation, warned: Collection[str | None]) -> None:
+    """Add why the models differ, and for whom. A part that fails costs only a warning."""
+    stages: dict[str, Callable[[Holdout, Validation], dict[str, Any]]] = {
+        "who is affected": swaps,
+        "calibration by tenth": tenths,
+        "the drivers": drivers,
+        "the audit of proxies": audit_proxies,
+    }
+    # These take the longest, so a run that is out of time has none of them.
+    if not validation.search.stopped:
+        stages["what each lever bought"] = ablation
+        stages["the estimated frontier"] = estimated_frontier
+        stages["the columns' effects"] = partial(column_effects, warned=warned)
     for name, stage in stages.items():
         try:
             validation.add(**interruptibly(partial(stage, holdout, validation)))
@@ -152,7 +154,7 @@ def explain(holdout: Holdout, validation: Validation) -> None:
 
 
 def _searched_baseline(search: Search, found: SearchResult) -> Scores:
-    """The model in use has scores of its own for the rows that were searched."""
+    """Return the baseline's scores on the searched rows, from its own scores if it has them."""
     problem = search.scorer.problem
     if problem.incumbent is None:
         return found.scores_of(found.baseline)

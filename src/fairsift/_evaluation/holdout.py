@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fairsift._arrays import Floats
-from fairsift._checks.association import sample_rows
 from fairsift._config.settings import Goal
 from fairsift._data.problem import Problem
 from fairsift._data.seeds import Purpose, Stream, generator
@@ -15,7 +14,7 @@ from fairsift._documents.figures import FixedGap, Summary
 from fairsift._errors import Notice
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import Measures, undefined_measures
-from fairsift._models.candidate import FULL, Budget, Candidate
+from fairsift._models.candidate import Candidate
 from fairsift._models.fitted_model import FittedModel
 from fairsift._models.trainer import Trainer
 from fairsift._search.result import SearchResult
@@ -25,7 +24,6 @@ from fairsift._stats.resampling import Resampler
 from fairsift._verdict.judge import ScoredModel
 from fairsift._verdict.rule import JudgedRows, fix_gap
 
-MOST_SAMPLED_ROWS = 15_000
 # The stream of random numbers that fixes the gap, apart from that of the figures.
 _FIXING = 1
 _AT_EQUAL_RATES = (
@@ -56,7 +54,7 @@ class HeldOutModel(NamedTuple):
 
 
 class HeldOutModels(NamedTuple):
-    """`all_features` is None where that is the baseline."""
+    """The models that a verdict compares. `all_features` is None where that is the baseline."""
 
     selected: HeldOutModel
     baseline: HeldOutModel
@@ -75,33 +73,25 @@ class HeldOutModels(NamedTuple):
         return self.selected.rule.is_held_off_by_ties or self.baseline.rule.is_held_off_by_ties
 
     def stacked(self, part: str) -> Floats:
-        """One of a contender's arrays, as (model, seed, row)."""
+        """Return one array of each model, as (model, seed, row)."""
         return np.array([[getattr(each, part)] for each in self.present], np.float64)
 
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    """A run's training rows and held-out rows. If it `is_sample`, it has only a part of them."""
+    """A run's held-out rows, and the trainer that fits models on its training rows."""
 
     trainer: Trainer
     test: Problem
     goal: Goal
-    is_sample: bool = False
 
     @property
     def train(self) -> Problem:
         return self.trainer.train
 
     def on(self, train: Problem, test: Problem) -> Self:
-        return replace(self, trainer=replace(self.trainer, train=train, searched=None), test=test)
-
-    def sampled(self) -> Self:
-        """On a part of the rows, if there are many. That is enough for one seed to do."""
-        if self.train.n_rows <= MOST_SAMPLED_ROWS:
-            return self
-        train = self.train.take(np.sort(sample_rows(self.train.n_rows, MOST_SAMPLED_ROWS)))
-        test = self.test.take(np.sort(sample_rows(self.test.n_rows, 2 * MOST_SAMPLED_ROWS)))
-        return replace(self.on(train, test), is_sample=True)
+        trainer = replace(self.trainer, train=train, test=test.features, searched=None)
+        return replace(self, trainer=trainer, test=test)
 
     def rng(self, purpose: Purpose, *path: int) -> np.random.Generator:
         return generator(self.trainer.seed, Stream.FINAL_LEARNER, purpose, *path)
@@ -110,39 +100,15 @@ class Holdout:
         scale = self.goal.scale_neighbours
         return Measures(self.test, scale_neighbours=scale, seed=self.trainer.seed)
 
-    def over_seeds(
-        self, candidates: Sequence[Candidate], rate: float | None, budget: Budget = FULL
-    ) -> dict[Candidate, Predictions]:
-        """For evidence on which no verdict rests. If the seed matters, each is fitted twice."""
-        by_seed = [self.trainer.predict(candidates, self.test.features, budget=budget)]
-        if not self.is_sample:
-            seed = int(self.rng(Purpose.MODELS, 1).integers(2**31))
-            first = self.trainer.predict(candidates[:1], self.test.features, seed, budget=budget)
-            again, usual = (each[candidates[0]].scores for each in (first, by_seed[0]))
-            if not np.allclose(again, usual, rtol=0, atol=1e-9):
-                others = self.trainer.predict(
-                    candidates[1:], self.test.features, seed, needed=0, budget=budget
-                )
-                by_seed.append(first | others)
-        predictions = {}
-        for candidate in candidates:
-            if all(candidate in each for each in by_seed):
-                scores = np.array([[each[candidate].scores for each in by_seed]])
-                decisions = np.array([[each[candidate].decisions for each in by_seed]], np.float64)
-                predictions[candidate] = Predictions(scores, decisions).at_rate(
-                    rate, self.test.weights
-                )
-        return predictions
-
     def held_out_models(
         self, found: SearchResult, others: Sequence[Candidate] = ()
     ) -> tuple[SearchResult, HeldOutModels, dict[Candidate, HeldOutModel]]:
-        """The search with an answer that can be delivered, the models to compare, and all fits."""
+        """Return the search with an answer that can be delivered, its models, and all the fits."""
         everything, incumbent = Candidate(self.train.features.names), self._incumbent()
         fitted = self.fitted([found.best, found.baseline, everything, *others], found.rate)
         if found.baseline not in fitted:
             # This raises the learner's error.
-            self.trainer.predict([found.baseline], self.test.features)
+            self.trainer.predict([found.baseline])
 
         def rules_of(candidates: Sequence[Candidate]) -> dict[Candidate, DecisionRule]:
             if lacking := [each for each in candidates if each not in fitted]:
@@ -160,7 +126,7 @@ class Holdout:
     ) -> dict[Candidate, HeldOutModel]:
         is_requested = self.goal.approval_rate is not None
         follows_baseline = not is_requested and self.train.incumbent is None
-        finals = self.trainer.final_models(candidates, self.test.features, rate, follows_baseline)
+        finals = self.trainer.final_models(candidates, rate, follows_baseline)
         held_out_models = {}
         for candidate, (final, found) in finals.items():
             decisions = final.rule.decide(found.scores, own=found.decisions).astype(np.float64)
@@ -171,39 +137,39 @@ class Holdout:
         return held_out_models
 
     def out_of_fold(self, baseline: HeldOutModel) -> OutOfFoldBaseline | None:
-        """None for the model in use, which may have been fitted on the training rows."""
+        """Return the baseline's out-of-fold scores. A model that is known by scores has none."""
         if baseline.final is None:
             return None
-        for scores in self.trainer.cross_scores([baseline.final.candidate]).values():
+        for scores in self.trainer.out_of_fold([baseline.final.candidate]).values():
             return OutOfFoldBaseline(
-                self.train.take(self.trainer.cross_fitter.tested), scores.unseen
+                self.train.take(self.trainer.cross_validator.tested), scores.scores
             )
         return None
 
     def fixed_gap(self, found: SearchResult) -> FixedGap | None:
-        """From the training rows' out-of-fold scores, or the scores of the model in use."""
-        incumbent, tested = self.train.incumbent, self.trainer.cross_fitter.tested
+        """Choose the gap that the verdict will test, on the training rows alone."""
+        incumbent, tested = self.train.incumbent, self.trainer.cross_validator.tested
         wanted = [found.best] if incumbent else [found.best, found.baseline]
-        crossed = self.trainer.cross_scores(wanted)
+        crossed = self.trainer.out_of_fold(wanted)
         if not all(each in crossed for each in wanted):
             return None
         rows = self.train.take(tested)
         if rows.incumbent:
             scores, decisions = rows.incumbent.scores, rows.incumbent.decisions
         else:
-            scores, decisions = crossed[found.baseline].unseen, crossed[found.baseline].decisions
+            scores, decisions = crossed[found.baseline].scores, crossed[found.baseline].decisions
         rate = self.goal.approval_rate
         if rate is None:
             assert decisions is not None
             rate = float(np.average(decisions, weights=rows.weights))
-        both = np.array([crossed[found.best].unseen, scores])
+        both = np.array([crossed[found.best].scores, scores])
         training = JudgedRows(rows, both, self.rng(Purpose.COMPARISON, _FIXING))
         return fix_gap(training, rate, self.goal, self.test.n_rows)
 
     def summaries(
         self, alternatives: Sequence[HeldOutModel], baseline: HeldOutModel
     ) -> Iterator[Summary]:
-        """Each against the baseline, with intervals that hold for all of them at once."""
+        """Compare each alternative with the baseline, with simultaneous intervals."""
         if not alternatives:
             return
         rng = self.rng(Purpose.COMPARISON)
@@ -226,7 +192,7 @@ class Holdout:
             yield replace(notice, message=f"On the held-out rows: {notice.message}")
 
     def _incumbent(self) -> HeldOutModel | None:
-        """The model in use, if its scores were given."""
+        """Return the model in use, if its scores were given."""
         seen, unseen = self.train.incumbent, self.test.incumbent
         if seen is None or unseen is None:
             return None

@@ -19,7 +19,7 @@ from fairsift._verdict.judge import UNJUDGED, compare_models, judge
 
 @dataclass(eq=False)
 class Validation:
-    """`search` has the notices of the held-out rows too, and says if the evidence was stopped."""
+    """The evidence so far. `search` gains its notices, and says whether it was stopped."""
 
     search: SearchResult
     evidence: Evidence
@@ -31,6 +31,10 @@ class Validation:
     def add(self, **parts: Any) -> None:
         self.evidence = replace(self.evidence, **parts)
 
+    def with_sample(self, part: str, n_used: int, n_rows: int) -> dict[str, int]:
+        """Return the evidence's `sampled_rows`, with this part if it used only some of the rows."""
+        return self.evidence.sampled_rows | ({part: n_used} if n_used < n_rows else {})
+
     def note(self, *notices: Notice) -> None:
         once = dict.fromkeys((*self.search.notices, *notices))
         self.search = replace(self.search, notices=tuple(once))
@@ -39,7 +43,7 @@ class Validation:
 def judged(
     holdout: Holdout, validation: Validation, at_random: bool, levers: tuple[str, ...]
 ) -> Validation:
-    """The models, their cut-offs and the gap to test are fixed before held-out rows are read."""
+    """Give the verdict. The models, cut-offs and tested gap are fixed on the training rows."""
     found = validation.search
     in_haste, has_incumbent = found.stopped == "interrupt", holdout.train.incumbent is not None
     others = () if in_haste else frontier(found)

@@ -1,33 +1,46 @@
 """How well the groups can still be told apart, from the baseline's columns and the kept ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from fairsift._checks.association import group_targets, strengths
-from fairsift._checks.columns import strong_proxies
+from fairsift._checks.association import column_aucs, group_targets, sample_rows
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.seeds import Purpose
 from fairsift._documents.selection import ProxyAudit, ProxyColumn
 from fairsift._evaluation.holdout import Holdout
-from fairsift._models.candidate import Candidate
-from fairsift._models.learner import LearnerError
+from fairsift._evaluation.judging import Validation
+from fairsift._models.candidate import Budget, Candidate
+from fairsift._models.forest_learner import STAND_IN
 from fairsift._search.result import SearchResult
 from fairsift._stats.overall import auc_figure
 from fairsift._stats.resampling import Resampler
-from fairsift._verdict.circumstances import KeptProxy
 
-MOST_GROUPS = 3
-MOST_COLUMNS = 5
+# The page has room for this many of each attribute's groups, and this many columns for each.
+MOST_GROUPS, MOST_COLUMNS = 3, 5
+# The forests train on at most this many rows, and are judged on at most as many.
+MOST_ROWS = 15_000
+_FOREST = Budget(trees=40, draws=5_000)
 
 
-def audit_proxies(holdout: Holdout, found: SearchResult) -> Iterator[ProxyAudit]:
-    """The learner is trained to predict each of the largest groups, from each model's columns."""
-    rng, train, test = holdout.rng(Purpose.PROXIES), holdout.train, holdout.test
-    trainer = replace(holdout.trainer, learner=holdout.trainer.learner.unconstrained())
-    holdout = replace(holdout, trainer=trainer)
-    models = [Candidate(found.best.columns, settings=found.best.settings), found.baseline]
+def audit_proxies(holdout: Holdout, validation: Validation) -> dict[str, Any]:
+    """Train our forest to predict each of the largest groups, from each model's columns."""
+    return {
+        "proxies": tuple(_audits(holdout, validation.search)),
+        "estimates": (*validation.evidence.estimates, "proxies"),
+        "sampled_rows": validation.with_sample("proxies", MOST_ROWS, holdout.train.n_rows),
+    }
+
+
+def _audits(holdout: Holdout, found: SearchResult) -> Iterator[ProxyAudit]:
+    rng, seed = holdout.rng(Purpose.PROXIES), holdout.trainer.seed
+    train, test = (
+        rows.take(np.sort(sample_rows(rows.n_rows, MOST_ROWS)))
+        for rows in (holdout.train, holdout.test)
+    )
+    models = [Candidate(found.best.columns), found.baseline]
     if (everything := Candidate(train.features.names)) != found.baseline:
         models.append(everything)
     for attribute, held_out in zip(train.attributes, test.attributes, strict=True):
@@ -36,35 +49,21 @@ def audit_proxies(holdout: Holdout, found: SearchResult) -> Iterator[ProxyAudit]
             unseen = _relabelled(test, held_out, target.name)
             if not (_has_both(seen) and _has_both(unseen)):
                 continue
-            try:
-                predicted = holdout.on(seen, unseen).over_seeds(models, None)
-            except LearnerError:
-                continue  # The learner suits its own outcome, and need not suit this one.
-            if found.baseline not in predicted:
-                continue
-            scores = np.vstack([predicted[each].scores for each in models if each in predicted])
-            auc = auc_figure(unseen, scores, Resampler(unseen, scores.shape[1], rng))
+            fold = STAND_IN.prepare(seen, unseen.features, seed, _FOREST)
+            different = list(dict.fromkeys(models))
+            predicted = holdout.trainer.threads.map(fold.predict, different)
+            by_model = dict(zip(different, predicted, strict=True))
+            scores = np.array([[by_model[each].scores] for each in models])
+            auc = auc_figure(unseen, scores, Resampler(unseen, 1, rng))
             columns = tuple(
                 ProxyColumn(each.column, each.auc, each.column in found.best.columns)
-                for each in strengths(train.features, [target])[:MOST_COLUMNS]
+                for each in column_aucs(train.features, [target])[:MOST_COLUMNS]
             )
             yield ProxyAudit(attribute.name, target.name, auc, columns)
 
 
-def kept_proxies(problem: Problem, columns: Sequence[str]) -> tuple[KeptProxy, ...]:
-    """Those of the columns that the checks would warn of, the strongest first."""
-    sensitive = {attribute.column for attribute in problem.attributes}
-    table = problem.features.select([name for name in columns if name not in sensitive])
-    found = [
-        KeptProxy(each.column, attribute.name, each.auc)
-        for attribute in problem.attributes
-        for each in strong_proxies(table, attribute)
-    ]
-    return tuple(sorted(found, key=lambda proxy: -proxy.auc))
-
-
 def _relabelled(problem: Problem, attribute: Attribute, group: str) -> Problem:
-    """The rows whose group is known, with being in this group as their outcome.
+    """Return the rows whose group is known, with being in this group as their outcome.
 
     A learner needs labels, so a row that has only probabilities takes the group drawn for it.
     """

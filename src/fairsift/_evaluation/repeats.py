@@ -13,13 +13,14 @@ from fairsift._data.seeds import Purpose, Stream, child_seed
 from fairsift._data.splits import Split, inner_folds
 from fairsift._documents.selection import Gains, Outer, Placebo
 from fairsift._evaluation.holdout import HeldOutModel, HeldOutModels, Holdout
+from fairsift._metrics.decisions import DecisionRule
 from fairsift._models.candidate import Candidate
 from fairsift._parallel.threads import interruptibly
 from fairsift._search.result import SearchResult
 from fairsift._verdict.circumstances import Circumstances
 from fairsift._verdict.judge import judge
 
-# Searches a problem. The text tells a waiting user which search this is.
+# A function that searches a problem. The text tells a waiting user which search this is.
 SearchAgain: TypeAlias = Callable[[Problem, str], SearchResult]
 
 
@@ -34,7 +35,7 @@ def cross_validate(
     search: SearchAgain,
     levers: tuple[str, ...],
 ) -> Outer:
-    """The folds of `problem` take the place of the rows of `holdout`.
+    """Repeat the search on each outer fold of `problem`, and judge the pooled test rows.
 
     Every row trains some fold, so no gap can be fixed on other rows, and the rule is `compare`'s.
     """
@@ -65,7 +66,7 @@ def cross_validate(
 
 
 def _pooled(folds: Sequence[HeldOutModel], order: Ints) -> HeldOutModel:
-    """If ties hold one fold's model off its rate, they count as doing so for all."""
+    """Join the folds' rows. If ties keep one fold's model from its rate, that holds for all."""
     return HeldOutModel(
         np.concatenate([each.scores for each in folds])[order],
         np.concatenate([each.decisions for each in folds])[order],
@@ -77,12 +78,17 @@ def _pooled(folds: Sequence[HeldOutModel], order: Ints) -> HeldOutModel:
 def placebo(
     holdout: Holdout, problem: Problem, found: SearchResult, count: int, search: SearchAgain
 ) -> Placebo:
-    """`found` is the search of `problem` with its real groups."""
+    """Repeat the search with shuffled groups: a permutation test of the real search, `found`."""
     measures = interruptibly(holdout.measures)
 
     def held_out_gap(trained_on: Holdout, candidate: Candidate) -> float:
-        decisions = trained_on.over_seeds([candidate], found.rate)[candidate].decisions
-        return measures.scores(decisions[0].mean(axis=0)).mean_gap
+        fit, rule = (
+            trained_on.trainer.predict([candidate])[candidate],
+            DecisionRule(rate=found.rate),
+        )
+        return measures.scores(
+            rule.decide(fit.scores, holdout.test.weights, fit.decisions)
+        ).mean_gap
 
     searches = [found]
     before, *afters = (
@@ -110,12 +116,12 @@ def placebo(
 
 
 def with_shuffled_groups(problem: Problem, rng: np.random.Generator) -> Problem:
-    """Each person takes another's groups, all attributes together."""
+    """Give each person another's groups, in all attributes together."""
     people = problem.people
     donors = rng.permutation(np.unique(people, return_index=True)[1])[people]
     return replace(problem, attributes=tuple(each.take(donors) for each in problem.attributes))
 
 
 def _p_value(real: float, placebos: Sequence[float]) -> float:
-    """An undefined gain counts against the real search."""
+    """Return the permutation p-value. An undefined gain counts against the real search."""
     return (1 + sum(not gain < real for gain in placebos)) / (1 + len(placebos))

@@ -10,13 +10,15 @@ import numpy as np
 from fairsift._config.settings import Goal
 from fairsift._documents.explanation import TradeOff
 from fairsift._documents.selection import Alternative, Points, TradeOffs, Trials
-from fairsift._measures import Scores
+from fairsift._measures import IMPACT_RATIO, Scores
 from fairsift._models.candidate import Candidate, stored_weights
+from fairsift._search.objective import pareto_front
 from fairsift._search.result import SearchResult
 from fairsift._search.strategy import MOST_ALTERNATIVES
 
 # An alternative may have this much less G-mean than the selection.
 NEAR = 0.01
+# A frontier that is not the strategy's own ends at this loss of G-mean.
 MOST_LOSS = 0.05
 CSV_HEADER = (
     *("step", "repeat", "selected", "on_frontier", "n_columns"),
@@ -34,9 +36,9 @@ def alternatives(found: SearchResult) -> tuple[Alternative, ...]:
 
 
 def frontier(found: SearchResult) -> tuple[Candidate, ...]:
-    """The strategy's own, or else some with a smaller gap that none beats on both counts."""
-    if found.steps and found.steps[-1].frontier is not None:
-        return found.steps[-1].frontier
+    """Return the strategy's own frontier, or else some of the Pareto front with smaller gaps."""
+    if found.iterations and found.iterations[-1].frontier is not None:
+        return found.iterations[-1].frontier
     scored, usual = _by_gap(found), found.scores_of(found.baseline)
     front = [
         candidate
@@ -48,10 +50,10 @@ def frontier(found: SearchResult) -> tuple[Candidate, ...]:
 
 
 def summarise_trials(found: SearchResult, goal: Goal) -> Trials:
-    """A picture of a screened search has every candidate as it was screened."""
+    """Return the points of the search's chart, on which a screened candidate stays screened."""
     scored = _by_gap(found, screened=True)
     first = [trial.scores for trial in found.trials_of(found.baseline, screened=True)[:1]]
-    steps = found.steps[
+    iterations = found.iterations[
         : -1 if found.scores_of(found.best) != found.scores_of(found.best, screened=True) else None
     ]
     return Trials(
@@ -59,7 +61,7 @@ def summarise_trials(found: SearchResult, goal: Goal) -> Trials:
         baseline=_alternative(found, found.baseline),
         points=_points(scored.values()),
         pareto_front=_points(scored[candidate] for candidate in _pareto_front(scored)),
-        steps=_points([*first, *(step.scores for step in steps)] if first else []),
+        steps=_points([*first, *(each.scores for each in iterations)] if first else []),
         near=NEAR,
         by_goal=_by_goal(found, goal, scored),
     )
@@ -74,10 +76,12 @@ def _by_goal(found: SearchResult, goal: Goal, scored: Iterable[Candidate]) -> Tr
         accuracy, gap = scores.gmean, scores.mean_gap
         details = [t.details for t in found.trials_of(candidate, screened=screened) if t.details]
         if goal.accuracy == "auc":
-            accuracy = fmean([each.auc for each in details] or [math.nan])
+            accuracy = fmean([each.overall["auc"] for each in details] or [math.nan])
         if goal.objective != "gaps":
-            lowest = [np.fmin.reduce([*each.impact_ratios, math.nan]) for each in details]
-            gap = 1 - fmean(lowest or [math.nan])
+            widest = [
+                np.fmax.reduce([of[IMPACT_RATIO] for of in each.distances]) for each in details
+            ]
+            gap = fmean(widest or [math.nan])
         return TradeOff(round(accuracy, 5), round(gap, 5))
 
     points = tuple(place(candidate, screened=True) for candidate in scored)
@@ -85,7 +89,7 @@ def _by_goal(found: SearchResult, goal: Goal, scored: Iterable[Candidate]) -> Tr
 
 
 def csv_rows(found: SearchResult) -> Iterator[tuple[object, ...]]:
-    """One for each trial. The columns are a JSON list, since a name may hold any separator."""
+    """Yield a row for each trial. Columns are a JSON list, as a name may hold any separator."""
     front = set(_pareto_front(_by_gap(found, screened=True)))
     for trial in found.trials:
         candidate, scores = trial.candidate, trial.scores
@@ -95,7 +99,7 @@ def csv_rows(found: SearchResult) -> Iterator[tuple[object, ...]]:
             json.dumps(candidate.columns, ensure_ascii=False),
             json.dumps(stored_weights(candidate.weights)) if candidate.weights else None,
             json.dumps(dict(candidate.settings)) if candidate.settings else None,
-            *(trial.budget.rows, trial.budget.rate, trial.failure),
+            *(trial.budget.rows, trial.budget.rate, trial.failure_text),
             json.dumps(dict(candidate.influence), ensure_ascii=False)
             if candidate.influence
             else None,
@@ -104,7 +108,7 @@ def csv_rows(found: SearchResult) -> Iterator[tuple[object, ...]]:
 
 
 def _by_gap(found: SearchResult, *, screened: bool = False) -> dict[Candidate, Scores]:
-    """The mean scores of the candidates that have them, the smallest gap first."""
+    """Return the candidates' mean scores where they are defined, the smallest gap first."""
     means = [
         (candidate, found.scores_of(candidate, screened=screened))
         for candidate in found.by_candidate
@@ -113,12 +117,11 @@ def _by_gap(found: SearchResult, *, screened: bool = False) -> dict[Candidate, S
     return dict(sorted(defined, key=lambda e: (e[1].mean_gap, -e[1].gmean, len(e[0].columns))))
 
 
-def _pareto_front(by_gap: dict[Candidate, Scores]) -> list[Candidate]:
-    front: list[Candidate] = []
-    for candidate, scores in by_gap.items():
-        if not front or scores.gmean > by_gap[front[-1]].gmean:
-            front.append(candidate)
-    return front
+def _pareto_front(scored: dict[Candidate, Scores]) -> list[Candidate]:
+    """Return the candidates that none beats on both counts, the smallest gap first."""
+    gaps, gmeans = np.reshape([(each.mean_gap, each.gmean) for each in scored.values()], (-1, 2)).T
+    candidates = list(scored)
+    return [candidates[place] for place in reversed(pareto_front(gaps, -gmeans))]
 
 
 def _alternative(found: SearchResult, candidate: Candidate) -> Alternative:
@@ -127,6 +130,6 @@ def _alternative(found: SearchResult, candidate: Candidate) -> Alternative:
 
 
 def _points(scores: Iterable[Scores]) -> Points:
-    """No finer than a picture needs."""
+    """Round the scores to what a chart can show."""
     pairs = [(round(each.gmean, 5), round(each.mean_gap, 5)) for each in scores]
     return Points(tuple(gmean for gmean, _ in pairs), tuple(gap for _, gap in pairs))

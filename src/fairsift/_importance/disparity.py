@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairsift._arrays import Floats
-from fairsift._checks.association import group_targets, strengths
+from fairsift._checks.association import column_aucs, group_targets
 from fairsift._checks.columns import MOST_PROXY_GROUPS
 from fairsift._data.problem import Attribute, Problem
 from fairsift._documents.importance import Disparity, Gap
@@ -67,6 +67,6 @@ def _revealed(problem: Problem, attribute: Attribute) -> Floats:
 
     It is NaN if every group is too small to test.
     """
-    found = strengths(problem.features, group_targets(attribute, MOST_PROXY_GROUPS))
+    found = column_aucs(problem.features, group_targets(attribute, MOST_PROXY_GROUPS))
     aucs = {each.column: each.auc for each in found}
     return np.array([aucs.get(name, np.nan) for name in problem.features.names])

@@ -32,17 +32,18 @@ class Searched:
         with worker_threads(self.n_threads) as threads:
             trainer = Trainer(
                 scorer.problem,
+                any_row,
                 scorer.learner,
                 found.seed,
                 settings.search.folds,
                 threads,
-                self.search.kept_fits,
+                self.search.cross_validator,
             )
             follows_baseline = scorer.approval_rate is None
             finals: dict[Candidate, FittedModel] = {}
 
             def rules_of(candidates: Sequence[Candidate]) -> dict[Candidate, DecisionRule]:
-                models = trainer.final_models(candidates, any_row, found.rate, follows_baseline)
+                models = trainer.final_models(candidates, found.rate, follows_baseline)
                 finals.update({candidate: final for candidate, (final, _) in models.items()})
                 return {candidate: final.rule for candidate, final in finals.items()}
 

@@ -13,7 +13,9 @@ from fairsift._errors import InputError, Notice
 MOST_MISS = 0.02
 # An alternative is to approve the baseline's share of the rows, to within this.
 MOST_VOLUME_CHANGE = 0.01
-_NARROWEST_DOUBT, _DOUBT_TIMES_ROOT = 0.05, 5.0
+# Decisions are smoothed over the approval rates within the first figure over the root of the number
+# of rows, and at least the second. Both were tuned on the public problems.
+_BANDWIDTH_TIMES_ROOT, _LEAST_BANDWIDTH = 5.0, 0.1
 
 
 @dataclass(frozen=True)
@@ -96,19 +98,23 @@ def at_rate(scores: Floats, rate: float, weights: Floats | None = None) -> Float
     return np.asarray(DecisionRule(rate=rate).decide(scores, weights), np.float64)
 
 
-def doubt_around(rate: float, n_rows: int) -> float:
-    """The share of the rows on each side of a cut that smoothing approves in part."""
-    return min(max(_NARROWEST_DOUBT, _DOUBT_TIMES_ROOT / n_rows**0.5), 0.9 * rate, 0.9 * (1 - rate))
+def smoothing_bandwidth(rate: float, n_rows: int) -> float:
+    """Return the share of the rows on each side of a cut-off that smoothing approves in part."""
+    usual = max(_LEAST_BANDWIDTH, _BANDWIDTH_TIMES_ROOT / n_rows**0.5)
+    return round(min(usual, 0.9 * rate, 0.9 * (1 - rate)), 6)
 
 
-def smoothed(scores: Floats, rate: float, doubt: float, weights: Floats | None) -> Floats:
-    """The mean decision over all rates within `doubt`, which hangs less on the rows at the cut."""
+def smoothed(scores: Floats, rate: float, bandwidth: float, weights: Floats | None) -> Floats:
+    """Return each row's mean decision over all approval rates within `bandwidth` of `rate`.
+
+    This is smoothing with a uniform kernel, after which a few rows at the cut-off matter less.
+    """
     level, tied = _levels(scores, weights)
     ends = np.append(0, np.cumsum(tied))
     ends = ends / (ends[-1] or 1)
     # The share of those rates that lie beyond a place falls in a line, and this is its integral.
-    within = (ends - rate + doubt).clip(0, 2 * doubt)
-    areas = np.minimum(ends, rate - doubt) + within - within**2 / (4 * doubt)
+    within = (ends - rate + bandwidth).clip(0, 2 * bandwidth)
+    areas = np.minimum(ends, rate - bandwidth) + within - within**2 / (4 * bandwidth)
     return np.nan_to_num(ratio(np.diff(areas), np.diff(ends))).clip(0, 1)[level]
 
 

@@ -10,7 +10,10 @@ from fairsift._arrays import Bools, Floats, Ints
 from fairsift._data.problem import Problem
 from fairsift._errors import Notice
 from fairsift._measures import (
+    CONSISTENCY,
+    GMEAN,
     GROUP_MEASURES,
+    IMPACT_RATIO,
     Details,
     Scores,
 )
@@ -87,24 +90,30 @@ class Measures:
         return self._accuracy(folds).gmean(shares * self._outcome_weights)
 
     def details(
-        self, scores: Floats, decisions: Floats, folds: Sequence[Ints], *, to_reference: bool
+        self, decisions: Floats, folds: Sequence[Ints], consistency: float, to_reference: bool
     ) -> Details:
-        """The AUC is the mean over the folds, whose scores come from different models."""
+        """Return the scores by name, without the tiny groups. Ratios may be `to_reference`."""
+        known = self._outcome_weights
+        overall = {
+            GMEAN.key: self.gmean(decisions, folds),
+            "approval_rate": float(np.average(decisions, weights=self._weights)),
+            "bad_rate": _share(~self._outcome, known * decisions),
+            "bad_share": _share(~self._outcome, known),
+            "approved_share": _share(decisions, known),
+        }
+        distances = [
+            {key: float(gap(rates)) for key, rates in each.without_tiny(decisions).items()}
+            | {IMPACT_RATIO: 1 - each.lowest_impact_ratio(decisions, to_reference)}
+            | {CONSISTENCY.key: 1 - consistency}
+            for each in self._searched
+        ]
+        return Details(overall, distances)
+
+    def mean_auc(self, scores: Floats, folds: Sequence[Ints]) -> float:
+        """Average the AUC over the folds, because their scores come from different models."""
         aucs = [auc(self._outcome[f], scores[f], self._outcome_weights[f]) for f in folds]
         defined = [each for each in aucs if not math.isnan(each)] or [math.nan]
-        rates = [each.without_tiny(decisions) for each in self._searched]
-        by_outcome = (
-            np.bincount(self._outcome, self._outcome_weights * each, 2) for each in (decisions, 1)
-        )
-        return Details(
-            auc=sum(defined) / len(defined),
-            approval_rate=float(np.average(decisions, weights=self._weights)),
-            gaps=[gap(np.array([*each.values()])).tolist() for each in rates],
-            impact_ratios=[
-                each.lowest_impact_ratio(decisions, to_reference) for each in self._searched
-            ],
-            confusion=tuple(np.concatenate([*by_outcome]).tolist()),
-        )
+        return sum(defined) / len(defined)
 
     def _consistency(self, shares: Floats) -> float:
         if self._term_total <= 0:
@@ -120,6 +129,11 @@ class Measures:
         if len(folds) != len(accuracy.folds) or any(map(operator.is_not, folds, accuracy.folds)):
             accuracy = self._latest = _Accuracy(self._outcome, self._outcome_weights, folds)
         return accuracy if accuracy.defined else self._pooled
+
+
+def _share(values: Bools | Floats, weights: Floats) -> float:
+    total = weights.sum()
+    return float(values @ weights / total) if total > 0 else math.nan
 
 
 def undefined_measures(problem: Problem) -> tuple[Notice, ...]:

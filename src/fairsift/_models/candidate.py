@@ -1,4 +1,4 @@
-"""What is tried, and how much is spent on trying it."""
+"""A candidate, which is one model to try, and the budget that is spent on scoring it."""
 
 import json
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 from fairsift._data.problem import Attribute
 from fairsift._documents.selection import CellWeights
 
-# As files hold them: [attribute][group][outcome], in the order of the search's own groups.
+# Training weights as files hold them: [attribute][group][outcome].
 StoredWeights: TypeAlias = tuple[tuple[tuple[float, float], ...], ...]
 
 
@@ -35,7 +35,7 @@ class Candidate:
 
     @property
     def _key(self) -> tuple[Any, ...]:
-        """Python takes 1, 1.0 and True for one value, and a learner need not."""
+        """Settings are compared as text, because 1, 1.0 and True may differ to a learner."""
         return self.columns, self.weights, repr(self.settings), self.influence
 
     def to_json(self) -> str:
@@ -57,7 +57,7 @@ def stored_weights(weights: Sequence[CellWeights]) -> StoredWeights:
 def named_weights(
     stored: StoredWeights, attributes: Sequence[Attribute]
 ) -> tuple[CellWeights, ...]:
-    """`attributes` are those of the rows that were searched."""
+    """Give stored weights their groups' names, from the attributes of the searched rows."""
     return tuple(
         CellWeights(attribute.name, group, *weights)
         for attribute, table in zip(attributes, stored, strict=False)
@@ -67,12 +67,12 @@ def named_weights(
 
 @dataclass(frozen=True)
 class Budget:
-    """None stands for all rows, all trees or all folds. Each `repeat` deals fresh folds.
+    """How much is spent on a score. None stands for all rows, all trees or all folds.
 
-    A tree of our forest draws no more rows than `draws`. With a `rate`, the candidate approves that
-    share of the rows, as its rivals do, and its details are smoothed over the rates within `doubt`
-    of it. The fits of a budget that is `kept` serve later candidates and the evidence too.
-    A `question` asks what changes to the candidate are worth trying, in place of its scores.
+    Each `repeat` deals fresh folds. A tree of our forest draws no more rows than `draws`, and with
+    `stand_in` our forest takes the learner's place. The fits of a budget that is `kept` serve later
+    candidates and the evidence too. With a `rate`, the candidate approves that share of the rows,
+    and its details are smoothed over the rates within `bandwidth` of it.
     """
 
     repeat: int = 0
@@ -81,9 +81,9 @@ class Budget:
     folds: int | None = None
     rate: float | None = None
     kept: bool = False
-    question: str | None = None
     draws: int | None = None
-    doubt: float | None = None
+    bandwidth: float | None = None
+    stand_in: bool = False
 
     @property
     def is_screening(self) -> bool:
@@ -93,7 +93,7 @@ class Budget:
         return json.dumps({name: value for name, value in vars(self).items() if value})
 
 
-FULL = Budget()
+FULL, KEPT = Budget(), Budget(kept=True)
 
 
 def _frozen(value: Any) -> Any:

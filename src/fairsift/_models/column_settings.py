@@ -58,7 +58,7 @@ class Inputs:
 
     `source_columns` maps each input's name to the column that it comes from, and `rows` returns the
     training rows as (X, y). `made` labels the inputs that we created, as "dummy" or as a "marker"
-    of missing values. `ParameterRemapper.follow` fills `codes` with the numeric columns that the
+    of missing values. `ParameterRemapper.remap` fills `codes` with the numeric columns that the
     estimator treats as categories, and so needs as text.
     """
 
@@ -109,7 +109,7 @@ class Inputs:
 class ParameterRemapper:
     """Rewrites the parameters of an estimator that refer to columns, to suit other columns.
 
-    The first call of `follow` must be with the columns for which the user wrote the estimator.
+    The first call of `remap` must be with the columns for which the user wrote the estimator.
     Those are kept in `written_for`, by the path of each nested estimator.
 
     It also collects facts for later messages. `unknown` has the names in parameters that are not
@@ -125,7 +125,7 @@ class ParameterRemapper:
     constrained: set[str] = field(default_factory=set)
     encoded: dict[str, bool] = field(default_factory=dict)
 
-    def follow(self, estimator: Any, inputs: Inputs, path: str = "") -> None:
+    def remap(self, estimator: Any, inputs: Inputs, path: str = "") -> None:
         """Remap the parameters of the estimator and of all that are nested in it, in place."""
         reference = self.written_for.setdefault(
             path, list(dict.fromkeys(inputs.source_columns.values()))
@@ -133,7 +133,7 @@ class ParameterRemapper:
         if isinstance(estimator, Pipeline):
             steps = [(name, step) for name, step in estimator.steps if is_estimator(step)]
             for place, (name, step) in enumerate(steps):
-                self.follow(step, inputs, f"{path}/{name}")
+                self.remap(step, inputs, f"{path}/{name}")
                 if hasattr(step, "fit_resample"):
                     estimator.set_params(**{name: _sampler_for_numbers(step)})
                     continue
@@ -147,7 +147,7 @@ class ParameterRemapper:
             if changes:
                 estimator.set_params(**changes)
             for number, inner in enumerate(same_inputs(estimator)):
-                self.follow(inner, inputs, f"{path}/{number}")
+                self.remap(inner, inputs, f"{path}/{number}")
 
     def _changes(
         self, estimator: Any, inputs: Inputs, reference: list[str]
@@ -246,7 +246,7 @@ class ParameterRemapper:
                 own = [names[place] for place in places]
                 (dropped if step == "drop" else taken).update(own)
                 if is_estimator(step):
-                    self.follow(step, _some(inputs, own, places), f"{path}/{name}")
+                    self.remap(step, _some(inputs, own, places), f"{path}/{name}")
                 columns = own if hasattr(inputs.rows()[0], "columns") else places
                 yield name, step, columns[0] if is_single else columns
         rest = list(
@@ -354,13 +354,6 @@ def lists_categories(estimator: Any) -> bool:
     return any(name in _CATEGORICAL for each in settings for name, _ in _tied(each))
 
 
-def drop_signs(estimator: Any) -> None:
-    """Remove the monotone constraints of all nested estimators, in place."""
-    for each in nested(estimator):
-        if signs := [name for name in _SIGNS if own_settings(each).get(name) is not None]:
-            each.set_params(**dict.fromkeys(signs))
-
-
 def _tied(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     """Yield (name, parsed value) for each of these settings that is set and refers to columns."""
     for name in (*_NEUTRAL, *_LISTS, *_INTERACTIONS):
@@ -380,6 +373,8 @@ def _parsed(text: str, is_nested: bool) -> Any:
         return {int(k) if k.isdecimal() else k: literal_eval(v) for k, _, v in pairs}
     items = literal_eval(f"[{text.strip('() ')}]")
     is_wrapped = len(items) == 1 and isinstance(items[0], list)
+    if is_wrapped and not items[0]:
+        return None
     if is_wrapped and not (is_nested and not isinstance(items[0][0], list)):
         return items[0]
     return items or None

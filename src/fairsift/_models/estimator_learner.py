@@ -23,7 +23,6 @@ from fairsift._models.candidate import Candidate
 from fairsift._models.column_settings import (
     Inputs,
     ParameterRemapper,
-    drop_signs,
     follow_listed_columns,
     tolerate_new_categories,
     wants_categories_first,
@@ -65,8 +64,7 @@ class EstimatorLearner(Learner):
     gives_margins: bool = False
     thresholds: Mapping[str, float] = field(default_factory=dict)
     cells: str = ""
-    overrules_seeds: bool = False
-    keeps_signs: bool = True
+    can_drop: bool = True
     remapper: ParameterRemapper | None = None
     order: tuple[str, ...] = ()
     notices: tuple[Notice, ...] = ()
@@ -126,14 +124,8 @@ class EstimatorLearner(Learner):
         with unsavable():
             pickle.dumps(self.new(self.order))
 
-    def unconstrained(self) -> Self:
-        return replace(self, keeps_signs=False)
-
     def for_delivery(self) -> Self:
         return replace(self, delivers=True)
-
-    def reseeded(self) -> Self:
-        return replace(self, overrules_seeds=True)
 
     def notices_about(self, candidate: Candidate) -> Iterator[Notice]:
         found = introspection.setting_notices(self.new(self.order, dict(candidate.settings)))
@@ -207,10 +199,8 @@ class EstimatorLearner(Learner):
         tolerate_new_categories(estimator)
         if not self.is_factory:
             follow_listed_columns(estimator, self.order, columns)
-        introspection.set_seeds(estimator, seed % 2**31, overrule=self.overrules_seeds)
+        introspection.set_seeds(estimator, seed % 2**31)
         introspection.keep_to_one_thread(estimator)
-        if not self.keeps_signs:
-            drop_signs(estimator)
         added = self.added_among(columns)
         y = np.array(self.labels_for(train))[train.outcome.astype(np.intp)]
 
@@ -224,7 +214,7 @@ class EstimatorLearner(Learner):
         if is_changed and wants_categories_first(estimator):
             columns.sort(key=lambda name: name not in inputs.categorical)
             encoder, inputs = coded(set())
-        remapper.follow(estimator, inputs)
+        remapper.remap(estimator, inputs)
         return estimator, *(coded(inputs.codes) if inputs.codes else (encoder, inputs))
 
     def added_among(self, columns: Sequence[str]) -> set[str]:

@@ -1,6 +1,6 @@
 """A fitted model, from the folds of a search to the answer that is handed over."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -23,8 +23,9 @@ from fairsift._models.contributions import (
     signed_contributions,
 )
 from fairsift._models.encoder import Encoder
-from fairsift._models.influence import Inside, Steps, look_inside
+from fairsift._models.influence import Inside, PathContributions, look_inside
 from fairsift._models.levers import LEVERS
+from fairsift._models.pipelines import OpaqueModelError
 
 
 class Prediction(NamedTuple):
@@ -104,8 +105,8 @@ class FittedModel:
 
     def record(self, seed: int) -> ModelRecord:
         facts: dict[str, Any] = vars(self.describe(self)) | {"cutoff": self.cutoff}
-        for lever in LEVERS:
-            facts |= lever.record(self.candidate, self.train)
+        for lever in LEVERS.values():
+            facts |= lever.record(self)
         if self.calibration:
             sigmoid = {**self.calibration._asdict(), "own_cutoff": self.rule.cutoff}
             facts |= {"score": "probability", "calibration": sigmoid}
@@ -121,13 +122,34 @@ class FittedModel:
         """A copy in which these columns count for their factors."""
         return self.with_estimator(self.inside.scaled(factors))
 
-    def steps(self, rows: Table) -> Steps:
-        """Each column's path contribution to the rows' scores."""
+    def path_contributions(self, rows: Table) -> PathContributions:
+        """Return each column's path contribution to the rows' scores."""
+        inside = self.inside
         with classifier.configured(self.config):
-            scores, steps = self.inside.steps(self.encoder(rows))
-        return Steps(
-            self.sign * scores, self.sign * steps, self.inside.source_columns, self.inside.can_drop
+            scores, parts = inside.path_contributions(self.encoder(rows))
+        return PathContributions(
+            self.sign * scores, self.sign * parts, inside.source_columns, inside.can_drop
         )
+
+    def column_parts(self, rows: Table, columns: Sequence[str] = ()) -> PathContributions:
+        """Return the path contributions or, for a model that cannot be opened, an estimate.
+
+        The estimate is what each score loses when a column's values are permuted. It is made for
+        these `columns`, or else for all of the model's.
+        """
+        try:
+            return self.path_contributions(rows)
+        except OpaqueModelError:
+            columns = columns or self.candidate.columns
+        rng, scores = np.random.default_rng(0), self.predict(rows).scores
+
+        def permuted(name: str) -> Floats:
+            order = rng.permutation(rows.n_rows)
+            mixed = (each.take(order) if each.name == name else each for each in rows.columns)
+            return self.predict(Table(tuple(mixed))).scores
+
+        parts = [scores - (permuted(name) + permuted(name)) / 2 for name in columns]
+        return PathContributions(scores, np.column_stack(parts), columns)
 
     def explainer(self, seed: int = 0, background: Callable[[], Any] | None = None) -> Explainer:
         with classifier.configured(self.config):

@@ -23,13 +23,14 @@ from fairsift._models.candidate import FULL, Budget, Candidate
 from fairsift._models.encoder import Encoder
 from fairsift._models.fitted_model import FittedModel, Prediction
 from fairsift._models.learner import Fold, Learner, cutoff_value
-from fairsift._models.levers import Training
+from fairsift._models.levers import Training, as_fitted, training_for
 from fairsift._scoring import ColumnSpec, Reading
 
 # scikit-learn's name for each setting, and ours.
 _SETTINGS = {"n_estimators": "n_trees"} | {
     n: n for n in ("n_trees", "min_samples_leaf", "max_depth")
 }
+# A light tree draws this many rows for each row of its smallest leaf, so it still has many leaves.
 _DRAWS_FOR_A_LEAF_ROW = 80
 
 
@@ -129,6 +130,10 @@ class ForestLearner(Learner):
         )
 
 
+# The forest that does the work where the user's own learner is not the point.
+STAND_IN = ForestLearner(min_samples_leaf=5, cutoff="prior")
+
+
 def forest_learner(settings: LearnerSettings) -> ForestLearner:
     coding = "integer" if settings.coding == "integer" else "one-hot"
     forest = ForestLearner(settings.n_trees, settings.min_samples_leaf, settings.cutoff, coding)
@@ -149,7 +154,7 @@ class _VotingFold(Fold):
         budget: Budget,
         seen: Table | None,
     ) -> None:
-        super().__init__(learner, train, test, seed, seen)
+        super().__init__(learner, train, test, seed, seen, budget.kept)
         scored = test.columns if seen is None else tuple(map(_joined, test.columns, seen.columns))
         self._n_scored = len(scored[0].values)
         one_hot = learner.coding == "one-hot"
@@ -164,20 +169,18 @@ class _VotingFold(Fold):
                 seed,
                 range(count),
                 train.n_rows,
-                Training.of(Candidate((), weights), train).rows.weights,
+                training_for(Candidate((), weights), train).rows.weights,
                 budget.draws,
             )
         )
 
-    def predict(self, candidate: Candidate) -> Prediction:
-        if candidate.influence:
-            return super().predict(candidate)
+    def _fit(self, candidate: Candidate) -> Prediction:
         model = self.learner.fit(candidate, self.train, self.seed)
         scores, seen_scores = np.split(self._vote(candidate, np.nan), [self.test.n_rows])
         return Prediction(scores, scores > self._cutoff, model, seen_scores)
 
     def decisions(self, candidate: Candidate) -> Bools:
-        if candidate.weights or candidate.influence:
+        if candidate.weights or candidate != as_fitted(candidate):
             return super().decisions(candidate)
         return self._vote(candidate, self._cutoff)[: self.test.n_rows] > self._cutoff
 

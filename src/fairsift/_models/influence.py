@@ -20,11 +20,13 @@ from fairsift._trees import kernels, monotone
 from fairsift._trees.ensemble import NONE, Ensemble
 
 
-class Steps(NamedTuple):
-    """With factors a for the `columns`, rows would score about `scores - parts @ (1 - a)`.
+class PathContributions(NamedTuple):
+    """Rows' scores, and each column's part in them, as [row, column].
 
-    Higher is more favourable, on whichever scale the model adds up. A model that `can_drop` a
-    column takes a factor of 0.
+    In a tree, a column's part is the sum of the changes in the node mean at the splits on it, along
+    the row's path (Saabas). With factors a for the `columns`, the rows would score about
+    `scores - parts @ (1 - a)`. Higher is more favourable, on whichever scale the model adds up.
+    A model that `can_drop` a column takes a factor of 0.
     """
 
     scores: Floats
@@ -33,7 +35,7 @@ class Steps(NamedTuple):
     can_drop: bool = True
 
     def probabilities(self, factors: Mapping[str, float]) -> Floats:
-        """The probabilities under these factors, if the scores are log-odds."""
+        """Return the probabilities under these factors, if the scores are log-odds."""
         cuts = 1 - np.array([factors.get(name, 1) for name in self.columns])
         return (1 + np.tanh((self.scores - self.parts @ cuts) / 2)) / 2
 
@@ -68,7 +70,7 @@ class Inside(ABC):
         self._estimator, self._model, self._sample = estimator, model, sample
         self._base = base_score(model.reader, sample, self._parts(sample)[0][:, None])
 
-    def steps(self, X: Any) -> tuple[Floats, Floats]:
+    def path_contributions(self, X: Any) -> tuple[Floats, Floats]:
         """The scores, and C[row, owner]. With factors a, the scores become scores - C @ (1 - a)."""
         totals, steps = self._parts(self._model.inputs(X))
         return self._base + totals, steps
@@ -136,7 +138,9 @@ class _Leaves(Inside):
 
     def _walk(self, values: Floats) -> tuple[Floats, Floats]:
         steps = np.zeros((len(values), len(self.source_columns)))
-        kernels.add_steps(*self._way(values), self._sources_of_splits, self._trees.means, steps)
+        kernels.add_path_contributions(
+            *self._way(values), self._sources_of_splits, self._trees.means, steps
+        )
         return steps.sum(axis=1), steps
 
     def _way(self, values: Floats) -> tuple[Any, Any, Any, Floats]:
@@ -172,7 +176,7 @@ class _ClippedLeaves(_Leaves):
             self._sources_of_splits,
         )
         totals = np.zeros(len(values))
-        kernels.add_clipped_steps(
+        kernels.add_clipped_path_contributions(
             *self._way(values), source_columns, self._trees.means, totals, steps
         )
         return totals, steps
@@ -221,9 +225,14 @@ class _Averages(_Leaves):
         return monotone.background_shares(self._trees, self._turns, self._sources_of_splits)
 
     def _walk(self, values: Floats) -> tuple[Floats, Floats]:
-        steps, depth = np.zeros((len(values), len(self.source_columns))), len(self._trees.tiers)
+        steps, depth = (
+            np.zeros((len(values), len(self.source_columns))),
+            len(self._trees.splits_by_depth),
+        )
         source_columns = self._sources_of_splits
-        kernels.add_departures(*self._way(values), source_columns, self._shares, depth, steps)
+        kernels.add_marginal_contributions(
+            *self._way(values), source_columns, self._shares, depth, steps
+        )
         return self._totals(values), steps
 
     def _changed(self, factors: Floats) -> Ensemble:

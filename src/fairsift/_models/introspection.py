@@ -144,8 +144,8 @@ def stopping_keywords(
     return {f"{name}__{key}": value for key, value in keywords.items()}
 
 
-def set_seeds(estimator: Any, seed: int, *, overrule: bool) -> None:
-    """Every seed that the user left open becomes ours, and with `overrule` their own too."""
+def set_seeds(estimator: Any, seed: int, *, overrule: bool = False) -> None:
+    """Set every seed that the user left open and, with `overrule`, those that the user set too."""
     for each in nested(estimator):
         settings = own_settings(each)
         adapter = adapter_of(each)

@@ -1,7 +1,7 @@
-"""What a search needs from a classifier."""
+"""The learner, which fits candidates, and the fold, on whose rows it fits and scores them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pickle import PicklingError
@@ -9,14 +9,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from fairsift._arrays import Bools, Floats
+from fairsift._arrays import Bools
 from fairsift._data.problem import Problem
 from fairsift._errors import FairsiftError, InputError, Notice, quoted
 from fairsift._io.table.columns import Table
-from fairsift._metrics.decisions import DecisionRule
 from fairsift._models.candidate import FULL, Budget, Candidate
 from fairsift._models.fitted_model import FittedModel, Prediction
-from fairsift._models.levers import Training
+from fairsift._models.influence import PathContributions
+from fairsift._models.levers import LEVERS, Training, as_fitted, training_for
+from fairsift._models.levers.influence import factors_of
+from fairsift._models.memo import Memo
+
+# A forest's size grows with its rows, so a fold keeps as many models as have this many training
+# rows between them, and at least two.
+_ROWS_OF_KEPT_MODELS, _FEWEST_KEPT = 250_000, 2
 
 
 class LearnerError(FairsiftError):
@@ -31,6 +37,8 @@ class Learner(ABC):
     """Fits candidates. It can be pickled. `notices` say how it was adapted to a problem."""
 
     coding: str
+    # Whether a factor of 0 can take a column out of its fitted models.
+    can_drop: bool = True
     notices: tuple[Notice, ...] = ()
 
     @property
@@ -40,19 +48,19 @@ class Learner(ABC):
 
     @property
     def fewest_draws(self) -> int | None:
-        """With which a tree still has many leaves. None if it heeds no budget's trees or draws."""
+        """The fewest rows that a light tree may draw, or None if the learner has no light form."""
         return None
 
     @abstractmethod
     def train(self, training: Training, seed: int) -> FittedModel: ...
 
     def fit(self, candidate: Candidate, train: Problem, seed: int) -> FittedModel:
-        training = Training.of(candidate, train)
-        model = replace(self.train(training, seed), candidate=candidate)
-        return model.scaled(training.factors) if training.factors else model
+        """Fit a candidate, with every lever acting before or after the fit."""
+        model = self.train(training_for(candidate, train), seed)
+        return after_fit(candidate, model)
 
-    def suited_to(self, problem: Problem, seed: int, *, weighted: bool = False) -> Self:
-        """Refuse a problem that cannot work, and settle whatever depends on it."""
+    def suited_to(self, problem: Problem, seed: int, levers: Collection[str] = ()) -> Self:
+        """Settle whatever depends on the problem. Refuse one on which these levers cannot work."""
         return self
 
     def check(self, settings: Mapping[str, Any]) -> None:  # noqa: B027
@@ -62,19 +70,11 @@ class Learner(ABC):
         """Refuse now if its models could not be saved."""
 
     def notices_about(self, candidate: Candidate) -> Iterator[Notice]:
-        """How it took the columns that this candidate adds."""
+        """Say how the learner took this candidate's settings and added columns."""
         return iter(())
 
     def for_delivery(self) -> Self:
-        """For fits that may leave the run, which know no personal level and no held-out one."""
-        return self
-
-    def reseeded(self) -> Self:
-        """With the seed of each fit in place of any that the user fixed."""
-        return self
-
-    def unconstrained(self) -> Self:
-        """Without the monotone signs, which hold for the user's own outcome alone."""
+        """Return a learner whose models know no personal level, and none of a held-out row."""
         return self
 
     def prepare(
@@ -85,15 +85,16 @@ class Learner(ABC):
         budget: Budget = FULL,
         seen: Table | None = None,
     ) -> "Fold":
-        """A learner that has a quicker way than fitting a model gives a fold of its own."""
-        return Fold(self, train, test, seed, seen)
+        """Return a fold of these rows. A learner with a quicker way has its own kind of fold."""
+        return Fold(self, train, test, seed, seen, budget.kept)
 
 
 @dataclass(eq=False)
 class Fold:
-    """Training and test rows, ready for any candidate. Safe to call from many threads.
+    """Training and test rows, ready for any candidate. It is safe to call from many threads.
 
-    `seen` holds training rows that are to be scored too.
+    `seen` holds training rows that are to be scored too. A fold that `keeps` its fits makes one for
+    all the candidates that differ only in what is done after the fit.
     """
 
     learner: Learner
@@ -101,31 +102,70 @@ class Fold:
     test: Table
     seed: int
     seen: Table | None = None
+    keeps: bool = False
 
-    def predict(self, candidate: Candidate) -> Prediction:
-        return self.predict_with(self.learner.fit(candidate, self.train, self.seed))
+    def __post_init__(self) -> None:
+        most = max(_FEWEST_KEPT, _ROWS_OF_KEPT_MODELS // max(1, self.train.n_rows))
+        self._fits = Memo[Candidate, Prediction](most)
+        self._contributions = Memo[tuple[Candidate, Table], PathContributions](most)
 
-    def predict_with(self, model: FittedModel) -> Prediction:
+    def predict(self, candidate: Candidate, *, with_model: bool = True) -> Prediction:
+        """Score the test rows.
+
+        Without the model, path contributions give the scores under influence where they are exact.
+        The decisions are then those of the model as it was fitted.
+        """
+        plain = as_fitted(candidate)
+        found = self._fits.get(plain, lambda: self._fit(plain)) if self.keeps else self._fit(plain)
+        if candidate == plain:
+            return found
+        assert found.model is not None
+        factors = factors_of(candidate)
+        is_influence_alone = replace(candidate, influence=()) == plain
+        if not with_model and self.seen is not None and is_influence_alone:
+            inside = found.model.inside
+            if inside.scale == "log-odds" and inside.is_exact_for(factors):
+                scores, seen_scores = (
+                    self.path_contributions(plain, rows).probabilities(factors)
+                    for rows in (self.test, self.seen)
+                )
+                return Prediction(scores, found.decisions, None, seen_scores)
+        return self._predict_with(after_fit(candidate, found.model))
+
+    def decisions(self, candidate: Candidate) -> Bools:
+        """Decide the test rows at the learner's own cut-off."""
+        return self.predict(candidate).decisions
+
+    def path_contributions(
+        self, candidate: Candidate, rows: Table | None = None
+    ) -> PathContributions:
+        """Split the scores of these rows, or of the test rows, among the candidate's columns."""
+        table = self.test if rows is None else rows
+
+        def split() -> PathContributions:
+            model = self.predict(candidate).model
+            assert model is not None
+            return model.column_parts(table)
+
+        return self._contributions.get((candidate, table), split)
+
+    def _fit(self, candidate: Candidate) -> Prediction:
+        return self._predict_with(self.learner.fit(candidate, self.train, self.seed))
+
+    def _predict_with(self, model: FittedModel) -> Prediction:
         seen_scores = None if self.seen is None else model.predict(self.seen).scores
         return model.predict(self.test)._replace(seen_scores=seen_scores)
 
-    def decisions(self, candidate: Candidate) -> Bools:
-        """At the learner's own cut-off, for which a fold may have a quicker way."""
-        return self.predict(candidate).decisions
 
-    def decide(
-        self, candidate: Candidate, rule: DecisionRule, weights: Floats | None
-    ) -> Bools | Floats:
-        """`weights` are those of the test rows."""
-        with blaming_the_learner(candidate):
-            if rule == DecisionRule():
-                return self.decisions(candidate)
-            scores = self.predict(candidate).scores
-        return rule.decide(scores, weights)
+def after_fit(candidate: Candidate, model: FittedModel) -> FittedModel:
+    """Let every lever act on a fitted model, which then is this candidate's."""
+    for lever in LEVERS.values():
+        model = lever.after_fit(candidate, model)
+    return replace(model, candidate=candidate)
 
 
 def cutoff_value(cutoff: str | float, train: Problem) -> float:
-    """The user's own number, one half, or the share of the training rows that are favourable."""
+    """Return the user's own number, one half, or the share of the training rows that are favourable."""
     if not isinstance(cutoff, str):
         return cutoff
     return 0.5 if cutoff == "half" else float(np.average(train.outcome, weights=train.weights))
@@ -145,10 +185,19 @@ def unsavable() -> Iterator[None]:
 
 @contextmanager
 def blaming_the_learner(candidate: Candidate) -> Iterator[None]:
+    """Turn any error into a `LearnerError` that names the candidate's columns."""
     try:
         yield
     except Exception as error:
-        raise LearnerError(
-            f"The learner failed on the columns {quoted(candidate.columns, 30)}: "
-            f"{type(error).__name__}: {error}"
-        ) from error
+        raise LearnerError(failure_text(candidate, cause_of(error))) from error
+
+
+def cause_of(error: BaseException) -> str:
+    """Return the learner's own error as text, without what fairsift has wrapped around it."""
+    while isinstance(error, LearnerError) and error.__cause__:
+        error = error.__cause__
+    return f"{type(error).__name__}: {error}"
+
+
+def failure_text(candidate: Candidate, cause: str | None) -> str:
+    return f"The learner failed on the columns {quoted(candidate.columns, 30)}: {cause}"

@@ -2,7 +2,6 @@
 
 import ast
 import importlib
-import importlib.util
 import inspect
 import sys
 from collections.abc import Iterator
@@ -165,6 +164,8 @@ def _loaded(reference: str) -> tuple[Any, str]:
 
 def _run_file(path: Path) -> Any:
     """As a module of its own name, so that a saved model finds its classes there again."""
+    import cloudpickle  # type: ignore[import-untyped]
+
     source, name = path.read_bytes(), path.stem
     if name in sys.modules and not hasattr(sys.modules[name], "_is_a_learner"):
         name = f"{name}_learner"
@@ -174,7 +175,6 @@ def _run_file(path: Path) -> Any:
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)
     exec(compile(source, path, "exec"), vars(module))
-    if importlib.util.find_spec("cloudpickle"):
-        # Dask's workers then need no copy of the file.
-        importlib.import_module("cloudpickle").register_pickle_by_value(module)
+    # Dask's workers then need no copy of the file.
+    cloudpickle.register_pickle_by_value(module)
     return module

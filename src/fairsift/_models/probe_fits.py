@@ -1,7 +1,7 @@
 """Trial fits, which find how a classifier takes its columns, labels and weights."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
@@ -30,7 +30,7 @@ from fairsift._models.estimator_learner import WATCHED_SHARE, EstimatorLearner, 
 from fairsift._models.fitted_model import FittedModel
 from fairsift._models.input_forms import NATIVE_FORMS, Coding, Form
 from fairsift._models.learner import UnusableLearner
-from fairsift._models.levers import Training
+from fairsift._models.levers import training_for
 from fairsift._models.pipelines import final_step
 from fairsift._scoring import fold
 
@@ -42,12 +42,12 @@ _ENCODERS = ("ColumnTransformer", "Encoder", "Vectorizer", "FunctionTransformer"
 
 
 class AdaptingLearner(EstimatorLearner):
-    def suited_to(self, problem: Problem, seed: int, *, weighted: bool = False) -> Any:
+    def suited_to(self, problem: Problem, seed: int, levers: Collection[str] = ()) -> Any:
         with warnings.catch_warnings(record=True, action="always") as said, threadpool_limits(1):
             try:
-                learner = _suited(self, problem, seed, weighted)
+                learner = _suited(self, problem, seed, levers)
             except UnusableLearner as error:
-                if weighted or problem.weights is not None:
+                if "weights" in levers or problem.weights is not None:
                     _blame_weights(self, problem, seed, error)
                 raise
         texts = sorted({str(each.message) for each in said})
@@ -60,7 +60,7 @@ def _blame_weights(
 ) -> None:
     """Raises if the learner works without weights."""
     with suppress(UnusableLearner):
-        _suited(learner, replace(problem, weights=None), seed, weighted=False)
+        _suited(learner, replace(problem, weights=None), seed, levers=())
         raise InputError(
             "The weights cannot reach the innermost model, which works without them: "
             f"{str(error.__cause__).strip().rstrip('.')}. Choose another learner, or leave the "
@@ -69,14 +69,14 @@ def _blame_weights(
 
 
 def _suited(
-    given: EstimatorLearner, problem: Problem, seed: int, weighted: bool
+    given: EstimatorLearner, problem: Problem, seed: int, levers: Collection[str]
 ) -> EstimatorLearner:
     """In the most faithful way that works for the baseline, and if it can for all the columns."""
     given = replace(given, order=problem.current or problem.features.names)
     if given.is_named and problem.weights is not None:
         given = replace(given, weight_unit=float(problem.weights.mean()))
     trial = problem.take(_trial_rows(problem))
-    if weighted and trial.weights is None:
+    if "weights" in levers and trial.weights is None:
         trial = replace(trial, weights=np.ones(trial.n_rows))
     try:
         estimator = given.new(given.order)
@@ -92,11 +92,13 @@ def _suited(
     for coder, label_way, routing in product(codings, labels, routes):
         learner = replace(given, coder=coder, labels=label_way, routes_weights=routing)
         try:
-            learner, scores = _tried(learner, problem, trial, seed)
+            learner, model, scores = _tried(learner, problem, trial, seed)
         except Exception as error:
             if not coder.as_given:
                 errors.append(error)
             continue
+        if "influence" in levers:
+            learner = replace(learner, can_drop=_can_drop(model, trial))
         notices = [*_notices_of_way(learner, problem, typed[0], errors)]
         notices += _notices_of_fits(learner, estimator, scores, problem, seed)
         if len(given.order) < len(problem.features.names):
@@ -111,9 +113,9 @@ def _suited(
 
 def _tried(
     learner: EstimatorLearner, problem: Problem, trial: Problem, seed: int
-) -> tuple[EstimatorLearner, Floats]:
+) -> tuple[EstimatorLearner, FittedModel, Floats]:
     learner = replace(learner, remapper=ParameterRemapper(problem.features.names))
-    baseline = Training.of(Candidate(problem.baseline_columns), problem)
+    baseline = training_for(Candidate(problem.baseline_columns), problem)
     with sklearn.config_context(**learner.config):
         learner.adapted(baseline, seed)  # The remapper must see every category.
     # Without a cut-off, nothing is scored before the kind of score is known.
@@ -134,9 +136,19 @@ def _tried(
     with suppress(Exception):  # A model may refuse rows that cannot occur.
         has_own_rule |= _has_own_rule(model, _shuffled(trial.features))
     is_balanced = bool(is_shifted) and not learner.is_ours
-    return replace(
+    learner = replace(
         learner, has_own_rule=has_own_rule, is_balanced=is_balanced, gives_margins=gives_margins
-    ), scores
+    )
+    return learner, model, scores
+
+
+def _can_drop(model: FittedModel, rows: Problem) -> bool:
+    """Return whether the model takes a factor of 0. Refuse one that influence cannot change."""
+    try:
+        return model.path_contributions(rows.features.take(np.arange(1))).can_drop
+    except InputError as error:
+        fault = f"--vary influence cannot change this model. {error} Or leave influence out."
+        raise InputError(fault) from None
 
 
 def _has_own_rule(model: FittedModel, rows: Table) -> bool:
@@ -165,7 +177,7 @@ def _for_all_columns(
         try:
             learner, found = first, scores
             if coder != first.coder:
-                learner, found = _tried(replace(first, coder=coder), problem, trial, seed)
+                learner, _, found = _tried(replace(first, coder=coder), problem, trial, seed)
             if np.allclose(found, scores):
                 learner.fit(Candidate(problem.features.names), trial, seed)
                 return learner

@@ -15,9 +15,7 @@ _MOST_CELLS_AT_ONCE = 4_000_000
 def numbered(source_columns: Sequence[str], X: Any) -> tuple[tuple[str, ...], Ints]:
     """The different source_columns in their first order, and the place among them of each column's."""
     if len(source_columns) != X.shape[1]:
-        raise ValueError(
-            f"There are {len(source_columns)} names for {X.shape[1]} columns."
-        )
+        raise ValueError(f"There are {len(source_columns)} names for {X.shape[1]} columns.")
     places = {name: place for place, name in enumerate(dict.fromkeys(source_columns))}
     return tuple(places), np.array([places[name] for name in source_columns])
 

@@ -1,4 +1,4 @@
-"""Candidates fitted on the training rows, with the rule by which each decides."""
+"""The final models: candidates fitted on all the training rows, each with its cut-off."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
@@ -10,49 +10,42 @@ from fairsift._data.problem import Problem
 from fairsift._data.splits import inner_folds
 from fairsift._io.table.columns import Table
 from fairsift._models.calibration import Sigmoid
-from fairsift._models.candidate import FULL, Budget, Candidate
-from fairsift._models.cross_validation import CrossFitter, CrossScores, KeepingFold
+from fairsift._models.candidate import KEPT, Candidate
+from fairsift._models.cross_validation import CrossValidator, OutOfFold
 from fairsift._models.fitted_model import FittedModel, Prediction
-from fairsift._models.learner import Learner, LearnerError, blaming_the_learner
+from fairsift._models.learner import Fold, Learner, LearnerError, blaming_the_learner
 from fairsift._models.volume import Volume
 
 # With this many rows, the scores of one fold place a cut-off well enough.
 _ENOUGH_FOR_ONE_FOLD = 15_000
+# A probability within this of 0 or 1 lies where a sigmoid is flat to the last digit.
 _FLAT = 1e-9
 _T = TypeVar("_T")
 
 
 @dataclass(frozen=True, eq=False)
 class Trainer:
-    """`searched` holds the fits that a search kept, of the same rows and the same learner.
+    """Fits final models on all of `train`, keeps them, and scores the rows of `test` with them.
 
-    If it `calibrates`, each final model gets a sigmoid from its out-of-fold scores. With None, only
-    one whose probabilities a lever has bent gets it.
+    `searched` holds the fits that a search kept, of the same rows and the same learner. If it
+    `calibrates`, each final model gets a sigmoid from its out-of-fold scores. With None, only a
+    model whose probabilities a lever has bent gets one.
     """
 
     train: Problem
+    test: Table
     learner: Learner
     seed: int
     n_folds: int
     threads: Executor
-    searched: CrossFitter | None = None
+    searched: CrossValidator | None = None
     calibrates: bool | None = None
 
     def predict(
-        self,
-        candidates: Sequence[Candidate],
-        rows: Table,
-        seed: int | None = None,
-        *,
-        needed: int = 1,
-        seen: Table | None = None,
-        budget: Budget = FULL,
+        self, candidates: Sequence[Candidate], needed: int = 1
     ) -> dict[Candidate, Prediction]:
-        """The first `needed` must work. Any other on which the learner fails is left out."""
-        seed = self.seed if seed is None else seed
-        learner = self.learner if seed == self.seed else self.learner.reseeded()
-        train = self.train.with_outcome()
-        fold = KeepingFold(learner.for_delivery().prepare(train, rows, seed, budget, seen), train)
+        """Score the test rows. The first `needed` candidates must work, and others may fail."""
+        fold = self._fold
 
         def predict(candidate: Candidate) -> Prediction:
             with blaming_the_learner(candidate):
@@ -61,25 +54,30 @@ class Trainer:
         return self._for_each(predict, candidates, needed)
 
     @cached_property
-    def cross_fitter(self) -> CrossFitter:
+    def cross_validator(self) -> CrossValidator:
         if self.searched is not None:
             return self.searched
         splits = inner_folds(self.train, self.n_folds, self.seed)
         splits = splits[:1] if self.train.n_rows >= _ENOUGH_FOR_ONE_FOLD else splits
-        return CrossFitter(self.train, self.learner, self.seed, splits)
+        return CrossValidator(self.train, self.learner, splits, [self.seed] * len(splits), KEPT)
 
-    def cross_scores(self, candidates: Sequence[Candidate]) -> dict[Candidate, CrossScores]:
-        """Of those on which the learner works in every fold."""
-        return self._for_each(self.cross_fitter.scores, candidates, needed=0)
+    def out_of_fold(self, candidates: Sequence[Candidate]) -> dict[Candidate, OutOfFold]:
+        """Return the out-of-fold scores of the candidates that can be fitted on every fold."""
+        return self._for_each(self.cross_validator.scores, candidates, needed=0)
+
+    @cached_property
+    def _fold(self) -> Fold:
+        seen = self.train.features.take(self.cross_validator.seen)
+        learner = self.learner.for_delivery()
+        return learner.prepare(self.train.with_outcome(), self.test, self.seed, KEPT, seen)
 
     def final_models(
         self,
         candidates: Sequence[Candidate],
-        rows: Table,
         rate: float | None,
         follows_baseline: bool,
     ) -> dict[Candidate, tuple[FittedModel, Prediction]]:
-        """Each model and its prediction for the rows. With a `rate`, it approves about that share.
+        """Return each model and its prediction. With a `rate`, it approves about that share.
 
         If the rate `follows_baseline`, it is what the search saw the baseline approve. The baseline
         then keeps its own cut-off, and the others approve as many as it does.
@@ -87,18 +85,18 @@ class Trainer:
         baseline = Candidate(self.train.baseline_columns)
         matched = [each for each in candidates if not (follows_baseline and each == baseline)]
         if rate is None or not matched:
-            predicted = self.predict(candidates, rows)
+            predicted = self.predict(candidates)
             rules = {}
         else:
             candidates = [*candidates, baseline] if follows_baseline else candidates
-            predicted = self.predict(
-                candidates, rows, seen=self.train.features.take(self.cross_fitter.seen)
-            )
-            crossed = self.cross_scores(list(predicted))
+            predicted = self.predict(candidates)
+            crossed = self.out_of_fold(list(predicted))
 
             def volume_of(each: Candidate) -> Volume:
                 with blaming_the_learner(each):
-                    return Volume.of(predicted[each], crossed[each], self.cross_fitter, self.train)
+                    return Volume.of(
+                        predicted[each], crossed[each], self.cross_validator, self.train
+                    )
 
             volumes = self._for_each(volume_of, list(crossed), needed=0)
             if follows_baseline and baseline in volumes:
@@ -108,7 +106,7 @@ class Trainer:
                     rate = volumes[baseline].share_above(own.rule.cutoff)
             rules = {each: volumes[each].rule(rate) for each in matched if each in volumes}
         finals = {}
-        to_calibrate = self.cross_scores(
+        to_calibrate = self.out_of_fold(
             [c for c in predicted if self._needs_sigmoid(c, predicted[c])]
         )
         for candidate, prediction in predicted.items():
@@ -127,10 +125,10 @@ class Trainer:
         is_bent = bool(candidate.influence or candidate.weights)
         return is_bent and prediction.model.score_kind == "probability"
 
-    def _calibrated(self, final: FittedModel, crossed: CrossScores) -> FittedModel:
-        rows = self.train.take(self.cross_fitter.tested)
+    def _calibrated(self, final: FittedModel, crossed: OutOfFold) -> FittedModel:
+        rows = self.train.take(self.cross_validator.tested)
         calibrated = replace(
-            final, calibration=Sigmoid.fitted(crossed.unseen, final.score_kind, rows)
+            final, calibration=Sigmoid.fitted(crossed.scores, final.score_kind, rows)
         )
         if final.rule.cutoff is None or calibrated.cutoff is None:
             return calibrated

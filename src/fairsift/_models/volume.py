@@ -9,7 +9,7 @@ from fairsift._arrays import Floats
 from fairsift._data.problem import Problem
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import auc
-from fairsift._models.cross_validation import CrossFitter, CrossScores
+from fairsift._models.cross_validation import CrossValidator, OutOfFold
 from fairsift._models.fitted_model import Prediction
 
 # A model whose AUC is this much higher on its training rows scores those unlike new rows.
@@ -27,7 +27,7 @@ class Volume:
 
     @classmethod
     def of(
-        cls, final: Prediction, crossed: CrossScores, fitter: CrossFitter, train: Problem
+        cls, final: Prediction, crossed: OutOfFold, validator: CrossValidator, train: Problem
     ) -> Self:
         """From the final model's scores of its training rows, which have the right ties.
 
@@ -36,19 +36,19 @@ class Volume:
         """
         assert final.model is not None
         assert final.seen_scores is not None
-        tested, seen = fitter.tested, fitter.seen[fitter.seen_places]
+        tested, seen = validator.tested, validator.seen[validator.seen_places]
         on_unseen, on_seen = (
             auc(train.outcome[rows], scores, train.outcome_weights[rows])
-            for rows, scores in ((tested, crossed.unseen), (seen, crossed.seen))
+            for rows, scores in ((tested, crossed.scores), (seen, crossed.seen))
         )
         weights = train.row_weights
         if on_seen - on_unseen < _OVERFITTING:
             rows = np.random.default_rng(0).permutation(train.n_rows)[:_MOST_ROWS]
             scores = final.model.predict(train.features.take(rows)).scores
             return cls(scores, _shares(weights[rows]))
-        own, of_seen = final.seen_scores[fitter.seen_places], _shares(weights[seen])
+        own, of_seen = final.seen_scores[validator.seen_places], _shares(weights[seen])
         return cls(
-            np.concatenate([crossed.unseen, own, crossed.seen]),
+            np.concatenate([crossed.scores, own, crossed.seen]),
             np.concatenate([_shares(weights[tested]), of_seen, -of_seen]),
         )
 

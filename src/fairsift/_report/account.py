@@ -119,7 +119,9 @@ class Account:
         run, model = self.run, model or self.run.model
         in_room = partial(listed, room=room)
         if model is not None:
-            return [clause for lever in LEVERS for clause in lever.describe(model, in_room)]
+            return [
+                clause for lever in LEVERS.values() for clause in lever.describe(model, in_room)
+            ]
         # A stored run without a model record could only have dropped columns.
         return [f"dropped {in_room(run.dropped)}"] if run.dropped else []
 

@@ -148,7 +148,7 @@ def frontier_chart(
     )
 
 
-def reach_text(account: Account) -> str:
+def estimated_frontier_text(account: Account) -> str:
     """Say how small a gap the estimated frontier reaches within the tolerance for accuracy.
 
     The text compares that with the selected model, to suggest whether there is more to find.

@@ -24,9 +24,9 @@ from fairsift._report.frontier import (
     BAD_RATE,
     Axes,
     ablation_entries,
+    estimated_frontier_text,
     frontier_chart,
     frontier_entries,
-    reach_text,
 )
 from fairsift._report.labels import listed
 from fairsift._report.pages import render
@@ -69,7 +69,7 @@ def selection_page(document: SelectionDocument) -> str:
         explained=Explanation(account),
         frontier=frontier,
         frontier_chart=frontier_chart(frontier, evidence.reach, axes),
-        reach=reach_text(account),
+        reach=estimated_frontier_text(account),
         steps=ablation_entries(account),
         search_chart=None if account.unchanged else search_chart(evidence.trials, axes),
         reasons=column_reasons(evidence.column_effects),

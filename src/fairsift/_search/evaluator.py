@@ -2,29 +2,36 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from time import monotonic
+from typing import Any
 
 from fairsift._models.candidate import FULL, Budget, Candidate
+from fairsift._models.levers.base import Proposal
 from fairsift._parallel.threads import POLL_SECONDS, Pool
-from fairsift._search.strategy import Trial
+from fairsift._search.strategy import Foreseen, Query, Trial
 
-# Shorter samples are mostly the start-up of the workers.
+# A forecast needs scores from this long, since a shorter time is mostly the workers' start-up.
 _SHORTEST_SAMPLE_SECONDS = 1.0
 
 
 class Evaluator:
-    """`record` is given new trials, and `while_waiting` may raise to end the search."""
+    """Hands a strategy's requests to a pool of workers, unless their results are known.
+
+    `record` is given each new result, and `while_waiting` may raise to end the search. `iteration`
+    is the number of the iteration that is under way.
+    """
 
     def __init__(
         self,
         pool: Pool,
-        logged: Iterable[Trial],
-        record: Callable[[Sequence[Trial]], None],
+        logged: Iterable[Trial | Foreseen],
+        record: Callable[[Sequence[Trial | Foreseen]], None],
         while_waiting: Callable[[], None],
     ) -> None:
         self._pool, self._record, self._while_waiting = pool, record, while_waiting
-        self._known = {(trial.candidate, trial.budget): trial for trial in logged}
-        self._first_asked_in: dict[tuple[Candidate, Budget], int] = {}
-        self.step = self.n_reused = self.n_scored = 0
+        # Both kinds of result begin with the candidate, and the budget or the query's key.
+        self._known: dict[Any, Any] = {each[:2]: each for each in logged}
+        self._first_asked_in: dict[tuple[Candidate, Budget | str], int] = {}
+        self.iteration = self.n_reused = self.n_scored = 0
 
     @property
     def n_asked(self) -> int:
@@ -40,52 +47,62 @@ class Evaluator:
 
     def __call__(self, candidates: Sequence[Candidate], budget: Budget = FULL) -> list[Trial]:
         self.request(candidates, budget)
-        while self.is_waiting:
-            self.gather()
-            self._while_waiting()
+        self._wait()
         return [self._known[candidate, budget] for candidate in candidates]
 
-    def request(self, candidates: Sequence[Candidate], budget: Budget = FULL) -> None:
+    def foresee(self, anchors: Sequence[Candidate], query: Query) -> list[Sequence[Proposal]]:
+        self.request(anchors, query)
+        self._wait()
+        return [self._known[anchor, query.key].proposals for anchor in anchors]
+
+    def request(self, candidates: Sequence[Candidate], task: Budget | Query = FULL) -> None:
         """Start on whatever is new, without waiting for it."""
-        tasks = dict.fromkeys((candidate, budget) for candidate in candidates)
-        unasked = [task for task in tasks if task not in self._first_asked_in]
-        self._first_asked_in |= dict.fromkeys(unasked, self.step)
-        new = [task for task in unasked if task not in self._known]
+        key = task.key if isinstance(task, Query) else task
+        unasked = [
+            each for each in dict.fromkeys(candidates) if (each, key) not in self._first_asked_in
+        ]
+        self._first_asked_in |= {(each, key): self.iteration for each in unasked}
+        new = [(each, task) for each in unasked if (each, key) not in self._known]
         self.n_reused += len(unasked) - len(new)
         self._pool.submit(new)
 
     def gather(self, timeout: float = POLL_SECONDS) -> None:
-        if trials := self._pool.collect(timeout):
-            self._known |= {(trial.candidate, trial.budget): trial for trial in trials}
-            self.n_scored += len(trials)
-            self._record(trials)
+        if results := self._pool.collect(timeout):
+            self._known |= {each[:2]: each for each in results}
+            self.n_scored += len(results)
+            self._record(results)
 
     def trials(self) -> tuple[Trial, ...]:
-        """In the order of asking, which does not depend on the workers or on the log.
-
-        Answers to questions are no trials.
-        """
+        """Return the trials in the order of asking, which no worker and no log can change."""
         return tuple(
-            self._known[task]._replace(step=step)
-            for task, step in self._first_asked_in.items()
-            if task in self._known and self._known[task].budget.question is None
+            self._known[key]._replace(step=iteration)
+            for key, iteration in self._first_asked_in.items()
+            if isinstance(self._known.get(key), Trial)
         )
+
+    def _wait(self) -> None:
+        while self.is_waiting:
+            self.gather()
+            self._while_waiting()
 
 
 class Forecast:
-    """Timed from the first new score, which leaves out compiling, preparing and replaying."""
+    """Estimates the time left, from the pace since the first new score.
+
+    That leaves out the time spent on compiling, preparing and replaying.
+    """
 
     def __init__(
-        self, evaluator: Evaluator, most_steps: int, most_evaluations: int, n_workers: int
+        self, evaluator: Evaluator, most_iterations: int, most_evaluations: int, n_workers: int
     ) -> None:
         self._evaluator, self._n_workers = evaluator, n_workers
-        self._most_steps, self._most_evaluations = most_steps, most_evaluations
+        self._most_iterations, self._most_evaluations = most_iterations, most_evaluations
         self._first: tuple[float, int] | None = None
-        self._asked_before_step = self._last_step_size = 0
+        self._asked_before = self._last_size = 0
 
-    def finish_step(self) -> None:
-        self._last_step_size = self._evaluator.n_asked - self._asked_before_step
-        self._asked_before_step = self._evaluator.n_asked
+    def finish_iteration(self) -> None:
+        self._last_size = self._evaluator.n_asked - self._asked_before
+        self._asked_before = self._evaluator.n_asked
 
     def seconds_left(self) -> float | None:
         evaluator = self._evaluator
@@ -96,7 +113,7 @@ class Forecast:
         seconds, sample = monotonic() - self._first[0], evaluator.n_scored - self._first[1]
         if seconds < _SHORTEST_SAMPLE_SECONDS or sample < self._n_workers:
             return None
-        # Later steps are taken to ask for as many new candidates as the latest.
-        step_size = evaluator.n_asked - self._asked_before_step or self._last_step_size
-        by_steps = self._asked_before_step + (self._most_steps - evaluator.step) * step_size
-        return max(0, min(by_steps, self._most_evaluations) - evaluator.n_done) * seconds / sample
+        # Later iterations are taken to ask for as many new candidates as the latest.
+        size = evaluator.n_asked - self._asked_before or self._last_size
+        expected = self._asked_before + (self._most_iterations - evaluator.iteration) * size
+        return max(0, min(expected, self._most_evaluations) - evaluator.n_done) * seconds / sample

@@ -11,14 +11,17 @@ from fairsift._errors import Notice
 from fairsift._measures import UNSCORED, Scores
 from fairsift._metrics.decisions import MOST_VOLUME_CHANGE, DecisionRule
 from fairsift._models.candidate import Candidate
-from fairsift._search.strategy import Step, Trial
+from fairsift._search.strategy import Iteration, Trial
 
 Rules: TypeAlias = Mapping[Candidate, DecisionRule]
 
 
 @dataclass(frozen=True)
 class Progress:
-    """A step is a generation of a genetic search. What is not known yet is None or empty."""
+    """How far a search has come. A step is one iteration, such as a generation of `lgaffs`.
+
+    What is not known yet is None or empty.
+    """
 
     step: int
     most_steps: int
@@ -31,8 +34,9 @@ class Progress:
 
 @dataclass(frozen=True)
 class SearchResult:
-    """`trials` are in the order that they were asked for, and `reused` of them came from a log.
+    """A search's answer, and all that it tried.
 
+    `trials` are in the order that they were asked for, and `reused` of them came from a log.
     `stopped` says why a search ended before its strategy did. `rate` is the approval rate at which
     candidates were compared, if they were not each at their own cut-off. The `runners_up` may
     take the answer's place, the best first.
@@ -42,7 +46,7 @@ class SearchResult:
     best: Candidate
     baseline: Candidate
     trials: tuple[Trial, ...]
-    steps: tuple[Step, ...]
+    iterations: tuple[Iteration, ...]
     notices: tuple[Notice, ...] = ()
     stopped: StopReason | None = None
     reused: int = 0
@@ -51,7 +55,7 @@ class SearchResult:
 
     @cached_property
     def by_candidate(self) -> dict[Candidate, Sequence[Trial]]:
-        """A candidate has several trials if it was scored on several sets of folds."""
+        """Each candidate's trials, of which it has several if it was scored on several folds."""
         grouped: dict[Candidate, list[Trial]] = {}
         for trial in self.trials:
             grouped.setdefault(trial.candidate, []).append(trial)
@@ -93,7 +97,7 @@ class SearchResult:
         return self
 
     def trials_of(self, candidate: Candidate, *, screened: bool = False) -> list[Trial]:
-        """Those that can be averaged: at its dearest budget or, if `screened`, at its cheapest."""
+        """Return a candidate's trials at its dearest budget or, if `screened`, at its cheapest."""
 
         def level(trial: Trial) -> tuple[bool, bool, bool]:
             budget = trial.budget
@@ -111,7 +115,7 @@ class SearchResult:
         return any(trial.budget.is_screening for trial in self.trials_of(candidate))
 
     def scores_of(self, candidate: Candidate, *, screened: bool = False) -> Scores:
-        """The mean over `trials_of`."""
+        """Return the mean scores of `trials_of`."""
         trials = [t for t in self.trials_of(candidate, screened=screened) if t.failure is None]
         by_measure = zip(*(trial.scores for trial in trials), strict=True)
         return Scores(*(sum(each) / len(each) for each in by_measure)) if trials else UNSCORED

@@ -2,7 +2,8 @@
 
 The file is SQLite. `claim` says which problem it belongs to, and `trials` has one row for each
 fingerprint, candidate and budget. Format 1 had `scores` in its place, by positions of columns;
-that table stays as it is, and is read beside the new one. Format 3 adds to what a trial may hold.
+that table stays as it is, and is read beside the new one. Formats 3 and 4 differ in the details
+and the proposals that a row may hold, which are read only under their own fingerprint.
 """
 
 import json
@@ -22,9 +23,10 @@ from fairsift._documents.storage import check_version
 from fairsift._errors import FairsiftError, InputError
 from fairsift._measures import Details, Scores
 from fairsift._models.candidate import Budget, Candidate
-from fairsift._search.strategy import Proposal, Trial
+from fairsift._models.levers.base import Proposal
+from fairsift._search.strategy import Foreseen, Trial
 
-LOG_FORMAT = 3
+LOG_FORMAT = 4
 LOG_NAME = "scores.sqlite"
 
 _APPLICATION_ID = int.from_bytes(b"fsft")
@@ -102,24 +104,23 @@ class ScoreLog:
 
     def read(
         self, fingerprint: str, names: Sequence[str], attributes: Sequence[Attribute] = ()
-    ) -> list[Trial]:
-        """`names` are the problem's candidate columns, and `attributes` its own too."""
+    ) -> list[Trial | Foreseen]:
+        """Return what was logged for a problem with these candidate columns and attributes."""
         with self._plain_errors():
-            trials = list(self._read_format_1(fingerprint, names))
+            trials: list[Trial | Foreseen] = list(self._read_format_1(fingerprint, names))
             rows = self._db.execute("SELECT * FROM trials") if self._version > 1 else ()
             for *texts, checksum in rows:
                 self._verify(checksum == _checksum(*texts))
-                owner, candidate, budget, result = texts
-                if owner == fingerprint:
-                    trials.append(_trial(candidate, budget, json.loads(result), attributes))
+                stored_for, candidate, budget, result = texts
+                if stored_for == fingerprint:
+                    trials.append(_restored(candidate, budget, json.loads(result), attributes))
         return trials
 
-    def write(self, fingerprint: str, trials: Sequence[Trial]) -> None:
+    def write(self, fingerprint: str, results: Sequence[Trial | Foreseen]) -> None:
         rows = []
-        # A failure may have been the machine's, so the next run tries again.
-        for trial in (trial for trial in trials if trial.failure is None):
-            result = json.dumps(_result(trial))
-            texts = fingerprint, trial.candidate.to_json(), trial.budget.to_json(), result
+        # A failure may have been the machine's, so it is left out and the next run tries again.
+        for each in (each for each in results if each.failure is None):
+            texts = fingerprint, each.candidate.to_json(), *_stored(each)
             rows.append((*texts, _checksum(*texts)))
         with self._plain_errors(), self._db:
             if self._version < LOG_FORMAT:
@@ -133,17 +134,19 @@ class ScoreLog:
     def _read_format_1(self, fingerprint: str, names: Sequence[str]) -> Iterator[Trial]:
         if self._version > 1 and self._pragma("table_info(scores)") is None:
             return
-        for owner, subset, repeat, *values, checksum in self._db.execute("SELECT * FROM scores"):
+        for stored_for, subset, repeat, *values, checksum in self._db.execute(
+            "SELECT * FROM scores"
+        ):
             self._verify(all(value is None or isinstance(value, float) for value in values))
             numbers = struct.pack("<5d", *(-1.0 if value is None else value for value in values))
-            self._verify(checksum == zlib.crc32(numbers, _checksum(owner, subset, repeat)))
-            if owner == fingerprint:
+            self._verify(checksum == zlib.crc32(numbers, _checksum(stored_for, subset, repeat)))
+            if stored_for == fingerprint:
                 candidate = Candidate(tuple(names[int(place)] for place in subset.split()))
                 scores = Scores(*(math.nan if value is None else value for value in values))
                 yield Trial(candidate, Budget(repeat), scores)
 
     def _check_or_create(self) -> None:
-        # With one owner a write-ahead log needs no shared memory, so network drives work too.
+        # With one writer a write-ahead log needs no shared memory, so network drives work too.
         self._pragma("locking_mode = EXCLUSIVE")
         is_new = not self._pragma("schema_version")
         self._version = self._pragma("user_version")
@@ -193,31 +196,27 @@ class ScoreLog:
         )
 
 
-def _result(trial: Trial) -> dict[str, Any]:
-    result: dict[str, Any] = {"scores": trial.scores._asdict()}
-    if trial.details:
-        result["details"] = trial.details._asdict()
-    if trial.proposals:
-        result["proposals"] = [(each.candidate.to_json(), each.changes) for each in trial.proposals]
-    return result
+def _stored(found: Trial | Foreseen) -> tuple[str, str]:
+    """Return the text of the budget or the query's key, and that of the result."""
+    if isinstance(found, Foreseen):
+        proposals = [(each.candidate.to_json(), each.changes) for each in found.proposals]
+        return found.key, json.dumps({"proposals": proposals})
+    details = {"details": found.details._asdict()} if found.details else {}
+    return found.budget.to_json(), json.dumps({"scores": found.scores._asdict(), **details})
 
 
-def _trial(
-    candidate: str, budget: str, result: dict[str, Any], attributes: Sequence[Attribute]
-) -> Trial:
-    details = {k: v for k, v in result.get("details", {}).items() if k in Details._fields}
-    if details:
-        details["confusion"] = tuple(details.get("confusion", ()))
-    return Trial(
-        Candidate.from_json(candidate, attributes),
-        Budget(**json.loads(budget)),
-        Scores(**result["scores"]),
-        details=Details(**details) if details else None,
-        proposals=tuple(
+def _restored(
+    stored: str, budget: str, result: dict[str, Any], attributes: Sequence[Attribute]
+) -> Trial | Foreseen:
+    candidate = Candidate.from_json(stored, attributes)
+    if "proposals" in result:
+        proposals = [
             Proposal(Candidate.from_json(text, attributes), changes)
-            for text, changes in result.get("proposals", ())
-        ),
-    )
+            for text, changes in result["proposals"]
+        ]
+        return Foreseen(candidate, budget, proposals)
+    details = Details(**result["details"]) if "details" in result else None
+    return Trial(candidate, Budget(**json.loads(budget)), Scores(**result["scores"]), 0, details)
 
 
 def _checksum(*parts: object) -> int:

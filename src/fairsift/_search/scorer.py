@@ -1,57 +1,53 @@
-"""A candidate's scores, by cross-validation on the training rows."""
+"""A candidate's scores: the measures of its out-of-fold decisions on the training rows."""
 
-import threading
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairsift._arrays import Floats, Ints
 from fairsift._data.fingerprint import digest, table_digest
 from fairsift._data.problem import Problem
+from fairsift._data.samples import sample_by_cell, sample_by_outcome
 from fairsift._data.seeds import Stream, child_seed, generator
 from fairsift._data.splits import Split, inner_folds
 from fairsift._errors import Notice
-from fairsift._measures import UNSCORED
+from fairsift._measures import AUC, UNSCORED
 from fairsift._metrics.decisions import DecisionRule, smoothed
 from fairsift._metrics.measures import Measures, undefined_measures
 from fairsift._metrics.neighbours import SMALLEST_SAMPLE, find_neighbours, repeated
 from fairsift._models.candidate import Budget, Candidate
-from fairsift._models.cross_validation import CrossFitter, Memo
-from fairsift._models.learner import Fold, Learner, LearnerError, blaming_the_learner
-from fairsift._search.foresight.proposals import Foresight
-from fairsift._search.foresight.question import Question
-from fairsift._search.screening import sample_by_cell, sample_by_outcome
-from fairsift._search.strategy import Trial
+from fairsift._models.cross_validation import CrossValidator
+from fairsift._models.learner import Learner, LearnerError, cause_of
+from fairsift._models.levers import LEVERS
+from fairsift._models.memo import Memo
+from fairsift._models.out_of_fold import OutOfFoldRows
+from fairsift._models.shared_scores import SharedScores
+from fairsift._search.foresight.foresight import Foresight
+from fairsift._search.strategy import Foreseen, Query, Trial
 
 # Raise this with any change to the folds, the seeds or the measures that changes a score.
 SCORING_VERSION = 1
 # Screening tests on this many rows for each that it trains on, since predicting is cheap.
 _TESTED_PER_TRAINED = 1.5
+# Screening measures consistency on this many rows, since it plays only a small part in the cost.
 _SCREENED_NEIGHBOURHOODS = 400
-_T = TypeVar("_T")
+# With this many buckets, a count sketch gives a distance to within about a tenth.
+_SKETCH_SIZE = 64
 
 
-class _Once(Generic[_T]):
-    """A value that the first thread to need it works out."""
+class _Folds(NamedTuple):
+    """A cross-validator, and the `tested` rows, among which `places` has each fold's test rows.
 
-    def __init__(self, make: Callable[[], _T]) -> None:
-        self._make, self._made, self.lock = make, list[_T](), threading.Lock()
+    Their `measures` find neighbours for at most `neighbours` rows, or for all.
+    """
 
-    def __call__(self) -> _T:
-        with self.lock:
-            self._made = self._made or [self._make()]
-            return self._made[0]
-
-
-class _Prepared(NamedTuple):
-    """`places` says where each fold's test rows lie among the `tested` ones."""
-
+    validator: CrossValidator
     tested: Problem
     places: list[Ints]
-    folds: _Once[list[Fold]]
-    measures: _Once[Measures]
+    neighbours: int | None
+    measures: Memo[int | None, Measures]
 
 
 @dataclass(eq=False)
@@ -59,7 +55,8 @@ class Scorer:
     """Holds all that decides a score. It can be pickled, and called from many threads.
 
     `folds` is how many to draw, or the user's own, which every repeat then shares. If it is
-    `detailed`, it gives each trial's details, with impact ratios `to_reference` if so asked.
+    `detailed`, it gives each trial's details, with impact ratios `to_reference` and `with_auc` if
+    so asked.
     """
 
     problem: Problem
@@ -70,45 +67,35 @@ class Scorer:
     approval_rate: float | None = None
     detailed: bool = False
     to_reference: bool = False
+    with_auc: bool = False
+    shared: SharedScores | None = None
 
     def __post_init__(self) -> None:
-        self._prepared: dict[Budget, _Prepared] = {}
-        self._preparing = threading.Lock()
-        self._fitters, self._foresights = (
-            Memo[int | None, CrossFitter](),
-            Memo[int | None, Foresight](),
-        )
-        self._some = _measures_of(
-            self.problem, None, self.scale_neighbours, self.seed, SMALLEST_SAMPLE
-        )
-        self._whole = _measures_of(self.problem, None, self.scale_neighbours, self.seed)
+        # Strategies come back to the first folds, but not to those of earlier repeats.
+        self._first_folds, self._repeats = Memo[Budget, _Folds](), Memo[Budget, _Folds](1)
+        self._measures = Memo[int | None, Measures]()
+        self._out_of_fold = Memo[CrossValidator, OutOfFoldRows]()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Scorer, tuple(getattr(self, name) for name in self.__dataclass_fields__)
+        names = (name for name in self.__dataclass_fields__ if name != "shared")
+        return Scorer, tuple(getattr(self, name) for name in names)
 
-    def __call__(self, task: tuple[Candidate, Budget]) -> Trial:
-        """A candidate on which the learner fails gives a trial that says so."""
-        candidate, budget = task
+    def __call__(self, task: tuple[Candidate, Budget | Query]) -> Trial | Foreseen:
+        """Score a candidate, or answer a query about it. A learner's failure is no error."""
+        candidate, asked = task
+        if isinstance(asked, Query):
+            return self._foreseen(candidate, asked)
         try:
-            return (
-                self._answered(candidate, budget)
-                if budget.question
-                else self._scored(candidate, budget)
-            )
+            return self._scored(candidate, asked)
         except LearnerError as error:
-            return Trial(candidate, budget, UNSCORED, failure=str(error))
+            return Trial(candidate, asked, UNSCORED, failure=cause_of(error))
 
-    def kept_fits(self, budget: Budget) -> CrossFitter:
-        def made() -> CrossFitter:
-            return CrossFitter(
-                self.problem, self.learner, self.seed, self.splits(0)[: budget.folds]
-            )
-
-        return self._fitters.get(budget.folds, made)
+    def cross_validator(self, budget: Budget) -> CrossValidator:
+        return self._folds_for(budget).validator
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        return undefined_measures(self.problem.take(self._tested(0)))
+        return undefined_measures(self.problem.take(self._tested()))
 
     def splits(self, repeat: int) -> tuple[Split, ...]:
         if isinstance(self.folds, tuple):
@@ -116,11 +103,13 @@ class Scorer:
         return inner_folds(self.problem, self.folds, self.seed, repeat)
 
     def description(self) -> dict[str, str]:
-        """Text for each part, under the name that a user would know it by."""
-        problem, tested = self.problem, self._tested(0)
-        version = f"{SCORING_VERSION}, detailed" if self.detailed else str(SCORING_VERSION)
+        """Return text for each thing that decides a score, under the name that a user would know it by."""
+        problem, tested = self.problem, self._tested()
+        version = f"{SCORING_VERSION}, by name" if self.detailed else str(SCORING_VERSION)
         if np.bincount(tested).max() > 1:
             version += ", rows repeated"
+        if self.with_auc:
+            version += ", with AUC"
         if self.to_reference:
             version += ", ratios to the reference"
         for place, each in enumerate(problem.attributes):
@@ -141,129 +130,102 @@ class Scorer:
             "version of the measures": version,
         }
 
-    def _answered(self, candidate: Candidate, budget: Budget) -> Trial:
-        foresight = self._foresights.get(budget.folds, lambda: Foresight(self.kept_fits(budget)))
-        question = Question.from_json(str(budget.question))
-        proposals = foresight.proposals(candidate, question, budget.rate or 0.5)
-        return Trial(candidate, budget, UNSCORED, proposals=proposals)
+    def _foreseen(self, anchor: Candidate, query: Query) -> Foreseen:
+        validator, budget = self.cross_validator(query.budget), query.budget
+        assert budget.rate is not None
+        assert budget.bandwidth is not None
+        rows = self._out_of_fold.get(validator, partial(OutOfFoldRows, validator, self.seed))
+        foresight = Foresight(query.space, rows, query.objective, budget.rate, budget.bandwidth)
+        try:
+            return Foreseen(anchor, query.key, LEVERS[query.lever].propose(anchor, foresight))
+        except LearnerError as error:
+            return Foreseen(anchor, query.key, [], cause_of(error))
 
     def _scored(self, candidate: Candidate, budget: Budget) -> Trial:
-        prepared = self._prepare(replace(budget, rate=None, doubt=None))
-        if not prepared.measures.lock.locked():
-            prepared.measures()  # One thread finds neighbours while another prepares the folds.
-        scores, decisions = self._predicted(candidate, budget, prepared)
-        measures, places = prepared.measures(), prepared.places
+        folds, rule = self._folds_for(budget), DecisionRule(rate=budget.rate or self.approval_rate)
+        tested, places, order = folds.tested, folds.places, np.concatenate(folds.places)
+        scores, decisions = np.empty((2, tested.n_rows))
+        if self.detailed or rule.rate is not None:
+            scores[order], decisions[order], _ = folds.validator.scores(candidate)
+        else:
+            decisions[order] = folds.validator.decisions(candidate)
+        for rows in places if rule.rate is not None else ():
+            weights = None if tested.weights is None else tested.weights[rows]
+            decisions[rows] = rule.decide(scores[rows], weights)
+        measures = folds.measures.get(folds.neighbours, partial(self._measures_of, folds))
         trial = Trial(candidate, budget, measures.scores(decisions, places))
         if not self.detailed:
             return trial
-        if not (budget.rate and budget.doubt):
-            details = measures.details(scores, decisions, places, to_reference=self.to_reference)
-            return trial._replace(details=details)
-        own = _smoothed(scores, budget.rate, budget.doubt, prepared)
-        details = measures.details(scores, own, places, to_reference=self.to_reference)
-        details = details._replace(gmean=measures.gmean(own, places))
-        if budget.kept:
-            baseline = Candidate(self.problem.baseline_columns)
-            usual_scores, _ = self._predicted(baseline, budget, prepared)
-            usual = _smoothed(usual_scores, budget.rate, budget.doubt, prepared)
-            moved = np.average((own - usual) ** 2, weights=prepared.tested.weights)
-            details = details._replace(moved=float(moved))
-        return trial._replace(details=details)
+        if budget.rate and budget.bandwidth:
+            for rows in places:
+                weights = tested.row_weights[rows]
+                decisions[rows] = smoothed(scores[rows], budget.rate, budget.bandwidth, weights)
+        details = measures.details(decisions, places, trial.scores.consistency, self.to_reference)
+        if self.with_auc:
+            overall = {**details.overall, AUC.key: measures.mean_auc(scores, places)}
+            details = details._replace(overall=overall)
+        sketch = _count_sketch(decisions, tested.row_weights) if budget.kept else []
+        return trial._replace(details=details._replace(sketch=sketch))
 
-    def _predicted(
-        self, candidate: Candidate, budget: Budget, prepared: _Prepared
-    ) -> tuple[Floats, Floats]:
-        """The tested rows' scores, if they are needed, and their decisions."""
-        rule, tested = DecisionRule(rate=budget.rate or self.approval_rate), prepared.tested
-        scores, decisions = np.empty((2, tested.n_rows))
-        if budget.kept:
-            crossed, order = (
-                self.kept_fits(budget).scores(candidate),
-                np.concatenate(prepared.places),
-            )
-            scores[order], decisions[order] = crossed.unseen, crossed.decisions
-        for number, rows in enumerate(prepared.places):
-            weights = None if tested.weights is None else tested.weights[rows]
-            if not self.detailed:
-                decisions[rows] = prepared.folds()[number].decide(candidate, rule, weights)
-                continue
-            if not budget.kept:
-                fold = prepared.folds()[number]
-                with blaming_the_learner(candidate):
-                    found = fold.predict(candidate)
-                scores[rows], decisions[rows] = found.scores, found.decisions
-            decisions[rows] = rule.decide(scores[rows], weights, decisions[rows] > 0)
-        return scores, decisions
+    def _tested(self) -> Ints:
+        return np.concatenate([split.test for split in self.splits(0)])
 
-    def _tested(self, repeat: int) -> Ints:
-        return np.concatenate([split.test for split in self.splits(repeat)])
+    def _folds_for(self, budget: Budget) -> _Folds:
+        budget = replace(budget, rate=None, bandwidth=None)
+        memo = self._repeats if budget.repeat else self._first_folds
+        return memo.get(budget, partial(self._dealt, budget))
 
-    def _prepare(self, budget: Budget) -> _Prepared:
-        with self._preparing:
-            if budget not in self._prepared:
-                # Strategies come back to the first folds, but not to those of other repeats.
-                kept = {other: found for other, found in self._prepared.items() if not other.repeat}
-                self._prepared = kept | {budget: self._deal(budget)}
-            return self._prepared[budget]
-
-    def _deal(self, budget: Budget) -> _Prepared:
-        """What it gives holds no reference to the scorer, so both are freed at once."""
-        problem, learner, seed = self.problem, self.learner, self.seed
-        splits = self.splits(budget.repeat)[: budget.folds]
-        seeds = [child_seed(seed, Stream.LEARNER, budget.repeat, n) for n in range(len(splits))]
+    def _dealt(self, budget: Budget) -> _Folds:
+        problem, splits = self.problem, self.splits(budget.repeat)[: budget.folds]
+        places = [split.test for split in splits]
+        rows = np.concatenate(places)
+        is_sampled = budget.kept or budget.is_screening
+        tested, neighbours = problem, SMALLEST_SAMPLE if is_sampled else None
         if budget.rows:
-            rng = generator(seed, Stream.SCREENING, budget.repeat)
+            rng = generator(self.seed, Stream.SCREENING, budget.repeat)
             to_train, to_test = splits[0]
             if len(to_test) >= budget.rows:  # The larger part has more rows of the small groups.
                 to_train, to_test = to_test, to_train
-            train = sample_by_outcome(problem, to_train, budget.rows, rng)
-            tested = sample_by_cell(problem, to_test, int(_TESTED_PER_TRAINED * budget.rows), rng)
-            fold = _Once(lambda: [learner.prepare(train, tested.features, seeds[0], budget)])
-            measures = _measures_of(
-                tested, None, self.scale_neighbours, seed, _SCREENED_NEIGHBOURHOODS
-            )
-            return _Prepared(tested, [np.arange(tested.n_rows)], fold, measures)
+            to_train = sample_by_outcome(problem, to_train, budget.rows, rng)
+            size = int(_TESTED_PER_TRAINED * budget.rows)
+            to_test, weights = sample_by_cell(problem, to_test, size, rng)
+            splits, places = (Split(to_train, to_test),), [np.arange(len(to_test))]
+            tested = replace(problem.take(to_test), weights=weights)
+            neighbours = _SCREENED_NEIGHBOURHOODS
+        elif not np.array_equal(np.sort(rows), np.arange(problem.n_rows)):
+            # A user's own folds may test a row twice, or never.
+            places = np.split(np.arange(len(rows)), np.cumsum([*map(len, places)])[:-1])
+            tested = problem.take(rows)
+        learner = self.learner
+        if budget.stand_in:
+            from fairsift._models.forest_learner import STAND_IN
 
-        def prepare(split: Split, seed: int) -> Fold:
-            return learner.prepare(
-                problem.with_outcome(split.train), problem.features.take(split.test), seed, budget
-            )
+            learner = STAND_IN
+        seeds = [
+            self.seed if budget.kept else child_seed(self.seed, Stream.LEARNER, budget.repeat, n)
+            for n in range(len(splits))
+        ]
+        validator = CrossValidator(problem, learner, splits, seeds, budget, self.shared)
+        measures = self._measures if tested is problem else Memo()
+        return _Folds(validator, tested, places, neighbours, measures)
 
-        folds, places = _Once(lambda: [*map(prepare, splits, seeds)]), [s.test for s in splits]
-        rows = np.concatenate(places)
-        if np.array_equal(np.sort(rows), np.arange(problem.n_rows)):
-            is_sampled = budget.kept or budget.is_screening
-            return _Prepared(problem, places, folds, self._some if is_sampled else self._whole)
-        # A user's own folds may test a row twice, or never.
-        places = np.split(np.arange(len(rows)), np.cumsum([*map(len, places)])[:-1])
-        return _Prepared(
-            problem.take(rows),
-            places,
-            folds,
-            _measures_of(problem, rows, self.scale_neighbours, seed),
+    def _measures_of(self, folds: _Folds) -> Measures:
+        """Find the tested rows' neighbours. A row that is tested twice is not its own neighbour."""
+        find = partial(
+            find_neighbours, scale=self.scale_neighbours, seed=self.seed, most=folds.neighbours
         )
-
-
-def _smoothed(scores: Floats, rate: float, doubt: float, prepared: _Prepared) -> Floats:
-    decisions, weights = np.empty(len(scores)), prepared.tested.row_weights
-    for rows in prepared.places:
-        decisions[rows] = smoothed(scores[rows], rate, doubt, weights[rows])
-    return decisions
-
-
-def _measures_of(
-    problem: Problem, rows: Ints | None, scale: bool, seed: int, most: int | None = None
-) -> _Once[Measures]:
-    """Of these rows, among which a row that occurs twice is still not its own neighbour."""
-
-    def make() -> Measures:
-        if rows is None:
-            return Measures(
-                problem,
-                neighbours=find_neighbours(problem.features, scale=scale, seed=seed, most=most),
-            )
+        rows = folds.validator.tested
         firsts = np.sort(np.unique(rows, return_index=True)[1])
-        among = find_neighbours(problem.features.take(rows[firsts]), scale=scale, seed=seed)
-        return Measures(problem.take(rows), neighbours=repeated(among, rows[firsts], rows))
+        if len(firsts) == len(rows):
+            return Measures(folds.tested, neighbours=find(folds.tested.features))
+        among = find(self.problem.features.take(rows[firsts]))
+        return Measures(folds.tested, neighbours=repeated(among, rows[firsts], rows))
 
-    return _Once(make)
+
+def _count_sketch(decisions: Floats, weights: Floats) -> list[float]:
+    """Add each row's decision, with a random sign, to a random one of a few buckets."""
+    buckets, signs = np.divmod(
+        np.random.default_rng(0).integers(2 * _SKETCH_SIZE, size=len(weights)), 2
+    )
+    terms = (2 * signs - 1) * decisions * np.sqrt(weights / weights.sum())
+    return np.bincount(buckets, terms, _SKETCH_SIZE).round(6).tolist()

@@ -10,8 +10,8 @@ from fairsift._arrays import Floats, Ints
 from fairsift._data.problem import Attribute
 from fairsift._io.table.limits import MAX_GROUPS
 
-# Enough for four attributes: the crossing of them all, and their six pairs.
-MOST_INTERSECTIONS = 7
+# Enough for six attributes: the crossing of them all, and their fifteen pairs.
+MOST_INTERSECTIONS = 16
 # The limit on rows times groups in an intersection of estimated groups, which is 240 MB of floats.
 MOST_PROBABILITIES = 30_000_000
 

@@ -8,14 +8,14 @@ from time import monotonic, process_time
 
 from fairsift._config.settings import Settings
 from fairsift._models.candidate import stored_weights
+from fairsift._models.shared_scores import SharedScores
 from fairsift._search.result import Progress
-from fairsift._search.run import Controls, Search, suited_learner
+from fairsift._search.run import Controls, Search
 from fairsift._search.score_log import ScoreLog
 from fairsift._study.judging import judge_fold
 from fairsift._study.methods import Method
 from fairsift._study.pairs import OuterFold, Pair
 from fairsift._study.records import FoldRecord, Selection, judge_key
-from fairsift._study.sharing import SharedPredictions, SharingLearner
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def run_fold(
     task: FoldTask, on_progress: Callable[[Progress], None] | None = None
 ) -> Iterator[FoldRecord]:
     """A record for each unit in turn, as soon as it is known."""
-    shared = SharedPredictions()
+    shared = SharedScores()
     for unit in task.units:
         pair, method, fold = unit.pair, unit.method, unit.pair.fold(task.fold)
         folder = log_folder(task.logs, unit.key, task.fold) if task.logs else None
@@ -73,13 +73,13 @@ def select(
     fold: OuterFold,
     settings: Settings,
     controls: Controls | None = None,
-    shared: SharedPredictions | None = None,
+    shared: SharedScores | None = None,
 ) -> Selection:
     """Search the fold's training rows, with the fold's seed."""
-    shared = shared or SharedPredictions(most_bytes=0)
-    learner = SharingLearner(suited_learner(fold.train, settings, fold.seed), shared)
+    shared = shared or SharedScores(most_bytes=0)
+    search = Search(fold.train, settings, fold.seed, shared=shared)
     fitted, began, cpu_began = shared.fitted, monotonic(), process_time()
-    result = Search(fold.train, settings, fold.seed, learner).run(controls or Controls())
+    result = search.run(controls or Controls())
     if result.stopped == "interrupt":
         raise KeyboardInterrupt
     return Selection(

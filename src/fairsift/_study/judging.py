@@ -34,7 +34,7 @@ def held_out_model(fold: OuterFold, selection: Selection, judge: Judge) -> Score
 
     def work() -> ScoredModel:
         seed = child_seed(fold.seed, Stream.FINAL_LEARNER)
-        learner = judge.learner.suited_to(fold.train, seed, weighted=bool(selection.weights))
+        learner = judge.learner.suited_to(fold.train, seed, ["weights"] * bool(selection.weights))
         prepared = learner.prepare(fold.train, fold.test.features, seed)
         rule = DecisionRule(rate=judge.approval_rate)
         with blaming_the_learner(candidate):

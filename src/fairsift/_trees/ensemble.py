@@ -91,18 +91,18 @@ class Ensemble:
         return cls(nodes, roots, np.concatenate((table or LevelTable()).parts))
 
     @cached_property
-    def tiers(self) -> list[tuple[Ints, Ints, Ints]]:
+    def splits_by_depth(self) -> list[tuple[Ints, Ints, Ints]]:
         """For each depth from the top: the splits, their left children and their right children."""
-        tiers, here = [], self.roots
+        splits_by_depth, here = [], self.roots
         left, right = self.nodes["left"], self.nodes["right"]
         while len(splits := here[left[here] != NONE]):
-            tiers.append((splits, left[splits], right[splits]))
+            splits_by_depth.append((splits, left[splits], right[splits]))
             here = np.concatenate([left[splits], right[splits]])
-        return tiers
+        return splits_by_depth
 
     def edges(self) -> Iterator[tuple[Ints, Ints]]:
         """Yield arrays of parents and of their children, from the top down."""
-        for splits, left, right in self.tiers:
+        for splits, left, right in self.splits_by_depth:
             yield splits, left
             yield splits, right
 
@@ -116,7 +116,7 @@ class Ensemble:
     def totals(self, of_leaves: Array) -> Array:
         """Sum a per-node array over the leaves below each node."""
         totals = of_leaves.copy()
-        for splits, left, right in reversed(self.tiers):
+        for splits, left, right in reversed(self.splits_by_depth):
             totals[splits] = totals[left] + totals[right]
         return totals
 
@@ -156,18 +156,18 @@ class Ensemble:
         """
         nodes, weights = self.nodes, self.weights
         stand_in = np.arange(len(nodes))
-        for splits, left, right in reversed(self.tiers):
+        for splits, left, right in reversed(self.splits_by_depth):
             gone = is_dropped[nodes["input"][splits]]
             heavier = np.where(weights[left] >= weights[right], left, right)
             stand_in[splits[gone]] = stand_in[heavier[gone]]
 
-        tiers = [(stand_in[self.roots], weights[self.roots], np.arange(len(self.roots)))]
-        while (is_split := nodes["left"][tiers[-1][0]] != NONE).any():
-            splits, totals, trees = (each[is_split] for each in tiers[-1])
+        splits_by_depth = [(stand_in[self.roots], weights[self.roots], np.arange(len(self.roots)))]
+        while (is_split := nodes["left"][splits_by_depth[-1][0]] != NONE).any():
+            splits, totals, trees = (each[is_split] for each in splits_by_depth[-1])
             children = np.column_stack([nodes["left"][splits], nodes["right"][splits]])
             shared = weights[children] * (totals / weights[splits])[:, None]
-            tiers.append((stand_in[children].ravel(), shared.ravel(), trees.repeat(2)))
-        kept, totals, trees = map(np.concatenate, zip(*tiers, strict=True))
+            splits_by_depth.append((stand_in[children].ravel(), shared.ravel(), trees.repeat(2)))
+        kept, totals, trees = map(np.concatenate, zip(*splits_by_depth, strict=True))
 
         order = np.argsort(trees, kind="stable")
         made, places = nodes[kept[order]], np.empty(len(nodes), np.int64)

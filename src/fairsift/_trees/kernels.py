@@ -52,7 +52,7 @@ def add_leaves(
 
 
 @entry
-def add_steps(
+def add_path_contributions(
     nodes: Array,
     roots: Array,
     levels_left: Array,
@@ -75,7 +75,7 @@ def add_steps(
 
 
 @entry
-def add_clipped_steps(
+def add_clipped_path_contributions(
     nodes: Array,
     roots: Array,
     levels_left: Array,
@@ -85,7 +85,7 @@ def add_clipped_steps(
     totals: Array,
     contributions: Array,
 ) -> None:
-    """Add path contributions as `add_steps` does, for a forest whose leaves are probabilities.
+    """Add path contributions as `add_path_contributions` does, for a forest whose leaves are probabilities.
 
     Within each tree, a column's contribution is clipped so that the leaf without it is still a
     valid probability: between 0 and 1 / n_trees on this scale. The row's leaf values are added to
@@ -108,7 +108,7 @@ def add_clipped_steps(
 
 
 @entry
-def add_departures(
+def add_marginal_contributions(
     nodes: Array,
     roots: Array,
     levels_left: Array,

@@ -45,7 +45,7 @@ def background_shares(ensemble: Ensemble, turns: Bools, source_columns: Ints) ->
     """
     earlier = ensemble.same_kind_ancestors(source_columns)
     passes, shares = np.ones_like(turns), np.ones(len(turns))
-    for splits, left, right in ensemble.tiers:
+    for splits, left, right in ensemble.splits_by_depth:
         came = passes[earlier[left]] | (earlier[left] == NONE)[:, None]
         passes[left], passes[right] = came & turns[splits], came & ~turns[splits]
         shares[left] = passes[left].sum(axis=1) / np.maximum(came.sum(axis=1), 1)
@@ -168,11 +168,11 @@ def ordered_leaves(tree: Ensemble, values: Floats, signs: Ints) -> Floats:
     exceed a leaf on the other side.
     """
     means, least, most = tree.with_values(values).means, values.copy(), values.copy()
-    for splits, left, right in reversed(tree.tiers):
+    for splits, left, right in reversed(tree.splits_by_depth):
         least[splits] = np.minimum(least[left], least[right])
         most[splits] = np.maximum(most[left], most[right])
     floor, ceiling = np.zeros(len(values)), np.ones(len(values))
-    for splits, left, right in tree.tiers:
+    for splits, left, right in tree.splits_by_depth:
         for children in left, right:
             floor[children], ceiling[children] = floor[splits], ceiling[splits]
         sign = signs[tree.nodes["input"][splits]]

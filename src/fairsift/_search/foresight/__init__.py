@@ -1,1 +1,1 @@
-"""What a change would do to a fitted model's scores, worked out without fitting it."""
+"""The proposer that works out what a change would do to a fitted model, without fitting it."""

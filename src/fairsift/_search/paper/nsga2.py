@@ -16,9 +16,11 @@ from pymoo.problems.static import StaticProblem
 
 from fairsift._config.settings import Settings
 from fairsift._measures import Scores
+from fairsift._models.space import Space, Subset
 from fairsift._search.paper.operators import breed, draw_entrants, ramped_start, subsets_of
 from fairsift._search.paper.ranking import Ranking, pareto_front, score_matrix
-from fairsift._search.strategy import Evaluate, Space, Step, Subset
+from fairsift._search.paper.scoring import scores_of
+from fairsift._search.strategy import Evaluate, Iteration
 
 # Rounds of breeding to replace children that repeat an individual.
 BREEDING_ROUNDS = 10
@@ -29,17 +31,19 @@ Config.warnings["not_compiled"] = False
 
 @dataclass(frozen=True)
 class Nsga2:
-    """A step is a generation: the front of all subsets scored so far, and the best on it."""
+    """An iteration is a generation: the front of all subsets scored so far, and the best on it."""
 
     settings: Settings
 
-    def most_steps(self, space: Space) -> int:
+    def most_iterations(self, space: Space) -> int:
         return self.settings.search.generations
 
     def most_evaluations(self, space: Space) -> int:
         return space.count(self.settings.search.population_size * self.settings.search.generations)
 
-    def search(self, space: Space, evaluate: Evaluate, rng: np.random.Generator) -> Iterator[Step]:
+    def search(
+        self, space: Space, evaluate: Evaluate, rng: np.random.Generator
+    ) -> Iterator[Iteration]:
         ranking = Ranking.lexicographic(self.settings)
         objectives = ("gmean", *self.settings.goal.measures)
         columns = [Scores._fields.index(name) for name in objectives]
@@ -56,7 +60,7 @@ class Nsga2:
             if children is None:  # Breeding finds nothing new.
                 return
             subsets = subsets_of(children.get("X"))
-            scores = space.scores(evaluate, subsets)
+            scores = scores_of(space, evaluate, subsets)
             losses = -score_matrix(scores)[:, columns]
             algorithm.evaluator.eval(StaticProblem(problem, F=losses), children)
             algorithm.tell(infills=children)
@@ -67,7 +71,7 @@ class Nsga2:
             front = dict(members)
             best = ranking.best(score_matrix(front.values()), list(front))
             named = tuple((space.candidate(subset), found) for subset, found in members)
-            yield Step(*named[best], pareto_front=named)
+            yield Iteration(*named[best], pareto_front=named)
 
 
 class _Mating(InfillCriterion):

@@ -10,8 +10,8 @@ from numpy.random import Generator
 
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._config.settings import Settings
+from fairsift._models.space import Space, Subset, repair
 from fairsift._search.paper.ranking import Ranking
-from fairsift._search.strategy import Space, Subset
 
 
 def subsets_of(population: Iterable[Bools]) -> list[Subset]:
@@ -68,28 +68,3 @@ def breed(parents: Bools, space: Space, settings: Settings, rng: Generator) -> B
     inherited = parents ^ np.repeat(swapped, 2, axis=0)
     flipped = rng.random(parents.shape) < settings.genetic.mutation_probability
     return repair(inherited ^ flipped, space, rng, inherited)
-
-
-def repair(
-    population: Bools, space: Space, rng: Generator, inherited: Bools | bool = False
-) -> Bools:
-    """Make every individual valid: with the required genes, within the size limit, and not empty.
-
-    An individual that is too large loses genes at random, but its `inherited` ones last. On a wide
-    table mutation adds so many genes that a child would otherwise keep nothing of its parents. An
-    empty individual gets one random gene.
-    """
-    repaired = population.copy()
-    repaired[:, list(space.required)] = True
-    if (repaired @ space.sizes > space.limit).any():
-        priorities = np.where(repaired, rng.random(repaired.shape) + inherited, -1.0)
-        priorities[:, list(space.required)] = np.inf
-        order = np.argsort(-priorities, axis=1)
-        fits = np.take_along_axis(repaired, order, axis=1) & (
-            np.cumsum(space.sizes[order], axis=1) <= space.limit
-        )
-        np.put_along_axis(repaired, order, fits, axis=1)
-    empty = np.flatnonzero(~repaired.any(axis=1))
-    small = np.flatnonzero(space.sizes <= space.limit)
-    repaired[empty, small[rng.integers(len(small), size=len(empty))]] = True
-    return repaired

@@ -10,17 +10,19 @@ import numpy as np
 
 from fairsift._config.settings import Settings
 from fairsift._measures import Scores
+from fairsift._models.space import Space, Subset
 from fairsift._search.paper.ranking import Ranking, score_matrix
-from fairsift._search.strategy import Evaluate, Space, Step, Subset
+from fairsift._search.paper.scoring import scores_of
+from fairsift._search.strategy import Evaluate, Iteration
 
 
 @dataclass(frozen=True)
 class RandomSearch:
-    """A step is a batch of `population_size` new subsets. The answer is the best of all so far."""
+    """An iteration is a batch of `population_size` new subsets. The answer is the best of all so far."""
 
     settings: Settings
 
-    def most_steps(self, space: Space) -> int:
+    def most_iterations(self, space: Space) -> int:
         return math.ceil(self.most_evaluations(space) / self.settings.search.population_size)
 
     def most_evaluations(self, space: Space) -> int:
@@ -30,7 +32,9 @@ class RandomSearch:
             or settings.search.population_size * settings.search.generations
         )
 
-    def search(self, space: Space, evaluate: Evaluate, rng: np.random.Generator) -> Iterator[Step]:
+    def search(
+        self, space: Space, evaluate: Evaluate, rng: np.random.Generator
+    ) -> Iterator[Iteration]:
         ranking = Ranking.lexicographic(self.settings)
         draws = islice(
             filter(space.allows, _different_subsets(space, rng)), self.most_evaluations(space)
@@ -40,10 +44,10 @@ class RandomSearch:
         values = score_matrix([])
         while batch := list(islice(draws, self.settings.search.population_size)):
             subsets += batch
-            scores += space.scores(evaluate, batch)
+            scores += scores_of(space, evaluate, batch)
             values = np.vstack([values, score_matrix(scores[len(values) :])])
             best = ranking.best(values, subsets)
-            yield Step(space.candidate(subsets[best]), scores[best])
+            yield Iteration(space.candidate(subsets[best]), scores[best])
 
 
 def _different_subsets(space: Space, rng: np.random.Generator) -> Iterator[Subset]:

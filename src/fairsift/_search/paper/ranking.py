@@ -11,7 +11,7 @@ import numpy as np
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._config.settings import Settings
 from fairsift._measures import Scores
-from fairsift._search.strategy import Subset
+from fairsift._models.space import Subset
 
 # Wins are always out of the 24 orders of four measures, so that the margins keep their meaning.
 ORDERS = 24

@@ -4,13 +4,17 @@ import numpy as np
 
 from fairsift._arrays import Floats, Ints
 
+# The ratios of noise variance to signal variance among which the likelihood chooses.
 _NOISE_RATIOS = np.geomspace(1e-3, 30, 24)
-_SHARED_BY_A_REPEAT = 0.3  # Of the variance: some folds are easier than others for every candidate.
-_PRIOR_SHARE = 0.3  # Of the features' weight, which stays as it was whatever their effects seem.
+# Some folds are easier than others for every candidate. This is the variance of that shared
+# effect, as a share of the signal's.
+_SHARED_BY_A_REPEAT = 0.3
+# This share of the features' weight follows the prior, so that no feature is ruled out early.
+_PRIOR_SHARE = 0.3
 
 
 def _feature_weights(features: Floats, scores: Floats, prior: Floats) -> Floats:
-    """Weights that add up to 1, and are larger for features that move the score more."""
+    """Return each feature's relevance: its share of the squared coefficients of a ridge fit."""
     centred = features - features.mean(axis=0)
     ridge = centred.T @ centred + 4 * np.eye(len(prior))
     effects = np.linalg.solve(ridge, centred.T @ (scores - scores.mean())) ** 2
@@ -19,7 +23,7 @@ def _feature_weights(features: Floats, scores: Floats, prior: Floats) -> Floats:
 
 
 class GaussianProcess:
-    """Fitted to one score of some candidates, each found on the folds of some repeat.
+    """A regression of one score on candidates' features, with an effect for each set of folds.
 
     `noise` is how far one score of a candidate typically lies from that candidate's mean.
     """
@@ -45,7 +49,7 @@ class GaussianProcess:
         return self._mean + self._covariance(features) @ self._coefficients
 
     def std(self, features: Floats, origin: Floats) -> Floats:
-        """Of the difference from the mean at `origin`, in which what all share cancels."""
+        """Return the posterior standard deviation of the difference from the score at `origin`."""
         points, zero = features * self._scales, origin * self._scales
         distances = np.square(points - zero).sum(axis=1)
         prior = distances / 2 + 1 - np.exp(-distances)
@@ -53,7 +57,7 @@ class GaussianProcess:
         return np.sqrt(self._scale * np.maximum(prior - (apart**2 / self._spectrum).sum(axis=1), 0))
 
     def _covariance(self, features: Floats) -> Floats:
-        """Half from each feature's own effect, and half from features acting together."""
+        """Return the mean of a linear kernel and a squared exponential one."""
         points = features * self._scales
         products = points @ self._points.T
         lengths = np.square(points).sum(axis=1)[:, None] + np.square(self._points).sum(axis=1)

@@ -1,0 +1,131 @@
+"""The one rule by which the default strategy picks its answer and its frontier.
+
+A candidate's cost is its change in disparity, plus the price of the accuracy that it loses. It
+qualifies if it stays within the accuracy tolerance, and its cost is more than one standard error
+below the baseline's. Of the qualifiers within half a standard error of the lowest cost, the answer
+is the simplest, as in Breiman's one-standard-error rule, and it keeps no part of a strong proxy
+where the rows cannot tell its disparity from that of a qualifier without the proxy.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fairsift._arrays import Floats
+from fairsift._models.candidate import Candidate
+from fairsift._models.levers import LEVERS
+from fairsift._models.space import Space
+from fairsift._search.objective import Objective, pareto_front, spread_out
+from fairsift._search.strategy import FEWEST_ALTERNATIVES, MOST_ALTERNATIVES
+
+# Costs within this many standard errors of the lowest count as tied. With a whole standard error,
+# the answers on the problems of `benchmarks.fits` left wider gaps.
+_TIE = 0.5
+# The rows can tell two disparities apart if they differ by this many standard errors.
+_PROXY_TIE = 2.0
+# The frontier reaches to losses of this many tolerances.
+FARTHEST = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Selector:
+    """Chooses among candidates, of which the first is the one to beat.
+
+    `vectors` has their objective vectors. `errors` has the standard error of the difference in
+    cost between each pair of them, and `gap_errors` that of each attribute's disparity.
+    """
+
+    space: Space
+    objective: Objective
+    candidates: Sequence[Candidate]
+    vectors: Floats
+    errors: Floats
+    gap_errors: Floats
+
+    def answer(self) -> int:
+        qualifiers = self.qualifiers()
+        if not qualifiers:
+            return 0
+        best, costs = qualifiers[0], self.costs
+        tied = [n for n in qualifiers if costs[n] - costs[best] <= _TIE * self.errors[n, best]]
+        simplest = min(tied, key=self._complexity)
+        cut = [name for name, share in self._shares_of_proxies(simplest).items() if 0 < share < 1]
+        if not cut:
+            return simplest
+        disparity = self.disparity(self.changes)
+        is_as_good = disparity - disparity[simplest] <= _PROXY_TIE * self.errors[simplest]
+        rivals = [
+            n
+            for n in qualifiers
+            if is_as_good[n]
+            and self._uses_groups(n) <= self._uses_groups(simplest)
+            and not any(map(self._shares_of_proxies(n).get, cut))
+        ]
+        return min(rivals or [simplest], key=self._complexity)
+
+    def qualifiers(self) -> list[int]:
+        """Return the positions of the candidates that clearly beat the first, the cheapest first."""
+        is_within = self.losses <= self.objective.tolerance
+        places = np.flatnonzero(is_within & (self.costs < -self.errors[0]))
+        return sorted(places.tolist(), key=self.costs.__getitem__)
+
+    def frontier(self, answer: int) -> list[int]:
+        """Return others that narrow the gaps, from the least to the most accuracy given up.
+
+        They are spread along the Pareto front. Where that is short, the next best make them up.
+        """
+        disparity, loss = self.disparity(self.changes), self.losses
+        gains = [place for place in np.flatnonzero(disparity < 0).tolist() if place != answer]
+        front = [place for place in pareto_front(disparity, loss) if place in gains]
+        found = spread_out([answer, *front[-1:]], front, disparity, MOST_ALTERNATIVES + 1)[1:]
+        costs = self.objective.cost(disparity, loss, FARTHEST)
+        next_best = [place for place in sorted(gains, key=costs.__getitem__) if place not in found]
+        found += next_best[: max(0, FEWEST_ALTERNATIVES - len(found))]
+        return sorted(found, key=loss.__getitem__)
+
+    def disparity(self, changes: Floats) -> Floats:
+        return self.objective.disparity(changes, self.vectors[0], self.gap_errors / 4)
+
+    @cached_property
+    def changes(self) -> Floats:
+        return self.vectors - self.vectors[0]
+
+    @property
+    def losses(self) -> Floats:
+        return -self.changes[:, 0]
+
+    @cached_property
+    def costs(self) -> Floats:
+        return self.objective.cost(self.disparity(self.changes), self.losses)
+
+    def _complexity(self, place: int) -> tuple[bool, int, int, float]:
+        """Return a key that sorts the simplest candidate first.
+
+        It uses no group in training, and then makes the fewest changes. Dropping a column is
+        simpler than cutting its influence.
+        """
+        candidate = self.candidates[place]
+        n_changes, n_factors = self._n_changes(candidate), len(candidate.influence)
+        return self._uses_groups(place), n_changes, n_factors, self.costs[place]
+
+    def _uses_groups(self, place: int) -> bool:
+        candidate, first = self.candidates[place], self.candidates[0]
+        return any(each.uses_groups and each.changes(candidate, first) for each in LEVERS.values())
+
+    def _shares_of_proxies(self, place: int) -> dict[str, float]:
+        """Return how much of each strong proxy a candidate keeps, from 0 to 1."""
+        candidate = self.candidates[place]
+        kept = dict.fromkeys(candidate.columns, 1.0) | dict(candidate.influence)
+        return {name: kept.get(name, 0.0) for name in self.space.proxies}
+
+    def _n_changes(self, candidate: Candidate) -> int:
+        """Count the changes. Columns that are kept or dropped together count as one."""
+        first = self.candidates[0]
+        changed = set().union(*(lever.changes(candidate, first) for lever in LEVERS.values()))
+        return len(changed - self._followers)
+
+    @cached_property
+    def _followers(self) -> set[str]:
+        return {name for gene in self.space.genes for name in gene[1:]}

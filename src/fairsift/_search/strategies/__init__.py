@@ -1,1 +1,0 @@
-"""Strategies, which see only candidates and their scores."""

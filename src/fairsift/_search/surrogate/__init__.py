@@ -1,0 +1,1 @@
+"""The proposer that learns from cheap scores, by Gaussian process regression."""
