@@ -18,7 +18,7 @@ _HOMES = {
     "ColumnSpec": "fairsift._scoring",
     "FairFeatureSelector": "fairsift._api.selector",
     "ForestClassifier": "fairsift._api.forest_classifier",
-    "NotGiven": "fairsift._api.searching",
+    "NotGiven": "fairsift._migrations.estimators",
     "SelectedModel": "fairsift._models.delivered",
     "Trees": "fairsift._forest.predictor",
 }
@@ -67,8 +67,6 @@ def _plain(value: Any) -> Any:
         return {key: _plain(each) for key, each in value.items()}
     if not _is_ours(type(value)):
         return value
-    if isinstance(value, int):
-        return {_TAG: type(value).__name__, "number": int(value)}
     return {_TAG: type(value).__name__, "state": _plain(dict(value.__getstate__()))}
 
 
@@ -83,9 +81,9 @@ def _built(value: Any, find: Callable[[str], Any]) -> Any:
     found = find(parts[_TAG])
     if "state" in parts:
         return _made(found, parts["state"])
+    # The remaining forms occur only in old pickles: a `NotGiven`, a partial and a function.
     if "number" in parts:
         return found(parts["number"])
-    # Format 1 held functions too.
     return partial(found, *parts["arguments"]) if "arguments" in parts else found
 
 

@@ -1,6 +1,5 @@
 """What the estimators that search have in common."""
 
-import inspect
 import warnings
 from collections.abc import Iterator, Mapping
 from copy import copy
@@ -26,35 +25,26 @@ from fairsift._io.table.columns import Table
 from fairsift._io.table.frames import table_from, with_tuples_as_names
 from fairsift._jobs.search import Searched, search_all_rows
 from fairsift._measures import Scores
+from fairsift._migrations.estimators import (
+    NotGiven,  # noqa: F401 (old pickles look for this class here)
+    upgraded_estimator,
+)
 from fairsift._models.introspection import unfitted_copy
 from fairsift._parallel.cluster import address_of
 from fairsift._pickles import Saved
 from fairsift._search.result import SearchResult
 
 
-class NotGiven(int):
-    """Reads as the paper's value, as `get_params` always did, and yet is told from a user's."""
-
-    # scikit-learn's checks take a default of a type that they do not know only if it is callable.
-    __call__ = int.__int__
-
-
 class SearchingEstimator(Saved, BaseEstimator):
     """A parameter that has the name of a setting, or an alias of one, is that setting."""
 
     client: Any
-    reference = None  # For an estimator that was pickled before it had this parameter.
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "client": address_of(self.client)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An earlier release had fewer parameters."""
-        parameters = inspect.signature(type(self)).parameters.values()
-        defaults = {
-            each.name: each.default for each in parameters if each.default is not each.empty
-        }
-        super().__setstate__(defaults | state)
+        super().__setstate__(upgraded_estimator(type(self), state))
 
     def __sklearn_clone__(self) -> Self:
         # `copy` goes through `__getstate__`, and leaves an address that can be cloned.
@@ -117,7 +107,7 @@ class SearchingEstimator(Saved, BaseEstimator):
             warnings.warn(message, FairsiftWarning, stacklevel=3)
         splits = self._splits(X, groups, built, table.n_rows)
         known = spellings(Settings)
-        given = {k: v for k, v in own.items() if k in known and not isinstance(v, NotGiven)}
+        given = {k: v for k, v in own.items() if k in known}
         execution = {"jobs": own["n_jobs"], "client": self.client, "time_limit": own["time_limit"]}
         searched = search_all_rows(
             built.problem,

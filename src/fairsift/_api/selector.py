@@ -10,7 +10,7 @@ from sklearn.utils import ClassifierTags, Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
 from fairsift._api.inputs import kept_columns
-from fairsift._api.searching import NotGiven, SearchingEstimator
+from fairsift._api.searching import SearchingEstimator
 from fairsift._arrays import Bools
 from fairsift._config.settings import (
     PAPER_STRATEGY,
@@ -20,10 +20,6 @@ from fairsift._config.settings import (
 )
 from fairsift._errors import InputError
 from fairsift._search.result import Progress
-
-_POPULATION_SIZE, _GENERATIONS = map(
-    NotGiven, (SearchSettings.population_size, SearchSettings.generations)
-)
 
 
 class FairFeatureSelector(SelectorMixin, SearchingEstimator):
@@ -46,9 +42,9 @@ class FairFeatureSelector(SelectorMixin, SearchingEstimator):
     strategy : str
         "lgaffs", "surrogate", "forward", "fair-forward", "nsga2", "accuracy-ga" or "random".
         "surrogate", the default of `fairsift.select`, is quicker and does better on new rows.
-    population_size, generations : int
-        The subsets in a step, and the steps. Unless they are given, "surrogate" takes its own
-        32 and 12.
+    population_size, generations : int, optional
+        The number of subsets in a step, and the number of steps. By default they are the paper's
+        100 and 50, except that "surrogate" has defaults of its own.
     cv : int, splitter or iterable of (train, test)
         The folds that each subset is scored on. A number gives shuffled, stratified folds.
     fixed_features, exclude : list of names or positions, optional
@@ -131,8 +127,8 @@ fair_win_epsilon, fair_rank_epsilon : number
         sensitive: str | Sequence[str] | None = None,
         pos_label: Any = None,
         strategy: str = PAPER_STRATEGY,
-        population_size: int = _POPULATION_SIZE,
-        generations: int = _GENERATIONS,
+        population_size: int | None = None,
+        generations: int | None = None,
         cv: Any = SearchSettings.folds,
         fixed_features: Sequence[str | int] | None = None,
         max_features: int | None = None,

@@ -91,8 +91,7 @@ class Declared:
             fix = suggestion(str(value), self.choices)
             raise SettingError(f"There is no {self.name} {value!r}. {fix}", self.name)
         try:
-            # Lax for a switch alone, since Python programs pass 0 and 1 for those.
-            return TypeAdapter(self.kind).validate_python(value, strict=self.kind is not bool)
+            return TypeAdapter(self.kind).validate_python(value, strict=True)
         except ValidationError as error:
             wanted = _IN_WORDS.get(self.kind)
             fault = f"must be {wanted}" if wanted else f"is wrong ({error.errors()[0]['msg']})"

@@ -1,7 +1,7 @@
 """Where a job runs: its threads or cluster, and its folder, in which nothing is ever lost."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import date
 from pathlib import Path
@@ -12,6 +12,7 @@ from fairsift._config.request import changed_settings
 from fairsift._config.running import Execution
 from fairsift._config.settings import STRATEGIES
 from fairsift._data.fingerprint import digest
+from fairsift._data.problem import Problem
 from fairsift._data.seeds import draw_seed
 from fairsift._documents.storage import (
     ENTRY_PAGE,
@@ -135,16 +136,8 @@ class Workspace(ExitStack):
         own_learner = None if search.settings.model.is_one_of(*LEARNER_NAMES) else parts[_LEARNER]
         request = digest([dict(sources) or parts, words, own_learner, parts["seed"]])
         if stored and stored.get("request") != request:
-            excused = set() if "request" in stored else self._revised_since_format_1(parts, sources)
-            named = {name for name, _ in words}
-            is_dealt_anew = (
-                problem.has_copies
-                or (problem.person_column is not None and "person" not in named)
-                or (problem.labelled is not None and "count_unlabelled" not in named)
-            )
-            if is_dealt_anew and "request" not in stored:
-                # That release split copies and people apart, and left out rows with no outcome.
-                excused |= {*_ROWS}
+            is_format_1 = "request" not in stored
+            excused = _changed_since_format_1(problem, parts, stored, words) if is_format_1 else ()
             uncompared = {"request", "version of the measures", _DAY, *excused}
             for name in {**parts, **stored}:
                 if name not in uncompared and parts.get(name) != stored.get(name):
@@ -198,23 +191,6 @@ class Workspace(ExitStack):
     def _taken(self, by: str) -> InputError:
         return InputError(f"{self.folder} holds {by}. Nothing was overwritten. Use another folder.")
 
-    def _revised_since_format_1(
-        self, parts: Mapping[str, str], sources: Mapping[str, str]
-    ) -> set[str]:
-        """Such a log has no request, so what a later release may have changed cannot count."""
-        assert self._log is not None
-        stored, revised = self._log.claim, set()
-        if stored.get(_LEARNER, "").split()[:1] == parts[_LEARNER].split()[:1]:
-            revised.add(_LEARNER)
-        tables = {"data", "held-out rows"} if len(sources) > 1 else {"data"}
-        if any(stored.get(name) != parts.get(name) for name in tables):
-            # The same file may be read better now. Only the page has the file's own checksum.
-            pages = [page.read_bytes() for page in self._log.folder.rglob(REPORT_NAME)]
-            named = (all(each.encode() in page for each in sources.values()) for page in pages)
-            if sources and (not pages or any(named)):
-                revised |= {*tables, *_ROWS, "required or most columns"}
-        return revised
-
     def _another_problem(self, changed: str) -> InputError:
         assert self._log is not None
         detail = {
@@ -226,3 +202,26 @@ class Workspace(ExitStack):
             f"{detail.get(changed, '')}). Nothing was overwritten. Repeat that run to carry it on, "
             "or use another folder."
         )
+
+
+def _changed_since_format_1(
+    problem: Problem,
+    parts: Mapping[str, str],
+    stored: Mapping[str, str],
+    words: Sequence[tuple[str, str | None]],
+) -> set[str]:
+    """Return the parts of a problem that may differ from a log of format 1 for the same command.
+
+    Such a log has no digest of the request, so a changed default looks like a changed problem.
+    """
+    changed, named = set(), {name for name, _ in words}
+    if stored.get(_LEARNER, "").split()[:1] == parts[_LEARNER].split()[:1]:
+        changed.add(_LEARNER)
+    # That release split duplicate rows and people across folds, and dropped unlabelled rows.
+    if (
+        problem.has_copies
+        or (problem.person_column is not None and "person" not in named)
+        or (problem.labelled is not None and "count_unlabelled" not in named)
+    ):
+        changed.update(_ROWS)
+    return changed
