@@ -26,11 +26,6 @@ _DAY_ZERO = r"^(?:1899-12-3[01]|1904-01-01) ([0-9:.]{8,})$"
 # A comma that cannot stand between thousands.
 _DECIMAL_COMMA = r"[0-9],(?:[0-9]{1,2}|[0-9]{4,})(?:[^0-9,]|$)"
 _FILLED_CELL = re.compile(rb'[<:]c [^<>]{0,80}?\br="([A-Z]{1,4})([0-9]{1,9})"[^<>/]{0,200}>')
-_ROW_END = re.compile(rb"</(?:\w+:)?row>")
-_NEW_ERROR = re.compile(
-    rb'( t="e"[^<>]{0,200}>\s*(?:<(?:\w+:)?f\b[^<>]*>(?:[^<]*</(?:\w+:)?f>)?\s*)?<(?:\w+:)?v>)'
-    rb"#(?!N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)[^<]*<"
-)
 _SHARED_CELL = re.compile(rb' t="s"[^<>]{0,200}>\s*<(?:\w+:)?v>([0-9]{1,9})')
 _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si>")
 
@@ -41,16 +36,15 @@ logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 def read_excel(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> FileCells:
     try:
         if zipfile.is_zipfile(io.BytesIO(data)):
-            archive = zipfile.ZipFile(io.BytesIO(data))
-            if _measure(archive):
-                data = _with_plain_errors(archive)
+            _check_unpacked_size(zipfile.ZipFile(io.BytesIO(data)))
         return _read(fastexcel.read_excel(data), options, known)
     except InputError:
         raise
     except (fastexcel.FastExcelError, *DAMAGED_ARCHIVE) as error:
         raise InputError(
-            f"The workbook cannot be read ({str(error).partition(chr(10))[0]}). It may be damaged "
-            "or protected by a password: save it again, without one."
+            f"The workbook cannot be read ({str(error).partition(chr(10))[0]}). It may be damaged, "
+            "be protected by a password, or be another kind of document. Save the table again as "
+            "CSV, or as a workbook without a password."
         ) from None
 
 
@@ -146,33 +140,18 @@ def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str,
     return chosen, [Notice("several_sheets", None, message)] if others else []
 
 
-def _with_plain_errors(archive: zipfile.ZipFile) -> bytes:
-    """The workbook with #N/A for every error, since fastexcel stops at newer ones like #SPILL!."""
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as copy:
-        for part in archive.namelist():
-            with copy.open(part, "w") as stream:
-                for block in _blocks(archive, part):
-                    stream.write(_NEW_ERROR.sub(rb"\1#N/A<", block) if "sheets/" in part else block)
-    return buffer.getvalue()
+def _check_unpacked_size(archive: zipfile.ZipFile) -> None:
+    """Refuse a workbook that would pass the limits once it is loaded.
 
-
-def _measure(archive: zipfile.ZipFile) -> bool:
-    """Refuse a workbook past the limits, and say whether it holds an error of the newer kinds.
-
-    A sheet is loaded as a full rectangle, and a shared text is copied to each of its cells.
+    fastexcel allocates a sheet's whole rectangle and copies a shared string into each cell that
+    uses it, before it reports any size. One stray cell far from the table would therefore exhaust
+    the memory and end the process, so both are measured in the XML first.
     """
     check_size(sum(part.file_size for part in archive.infolist()))
     lengths = _shared_lengths(archive)
-    has_new_error = False
     for part in (name for name in archive.namelist() if "sheets/" in name):
-        n_rows = n_columns = n_bytes = n_listed = n_cells = 0
+        n_rows = n_columns = n_bytes = 0
         for block in _blocks(archive, part):
-            has_new_error |= b"v>#" in block and _NEW_ERROR.search(block) is not None
-            # Rows and cells need not say where they stand.
-            n_listed += len(_ROW_END.findall(block))
-            n_cells += block.count(b"</c>")
-            check_shape(n_listed, n_cells // n_listed if n_listed else 0)
             if found := _FILLED_CELL.findall(block):
                 letters, rows = zip(*found, strict=True)
                 n_rows = max(n_rows, *map(int, set(rows)))
@@ -181,7 +160,6 @@ def _measure(archive: zipfile.ZipFile) -> bool:
                 used = np.array([int(index) for index in _SHARED_CELL.findall(block)], dtype=int)
                 n_bytes += int(lengths.take(used, mode="clip").sum())
                 check_size(n_bytes)
-    return has_new_error
 
 
 def _shared_lengths(archive: zipfile.ZipFile) -> Ints:

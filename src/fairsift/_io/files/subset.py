@@ -3,10 +3,9 @@
 import datetime as dt
 import gzip
 import io
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -19,7 +18,6 @@ from fairsift._io.files.read import read_cells
 from fairsift._io.files.write import escaped, refuse_overwriting_input, write_atomically
 from fairsift._io.table.infer import as_text, nameless
 from fairsift._io.table.names import match_name
-from fairsift._scoring import label_text
 
 Columns: TypeAlias = dict[str, pl.Series]
 
@@ -28,8 +26,12 @@ SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 _EXCEL_ROWS, _EXCEL_CHARACTERS, _EXCEL_DIGITS = 1_048_575, 32_767, 15
 # Excel's calendar is wrong before this.
 _EXCEL_FIRST_DAY = dt.date(1900, 3, 1)
-# From here on, Excel shows a number with an exponent unless it is told not to.
-_EXCEL_LONG = 10**11
+_EXCEL_FORMATS: dict[type, str] = {
+    pl.Date: "yyyy-mm-dd",
+    pl.Datetime: "yyyy-mm-dd hh:mm:ss",
+    pl.Time: "hh:mm:ss",
+    pl.Duration: "[h]:mm:ss",
+}
 
 
 @dataclass(frozen=True)
@@ -199,62 +201,49 @@ def _for_text(column: pl.Series) -> pl.Series:
 
 
 def _for_workbook(column: pl.Series) -> pl.Series:
+    """Convert a column to text, unless Excel can hold all of its values exactly."""
+    if column.dtype.is_float():
+        column = column.cast(pl.String).cast(pl.Float64).fill_nan(None)
+    if not _fits_excel(column):
+        column = as_text(column)
     too_long = column.dtype == pl.String and (column.str.len_chars() > _EXCEL_CHARACTERS).any()
     if too_long or len(column) > _EXCEL_ROWS:
         raise InputError(
             f"A sheet holds at most {_EXCEL_ROWS:,} rows, and {_EXCEL_CHARACTERS:,} characters in "
             "a cell. Write .csv or .parquet instead."
         )
-    return column.cast(pl.String).cast(pl.Float64) if column.dtype == pl.Float32 else column
+    return column
+
+
+def _fits_excel(column: pl.Series) -> bool:
+    dtype = column.dtype
+    if dtype.is_integer():
+        return (column.cast(pl.Float64).abs() < 10**_EXCEL_DIGITS).all()
+    if dtype.is_float():
+        return column.is_finite().all()
+    if dtype in (pl.Date, pl.Datetime):
+        is_naive = getattr(dtype, "time_zone", None) is None
+        return is_naive and (column.cast(pl.Date) >= _EXCEL_FIRST_DAY).all()
+    if dtype == pl.Duration:
+        return (column.to_physical() >= 0).all()
+    return dtype in (pl.Boolean, pl.Time)
 
 
 def _workbook(columns: Columns) -> bytes:
+    """Write one sheet with XlsxWriter.
+
+    Polars' `write_excel` is not used: it writes an Excel table, and leaves the sheet empty if two
+    names differ only in letter case, as a carried `Score` and our `score` do.
+    """
     import xlsxwriter  # type: ignore[import-untyped]
 
-    frame = pl.DataFrame(columns)
-    buffer = io.BytesIO()
-    with xlsxwriter.Workbook(buffer, {"constant_memory": True}) as book:
+    frame, buffer = pl.DataFrame(columns), io.BytesIO()
+    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with xlsxwriter.Workbook(buffer, options) as book:
         sheet = book.add_worksheet()
-        write = _cell_writer(book, sheet)
-        for position, name in enumerate(frame.columns):
-            write(0, position, name)
-        sheet.set_column(0, frame.width - 1, 18)
-        for row, values in enumerate(frame.iter_rows(), start=1):
-            for position, value in enumerate(values):
-                if value is not None:
-                    write(row, position, value)
+        for position, dtype in enumerate(frame.dtypes):
+            shown = "0" if dtype.is_integer() else _EXCEL_FORMATS.get(dtype.base_type(), "General")
+            sheet.set_column(position, position, 18, book.add_format({"num_format": shown}))
+        for row, values in enumerate(chain([frame.columns], frame.iter_rows())):
+            sheet.write_row(row, 0, values)
     return buffer.getvalue()
-
-
-def _cell_writer(book: Any, sheet: Any) -> Callable[[int, int, object], None]:
-    """Each cell by its own type. Whatever Excel would alter goes in as text, never a formula."""
-    day = book.add_format({"num_format": "yyyy-mm-dd"})
-    moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
-    clock = book.add_format({"num_format": "hh:mm:ss"})
-    hours = book.add_format({"num_format": "[h]:mm:ss"})
-    digits = book.add_format({"num_format": "0"})
-
-    def write(row: int, position: int, value: object) -> None:
-        match value:
-            case bool():
-                sheet.write_boolean(row, position, value)
-            case int() if abs(value) < 10**_EXCEL_DIGITS:
-                is_long = abs(value) >= _EXCEL_LONG
-                sheet.write_number(row, position, value, digits if is_long else None)
-            case float() if math.isfinite(value):
-                sheet.write_number(row, position, value)
-            case dt.datetime() if value.tzinfo is None and value.date() >= _EXCEL_FIRST_DAY:
-                sheet.write_datetime(row, position, value, moment)
-            case dt.date() if type(value) is dt.date and value >= _EXCEL_FIRST_DAY:
-                sheet.write_datetime(row, position, value, day)
-            case dt.time():
-                sheet.write_datetime(row, position, value, clock)
-            case dt.timedelta() if value.days >= 0:
-                sheet.write_number(row, position, value / dt.timedelta(days=1), hours)
-            case str() if value.startswith("<r>") and value.endswith("</r>"):
-                # XlsxWriter would take this for its own markup, but escapes each of several parts.
-                sheet.write_rich_string(row, position, value[:1], value[1:2], value[2:])
-            case _:
-                sheet.write_string(row, position, label_text(value))
-
-    return write

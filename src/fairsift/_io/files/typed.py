@@ -19,9 +19,9 @@ from fairsift._io.table.limits import MAX_CELLS, MAX_ROWS, check_shape, check_si
 from fairsift._io.table.names import match_name
 from fairsift._scoring import label_text
 
-# Field numbers in the footer, as the format defines them.
-_FILE_ROWS, _ROW_GROUPS, _CHUNKS, _CHUNK_DETAILS, _VALUES, _UNPACKED_BYTES = 3, 4, 1, 3, 5, 6
-_PACKED_BYTES, _DATA_START, _DICTIONARY_START = 7, 9, 11
+# A Parquet file is read in about this many slices, so a refusal comes soon after the limit is
+# passed. Each slice is a separate query, so a small file is not divided. Both are round numbers.
+_SLICES, _FEWEST_ROWS_IN_SLICE = 16, 1_000
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 # In a Feather file, an LZ4 or Zstandard frame follows its unpacked length.
 _PACKED_BUFFER = re.compile(rb"\x00{3}(?:\x04\x22\x4d\x18|\x28\xb5\x2f\xfd)")
@@ -58,76 +58,31 @@ def _read_feather(data: bytes) -> pl.DataFrame:
     starts = [found.start() - 5 for found in _PACKED_BUFFER.finditer(data)]
     check_size(sum(int.from_bytes(data[at : at + 8], "little") for at in starts if at % 8 == 0))
     scan = pl.scan_ipc(io.BytesIO(data))
-    check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+    _checked_height(scan)
     return scan.collect()
 
 
 def _read_parquet(data: bytes) -> pl.DataFrame:
-    length = int.from_bytes(data[-8:-4], "little")
-    footer = _Thrift(data[-8 - length : -8]).struct()
-    groups = [group[_CHUNKS] for group in footer.get(_ROW_GROUPS, [])]
-    check_shape(footer[_FILE_ROWS], max(map(len, groups), default=0))
-    chunks = [chunk[_CHUNK_DETAILS] for group in groups for chunk in group]
-    check_size(sum(max(chunk[_UNPACKED_BYTES], chunk[_VALUES] * 8) for chunk in chunks))
-    # Polars would panic at this, and print a backtrace.
-    for chunk in chunks:
-        start = chunk.get(_DICTIONARY_START) or chunk[_DATA_START]
-        if not 0 <= start <= start + chunk[_PACKED_BYTES] <= len(data):
-            raise ValueError("a column lies outside the file")
-    return pl.read_parquet(io.BytesIO(data))
+    """Read the rows in slices, and stop as soon as they pass the limit on the unpacked size.
 
-
-class _Thrift:
-    """Just enough of Thrift's compact protocol to read a footer, whose sizes Polars keeps hidden.
-
-    Damage ends in an IndexError or a ValueError, since every value takes at least a byte.
+    Polars does not show the sizes that the file's footer declares.
     """
+    scan = pl.scan_parquet(io.BytesIO(data))
+    n_rows = _checked_height(scan)
+    step = max(_FEWEST_ROWS_IN_SLICE, n_rows // _SLICES)
+    slices, size = [], 0
+    for start in range(0, n_rows or 1, step):
+        slices.append(scan.slice(start, step).collect())
+        size += int(slices[-1].estimated_size())
+        check_size(size)
+    return pl.concat(slices)
 
-    def __init__(self, data: bytes):
-        self._data, self._at = data, 0
 
-    def struct(self) -> dict[int, Any]:
-        fields: dict[int, Any] = {}
-        number = 0
-        while header := self._byte():
-            step, kind = divmod(header, 16)
-            number = number + step if step else self._signed()
-            fields[number] = kind == 1 if kind in (1, 2) else self._value(kind)
-        return fields
-
-    def _value(self, kind: int) -> Any:
-        match kind:
-            case 1 | 2 | 3:
-                return self._byte()
-            case 4 | 5 | 6:
-                return self._signed()
-            case 7 | 8:
-                length = 8 if kind == 7 else self._unsigned()
-                self._at += length
-                return self._data[self._at - 1]
-            case 9 | 10:
-                size, kind = divmod(self._byte(), 16)
-                return [self._value(kind) for _ in range(self._unsigned() if size == 15 else size)]
-            case 12:
-                return self.struct()
-        raise ValueError(f"unknown type {kind}")
-
-    def _byte(self) -> int:
-        self._at += 1
-        return self._data[self._at - 1]
-
-    def _unsigned(self) -> int:
-        value = 0
-        for shift in range(0, 70, 7):
-            byte = self._byte()
-            value |= (byte & 127) << shift
-            if byte < 128:
-                return value
-        raise ValueError("endless number")
-
-    def _signed(self) -> int:
-        value = self._unsigned()
-        return (value >> 1) ^ -(value & 1)
+def _checked_height(scan: pl.LazyFrame) -> int:
+    """Return the number of rows, after checking the table's shape against the limits."""
+    n_rows: int = scan.select(pl.len()).collect().item()
+    check_shape(n_rows, len(scan.collect_schema()))
+    return n_rows
 
 
 def read_statistical(

@@ -3,12 +3,8 @@
 import csv
 import io
 import os
-import platform
-import re
 import secrets
 import shutil
-import time
-import zlib
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from itertools import count
@@ -23,72 +19,38 @@ from fairsift._scoring import FORMULA
 # A signed number or amount, or a dash for a blank.
 _HARMLESS = r"(?i)^\s*[-+]+(?:\p{Sc}?[\d\s.,']*(?:e[-+]?\d+)?[%\p{Sc}]?|inf)\s*$"
 EARLIER = "earlier"
-_RETRY_SECONDS = 0, 0.02, 0.1, 0.4
-# A draft is named after the machine and the process that write it. Earlier versions named neither.
-_DRAFT = re.compile(r"\.(?:([0-9a-f]{8})-([0-9]{1,7})-)?[0-9a-f]{16}\.part")
-_MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
-_STALE_SECONDS = 3600
 
 
 def write_atomically(path: str | Path, content: bytes | str) -> None:
-    """Afterwards the file is whole, old or new, whatever happens on the way."""
+    """Write to a temporary file and rename it, so that a failure leaves the old file whole."""
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     target = Path(os.path.realpath(path))
-    draft = target.parent / f".{_MACHINE}-{os.getpid()}-{secrets.token_hex(8)}.part"
+    # A file from `tempfile` would be readable by its owner alone, whatever the user's umask.
+    draft = target.parent / f".{secrets.token_hex(8)}.part"
     try:
         if Path(path).exists() and not Path(path).is_file():
-            # A pipe or a device must be written to, never replaced.
+            # A pipe or a device must be written to, and not replaced.
             Path(path).write_bytes(data)
             return
         target.parent.mkdir(parents=True, exist_ok=True)
-        _remove_abandoned_drafts(target.parent)
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        _replace(draft, target, path)
+        os.replace(draft, target)
     except OSError as error:
+        # Windows denies permission to replace a file that another program has open.
+        hint = " If another program has it open, close it there." * isinstance(
+            error, PermissionError
+        )
         raise InputError(
-            f"{path} cannot be written: {error.strerror or error}. Choose another place."
+            f"{path} cannot be written: {error.strerror or error}. Choose another place.{hint}"
         ) from None
     finally:
         with suppress(OSError):
             draft.unlink()
-
-
-def _remove_abandoned_drafts(folder: Path) -> None:
-    """A process that is killed cannot remove its draft, so the next one to write there does."""
-    for draft in folder.glob(".*.part"):
-        if found := _DRAFT.fullmatch(draft.name):
-            with suppress(OSError):
-                is_stale = time.time() - draft.stat().st_mtime > _STALE_SECONDS
-                if is_stale or (found[1] == _MACHINE and _has_ended(int(found[2]))):
-                    draft.unlink()
-
-
-def _has_ended(process: int) -> bool:
-    # On Windows, asking in this way would interrupt the process.
-    if os.name == "posix":
-        try:
-            os.kill(process, 0)
-        except ProcessLookupError:
-            return True
-    return False
-
-
-def _replace(draft: Path, target: Path, shown: str | Path) -> None:
-    """Windows refuses while the target is open: for a moment in a reader, or for good in Excel."""
-    for pause in _RETRY_SECONDS:
-        time.sleep(pause)
-        with suppress(PermissionError):
-            draft.replace(target)
-            return
-    raise InputError(
-        f"{shown} cannot be replaced: permission is denied. If another program has it open, "
-        "close it there. Otherwise choose another place."
-    )
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
