@@ -3,18 +3,19 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import polars as pl
 from sklearn import config_context
 from sklearn.base import is_regressor
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from fairsift._arrays import Floats, Ints
 from fairsift._errors import InputError
 from fairsift._importance.permutation import Predictor, as_outputs
 from fairsift._models.introspection import unfitted_copy, weight_keyword
+from fairsift._models.rows import is_frame, take
 from fairsift._scoring import label_key, label_text
 
 
@@ -57,16 +58,16 @@ class EstimatorShuffler:
             estimator.fit(take_rows(self.X, rows), self.y[rows], **keywords)
         return replace(self, estimator=estimator)._predict
 
-    def _predict(self, lenders: Ints) -> tuple[Floats, Floats]:
+    def _predict(self, permutations: Ints) -> tuple[Floats, Floats]:
         # All shuffles of a unit go in one call. The plain rows are repeated too, so that rounding
         # which depends on a row's place in the call cannot look like an effect.
-        shape = len(lenders), lenders.shape[1] - 1, -1
-        own = take_rows(self.X, np.repeat(lenders[:, 0], shape[1]))
-        lent = take_rows(self.X, lenders[:, 1:].ravel())
+        shape = len(permutations), permutations.shape[1] - 1, -1
+        own = take_rows(self.X, np.repeat(permutations[:, 0], shape[1]))
+        permuted = take_rows(self.X, permutations[:, 1:].ravel())
         with config_context(**self.configuration):
             repeated = self._outputs(own).reshape(shape)
             changes = [
-                self._outputs(_with_columns(own, lent, unit)).reshape(shape) - repeated
+                self._outputs(_with_columns(own, permuted, unit)).reshape(shape) - repeated
                 for unit in self.units
             ]
         return repeated[:, 0], repeated[:, None, :1] + np.stack(changes, axis=1)
@@ -92,21 +93,17 @@ def take_rows(X: Any, rows: Ints) -> Any:
     """Of a pandas or Polars frame, or an array. Other tables become the nearest of those."""
     if hasattr(X, "column_names"):
         X = pl.DataFrame(X)
-    elif not hasattr(X, "columns"):
+    elif not is_frame(X):
         X = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
-    return _safe_indexing(X, rows)
+    return take(X, rows)
 
 
-def _with_columns(own: Any, lent: Any, columns: tuple[int, ...]) -> Any:
-    """A copy of `own` with these columns from `lent`, each keeping its type."""
-    if isinstance(own, pl.DataFrame):
-        return own.with_columns(lent.to_series(column) for column in columns)
-    if hasattr(own, "iloc"):
-        changed = own.reset_index(drop=True)
-        for column in columns:
-            changed.isetitem(column, lent.iloc[:, column].reset_index(drop=True))
-        return changed
+def _with_columns(own: Any, permuted: Any, columns: tuple[int, ...]) -> Any:
+    """A copy of `own` with these columns from `permuted`, each keeping its type."""
+    if is_frame(own):
+        frame, donor = (nw.from_native(each, eager_only=True) for each in (own, permuted))
+        return frame.with_columns(donor[:, column] for column in columns).to_native()
     changed = own.copy()
     place = [own.dtype.names[c] for c in columns] if own.dtype.names else (..., list(columns))
-    changed[place] = lent[place]
+    changed[place] = permuted[place]
     return changed

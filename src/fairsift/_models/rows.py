@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import polars as pl
 from scipy import sparse
@@ -15,19 +16,17 @@ _MOST_CELLS_AT_ONCE = 4_000_000
 def numbered(source_columns: Sequence[str], X: Any) -> tuple[tuple[str, ...], Ints]:
     """The different source_columns in their first order, and the place among them of each column's."""
     if len(source_columns) != X.shape[1]:
-        raise ValueError(
-            f"There are {len(source_columns)} names for {X.shape[1]} columns."
-        )
+        raise ValueError(f"There are {len(source_columns)} names for {X.shape[1]} columns.")
     places = {name: place for place, name in enumerate(dict.fromkeys(source_columns))}
     return tuple(places), np.array([places[name] for name in source_columns])
 
 
 def summed_by_source(values: Any, source_of: Ints, n_sources: int) -> Floats:
     columns = np.arange(len(source_of))
-    owns = sparse.csr_array(
+    membership = sparse.csr_array(
         (np.ones(len(columns)), (columns, source_of)), (len(columns), n_sources)
     )
-    return dense(values @ owns)
+    return dense(values @ membership)
 
 
 def is_frame(X: Any) -> bool:
@@ -41,7 +40,7 @@ def dense(X: Any) -> Any:
 def take(X: Any, rows: Ints | slice) -> Any:
     if sparse.issparse(X):
         return X.tocsr()[rows]
-    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+    return nw.from_native(X, eager_only=True)[rows, :].to_native() if is_frame(X) else X[rows]
 
 
 def batches(X: Any, cells_per_row: int) -> Iterator[Any]:
@@ -57,11 +56,11 @@ def drawn_rows(n_rows: int, weights: Floats | None, shape: Any, seed: int) -> In
 
 def stacked(upper: Any, lower: Any) -> Any:
     if isinstance(upper, pl.DataFrame):
+        # A column of integers may meet one of floats, which narwhals refuses for Polars.
         return pl.concat([upper, lower], how="vertical_relaxed")
     if is_frame(upper):
-        import pandas
-
-        return pandas.concat([upper, lower], ignore_index=True)
+        frames = [nw.from_native(each, eager_only=True) for each in (upper, lower)]
+        return nw.maybe_reset_index(nw.concat(frames)).to_native()
     if sparse.issparse(upper):
         return sparse.vstack([upper, lower], format="csr")
     return np.vstack([upper, dense(lower)])
@@ -71,16 +70,17 @@ def recombined(X: Any, source_of: Ints, sources: Ints) -> Any:
     """New rows, which have each owner's columns from the row `sources[new row, owner]` of X."""
     if sparse.issparse(X):
         by_column = X.tocsc()
-        blocks = [take(by_column[:, source_of == o], rows) for o, rows in enumerate(sources.T)]
+        blocks = [take(by_column[:, source_of == s], rows) for s, rows in enumerate(sources.T)]
         places = np.argsort(np.argsort(source_of, kind="stable"))
         return sparse.hstack(blocks, format="csr")[:, places]
     if not is_frame(X):
         return np.take_along_axis(X, sources[:, source_of], axis=0)
-    named = zip(X.columns, source_of, strict=True)
-    if isinstance(X, pl.DataFrame):
-        return pl.DataFrame([X[name].gather(sources[:, owner]) for name, owner in named])
-    columns = {name: X[name].iloc[sources[:, owner]] for name, owner in named}
-    return type(X)({name: column.reset_index(drop=True) for name, column in columns.items()})
+    frame = nw.from_native(X, eager_only=True)
+    columns = {
+        column.name: column[sources[:, source]]
+        for column, source in zip(frame.iter_columns(), source_of, strict=True)
+    }
+    return nw.maybe_reset_index(nw.from_dict(columns)).to_native()
 
 
 def categories_of(X: Any) -> dict[int, list[Any]]:
@@ -98,20 +98,10 @@ def as_numbers(X: Any, categories: dict[int, list[Any]]) -> Floats:
     if not is_frame(X):
         return np.array(dense(X), np.float64, order="C")
     numbers = np.empty(X.shape)
-    for place, name in enumerate(X.columns):
-        column = X[name]
+    for place, column in enumerate(nw.from_native(X, eager_only=True).iter_columns()):
         if place in categories:
-            numbers[:, place] = _codes(column, categories[place])
-        elif isinstance(column, pl.Series):
-            numbers[:, place] = column.cast(pl.Float64).to_numpy()
+            codes = {level: code for code, level in enumerate(categories[place])}
+            numbers[:, place] = [codes.get(value, np.nan) for value in column.to_list()]
         else:
-            numbers[:, place] = column.to_numpy(np.float64, na_value=np.nan)
+            numbers[:, place] = column.cast(nw.Float64).to_numpy()
     return numbers
-
-
-def _codes(column: Any, levels: list[Any]) -> Any:
-    if isinstance(column, pl.Series):
-        known = column.cast(pl.String).cast(pl.Enum(levels), strict=False)
-        return known.to_physical().cast(pl.Float64).to_numpy()
-    codes = column.astype("category").cat.set_categories(levels).cat.codes.to_numpy()
-    return np.where(codes < 0, np.nan, codes)
