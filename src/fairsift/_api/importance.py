@@ -12,22 +12,21 @@ from sklearn import get_config
 from sklearn.base import is_regressor
 
 from fairsift._api.inputs import check_aligned, column_names, problem_from
-from fairsift._api.results import BaseResult, Warner
+from fairsift._api.results import BaseResult, run_job
 from fairsift._config.declaration import build, listed
 from fairsift._config.learner import LearnerSettings
 from fairsift._config.options import ImportanceOptions, Roles, labels_text
 from fairsift._config.running import Design, Execution
 from fairsift._data.seeds import plain_seed
-from fairsift._errors import InputError, Notice
+from fairsift._errors import InputError
 from fairsift._importance.estimators import EstimatorShuffler, is_fitted, take_rows
 from fairsift._importance.subject import Outcome, any_split, outcome_from, rows_with_outcome
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.frames import column_from, table_from
 from fairsift._jobs.importance import (
     Grouping,
-    ImportanceJob,
+    ImportanceProblem,
     OwnModel,
-    importance_document,
     importance_settings,
 )
 from fairsift._models.introspection import set_seeds, unfitted_copy
@@ -185,7 +184,7 @@ def feature_importance(
     if built.problem.attributes and not outcome.classes:
         raise InputError("Gaps between groups need decisions, so they need a classifier.")
     how_to_group = 'To measure each set as one, pass column_groups="related".'
-    job = ImportanceJob(
+    job = ImportanceProblem(
         built,
         outcome,
         settings,
@@ -193,9 +192,7 @@ def feature_importance(
         how_to_group,
         own,
     )
-    document = importance_document(job)
-    Warner().warn(Notice(**each) for each in document["warnings"])
-    return ImportanceResult(document)
+    return ImportanceResult(run_job("importance", job, {}).document)
 
 
 def _own_model(

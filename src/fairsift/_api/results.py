@@ -7,7 +7,7 @@ from fairsift._config.request import request_from
 from fairsift._documents.storage import plain
 from fairsift._errors import Notice, warn
 from fairsift._jobs.job import Answer, Observer
-from fairsift._jobs.table import JOBS, job_for
+from fairsift._jobs.table import JOBS, page_of
 from fairsift._report.pages import framed
 
 
@@ -44,7 +44,7 @@ class ReportedResult(BaseResult):
 
     @cached_property
     def _page(self) -> str:
-        return job_for(self._document).page(self._document)
+        return page_of(self._document)
 
 
 class Warner(Observer):

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from fairsift._api.results import ReportedResult, Warner, run_job
+from fairsift._api.results import ReportedResult, run_job
 from fairsift._api.review import Review
 from fairsift._data.raw import frame_library
 from fairsift._documents.selection import SelectionDocument
@@ -17,10 +17,9 @@ from fairsift._documents.storage import HOLDOUT_NAME
 from fairsift._errors import InputError
 from fairsift._evaluation.rows import read_holdout_rows
 from fairsift._io.table.frames import with_tuples_as_names
-from fairsift._jobs.check import Recheck
-from fairsift._jobs.export import export
+from fairsift._jobs.check import CheckSource
 from fairsift._jobs.select import SelectionAnswer
-from fairsift._jobs.table import folder_of, read_document, read_run
+from fairsift._jobs.stored import folder_of, read_document, read_run
 
 
 class Result(ReportedResult):
@@ -95,7 +94,9 @@ class Result(ReportedResult):
         alternative : int, optional
             An entry of the frontier, in place of the answer.
         """
-        Warner().warn(export(self._answer, Path(out), alternative).warnings)
+        from fairsift._jobs.export import ExportSource
+
+        run_job("export", ExportSource(self._answer, alternative, Path(out)), {})
 
     def check(
         self,
@@ -122,7 +123,7 @@ class Result(ReportedResult):
         -------
         Review
         """
-        source = Recheck(self._answer, alternative, data)
+        source = CheckSource(self._answer, alternative, data)
         return Review(run_job("check", source, settings, out=out).document)
 
     def holdout_scores(self) -> Any:

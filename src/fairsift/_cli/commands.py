@@ -3,7 +3,6 @@
 import os
 import sys
 from contextlib import redirect_stdout
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +11,7 @@ import typer
 
 from fairsift._cli.flags import DataArgument, Json, Only, RunArgument, option
 from fairsift._config.learner import LearnerSettings
-from fairsift._config.options import ImportanceOptions, ReadOptions, Roles, Scored, names_in
+from fairsift._config.options import ImportanceOptions, ReadOptions, Roles, names_in
 from fairsift._config.request import (
     AUDIT_SETTINGS,
     CHECK_SETTINGS,
@@ -22,7 +21,7 @@ from fairsift._config.request import (
 )
 from fairsift._config.running import Design, Execution
 from fairsift._config.settings import settings_from
-from fairsift._errors import InputError, Notice
+from fairsift._errors import InputError
 
 TABLE_NAME = "loans.csv"
 # For a command with many flags, those that --help shows.
@@ -107,7 +106,7 @@ def demo(
         "count for less (--vary columns,influence). Which will it choose?\n"
     )
     settings = settings_from(vary="columns,influence")
-    request = Request(LENDING_ROLES, Scored(), settings, Design(seed=0), execution, ReadOptions())
+    request = Request(LENDING_ROLES, settings=settings, design=Design(seed=0), execution=execution)
     remark = "This table is synthetic: every loan is made up."
     data = Data(None, table, remark=remark, command=f"fairsift demo --rows {rows}")
     found = _run("select", data, request)
@@ -129,13 +128,9 @@ def demo(
 
 def report(run: RunArgument, *, alternative: _Alternative = None, json: Json = False) -> None:
     """Show a stored result, and draw its report.html again from result.json alone."""
-    from fairsift._cli.view import TerminalView
-    from fairsift._jobs.table import draw_entry, redraw
+    from fairsift._jobs.report import ReportSource
 
-    if alternative is None:
-        redraw(run, TerminalView(json))
-    else:
-        draw_entry(run, alternative, TerminalView(json))
+    _run("report", ReportSource(run, alternative), Request(), json)
 
 
 def apply(
@@ -147,20 +142,9 @@ def apply(
     reading: ReadOptions,
 ) -> None:
     """Write new data with the kept columns only."""
-    from fairsift._cli.view import TerminalView
-    from fairsift._documents.storage import SUBSETS_NAME
-    from fairsift._io.files.subset import write_subset
-    from fairsift._io.files.write import refuse_overwriting_input
-    from fairsift._jobs.table import read_selection
+    from fairsift._jobs.apply import ApplySource
 
-    refuse_overwriting_input(out, [run / SUBSETS_NAME])
-    stored, view = read_selection(run), TerminalView()
-    written = write_subset(data, [*(carry or ()), *stored.selected], out, reading, stored.columns)
-    if stored.interrupted:
-        message = "That run was stopped early, so these columns are only its best so far."
-        view.warn([Notice("interrupted", None, message)])
-    view.warn(written.notices)
-    view.tell(f"Wrote {written.n_rows:,} rows of {', '.join(written.names)} to {out}.")
+    _run("apply", ApplySource(run, data, out, carry or ()), Request(reading=reading))
 
 
 def predict(
@@ -181,22 +165,10 @@ def predict(
     reading: ReadOptions,
 ) -> None:
     """Score new rows with a run's model, and give the principal reasons for each refusal."""
-    from fairsift._cli.view import TerminalView
-    from fairsift._documents.storage import HOLDOUT_NAME, SUBSETS_NAME
-    from fairsift._io.files.write import refuse_overwriting_input
-    from fairsift._jobs import predict as job
-    from fairsift._jobs.table import folder_of, read_run
-    from fairsift._report.production import show_prediction
+    from fairsift._jobs.predict import PredictSource
 
-    refuse_overwriting_input(out, [folder_of(run) / name for name in (SUBSETS_NAME, HOLDOUT_NAME)])
-    asked = job.Scoring(
-        out, carry or (), reasons, reason_names, alternative, reading, execution.n_threads
-    )
-    view = TerminalView(json)
-    with redirect_stdout(sys.stderr):
-        document = job.predict(read_run(run), data, asked, view)
-    view.show(document, show_prediction)
-    view.warn(document.warnings)
+    source = PredictSource(run, alternative, data, out, carry or (), reasons, reason_names)
+    _run("predict", source, Request(execution=execution, reading=reading), json)
 
 
 def export(
@@ -207,16 +179,10 @@ def export(
     json: Json = False,
 ) -> None:
     """Write a run's model as a folder that scores raw rows where fairsift is not installed."""
-    from fairsift._cli.view import TerminalView
-    from fairsift._jobs import export as job
-    from fairsift._jobs.table import read_run
-    from fairsift._report.production import show_export
+    from fairsift._jobs.export import ExportSource
+    from fairsift._jobs.stored import read_run
 
-    view = TerminalView(json)
-    with redirect_stdout(sys.stderr):
-        document = job.export(read_run(run), out, alternative)
-    view.show(document, show_export)
-    view.warn(document.warnings)
+    _run("export", ExportSource(read_run(run), alternative, out), Request(), json)
 
 
 def check(
@@ -228,10 +194,10 @@ def check(
     json: Json = False,
 ) -> None:
     """Judge a run's model against its baseline on new rows, with no fit and no search."""
-    from fairsift._jobs.check import Recheck
-    from fairsift._jobs.table import read_run
+    from fairsift._jobs.check import CheckSource
+    from fairsift._jobs.stored import read_run
 
-    _run("check", Recheck(read_run(run), alternative, data), request, json)
+    _run("check", CheckSource(read_run(run), alternative, data), request, json)
 
 
 def inspect(
@@ -242,14 +208,7 @@ def inspect(
     reading: ReadOptions,
 ) -> None:
     """Describe a file's columns, and warn of leaks, proxies and small groups."""
-    from fairsift._cli.view import TerminalView
-    from fairsift._io.files.read import read_table
-    from fairsift._jobs.inspect import inspect_table
-    from fairsift._report.terminal import show_inspection
-
-    document, view = inspect_table(read_table(data, reading), roles), TerminalView(json)
-    view.show(document, show_inspection)
-    view.warn(document.warnings)
+    _run("inspect", data, Request(roles, reading=reading), json)
 
 
 def audit(
@@ -299,49 +258,11 @@ def importance(
     if group and group_related:
         raise InputError("--group and --group-related both choose the groups. Give only one.")
 
-    from fairsift._cli.view import TerminalView
-    from fairsift._data.roles import build_problem
-    from fairsift._importance.subject import any_split, outcome_from, rows_with_outcome
-    from fairsift._io.files.write import refuse_overwriting_input
-    from fairsift._jobs.importance import (
-        ImportanceJob,
-        importance_document,
-        importance_settings,
-    )
-    from fairsift._jobs.job import deliver
-    from fairsift._jobs.loading import load
-    from fairsift._parallel.threads import interruptibly
-    from fairsift._report.importance import plot_format, save_plot, show_importance
+    from fairsift._jobs.importance import Grouping, ImportanceFile
 
-    settings = importance_settings(options, forest, design.seed, execution)
-    if plot is not None:
-        plot_format(plot)
-        refuse_overwriting_input(plot, [data])
-    loaded = load(data, reading)
-    column = loaded.table.column(roles.target)
-    rows = rows_with_outcome(column, loaded.table.column(roles.weight) if roles.weight else None)
-    outcome = outcome_from(column.take(rows), roles.favourable or None)
-    job = ImportanceJob(
-        build_problem(
-            loaded.table,
-            replace(roles, favourable=any_split(column), count_unlabelled=False),
-            takes_found_person=False,
-        ),
-        outcome,
-        settings,
-        "related" if group_related else [names_in(text) for text in group or ()],
-        "To measure each set as one, add --group-related.",
-    )
-    view = TerminalView(json)
-    with view.refitting(options.outcome_shuffles) as on_refit:
-        document = interruptibly(lambda: importance_document(job, loaded.notices, on_refit))
-
-    def save() -> Path | None:
-        return plot and save_plot(document, plot)
-
-    notices = (Notice(**each) for each in document["warnings"])
-    if deliver(document, save, show_importance, notices, view):
-        view.tell(f"Saved the plot as {plot}.")
+    grouping: Grouping = "related" if group_related else [names_in(text) for text in group or ()]
+    request = Request(roles, design=design, execution=execution, reading=reading)
+    _run("importance", ImportanceFile(data, options, forest, grouping, plot), request, json)
 
 
 def study(
@@ -378,29 +299,9 @@ def study(
     ] = False,
 ) -> None:
     """Compare methods on several data sets, with the whole search inside each outer fold."""
-    from fairsift._cli.view import TerminalView, announcing_compilation
-    from fairsift._jobs.job import deliver
-    from fairsift._parallel.cluster import connected
-    from fairsift._report.study import show_study
-    from fairsift._study.folder import refuse_overwriting, write_outputs
+    from fairsift._jobs.study import StudySource
     from fairsift._study.part import Part
-    from fairsift._study.running import StudyDisplay, read_study, run_study
-    from fairsift._study.spec import load_study
 
-    loaded, view = load_study(file), TerminalView(json)
-    out = out or Path(f"{Path(file).stem}-study")
-    refuse_overwriting(out, loaded, data_dir)
-    if report_only:
-        document = read_study(loaded, out, data_dir)
-    else:
-        part = Part(dataset or (), attribute or (), method or (), first_folds)
-        display = StudyDisplay(view.messages, view.warn)
-        with connected(execution.client) as cluster, announcing_compilation(view.messages):
-            document = run_study(loaded, part, out, data_dir, execution.n_threads, cluster, display)
-    show = partial(show_study, basis="pooled" if pooled else "mean")
-    notices = (Notice(**each) for each in document["warnings"])
-    page = deliver(document, partial(write_outputs, document, out), show, notices, view)
-    carry_on = " Run the same command to carry on." if document["interrupted"] else ""
-    view.tell(f"Saved {page}, with the tables as CSV beside it.{carry_on}")
-    if document["interrupted"]:
-        raise typer.Exit(130)
+    part = None if report_only else Part(dataset or (), attribute or (), method or (), first_folds)
+    source = StudySource(file, data_dir, out, part, "pooled" if pooled else "mean")
+    _run("study", source, Request(execution=execution), json)

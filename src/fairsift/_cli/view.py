@@ -48,7 +48,6 @@ class TerminalView(Observer):
 
     @contextmanager
     def refitting(self, n_refits: int) -> Iterator[Callable[[int], None]]:
-        """For importance on shuffled outcomes. What it gives is told how many are done."""
         advice = "Fewer --repeats or --trees, or a larger --leaf-size, are quicker."
         display = ProgressDisplay(self.messages, "Shuffle", advice, "the test")
         with announcing_compilation(self.messages), display:
@@ -60,6 +59,11 @@ class TerminalView(Observer):
         display = ProgressDisplay(self.messages, "Row", advice, "the scoring")
         with announcing_compilation(self.messages), display:
             yield partial(display.count, total=n_rows)
+
+    @contextmanager
+    def progress_console(self) -> Iterator[Console]:
+        with announcing_compilation(self.messages):
+            yield self.messages
 
     def show(self, document: Any, view: View) -> None:
         with redirect_stdout(self._stdout):

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from fairsift._config.declaration import (
@@ -45,12 +45,12 @@ CHECK_SETTINGS = ("out", "where", "count_unlabelled", "person", "seed")
 class Request:
     """All that a user can say to a job. What the job does not take stays at its default."""
 
-    roles: Roles
-    scored: Scored
-    settings: Settings
-    design: Design
-    execution: Execution
-    reading: ReadOptions
+    roles: Roles = field(default_factory=Roles)
+    scored: Scored = field(default_factory=Scored)
+    settings: Settings = field(default_factory=Settings)
+    design: Design = field(default_factory=Design)
+    execution: Execution = field(default_factory=Execution)
+    reading: ReadOptions = field(default_factory=ReadOptions)
 
     defaults_for = staticmethod(Settings.defaults_for)
 
@@ -68,15 +68,27 @@ def request_from(given: Mapping[str, Any], takes: Collection[str]) -> Request:
 
 
 def replay_text(job: str, data: Any, *groups: Any) -> str:
-    """A command for a POSIX shell or, where only Python can express the job, a call."""
-    changed = [pair for group in groups for pair in changed_settings(group)]
-    if _is_path(data) and all(each.kind is not Any or _is_path(value) for each, value in changed):
-        path = os.fspath(data)
-        words = [word for each, value in changed for word in _flag(each, value)]
-        words = [*words, "--", path] if path.startswith("-") and path != "-" else [path, *words]
+    """Return the POSIX shell command that repeats a job or, if there is none, the Python call."""
+    if words := replay_words(data, *groups):
         return shlex.join(["fairsift", job, *words])
-    arguments = [f"{each.name}={_argument(each.name, value)}" for each, value in changed]
-    return f"fairsift.{job}({', '.join([_argument('data', data), *arguments])})"
+    return f"fairsift.{job}({', '.join(replay_arguments(data, *groups))})"
+
+
+def replay_words(data: Any, *groups: Any) -> list[str] | None:
+    """Return the data and the changed settings as a command's words, or None for Python objects."""
+    changed = [pair for group in groups for pair in changed_settings(group)]
+    if not (_is_path(data) and all(each.kind is not Any or _is_path(v) for each, v in changed)):
+        return None
+    path = os.fspath(data)
+    words = [word for each, value in changed for word in _flag(each, value)]
+    return [*words, "--", path] if path.startswith("-") and path != "-" else [path, *words]
+
+
+def replay_arguments(data: Any, *groups: Any) -> list[str]:
+    """Return the data and the changed settings as the arguments of a Python call."""
+    changed = [pair for group in groups for pair in changed_settings(group)]
+    keywords = [f"{each.name}={_argument(each.name, value)}" for each, value in changed]
+    return [_argument("data", data), *keywords]
 
 
 def changed_settings(group: Any) -> Iterator[tuple[Declared, Any]]:

@@ -10,7 +10,7 @@ import numpy as np
 from fairsift._arrays import Bools, Ints
 from fairsift._checks.columns import detectable_gaps, small_group_notices
 from fairsift._config.options import ReadOptions, Roles
-from fairsift._config.request import Request, changed_settings, replay_text
+from fairsift._config.request import Request, changed_settings, replay_arguments, replay_words
 from fairsift._data.frozen import frozen_problem, rows_meeting, with_names
 from fairsift._data.problem import Problem
 from fairsift._data.roles import filtered
@@ -56,7 +56,7 @@ _DECISIONS = "Each model decides at the cut-off that it was given when it was ch
 
 
 @dataclass(frozen=True, eq=False)
-class Recheck:
+class CheckSource:
     """What `check` is about: a run, the entry of its frontier if any, and the new rows."""
 
     run: SelectionAnswer
@@ -64,7 +64,9 @@ class Recheck:
     rows: Any
 
 
-def check(source: Recheck, request: Request, workspace: Workspace, observer: Observer) -> Answer:
+def check(
+    source: CheckSource, request: Request, workspace: Workspace, observer: Observer
+) -> Answer:
     run, earlier = source.run, source.run.document
     workspace.protect(source.rows)
     workspace.refuse_a_search()
@@ -249,7 +251,7 @@ def _without_accuracy(summary: Summary) -> Summary:
 
 
 def _fall(
-    source: Recheck,
+    source: CheckSource,
     problem: Problem,
     pair: Sequence[ScoredModel],
     now: Summary,
@@ -273,14 +275,14 @@ def _approvals(compared: Comparison) -> Iterator[GroupApprovals]:
             yield GroupApprovals(table.attribute, each.group, each.rows, each.small, *figures)
 
 
-def _record(source: Recheck) -> ModelRecord:
+def _record(source: CheckSource) -> ModelRecord:
     run, entry = source.run.document, source.alternative
     record = run.model if entry is None else run.evidence.frontier[entry].model
     assert record is not None
     return record
 
 
-def _earlier(source: Recheck) -> EarlierRun:
+def _earlier(source: CheckSource) -> EarlierRun:
     run, entry = source.run.document, source.alternative
     assert run.origin is not None
     assert run.evidence.holdout is not None
@@ -294,17 +296,15 @@ def _earlier(source: Recheck) -> EarlierRun:
     return EarlierRun(*facts, None, run.evidence.frontier[entry].figures)
 
 
-def _command(source: Recheck, data: Data, request: Request) -> str:
-    """The usual one, with the run and the entry that it is about."""
-    text = replay_text("check", data.source, request.roles, request.design, request.reading)
+def _command(source: CheckSource, data: Data, request: Request) -> str:
+    """Return the command that repeats this check or, if there is none, the Python call."""
+    groups = request.roles, request.design, request.reading
     folder, entry = source.run.folder, source.alternative
-    if folder and text.startswith("fairsift check "):
-        words = ["fairsift", "check", str(folder)]
-        words += [] if entry is None else ["--alternative", str(entry)]
-        return shlex.join(words) + text.removeprefix("fairsift check")
-    text = replay_text("check", None, request.roles, request.design, request.reading)
-    keyword = "" if entry is None else f", alternative={entry}"
-    return f"result{text.removeprefix('fairsift').removesuffix(')')}{keyword})"
+    if folder and (words := replay_words(data.source, *groups)):
+        alternative = [] if entry is None else ["--alternative", str(entry)]
+        return shlex.join(["fairsift", "check", str(folder), *alternative, *words])
+    keyword = [] if entry is None else [f"alternative={entry}"]
+    return f"result.check({', '.join([*replay_arguments(None, *groups), *keyword])})"
 
 
 def _seen_notices(is_seen: Bools) -> Iterator[Notice]:

@@ -1,20 +1,36 @@
-"""`export`: a run's model, as a folder that runs without fairsift."""
+"""The `export` job, which writes a run's model as a folder that runs without fairsift."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
+from fairsift._config.request import Request
 from fairsift._documents.production import ExportDocument
+from fairsift._export.folder import export_model
+from fairsift._jobs.job import Answer, Observer
 from fairsift._jobs.select import SelectionAnswer
+from fairsift._jobs.workspace import Workspace
 
 
-def export(run: SelectionAnswer, folder: Path, alternative: int | None) -> ExportDocument:
-    from fairsift._export.folder import export_model
+@dataclass(frozen=True, eq=False)
+class ExportSource:
+    """A run, the entry of its frontier to export in place of its answer, and the folder."""
 
-    origin = {"run": run.document.run, "alternative": alternative}
-    notices = export_model(run.model(alternative), folder, origin)
-    return ExportDocument(
+    run: SelectionAnswer
+    alternative: int | None
+    out: Path
+
+
+def export(
+    source: ExportSource, request: Request, workspace: Workspace, observer: Observer
+) -> Answer:
+    run, folder = source.run, source.out
+    origin = {"run": run.document.run, "alternative": source.alternative}
+    notices = export_model(run.model(source.alternative), folder, origin)
+    document = ExportDocument(
         format_version=ExportDocument.FORMAT,
         job="export",
         out=str(folder),
         files=tuple(sorted(path.name for path in folder.iterdir() if path.is_file())),
         warnings=(*run.notices_for_use(), *notices),
     )
+    return Answer(document)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -10,9 +12,10 @@ from fairsift._arrays import Floats
 from fairsift._checks.columns import small_group_notices
 from fairsift._config.learner import LearnerSettings
 from fairsift._config.options import ImportanceOptions
+from fairsift._config.request import Request
 from fairsift._config.running import Execution
 from fairsift._data.problem import Problem
-from fairsift._data.roles import BuiltProblem, without_columns
+from fairsift._data.roles import BuiltProblem, build_problem, without_columns
 from fairsift._data.seeds import draw_seed, generator
 from fairsift._data.splits import Split
 from fairsift._data.uninformative import useless_columns
@@ -30,9 +33,18 @@ from fairsift._importance.subject import (
     ImportanceSettings,
     Outcome,
     Subject,
+    any_split,
+    outcome_from,
+    rows_with_outcome,
 )
+from fairsift._io.files.write import refuse_overwriting_input
 from fairsift._io.table.columns import Table
 from fairsift._io.table.limits import check_levels
+from fairsift._jobs.job import Answer, Observer
+from fairsift._jobs.loading import load
+from fairsift._jobs.workspace import Workspace
+from fairsift._parallel.threads import interruptibly
+from fairsift._report.importance import plot_format, save_plot
 
 MANY_LEVELS = 1_000
 
@@ -51,7 +63,7 @@ class OwnModel:
 
 
 @dataclass(frozen=True, eq=False)
-class ImportanceJob:
+class ImportanceProblem:
     """`how_to_group` tells the user of their own way to ask for related columns together."""
 
     built: BuiltProblem
@@ -60,6 +72,55 @@ class ImportanceJob:
     grouping: Grouping
     how_to_group: str
     own: OwnModel | None = None
+
+
+@dataclass(frozen=True)
+class ImportanceFile:
+    """The file of the `importance` command, how to measure its columns, and where to plot them."""
+
+    path: str
+    options: ImportanceOptions
+    forest: LearnerSettings
+    grouping: Grouping
+    plot: Path | None
+
+
+def importance(
+    source: ImportanceFile | ImportanceProblem,
+    request: Request,
+    workspace: Workspace,
+    observer: Observer,
+) -> Answer:
+    """Measure the columns of a file, or of a problem that `feature_importance` has prepared."""
+    if isinstance(source, ImportanceProblem):
+        document, plot = _document(source), None
+    else:
+        document, plot = _document_of_file(source, request, observer), source.plot
+    notices = [Notice(**each) for each in document["warnings"]]
+    if plot is None:
+        return Answer(document, notices=notices)
+    write = partial(save_plot, document, plot)
+    return Answer(document, notices=notices, write=write, message=f"Saved the plot as {plot}.")
+
+
+def _document_of_file(
+    file: ImportanceFile, request: Request, observer: Observer
+) -> ImportanceDocument:
+    roles, seed = request.roles, request.design.seed
+    settings = importance_settings(file.options, file.forest, seed, request.execution)
+    if file.plot is not None:
+        plot_format(file.plot)  # This refuses an unknown suffix before any work is done.
+        refuse_overwriting_input(file.plot, [file.path])
+    data = load(file.path, request.reading)
+    target = data.table.column(roles.target)
+    rows = rows_with_outcome(target, data.table.column(roles.weight) if roles.weight else None)
+    outcome = outcome_from(target.take(rows), roles.favourable or None)
+    roles = replace(roles, favourable=any_split(target), count_unlabelled=False)
+    built = build_problem(data.table, roles, takes_found_person=False)
+    advice = "To measure each set as one, add --group-related."
+    job = ImportanceProblem(built, outcome, settings, file.grouping, advice)
+    with observer.refitting(file.options.outcome_shuffles) as on_refit:
+        return interruptibly(partial(_document, job, data.notices, on_refit))
 
 
 def importance_settings(
@@ -71,8 +132,8 @@ def importance_settings(
     return ImportanceSettings(options.method, options.repeats, seed, forest, execution.n_threads)
 
 
-def importance_document(
-    job: ImportanceJob,
+def _document(
+    job: ImportanceProblem,
     earlier: Sequence[Notice] = (),
     on_refit: Callable[[int], None] | None = None,
 ) -> ImportanceDocument:
@@ -137,7 +198,7 @@ def _subject(problem: Problem, outcome: Outcome, units: Units) -> Subject:
     return Subject(problem.features, outcome.labels, len(outcome.classes), units, weights, people)
 
 
-def _screened(job: ImportanceJob) -> tuple[Problem, list[Notice]]:
+def _screened(job: ImportanceProblem) -> tuple[Problem, list[Notice]]:
     """Text ids go: no new row shares them, and their dummies would crowd out every other column."""
     problem, notices, unwanted = job.built.problem, [], []
     if problem.weights is not None:
@@ -184,7 +245,7 @@ def _units(
 
 
 def _shuffled(
-    job: ImportanceJob, subject: Subject, with_gaps: bool
+    job: ImportanceProblem, subject: Subject, with_gaps: bool
 ) -> tuple[permutation.Shuffled, Floats]:
     own, settings = job.own, job.settings
     enough = permutation.ENOUGH_ROWS_FOR_GAPS if with_gaps else permutation.ENOUGH_ROWS
@@ -214,8 +275,8 @@ def _group_notices(held_out: Problem, outcome: Outcome) -> list[Notice]:
 
 
 def _figures(found: Importances, position: int, gaps: list[Disparity] | None) -> dict[str, Any]:
-    value, reach = found.values[position], found.reach[position]
-    figures = {"value": value, "low": value - reach, "high": value + reach}
+    value, half_width = found.values[position], found.reach[position]
+    figures = {"value": value, "low": value - half_width, "high": value + half_width}
     if found.p_values is not None:
         figures["p_value"] = found.p_values[position]
     if gaps:
@@ -223,7 +284,7 @@ def _figures(found: Importances, position: int, gaps: list[Disparity] | None) ->
     return figures
 
 
-def _settings_document(job: ImportanceJob) -> dict[str, Any]:
+def _settings_document(job: ImportanceProblem) -> dict[str, Any]:
     settings, forest = job.settings, job.settings.learner
     repeats = {"permutation": settings.column_shuffles, "null": settings.outcome_shuffles}
     of_forest = {

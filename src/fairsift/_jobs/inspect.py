@@ -12,6 +12,7 @@ from fairsift._checks.columns import (
     small_group_notices,
 )
 from fairsift._config.options import Roles
+from fairsift._config.request import Request
 from fairsift._config.running import DEFAULT_HOLDOUT
 from fairsift._data.doubts import unknown_group_notices
 from fairsift._data.people import repeat_notices
@@ -22,14 +23,20 @@ from fairsift._data.uninformative import useless_columns
 from fairsift._documents.audit import Inspection
 from fairsift._documents.selection import Detectable
 from fairsift._errors import InputError
-from fairsift._io.files.read import LoadedTable
+from fairsift._io.files.read import LoadedTable, read_table
 from fairsift._io.table.columns import Column, Table
+from fairsift._jobs.job import Answer, Observer
+from fairsift._jobs.workspace import Workspace
 from fairsift._metrics.rates import GroupRates
 
 MOST_OUTCOMES = 5
 
 
-def inspect_table(loaded: LoadedTable, roles: Roles) -> Inspection:
+def inspect(source: str, request: Request, workspace: Workspace, observer: Observer) -> Answer:
+    return Answer(_inspection(read_table(source, request.reading), request.roles))
+
+
+def _inspection(loaded: LoadedTable, roles: Roles) -> Inspection:
     table, sensitive = loaded.table, roles.sensitive
     target, favourable = roles.target or None, roles.favourable or None
     if favourable is not None and target is None:

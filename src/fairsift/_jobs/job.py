@@ -3,10 +3,12 @@
 import platform
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+from rich.console import Console
 
 from fairsift._config.options import Roles
 from fairsift._config.request import Request, replay_text
@@ -45,6 +47,14 @@ class Observer:
         """What it gives is told how many rows are done."""
         return nullcontext(lambda done: None)
 
+    def refitting(self, n_refits: int) -> AbstractContextManager[Callable[[int], None]]:
+        """Yield a callback that takes the number of refits on shuffled outcomes done so far."""
+        return nullcontext(lambda done: None)
+
+    def progress_console(self) -> AbstractContextManager[Console]:
+        """Yield a console for a job that prints its own progress."""
+        return nullcontext(Console(quiet=True))
+
     def starting(self, stage: str) -> None: ...
 
     def show(self, document: Any, view: View) -> None: ...
@@ -54,36 +64,35 @@ class Observer:
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """What a job found. A job that has more to give than its document adds to this."""
+    """The result of a job's work: its document, and what `Job.run` needs to deliver it.
+
+    `write` writes any files that are not part of a report, such as a plot. `view` replaces the
+    job's own view, and `notices` replaces the document's `warnings`. The user is told the `message`
+    and the path of the `page` last.
+    """
 
     document: Any
+    _: KW_ONLY
+    write: Callable[[], object] | None = None
+    view: View | None = None
+    notices: Sequence[Notice] | None = None
+    message: str = ""
+    page: Path | None = None
+
+    @property
+    def warnings(self) -> Sequence[Notice]:
+        return self.document.warnings if self.notices is None else self.notices
 
     @property
     def stopped(self) -> StopReason | None:
         return None
 
     def files(self) -> dict[str, str]:
-        """By name, those that go in the folder beside the result and its page."""
+        """Return the text of each file that is stored beside result.json and report.html."""
         return {}
 
     def hand_over(self, folder: Path | None, request: Request, observer: Observer) -> None:
-        """Whatever follows once the result is shown, and is safe in `folder`."""
-
-
-def deliver(
-    document: Any,
-    save: Callable[[], Path | None],
-    view: View,
-    notices: Iterable[Notice],
-    observer: Observer,
-) -> Path | None:
-    """Save, then show, then warn. Gives the place that was saved to."""
-    try:
-        return save()
-    finally:
-        # Neither a full disk nor a closed pipe may cost the user the other copy.
-        observer.show(document, view)
-        observer.warn(notices)
+        """Do any slow work that can wait until the result has been stored and shown."""
 
 
 def origin_fields(

@@ -9,16 +9,19 @@ import numpy as np
 import polars as pl
 
 from fairsift._config.options import ReadOptions
+from fairsift._config.request import Request
 from fairsift._documents.production import PredictionDocument
+from fairsift._documents.storage import HOLDOUT_NAME, SUBSETS_NAME
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._io.files.cells import FileCells
 from fairsift._io.files.read import read_cells
 from fairsift._io.files.subset import check_suffix, write_columns
 from fairsift._io.files.write import refuse_overwriting_input
 from fairsift._io.table.names import match_name
-from fairsift._jobs.job import Observer
+from fairsift._jobs.job import Answer, Observer
 from fairsift._jobs.new_rows import read_for, reading_for
-from fairsift._jobs.select import SelectionAnswer
+from fairsift._jobs.stored import folder_of, read_run
+from fairsift._jobs.workspace import Workspace
 from fairsift._models.candidate import Candidate
 from fairsift._models.delivered import as_input_errors, reason_columns, unlike_training
 from fairsift._models.learner import blaming_the_learner
@@ -29,16 +32,19 @@ _ROWS_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True)
-class Scoring:
-    """What `predict` is asked for. `reason_names` is the file of the user's wording."""
+class PredictSource:
+    """A stored run, the file of rows to score, and what to write to `out`.
 
+    `reason_names` is the file that holds the user's wording of the reasons.
+    """
+
+    run: Path
+    alternative: int | None
+    rows: str
     out: Path
     carry: Sequence[str]
     n_reasons: int
     reason_names: Path | None
-    alternative: int | None
-    reading: ReadOptions
-    n_threads: int
 
     @property
     def own_columns(self) -> list[str]:
@@ -46,8 +52,11 @@ class Scoring:
 
 
 def predict(
-    run: SelectionAnswer, source: str, asked: Scoring, observer: Observer
-) -> PredictionDocument:
+    asked: PredictSource, request: Request, workspace: Workspace, observer: Observer
+) -> Answer:
+    stored = [folder_of(asked.run) / name for name in (SUBSETS_NAME, HOLDOUT_NAME)]
+    refuse_overwriting_input(asked.out, stored)
+    run, source = read_run(asked.run), asked.rows
     check_suffix(asked.out)
     refuse_overwriting_input(asked.out, [source, asked.reason_names])
     if taken := [name for name in asked.carry if name in asked.own_columns]:
@@ -58,7 +67,7 @@ def predict(
     if asked.n_reasons:
         notices += [*model._estimate_notices(), *_unworded(asked, wording, kept)]
 
-    reading = reading_for(source, run.document, run.models.setup.reading, asked.reading)
+    reading = reading_for(source, run.document, run.models.setup.reading, request.reading)
     cells = interruptibly(partial(read_cells, source, reading, run.document.columns))
     for name in asked.carry:
         if match_name(name, cells.frame.columns) is None:
@@ -69,7 +78,8 @@ def predict(
     notices += [*cells.notices, *unlike_training(scorer, readings)]
     observer.warn(notices)
 
-    scored = pl.concat(_in_batches(scorer, readings, asked, wording, observer))
+    n_threads = request.execution.n_threads
+    scored = pl.concat(_in_batches(scorer, readings, asked.n_reasons, wording, n_threads, observer))
     is_approved = scored["decision"]
     labels = pl.Series("decision", scorer.spec.labels).gather(is_approved.cast(pl.UInt32))
     carried, scored = (_line_by_line(f, cells) for f in (cells.frame, scored.with_columns(labels)))
@@ -77,7 +87,7 @@ def predict(
     written = write_columns(
         carried, cells.inferred, asked.carry, source, asked.out, scored, blanks.tolist()
     )
-    return PredictionDocument(
+    document = PredictionDocument(
         format_version=PredictionDocument.FORMAT,
         job="predict",
         rows=len(is_approved),
@@ -86,13 +96,15 @@ def predict(
         columns=written.names,
         warnings=tuple(notices),
     )
+    return Answer(document)
 
 
 def _in_batches(
     scorer: Scorer,
     readings: Sequence[Reading],
-    asked: Scoring,
+    n_reasons: int,
     wording: Mapping[str, str],
+    n_threads: int,
     observer: Observer,
 ) -> list[pl.DataFrame]:
     n_rows = len(readings[0].values)
@@ -104,13 +116,13 @@ def _in_batches(
         with blaming_the_learner(Candidate(tuple(each.name for each in scorer.spec.columns))):
             scores, is_approved = scorer.decide(batch)
             found = pl.DataFrame({"score": scores, "decision": is_approved})
-            if not asked.n_reasons:
+            if not n_reasons:
                 return found
-            reasons = scorer.reasons(batch, ~is_approved, asked.n_reasons, wording)
+            reasons = scorer.reasons(batch, ~is_approved, n_reasons, wording)
         return found.hstack(reason_columns(*reasons))
 
     batches, done = [], 0
-    with observer.scoring(n_rows) as on_rows, worker_threads(asked.n_threads) as threads:
+    with observer.scoring(n_rows) as on_rows, worker_threads(n_threads) as threads:
         for batch in threads.map(scored, range(0, n_rows, _ROWS_AT_ONCE)):
             batches.append(batch)
             done += batch.height
@@ -144,7 +156,9 @@ def _wording(path: Path, kept: Sequence[str]) -> dict[str, str]:
     return wording
 
 
-def _unworded(asked: Scoring, wording: Mapping[str, str], kept: Sequence[str]) -> Iterator[Notice]:
+def _unworded(
+    asked: PredictSource, wording: Mapping[str, str], kept: Sequence[str]
+) -> Iterator[Notice]:
     if asked.reason_names and (bare := [name for name in kept if name not in wording]):
         message = (
             f"{asked.reason_names} has no wording for {quoted(bare)}, so the column's own name "

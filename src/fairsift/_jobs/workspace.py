@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fairsift._config.learner import LEARNER_NAMES
 from fairsift._config.request import changed_settings
@@ -26,8 +26,10 @@ from fairsift._errors import InputError
 from fairsift._io.files.write import keep_earlier, refuse_overwriting_input, write_atomically
 from fairsift._jobs.loading import is_path
 from fairsift._parallel.cluster import connected
-from fairsift._search.run import Controls, Search
 from fairsift._search.score_log import LOG_NAME, ScoreLog
+
+if TYPE_CHECKING:
+    from fairsift._search.run import Controls, Search
 
 STOPPED = "stopped"
 
@@ -102,14 +104,17 @@ class Workspace(ExitStack):
         """That of the folder's first run, so that a repeated run gives the same result."""
         return self._log.claim.get(_DAY, self._today) if self._log else self._today
 
-    def controls(self, **callbacks: Any) -> Controls:
+    def controls(self, **callbacks: Any) -> "Controls":
+        """Connect to the cluster, open the score log, and return the controls of a search."""
+        from fairsift._search.run import Controls
+
         execution = self._execution
         cluster = self.enter_context(connected(execution.client))
         log = self._open_log() if self.folder else None
         return Controls(execution.n_threads, cluster, log, execution.time_limit, **callbacks)
 
     def claim(
-        self, search: Search, data: Mapping[str, str], sources: Mapping[str, str], *given: Any
+        self, search: "Search", data: Mapping[str, str], sources: Mapping[str, str], *given: Any
     ) -> None:
         """Refuse a folder of another problem.
 
