@@ -10,8 +10,9 @@ from typing import Annotated, Any
 import typer
 
 from fairsift._cli.flags import DataArgument, Json, Only, RunArgument, option
+from fairsift._config.entries import names_in
 from fairsift._config.learner import LearnerSettings
-from fairsift._config.options import ImportanceOptions, ReadOptions, Roles, names_in
+from fairsift._config.options import ImportanceOptions, ReadOptions, Roles
 from fairsift._config.request import (
     AUDIT_SETTINGS,
     CHECK_SETTINGS,

@@ -11,7 +11,8 @@ from typing import Annotated, Any, get_args, get_origin
 import typer
 
 from fairsift._config.declaration import Declared, build, declared
-from fairsift._config.options import ReadOptions, names_in
+from fairsift._config.entries import names_in
+from fairsift._config.options import ReadOptions
 from fairsift._config.request import Request
 from fairsift._config.settings import STRATEGIES
 from fairsift._errors import InputError

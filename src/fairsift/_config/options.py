@@ -1,9 +1,7 @@
 """What users say about their data, and about the importances that they want."""
 
-import csv
-import io
 import sys
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -15,6 +13,18 @@ from fairsift._config.declaration import (
     listed,
     setting,
     texts,
+)
+from fairsift._config.entries import (
+    Merge,
+    MissingCode,
+    NamedGroup,
+    ProbabilityColumns,
+    merges,
+    missing_codes,
+    named_groups,
+    names_in,
+    names_text,
+    probability_columns,
 )
 from fairsift._errors import InputError
 
@@ -35,17 +45,6 @@ _rows = partial(setting, panel="Rows and groups")
 _reading = partial(setting, panel="Reading the file (inferred unless given)")
 
 
-def names_in(text: str) -> list[str]:
-    """From A,B. A name that holds a comma goes in double quotes."""
-    return next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
-
-
-def names_text(names: Sequence[str]) -> str:
-    line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(names)
-    return line.getvalue()
-
-
 def labels_text(given: Any) -> str:
     """A label or a rule as it is, and several labels in double quotes with commas between them."""
     labels = [*map(_label, [given] if isinstance(given, bytes) else listed(given))]
@@ -64,50 +63,11 @@ def _label(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def missing_codes(given: Any) -> tuple[str, ...]:
-    """Each is a code for any column, or COL=VALUE. Only the table can say which."""
-    if not isinstance(given, Mapping):
-        return texts(given)
-    return tuple(f"{column}={code}" for column, codes in given.items() for code in listed(codes))
-
-
 def _sets(given: Any) -> tuple[tuple[str, ...], ...]:
     """Each is a list of names, or A,B. A list of bare names is one set."""
     sets = [names_in(each) if isinstance(each, str) else listed(each) for each in listed(given)]
     is_flat = all(len(s) == 1 for s in sets)
     return (texts(s[0] for s in sets),) if is_flat and sets else tuple(map(texts, sets))
-
-
-def _references(given: Any) -> tuple[str, ...]:
-    """As ATTRIBUTE=GROUP. Either may hold a "=", so only the table can say where they part."""
-    if not isinstance(given, Mapping):
-        return texts(given)
-    return tuple(f"{attribute}={group}" for attribute, group in given.items())
-
-
-def _merges(given: Any) -> tuple[str, ...]:
-    if not isinstance(given, Mapping):
-        return texts(given)
-    if not all(isinstance(merges, Mapping) for merges in given.values()):
-        raise SettingError('Write merge={"race": {"Other": ["A", "B"]}}.', "merge")
-    return tuple(
-        f"{attribute}:{new}={names_text(texts(old))}"
-        for attribute, merges in given.items()
-        for new, old in merges.items()
-    )
-
-
-def _probabilities(given: Any) -> tuple[str, ...]:
-    if not isinstance(given, Mapping):
-        return texts(given)
-    if not all(isinstance(each, Mapping) and ":" not in str(key) for key, each in given.items()):
-        form = '{"race": {"Black": "p_black", "White": "p_white"}}'
-        fault = f'Write sensitive_probabilities={form}, with no ":" in an attribute\'s name.'
-        raise SettingError(fault, "sensitive_probabilities")
-    return tuple(
-        f"{attribute}:{names_text([f'{group}={column}' for group, column in columns.items()])}"
-        for attribute, columns in given.items()
-    )
 
 
 @dataclass(frozen=True)
@@ -150,21 +110,21 @@ class Roles:
     where: tuple[str, ...] = _rows(
         (), "RULE", 'Use only the rows that meet this rule: state=TX, "year>=2022".', parse=texts
     )
-    reference: tuple[str, ...] = _rows(
+    reference: tuple[str | NamedGroup, ...] = _rows(
         (),
         "ATTRIBUTE=GROUP",
         "The group that the others are compared with.",
-        parse=_references,
+        parse=named_groups,
     )
-    focus: tuple[str, ...] = _rows(
+    focus: tuple[str | NamedGroup, ...] = _rows(
         (),
         "ATTRIBUTE=GROUP",
         "The one group whose gap is searched for first and tested, against the --reference or else "
         "the group that is approved most.",
-        parse=_references,
+        parse=named_groups,
     )
-    merge: tuple[str, ...] = _rows(
-        (), "ATTRIBUTE:NEW=OLD,OLD", "Count these groups as one.", parse=_merges
+    merge: tuple[str | Merge, ...] = _rows(
+        (), "ATTRIBUTE:NEW=OLD,OLD", "Count these groups as one.", parse=merges
     )
     count_unlabelled: bool | None = _rows(
         None,
@@ -174,11 +134,11 @@ class Roles:
         *("--count-unlabelled/--no-count-unlabelled", "--count-unlabeled/--no-count-unlabeled"),
         aliases=("count_unlabeled",),
     )
-    sensitive_probabilities: tuple[str, ...] = _rows(
+    sensitive_probabilities: tuple[str | ProbabilityColumns, ...] = _rows(
         (),
         "ATTRIBUTE:GROUP=COL,...",
         "An attribute that is known only as a probability for each group, as from BISG.",
-        parse=_probabilities,
+        parse=probability_columns,
     )
     split_by: str | None = _rows(
         None,
@@ -262,7 +222,7 @@ class ReadOptions:
         aliases=("kind",),
         parse=_kinds,
     )
-    missing: tuple[str, ...] = _reading(
+    missing: tuple[str | MissingCode, ...] = _reading(
         (),
         "[COL=]VALUE",
         "A value that means missing, in any column or in one.",

@@ -68,6 +68,7 @@ def read_table(
             partial(_by_custom, cells.inferred, notices),
             options.kinds,
             model,
+            options.missing,
         )
     table = Table(tuple(one.column for one in inferred))
     notices += [notice for one in inferred for notice in one.notices]
@@ -141,7 +142,6 @@ def _hints(cells: FileCells, options: ReadOptions) -> Hints:
         day_first=options.day_first,
         stated=frozenset(stated),
         spelt_by_us=cells.spelt_by_us,
-        missing=options.missing,
         value_labels=cells.value_labels,
         missing_ranges=cells.missing_ranges,
         place=cells.place,

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from fairsift._arrays import Bools
+from fairsift._config.entries import MissingCode
 from fairsift._errors import Notice, suggestion
 from fairsift._io.table.columns import Column
 from fairsift._io.table.labels import parse_span
@@ -23,19 +24,19 @@ _MOST_NAMED = 8
 
 def codes_for(
     name: str,
-    missing: Sequence[str],
+    missing: Sequence[str | MissingCode],
     names: Sequence[str],
     value_labels: Mapping[str, str] = MappingProxyType({}),
-) -> dict[str, str]:
+) -> dict[str, str | MissingCode]:
     """A column's codes, each with the entry of `missing` that it came from.
 
     An entry is COL=VALUE if COL is among the `names`, and otherwise a code for every column.
     In a column with `value_labels`, a value and its label stand for each other.
     """
-    codes = {}
+    codes: dict[str, str | MissingCode] = {}
     for entry in missing:
         column, code = _parted(entry, names)
-        if column not in (None, name):
+        if column is not None and match_name(column, names) != name:
             continue
         codes[code] = entry
         for pair in value_labels.items():
@@ -44,8 +45,13 @@ def codes_for(
     return codes
 
 
-def _parted(entry: str, names: Sequence[str]) -> tuple[str | None, str]:
-    """A name may hold the sign itself, so the longest one wins."""
+def _parted(entry: str | MissingCode, names: Sequence[str]) -> tuple[str | None, str]:
+    """Return an entry's column, if it has one, and its code.
+
+    A column's name may itself hold "=", so text is split after the longest name that matches.
+    """
+    if isinstance(entry, MissingCode):
+        return entry.column, entry.code.strip()
     cuts = [place for place, letter in enumerate(entry) if letter == "="]
     for cut in reversed(cuts):
         if column := match_name(entry[:cut], names):
@@ -70,19 +76,20 @@ def blanked(column: Column, rows: Bools) -> Column:
     return replace(column, values=np.where(rows, gap, column.values))
 
 
-def code_notices(missing: Sequence[str], columns: Sequence[Inferred]) -> list[Notice]:
+def code_notices(missing: Sequence[str | MissingCode], columns: Sequence[Inferred]) -> list[Notice]:
     """Of each code that acted nowhere, and of each that may have acted too widely."""
     notices, names = [], [each.column.name for each in columns]
     for entry in dict.fromkeys(missing):
         counts = {each.column.name: each.coded[entry] for each in columns if each.coded[entry]}
-        column = _parted(entry, names)[0]
+        wanted, code = _parted(entry, names)
+        column = wanted and match_name(wanted, names)
         if not counts:
             message = f"The code for missing values {entry!r} matches no cell, so it did nothing."
-            if column is None and "=" in entry:
-                wanted = entry.partition("=")[0]
+            if column is None and "=" in str(entry):
+                wanted = wanted or code.partition("=")[0]
                 message += f" There is no column {wanted!r}. {suggestion(wanted, names)}"
             notices.append(Notice("unused_code", column, message))
-        elif len(counts) > 1 and abs(as_floats(pl.Series([entry]))[0]) < _SMALLEST_SAFE_CODE:
+        elif len(counts) > 1 and abs(as_floats(pl.Series([code]))[0]) < _SMALLEST_SAFE_CODE:
             found = [f"{name!r} ({count:,} of its rows)" for name, count in counts.items()]
             if len(found) > _MOST_NAMED:
                 found[_MOST_NAMED:] = [f"{len(found) - _MOST_NAMED} more"]

@@ -2,12 +2,13 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from fairsift._config.entries import MissingCode
 from fairsift._errors import FairsiftWarning, InputError, Notice
 from fairsift._io.table.codes import code_notices
 from fairsift._io.table.columns import Column, Table
@@ -22,7 +23,7 @@ def table_from(
     kinds: Mapping[str, str] | None = None,
     like: Table | None = None,
     notices: list[Notice] | None = None,
-    missing: tuple[str, ...] = (),
+    missing: Sequence[str | MissingCode] = (),
 ) -> Table:
     """The columns of `data`, typed and in their order; an index is ignored.
 
@@ -82,10 +83,10 @@ def _infer(
     kinds: Mapping[str, str] | None,
     like: Table | None,
     notices: list[Notice] | None,
-    missing: tuple[str, ...] = (),
+    missing: Sequence[str | MissingCode] = (),
 ) -> tuple[Column, ...]:
-    hints = Hints(missing=missing, keeps_codes=True)
-    inferred = infer_columns(cells, hints, _as_python_writes, kinds, like)
+    hints = Hints(keeps_codes=True)
+    inferred = infer_columns(cells, hints, _as_python_writes, kinds, like, missing)
     found = [notice for one in inferred for notice in one.notices]
     if like is None:
         found += code_notices(missing, inferred)

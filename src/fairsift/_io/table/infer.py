@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from fairsift._arrays import Floats, Ints
+from fairsift._config.entries import MissingCode
 from fairsift._errors import InputError, Notice, with_and
 from fairsift._io.table.codes import blanked, coded_rows, codes_for
 from fairsift._io.table.columns import KINDS, Column, Kind, Table
@@ -42,6 +43,7 @@ def infer_columns(
     last_resort: LastResort,
     kinds: Mapping[str, str] | None = None,
     like: Table | None = None,
+    missing: Sequence[str | MissingCode] = (),
 ) -> list[Inferred]:
     """Each column typed. One that `like` has too takes its name, kind and spelling of labels."""
     models = _models(list(cells), like)
@@ -49,7 +51,7 @@ def infer_columns(
     done: dict[str, Inferred] = {}
     undecided: dict[str, tuple[Hints, AmbiguousError]] = {}
     names = list(cells)
-    codes = {n: codes_for(n, hints.missing, names, hints.value_labels.get(n, {})) for n in names}
+    codes = {n: codes_for(n, missing, names, hints.value_labels.get(n, {})) for n in names}
     for name, series in cells.items():
         kind = models[name].kind if name in models else wanted.get(name)
         own = replace(hints, kind=kind, missing=tuple(codes[name]))
@@ -204,7 +206,9 @@ def _modelled(inferred: Inferred, model: Column | None) -> Inferred:
     return replace(inferred, column=respelt, remarks=remarks)
 
 
-def _counting_codes(inferred: Inferred, series: pl.Series, codes: Mapping[str, str]) -> Column:
+def _counting_codes(
+    inferred: Inferred, series: pl.Series, codes: Mapping[str, str | MissingCode]
+) -> Column:
     """The column without the codes. Those that were text may have gone when it was typed."""
     column = inferred.column
     if not codes:

@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairsift._arrays import Bools, Floats
+from fairsift._config.entries import MissingCode
 from fairsift._errors import InputError, Notice
 from fairsift._io.table.columns import Column, Kind
 from fairsift._io.table.dates import Dates, first_year_of_past, read_dates
@@ -77,7 +78,7 @@ class Inferred:
     column: Column
     notices: list[Notice] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
-    coded: Counter[str] = field(default_factory=Counter)
+    coded: Counter[str | MissingCode] = field(default_factory=Counter)
 
 
 class AmbiguousError(InputError):
