@@ -10,7 +10,7 @@ from typing import Any
 
 from fairsift._errors import InputError
 
-FORMAT = 2
+FORMAT = 3
 _TAG = "fairsift"
 # What a saved model may hold. When one of these moves, only its line here changes.
 _HOMES = {
@@ -18,7 +18,6 @@ _HOMES = {
     "ColumnSpec": "fairsift._scoring",
     "FairFeatureSelector": "fairsift._api.selector",
     "ForestClassifier": "fairsift._api.forest_classifier",
-    "NotGiven": "fairsift._migrations.estimators",
     "SelectedModel": "fairsift._models.delivered",
     "Trees": "fairsift._forest.predictor",
 }
@@ -51,7 +50,8 @@ def restored(version: int, state: Any) -> Any:
         raise InputError("This model was saved by a later version of fairsift. Upgrade to load it.")
     if version == FORMAT:
         return _built(state, find_class)
-    return _built(state, import_module("fairsift._migrations.old_names").old_name)
+    old_names = import_module("fairsift._migrations.old_names")
+    return _built(old_names.with_current_keys(state), old_names.old_name)
 
 
 def find_class(name: str) -> Any:

@@ -9,6 +9,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
+from fairsift._migrations.estimators import NotGiven
 from fairsift._pickles import find_class
 
 _GONE = (
@@ -16,6 +17,7 @@ _GONE = (
     "_selector.selector", "_forest.trees", "_data.table", "_data.table.columns",
     "_models.coding", "_models.fitted", "_models.forest",
 )  # fmt: skip
+_EXPLAINER_KEYS = {"owners": "source_columns", "owner_of": "source_of"}
 
 
 class Record:
@@ -25,7 +27,17 @@ class Record:
 def old_name(name: str) -> Any:
     if name.startswith("__"):
         raise AttributeError(name)
-    return find_class(name) or _record_class(name)
+    return NotGiven if name == "NotGiven" else find_class(name) or _record_class(name)
+
+
+def with_current_keys(state: Any) -> Any:
+    """Rename the keys of each explainer in a pickled state of format 1 or 2."""
+    if type(state) in (list, tuple):
+        return type(state)(map(with_current_keys, state))
+    if type(state) is not dict:
+        return state
+    renamed = _EXPLAINER_KEYS if state.keys() >= {*_EXPLAINER_KEYS, "scale"} else {}
+    return {renamed.get(key, key): with_current_keys(value) for key, value in state.items()}
 
 
 @cache
