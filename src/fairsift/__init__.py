@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from fairsift._api.selector import FairFeatureSelector
     from fairsift._errors import FairsiftError, FairsiftWarning, InputError
 
-# Loaded on first use, so that `fairsift --help` does not wait for Numba or scikit-learn.
+# These are imported on first use, so that `fairsift --help` does not wait for Numba or
+# scikit-learn.
 _HOMES = {
     "AlternativeSearchCV": "fairsift._api.search_cv",
     "FairFeatureSelector": "fairsift._api.selector",

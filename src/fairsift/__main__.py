@@ -1,4 +1,4 @@
-"""Where the command starts. It imports little, so that Ctrl-C is handled from the outset."""
+"""The entry point of the command. It imports little, so that Ctrl-C is handled from the start."""
 
 import _thread
 import gc
@@ -7,12 +7,17 @@ import sys
 import threading
 from types import FrameType
 
-# With fewer, loading the libraries sets off full collections, which take half a second in all.
+# At Python's default threshold, importing the libraries triggers full garbage collections that take
+# about half a second in all.
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
-    """Waits for an import to end: a library would swallow the interrupt, or blame its install."""
+    """Raise KeyboardInterrupt, but only after any import in progress has ended.
+
+    A library that is interrupted while it loads may swallow the interrupt, or report a broken
+    install.
+    """
     while frame is not None and not frame.f_code.co_filename.startswith("<frozen importlib"):
         frame = frame.f_back
     if frame is None:
@@ -36,7 +41,8 @@ def main() -> None:
     finally:
         if is_heeded:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
-        gc.freeze()  # Python would search every object for cycles as it exits.
+        # This spares Python a search of every object for cycles as it exits.
+        gc.freeze()
 
 
 if __name__ == "__main__":

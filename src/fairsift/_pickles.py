@@ -1,6 +1,6 @@
-"""How models and estimators are pickled: as plain data with a version.
+"""Pickle models and estimators as plain data with a format version.
 
-A pickle names no more of fairsift than `restored`, so our classes are free to move.
+The only name of ours in a pickle is `restored`, so our classes can move without breaking it.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,8 @@ from fairsift._errors import InputError
 
 FORMAT = 3
 _TAG = "fairsift"
-# What a saved model may hold. When one of these moves, only its line here changes.
+# These are the classes that a pickle may hold, with their modules. When one moves, only its line
+# here changes.
 _HOMES = {
     "AlternativeSearchCV": "fairsift._api.search_cv",
     "ColumnSpec": "fairsift._scoring",
@@ -24,11 +25,12 @@ _HOMES = {
 
 
 class Saved:
-    """Pickles as a versioned state of plain data."""
+    """A mixin that pickles an object as a versioned state of plain data."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         if not _is_ours(type(self)):
-            return object.__new__, (type(self),), self.__getstate__()  # A user's own subclass.
+            # A user's own subclass is pickled in the usual way.
+            return object.__new__, (type(self),), self.__getstate__()
         return SavedAs(type(self).__name__, self.__getstate__()).__reduce__()
 
     def __copy__(self) -> Any:
@@ -36,7 +38,7 @@ class Saved:
 
 
 class SavedAs:
-    """Pickles so that it loads as our class of this name, with this state."""
+    """An object whose pickle loads as our class of this name, with this state."""
 
     def __init__(self, name: str, state: Any) -> None:
         self._name, self._state = name, state
@@ -46,6 +48,7 @@ class SavedAs:
 
 
 def restored(version: int, state: Any) -> Any:
+    """Rebuild a pickled object. Every pickle names this function, so it must never move."""
     if version > FORMAT:
         raise InputError("This model was saved by a later version of fairsift. Upgrade to load it.")
     if version == FORMAT:
@@ -55,12 +58,12 @@ def restored(version: int, state: Any) -> Any:
 
 
 def find_class(name: str) -> Any:
-    """None if no such class is saved today."""
+    """Return the class that is pickled under this name, or None if there is no longer one."""
     return getattr(import_module(_HOMES[name]), name) if name in _HOMES else None
 
 
 def _plain(value: Any) -> Any:
-    """Our own objects become dicts. A user's estimator stays as it is."""
+    """Replace our own objects by tagged dicts, and leave a user's estimator as it is."""
     if type(value) in (list, tuple):
         return type(value)(map(_plain, value))
     if type(value) is dict:
@@ -71,6 +74,7 @@ def _plain(value: Any) -> Any:
 
 
 def _built(value: Any, find: Callable[[str], Any]) -> Any:
+    """Reverse `_plain`, using `find` to look up each tagged name."""
     if type(value) in (list, tuple):
         return type(value)(_built(each, find) for each in value)
     if type(value) is not dict:

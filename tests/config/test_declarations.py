@@ -62,12 +62,18 @@ def flags_of(command):
 
 
 @pytest.mark.parametrize(
-    ("command", "owner"),
-    [*(("select", owner) for owner in OF_SELECT), ("importance", ImportanceOptions)],
+    ("command", "settings_class"),
+    [
+        *(("select", settings_class) for settings_class in OF_SELECT),
+        ("importance", ImportanceOptions),
+    ],
 )
-def test_every_setting_has_its_flags(command, owner):
+def test_every_setting_has_its_flags(command, settings_class):
     wanted = {
-        f for each in declared(owner).values() for text in each.flags for f in text.split("/")
+        f
+        for each in declared(settings_class).values()
+        for text in each.flags
+        for f in text.split("/")
     }
     assert wanted <= flags_of(command)
 
@@ -81,12 +87,14 @@ def test_every_setting_and_alias_is_a_keyword_of_select():
 
 def test_no_word_names_two_settings():
     assert len(spellings(*OF_SELECT)) == sum(
-        1 + len(each.aliases) for owner in OF_SELECT for each in declared(owner).values()
+        1 + len(each.aliases)
+        for settings_class in OF_SELECT
+        for each in declared(settings_class).values()
     )
 
 
 @pytest.mark.parametrize(
-    ("name", "source_columns", "its_own"),
+    ("name", "classes", "its_own"),
     [
         ("select", OF_SELECT, "data settings"),
         ("FairFeatureSelector", OF_SELECT, "pos_label callback"),
@@ -97,8 +105,8 @@ def test_no_word_names_two_settings():
         ),
     ],
 )
-def test_a_signature_has_the_declared_names_and_defaults(name, source_columns, its_own):
-    known = spellings(*source_columns)
+def test_a_signature_has_the_declared_names_and_defaults(name, classes, its_own):
+    known = spellings(*classes)
     known |= {word: known[ours] for word, ours in SCIKIT_LEARN_WORDS.items()}
     parameters = inspect.signature(getattr(fairsift, name)).parameters
     assert parameters.keys() - known.keys() == set(its_own.split())
@@ -118,11 +126,11 @@ def test_a_study_file_has_the_declared_roles_and_reading():
     its_own = {*Source.model_fields, "test", "read", "first_folds", "note"}
     roles = {k: field for k, field in DataSet.model_fields.items() if k not in its_own}
     roles["keep_sensitive"] = StudyFile.model_fields["keep_sensitive"]
-    for owner, fields in (Roles, roles), (ReadOptions, Reading.model_fields):
-        assert fields.keys() == declared(owner).keys() - NOT_IN_A_STUDY
+    for settings_class, fields in (Roles, roles), (ReadOptions, Reading.model_fields):
+        assert fields.keys() == declared(settings_class).keys() - NOT_IN_A_STUDY
         for name, field in fields.items():
             default = tuple(field.default) if isinstance(field.default, list) else field.default
-            assert field.is_required() or default == declared(owner)[name].default, name
+            assert field.is_required() or default == declared(settings_class)[name].default, name
 
 
 @pytest.mark.parametrize(

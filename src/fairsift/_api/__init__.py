@@ -1,1 +1,1 @@
-"""The public functions and estimators."""
+"""This package holds the public functions and estimators."""

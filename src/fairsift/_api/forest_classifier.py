@@ -1,4 +1,4 @@
-"""Our forest as an ordinary scikit-learn estimator."""
+"""fairsift's random forest as a scikit-learn classifier."""
 
 import math
 from numbers import Integral, Real
@@ -228,7 +228,7 @@ class ForestClassifier(Saved, ClassifierMixin, BaseEstimator):
         return columns
 
     def _values(self, X: Any) -> Floats:
-        """What the trees compare. As in `fit`, text among numbers is missing, with a warning."""
+        """Encode X for the trees. As in `fit`, text among numbers is missing, with a warning."""
         if _holds_numbers(X) and all(spec.kind == "numeric" for spec in self._specs):
             X = check_array(X, dtype=np.float64, ensure_all_finite=False, estimator=self)
             self._check_columns(X, X.shape[1], reset=False)

@@ -1,4 +1,4 @@
-"""`fairsift.feature_importance`: the `importance` command, for Python."""
+"""`fairsift.feature_importance`, which is the `importance` command for Python."""
 
 import os
 from collections.abc import Mapping
@@ -52,7 +52,7 @@ class ImportanceResult(BaseResult):
 
     @property
     def importances(self) -> list[dict[str, Any]]:
-        """Highest first, each with `column`, `value`, `low` and `high`: ready for a data frame."""
+        """The importances in falling order, as dicts of `column`, `value`, `low` and `high`."""
         return self.to_dict()["importances"]
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
@@ -98,7 +98,7 @@ def feature_importance(
     n_jobs: int | None = None,
     random_state: Any = None,
 ) -> ImportanceResult:
-    """How much each original column of `X` matters for predicting `y`, with 95% intervals.
+    """Measure how much each column of `X` matters for predicting `y`, with 95% intervals.
 
     Parameters
     ----------
@@ -127,9 +127,9 @@ def feature_importance(
     coding, n_estimators, min_samples_leaf
         The settings of our forest. The coding is "one-hot" or "integer".
     n_repeats : int, optional
-        Shuffles of each column (5) or, for "null", of the outcome (99).
+        The number of permutations of each column (5) or, for "null", of the outcome (99).
     n_jobs : int, optional
-        Threads; None is one and -1 is all cores. The answer does not depend on it.
+        The number of threads: None is one and -1 is all cores. The answer does not depend on it.
     random_state : int, RandomState or Generator, optional
         Without one, a seed is drawn.
 

@@ -1,4 +1,4 @@
-"""The arguments of an estimator's methods, as a problem, its folds and its columns."""
+"""Turn the arguments of an estimator's methods into a problem, its folds and its columns."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -32,7 +32,7 @@ _OBVIOUS_FAVOURABLE = {frozenset({"0", "1"}): "1", frozenset({"false", "true"}):
 
 
 def column_names(table: Table, wanted: Any, labels: Sequence[Any] = ()) -> tuple[str, ...]:
-    """From names or positions. `labels` are the frame's own, which may be numbers too."""
+    """Resolve names or positions to names. `labels` are the frame's own, which may be numbers."""
     names = []
     for column in listed(with_tuples_as_names(wanted, table.names)):
         is_position = np.asarray(column).dtype.kind in "iu" and 0 <= column < len(table.columns)
@@ -54,7 +54,10 @@ def column_names(table: Table, wanted: Any, labels: Sequence[Any] = ()) -> tuple
 
 
 def check_aligned(X: Any, n_rows: int, **others: Any) -> None:
-    """Rows are matched by position, as everywhere in scikit-learn. Say so if an index disagrees."""
+    """Refuse arguments of another length than X, and warn if a pandas index differs from X's.
+
+    Rows are matched by position, as everywhere in scikit-learn.
+    """
     for name, values in others.items():
         if isinstance(values, Mapping):
             check_aligned(X, n_rows, **{f"{name}[{key!r}]": each for key, each in values.items()})
@@ -85,7 +88,7 @@ def problem_from(
     X: Any = None,
     takes_found_person: bool = True,
 ) -> BuiltProblem:
-    """`roles` names columns of the table, and the other arguments fill its remaining fields."""
+    """Build a problem from X's table and the arrays beside it. `roles` names X's columns."""
     beside = {
         role: column_from(values, _unused(name, table))
         for role, name, values in (
@@ -108,8 +111,11 @@ def problem_from(
     )
 
 
-def screened(built: BuiltProblem, has_names: bool) -> BuiltProblem:
-    """Without useless columns, unless none would be left. An array has no ids."""
+def filtered(built: BuiltProblem, has_names: bool) -> BuiltProblem:
+    """Drop constants, ids and free text unless nothing would be left, and check the rest.
+
+    An array has no column names, so only its constant columns are dropped.
+    """
     found = useless_columns(built.problem.features)
     useless = [notice for notice in found if has_names or notice.code == "constant"]
     problem = without_columns(built.problem, (str(notice.column) for notice in useless))
@@ -124,7 +130,7 @@ def screened(built: BuiltProblem, has_names: bool) -> BuiltProblem:
 def given_splits(
     cv: Any, X: Any, groups: Any, built: BuiltProblem, n_rows: int
 ) -> tuple[Split, ...]:
-    """A splitter's or a list's folds, as positions among the problem's rows."""
+    """Convert the folds of a splitter or a list to positions among the problem's rows."""
     outcome = np.zeros(n_rows, dtype=bool)
     outcome[built.rows] = built.problem.outcome
     place = np.full(n_rows, -1)
@@ -183,7 +189,7 @@ def _favourable(target: Column, pos_label: Any) -> str:
 
 
 def either_label(y: Any) -> Any:
-    """The later of two labels, or None."""
+    """Return the second of two sorted labels, or None if y does not have exactly two."""
     labels = labels_of(column_from(y, "y"))
     if len(labels) > 2 and type_of_target(y) == "continuous":
         raise InputError("Unknown label type: y is continuous, and a classifier needs two classes.")
@@ -191,7 +197,10 @@ def either_label(y: Any) -> Any:
 
 
 def _attributes(values: Any, table: Table) -> list[Attribute]:
-    """Each value of each column is a group. One named as a column of X stands for that column."""
+    """Turn `sensitive_features` into attributes, in which each distinct value is a group.
+
+    An attribute with the name of a column of X stands for that column.
+    """
     if values is None:
         return []
     name = getattr(values, "name", None)
@@ -214,7 +223,7 @@ def _attributes(values: Any, table: Table) -> list[Attribute]:
 
 
 def kept_columns(X: Any, support: Bools, names: Sequence[str] | None) -> Any:
-    """By name when both `fit` and X have names, and otherwise by position."""
+    """Select the supported columns, by name if `fit` and X both have names, or else by position."""
     is_pandas = nw.dependencies.is_pandas_dataframe(X)
     frame = None if is_pandas else nw.from_native(X, pass_through=True)
     if not is_pandas and not isinstance(frame, nw.DataFrame | nw.LazyFrame):

@@ -1,4 +1,4 @@
-"""What Python's results share, and how a job is run for Python."""
+"""The base classes of the Python results, and the way in which Python runs a job."""
 
 from functools import cached_property
 from typing import Any
@@ -16,7 +16,7 @@ class BaseResult:
         self._document = document
 
     def to_dict(self) -> dict[str, Any]:
-        """Give everything.
+        """Return the whole result as plain data.
 
         Returns
         -------
@@ -27,7 +27,7 @@ class BaseResult:
 
 
 class ReportedResult(BaseResult):
-    """That of a job in the table of jobs."""
+    """The result of a job that has an HTML report."""
 
     def to_html(self) -> str:
         """Draw the report.
@@ -48,13 +48,16 @@ class ReportedResult(BaseResult):
 
 
 class Warner(Observer):
-    """Gives each notice as a warning about the user's own line of code."""
+    """An observer that issues each notice as a warning about the user's own line of code."""
 
     def announce(self, notice: Notice) -> None:
         warn([notice])
 
 
 def run_job(name: str, /, data: Any, settings: dict[str, Any], **named: Any) -> Answer:
-    """Takes a public function's arguments. `settings` holds those that it does not name."""
+    """Run a row of the table of jobs with a public function's arguments.
+
+    `settings` holds the keywords that the function's signature does not name.
+    """
     job = JOBS[name]
     return job.run(data, request_from(named | settings, job.takes), Warner())

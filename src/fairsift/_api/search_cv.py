@@ -21,7 +21,10 @@ from fairsift._search.result import Progress
 
 
 def _model_has(method: str) -> Callable[[Any], bool]:
-    """Before `fit`, a name or a factory is taken to give probabilities."""
+    """Return a check of whether the fitted model has, or will have, this method.
+
+    Before `fit`, a learner's name or a factory is assumed to give probabilities.
+    """
 
     def check(search: Any) -> bool:
         if hasattr(search, "best_estimator_"):
@@ -101,7 +104,7 @@ callback, client, n_jobs, random_state
     (1000,)
     """
 
-    # With routing on, the groups arrive without a call to set_fit_request.
+    # With metadata routing enabled, this requests the groups without a call to `set_fit_request`.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"sensitive_features": True}
 
     def __init__(
@@ -223,7 +226,7 @@ callback, client, n_jobs, random_state
         return tags
 
     def _kept(self, X: Any) -> Any:
-        """By name if `fit` had names and X has too, and otherwise by position."""
+        """Match X's columns to the model's, by name if `fit` and X have names, or by position."""
         check_is_fitted(self, "best_estimator_")
         if hasattr(X, "columns") and self._had_names:
             return X

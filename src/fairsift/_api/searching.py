@@ -1,4 +1,4 @@
-"""What the estimators that search have in common."""
+"""The base class of the estimators that run a search."""
 
 import warnings
 from collections.abc import Iterator, Mapping
@@ -36,7 +36,7 @@ from fairsift._search.result import SearchResult
 
 
 class SearchingEstimator(Saved, BaseEstimator):
-    """A parameter that has the name of a setting, or an alias of one, is that setting."""
+    """An estimator whose parameters are search settings, under their names or their aliases."""
 
     client: Any
 
@@ -47,7 +47,7 @@ class SearchingEstimator(Saved, BaseEstimator):
         super().__setstate__(upgraded_estimator(type(self), state))
 
     def __sklearn_clone__(self) -> Self:
-        # `copy` goes through `__getstate__`, and leaves an address that can be cloned.
+        # `copy` goes through `__getstate__`, which replaces a Dask client by its address.
         bare: Any = copy(self)
         bare.estimator = None
         twin = BaseEstimator.__sklearn_clone__(bare)
@@ -67,7 +67,7 @@ class SearchingEstimator(Saved, BaseEstimator):
     def _search(
         self, X: Any, y: Any, sensitive_features: Any, sample_weight: Any, groups: Any
     ) -> tuple[tuple[str, ...], Searched]:
-        """Also gives the names of X's columns."""
+        """Validate the arguments of `fit` and search. Return the names of X's columns too."""
         X = X.collect() if isinstance(X, pl.LazyFrame) else X
         table, own = table_from(X), self.get_params(deep=False)
         if y is None:
@@ -98,7 +98,7 @@ class SearchingEstimator(Saved, BaseEstimator):
         )
         if len(np.unique(built.problem.outcome[built.problem.row_weights > 0])) < 2:
             raise InputError("The rows whose weight is above zero have one class. They need two.")
-        built = inputs.screened(built, has_names=hasattr(X, "columns"))
+        built = inputs.filtered(built, has_names=hasattr(X, "columns"))
         warn(built.notices)
         if not has_groups:
             message = (
@@ -127,7 +127,7 @@ class SearchingEstimator(Saved, BaseEstimator):
         return table.names, searched
 
     def _conclude(self, found: SearchResult) -> None:
-        """After Ctrl-C it raises, and what was set before holds the best so far."""
+        """Set the fitted attributes. After Ctrl-C, raise it once they hold the best so far."""
         scored = found.by_candidate
         scores = np.array([*map(found.scores_of, scored)]).reshape(-1, len(Scores._fields))
         self.cv_results_ = {

@@ -1,4 +1,4 @@
-"""`fairsift.select`, its result, and results that were stored."""
+"""`fairsift.select`, its result, and `fairsift.load_result`."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -68,7 +68,7 @@ class Result(ReportedResult):
         return self._answer.model()
 
     def frontier_model(self, position: int) -> Any:
-        """Give an alternative that gives up more accuracy, or less.
+        """Return another model of the frontier, with another trade-off of accuracy and gap.
 
         Parameters
         ----------
@@ -127,12 +127,12 @@ class Result(ReportedResult):
         return Review(run_job("check", source, settings, out=out).document)
 
     def holdout_scores(self) -> Any:
-        """Give each held-out row's outcome, groups, scores and decisions, as in holdout.csv.
+        """Return each held-out row's outcome, groups, scores and decisions, as in holdout.csv.
 
         Returns
         -------
         frame
-            Of Polars if the data was, or if pandas is not installed; otherwise of pandas.
+            A Polars frame if the data was one or pandas is not installed, and else a pandas frame.
         """
         rows = self._answer.holdout_rows
         if rows is None:
@@ -230,7 +230,7 @@ def select(
         Whether the sensitive columns are candidates too.
     weight, person : str, optional
         The column of each row's weight, and that of ids which keep a person's rows together.
-        A column that plainly holds such ids is found unasked, unless `person` is False.
+        A column that plainly holds such ids is detected, unless `person` is False.
     test : frame or path, optional
         The rows to hold out. All of `data` is then searched.
     holdout : float, optional
@@ -245,7 +245,7 @@ def select(
         Whether one sigmoid for everyone maps the model's scores to probabilities. By default it
         does where influence or weights have changed them.
     out : path, optional
-        A folder for the report, the result, the models and every score. The same call carries on.
+        A folder for the report, the result, the models and every score. A repeat resumes it.
     save_model : path, optional
         A file for the fitted model.
     seed : int, optional

@@ -52,7 +52,7 @@ class FairFeatureSelector(SelectorMixin, SearchingEstimator):
     max_features : int, optional
         The most columns to keep.
     n_jobs : int, optional
-        Threads; None and -1 mean all cores. The answer does not depend on it.
+        The number of threads: None and -1 mean all cores. The answer does not depend on it.
     random_state : int, RandomState or Generator, optional
         Without one, a seed is drawn, or read from the checkpoint.
     measures, priority : list of str, optional
@@ -117,7 +117,7 @@ fair_win_epsilon, fair_rank_epsilon : number
     True
     """
 
-    # With routing on, the groups arrive without a call to set_fit_request.
+    # With metadata routing enabled, this requests the groups without a call to `set_fit_request`.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"sensitive_features": True}
 
     def __init__(

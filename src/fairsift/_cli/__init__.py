@@ -1,1 +1,1 @@
-"""Flags in, exit status out."""
+"""This package turns the command line into jobs, and their outcome into an exit status."""

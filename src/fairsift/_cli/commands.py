@@ -1,4 +1,7 @@
-"""The commands. Each imports what is heavy only when it runs."""
+"""The commands, each of which collects its flags and runs a row of the table of jobs.
+
+A command's docstring is its help. Heavy modules are imported only when a command runs.
+"""
 
 import os
 import sys
@@ -25,7 +28,7 @@ from fairsift._config.settings import settings_from
 from fairsift._errors import InputError
 
 TABLE_NAME = "loans.csv"
-# For a command with many flags, those that --help shows.
+# For a command with many flags, --help shows only these.
 MAIN_FLAGS = {
     "select": (
         *("--target", "--favourable", "--sensitive", "--exclude", "--weight", "--person"),
@@ -68,12 +71,13 @@ _part = partial(option, panel="Run a part (the tables still show all that is sto
 
 
 def _run(job: str, source: Any, request: Request, json: bool = False) -> Any:
-    """Run one of the table of jobs, and give its document."""
+    """Run a row of the table of jobs in the terminal, and return its document."""
     from fairsift._cli.view import TerminalView
     from fairsift._jobs.table import JOBS
 
     view = TerminalView(json)
-    with redirect_stdout(sys.stderr):  # A user's model may print.
+    # A user's model may print, and standard output is reserved for the result.
+    with redirect_stdout(sys.stderr):
         return JOBS[job].run(source, request, view).document
 
 

@@ -1,4 +1,4 @@
-"""A command's flags, made from the declarations of its settings."""
+"""Build a command's flags from the declarations of its settings."""
 
 import inspect
 from collections import Counter
@@ -18,15 +18,16 @@ from fairsift._config.settings import STRATEGIES
 from fairsift._errors import InputError
 
 _Command = Callable[..., None]
-# A key in a context's `meta`.
+# --help-all sets this key in the `meta` of Click's context.
 SHOW_ALL = "fairsift.help_all"
 
 
 @dataclass(frozen=True)
 class Only:
-    """Limits a class of settings to those in `names`, if any. `helps` rewords some of them.
+    """An annotation that limits a class of settings to those in `names`, if any are given.
 
-    A request always takes the settings for reading files too.
+    `required` names those that must be given, and `helps` rewords the help of some. A `Request`
+    always takes the settings for reading files too.
     """
 
     names: str | tuple[str, ...] = ()
@@ -52,7 +53,7 @@ Json = Annotated[bool, option(None, "Print one JSON document, and nothing else."
 
 
 class WarnsOfRepeats:
-    """For a command: a flag that takes one value, and is given several, says which it keeps."""
+    """A mixin for a command that warns when a flag for one value is given several times."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         values, _, flags = self.make_parser(ctx).parse_args(list(args))  # type: ignore[attr-defined]
@@ -86,31 +87,31 @@ _HELP_ALL = inspect.Parameter(
 
 
 def with_settings(command: _Command) -> _Command:
-    """Show Typer a flag for each setting, in place of a parameter whose type declares settings."""
+    """Replace each parameter whose type declares settings by one Typer flag for each setting."""
     groups: dict[str, tuple[type, list[Declared]]] = {}
     parameters = []
     for name, own in inspect.signature(command).parameters.items():
-        owner, only = own.annotation, Only()
-        if get_origin(owner) is Annotated:
-            owner, only = get_args(owner)
-        if not (isinstance(owner, type) and is_dataclass(owner)):
+        settings_class, only = own.annotation, Only()
+        if get_origin(settings_class) is Annotated:
+            settings_class, only = get_args(settings_class)
+        if not (isinstance(settings_class, type) and is_dataclass(settings_class)):
             parameters.append(own.replace(kind=own.KEYWORD_ONLY))
             continue
-        known, helps = declared(owner), dict(only.helps)
+        known, helps = declared(settings_class), dict(only.helps)
         names = only.names.split() if isinstance(only.names, str) else [*(only.names or known)]
-        if owner is Request:
+        if settings_class is Request:
             names.extend(declared(ReadOptions))
         wanted = [replace(known[each], help=helps.get(each, known[each].help)) for each in names]
-        groups[name] = owner, wanted
+        groups[name] = settings_class, wanted
         for each in wanted:
-            parameters += [_parameter(each, owner, only), *_off_parameter(each)]
+            parameters += [_parameter(each, settings_class, only), *_off_parameter(each)]
     parameters.append(_HELP_ALL)
 
     @wraps(command)
     def gathered(help_all: bool, **values: Any) -> None:
         built: dict[str, Any] = {
-            name: build(owner, **dict(_given(wanted, values)))
-            for name, (owner, wanted) in groups.items()
+            name: build(settings_class, **dict(_given(wanted, values)))
+            for name, (settings_class, wanted) in groups.items()
         }
         command(**values, **built)
 
@@ -120,6 +121,7 @@ def with_settings(command: _Command) -> _Command:
 
 
 def _given(wanted: list[Declared], values: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Remove these settings' flags from `values`, and yield each setting's name and value."""
     for each in wanted:
         value = given = values.pop(each.name)
         if each.off and values.pop(f"no_{each.name}"):
@@ -138,7 +140,7 @@ def _given(wanted: list[Declared], values: dict[str, Any]) -> Iterator[tuple[str
 
 
 def _names_in_file(text: str) -> list[str]:
-    """@FILE stands for that file's lines. With no such file, it is a column's own name."""
+    """Expand @FILE into that file's lines. If there is no such file, it is a column's own name."""
     if not (text.startswith("@") and Path(text[1:]).is_file()):
         return [text]
     from fairsift._io.files.source import detect_encoding
@@ -150,7 +152,7 @@ def _names_in_file(text: str) -> list[str]:
     raise InputError(f"{text[1:]} names no column. Put one name on each line.")
 
 
-def _parameter(each: Declared, owner: type, only: Only) -> inspect.Parameter:
+def _parameter(each: Declared, settings_class: type, only: Only) -> inspect.Parameter:
     kind = get_args(each.kind)[0] if get_origin(each.kind) is Annotated else each.kind
     kind = list[str] if each.is_repeated else kind if kind in (int, float, bool, Path) else str
     more: dict[str, Any] = {"panel": each.panel, "show_default": False}
@@ -158,7 +160,7 @@ def _parameter(each: Declared, owner: type, only: Only) -> inspect.Parameter:
         more["autocompletion"] = lambda incomplete: [
             choice for choice in each.choices if choice.startswith(incomplete)
         ]
-    flag = option(each.metavar, _help(each, owner is Request), *each.flags, **more)
+    flag = option(each.metavar, _help(each, settings_class is Request), *each.flags, **more)
     default = inspect.Parameter.empty if each.name in only.required.split() else None
     return inspect.Parameter(
         each.name,

@@ -29,7 +29,7 @@ from fairsift._version import __version__
 
 
 class _BareSwitches:
-    """Help that shows a switch without a value. Typer would write `--json <bool>`."""
+    """A mixin that hides the value that Typer shows for a switch, as in `--json <bool>`."""
 
     def get_params(self, ctx: Any) -> list[Any]:
         parameters = super().get_params(ctx)  # type: ignore[misc]
@@ -40,7 +40,7 @@ class _BareSwitches:
 
 
 class _Command(_BareSwitches, WarnsOfRepeats, TyperCommand):
-    """Unless --help-all asked, help shows only the main flags of a command that has such."""
+    """A command whose help shows only its `MAIN_FLAGS`, if any, unless --help-all is given."""
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
         main_flags = MAIN_FLAGS.get(self.name or "")
@@ -84,7 +84,7 @@ def _before_any_command(
 
 
 def run(arguments: list[str] | None = None) -> int:
-    """Run a command, and give its exit status."""
+    """Run a command, and return its exit status."""
     try:
         app(arguments, prog_name="fairsift")
     except SystemExit as end:
@@ -105,7 +105,7 @@ def main() -> None:
     sys.stderr = GuardedStream(sys.stderr)
     status = run()
     output.flush()
-    # A reader that has seen enough, such as `head`, needs no telling.
+    # A broken pipe means that a reader such as `head` has seen enough, so it is not reported.
     if output.failure and not isinstance(output.failure, BrokenPipeError):
         print(
             f"Error: Standard output cannot be written: {output.failure.strerror}. "
@@ -115,7 +115,7 @@ def main() -> None:
     status = status or int(output.failure is not None)
     threads = sys.modules.get("fairsift._parallel.threads")
     if threads and threads.work_is_still_running():
-        # A kernel cannot be stopped, and an orderly exit would free memory that it is using.
+        # A running Numba kernel cannot be stopped, and an orderly exit would free its memory.
         sys.stderr.flush()
         os._exit(status)
     sys.exit(status)

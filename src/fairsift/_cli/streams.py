@@ -1,4 +1,4 @@
-"""Standard output and error that may be full or closed without stopping the work."""
+"""Guard standard output and error, so that a full or closed stream does not stop the work."""
 
 import errno
 import io
@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 
 class GuardedStream:
-    """Keeps the first error in `failure`, and drops whatever is written after it."""
+    """A stream that keeps its first error in `failure`, and discards all later output."""
 
     def __init__(self, stream: TextIO | None):
         self.failure: OSError | None = None
@@ -31,7 +31,7 @@ class GuardedStream:
             getattr(self._stream, method)(*arguments)
         except OSError as error:
             self.failure = self.failure or error
-            # Typer can reach past this guard to the buffer, so the file itself is replaced.
+            # Typer can write to the buffer directly, so the file descriptor itself is redirected.
             with open(os.devnull, "w") as nowhere:
                 os.dup2(nowhere.fileno(), self._stream.fileno())
 
@@ -40,7 +40,10 @@ class GuardedStream:
 
 
 def reserved(stdout: TextIO | None) -> TextIO | None:
-    """A stream that alone leads to standard output. What a model's C code prints goes to errors."""
+    """Return a private copy of standard output, and redirect the original to standard error.
+
+    This keeps whatever a model's C code prints out of the JSON.
+    """
     if stdout is not sys.__stdout__ or stdout is None or sys.stderr is None:
         return stdout
     ours = os.dup(stdout.fileno())

@@ -1,4 +1,4 @@
-"""What a command shows while it runs, and when it ends."""
+"""Show a job's progress, warnings and result in the terminal."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +19,7 @@ from fairsift._report.terminal_progress import ProgressDisplay
 
 
 class TerminalView(Observer):
-    """The result goes to standard output, and all else to standard error."""
+    """An observer that prints the result to standard output, and all else to standard error."""
 
     def __init__(self, json: bool = False) -> None:
         super().__init__()
@@ -90,7 +90,7 @@ def _how_to_shorten(request: Request) -> str:
 
 
 class _Announcer(event.Listener):
-    """Numba sends this event only for a kernel that its cache lacks."""
+    """A listener that says once that Numba is compiling, which it does only on a cache miss."""
 
     def __init__(self, console: Console) -> None:
         self._console = console

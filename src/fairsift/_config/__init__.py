@@ -1,1 +1,1 @@
-"""Every setting, declared once. Light to import, for the command line's sake."""
+"""This package declares every setting once. It imports nothing heavy, so that --help is quick."""

@@ -1,4 +1,4 @@
-"""How a setting is declared, and how what a user gives is checked against that.
+"""Declare settings, and validate what a user gives against their declarations.
 
 A setting is a field of a frozen dataclass. Its annotation holds its type and range, and `setting`
 holds its default, its help and its other spellings. A class may instead be made of such classes,
@@ -37,7 +37,7 @@ _T = TypeVar("_T")
 
 
 class SettingError(InputError):
-    """`name` is the setting at fault."""
+    """A setting has an invalid value. `name` is the setting at fault."""
 
     def __init__(self, message: str, name: str = "") -> None:
         super().__init__(message)
@@ -46,11 +46,12 @@ class SettingError(InputError):
 
 @dataclass(frozen=True)
 class Declared:
-    """`kind` is the annotation without its None. The first of `flags` is the usual one.
+    """The declaration of one setting.
 
-    `parse` turns what users write into a value, and `write` turns one item of it back.
-    A flag that `negates` sets the value to False. A setting that takes a value may be set to False
-    by a second flag, and `off` holds that flag and its help.
+    `kind` is the annotation without its None, and the first of `flags` is the usual one. `parse`
+    turns what users write into a value, and `write` turns one item of that value back into text. A
+    flag that `negates` sets the value to False. A setting that takes a value may be set to False by
+    a second flag, and `off` holds that flag and its help.
     """
 
     name: str
@@ -77,6 +78,7 @@ class Declared:
         return get_origin(self.kind) in (tuple, Mapping)
 
     def checked(self, value: Any) -> Any:
+        """Parse a value and validate it with pydantic, or raise a `SettingError`."""
         from pydantic import TypeAdapter, ValidationError
 
         if type(value).__module__ == "numpy" and value.ndim == 0:
@@ -100,7 +102,10 @@ class Declared:
 
 
 def setting(default: Any, metavar: str | None, text: str, *flags: str, **more: Any) -> Any:
-    """Without `flags`, the flag is the setting's name. `more` holds fields of `Declared`."""
+    """Declare a dataclass field as a setting.
+
+    Without `flags`, the flag is the setting's name. `more` holds other fields of `Declared`.
+    """
     metadata = {"help": text, "metavar": metavar, "flags": flags, **more}
     if isinstance(default, dict):
         return field(default_factory=dict, hash=False, metadata=metadata)
@@ -108,9 +113,10 @@ def setting(default: Any, metavar: str | None, text: str, *flags: str, **more: A
 
 
 @cache
-def declared(owner: type) -> dict[str, Declared]:
+def declared(settings_class: type) -> dict[str, Declared]:
+    """Return a class's settings by name, including those of the classes that it is made of."""
     found: dict[str, Declared] = {}
-    for each in fields(owner):
+    for each in fields(settings_class):
         kind: Any = each.type
         if not each.metadata:
             found |= declared(kind)
@@ -123,15 +129,15 @@ def declared(owner: type) -> dict[str, Declared]:
     return found
 
 
-def spellings(*source_columns: type) -> dict[str, Declared]:
-    """Every keyword that names a setting of these classes."""
-    settings = [each for owner in source_columns for each in declared(owner).values()]
+def spellings(*classes: type) -> dict[str, Declared]:
+    """Map each name and alias of a setting of these classes to its declaration."""
+    settings = [each for settings_class in classes for each in declared(settings_class).values()]
     return {word: each for each in settings for word in (each.name, *each.aliases)}
 
 
-def checked(owner: type, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The given values under their settings' own names. None stands for the default."""
-    known = spellings(owner)
+def checked(settings_class: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Validate the given values, and key them by their settings' names. None means the default."""
+    known = spellings(settings_class)
     values: dict[str, Any] = {}
     for word, value in given.items():
         if word not in known:
@@ -144,20 +150,25 @@ def checked(owner: type, given: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-def build(owner: type[_T], **given: Any) -> _T:
-    values = checked(owner, given)
-    defaults_for: Any = getattr(owner, "defaults_for", lambda _: {})
-    return _assembled(owner, defaults_for(values) | values)
+def build(settings_class: type[_T], **given: Any) -> _T:
+    """Validate the keywords, fill in the defaults, and construct the class with its parts."""
+    values = checked(settings_class, given)
+    defaults_for: Any = getattr(settings_class, "defaults_for", lambda _: {})
+    return _assembled(settings_class, defaults_for(values) | values)
 
 
-def _assembled(owner: Any, values: Mapping[str, Any]) -> Any:
-    own = {name: values[name] for name in declared(owner) if name in values}
-    parts = {each.name: _assembled(each.type, own) for each in fields(owner) if not each.metadata}
-    return owner(**(parts or own))
+def _assembled(settings_class: Any, values: Mapping[str, Any]) -> Any:
+    own = {name: values[name] for name in declared(settings_class) if name in values}
+    parts = {
+        each.name: _assembled(each.type, own)
+        for each in fields(settings_class)
+        if not each.metadata
+    }
+    return settings_class(**(parts or own))
 
 
 def values_of(settings: Any) -> dict[str, Any]:
-    """By name, with those of its parts side by side."""
+    """Return the values of the settings by name, with those of any parts in the same dict."""
     values: dict[str, Any] = {}
     for each in fields(settings):
         value = getattr(settings, each.name)
@@ -166,7 +177,7 @@ def values_of(settings: Any) -> dict[str, Any]:
 
 
 def listed(value: Any) -> list[Any]:
-    """None, one thing or several, as a list."""
+    """Turn None, one item or several items into a list."""
     if value is None:
         return []
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]

@@ -1,4 +1,4 @@
-"""Which model is fitted, and the values that its own settings may take."""
+"""The settings that choose the learner, and the default search spaces of its hyperparameters."""
 
 from ast import literal_eval
 from collections.abc import Callable, Mapping
@@ -11,9 +11,10 @@ from fairsift._errors import suggestion
 
 FORESTS = ("forest", "sklearn-forest")
 BOOSTERS = ("lightgbm", "xgboost", "catboost")
-# These keep their library's number of trees and size of a leaf, unless the user gives one.
+# These learners keep their library's number of trees and leaf size, unless the user gives one.
 WITH_OWN_SIZES = ("boosting", *BOOSTERS)
 LEARNER_NAMES = (*FORESTS, "logistic", *WITH_OWN_SIZES)
+# `--vary settings` searches these small grids by default. No measurement of the choice is recorded.
 _FOREST_SPACE = {"min_samples_leaf": (1, 5, 20, 50), "max_depth": (6, 12)}
 _LEAVES, _RATES = (7, 15, 31, 63), (0.03, 0.1)
 DEFAULT_SPACES: dict[str, dict[str, tuple[Any, ...]]] = {
@@ -26,7 +27,7 @@ DEFAULT_SPACES: dict[str, dict[str, tuple[Any, ...]]] = {
     # Setting l2_leaf_reg would switch off CatBoost's own choice of a learning rate.
     "catboost": {"depth": (3, 6, 8), "random_strength": (1, 10)},
 }
-# The other names under which a user may have fixed a setting of those spaces.
+# These are the other names under which a user may have fixed a hyperparameter of those spaces.
 _ALIASES = {
     "C": ("logisticregression__C",),
     "depth": ("max_depth",),
@@ -57,7 +58,7 @@ def _learner(given: Any) -> Any:
 
 
 def _value(text: str) -> Any:
-    """As Python would read it, or else as text."""
+    """Parse a Python literal, or return the text unchanged if it is none."""
     words = {"true": True, "false": False, "none": None, "null": None}
     try:
         return words[text.lower()] if text.lower() in words else literal_eval(text)
@@ -95,7 +96,7 @@ def parse_space(given: Any) -> dict[str, tuple[Any, ...]]:
 
 
 def _plain(value: Any) -> Any:
-    """A candidate's settings are hashed and logged, which only such values allow."""
+    """Convert a hyperparameter's value to plain data, because candidates are hashed and logged."""
     value = value.item() if type(value).__module__ == "numpy" and value.ndim == 0 else value
     if isinstance(value, list | tuple):
         return tuple(map(_plain, value))
@@ -110,7 +111,10 @@ _model = partial(setting, panel="Learner")
 
 @dataclass(frozen=True)
 class LearnerSettings:
-    """The defaults are the paper's. A strategy or a booster may bring its own."""
+    """The learner and its settings. The defaults are those of the LGAFFS paper.
+
+    A strategy or a booster may replace them with its own.
+    """
 
     learner: Any = _model(
         "forest",
@@ -149,7 +153,7 @@ class LearnerSettings:
 
     @property
     def default_space(self) -> dict[str, tuple[Any, ...]]:
-        """A setting that the user fixed is no part of it."""
+        """Return the learner's default search space, without the settings that the user fixed."""
         space = DEFAULT_SPACES[self.learner] if self.is_one_of(*LEARNER_NAMES) else {}
         fixed = set(self.params)
         if self.is_one_of(*WITH_OWN_SIZES) and self.min_samples_leaf:

@@ -1,4 +1,4 @@
-"""What users say about their data, and about the importances that they want."""
+"""The settings that describe the data: its columns' roles, how to read it, and what to measure."""
 
 import sys
 from collections.abc import Mapping, Set
@@ -29,8 +29,10 @@ from fairsift._config.entries import (
 from fairsift._errors import InputError
 
 STANDARD_INPUT = "-"
+# These are the default numbers of permutations. The first is also the default of scikit-learn's
+# `permutation_importance`, and with the second the smallest p-value is 1 / (99 + 1) = 0.01.
 COLUMN_SHUFFLES, OUTCOME_SHUFFLES = 5, 99
-# With fewer, no p-value could reach 0.05.
+# With n permutations the smallest p-value is 1 / (n + 1), so fewer than 19 cannot reach 0.05.
 FEWEST_OUTCOME_SHUFFLES = 19
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
@@ -46,14 +48,15 @@ _reading = partial(setting, panel="Reading the file (inferred unless given)")
 
 
 def labels_text(given: Any) -> str:
-    """A label or a rule as it is, and several labels in double quotes with commas between them."""
+    """Write one label or rule unchanged, and several labels in double quotes between commas."""
     labels = [*map(_label, [given] if isinstance(given, bytes) else listed(given))]
     if not labels:
         raise SettingError("A list of favourable labels is empty. Name at least one.")
     if len(labels) == 1:
         return labels[0]
     if isinstance(given, Set):
-        labels.sort()  # A repeated call must be made in the same words.
+        # Sorting gives a repeated call the same text, by which its folder recognises it.
+        labels.sort()
     return ", ".join('"{}"'.format(label.replace('"', '""')) for label in labels)
 
 
@@ -64,7 +67,7 @@ def _label(value: Any) -> str:
 
 
 def _sets(given: Any) -> tuple[tuple[str, ...], ...]:
-    """Each is a list of names, or A,B. A list of bare names is one set."""
+    """Parse sets of columns, each a list of names or "A,B". A list of single names is one set."""
     sets = [names_in(each) if isinstance(each, str) else listed(each) for each in listed(given)]
     is_flat = all(len(s) == 1 for s in sets)
     return (texts(s[0] for s in sets),) if is_flat and sets else tuple(map(texts, sets))
@@ -72,7 +75,7 @@ def _sets(given: Any) -> tuple[tuple[str, ...], ...]:
 
 @dataclass(frozen=True)
 class Roles:
-    """What each column is for, as the user wrote it."""
+    """The role of each column, as the user wrote it."""
 
     target: str = _role("", "COL", "The outcome to predict.", parse=str)
     favourable: str = _role(
@@ -175,7 +178,7 @@ class Roles:
 
 @dataclass(frozen=True)
 class Scored:
-    """The columns that `audit` and `compare` are about."""
+    """The columns of decisions, scores and strata that `audit` and `compare` examine."""
 
     prediction: str | None = _in_use(None, "COL", "The decisions, or scores, to audit.", parse=str)
     within: tuple[str, ...] = _rows(
@@ -212,7 +215,7 @@ def _decimal_mark(given: Any) -> str:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Whatever is left as None is inferred."""
+    """How to read a file. A setting that is left as None is inferred."""
 
     kinds: Mapping[str, str] = _reading(
         {},

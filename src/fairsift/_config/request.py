@@ -1,4 +1,4 @@
-"""What a job is asked to do, and the command or the call that asks it again."""
+"""The request that a job receives, and the command or Python call that repeats it."""
 
 import inspect
 import os
@@ -21,9 +21,11 @@ from fairsift._config.running import Design, Execution
 from fairsift._config.settings import Settings
 from fairsift._errors import suggestion
 
-# The settings that each job takes, beside those for reading files.
+# These are the settings that each job takes, besides those for reading files.
 SELECT_SETTINGS = tuple(
-    name for owner in (Roles, Execution, Design, Settings) for name in declared(owner)
+    name
+    for settings_class in (Roles, Execution, Design, Settings)
+    for name in declared(settings_class)
 )
 _REVIEW_SETTINGS = (
     *("target", "favourable", "sensitive", "exclude", "keep_sensitive", "weight", "person"),
@@ -43,7 +45,7 @@ CHECK_SETTINGS = ("out", "where", "count_unlabelled", "person", "seed")
 
 @dataclass(frozen=True)
 class Request:
-    """All that a user can say to a job. What the job does not take stays at its default."""
+    """All the settings that a job can be given. Those that it does not take keep their defaults."""
 
     roles: Roles = field(default_factory=Roles)
     scored: Scored = field(default_factory=Scored)
@@ -56,7 +58,7 @@ class Request:
 
 
 def request_from(given: Mapping[str, Any], takes: Collection[str]) -> Request:
-    """From keywords, which may name the settings in `takes` and those for reading files."""
+    """Build a request from keywords, which may name the settings in `takes` or for reading files."""
     names = {*takes, *declared(ReadOptions)}
     known = [word for word, each in spellings(Request).items() if each.name in names]
     for word in given:
@@ -75,7 +77,7 @@ def replay_text(job: str, data: Any, *groups: Any) -> str:
 
 
 def replay_words(data: Any, *groups: Any) -> list[str] | None:
-    """Return the data and the changed settings as a command's words, or None for Python objects."""
+    """Return the data and changed settings as shell words, or None for a Python object."""
     changed = [pair for group in groups for pair in changed_settings(group)]
     if not (_is_path(data) and all(each.kind is not Any or _is_path(v) for each, v in changed)):
         return None
@@ -92,13 +94,13 @@ def replay_arguments(data: Any, *groups: Any) -> list[str]:
 
 
 def changed_settings(group: Any) -> Iterator[tuple[Declared, Any]]:
-    """Those that acted, and are not at their default."""
+    """Yield each setting that has an effect and is not at its default, with its value."""
     values, defaults = values_of(group), {}
     if isinstance(group, Settings):
         values = group.acting()
         defaults = Settings.defaults_for(values)
-    owner: type = type(group)
-    for name, each in declared(owner).items():
+    settings_class: type = type(group)
+    for name, each in declared(settings_class).items():
         value = values.get(name)
         is_plain = isinstance(value, str | int | float | tuple | dict)
         if value is not None and not (is_plain and value == defaults.get(name, each.default)):
@@ -120,17 +122,18 @@ def _flag(each: Declared, value: Any) -> list[str]:
 
 
 def _argument(name: str, value: Any) -> str:
-    """A frame is written as its argument's name."""
+    """Write a value as a Python argument. A frame is written as the argument's own name."""
     if _is_path(value):
         return repr(os.fspath(value))
     return name if name in ("data", "test") else written(value)
 
 
 def written(value: Any) -> str:
-    """On one line and whole, and without the address that a function's own repr has."""
+    """Return a value's full repr on one line, without memory addresses that would vary."""
     if hasattr(value, "__qualname__"):
         return value.__name__
-    shortens = "N_CHAR_MAX" in inspect.signature(value.__repr__).parameters  # As scikit-learn does.
+    # scikit-learn shortens a long repr unless it is given this parameter.
+    shortens = "N_CHAR_MAX" in inspect.signature(value.__repr__).parameters
     text = value.__repr__(N_CHAR_MAX=100_000) if shortens else repr(value)
     return re.sub(r" at 0x[0-9a-fA-F]+", "", re.sub(r"\n +", " ", text))
 

@@ -1,4 +1,4 @@
-"""How a job is to run: which rows judge it, where it works and where it is kept."""
+"""The settings for how a job is validated, where it runs, and where it is stored."""
 
 import os
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from typing import Any
 from fairsift._config.declaration import Amount, Natural, Part, SettingError, Several, setting
 from fairsift._errors import InputError
 
+# This share of the rows is held out by default, which is the conventional 70/30 split.
 DEFAULT_HOLDOUT = 0.3
 
 _repeats = partial(setting, panel="Evidence that repeats the search")
@@ -16,7 +17,7 @@ _repeats = partial(setting, panel="Evidence that repeats the search")
 
 @dataclass(frozen=True)
 class Design:
-    """Which rows judge the answer, and what is repeated to back it up, and how it is delivered."""
+    """The seed, the held-out rows, any repeats of the search, and the calibration of the model."""
 
     seed: Natural | None = setting(
         None, "N", "One seed gives one answer. By default, one is drawn and shown."
@@ -54,7 +55,7 @@ def _jobs(given: Any) -> Any:
 
 @dataclass(frozen=True)
 class Execution:
-    """Where a job runs and is kept. None of this changes the answer of one that finishes."""
+    """Where a job runs and is stored. None of this changes the answer of a job that finishes."""
 
     out: Path | None = setting(
         None,
@@ -93,7 +94,7 @@ class Execution:
 
     @property
     def n_threads(self) -> int:
-        """All cores for None or -1, all but one for -2, and so on."""
+        """Return the number of threads: all cores for None or -1, all but one for -2, and so on."""
         if self.jobs is not None and self.jobs > 0:
             return self.jobs
         affinity = getattr(os, "sched_getaffinity", None)

@@ -1,4 +1,4 @@
-"""Shuffling for any scikit-learn estimator, which is given its rows as the user holds them."""
+"""Permutation importance for any scikit-learn estimator, which gets rows in the user's own form."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -33,9 +33,10 @@ def is_fitted(estimator: Any) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class EstimatorShuffler:
-    """`classes` are the outcome's labels. `y` is read only if the estimator has to be fitted.
+    """Predicts with a user's estimator on rows in which one unit of columns is permuted.
 
-    scikit-learn's `configuration` belongs to a thread, so the user's is carried to ours.
+    `classes` are the outcome's labels, and `y` is read only if the estimator has to be fitted.
+    scikit-learn's `configuration` belongs to a thread, so the user's is applied in our threads.
     """
 
     estimator: Any
@@ -48,7 +49,7 @@ class EstimatorShuffler:
     most_rows: int = 20_000
 
     def fitted(self, rows: Ints, fold: int) -> Predictor:
-        """With no rows, the estimator is taken as it is."""
+        """Fit a copy on these rows and return its predictor. With no rows, fit nothing."""
         if len(rows) == 0:
             return self._predict
         estimator = unfitted_copy(self.estimator)
@@ -59,8 +60,9 @@ class EstimatorShuffler:
         return replace(self, estimator=estimator)._predict
 
     def _predict(self, permutations: Ints) -> tuple[Floats, Floats]:
-        # All shuffles of a unit go in one call. The plain rows are repeated too, so that rounding
-        # which depends on a row's place in the call cannot look like an effect.
+        # All permutations of a unit are predicted in one call. The unpermuted rows are repeated in
+        # the same shape, so that rounding which depends on a row's position cannot look like an
+        # effect.
         shape = len(permutations), permutations.shape[1] - 1, -1
         own = take_rows(self.X, np.repeat(permutations[:, 0], shape[1]))
         permuted = take_rows(self.X, permutations[:, 1:].ravel())
@@ -90,7 +92,7 @@ class EstimatorShuffler:
 
 
 def take_rows(X: Any, rows: Ints) -> Any:
-    """Of a pandas or Polars frame, or an array. Other tables become the nearest of those."""
+    """Select rows. An Arrow table first becomes a Polars frame, and a list becomes an array."""
     if hasattr(X, "column_names"):
         X = pl.DataFrame(X)
     elif not is_frame(X):
@@ -99,7 +101,7 @@ def take_rows(X: Any, rows: Ints) -> Any:
 
 
 def _with_columns(own: Any, permuted: Any, columns: tuple[int, ...]) -> Any:
-    """A copy of `own` with these columns from `permuted`, each keeping its type."""
+    """Return a copy of `own` with these columns from `permuted`, each of which keeps its type."""
     if is_frame(own):
         frame, donor = (nw.from_native(each, eager_only=True) for each in (own, permuted))
         return frame.with_columns(donor[:, column] for column in columns).to_native()

@@ -1,1 +1,1 @@
-"""Files and frames, read into typed columns."""
+"""This package reads files and frames into typed columns, and writes files."""

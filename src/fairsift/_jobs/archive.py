@@ -1,4 +1,4 @@
-"""models.zip, in which a run's folder keeps its models: a manifest in JSON, and their pickles."""
+"""Read and write models.zip, which holds a run's pickled models and a JSON manifest."""
 
 import io
 import json
@@ -32,24 +32,24 @@ if TYPE_CHECKING:
     from fairsift._models.delivered import SelectedModel
 
 _MANIFEST = "manifest.json"
-# Beside a larger answer, the frontier is stored only on request.
+# If the answer's pickle is larger than this round size, the frontier is stored only on request.
 _MOST_BYTES = 10_000_000
 _AGAIN = "Run the same select command again"
 
 
 @dataclass(frozen=True)
 class ArchivedModel(HeldOutFacts):
-    """Equal models share a `file`."""
+    """A model's entry in the manifest. Identical models share a `file`."""
 
     file: str = ""
 
 
 @dataclass(frozen=True)
 class Manifest:
-    """`result` is the digest of the result that these models belong to.
+    """The contents of models.zip. `result` is the digest of the result that they belong to.
 
-    `left_out` says of each model that is not stored why, and what to do. `row_hashes` has the
-    columns behind each file of hashes.
+    `left_out` says why each missing model is not stored, and what to do about it. `row_hashes`
+    lists the columns that each file of hashes covers.
     """
 
     FORMAT: ClassVar[int] = 2
@@ -63,7 +63,7 @@ class Manifest:
 
 
 class StoredModels(RunModels):
-    """Those of the result with this `digest`. Only `model` runs any code from the folder."""
+    """The stored models of the result with this `digest`. Only `model` runs their code."""
 
     def __init__(self, folder: Path, digest: str) -> None:
         self._path, self._digest = folder.absolute() / MODELS_NAME, digest
@@ -100,7 +100,7 @@ class StoredModels(RunModels):
         return self._read(key)[1]
 
     def _read(self, key: str | None = None, file: str = "") -> tuple[Manifest, bytes]:
-        """Both at one opening, since another run may replace the file at any time."""
+        """Read the manifest and one file together, since another run may replace the zip."""
         if not self._path.is_file():
             raise InputError(
                 f"{self._path.parent} holds no {MODELS_NAME}, since an earlier release made it or "
@@ -134,7 +134,7 @@ class StoredModels(RunModels):
 
 
 class _Packer:
-    """Gathers the files of the models that may be stored."""
+    """Collects the pickles of the models that may be stored, and the reasons why others may not."""
 
     def __init__(self, fitted: FittedModels, before: StoredModels, asked: Collection[str]) -> None:
         self._fitted, self._before, self._asked = fitted, before, asked
@@ -148,7 +148,7 @@ class _Packer:
         if twins := [each for each in self.models if finals[each] is finals[key]]:
             self.models[key] = self.models[twins[0]]
             return
-        # What an earlier run of the same result stored stays, and need not be made again.
+        # A model that an earlier run with the same result stored is kept, and not pickled again.
         with suppress(InputError):
             self._keep(key, self._before.content(key))
             return
@@ -187,7 +187,10 @@ class _Packer:
 def store_models(
     fitted: FittedModels, folder: Path, digest: str, asked: Collection[str]
 ) -> list[Notice]:
-    """The `asked` ones are stored even if they are large or keep rows. A failure only warns."""
+    """Write models.zip, and return a warning for each model that could not be stored.
+
+    The `asked` models are stored even if they are large or keep training rows.
+    """
     packer = _Packer(fitted, StoredModels(folder, digest), asked)
     for key in fitted.finals:
         packer.add(key)

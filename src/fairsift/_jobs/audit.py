@@ -1,4 +1,4 @@
-"""`audit`: the measures of decisions that already exist, with or without their outcomes."""
+"""The `audit` job, which measures existing decisions by group, with or without their outcomes."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -34,7 +34,7 @@ from fairsift._verdict.notes import ONLY_APPROVED_AUDITED, basis_notes
 
 
 def audit(source: Any, request: Request, workspace: Workspace, observer: Observer) -> Answer:
-    """Predictions are in the outcome's own terms, unless a rule or a rate says otherwise."""
+    """Audit the predictions, which are read as outcomes unless a rule or a rate gives a cut-off."""
     roles, rate = request.roles, request.settings.goal.approval_rate
     has_outcome = bool(roles.target)
     _check(request)

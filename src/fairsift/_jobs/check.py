@@ -1,4 +1,4 @@
-"""`check`: a run's alternative against its baseline on new rows, with no fit and no search."""
+"""The `check` job, which judges a run's model against its baseline on new rows, with no fit."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -57,7 +57,7 @@ _DECISIONS = "Each model decides at the cut-off that it was given when it was ch
 
 @dataclass(frozen=True, eq=False)
 class CheckSource:
-    """What `check` is about: a run, the entry of its frontier if any, and the new rows."""
+    """A run, the entry of its frontier to check in place of its answer, and the new rows."""
 
     run: SelectionAnswer
     alternative: int | None
@@ -88,12 +88,12 @@ def check(
             "These are all rows of the run itself, on which the models were trained or judged, so "
             "they confirm nothing. Give rows that came later."
         )
-    # Drift is of everyone who came, whether or not their outcome is known.
+    # Drift is measured on all new rows, whether or not their outcome is known.
     rows = rows[~is_seen]
-    came = table.take(rows)
-    scored, doubts = _scored(models, cells, reading, rows)
-    built = frozen_problem(came, roles, setup.outcomes, _groups(earlier), setup.current_cutoff)
-    problem = replace(built.problem, features=came.select(like.names).take(built.rows))
+    new_table = table.take(rows)
+    scored, column_notices = _scored(models, cells, reading, rows)
+    built = frozen_problem(new_table, roles, setup.outcomes, _groups(earlier), setup.current_cutoff)
+    problem = replace(built.problem, features=new_table.select(like.names).take(built.rows))
     pair = _pair(models, scored, built.rows, problem)
     has_outcomes = len(np.unique(problem.outcome[problem.outcome_weights > 0])) == 2
     seed, before, facts = request.design.seed or 0, _earlier(source), run.models.facts(key)
@@ -107,7 +107,7 @@ def check(
             is_check=True,
             fall=_fall(source, problem, pair, summary, facts),
         )
-        # The decisions stand, whatever rate the run asked for.
+        # The models keep their stored cut-offs, whatever approval rate the run asked for.
         goal, rng = replace(setup.goal, approval_rate=None), np.random.default_rng(seed)
         compared, verdict = judge(
             problem, pair, goal, neighbours, rng, known, gap=earlier.verdict.tested
@@ -124,7 +124,8 @@ def check(
         scores_as_column(scored[0].scores), facts.score_bins, earlier.rows.holdout, n_checked
     )
     drift = [
-        drift_of(came.column(n), setup.bins[n], earlier.rows.search, n_checked) for n in like.names
+        drift_of(new_table.column(n), setup.bins[n], earlier.rows.search, n_checked)
+        for n in like.names
     ]
     drift.sort(key=lambda each: -each.psi)
     data = replace(data, command=_command(source, data, request))
@@ -147,7 +148,7 @@ def check(
             *_seen_notices(is_seen),
             *data.notices,
             *built.notices,
-            *doubts,
+            *column_notices,
             *(undefined_measures(problem) if comparisons else [_no_outcomes(problem, roles)]),
             *small_group_notices(problem.attributes),
             *drift_notices(score, drift),
@@ -168,7 +169,10 @@ def check(
 
 
 def _roles(setup: RunSetup, given: Roles, table: Table) -> Roles:
-    """Those of the run, but for what the user gave. An id that was found unasked may be lacking."""
+    """Return the run's roles, overridden by those that the user gave.
+
+    A column of person ids that the run detected by itself may be absent from the new rows.
+    """
     stored = setup.roles
     if stored.current_score and not match_name(stored.current_score, table.names):
         raise InputError(
@@ -187,6 +191,7 @@ def _groups(run: SelectionDocument) -> dict[str, list[str]]:
 
 
 def _seen_rows(run: SelectionAnswer, data: Data, table: Table) -> Bools:
+    """Return which rows the run itself used, by the file's digest or else by the rows' hashes."""
     origin = run.document.origin
     if origin and {*data.digests.values()} & {*origin.digests.values()} and not origin.where:
         return np.ones(table.n_rows, dtype=bool)
@@ -197,18 +202,18 @@ def _seen_rows(run: SelectionAnswer, data: Data, table: Table) -> Bools:
 def _scored(
     models: Sequence["SelectedModel"], cells: Any, reading: ReadOptions, rows: Ints
 ) -> tuple[list[Prediction], list[Notice]]:
-    """Give each model's scores of these rows, and the warnings about their columns."""
+    """Return each model's scores for these rows, and the warnings about their columns."""
     from fairsift._models.delivered import as_input_errors, unlike_training
 
-    scored, doubts = [], []
+    scored, column_notices = [], []
     for model in models:
         scorer = model._scorer()
         with as_input_errors():
             readings = read_for(scorer, cells, reading, rows)
-        doubts += unlike_training(scorer, readings)
+        column_notices += unlike_training(scorer, readings)
         with blaming_the_learner(Candidate(tuple(model.feature_names_in_))):
             scored.append(Prediction(*scorer.decide(readings)))
-    return scored, list(dict.fromkeys(doubts))
+    return scored, list(dict.fromkeys(column_notices))
 
 
 def _pair(

@@ -1,4 +1,4 @@
-"""`compare`: the model in use against others, all known by their scores alone."""
+"""The `compare` job, which judges other models against the one in use from their scores alone."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -91,7 +91,7 @@ def _check(request: Request) -> None:
 
 
 def _score_columns(table: Table, request: Request) -> list[str]:
-    """That of the model in use comes first."""
+    """Return the names of the score columns, with that of the model in use first."""
     given = str(request.roles.current_score), *request.scored.alternative_score
     current, *others = (table.column(name).name for name in given)
     if current in others:
@@ -106,7 +106,7 @@ def _judged(
     request: Request,
     n_alternatives: int,
 ) -> ComparedAlternative:
-    """`models` are the alternative and the model in use."""
+    """Judge one alternative. `models` holds that alternative and then the model in use."""
     goal, rate = request.settings.goal, request.settings.goal.approval_rate
     rule = DecisionRule(rate=rate)
     scored = [
@@ -117,7 +117,7 @@ def _judged(
         )
         for each in models
     ]
-    # Every alternative meets the same draws, so their order plays no part.
+    # Every alternative gets the same bootstrap draws, so their order does not matter.
     rng = np.random.default_rng(request.design.seed or 0)
     known = Circumstances(tied=bool(tie_notices(problem, models, rate)))
     found, verdict = judge(

@@ -1,4 +1,4 @@
-"""From columns and an outcome to the importance document, for the command line and for Python."""
+"""The `importance` job, which measures each column's importance and its part in a disparity."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -46,16 +46,17 @@ from fairsift._jobs.workspace import Workspace
 from fairsift._parallel.threads import interruptibly
 from fairsift._report.importance import plot_format, save_plot
 
+# A one-hot column with more levels than this round number gets a warning.
 MANY_LEVELS = 1_000
 
-# Sets of names, which may have names themselves; or "related", to have them found.
+# Columns are grouped by a list or a dict of sets of names, or by "related" to have them found.
 Grouping: TypeAlias = Literal["related"] | Mapping[str, Sequence[str]] | Sequence[Sequence[str]]
 Units: TypeAlias = tuple[tuple[int, ...], ...]
 
 
 @dataclass(frozen=True, eq=False)
 class OwnModel:
-    """The user's estimator. `numbers` is the outcome, if it is a regressor."""
+    """The user's estimator. `numbers` holds the outcome if the estimator is a regressor."""
 
     make: Callable[[Units, Floats | None], permutation.Shuffler]
     is_fitted: bool
@@ -64,7 +65,11 @@ class OwnModel:
 
 @dataclass(frozen=True, eq=False)
 class ImportanceProblem:
-    """`how_to_group` tells the user of their own way to ask for related columns together."""
+    """The columns and the outcome to measure, with the settings.
+
+    `how_to_group` is the advice on measuring related columns together, which differs between the
+    command and Python.
+    """
 
     built: BuiltProblem
     outcome: Outcome
@@ -138,7 +143,7 @@ def _document(
     on_refit: Callable[[int], None] | None = None,
 ) -> ImportanceDocument:
     settings, outcome = job.settings, job.outcome
-    problem, notices = _screened(job)
+    problem, notices = _filtered(job)
     table = problem.features
     related = related_sets(table)
     units, names = _units(table, job.built.problem.features, job.grouping, related)
@@ -198,8 +203,11 @@ def _subject(problem: Problem, outcome: Outcome, units: Units) -> Subject:
     return Subject(problem.features, outcome.labels, len(outcome.classes), units, weights, people)
 
 
-def _screened(job: ImportanceProblem) -> tuple[Problem, list[Notice]]:
-    """Text ids go: no new row shares them, and their dummies would crowd out every other column."""
+def _filtered(job: ImportanceProblem) -> tuple[Problem, list[Notice]]:
+    """Drop rows of zero weight and columns of text ids, and warn of other uninformative columns.
+
+    No new row shares an id, and its dummies would crowd out every other column.
+    """
     problem, notices, unwanted = job.built.problem, [], []
     if problem.weights is not None:
         problem = problem.take(np.flatnonzero(problem.weights))
@@ -230,13 +238,13 @@ def _screened(job: ImportanceProblem) -> tuple[Problem, list[Notice]]:
 
 
 def _units(
-    table: Table, unscreened: Table, grouping: Grouping, related: list[tuple[int, ...]]
+    table: Table, unfiltered: Table, grouping: Grouping, related: list[tuple[int, ...]]
 ) -> tuple[Units, list[str]]:
-    """What gets an importance, and its name."""
+    """Return the sets of column positions that each get an importance, and their names."""
     sets, given = related, {}
     if not isinstance(grouping, str):
         members = grouping.values() if isinstance(grouping, Mapping) else grouping
-        wanted = [{unscreened.column(name).name for name in each} for each in members]
+        wanted = [{unfiltered.column(name).name for name in each} for each in members]
         sets = [tuple(c for c, name in enumerate(table.names) if name in each) for each in wanted]
         if isinstance(grouping, Mapping):
             given = dict(zip(sets, grouping, strict=True))

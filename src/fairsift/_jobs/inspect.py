@@ -1,4 +1,4 @@
-"""A table's columns, and every check that the given roles allow."""
+"""The `inspect` job, which describes a file's columns and runs the checks that its roles allow."""
 
 import numpy as np
 
@@ -29,6 +29,7 @@ from fairsift._jobs.job import Answer, Observer
 from fairsift._jobs.workspace import Workspace
 from fairsift._metrics.rates import GroupRates
 
+# Without a favourable label, leaks are looked for in this many of the outcome's commonest values.
 MOST_OUTCOMES = 5
 
 
@@ -55,7 +56,7 @@ def _inspection(loaded: LoadedTable, roles: Roles) -> Inspection:
         favoured = None if favourable is None else favourable_rows(outcome, favourable)
         notices = [*leak_notices(features, _outcome_targets(outcome, favoured)), *notices]
         if favoured is not None:
-            # Without a sensitive attribute, the best case: two groups of equal size.
+            # Without a sensitive attribute, assume the best case of two groups of equal size.
             groups = attributes or (_halves(table.n_rows),)
             known = np.flatnonzero(~outcome.missing)
             problem = Problem(Table(()), favoured, groups).take(known)
@@ -78,7 +79,10 @@ def _halves(n_rows: int) -> Attribute:
 
 
 def _outcome_targets(outcome: Column, favoured: Bools | None) -> list[Target]:
-    """Without a favourable label: the commonest categories, or numbers split at their median."""
+    """Return the binary targets to check for leaks.
+
+    Without a favourable label, they are the commonest categories, or numbers split at their median.
+    """
     known = ~outcome.missing
     if favoured is not None:
         return [Target(outcome.name, favoured, known)]

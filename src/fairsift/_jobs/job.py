@@ -1,4 +1,4 @@
-"""What every job shares: its answer, the record of its origin, and how it reaches the user."""
+"""What all jobs share: the observer of their progress, their answer, and its record of origin."""
 
 import platform
 from collections.abc import Callable, Iterable, Sequence
@@ -22,13 +22,13 @@ from fairsift._version import __version__
 
 
 class Observer:
-    """Keeps a user informed. This one says nothing."""
+    """Receives a job's progress, warnings and result. This base class shows none of them."""
 
     def __init__(self) -> None:
         self._warned: set[str] = set()
 
     def warn(self, notices: Iterable[Notice]) -> None:
-        """Of each thing once, so a job may warn early of what its document will hold too."""
+        """Announce each notice once, so that a job can warn early of what its document holds."""
         for notice in notices:
             if notice.message not in self._warned:
                 self._warned.add(notice.message)
@@ -44,7 +44,7 @@ class Observer:
         return nullcontext()
 
     def scoring(self, n_rows: int) -> AbstractContextManager[Callable[[int], None]]:
-        """What it gives is told how many rows are done."""
+        """Yield a callback that takes the number of rows scored so far."""
         return nullcontext(lambda done: None)
 
     def refitting(self, n_refits: int) -> AbstractContextManager[Callable[[int], None]]:
@@ -98,7 +98,7 @@ class Answer:
 def origin_fields(
     job: str, data: Data, roles: Roles, groups: Sequence[Any], day: str, libraries: Iterable[str]
 ) -> dict[str, Any]:
-    """What every record of origin has. `groups` are the job's other settings."""
+    """Return the fields that every record of origin has. `groups` hold the job's other settings."""
     return {
         "data": file_name(data.source),
         "date": day,
@@ -112,7 +112,7 @@ def origin_fields(
 
 
 def review_origin(job: str, data: Data, request: Request, day: str, decisions: str) -> ReviewOrigin:
-    """For a job that fits no model. `decisions` says in a sentence who counts as approved."""
+    """Record the origin of a job that fits no model. `decisions` says who counts as approved."""
     roles, rules = request.roles, [repr(rule) for rule in request.roles.where]
     groups = request.scored, request.settings.goal, request.design, request.reading
     return ReviewOrigin(

@@ -1,4 +1,4 @@
-"""From paths and frames to typed tables."""
+"""Load the paths or frames that a job is given as typed tables."""
 
 import os
 from dataclasses import dataclass, field
@@ -19,9 +19,9 @@ from fairsift._parallel.threads import interruptibly
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """`source` is the path or the frame, and `digests` has a hash of each thing that was read.
+    """A job's typed tables. `source` is the path or frame, and `digests` has a hash of each input.
 
-    `remark` goes at the head of a report, and `command` replaces the one that would replay it.
+    `remark` goes at the head of a report, and `command` replaces the one that would repeat the job.
     """
 
     source: Any
@@ -38,7 +38,7 @@ def is_path(source: object) -> bool:
 
 
 def file_name(source: Any) -> str | None:
-    """Without its folder. A frame or a pipe has none."""
+    """Return a file's name without its folder, or None for a frame or a pipe."""
     return os.path.basename(source) if is_path(source) and source != STANDARD_INPUT else None
 
 

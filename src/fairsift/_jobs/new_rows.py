@@ -1,4 +1,4 @@
-"""Rows that came after a run, read as that run read its own."""
+"""Read rows that came after a run in the way that the run read its own."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -34,7 +34,10 @@ if TYPE_CHECKING:
 def reading_for(
     source: Any, run: SelectionDocument, stored: ReadOptions, given: ReadOptions
 ) -> ReadOptions:
-    """What is `given` overrules the run's own. Its layout holds only for a file of its format."""
+    """Return the run's options for reading, overridden by those that are `given`.
+
+    The run's separator, encoding, sheet and header apply only to a file with the same suffix.
+    """
     first = run.origin.data if run.origin else None
     if not (first and is_path(source) and Path(source).suffix == Path(first).suffix):
         stored = replace(stored, separator=None, encoding=None, sheet=None, header=None, skip=None)
@@ -56,7 +59,7 @@ def read_for(
         source.frame if is_file else as_frame(source, [each.name for each in scorer.spec.columns])
     )
     names = [*map(str, frame.columns)]
-    # The reader has renamed the second column of a name, which the scorer must see as a repeat.
+    # The reader has renamed a repeated column, so its name is added again for the scorer to refuse.
     repeated = source.repeated if is_file else ()
     specs: dict[str, ColumnSpec] = {}
     for spec in scorer.spec.columns:
@@ -77,7 +80,7 @@ def read_for(
 
 
 def columns_of(models: Sequence["SelectedModel"]) -> Table:
-    """Those that any of the models takes, with no row."""
+    """Return an empty table with each column that any of the models takes."""
     by_name = {spec.name: spec for model in models for spec in model._spec.columns}
     return Table(tuple(map(empty_column, by_name.values())))
 
@@ -85,7 +88,7 @@ def columns_of(models: Sequence["SelectedModel"]) -> Table:
 def load_new(
     source: Any, reading: ReadOptions, like: Table, run: SelectionDocument
 ) -> tuple[Data, Any]:
-    """Give the rows as a typed table, and as the cells or the frame that a model reads."""
+    """Return the rows both as a typed table, and as the cells or the frame that a model reads."""
     if is_path(source):
         loaded = interruptibly(partial(read_table, source, reading, like, known=run.columns))
         digests = {"SHA-256 of the data file": loaded.digest}

@@ -1,4 +1,4 @@
-"""`predict`: a score and a decision for each row of a file, and the reasons for each refusal."""
+"""The `predict` job, which writes each row's score and decision, and the reasons for a refusal."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -28,6 +28,7 @@ from fairsift._models.learner import blaming_the_learner
 from fairsift._parallel.threads import interruptibly, worker_threads
 from fairsift._scoring import Reading, Scorer
 
+# Rows are scored in batches of this size, which sets the unit of threading and of progress.
 _ROWS_AT_ONCE = 10_000
 
 
@@ -131,7 +132,7 @@ def _in_batches(
 
 
 def _line_by_line(frame: pl.DataFrame, cells: FileCells) -> pl.DataFrame:
-    """With an empty row for each of the file's that is empty or no data, so that none moves up."""
+    """Insert an empty row for each line that was left out, so that output and input rows align."""
     if not cells.left_out:
         return frame
     places = pl.Series(np.argsort(np.append(cells.lines, cells.left_out)))
@@ -139,7 +140,7 @@ def _line_by_line(frame: pl.DataFrame, cells: FileCells) -> pl.DataFrame:
 
 
 def _wording(path: Path, kept: Sequence[str]) -> dict[str, str]:
-    """For the kept columns. The file may serve other models too, so it may name any others."""
+    """Read the wording of the reason for each kept column. The file may name other columns too."""
     cells = read_cells(path, ReadOptions(header=True)).frame.to_dict()
     headings = [match_name(each, [*cells]) for each in ("column", "reason")]
     if None in headings:

@@ -1,4 +1,4 @@
-"""The models of a run of `select`, and what it takes to check them again later."""
+"""The models of a run of `select`, and the facts that `check` needs about them later."""
 
 import pickle
 from abc import ABC, abstractmethod
@@ -32,15 +32,17 @@ STOPPED_EARLY = (
     "This result holds no fitted model, since it was stopped early. Run the same select command "
     "again, which carries on from its folder."
 )
+# The bins for score drift come from at most this many held-out rows, to bound the time.
 _MOST_BINNED_SCORES = 50_000
 
 
 @dataclass(frozen=True)
 class RunSetup:
-    """`current_cutoff` is that of a model in use that was cut at an approval rate or a median.
+    """How a run read and judged its rows, which `predict` and `check` repeat on new ones.
 
-    `bins` are of each column on the training rows, and `outcomes` says of each label of the outcome
-    whether it is favourable. `person` is the column that was taken for people's ids.
+    `current_cutoff` is the cut-off of a model in use that was cut at an approval rate or a median.
+    `bins` has each column's bins on the training rows, and `outcomes` says whether each label of
+    the outcome is favourable. `person` is the column that was taken for people's ids.
     """
 
     roles: Roles
@@ -54,14 +56,14 @@ class RunSetup:
 
 @dataclass(frozen=True)
 class HeldOutFacts:
-    """What a check needs of a model's held-out rows, since it may flatter its training rows."""
+    """A model's figures on held-out rows, since those on its training rows would be optimistic."""
 
     score_bins: Bins
     auc_of_approved: Estimate = UNDEFINED
 
 
 class RunModels(ABC):
-    """A model's key is ANSWER, BASELINE or a `frontier_key`."""
+    """The models of a run, each under the key ANSWER, BASELINE or a `frontier_key`."""
 
     @property
     @abstractmethod
@@ -75,12 +77,12 @@ class RunModels(ABC):
 
     @abstractmethod
     def row_hashes(self) -> Sequence[RowHashes]:
-        """Of the rows that the run used, by ever fewer columns."""
+        """Return the hashes of the rows that the run used, those that cover most columns first."""
 
 
 @dataclass(eq=False)
 class FittedModels(RunModels):
-    """Those of a run in this process. One that was stopped may have no `finals`."""
+    """The models of a run in this process. A run that was stopped may have no `finals`."""
 
     finals: Mapping[str, FittedModel]
     split: HoldoutSplit
@@ -128,7 +130,7 @@ class FittedModels(RunModels):
         return self._states[key]
 
     def pickled(self, key: str) -> bytes:
-        """It loads as a `SelectedModel`."""
+        """Return a pickle that loads as a `SelectedModel`."""
         state = self.state(key)
         if key != BASELINE and key not in self._explained:
             state["explanation"] = explanation_of(self.finals[key])
@@ -156,7 +158,7 @@ def frontier_key(position: int) -> str:
 
 
 def key_of(document: SelectionDocument, alternative: int | None) -> str:
-    """That of the answer, or of this entry of the frontier."""
+    """Return the key of the answer or, if one is given, of this entry of the frontier."""
     if alternative is None:
         return ANSWER
     count = len(document.evidence.frontier)

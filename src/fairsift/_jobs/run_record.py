@@ -1,4 +1,4 @@
-"""What a run of `select` keeps beside its models, so that `check` can read later rows as it did."""
+"""Collect what a run keeps beside its models, so that `check` can read later rows as it did."""
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from fairsift._jobs.loading import Data
 from fairsift._jobs.run_models import ANSWER, BASELINE, FittedModels, frontier_key
 from fairsift._models.fitted_model import FittedModel
 
-# If more of the rows than this have a twin in the models' columns, other columns are hashed too.
+# If more than this share of the rows is duplicated in the models' columns, those columns identify
+# rows poorly, so the other columns are hashed too. The share is a heuristic.
 _FEW_TWINS = 0.01
 
 
@@ -39,7 +40,7 @@ def fitted_models(
 
 
 def _finals(validation: Validation) -> dict[str, FittedModel]:
-    """The answer comes first. A model in use that is known by its scores is not among them."""
+    """Return the fitted models by key, the answer first. A model known only by scores is absent."""
     assert validation.models is not None
     finals = {
         ANSWER: validation.models.selected.final,
@@ -50,7 +51,7 @@ def _finals(validation: Validation) -> dict[str, FittedModel]:
 
 
 def _used(data: Data, split: HoldoutSplit, names: list[str]) -> list[Table]:
-    """These columns of the training rows, and of the held-out rows."""
+    """Return these columns of the training rows, and of the held-out rows."""
     assert split.train.rows is not None
     assert split.test.rows is not None
     held_out = data.test_table or data.table
@@ -61,7 +62,7 @@ def _used(data: Data, split: HoldoutSplit, names: list[str]) -> list[Table]:
 
 
 def _cutoff_in_use(split: HoldoutSplit) -> float:
-    """Midway between the worst score that was approved and the best that was not."""
+    """Return the midpoint of the lowest approved score and the highest refused one."""
     models = [each.incumbent for each in (split.train, split.test) if each.incumbent]
     scores = np.concatenate([each.scores for each in models])
     approved = np.concatenate([np.asarray(each.decisions) for each in models])
@@ -71,7 +72,10 @@ def _cutoff_in_use(split: HoldoutSplit) -> float:
 def _row_hashes(
     data: Data, split: HoldoutSplit, roles: Roles, columns: list[str]
 ) -> list[RowHashes]:
-    """No hash covers an outcome or a group, so that neither can be found by trying each."""
+    """Hash the run's rows, so that `check` can recognise them.
+
+    No hash covers an outcome or a group, because either could be recovered by trying each value.
+    """
     private = {data.table.column(roles.target).name}
     for attribute in split.train.attributes:
         private |= {*attribute.sources, *filter(None, [attribute.column])}

@@ -1,4 +1,4 @@
-"""The file that holds the model which a user takes away."""
+"""Save the model for `--save-model`."""
 
 import io
 import os
@@ -14,7 +14,7 @@ from fairsift._search.strategy import MOST_ALTERNATIVES
 
 
 def check_place(execution: Execution, taken: Iterable[Path]) -> None:
-    """Refuse before the search what would fail after it."""
+    """Refuse, before the search, a path or an alternative that could not be saved after it."""
     if (path := execution.save_model) is None:
         return
     if path.is_dir() or path.resolve() in [each.resolve() for each in taken]:
@@ -35,7 +35,7 @@ def check_place(execution: Execution, taken: Iterable[Path]) -> None:
 
 
 def save_model(model: Any, path: Path) -> None:
-    """A repeat that ends with the same model leaves its file alone: a service may watch it."""
+    """Write the model with joblib. An identical file is left alone, as a service may watch it."""
     import joblib
 
     content = io.BytesIO()

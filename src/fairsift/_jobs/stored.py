@@ -1,4 +1,4 @@
-"""Opening the result that a job stored in its folder, in this release or an earlier one."""
+"""Open the result that a job stored in its folder, in this release or an earlier one."""
 
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from fairsift._jobs.table import REPORTS
 
 
 def folder_of(place: Path) -> Path:
-    """A stored run is named by its folder, or by its result."""
+    """Return a stored run's folder, given either that folder or its result.json."""
     return place.parent if place.is_file() else place
 
 
@@ -28,7 +28,7 @@ def read_document(place: Path) -> Any:
 
 
 def read_run(place: Path) -> SelectionAnswer:
-    """A stored run of `select`. Its models are loaded only when they are asked for."""
+    """Open a stored run of `select`. Its models are loaded only when they are asked for."""
     path, folder = _result_path(place), folder_of(place)
     stored = read_json(path)
     if not isinstance(document := _validated(stored, path), SelectionDocument):

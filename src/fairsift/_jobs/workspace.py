@@ -1,4 +1,4 @@
-"""Where a job runs: its threads or cluster, and its folder, in which nothing is ever lost."""
+"""Manage where a job runs: its threads or cluster, and its folder, which never loses a result."""
 
 import os
 from collections.abc import Collection, Mapping, Sequence
@@ -42,7 +42,7 @@ _ROWS = (
     "weights or person ids",
     "folds",
 )
-# A search may be made longer, or be given another goal, in the same folder.
+# These settings may change between runs in one folder, to lengthen a search or change its goal.
 _FREE_SETTINGS = {
     "accuracy_tolerance",
     "objective",
@@ -53,9 +53,10 @@ _FREE_SETTINGS = {
 
 
 class Workspace(ExitStack):
-    """`outputs` names the files that the job writes in its folder, if it has one.
+    """A job's folder, score log and cluster connection, which are released when it exits.
 
-    A result there of a later format than its job's in `known_formats` is refused.
+    `outputs` names the files that the job writes in its folder, if it has one. A result there is
+    refused if its format is later than its job's in `known_formats`.
     """
 
     def __init__(
@@ -72,16 +73,16 @@ class Workspace(ExitStack):
 
     @property
     def paths(self) -> list[Path]:
-        """Those that the job may write to."""
+        """Return the paths that the job may write to."""
         return [self.folder / name for name in (*self._outputs, LOG_NAME)] if self.folder else []
 
     def protect(self, *inputs: Any) -> None:
-        """Refuse to write over any of these that is a file."""
+        """Refuse to write over any of these inputs that is a file."""
         for path in filter(None, (self.folder, *self.paths, self._execution.save_model)):
             refuse_overwriting_input(path, filter(is_path, inputs))
 
     def refuse_a_search(self) -> None:
-        """For a job that keeps no log: its folder must be one, and hold no run of `select`."""
+        """Refuse an `--out` that is a file or holds a run of `select`, for a job with no log."""
         if (folder := self.folder) is None:
             return
         if os.path.lexists(folder) and not folder.is_dir():
@@ -93,15 +94,15 @@ class Workspace(ExitStack):
             raise self._taken("a run of select")
 
     def seed(self, given: int | None) -> int:
-        """The user's; or else the one that the folder had before; or else a new one."""
-        # A new folder is made only once the job has proved sound.
+        """Return the user's seed, or else the folder's earlier seed, or else a new one."""
+        # A new folder is not made here, but only once the job's input has been validated.
         log = self._open_log() if self.folder and os.path.exists(self.folder) else None
         seeds = given, log.seed if log else None, draw_seed()
         return next(seed for seed in seeds if seed is not None)
 
     @property
     def day(self) -> str:
-        """That of the folder's first run, so that a repeated run gives the same result."""
+        """Return the date of the folder's first run, so that a repeat gives the same result."""
         return self._log.claim.get(_DAY, self._today) if self._log else self._today
 
     def controls(self, **callbacks: Any) -> "Controls":
@@ -116,11 +117,11 @@ class Workspace(ExitStack):
     def claim(
         self, search: "Search", data: Mapping[str, str], sources: Mapping[str, str], *given: Any
     ) -> None:
-        """Refuse a folder of another problem.
+        """Record the problem in the folder's log, or refuse a folder that holds another problem.
 
-        A problem is the same if it was asked for in the same words, whatever a release makes of
-        them, or if other words come to the same. `data` has digests of the tables, `sources` has
-        those of the files that they came from, and `given` holds the job's other settings.
+        Two problems are the same if their requests are identical, however a release interprets
+        them, or if different requests lead to identical parts. `data` has digests of the tables,
+        `sources` has those of their files, and `given` holds the job's other settings.
         """
         if self._log is None:
             return
@@ -132,17 +133,21 @@ class Workspace(ExitStack):
             parts["model in use"] = digest([problem.current, *incumbent])
         if any(attribute.reference is not None for attribute in problem.attributes):
             parts["reference groups"] = str([each.reference for each in problem.attributes])
-        words = [
+        changed_values = [
             (each.name, repr(value) if isinstance(value, str) or each.kind is not Any else None)
             for group in (search.settings, *given)
             for each, value in changed_settings(group)
             if each.name not in _FREE_SETTINGS
         ]
         own_learner = None if search.settings.model.is_one_of(*LEARNER_NAMES) else parts[_LEARNER]
-        request = digest([dict(sources) or parts, words, own_learner, parts["seed"]])
+        request = digest([dict(sources) or parts, changed_values, own_learner, parts["seed"]])
         if stored and stored.get("request") != request:
             is_format_1 = "request" not in stored
-            excused = _changed_since_format_1(problem, parts, stored, words) if is_format_1 else ()
+            excused = (
+                _changed_since_format_1(problem, parts, stored, changed_values)
+                if is_format_1
+                else ()
+            )
             uncompared = {"request", "version of the measures", _DAY, *excused}
             for name in {**parts, **stored}:
                 if name not in uncompared and parts.get(name) != stored.get(name):
@@ -150,7 +155,11 @@ class Workspace(ExitStack):
         self._log.claim_for({**parts, "request": request, _DAY: self.day})
 
     def save(self, files: Mapping[str, str], is_finished: bool) -> Path:
-        """Give the folder that the files went to. A finished result is never written over."""
+        """Write the files, and return the folder that they went to.
+
+        A finished result is never overwritten. It moves to `earlier/` if the new one is finished
+        too, and otherwise the new one goes to `stopped/`.
+        """
         assert self.folder is not None
         folder = self.folder
         there = [name for name in (RESULT_NAME, REPORT_NAME) if (folder / name).is_file()]
@@ -170,7 +179,7 @@ class Workspace(ExitStack):
         return folder
 
     def _open_log(self) -> ScoreLog:
-        """A result without its log may be of any problem, so it is never replaced."""
+        """Open the score log. Refuse a result without its log, since it may be of any problem."""
         assert self.folder is not None
         if self._log is not None:
             return self._log
@@ -213,13 +222,13 @@ def _changed_since_format_1(
     problem: Problem,
     parts: Mapping[str, str],
     stored: Mapping[str, str],
-    words: Sequence[tuple[str, str | None]],
+    changed_values: Sequence[tuple[str, str | None]],
 ) -> set[str]:
     """Return the parts of a problem that may differ from a log of format 1 for the same command.
 
     Such a log has no digest of the request, so a changed default looks like a changed problem.
     """
-    changed, named = set(), {name for name, _ in words}
+    changed, named = set(), {name for name, _ in changed_values}
     if stored.get(_LEARNER, "").split()[:1] == parts[_LEARNER].split()[:1]:
         changed.add(_LEARNER)
     # That release split duplicate rows and people across folds, and dropped unlabelled rows.

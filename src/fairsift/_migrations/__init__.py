@@ -1,1 +1,1 @@
-"""Bringing what earlier releases stored up to today's formats, once, as it is loaded."""
+"""This package converts what earlier releases stored to the current formats, as it is loaded."""

@@ -1,4 +1,4 @@
-"""The results and the manifests of models that earlier releases stored."""
+"""Migrate the results, and the manifests of models, that earlier releases stored."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -11,13 +11,13 @@ Stored = dict[str, Any]
 
 
 def upgraded_selection(stored: Stored) -> Stored:
-    """A result from before runs had a name gets the digest of what was stored."""
+    """Migrate a result of `select`. One without a `run` name gets the digest of what was stored."""
     upgraded = upgraded_comparison(_each_dict(stored, _with_baseline))
     return upgraded if "run" in stored else upgraded | {"run": run_digest(stored)}
 
 
 def upgraded_comparison(stored: Stored) -> Stored:
-    """Format 1 held the evidence of a retired test, and verdicts by other rules."""
+    """Migrate format 1, which held a test that is no longer run and verdicts by other rules."""
     if stored.get("format_version") != 1:
         return stored
     upgraded: Stored = _each_dict(_each_dict(stored, _without_tests), _with_rule_in_words)
@@ -25,7 +25,7 @@ def upgraded_comparison(stored: Stored) -> Stored:
 
 
 def upgraded_check(stored: Stored) -> Stored:
-    """Format 1 went by the conventions for the index alone, whatever the size of the batch."""
+    """Migrate format 1, which graded drift by the usual PSI thresholds at any batch size."""
     if stored.get("format_version") != 1:
         return stored
 
@@ -43,7 +43,7 @@ def upgraded_check(stored: Stored) -> Stored:
 
 
 def upgraded_manifest(stored: Stored) -> Stored:
-    """In format 1, `count_unlabelled` was false unless the user had set it."""
+    """Migrate format 1, in which `count_unlabelled` was false unless the user had set it."""
     if stored["format_version"] != 1:
         return stored
     setup, roles = stored["setup"], stored["setup"]["roles"]
@@ -52,6 +52,7 @@ def upgraded_manifest(stored: Stored) -> Stored:
 
 
 def _each_dict(stored: Any, change: Callable[[Stored], Stored]) -> Any:
+    """Apply `change` to every dict in a JSON document, from the innermost outward."""
     if isinstance(stored, list):
         return [_each_dict(item, change) for item in stored]
     if not isinstance(stored, dict):
@@ -60,14 +61,14 @@ def _each_dict(stored: Any, change: Callable[[Stored], Stored]) -> Any:
 
 
 def _with_baseline(stored: Stored) -> Stored:
-    """The first release had no `baseline`, since that was always the model of all features."""
+    """Add a missing `baseline`, which in the oldest results was the model of all features."""
     if isinstance(stored.get("all_features"), dict):
         return {"baseline": stored["all_features"], **stored}
     return stored
 
 
 def _without_tests(table: Stored) -> Stored:
-    """Each test held the gap that is shown, and the groups that set it."""
+    """Copy each gap, and the groups that set it, from a table's `tests` to their current keys."""
     if not (isinstance(table.get("tests"), list) and "intersection" in table):
         return table
     gaps = {test["measure"]: test["gap"] for test in table["tests"]}
@@ -84,6 +85,7 @@ def _with_rule_in_words(verdict: Stored) -> Stored:
 
 
 def _paragraphs(verdict: Stored) -> Iterator[str]:
+    """Describe the rule by which a verdict of format 1 was reached."""
     rule, tolerance = verdict["rule"], verdict["accuracy_tolerance"]
     accuracy, level = (
         ACCURACIES[verdict.get("accuracy", "gmean")].title,

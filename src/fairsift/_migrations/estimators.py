@@ -1,4 +1,4 @@
-"""Migration of the pickled parameters of `FairFeatureSelector` and `AlternativeSearchCV`."""
+"""Migrate the pickled parameters of `FairFeatureSelector` and `AlternativeSearchCV`."""
 
 import inspect
 from typing import Any

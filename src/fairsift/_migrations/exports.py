@@ -1,10 +1,10 @@
-"""The model.json of an export of format 1, as far as a later export over it needs that."""
+"""Migrate an export's model.json of format 1, as far as a new export into its folder needs."""
 
 from typing import Any
 
-# The files that a user could have edited. Format 1 has no digests to tell whether they did.
+# A user may have edited these files, and format 1 has no digests to tell whether they did.
 _EDITABLE = {"score.py", "requirements.txt", "model.json"}
-# The packages that it listed by itself.
+# An export of format 1 listed only these packages, so any others were added by the user.
 _LISTED = (
     "numpy", "pandas", "polars", "pyarrow", "scikit-learn", "scipy", "cloudpickle", "onnxruntime",
     "lightgbm", "xgboost", "xgboost-cpu", "catboost",

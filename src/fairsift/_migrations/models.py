@@ -1,6 +1,6 @@
-"""Saved models of format 1, and the plain pickles before it, as today's state.
+"""Migrate saved models of format 1, and the plain pickles before it, to the current state.
 
-Those held an encoder with a function for each column. Here each becomes a column spec.
+Those held an encoder with a function for each column, and each function becomes a column spec.
 """
 
 from dataclasses import asdict, replace
@@ -20,6 +20,8 @@ from fairsift._models.pipelines import unwrapped
 from fairsift._models.privacy import keeps_rows, without_row_values
 from fairsift._scoring import ColumnSpec, ModelSpec, label_key, label_text, type_of
 
+# A column with this many email addresses among its levels counts as personal data. It is a
+# heuristic.
 _MANY_ADDRESSES = 20
 
 
@@ -67,7 +69,7 @@ def upgraded_model(old: dict[str, Any]) -> ModelState:
 
 
 def upgraded_forest(old: dict[str, Any]) -> dict[str, Any]:
-    """A `ForestClassifier` had a table of no rows, where it now has column specs."""
+    """Replace a `ForestClassifier`'s empty table of columns by column specs."""
     state = {name: value for name, value in old.items() if name != "_columns"}
     specs = (replace(coded_like_training(each), units=None) for each in _columns(old["_columns"]))
     return state | {"_specs": tuple(specs)}
@@ -91,7 +93,7 @@ def _score_kind(fitted: Any) -> str:
 
 
 def _coding(encoder: Any, column: Column, container: str, spellings: Any) -> dict[str, Any]:
-    """The fields of a spec that codes a column as its old function did."""
+    """Return the fields of a spec that encodes a column as its old function did."""
     coder, library = encoder._coders[column.name], pl if container == "polars" else frame_library()
     function, arguments = getattr(coder, "func", coder).__name__, getattr(coder, "args", ())
 
@@ -145,7 +147,7 @@ def _given(
     fill: float | None,
     spellings: Any,
 ) -> dict[str, Any]:
-    """For a column that the estimator got as the user had it."""
+    """Return the fields of a spec for a column that the estimator got as the user had it."""
     fields: dict[str, Any] = {"holds": holds, "coding": "given", "passes_new": True}
     is_category = str(dtype).lower().startswith(("categor", "enum"))
     if is_category:
@@ -168,19 +170,19 @@ def _given(
     seen = {label_key(cell) for cell in spellings}
     main = [value for value in values if value in spellings or label_key(value) not in seen]
     known = [*main, *sorted(set(spellings).difference([None, *main]), key=str)]
-    gap = None if fill is None else values[int(fill)]
+    missing = None if fill is None else values[int(fill)]
     return fields | {
         "coding": "lookup",
         "levels": tuple(map(label_text, known)),
-        "values": (*known, gap, gap),
+        "values": (*known, missing, missing),
         "passes_new": coding.allows_new_categories,
     }
 
 
-def _explanation(mark: Any, estimator: Any) -> dict[str, Any] | str:
-    if mark is None or isinstance(mark, str):
-        return mark or "an earlier release saved it. Run select again"
-    explainer, reference = mark.explainer, mark.reference
+def _explanation(explained: Any, estimator: Any) -> dict[str, Any] | str:
+    if explained is None or isinstance(explained, str):
+        return explained or "an earlier release saved it. Run select again"
+    explainer, reference = explained.explainer, explained.reference
     if hasattr(explainer, "background"):
         stored = {name: value for name, value in vars(explainer).items() if name != "score"}
         return {"explainer": stored, "reference": reference}
@@ -200,7 +202,10 @@ def _explanation(mark: Any, estimator: Any) -> dict[str, Any] | str:
 
 
 def _personal_data(old: dict[str, Any], estimator: Any, specs: list[ColumnSpec]) -> str | None:
-    """How many rows had each level was not stored, so only addresses show what they are."""
+    """Describe any personal data in the model.
+
+    The counts of rows for each level were not stored, so only email addresses can be recognised.
+    """
     if old.get("_keeps_rows") or keeps_rows(estimator, -1):
         return KEEPS_ROWS
     for spec in specs:

@@ -1,7 +1,7 @@
-"""The names by which the pickles of earlier releases refer to our classes and functions.
+"""Resolve the names by which old pickles refer to our classes, functions and keys.
 
-The first two releases pickled objects by their modules' paths. Each module that is gone has a
-stand-in, which gives today's class where that still exists, and otherwise an inert record.
+The oldest pickles name each class by its module's path. Each such module that is gone has a
+stand-in in `sys.modules`, which gives the current class if there is one, and otherwise a `Record`.
 """
 
 import sys
@@ -21,7 +21,7 @@ _EXPLAINER_KEYS = {"owners": "source_columns", "owner_of": "source_of"}
 
 
 class Record:
-    """An object of a class that is gone, or a function that is. It keeps only what was stored."""
+    """A placeholder for a class or function that is gone. It keeps only the stored attributes."""
 
 
 def old_name(name: str) -> Any:
@@ -46,6 +46,7 @@ def _record_class(name: str) -> type:
 
 
 def register_gone_modules() -> None:
+    """Add the stand-in modules to `sys.modules`. This installs no import hook."""
     for name in _GONE:
         module = ModuleType(f"fairsift.{name}")
         vars(module).update(__getattr__=old_name, __path__=[])

@@ -1,4 +1,4 @@
-"""Rows in any form that an estimator takes: a pandas or Polars frame, an array, or sparse."""
+"""Select and recombine rows in any form that an estimator takes: a frame, an array or sparse."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,11 +10,12 @@ from scipy import sparse
 
 from fairsift._arrays import Floats, Ints
 
+# This round number bounds the memory of a batch, to 32 MB for each array of floats.
 _MOST_CELLS_AT_ONCE = 4_000_000
 
 
 def numbered(source_columns: Sequence[str], X: Any) -> tuple[tuple[str, ...], Ints]:
-    """The different source_columns in their first order, and the place among them of each column's."""
+    """Return the distinct source columns in order, and the index of each input's source."""
     if len(source_columns) != X.shape[1]:
         raise ValueError(f"There are {len(source_columns)} names for {X.shape[1]} columns.")
     places = {name: place for place, name in enumerate(dict.fromkeys(source_columns))}
@@ -22,6 +23,7 @@ def numbered(source_columns: Sequence[str], X: Any) -> tuple[tuple[str, ...], In
 
 
 def summed_by_source(values: Any, source_of: Ints, n_sources: int) -> Floats:
+    """Sum the columns of `values` that come from the same source column."""
     columns = np.arange(len(source_of))
     membership = sparse.csr_array(
         (np.ones(len(columns)), (columns, source_of)), (len(columns), n_sources)
@@ -50,11 +52,13 @@ def batches(X: Any, cells_per_row: int) -> Iterator[Any]:
 
 
 def drawn_rows(n_rows: int, weights: Floats | None, shape: Any, seed: int) -> Ints:
+    """Draw row indices with replacement, in proportion to any weights."""
     probabilities = None if weights is None else weights / np.sum(weights)
     return np.random.default_rng(seed).choice(n_rows, shape, p=probabilities)
 
 
 def stacked(upper: Any, lower: Any) -> Any:
+    """Concatenate the rows of two tables of the same kind."""
     if isinstance(upper, pl.DataFrame):
         # A column of integers may meet one of floats, which narwhals refuses for Polars.
         return pl.concat([upper, lower], how="vertical_relaxed")
@@ -67,7 +71,7 @@ def stacked(upper: Any, lower: Any) -> Any:
 
 
 def recombined(X: Any, source_of: Ints, sources: Ints) -> Any:
-    """New rows, which have each owner's columns from the row `sources[new row, owner]` of X."""
+    """Build rows that take each source column from the row `sources[new row, source]` of X."""
     if sparse.issparse(X):
         by_column = X.tocsc()
         blocks = [take(by_column[:, source_of == s], rows) for s, rows in enumerate(sources.T)]
@@ -84,7 +88,7 @@ def recombined(X: Any, source_of: Ints, sources: Ints) -> Any:
 
 
 def categories_of(X: Any) -> dict[int, list[Any]]:
-    """The levels of a frame's categorical columns, by position."""
+    """Return the levels of a frame's categorical columns, by position."""
     kinds = X.dtypes if is_frame(X) else ()
     return {
         place: list(kind.categories)
@@ -94,7 +98,7 @@ def categories_of(X: Any) -> dict[int, list[Any]]:
 
 
 def as_numbers(X: Any, categories: dict[int, list[Any]]) -> Floats:
-    """A new dense matrix, with each category's place among these levels, or NaN if it has none."""
+    """Copy X to a dense matrix, with a category as its index in `categories`, or NaN if unseen."""
     if not is_frame(X):
         return np.array(dense(X), np.float64, order="C")
     numbers = np.empty(X.shape)

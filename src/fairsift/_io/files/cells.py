@@ -1,4 +1,4 @@
-"""A file's cells as they were saved, under their names and without what is not data."""
+"""Name a file's columns, and drop the rows and columns that hold no data."""
 
 import re
 from collections import Counter
@@ -23,13 +23,14 @@ _MOST_NOTES = 50
 
 @dataclass(frozen=True, eq=False)
 class FileCells:
-    """`lines` holds each row's line in the file, and `inferred` how the file was understood.
+    """A file's cells as they were saved, before their types are inferred.
 
-    `spelt_by_us` names text columns whose numbers the file held as numbers, and not as text.
-    `value_labels` has, by column, the label that the file gives to each value.
+    `lines` holds each row's line in the file, and `inferred` says how the file was understood.
+    `spelt_by_us` names the text columns whose numbers the file held as numbers, so that they have
+    decimal points. `value_labels` maps each column's values to the file's labels for them.
     `repeated` holds the names that the file gave to several columns, and `missing_ranges` the
-    values that it declares missing. Under the header, `left_out` has the lines that are no data,
-    and `blank_lines` those that are wholly blank and not the last.
+    values that it declares missing. Of the lines under the header, `left_out` lists those that are
+    not data, and `blank_lines` those that are blank and stand before the last row.
     """
 
     frame: pl.DataFrame
@@ -44,12 +45,12 @@ class FileCells:
     missing_ranges: dict[str, tuple[tuple[float, float], ...]] = field(default_factory=dict)
 
     def place(self, row: int) -> str:
-        """Where a user finds the row at this position."""
+        """Return the line or row number under which a user finds the row at this position."""
         return f"{'line' if self.inferred['format'] == 'text' else 'row'} {self.lines[row]}"
 
 
 def typed_cells(columns: Sequence[pl.Series], format_name: str) -> FileCells:
-    """From a format that stores names and types, and nothing but the table."""
+    """Collect the cells of a format that stores names and types, and nothing but the table."""
     if not columns or columns[0].is_empty():
         raise InputError(_NO_ROWS)
     titles = [column.name for column in columns]
@@ -98,12 +99,12 @@ def tidy_cells(
     if not kept or dropped.all():
         raise InputError(_NO_ROWS)
     if len(kept) > 1:
-        totals, doubtful = find_totals([columns[i] for i in kept], np.flatnonzero(~dropped))
+        totals, unconfirmed = find_totals([columns[i] for i in kept], np.flatnonzero(~dropped))
         leave_out(totals, "totals or averages of other rows")
-        if doubtful:
+        if unconfirmed:
             message = (
                 "Kept as data, since its numbers are not the total or average that its label "
-                f"suggests: {lines_text(lines[doubtful].tolist())}. If it is no data, remove it."
+                f"suggests: {lines_text(lines[unconfirmed].tolist())}. If it is no data, remove it."
             )
             notices.append(Notice("doubtful_row", None, message))
 
@@ -142,7 +143,7 @@ def _layout_notices(layout: Layout) -> list[Notice]:
             "If that is wrong, say how many lines stand above the table with --skip."
         )
         notices.append(Notice("skipped_lines", None, message))
-    if layout.doubtful:
+    if layout.may_describe_columns:
         message = (
             f"Line {layout.first_line} is kept as data, though no row near it has its categories. "
             "If it describes the columns, remove it, or take it as the header with "
@@ -159,7 +160,7 @@ def _blank(column: pl.Series) -> Bools:
 
 
 def _copies(fields: Sequence[str], columns: Sequence[pl.Series]) -> list[int]:
-    """The rows that hold just these fields, as where files were joined."""
+    """Return the rows that repeat these fields exactly, as in concatenated files."""
     texts = [*(field.strip() for field in fields), *[""] * len(columns)]
     if not any(map(is_name, texts)):
         return []
@@ -183,7 +184,7 @@ def _titles(
     headers: list[int],
     layout: Layout,
 ) -> list[int]:
-    """Rows above a repeat of the header that fill just the cells that the first titles fill."""
+    """Find the rows above a repeated header that fill the same cells as the file's first titles."""
     titles = [row for row in layout.skipped if layout.header and row.line < layout.header.line]
     found = []
     for header in headers if titles else []:
@@ -210,10 +211,10 @@ def _notes(
     lines: Ints,
     layout: Layout,
 ) -> list[int]:
-    """Among rows with one filled cell, the titles of joined files and the footnotes.
+    """Find the titles and footnotes among the `lone` rows, which have one filled cell.
 
-    A row that has only a name or an id is data, so it takes words that no full row has in that
-    column, and a place or a wording that marks them as a title or a note.
+    A row with only a name or an id is data. So a note needs text that no full row has in that
+    column, and also a position or a wording that marks it as a note.
     """
     if not len(lone):
         return []
@@ -236,7 +237,7 @@ def _notes(
         is_phrase = len(text.split()) > np.median([len(cell.split()) for cell in others])
         among_numbers = all(map(is_value, others))
         if after == len(full):
-            # Empty lines, or rows that are left out, part it from the table.
+            # A footnote is set off if blank or dropped lines stand between it and the table.
             set_off = lines[row] - lines[before] > np.count_nonzero(~dropped[before:row])
             marked = bool(_NOTE.match(text)) or (is_phrase and (set_off or among_numbers))
         elif any(dropped[row + 1 : h].all() for h in headers if 0 < h - row < 4) and not titles:

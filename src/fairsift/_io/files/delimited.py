@@ -1,4 +1,4 @@
-"""CSV and its kin: choosing the separator, and splitting every line with its number kept."""
+"""Read delimited text such as CSV: choose the separator, split the lines and keep their numbers."""
 
 import codecs
 import csv
@@ -28,16 +28,17 @@ from fairsift._io.table.limits import (
 )
 from fairsift._io.table.names import distinct_names
 
-# In a tie the earlier wins: commas turn up inside values far more often than the others do.
+# In a tie the earlier separator wins. The comma is last because it often occurs inside values.
 _SEPARATORS = ("\t", ";", "|", ",")
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
-# What stands in for a separator in a file of one column.
+# A file of one column is split at this control character, which no table contains.
 _NO_SEPARATOR = "\x1f"
-# A last line of our own, which comes back as a row unless a quote was left open.
+# This sentinel is appended as a last line. It comes back as a row unless a quote was left open.
 _END = "\uffffend"
+# These round numbers bound the memory of the slow splitter, and change no result for a sound file.
 _CELLS_A_BATCH = 200_000
 _MOST_SHORT_ROWS = 1000
-# A field is bare or wholly quoted, and has no line break.
+# This matches lines in which each field is unquoted or wholly quoted, and has no line break.
 _PLAIN_LINES = r'\A(?:(?:"(?:[^"\r\n]|"")*"|[^"\r\n{0}]*)(?:{0}|\r?\n))*\z'
 
 
@@ -48,11 +49,15 @@ class _Dialect:
 
     @classmethod
     def of(cls, separator: str, sample: list[str]) -> "_Dialect":
-        """Spaces after a separator are kept, unless they hide a quote or are the separator."""
+        """Choose the dialect for a separator.
+
+        Spaces after the separator are skipped only if they precede a quote, or are the separator.
+        """
         quote_after_space = re.compile(re.escape(separator) + ' +"')
         return cls(separator, separator == " " or any(map(quote_after_space.search, sample)))
 
     def rows(self, lines: Iterable[str], skipped: int, whole: bool = True) -> Iterator[Line]:
+        """Yield each row with its line number. `whole` is False if the lines are only a sample."""
         if self.separator == " ":
             lines = (line.strip() + "\n" for line in lines)
         reader = csv.reader(
@@ -76,15 +81,18 @@ class _Dialect:
 
 
 class _PassedOver(NamedTuple):
-    """The lines among the rows that have too few fields to be one."""
+    """The numbers of the blank lines and the comment lines that stand among the rows."""
 
     blanks: list[int]
     notes: list[int]
 
 
 def read_delimited(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> FileCells:
+    """Split a text file into cells. `known` holds the names that its columns may have."""
     n_lines = _n_lines(data)
-    check_shape(n_lines // 5, 1)  # Before any work; not every line is a row.
+    # This early check allows four lines in five to be no row, such as blanks or breaks inside
+    # quotes.
+    check_shape(n_lines // 5, 1)
     if len(data) > MAX_CELLS or n_lines > MAX_ROWS:
         _check_shape_of(data, options, known)
     encoding = options.encoding or detect_encoding(data)
@@ -128,7 +136,7 @@ def _n_lines(data: bytes) -> int:
 
 
 def _check_shape_of(data: bytes, options: ReadOptions, known: Sequence[str]) -> None:
-    """Count the rows of a large file without keeping any, so that refusing takes no memory."""
+    """Check a large file against the limits by counting its rows, without keeping any in memory."""
     encoding = options.encoding or detect_encoding(data[:BLOCK])
     check_text(b"", encoding)
     dialect, skip, layout, width = _survey(data, encoding, options, known, [])
@@ -141,7 +149,7 @@ def _check_shape_of(data: bytes, options: ReadOptions, known: Sequence[str]) -> 
 def _survey(
     data: bytes, encoding: str, options: ReadOptions, known: Sequence[str], notices: list[Notice]
 ) -> tuple[_Dialect, int, Layout, int]:
-    """From the first lines: the dialect, the lines to skip, the layout and the fields in a row."""
+    """Infer the dialect, the lines to skip, the layout and the row width from the first lines."""
     separator, skip = options.separator, options.skip or 0
     if declared := _SEP_LINE.fullmatch(next(lines_of(data, encoding), "")):
         separator, skip = separator or declared[1], max(skip, 1)
@@ -159,7 +167,7 @@ def _survey(
 
 
 def _head(lines: Iterator[str]) -> list[str]:
-    """Enough of the first lines to judge by."""
+    """Return the first lines, up to `SAMPLE_ROWS` that are not blank."""
     head: list[str] = []
     filled = size = 0
     for line in islice(lines, 100 * SAMPLE_ROWS):
@@ -172,7 +180,10 @@ def _head(lines: Iterator[str]) -> list[str]:
 
 
 def _choose_dialect(head: list[str], skip: int) -> _Dialect:
-    """The separator that gives most lines the same number of fields, from the earliest line on."""
+    """Choose the separator that gives the most lines the same number of fields.
+
+    Of two that do equally well, the one whose usual width appears in an earlier line wins.
+    """
 
     def fitness(separator: str) -> tuple[float, int]:
         rows = _Dialect.of(separator, head).rows(head, skip, whole=False)
@@ -183,7 +194,7 @@ def _choose_dialect(head: list[str], skip: int) -> _Dialect:
         width = commonest([width for width in widths if width > 1])
         if widths[0] == 1 and _is_one_column(filled[1:], separator, width):
             return 0, 0
-        # A few rows may be ragged, but all have the separator.
+        # A few rows may be ragged, but a real separator occurs in most of them.
         split = sum(width > 1 for width in widths)
         if widths[0] == 1 and split < len(widths) / 2:
             return 0, 0
@@ -192,13 +203,14 @@ def _choose_dialect(head: list[str], skip: int) -> _Dialect:
     fitnesses = {separator: fitness(separator) for separator in _SEPARATORS}
     best = max(_SEPARATORS, key=fitnesses.__getitem__)
     share = fitnesses[best][0]
+    # Spaces occur in ordinary text, so they must fit nearly every line and beat the others.
     if share < 1 and fitness(" ")[0] > max(0.9, share + 0.02):
         return _Dialect.of(" ", head)
     return _Dialect.of(best if share else _NO_SEPARATOR, head)
 
 
 def _is_one_column(rows: list[Line], separator: str, width: int) -> bool:
-    """Whether the lines under a single name are phrases, or numbers with a decimal comma."""
+    """Return whether the lines under a single name are phrases, or numbers with a decimal comma."""
     if separator == " ":
         return width <= 3
     lines = (",".join(row.fields).strip() for row in rows)
@@ -206,7 +218,7 @@ def _is_one_column(rows: list[Line], separator: str, width: int) -> bool:
 
 
 def _fit_header(layout: Layout, sample: list[Line], notices: list[Notice]) -> tuple[Layout, int]:
-    """The number of fields in a row, allowing for a separator that ends lines, and row names."""
+    """Return the layout and the row width, allowing for trailing separators and R's row names."""
     body = [r.fields for r in sample if r.line >= layout.first_line and not is_blank(r.fields)]
     if layout.header is None:
         return layout, commonest([len(fields) for fields in body])
@@ -230,14 +242,16 @@ def _fit_header(layout: Layout, sample: list[Line], notices: list[Notice]) -> tu
 def split_regular(
     data: bytes, encoding: str, above: int, separator: str, width: int
 ) -> list[pl.Series] | None:
-    """The lines under the first `above`, split by Polars; None unless each is a plain row.
+    """Split the lines after the first `above` with Polars, or return None if any is irregular.
 
-    Polars is fast, but fills a short row with blanks and names no line when it fails.
+    Polars is fast, but it pads a short row with blanks and names no line when it fails. So it gets
+    only files in which every line is a plain row of `width` fields.
     """
     if not encoding.startswith("utf-8") or separator == " " or not separator.isascii() or width < 2:
         return None
     body = b"".join(data.split(b"\n", above)[above:])
-    body += b"" if body.endswith(b"\n") else b"\n"  # Or Polars overlooks a last empty field.
+    # Without a final line break, Polars overlooks a last field that is empty.
+    body += b"" if body.endswith(b"\n") else b"\n"
     n_rows = body.count(b"\n")
     if (
         (b"\r" in data and data.count(b"\r") != data.count(b"\r\n"))
@@ -246,7 +260,7 @@ def split_regular(
         or n_rows > min(MAX_ROWS, MAX_CELLS // width)
     ):
         return None
-    # Separators beyond those between fields must turn up inside quotes.
+    # Any separators beyond those between the fields must be inside quotes.
     n_spare = body.count(separator.encode()) - n_rows * (width - 1)
     if b'"' in body:
         pattern = _PLAIN_LINES.format(rf"\x{ord(separator):02x}")
@@ -275,7 +289,10 @@ def _split(
     notices: list[Notice],
     passed_over: _PassedOver,
 ) -> tuple[list[pl.Series], Ints, list[Line]]:
-    """Columns, each row's line, and the short rows, which are padded: they may be titles."""
+    """Split rows from the csv module into columns, and return each row's line and the short rows.
+
+    A short row is padded for now, because it may prove to be a title or a note.
+    """
     columns = [pl.Series(dtype=pl.String) for _ in range(width)]
     lines: list[int] = []
     batch: list[str] = []

@@ -1,4 +1,4 @@
-"""One sheet of a workbook, which is measured first, since a small one can ask for all memory."""
+"""Read one sheet of a workbook with fastexcel."""
 
 import io
 import logging
@@ -21,15 +21,15 @@ from fairsift._io.table.limits import MAX_LINE_LENGTH, check_shape, check_size
 from fairsift._io.table.names import match_name
 
 _MIDNIGHT = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$"
-# A time of day is stored as a moment of the day from which the workbook counts.
+# Excel stores a time of day as a moment on the first day of its calendar.
 _DAY_ZERO = r"^(?:1899-12-3[01]|1904-01-01) ([0-9:.]{8,})$"
-# A comma that cannot stand between thousands.
+# This matches a comma between digits that cannot be a thousands separator.
 _DECIMAL_COMMA = r"[0-9],(?:[0-9]{1,2}|[0-9]{4,})(?:[^0-9,]|$)"
 _FILLED_CELL = re.compile(rb'[<:]c [^<>]{0,80}?\br="([A-Z]{1,4})([0-9]{1,9})"[^<>/]{0,200}>')
 _SHARED_CELL = re.compile(rb' t="s"[^<>]{0,200}>\s*<(?:\w+:)?v>([0-9]{1,9})')
 _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si>")
 
-# It would print a warning for each empty column.
+# fastexcel would otherwise print a warning for each empty column.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
@@ -88,18 +88,18 @@ def _load(
 
 
 def _best_of(text: pl.Series, own: pl.Series, exact: pl.Series) -> pl.Series:
-    """A column in its own type if all its cells share one, and otherwise as text."""
+    """Return a column in its own type if all its cells share one, and otherwise as text."""
     if own.dtype != pl.String and own.null_count() == text.null_count():
         is_time = own.dtype == pl.Datetime and text.str.contains(_DAY_ZERO).all()
         return own.dt.time() if is_time else own
-    # As text, a number has been cut to nine decimals.
+    # fastexcel cuts a number to nine decimals when it loads it as text.
     cut = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
     text = exact.cast(pl.String).zip_with(cut, text)
     return text.str.replace(_DAY_ZERO, "${1}").str.replace(_MIDNIGHT, "${1}")
 
 
 def _without_points(column: pl.Series, is_number: pl.Series) -> pl.Series:
-    """Spell 5.125 as 5125e-3, which a decimal comma in the other cells cannot make 5,125."""
+    """Write 5.125 as 5125e-3, so that decimal commas in other cells cannot make it 5125."""
     parts = column.cast(pl.String).str.extract_groups(r"^(-?[0-9]+)\.([0-9]+)$").struct.unnest()
     whole, decimals = parts.get_columns()
     spelt = whole + decimals + "e-" + decimals.str.len_chars().cast(pl.String)
@@ -114,7 +114,7 @@ def _without_midnight(layout: Layout) -> Layout:
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str, list[Notice]]:
-    """Without a choice, the visible sheet with the most cells: a first one is often a cover."""
+    """Return the wanted sheet or else the largest visible one, since the first is often a cover."""
     names = book.sheet_names
     if wanted is not None:
         name = match_name(wanted, names)
@@ -163,7 +163,7 @@ def _check_unpacked_size(archive: zipfile.ZipFile) -> None:
 
 
 def _shared_lengths(archive: zipfile.ZipFile) -> Ints:
-    """Roughly, in bytes."""
+    """Return the approximate length in bytes of each of the workbook's shared strings."""
     starts = [0]
     offset = 0
     for part in archive.namelist():
@@ -176,7 +176,10 @@ def _shared_lengths(archive: zipfile.ZipFile) -> Ints:
 
 
 def _blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
-    """Cut after a cell where there is one. Reading to the end shows a false size as damage."""
+    """Yield a part's XML in blocks that end after a cell.
+
+    The part is read to its end, so that `zipfile` reports a false declared size as damage.
+    """
     rest = b""
     with archive.open(part) as stream:
         while block := stream.read(BLOCK):

@@ -1,4 +1,7 @@
-"""Finding the table among the first rows of a file or sheet: its header, and what surrounds it."""
+"""Find the header, and the titles and units around it, among the first rows of a file or sheet.
+
+The counts and shares in these rules are heuristics, with no recorded measurement behind them.
+"""
 
 import re
 from collections import Counter
@@ -10,14 +13,15 @@ from typing import NamedTuple
 from fairsift._errors import InputError
 from fairsift._scoring import ALWAYS_MISSING, PLACEHOLDERS, fold
 
+# The layout is inferred from at most this many rows.
 SAMPLE_ROWS = 300
-# Of spaces, a ruled line, or the fence round a table copied from Markdown.
+# A cell is blank if it holds only spaces, a ruled line or a Markdown code fence.
 BLANK = re.compile(r"^\s*(?:[-=_`]{3,})?\s*$")
 
 _VALUE = re.compile(r"[^\w<>]{0,3}\d[-+\d.,:/'\sTZe]*[^\w+]{0,3}")
 _NO_VALUE = {*PLACEHOLDERS, *map(str.lower, ALWAYS_MISSING)}
 _MOST_TITLE_ROWS = 50
-# What Qualtrics and SurveyMonkey write under the names.
+# Qualtrics and SurveyMonkey write these texts in a row under the column names.
 _SURVEY_MARK = re.compile(r'\{"ImportId".*|(?:Open-Ended )?Response')
 _QUESTION = re.compile(r"(?is).*\w[\s)]?[?\uff1f].*|(?:please|what|which|how|why|select) .+")
 
@@ -29,15 +33,17 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """`skipped` holds the rows before `first_line` that have text but are not the header.
+    """The position of a table's header and of its first row.
 
-    `doubtful` says that the row in `first_line` may describe the columns, though it is kept.
+    `skipped` holds the rows before `first_line` that have text but are not the header.
+    `may_describe_columns` says that the first row is kept as data, although it may be a second
+    header.
     """
 
     header: Line | None
     first_line: int
     skipped: list[Line]
-    doubtful: bool = False
+    may_describe_columns: bool = False
 
 
 def is_blank(fields: Sequence[str]) -> bool:
@@ -45,14 +51,14 @@ def is_blank(fields: Sequence[str]) -> bool:
 
 
 def commonest(numbers: Sequence[int]) -> int:
-    """The earliest, in a tie."""
+    """Return the commonest number, or the earliest of those that tie."""
     return Counter(numbers).most_common(1)[0][0]
 
 
 def find_layout(
     sample: Sequence[Line], has_header: bool | None, starts_at_top: bool, known: Sequence[str] = ()
 ) -> Layout:
-    """`known` holds names that the columns are expected to have, if there are any."""
+    """Infer the layout. `known` holds any names that the columns are expected to have."""
     rows = [row for row in sample if not is_blank(row.fields)]
     if not rows:
         raise InputError("The table is empty. Check that it was saved in full.")
@@ -73,7 +79,7 @@ def find_layout(
         n += 1
     first_line = [header, *body][n].line + 1
     if len(body) > 20 and not n and _is_novel(body[0], body[1:]):
-        return Layout(header, body[0].line, above, doubtful=True)
+        return Layout(header, body[0].line, above, may_describe_columns=True)
     return Layout(header, first_line, above + body[:n])
 
 
@@ -82,7 +88,7 @@ def _filled(row: Line) -> int:
 
 
 def is_value(field: str) -> bool:
-    """Roughly, whether a cell is a number or a date: enough to tell it from a name."""
+    """Return whether a cell looks like a number or a date, and not like a name."""
     return len(field) < 60 and _VALUE.fullmatch(field.strip()) is not None
 
 
@@ -95,7 +101,7 @@ def _cells(rows: Sequence[Line], position: int) -> list[str]:
 
 
 def _typed_positions(rows: Sequence[Line]) -> list[int]:
-    """The columns that mostly hold numbers or dates."""
+    """Return the positions of the columns that mostly hold numbers or dates."""
     rows = rows[:_MOST_TITLE_ROWS]
     typed = []
     for position in range(max((len(row.fields) for row in rows), default=0)):
@@ -106,9 +112,9 @@ def _typed_positions(rows: Sequence[Line]) -> list[int]:
 
 
 def _table_start(rows: list[Line]) -> int:
-    """The position of the first row that is neither a title nor a note.
+    """Return the position of the first row that is neither a title nor a note.
 
-    Such rows fill fewer cells than a header does, even where a spreadsheet has padded them.
+    Titles and notes fill fewer cells than a header does, even where a spreadsheet has padded them.
     """
     width = commonest([len(row.fields) for row in reversed(rows)])
     usual = commonest([_filled(row) for row in reversed(rows) if len(row.fields) == width])
@@ -129,7 +135,7 @@ def _table_start(rows: list[Line]) -> int:
 
 
 def _outranks(row: Line, earlier: Line, below: list[Line], typed: list[int]) -> bool:
-    """Whether a fuller row is the header, and not the first data under a header with gaps."""
+    """Return whether a fuller row is the header, and not data under a header with empty names."""
     if _filled(row) <= _filled(earlier):
         return False
     if typed:
@@ -144,8 +150,8 @@ def _names_any(row: Line, known: Sequence[str]) -> bool:
 
 
 def _recurs(row: Line, below: Sequence[Line], positions: Sequence[int]) -> bool | None:
-    """Whether a row's text turns up again in its columns of categories; None without any."""
-    # A few exact copies are a header that was repeated where files were joined.
+    """Return whether a row's text recurs in its categorical columns, or None if it has none."""
+    # A few exact copies of the row are ignored, since concatenated files repeat their header.
     others = [other for other in below if other.fields != row.fields]
     if len(below) - len(others) <= 1 + len(below) / 10:
         below = others
@@ -159,6 +165,7 @@ def _recurs(row: Line, below: Sequence[Line], positions: Sequence[int]) -> bool 
 
 
 def _is_data(row: Line, below: list[Line], typed: list[int]) -> bool:
+    """Return whether the first row holds data, which means that the table has no header."""
     cells = [field.strip() for i in typed for field in row.fields[i : i + 1]]
     if not below:
         return sum(map(is_value, row.fields)) > len(row.fields) / 2
@@ -176,7 +183,7 @@ def _is_data(row: Line, below: list[Line], typed: list[int]) -> bool:
 
 
 def _numbers_columns(cells: list[str]) -> bool:
-    """Whether cells count up as the names 0, 1, 2 or 2021, 2022 do."""
+    """Return whether the cells count upward, as the column names 0, 1, 2 or 2021, 2022 do."""
     if len(cells) < 2 or not all(re.fullmatch(r"[0-9]{1,4}", cell) for cell in cells):
         return False
     numbers = [int(cell) for cell in cells]
@@ -187,12 +194,12 @@ def _numbers_columns(cells: list[str]) -> bool:
 
 
 def _fits(row: Line, below: list[Line], typed: list[int]) -> bool:
-    """Whether some number in a row is met again in its column, as a name would not be."""
+    """Return whether a number in the row recurs in its column, which a name would not."""
     return any(row.fields[i] in _cells(below, i) for i in typed if i < len(row.fields))
 
 
 def _titles_groups(rows: list[Line]) -> bool:
-    """Whether the first row has titles for groups of columns, which the second row names."""
+    """Return whether the first row holds titles for groups of the columns that the second names."""
     if len(rows) < 4 or not _spans(rows[0], rows[1]) or any(map(_is_question, rows[1].fields)):
         return False
     names, below = rows[1], rows[2:]
@@ -203,7 +210,7 @@ def _titles_groups(rows: list[Line]) -> bool:
 
 
 def _spans(upper: Line, lower: Line) -> bool:
-    """Whether cells of the upper row, merged or repeated, cover different names in the lower."""
+    """Return whether merged or repeated cells of the upper row cover several names in the lower."""
     if len(upper.fields) != len(lower.fields) or _filled(upper) < 2:
         return False
     titles, names = ([field.strip() for field in row.fields] for row in (upper, lower))
@@ -214,7 +221,7 @@ def _spans(upper: Line, lower: Line) -> bool:
 
 
 def _columns(row: Line, below: list[Line]) -> list[tuple[str, list[str]]]:
-    """Each name in a row, with the filled cells under it."""
+    """Pair each name in a row with the filled cells under it."""
     columns = zip_longest(row.fields, *(other.fields for other in below), fillvalue="")
     return [
         (own.strip(), [cell.strip() for cell in cells if cell.strip()])
@@ -224,7 +231,7 @@ def _columns(row: Line, below: list[Line]) -> list[tuple[str, list[str]]]:
 
 
 def _is_familiar(row: Line, below: list[Line]) -> bool:
-    """Whether any of a row's text is met again in its column, but for copies of the whole row."""
+    """Return whether any of a row's text recurs in its column, apart from copies of the row."""
     others = [other for other in below if other.fields != row.fields]
     if len(below) - len(others) <= 1 + len(below) / 10:
         below = others
@@ -232,7 +239,7 @@ def _is_familiar(row: Line, below: list[Line]) -> bool:
 
 
 def _is_novel(row: Line, below: list[Line]) -> bool:
-    """Whether a row is all words, with one of its own in each of several columns of categories."""
+    """Return whether a row is all text, with an unseen value in several categorical columns."""
     if any(map(is_value, row.fields)) or _is_familiar(row, below):
         return False
     own = {own for own, cells in _columns(row, below) if 0 < len(set(cells)) <= len(cells) / 4}
@@ -244,15 +251,15 @@ def _is_question(field: str) -> bool:
 
 
 def _describes(row: Line, below: list[Line]) -> bool:
-    """Whether a row under the header holds units, a second line of names or a survey's questions.
+    """Return whether a row under the header holds units, more names or a survey's questions.
 
-    Odd answers are no proof. It takes words above numbers, or questions above answers.
+    Unusual values are not enough: the row needs words above numbers, or questions above answers.
     """
     if len(row.fields) > 1 and {field.strip() for field in row.fields} <= {"", "-"}:
         return True
     if any(map(is_value, row.fields)):
         return False
-    # A second such row may follow.
+    # The next row is ignored, because it may describe the columns too.
     below = below[1:] if len(below) > 10 else below
     if _is_familiar(row, below):
         return False

@@ -1,6 +1,6 @@
-"""The decimal mark and the order of dates in a file of new rows.
+"""Infer the decimal mark and the order of day and month in a file of new rows.
 
-They belong to the file, so a few cells that differ cannot change how the others are read.
+Both are decided for the whole file, so that a few odd cells cannot change how the others are read.
 """
 
 from collections.abc import Mapping
@@ -16,15 +16,17 @@ from fairsift._io.files.cells import FileCells
 from fairsift._io.table.infer import nameless
 from fairsift._scoring import ColumnSpec, parse_date, split_number
 
+# About this many evenly spaced cells of a column are examined, to bound the time.
 _SAMPLE = 2_000
-# The share of a column's cells that must need a mark, for the column to show that mark.
+# A column shows a convention if more than this share of its cells can be read only by it, or if
+# more than `_MOST_SLIPS` can and none needs the other. Both are heuristics, with no recorded
+# measurement behind them.
 _SHOWING_SHARE = 0.25
-# More cells than this show it too, if no cell needs the other mark.
 _MOST_SLIPS = 4
 
 
 class _Evidence(NamedTuple):
-    """How many of a column's cells only each choice can read, and how many mean two things."""
+    """The number of a column's cells that `only` each convention can read, and that both can."""
 
     only: Mapping[Any, int]
     n_ambiguous: int
@@ -37,7 +39,7 @@ class _Evidence(NamedTuple):
 
     @property
     def shown(self) -> Any:
-        """The likelier choice, if more than a few slips need it."""
+        """Return the likelier convention if more cells need it than a few typing errors explain."""
         fewer, more = sorted(self.only.values())
         is_clear = more > _SHOWING_SHARE * self.n_cells or (more > _MOST_SLIPS and not fewer)
         return self.likelier if is_clear else None
@@ -46,9 +48,9 @@ class _Evidence(NamedTuple):
 def for_this_file(
     specs: Mapping[str, ColumnSpec], cells: FileCells, given: ReadOptions
 ) -> dict[str, ColumnSpec]:
-    """Give each spec, by the file's name for its column, the file's own marks.
+    """Return the specs, keyed by the file's column names, with the file's own conventions.
 
-    The user's flags decide first. Dates keep the order that training had, if it had one.
+    The user's flags decide first. Dates keep the order that they had in training, if they had one.
     """
     texts = {n: cells.frame[n] for n in specs if cells.frame[n].dtype == pl.String}
     numbers = {n: _evidence(texts[n], "numeric") for n in texts if specs[n].kind == "numeric"}
@@ -88,7 +90,7 @@ def _evidence(texts: pl.Series, kind: str) -> _Evidence:
 
 
 def _by_separator(spec: ColumnSpec, cells: FileCells) -> str | None:
-    """Commas between fields go with a decimal point, and semicolons suggest a decimal comma."""
+    """Infer a decimal point from commas between fields, and refuse to guess after semicolons."""
     separator = cells.inferred.get("separator")
     if separator == ";" and spec.decimal != ",":
         raise InputError(

@@ -1,4 +1,4 @@
-"""From a file of any format to a typed table, with an account of what was inferred."""
+"""Read a file of any format into a typed table, and record what was inferred."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -25,17 +25,17 @@ from fairsift._io.table.text import AmbiguousError, Hints
 __all__ = ["LoadedTable", "ReadOptions", "read_cells", "read_table"]
 
 _DEFAULTS = ReadOptions()
-# Categories that may well have been meant as missing values.
-_DOUBTFUL_LEVELS = ("?", "NA")
+# These categories may have been meant as missing values, so they get a warning.
+_PLACEHOLDER_LEVELS = ("?", "NA")
 
 
 @dataclass(frozen=True, eq=False)
 class LoadedTable:
-    """`cells` has the table's rows, with the names and values that the file has.
+    """A typed table, with the raw `cells` that it was inferred from.
 
-    `inferred` holds `format`; for text `encoding` and `separator`; for a workbook `sheet`; for
-    both `header_line`; and `columns`, which maps names to remarks on how they were read.
-    `digest` is the SHA-256 of the file's bytes.
+    `inferred` holds the `format`, the `encoding` and `separator` of text, the `sheet` of a
+    workbook, the `header_line` of either, and `columns`, which maps names to remarks on how they
+    were read. `digest` is the SHA-256 of the file's bytes.
     """
 
     table: Table
@@ -58,22 +58,22 @@ def read_table(
     conventions where this file leaves them open. A file without a header takes all its names, or
     those that are `known`.
     """
-    model = like.table if isinstance(like, LoadedTable) else like
+    template = like.table if isinstance(like, LoadedTable) else like
     with _about(source):
-        cells, digest = _load(source, options, known or (model.names if model else ()))
+        cells, digest = _load(source, options, known or (template.names if template else ()))
         notices = list(cells.notices)
         inferred = infer_columns(
             cells.frame.to_dict(),
             _hints(cells, options),
-            partial(_by_custom, cells.inferred, notices),
+            partial(_by_convention, cells.inferred, notices),
             options.kinds,
-            model,
+            template,
             options.missing,
         )
     table = Table(tuple(one.column for one in inferred))
     notices += [notice for one in inferred for notice in one.notices]
-    if model is None:
-        notices += [*_doubtful_levels(table), *code_notices(options.missing, inferred)]
+    if template is None:
+        notices += [*_placeholder_notices(table), *code_notices(options.missing, inferred)]
     remarks = {one.column.name: one.remarks for one in inferred if one.remarks}
     return LoadedTable(table, tuple(notices), {**cells.inferred, "columns": remarks}, digest, cells)
 
@@ -81,14 +81,14 @@ def read_table(
 def read_cells(
     source: str | Path, options: ReadOptions = _DEFAULTS, known: Sequence[str] = ()
 ) -> FileCells:
-    """A file's cells without typing them. `known` holds the names that its columns may have."""
+    """Read a file's cells without typing them. `known` holds the names that it may have."""
     with _about(source):
         return _load(source, options, known)[0]
 
 
 @contextmanager
 def _about(source: str | Path) -> Iterator[None]:
-    """Errors name their file, since a command may read two."""
+    """Put the file's name before each error, since a command may read two files."""
     try:
         yield
     except InputError as error:
@@ -123,7 +123,7 @@ def _check_field_lengths(cells: FileCells) -> None:
             continue
         column = nameless(series)
         lengths = column.cast(pl.Binary).bin.size()
-        # A text that is stored once may fill every row.
+        # A string that the file stores once may be repeated in every row.
         size += int(lengths.cast(pl.Int64).sum())
         check_size(size)
         if column.dtype == pl.String:
@@ -148,16 +148,16 @@ def _hints(cells: FileCells, options: ReadOptions) -> Hints:
     )
 
 
-def _by_custom(
+def _by_convention(
     inferred: dict[str, Any], notices: list[Notice], name: str, error: AmbiguousError
 ) -> str:
-    """Settle 1.234 or 1,234 by what the writers of such files do, where they agree."""
+    """Choose the decimal mark of 1.234 or 1,234 from the file's separator, or refuse to guess."""
     if error.about == "day_first":
         raise InputError(f"{error} Say which with --day-first or --month-first.")
     separator = inferred.get("separator")
     if error.plain and separator != ";":
         return "."
-    # Where commas mark decimals, they do not separate fields.
+    # A file that separates its fields with commas is unlikely to use a decimal comma.
     if separator != ",":
         raise InputError(f"{error} Name the decimal mark with --decimal point or --decimal comma.")
     message = f"{error} The decimal mark is taken to be a point; if not, pass --decimal comma."
@@ -165,9 +165,9 @@ def _by_custom(
     return "."
 
 
-def _doubtful_levels(table: Table) -> list[Notice]:
+def _placeholder_notices(table: Table) -> list[Notice]:
     notices = []
-    for level in _DOUBTFUL_LEVELS:
+    for level in _PLACEHOLDER_LEVELS:
         found = [
             f"{column.name!r} ({(column.values == column.levels.index(level)).sum():,} of its rows)"
             for column in table.columns

@@ -1,4 +1,4 @@
-"""A file's bytes: fetched, unpacked, and told apart by content, since a suffix may be wrong."""
+"""Fetch a file's bytes, unpack them, and identify their format by content and not by suffix."""
 
 import bz2
 import codecs
@@ -36,7 +36,7 @@ _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
 # Given more code pages to choose from, the library garbles small files.
 _ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1e]")
-# What a Mac, Windows or an open workbook leaves in a folder.
+# These are the files that macOS, Windows or an open workbook leaves in a folder.
 _LITTER = re.compile(r"(?:^|[/\\])(?:__MACOSX|\.[^./\\]|~\$|Icon\r|Thumbs\.db|[dD]esktop\.ini)")
 SAVE_AS = "Save the table as CSV, TSV, Parquet or Excel."
 
@@ -53,6 +53,7 @@ _SIGNATURES = {
 
 
 def fetch(source: str | Path) -> bytes:
+    """Return the bytes of a file, or of standard input for "-"."""
     if str(source) == STANDARD_INPUT:
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("Nothing is piped in. Pipe a table in, or give a file's path.")
@@ -71,12 +72,12 @@ def fetch(source: str | Path) -> bytes:
 
 
 def unpack(data: bytes) -> bytes:
-    """What a compressed file holds; any other file as it is."""
+    """Return the content of a gzip, bzip2, xz or zip file, and any other file unchanged."""
     try:
         opener = _opener(data)
         if opener is None:
             return data
-        # Measured first, so that refusing takes no memory.
+        # The first pass only counts bytes, so that refusing a huge file takes no memory.
         with opener() as stream:
             size = 0
             while block := stream.read(BLOCK):
@@ -104,7 +105,7 @@ def detect_encoding(data: bytes) -> str:
 
 
 def check_text(data: bytes, encoding: str) -> None:
-    """Refuse what is not valid in this encoding, or is plainly no table."""
+    """Refuse bytes that are invalid in this encoding, or that are plainly not a table."""
     try:
         "a".encode(encoding)
         sample = data[:4096].decode(encoding, errors="ignore")
@@ -128,7 +129,7 @@ def check_text(data: bytes, encoding: str) -> None:
 
 
 def lines_of(data: bytes, encoding: str) -> Iterator[str]:
-    """With their endings, of whatever kind."""
+    """Yield the decoded lines with their own line endings, and refuse one that is too long."""
     stream = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace", newline="")
     number = 0
     while line := stream.readline(MAX_LINE_LENGTH + 1):
@@ -138,11 +139,12 @@ def lines_of(data: bytes, encoding: str) -> Iterator[str]:
                 f"Line {number} is longer than the limit of {MAX_LINE_LENGTH:,} characters "
                 f"({MAX_FIELD_LENGTH:,} for one field). Shorten or remove long columns."
             )
-        # Joined files repeat the byte-order mark, and old ones end in Ctrl-Z.
+        # Concatenated files repeat the byte-order mark, and DOS files end in Ctrl-Z.
         yield line.strip("\ufeff\x1a")
 
 
 def _opener(data: bytes) -> Callable[[], Any] | None:
+    """Return a function that opens the compressed content, or None if there is none to unpack."""
     if data.startswith(b"\x1f\x8b"):
         return lambda: gzip.open(io.BytesIO(data))
     if data.startswith(b"BZh") and data[4:10] == b"1AY&SY":

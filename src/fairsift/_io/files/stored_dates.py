@@ -1,4 +1,4 @@
-"""The dates of SAS, Stata and SPSS: numbers, which only their display format marks as dates."""
+"""Convert the dates of SAS, Stata and SPSS, which are numbers with a date's display format."""
 
 import re
 from typing import NamedTuple
@@ -13,7 +13,10 @@ _SINCE_1960, _SINCE_1582 = -3_653 * _DAY, -141_428 * _DAY
 
 
 class _Clock(NamedTuple):
-    """The `formats` of numbers that count steps from a `start`, in microseconds since 1970."""
+    """A family of display `formats` whose numbers count steps from a `start`.
+
+    `step` is in microseconds, and `start` is in microseconds since 1970.
+    """
 
     formats: str
     step: int
@@ -36,12 +39,12 @@ _CLOCKS = {
     ),
     "SPSS": (_Clock(r"[AEJS]?DATE|QYR|MOYR|WKYR|YMDHMS", _SECOND, _SINCE_1582),),
 }
-# Stata also counts weeks, months, quarters and half-years. A year stays the number that it is.
+# Stata also counts weeks, months, quarters and half-years. A count of years stays a number.
 _STATA_PERIODS = {"w": _WEEKS, "m": 12, "q": 4, "h": 2}
 
 
 def with_dates(column: pl.Series, maker: str, display: str) -> pl.Series:
-    """The column as dates if its format says so. pyreadstat converts only the commonest."""
+    """Convert a column to dates if its format says so. pyreadstat converts only common formats."""
     if column.dtype == pl.Date and display.upper().startswith("DTDATE"):
         # This format counts seconds, which pyreadstat takes for days.
         column = column.to_physical().cast(pl.Int64) - _SINCE_1960 // _DAY

@@ -1,4 +1,4 @@
-"""Copying some of a file's columns to another file, so that they are read back unchanged."""
+"""Copy some of a file's columns to another file, so that they are read back unchanged."""
 
 import datetime as dt
 import gzip
@@ -23,8 +23,10 @@ Columns: TypeAlias = dict[str, pl.Series]
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 
+# These are Excel's limits on the rows under a header, the characters in a cell and a number's
+# digits.
 _EXCEL_ROWS, _EXCEL_CHARACTERS, _EXCEL_DIGITS = 1_048_575, 32_767, 15
-# Excel's calendar is wrong before this.
+# Excel's calendar is wrong before this day, because it takes 1900 for a leap year.
 _EXCEL_FIRST_DAY = dt.date(1900, 3, 1)
 _EXCEL_FORMATS: dict[type, str] = {
     pl.Date: "yyyy-mm-dd",
@@ -102,7 +104,7 @@ def write_columns(
 
 
 def _chosen(frame: pl.DataFrame, names: Sequence[str], source: str | Path) -> Columns:
-    """A column that is asked for twice is written once."""
+    """Return the named columns. A column that is named twice is returned once."""
     available = frame.to_dict()
     found = {name: match_name(name, frame.columns) for name in names}
     if absent := [name for name, match in found.items() if match is None]:
@@ -121,12 +123,12 @@ def _each(change: Callable[[pl.Series], pl.Series], columns: Columns) -> Columns
 
 
 def _as_shown(column: pl.Series) -> pl.Series:
-    """Workbooks and statistical packages hold whole numbers as floats, and dates as times."""
+    """Restore integers and dates that a workbook or statistical file held as floats and times."""
     values = column.drop_nulls()
     if column.dtype == pl.Float64 and (values % 1 == 0).all():
         if (values.abs() < 2**53).all():
             return column.cast(pl.Int64)
-        # The digits that were typed, and not those of the nearest float.
+        # Beyond 2**53, write the digits that were typed and not those of the nearest float.
         digits = _spelt(column, _in_full)
         whole = digits.cast(pl.Int64, strict=False)
         return whole if whole.null_count() == digits.null_count() else digits
@@ -144,13 +146,13 @@ def _in_full(number: float) -> str:
 
 
 def _as_clock(duration: dt.timedelta) -> str:
-    """As a spreadsheet shows it, with as many hours as it takes."""
+    """Format a duration as a spreadsheet does, in hours that may exceed 24."""
     hours, rest = divmod(abs(duration), dt.timedelta(hours=1))
     return f"{'-' * (duration.days < 0)}{hours}{str(rest)[1:]}"
 
 
 def _as_numbers_if_exact(column: pl.Series) -> pl.Series:
-    """Numbers where they would be written again just as they were: 7 and 2.5, but not 007."""
+    """Convert text to numbers if that loses nothing, as for 7 and 2.5 but not for 007."""
     column = column.replace("", None)
     whole = column.cast(pl.Int64, strict=False)
     if whole.cast(pl.String).equals(column):
@@ -170,7 +172,7 @@ def _parquet(columns: Columns) -> bytes:
 def _delimited(
     columns: Columns, suffix: str, inferred: dict[str, Any], blanks: Sequence[int]
 ) -> bytes:
-    # Semicolons stay, since they are what tells a reader that 1,250 may be a decimal.
+    # Semicolons are kept, because they tell a reader that 1,250 may have a decimal comma.
     separator = "\t" if ".tsv" in suffix else ";" if inferred.get("separator") == ";" else ","
     frame, buffer = pl.DataFrame(columns), io.BytesIO()
     for n, (start, stop) in enumerate(pairwise([0, *blanks, frame.height])):
@@ -179,9 +181,9 @@ def _delimited(
             buffer,
             include_header=not n,
             separator=separator,
-            # An empty line would be no row at all.
+            # In a file of one column, an empty line would not be read as a row.
             null_value='""' if len(columns) == 1 else "",
-            # Whoever saved in another encoding uses Excel, which needs the mark to see UTF-8.
+            # A source that was not plain UTF-8 suggests Excel, which needs a byte-order mark.
             include_bom=not n and inferred.get("encoding", "utf-8") != "utf-8",
         )
     data = buffer.getvalue()

@@ -1,4 +1,8 @@
-"""Rows of totals and averages, told from real rows by doing the arithmetic."""
+"""Find rows of totals and averages, by checking their numbers against the other rows.
+
+The counts and probabilities in these rules are heuristics, with no recorded measurement behind
+them.
+"""
 
 import re
 from collections import defaultdict
@@ -37,14 +41,16 @@ _STATISTICS: dict[str, list[_Statistic]] = {
     r"sd|std?\.? ?(?:dev)?|standard deviation": [np.std, partial(np.std, ddof=1)],
 }
 _LABEL = rf"(?i)^\W*(?:{'|'.join(_STATISTICS)})\W*$"
-# How many rows at each end are searched for a label, and how many may lack one.
+# Labels are looked for in `_EDGE` rows at each end of the table. At most `_MOST_UNLABELLED` last
+# rows may be totals without a label.
 _EDGE, _MOST_UNLABELLED = 12, 4
+# These two bound the time: the labelled rows to check, and the ordinary rows to compare with.
 _MOST_LABELLED = 5000
 _SAMPLE = 40
 
 
 def find_totals(columns: Sequence[pl.Series], rows: Ints) -> tuple[list[int], list[int]]:
-    """Among `rows`, those that sum up others, and those that only say so."""
+    """Return the rows that summarise others, and those that are only labelled as if they did."""
     table = _Table(columns, rows)
     labelled = table.labelled_rows()
     data = np.delete(rows, np.searchsorted(rows, list(labelled))) if labelled else rows
@@ -57,7 +63,7 @@ def find_totals(columns: Sequence[pl.Series], rows: Ints) -> tuple[list[int], li
     if len(data) > 4 and table.is_odd(int(data[0])) and table.sums_up(int(data[0]), data[1:]):
         data, totals = data[1:], [*totals, int(data[0])]
 
-    # Rows that share a label stand or fall together, since "Average" may be a grade.
+    # Rows with the same label are all totals or all data, since "Average" may be a grade.
     by_label = defaultdict(list)
     for row, label in labelled.items():
         by_label[label].append(row)
@@ -68,17 +74,17 @@ def find_totals(columns: Sequence[pl.Series], rows: Ints) -> tuple[list[int], li
         start = stops[max(0, int(np.searchsorted(stops, stop)) - 1)]
         return table.fits_label(row, labelled[row], [data[start:stop], data])
 
-    doubtful = []
+    unconfirmed = []
     for label, found in by_label.items():
         if all(map(is_total, found)):
             totals += found
         elif len(found) == 1 and re.fullmatch(rf"(?i)\W*(?:{_SUM}|{_MEAN})\W*", label):
-            doubtful += found
-    return sorted(totals), sorted(doubtful)
+            unconfirmed += found
+    return sorted(totals), sorted(unconfirmed)
 
 
 class _Table:
-    """Reads a whole column only for a row that a few cells cannot clear."""
+    """The columns under examination, each parsed in full only if a sample cannot clear a row."""
 
     def __init__(self, columns: Sequence[pl.Series], rows: Ints):
         self._columns, self._rows = [nameless(column) for column in columns], rows
@@ -88,14 +94,14 @@ class _Table:
         self._numbers: dict[int, Floats] = {}
 
     def labelled_rows(self) -> dict[int, str]:
-        """Rows with a word such as "Total", and with none of the categories that real rows have."""
+        """Find the rows with a word such as "Total" and none of the categories of ordinary rows."""
         edges = np.union1d(self._rows[:_EDGE], self._rows[-_EDGE:])
         labelled, real = {}, set()
         for position, column in enumerate(self._columns):
             if column.dtype != pl.String or not column[edges].str.contains(_LABEL).any():
                 continue
             found = np.intersect1d(column.str.contains(_LABEL).arg_true(), self._rows)
-            # What many rows say is a category.
+            # A label that many rows share is an ordinary category.
             labels = column[found]
             counts = labels.value_counts(name="n")
             rare = counts.filter(counts["n"] <= min(max(1, len(self._rows) / 4), _MOST_LABELLED))
@@ -110,33 +116,34 @@ class _Table:
         return {row: label for row, label in labelled.items() if label not in real}
 
     def fits_label(self, row: int, label: str, scopes: list[Ints]) -> bool:
-        """Whether a row holds what its label says, for the rows of one of the scopes."""
+        """Return whether a row holds the statistic that its label names, over any of the scopes."""
         word = re.sub(r"^\W+|[^\w%]+$", "", label.lower())
         statistics = next((s for key, s in _STATISTICS.items() if re.fullmatch(key, word)), _MIXED)
-        has_gap, says_total = self._has_gap(row), re.fullmatch(_SUM, word) is not None
+        has_empty_cell, says_total = self._has_empty_cell(row), re.fullmatch(_SUM, word) is not None
         numbers = self._numbers_in(row)
         if not numbers:
-            return has_gap and says_total
+            return has_empty_cell and says_total
         for scope in filter(len, scopes):
             probabilities = self._probabilities(row, scope, statistics)
-            is_whole = has_gap and len(probabilities) == len(numbers) > 1
-            is_rare = np.prod(probabilities) < (0.3 if has_gap else 0.05)
+            is_whole = has_empty_cell and len(probabilities) == len(numbers) > 1
+            is_rare = np.prod(probabilities) < (0.3 if has_empty_cell else 0.05)
             if is_whole or (is_rare and len(probabilities) >= len(numbers) / 2):
                 return True
-        # Totals of more rows than the file still has are out of all proportion.
+        # A total of rows that the file no longer has is still far larger than any value in it.
         peaks = [np.fmax.reduce(np.abs(self._numbers[i][scopes[-1]]), initial=0) for i in numbers]
         huge = np.abs([self._numbers[i][row] for i in numbers]) > 3 * np.array(peaks)
         return bool(says_total and len(scopes[-1]) > 1 and huge.mean() > 0.5)
 
     def is_odd(self, row: int) -> bool:
-        return not self._has_category(row) and (self._has_gap(row) or self._stands_out(row))
+        """Return whether a row differs enough from the others to be a total without a label."""
+        return not self._has_category(row) and (self._has_empty_cell(row) or self._stands_out(row))
 
     def sums_up(self, row: int, scope: Ints) -> bool:
-        """Whether a row that has no known label holds the sums or means of the rows in scope."""
+        """Return whether a row without a known label holds the sums or means of the scope."""
         n_numbers = len(self._numbers_in(row))
         sums = self._probabilities(row, scope, [np.sum])
         either = self._probabilities(row, scope, [np.sum, np.mean])
-        if not self._has_gap(row):
+        if not self._has_empty_cell(row):
             return len(sums) > 1 and len(either) > n_numbers / 2 and bool(np.prod(sums) < 1e-4)
         if np.prod(sums) < 0.02:
             return len(either) >= n_numbers / 2
@@ -154,15 +161,15 @@ class _Table:
                     return True
         return False
 
-    def _has_gap(self, row: int) -> bool:
-        """Whether the row leaves a cell empty that other rows fill."""
+    def _has_empty_cell(self, row: int) -> bool:
+        """Return whether the row leaves a cell empty that other rows fill."""
         return any(
             not (is_name(text) or is_value(text)) and all(others) and text not in others
             for text, others in zip(self._texts(row), self._sample, strict=True)
         )
 
     def _stands_out(self, row: int) -> bool:
-        """Whether two cells are longer than the others in their columns, as sums are."""
+        """Return whether two cells have more digits than the rest of their columns, as sums do."""
         longer = [
             all(_n_digits(text) > _n_digits(other) for other in reversed(others))
             for text, others in zip(self._texts(row), self._sample, strict=True)
@@ -170,7 +177,7 @@ class _Table:
         return sum(longer) > 1
 
     def _numbers_in(self, row: int) -> list[int]:
-        """The columns of numbers in which the row has one."""
+        """Return the positions of the numeric columns in which the row has a number."""
         found = []
         for position, text in enumerate(self._texts(row)):
             if is_value(text) and any(map(is_value, self._sample[position])):
@@ -181,22 +188,29 @@ class _Table:
         return found
 
     def _probabilities(self, row: int, scope: Ints, statistics: list[_Statistic]) -> list[float]:
-        """For each number that equals a statistic, roughly the chance that a real one would."""
+        """Estimate, for each number that equals a statistic, how likely that is by coincidence.
+
+        The estimate is the rounding tolerance divided by the column's spread, or the share of rows
+        with that value if this is larger.
+        """
         probabilities = []
         for position in self._numbers_in(row):
             value, values = self._numbers[position][row], self._numbers[position][scope]
             values = values[np.isfinite(values)]
             last_digit = 10.0 ** min(0, int(Decimal(label_text(value)).as_tuple().exponent))
-            # The sum of rounded cells is not quite the rounded sum.
+            # The tolerance allows for rounding: a sum of rounded cells is not quite the rounded
+            # sum.
             slack = max(0.501 * last_digit, 1e-4 * abs(value))
             if len(values) > 1 and any(abs(f(values) - value) <= slack for f in statistics):
-                reach = max(slack, values.std(), abs(value - values.mean()))
-                probabilities.append(max(slack / reach, (values == value).mean()) if value else 1.0)
+                spread = max(slack, values.std(), abs(value - values.mean()))
+                probabilities.append(
+                    max(slack / spread, (values == value).mean()) if value else 1.0
+                )
         return probabilities
 
 
 def _n_digits(text: str) -> int:
-    """Before the decimals."""
+    """Count the digits before the decimal mark."""
     return sum(map(str.isdigit, re.sub(r"[.,][0-9]*\D*$", "", text)))
 
 

@@ -1,7 +1,4 @@
-"""Files that store names and types: Parquet, Feather, SAS, Stata and SPSS.
-
-Each is measured before anything is unpacked.
-"""
+"""Read the formats that store names and types: Parquet, Feather, SAS, Stata and SPSS."""
 
 import io
 import re
@@ -23,9 +20,10 @@ from fairsift._scoring import label_text
 # passed. Each slice is a separate query, so a small file is not divided. Both are round numbers.
 _SLICES, _FEWEST_ROWS_IN_SLICE = 16, 1_000
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
-# In a Feather file, an LZ4 or Zstandard frame follows its unpacked length.
+# This finds a compressed buffer in a Feather file: the last bytes of its eight-byte unpacked
+# length, followed by the magic number of LZ4 or Zstandard.
 _PACKED_BUFFER = re.compile(rb"\x00{3}(?:\x04\x22\x4d\x18|\x28\xb5\x2f\xfd)")
-# For each format, its maker and pyreadstat's function.
+# Each statistical format has the name of its program and pyreadstat's function for it.
 READERS = {
     "stata": ("Stata", "read_dta"),
     "spss": ("SPSS", "read_sav"),
@@ -48,13 +46,14 @@ def read_columnar(data: bytes, format_name: str) -> FileCells:
             f"The {format_name.title()} file is damaged, cut short or encrypted. "
             "Save or copy it again."
         ) from None
-    # pandas puts an unnamed index last here, and first in every other format.
+    # pandas writes an unnamed index last in these formats, and first in all others.
     indexes = [name for name in frame.columns if _PANDAS_INDEX.fullmatch(name)]
     columns = [frame[name].alias("") for name in indexes] + frame.drop(indexes).get_columns()
     return typed_cells(columns, format_name)
 
 
 def _read_feather(data: bytes) -> pl.DataFrame:
+    """Check the sizes that the file declares against the limits, and then read it."""
     starts = [found.start() - 5 for found in _PACKED_BUFFER.finditer(data)]
     check_size(sum(int.from_bytes(data[at : at + 8], "little") for at in starts if at % 8 == 0))
     scan = pl.scan_ipc(io.BytesIO(data))
@@ -88,7 +87,10 @@ def _checked_height(scan: pl.LazyFrame) -> int:
 def read_statistical(
     data: bytes, format_name: str, encoding: str | None, numeric: Collection[str] = ()
 ) -> FileCells:
-    """The `numeric` columns keep their codes, although the file gives those labels."""
+    """Read a SAS, Stata or SPSS file with pyreadstat.
+
+    Value labels replace their codes, except in the `numeric` columns.
+    """
     maker, function = READERS[format_name]
     try:
         import pyreadstat
@@ -100,7 +102,7 @@ def read_statistical(
     read = getattr(pyreadstat, function)
     options = {"encoding": encoding} if encoding and function != "read_por" else {}
     try:
-        # SPSS's own codes for missing values are listed only on request.
+        # pyreadstat lists the missing values that an SPSS file declares only on request.
         listing = {"user_missing": True} if function == "read_sav" else {}
         about = read(
             io.BytesIO(data), metadataonly=True, output_format="dict", **options, **listing
@@ -127,7 +129,7 @@ def read_statistical(
         stored = about.readstat_variable_types.get(column.name)
         column = with_dates(column, maker, displays.get(column.name) or "")
         if stored == "float" and column.dtype == pl.Float64:
-            # Through its shortest decimal, 0.8 in single precision is the 0.8 that a rule means.
+            # Casting through text turns a single-precision 0.8 into the 0.8 that a rule means.
             decimals = nameless(column).cast(pl.Float32).cast(pl.String)
             column = decimals.cast(pl.Float64).alias(column.name)
         columns.append(column if column.name in as_codes else _labelled(column, names))
@@ -144,9 +146,9 @@ def read_statistical(
 
 
 def _check_limits(about: Any, n_bytes: int) -> int:
-    """Gives the most rows allowed, since a file need not say how many it has."""
+    """Check the declared size, and return the most rows to read in case the file declares none."""
     row_bytes = max(1, sum(about.variable_storage_width.values()))
-    # A transport file is its rows, after a header of at most 1,000 bytes a column.
+    # A SAS transport file consists of its rows and a header of at most 1,000 bytes a column.
     n_rows = about.number_rows or max(0, n_bytes - 1000 * (about.number_columns + 1)) // row_bytes
     check_shape(n_rows, about.number_columns)
     check_size(n_rows * row_bytes)
@@ -158,7 +160,10 @@ def _label_texts(labels: Mapping[object, str]) -> dict[str, str]:
 
 
 def _labelled(column: pl.Series, names: dict[str, str]) -> pl.Series:
-    """Categories, if most values have a label. An age or a scale has labels for just a few."""
+    """Replace codes by their labels if most values have one.
+
+    A quantity such as an age has labels for only a few values, and stays numeric.
+    """
     if not names:
         return column
     values = nameless(column).drop_nulls().unique()

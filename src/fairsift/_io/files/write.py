@@ -1,4 +1,4 @@
-"""Writing files so that nothing is lost and nobody's text becomes a formula."""
+"""Write files atomically, and escape text that a spreadsheet would run as a formula."""
 
 import csv
 import io
@@ -16,7 +16,7 @@ from fairsift._config.options import STANDARD_INPUT
 from fairsift._errors import InputError
 from fairsift._scoring import FORMULA
 
-# A signed number or amount, or a dash for a blank.
+# This matches text that starts like a formula but is none: a signed amount, or a lone dash.
 _HARMLESS = r"(?i)^\s*[-+]+(?:\p{Sc}?[\d\s.,']*(?:e[-+]?\d+)?[%\p{Sc}]?|inf)\s*$"
 EARLIER = "earlier"
 
@@ -54,7 +54,7 @@ def write_atomically(path: str | Path, content: bytes | str) -> None:
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """A table of our own making. None and NaN are left empty."""
+    """Format one of our own tables as CSV, with formulas escaped and None and NaN left empty."""
     lines = [header, *rows]
     texts = list({cell for line in lines for cell in line if isinstance(cell, str)})
     plain = pl.Series([text.encode(errors="backslashreplace").decode() for text in texts])
@@ -68,7 +68,7 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def frame_text(frame: pl.DataFrame) -> str:
-    """As `csv_text`, and quick for many rows."""
+    """Format a frame as `csv_text` does, but quickly enough for many rows."""
     safe = [escaped(column.alias(str(place))) for place, column in enumerate(frame)]
     return csv_text(frame.columns, ()) + pl.DataFrame(safe).write_csv(
         include_header=False, line_terminator="\r\n"
@@ -76,7 +76,7 @@ def frame_text(frame: pl.DataFrame) -> str:
 
 
 def escaped(column: pl.Series) -> pl.Series:
-    """With a quote before each text that a spreadsheet would run as a formula.
+    """Put a quote before each text that a spreadsheet would run as a formula (CSV injection).
 
     Text that already looks escaped gets one more quote, so that `unescaped` restores every cell.
     """
@@ -88,7 +88,7 @@ def escaped(column: pl.Series) -> pl.Series:
 
 
 def unescaped(texts: pl.Series) -> pl.Series:
-    """Without the quote that keeps a spreadsheet from running a text."""
+    """Remove the quote that `escaped` put before a formula."""
     if not texts.str.starts_with("'").any():
         return texts
     return texts.str.replace(f"^'('*{FORMULA})", "${1}")
@@ -99,7 +99,7 @@ def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[o
 
 
 def refuse_overwriting_input(out: str | Path, inputs: Iterable[str | Path | None]) -> None:
-    """Whatever the spelling of the paths, and through links too."""
+    """Refuse an output that is the same file as an input, under any path or through a link."""
     for source in inputs:
         if source is None:
             continue

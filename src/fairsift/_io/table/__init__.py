@@ -1,1 +1,1 @@
-"""Typed columns from any frame."""
+"""This package infers typed columns from the cells of a file, a frame or an array."""

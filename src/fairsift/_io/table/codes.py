@@ -1,4 +1,4 @@
-"""The user's codes for missing values: the columns that they are for, and what they matched."""
+"""Apply the user's codes for missing values to their columns, and report what they matched."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -17,7 +17,7 @@ from fairsift._io.table.numbers import as_floats
 from fairsift._io.table.text import Inferred
 from fairsift._scoring import label_key
 
-# A number nearer to zero than this is often a real value in another column.
+# A code of smaller magnitude than this heuristic bound is often a real value in another column.
 _SMALLEST_SAFE_CODE = 999
 _MOST_NAMED = 8
 
@@ -28,9 +28,9 @@ def codes_for(
     names: Sequence[str],
     value_labels: Mapping[str, str] = MappingProxyType({}),
 ) -> dict[str, str | MissingCode]:
-    """A column's codes, each with the entry of `missing` that it came from.
+    """Map each of a column's codes to the entry of `missing` that it came from.
 
-    An entry is COL=VALUE if COL is among the `names`, and otherwise a code for every column.
+    A text is COL=VALUE if COL is among the `names`, and otherwise a code for every column.
     In a column with `value_labels`, a value and its label stand for each other.
     """
     codes: dict[str, str | MissingCode] = {}
@@ -60,7 +60,7 @@ def _parted(entry: str | MissingCode, names: Sequence[str]) -> tuple[str | None,
 
 
 def coded_rows(column: Column, codes: Iterable[str]) -> Bools:
-    """True where the value is one of the codes, however its cell spelt it."""
+    """Return which rows hold one of the codes, however their cells spelt it."""
     if column.is_categorical:
         keys = {*map(label_key, codes)}
         levels = [i for i, level in enumerate(column.levels) if label_key(level) in keys]
@@ -72,12 +72,12 @@ def coded_rows(column: Column, codes: Iterable[str]) -> Bools:
 
 
 def blanked(column: Column, rows: Bools) -> Column:
-    gap = -1 if column.is_categorical else np.nan
-    return replace(column, values=np.where(rows, gap, column.values))
+    missing = -1 if column.is_categorical else np.nan
+    return replace(column, values=np.where(rows, missing, column.values))
 
 
 def code_notices(missing: Sequence[str | MissingCode], columns: Sequence[Inferred]) -> list[Notice]:
-    """Of each code that acted nowhere, and of each that may have acted too widely."""
+    """Warn of each code that matched nothing, or that is small and matched several columns."""
     notices, names = [], [each.column.name for each in columns]
     for entry in dict.fromkeys(missing):
         counts = {each.column.name: each.coded[entry] for each in columns if each.coded[entry]}

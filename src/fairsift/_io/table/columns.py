@@ -15,18 +15,20 @@ from fairsift._scoring import FIRST_YEAR
 Kind: TypeAlias = Literal["numeric", "categorical", "date"]
 KINDS: tuple[Kind, ...] = ("numeric", "categorical", "date")
 
-# Free text has this many cells that occur once, with this many words on average.
+# Free text has at least this many values that occur once, with at least this many words on average.
+# Both are heuristics, with no recorded measurement behind them.
 _FEWEST_LEVELS, _FEWEST_WORDS = 20, 3
 _SAMPLE = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Original:
-    """A column as the user had it, for their own estimator. `source` is a pandas or Polars series.
+    """A column as the user had it, which is what their own estimator gets.
 
-    It `holds` "numbers", "booleans", "dates" or "text", and `values` has the value behind each
-    level. It `suits` any estimator, or only an encoder, as a file's text does, or none, if the
-    user stated another kind. The `picks` of rows are applied only once the cells are needed.
+    `source` is a pandas or Polars series. It `holds` "numbers", "booleans", "dates" or "text", and
+    `values` has the user's value for each level. It `suits` any estimator, or only an encoder, as a
+    file's text does, or none, if the user stated another kind. The row selections in `picks` are
+    applied only when the cells are needed.
     """
 
     source: Any
@@ -62,7 +64,7 @@ class Original:
 
     @cached_property
     def objects(self) -> NDArray[Any]:
-        """The cells as Python's own values, with None where one is missing."""
+        """Return the cells as Python objects, with None where one is missing."""
         cells = self.cells
         objects = np.fromiter(cells.to_list(), object, len(cells))
         objects[(cells.is_null() if self.is_polars else cells.isna()).to_numpy()] = None
@@ -111,17 +113,17 @@ class Column:
 
     @property
     def distinct(self) -> int:
-        """How many different values occur, missing ones apart."""
+        """Count the distinct values, apart from missing ones."""
         return len(np.unique(self.values[~self.missing]))
 
     def take(self, rows: Ints) -> Self:
-        """These rows, with the levels unchanged, so that codes agree between parts of a table."""
+        """Select rows and keep all levels, so that the codes agree between parts of a table."""
         original = self.original and self.original.take(rows)
         strays = None if self.strays is None else self.strays[rows]
         return replace(self, values=self.values[rows], original=original, strays=strays)
 
     def level_values(self) -> list[Any]:
-        """The user's own value behind each level."""
+        """Return the user's own value for each level."""
         if self.original and self.original.values:
             return [self.original.values.get(level, level) for level in self.levels]
         is_boolean = [level.lower() for level in self.levels] == ["false", "true"]
@@ -143,7 +145,7 @@ class Table:
         return tuple(column.name for column in self.columns)
 
     def column(self, name: str) -> Column:
-        """The column of this name; letter case and outer spaces matter only to tell two apart."""
+        """Find a column by name. Letter case and outer spaces matter only to tell two apart."""
         names = self.names
         return self.columns[names.index(find_name(name, names))]
 
@@ -158,9 +160,9 @@ class Table:
 
 
 def is_free_text(column: Column) -> bool:
-    """Whether most cells are different from all others, and run to several words.
+    """Return whether most cells are unique and run to several words.
 
-    A list of long descriptions that rows share, such as offences or job titles, is not free text.
+    Long descriptions that many rows share, such as offences or job titles, are not free text.
     """
     if not column.is_categorical:
         return False
@@ -170,6 +172,6 @@ def is_free_text(column: Column) -> bool:
     if len(once) < _FEWEST_LEVELS or len(once) < (counts.sum() - counts.max()) / 2:
         return False
     texts = [column.levels[code] for code in once[:: max(1, len(once) // _SAMPLE)]]
-    # Scripts without spaces show by their length.
+    # Some scripts have no spaces, so six characters of non-ASCII text count as a word.
     words = [len(text.split()) if text.isascii() else len(text) / 6 for text in texts]
     return bool(np.mean(words) >= _FEWEST_WORDS)

@@ -1,4 +1,4 @@
-"""Dates and times in their usual spellings, as days since 1970."""
+"""Parse dates and times in their usual spellings, as days since 1970."""
 
 import math
 from dataclasses import dataclass
@@ -10,14 +10,16 @@ import polars as pl
 from fairsift._arrays import Bools, Floats
 from fairsift._scoring import FIRST_YEAR, MICROSECONDS_A_DAY, parse_date
 
+# No date of birth is taken to be more than this many years ago.
 _OLDEST_AGE = 125
 
 
 @dataclass(frozen=True)
 class Dates:
-    """Texts read with the day first (True) and the month first, NaN where one is no date.
+    """The `values` of some texts with the day first (True) and with the month first (False).
 
-    `short` marks those with a two-digit year, and `months` those that name no day.
+    A text that is no date is NaN. `short` marks those with a two-digit year, and `months` those
+    that name no day.
     """
 
     values: dict[bool, Floats]
@@ -26,14 +28,14 @@ class Dates:
 
 
 def read_dates(texts: pl.Series, first_year: int = FIRST_YEAR) -> Dates:
-    """Times become fractions of a day, in UTC where they state an offset."""
+    """Parse the texts. A time becomes a fraction of a day, in UTC if it states an offset."""
     found = chain.from_iterable(parse_date(text, first_year) for text in texts.to_list())
     day_first, month_first, short, months = np.fromiter(found, np.float64).reshape(-1, 4).T
     return Dates({True: day_first, False: month_first}, short > 0, months > 0)
 
 
 def period_end(text: str, start: float) -> float:
-    """The last moment of the month or the day that a date names. A time is a moment already."""
+    """Return the last moment of the month or day that a date names, or a time unchanged."""
     if ":" in text:
         return start
     end = start + 1
@@ -44,7 +46,7 @@ def period_end(text: str, start: float) -> float:
 
 
 def first_year_of_past(days: Floats, this_year: int) -> int:
-    """Where to start two-digit years so that they are all past, and as close together as may be."""
+    """Choose the start of the century that keeps two-digit years past and close together."""
     years = np.unique((days.astype("datetime64[D]").astype("datetime64[Y]").astype(int) + 70) % 100)
     gaps = np.diff(years, append=years[0] + 100)
     last = this_year - (this_year - years[gaps.argmax()]) % 100
@@ -53,6 +55,6 @@ def first_year_of_past(days: Floats, this_year: int) -> int:
 
 
 def days_from(whole_days: Floats, microseconds: Floats) -> Floats:
-    """Days since 1970, rounded in one way whether the date came as text or as a timestamp."""
+    """Return days since 1970, rounded in the same way for a text and for a timestamp."""
     carried, rest = np.divmod(microseconds, MICROSECONDS_A_DAY)
     return whole_days + carried + rest / MICROSECONDS_A_DAY

@@ -1,4 +1,4 @@
-"""Tables from what Python users hold: pandas and Polars frames, NumPy arrays and lists."""
+"""Build typed tables from pandas and Polars frames, NumPy arrays and lists."""
 
 import sys
 import warnings
@@ -25,7 +25,7 @@ def table_from(
     notices: list[Notice] | None = None,
     missing: Sequence[str | MissingCode] = (),
 ) -> Table:
-    """The columns of `data`, typed and in their order; an index is ignored.
+    """Infer typed columns from `data`, in their order. An index is ignored.
 
     Unnamed columns are x0, x1 and so on, other names become text, and repeats get `_2`, `_3`.
     `kinds` overrules what would be inferred. A column that `like` has too is read as it was
@@ -37,7 +37,7 @@ def table_from(
 
 
 def series_of(data: Any) -> dict[str, pl.Series]:
-    """The columns of `data` by name, as Polars series."""
+    """Return the columns of `data` by name, as Polars series."""
     names, columns, n_rows = _split(data)
     if not names or not n_rows:
         what = "sample(s)" if names else "feature(s)"
@@ -52,7 +52,7 @@ def series_of(data: Any) -> dict[str, pl.Series]:
 
 
 def column_from(values: Any, name: str) -> Column:
-    """One typed column from a series, a list, or an array or frame that has a single column."""
+    """Infer one typed column from a series, a list, or an array or frame with a single column."""
     if _is_pandas(values, "MultiIndex"):
         # A row's label is the combination of its levels.
         labels = (", ".join(map(label_text, levels)) for levels in values)
@@ -70,7 +70,7 @@ def column_from(values: Any, name: str) -> Column:
 
 
 def with_tuples_as_names(wanted: Any, names: Iterable[object]) -> Any:
-    """One column or several. Under a MultiIndex, a tuple is one column's name and not a list."""
+    """Turn tuples into column names, since under a MultiIndex a tuple is one name."""
     if not isinstance(wanted, tuple | list):
         return wanted
     known = set(map(str, names))
@@ -99,13 +99,14 @@ def _infer(
 
 
 def _as_python_writes(name: str, error: AmbiguousError) -> str:
+    """Settle an ambiguous number with a decimal point, and refuse an ambiguous date."""
     if error.about == "decimal":
         return "."
     raise InputError(f"{error} Convert the column to dates first, stating their format.")
 
 
 def _split(data: Any) -> tuple[list[str], list[Any], int]:
-    """Names, columns and the number of rows."""
+    """Return the names, the columns and the number of rows of any kind of table."""
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if isinstance(data, pl.DataFrame):
@@ -137,7 +138,7 @@ def _array(data: Any) -> np.ndarray:
     if isinstance(data, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(data), np.array(None), data.data.astype(object))
     if isinstance(data, list | tuple):
-        # As objects, so that one text among numbers does not turn them all into text.
+        # An array of objects keeps one text among numbers from turning them all into text.
         return np.array(data, dtype=object)
     return np.asarray(data)
 
@@ -153,7 +154,7 @@ def _series(values: Any, name: str) -> pl.Series:
 
 
 def _from_pandas(series: Any, name: str) -> pl.Series:
-    """Without PyArrow, which pandas users need not have."""
+    """Convert a pandas series without PyArrow, which need not be installed."""
     if series.dtype.name == "category":
         levels = as_text(_series(series.cat.categories, name))
         codes = pl.Series(series.cat.codes.to_numpy().astype(np.int64)).replace(-1, None)

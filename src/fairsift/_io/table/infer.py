@@ -1,6 +1,6 @@
-"""Typing the columns of a table together, and finding codes such as -999 among their values.
+"""Infer the types of a table's columns together, and detect sentinel values such as -999.
 
-One column can settle another's ambiguity.
+The columns are typed together because one can settle another's decimal mark or order of dates.
 """
 
 import re
@@ -23,16 +23,20 @@ from fairsift._io.table.numbers import as_floats
 from fairsift._io.table.text import AmbiguousError, Hints, Inferred, infer_text, spelt_as
 from fairsift._scoring import DURATION_UNIT, MICROSECONDS_A_DAY, is_known_unit, label_text
 
-# Given a column's name and an ambiguity that no other column settles: a decimal mark, or an error.
+# This is called with a column's name and an ambiguity that no other column settles. It returns a
+# decimal mark, or raises an error.
 LastResort: TypeAlias = Callable[[str, AmbiguousError], str]
-# Runs of nines with their neighbours for "refused" and "not asked", and the ends of integer types.
+# This matches the usual sentinels: runs of nines, their neighbours that surveys use for "refused"
+# and "not asked", and the limits of integer types.
 _CODE = re.compile(
     r"-1|-?(?:[789]|9+[6-9]|99+\.9+|(?:66+6|77+|88+))|-1111+|-3276[78]|32767|65535|-?214748364[78]"
 )
-# These are codes even in the midst of real values, if enough rows hold them.
+# These count as sentinels even within the range of real values, if enough rows hold them.
 _NINES = [sign * (10.0**digits - 1) for digits in range(3, 10) for sign in (1, -1)] + [-99.0]
 _DATES = np.array(["0001-01-01", "1899-12-30", "1900-01-01", "9999-12-31"], dtype="datetime64[D]")
-# The share of rows at which a code counts, if it lies far from other values and if it does not.
+# A sentinel must fill `_FAR_SHARE` of the rows if it lies far from the other values, and
+# `_SPIKE_SHARE` if it does not. These and the other thresholds for sentinels are heuristics, with
+# no recorded measurement behind them. They decide only whether there is a warning.
 _FAR_SHARE, _SPIKE_SHARE = 0.01, 0.04
 _SAMPLE = 5000
 
@@ -45,15 +49,19 @@ def infer_columns(
     like: Table | None = None,
     missing: Sequence[str | MissingCode] = (),
 ) -> list[Inferred]:
-    """Each column typed. One that `like` has too takes its name, kind and spelling of labels."""
-    models = _models(list(cells), like)
+    """Infer each column's type. `missing` holds the user's codes for missing values.
+
+    A column that `like` also has takes its name, its kind and the spelling of its labels from that
+    template.
+    """
+    templates = _templates(list(cells), like)
     wanted = _wanted_kinds(list(cells), kinds or {}, strict=like is None)
     done: dict[str, Inferred] = {}
     undecided: dict[str, tuple[Hints, AmbiguousError]] = {}
     names = list(cells)
     codes = {n: codes_for(n, missing, names, hints.value_labels.get(n, {})) for n in names}
     for name, series in cells.items():
-        kind = models[name].kind if name in models else wanted.get(name)
+        kind = templates[name].kind if name in templates else wanted.get(name)
         own = replace(hints, kind=kind, missing=tuple(codes[name]))
         try:
             done[name] = infer_column(name, series, own)
@@ -62,8 +70,8 @@ def infer_columns(
 
     settled = [inferred.column for inferred in done.values()]
     for name, (own, error) in undecided.items():
-        model = [models[name]] if name in models else []
-        witnesses = (settled, model, like.columns if like else ())
+        template = [templates[name]] if name in templates else []
+        witnesses = (settled, template, like.columns if like else ())
         choice = next((c for w in witnesses if (c := _agreed(w, error.about)) is not None), None)
         if choice is None:
             choice = last_resort(name, error)
@@ -73,14 +81,14 @@ def infer_columns(
             done[name] = infer_column(name, cells[name], replace(own, decimal=choice))
     for name, one in done.items():
         column = _counting_codes(one, nameless(cells[name]), codes[name])
-        one.notices.extend(sentinel_notices(column, models.get(name)))
+        one.notices.extend(sentinel_notices(column, templates.get(name)))
         ranges = hints.missing_ranges.get(name, ())
         known = *codes[name], *(label_text(first) for first, last in ranges if first == last)
         column = one.column if hints.keeps_codes else column
         done[name] = replace(
             one, column=replace(column, missing_codes=known, missing_ranges=ranges)
         )
-    return [_modelled(done[name], models.get(name)) for name in cells]
+    return [_like_template(done[name], templates.get(name)) for name in cells]
 
 
 def infer_column(name: str, series: pl.Series, hints: Hints) -> Inferred:
@@ -101,7 +109,7 @@ def infer_column(name: str, series: pl.Series, hints: Hints) -> Inferred:
 
 
 def nameless(series: pl.Series) -> pl.Series:
-    """Polars takes a name such as `*` or `^a$` for a pattern, even in a method of the series."""
+    """Remove a series' name, because Polars takes a name such as `*` or `^a$` for a pattern."""
     return series.alias("")
 
 
@@ -117,7 +125,7 @@ def as_text(series: pl.Series) -> pl.Series:
 
 
 def without_infinities(inferred: Inferred) -> Inferred:
-    """No threshold lies midway to infinity, and most learners refuse it, so it is missing."""
+    """Make infinities missing, since most learners refuse them."""
     column = inferred.column
     infinite = np.isinf(column.values)
     if not infinite.any():
@@ -134,7 +142,7 @@ def without_infinities(inferred: Inferred) -> Inferred:
 
 
 def _typed(name: str, series: pl.Series) -> Column | None:
-    """The column of a series whose own type says what it holds."""
+    """Convert a series of numbers, dates or durations, or return None if it must be read as text."""
     dtype = series.dtype
     if dtype == pl.Date:
         return Column(name, "date", as_floats(series.to_physical()))
@@ -148,7 +156,7 @@ def _typed(name: str, series: pl.Series) -> Column | None:
     if not dtype.is_numeric():
         return None
     if dtype in (pl.Float32, pl.Decimal):
-        # Through text, 0.1 stays the 0.1 that a rule or a CSV file means.
+        # Casting through text keeps 0.1 equal to the 0.1 in a rule or a CSV file.
         series = series.cast(pl.String)
     values = as_floats(series)
     too_long = dtype.is_integer() and bool((np.abs(values) >= 2.0**53).any())
@@ -162,16 +170,16 @@ def _agreed(columns: Sequence[Column], about: str) -> str | bool | None:
     return seen.pop() if len(seen) == 1 else None
 
 
-def _models(names: list[str], like: Table | None) -> dict[str, Column]:
+def _templates(names: list[str], like: Table | None) -> dict[str, Column]:
     if like is None:
         return {}
     exact = {column.name: column for column in like.columns}
-    models = {name: exact.pop(name) for name in names if name in exact}
-    others = [name for name in names if name not in models]
+    templates = {name: exact.pop(name) for name in names if name in exact}
+    others = [name for name in names if name not in templates]
     for column in exact.values():
         if (name := match_name(column.name, others)) is not None:
-            models[name] = column
-    return models
+            templates[name] = column
+    return templates
 
 
 def _wanted_kinds(names: list[str], kinds: Mapping[str, str], strict: bool) -> dict[str, Kind]:
@@ -185,21 +193,21 @@ def _wanted_kinds(names: list[str], kinds: Mapping[str, str], strict: bool) -> d
     return wanted
 
 
-def _modelled(inferred: Inferred, model: Column | None) -> Inferred:
-    if model is None:
+def _like_template(inferred: Inferred, template: Column | None) -> Inferred:
+    if template is None:
         return inferred
-    column = replace(inferred.column, name=model.name)
+    column = replace(inferred.column, name=template.name)
     if not column.is_categorical:
         if other := [
-            u for u in column.units or () if u != "%" and not is_known_unit(u, model.units)
+            u for u in column.units or () if u != "%" and not is_known_unit(u, template.units)
         ]:
-            before = f"is in {' or '.join(model.units)}" if model.units else "has no unit"
+            before = f"is in {' or '.join(template.units)}" if template.units else "has no unit"
             raise InputError(
-                f"Column {model.name!r} is in {other[0]}, where the first table's {before}. Give "
+                f"Column {template.name!r} is in {other[0]}, where the first table's {before}. Give "
                 "both in the same unit."
             )
         return replace(inferred, column=column)
-    respelt = spelt_like(column, model)
+    respelt = spelt_like(column, template)
     remarks = inferred.remarks
     if changed := sorted(set(column.levels) - set(respelt.levels)):
         remarks = [*remarks, f"labels such as {changed[0]!r} matched to the first table's"]
@@ -209,7 +217,10 @@ def _modelled(inferred: Inferred, model: Column | None) -> Inferred:
 def _counting_codes(
     inferred: Inferred, series: pl.Series, codes: Mapping[str, str | MissingCode]
 ) -> Column:
-    """The column without the codes. Those that were text may have gone when it was typed."""
+    """Make the codes missing, and count the cells that each matched in `inferred.coded`.
+
+    A code that is text may already have become missing when the column was typed.
+    """
     column = inferred.column
     if not codes:
         return column
@@ -221,16 +232,17 @@ def _counting_codes(
     return column
 
 
-def sentinel_notices(column: Column, model: Column | None = None) -> list[Notice]:
-    """Codes that `model` holds too were warned of when it was read.
+def sentinel_notices(column: Column, template: Column | None = None) -> list[Notice]:
+    """Warn of values that look like codes for missing values, and that the template lacks.
 
-    A model without rows is an estimator's record of its columns, and `fit` has warned already.
+    A template without rows is a fitted estimator's record of its columns, and `fit` has already
+    warned.
     """
-    if column.is_categorical or (model is not None and not len(model.values)):
+    if column.is_categorical or (template is not None and not len(template.values)):
         return []
     found = _date_codes(column.values) if column.kind == "date" else _number_codes(column.values)
-    if model is not None:
-        found = [code for code in found if code not in model.values]
+    if template is not None:
+        found = [code for code in found if code not in template.values]
     if not found:
         return []
     spelt = pl.Series(found).cast(pl.Int32).cast(pl.Date) if column.kind == "date" else found
@@ -251,7 +263,7 @@ def _date_codes(days: Floats) -> list[float]:
 
 
 def _number_codes(values: Floats) -> list[float]:
-    # Most columns are cleared without sorting them.
+    # This quick test spares most columns the sort below.
     ends = np.fmin.reduce(values), np.fmax.reduce(values)
     sample = values[:: 1 + len(values) // _SAMPLE]
     suspects = [end for end in ends if _is_code(end) and not _ends_a_run(end, values)]
@@ -265,7 +277,7 @@ def _number_codes(values: Floats) -> list[float]:
         near = np.r_[counts[:position][-10:], counts[position + 1 :][:10]]
         if len(near) >= 10 and _is_spike(counts[position], near, len(values)):
             found.add(float(distinct[position]))
-    # Prices end in nines too.
+    # If most values end in 9, as prices do, only negative sentinels count.
     others = [label_text(value) for value in np.setdiff1d(distinct[:100], list(found))]
     if sum(text.endswith("9") for text in others) > len(others) / 2:
         return sorted(code for code in found if code < 0)
@@ -277,12 +289,12 @@ def _is_code(value: float) -> bool:
 
 
 def _ends_a_run(end: float, values: Floats) -> bool:
-    """As 999 does among row numbers."""
+    """Return whether the largest value merely ends a sequence, as 999 does among row numbers."""
     return end > 0 and np.count_nonzero(values == end) == np.count_nonzero(values == end - 1) == 1
 
 
 def _outlying(distinct: Floats, counts: Ints) -> int:
-    """How many of the first values are codes that stand apart from all the others."""
+    """Count the leading values that look like sentinels and lie apart from all the others."""
     most = next((i for i, value in enumerate(distinct) if not _is_code(value)), 0)
     for n in range(most, 0, -1):
         codes, rest, rows = distinct[:n], distinct[n:], counts[:n].sum()
@@ -292,7 +304,7 @@ def _outlying(distinct: Floats, counts: Ints) -> int:
         gap, spread = abs(rest[0] - codes[-1]), abs(rest[-1] - rest[0])
         is_common = rows >= max(3, _FAR_SHARE * counts.sum())
         if codes.max() < 0 <= rest.min():
-            # A scale may well run from -1 to 1.
+            # -1 is no sentinel on a short scale, such as one from -1 to 1.
             apart = size >= 99 or (is_common and (gap > 1 or len(rest) > 4))
         elif size < 9 or (size < 99 and (0 < codes[0] < rest[0] or rows > counts.sum() / 4)):
             apart = False

@@ -1,4 +1,4 @@
-"""Values as labels: when two are the same, and the order in which they stand."""
+"""Treat values as category labels: merge their spellings, sort them, and parse those in rules."""
 
 import math
 from collections.abc import Sequence
@@ -13,19 +13,19 @@ from fairsift._io.table.dates import period_end, read_dates
 from fairsift._io.table.numbers import read_numbers
 from fairsift._scoring import MICROSECONDS_A_DAY, NUMERIC_LABEL, label_key, label_text, level_finder
 
-# ASCII words with single spaces between them, and no full stop at the end.
+# This matches ASCII words with single spaces between them, and no full stop at the end.
 _TIDY = r"^(?:[!-~]+ )*[!-~]*[!-~&&[^.]]$"
 
 
 def categorical(name: str, spellings: Sequence[str] | pl.Series, codes: Ints) -> Column:
-    """A column from each row's position in `spellings`, or -1.
+    """Build a categorical column from each row's position in `spellings`, or -1 if it is missing.
 
     Spellings of one label become one level, named by the commonest. Levels are sorted by key,
     numbers first, so that neither spelling nor the order of rows changes a row's code.
     """
     texts = pl.Series(spellings, dtype=pl.String)
     keys = texts.str.to_lowercase()
-    # Only these need `label_key`, which is too slow for a million ids.
+    # Only unusual spellings go through `label_key`, which is too slow for a million ids.
     unusual = ~texts.str.contains(_TIDY) | texts.str.contains(f"^{NUMERIC_LABEL.pattern}$")
     if unusual.any():
         tidy = [" ".join(text.replace("\0", "").split()) for text in texts.filter(unusual)]
@@ -45,7 +45,7 @@ def categorical(name: str, spellings: Sequence[str] | pl.Series, codes: Ints) ->
 
 
 def as_categorical(column: Column) -> Column:
-    """The column with each of its different values as a level, in ascending order."""
+    """Convert a column to categories, with its distinct values as levels in ascending order."""
     if column.is_categorical:
         return column
     present = ~column.missing
@@ -57,15 +57,15 @@ def as_categorical(column: Column) -> Column:
     return Column(column.name, "categorical", codes, tuple(map(label_text, values.tolist())))
 
 
-def spelt_like(column: Column, model: Column) -> Column:
-    """A categorical column whose labels are spelt as `model` spells them."""
-    positions = zip(map(level_finder(model.levels), column.levels), column.levels, strict=True)
-    spellings = [own if place is None else model.levels[place] for place, own in positions]
+def spelt_like(column: Column, template: Column) -> Column:
+    """Spell a categorical column's labels as `template` spells them."""
+    positions = zip(map(level_finder(template.levels), column.levels), column.levels, strict=True)
+    spellings = [own if place is None else template.levels[place] for place, own in positions]
     return categorical(column.name, spellings, column.values)
 
 
 def parse_value(text: str, column: Column) -> float | None:
-    """The number or date in a rule, on the scale of the column's values; None if it is neither."""
+    """Parse a rule's number or date on the scale of the column's values, or return None."""
     texts = pl.Series([text.strip()])
     if column.kind == "date":
         dates = read_dates(texts).values
@@ -81,14 +81,14 @@ def parse_value(text: str, column: Column) -> float | None:
 
 
 class Span(NamedTuple):
-    """Values from `first` to `last`, both included."""
+    """The values from `first` to `last`, with both included."""
 
     first: float
     last: float
 
 
 def parse_span(text: str, column: Column) -> Span | None:
-    """What a number or a date covers: for a month or a day, all of its moments."""
+    """Parse the values that a number or date covers: all the moments of a month or a day."""
     value = parse_value(text, column)
     if value is None:
         return None

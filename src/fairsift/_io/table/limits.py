@@ -1,15 +1,16 @@
-"""How large an input may be."""
+"""The limits on the size of an input, and the checks that refuse a larger one."""
 
 from fairsift._errors import InputError
 
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 10_000
 MAX_CELLS = 100_000_000
-# Of a candidate column. An id or free text may have more, since it is left out.
+# This limits the categories of a candidate column. An id or free text may have more, because it is
+# left out.
 MAX_LEVELS = 10_000
-# Of one sensitive attribute.
+# This limits the groups of one sensitive attribute.
 MAX_GROUPS = 200
-# In characters.
+# These two lengths are in characters.
 MAX_FIELD_LENGTH = 100_000
 MAX_LINE_LENGTH = 2_000_000
 MAX_UNPACKED_BYTES = 2**30

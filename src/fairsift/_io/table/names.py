@@ -1,4 +1,4 @@
-"""Column names: making them different, and finding one as a user spells it."""
+"""Make column names unique, and find a column by the name that a user typed."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from fairsift._scoring import fold
 
 
 def match_name(wanted: str, names: Sequence[str]) -> str | None:
-    """The name that is `wanted` exactly, or else the only one that is once both are folded."""
+    """Return the name that equals `wanted`, or else the only one that does so after `fold`."""
     if wanted in names:
         return wanted
     folded = fold(wanted)
@@ -23,7 +23,7 @@ def find_name(wanted: str, names: Sequence[str]) -> str:
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
-    """The names with `_2`, `_3` and so on after each repeat."""
+    """Append `_2`, `_3` and so on to each repeat of a name."""
     taken = set(names)
     repeats: dict[str, int] = {}
     result = []

@@ -1,4 +1,4 @@
-"""Numbers as people write them: grouped, with a decimal comma, a currency or a percent sign."""
+"""Parse numbers with thousands separators, decimal commas, currencies, units or percent signs."""
 
 import re
 from collections import Counter
@@ -20,22 +20,24 @@ _KNOWN_UNIT = re.compile(
     r"|(?:sec|min|h|hr|hour|d|day|wk|week|mo|mon|mth|month|y|yr|year|kg|km)s?|yo|px|bps?|bpm|rpm"
     r"|mph|kph|kmh|mpg|psi|ppm|mmhg|iu|deg"
 )
-# Digits that were hidden, as in the postcode 017xx.
+# This matches letters that mask digits, as in the postcode 017xx.
 _MASK = re.compile(r"(?i)x{2,}|z{2,}|n{2,}")
-# With fewer values than this, `36 months` and `60 months` serve as well as labels.
+# A unit is stripped only in a column with this many different values. With fewer, `36 months` and
+# `60 months` serve as well as categories. The number is a heuristic.
 _FEWEST_WITH_UNIT = 11
 
 
 @dataclass(frozen=True)
 class Numbers:
-    """Texts read with each decimal mark, NaN where one is no number, and the units they bore.
+    """The `values` of some texts under each decimal mark, with NaN for a text that is no number.
 
-    `doubtful_unit` is what follows the digits, where it may be a unit but is taken for a code.
+    `units` are the units that were stripped. `unknown_unit` is a suffix that may be a unit, but was
+    taken for part of a code.
     """
 
     values: dict[str, Floats]
     units: tuple[str, ...] = ()
-    doubtful_unit: str | None = None
+    unknown_unit: str | None = None
 
 
 def read_numbers(texts: pl.Series, any_unit: bool = False) -> Numbers:
@@ -62,7 +64,7 @@ def read_numbers(texts: pl.Series, any_unit: bool = False) -> Numbers:
 
     numbers = [*map(split_number, texts.to_list())]
     counts = Counter(number.unit for number in numbers if number and number.unit)
-    units, doubtful = {unit for unit in counts if CURRENCY.fullmatch(unit)}, None
+    units, unknown = {unit for unit in counts if CURRENCY.fullmatch(unit)}, None
     words = counts.keys() - units - {"%"}
     if not units and len(words) == 1 and counts[word := words.pop()] >= fewest:
         is_code = _MASK.fullmatch(word.strip()) or texts.str.contains(r"^0[0-9]").any()
@@ -70,18 +72,18 @@ def read_numbers(texts: pl.Series, any_unit: bool = False) -> Numbers:
         if any_unit or _KNOWN_UNIT.fullmatch(word.strip()) or (is_spelt_out and not is_code):
             units = {word}
         elif not is_code and counts[word] > len(texts) / 2:
-            doubtful = word.strip()
+            unknown = word.strip()
     units |= counts.keys() & {"%"}
     readings = {mark: _values(numbers, mark, units) for mark in ".,"}
-    return Numbers(readings, tuple(sorted(unit.strip() for unit in units)), doubtful)
+    return Numbers(readings, tuple(sorted(unit.strip() for unit in units)), unknown)
 
 
 def _values(numbers: Sequence[WrittenNumber | None], decimal: str, units: set[str]) -> Floats:
-    """NaN for a text that is no number, or has another unit."""
+    """Parse the numbers, with NaN for a text that is no number or has another unit."""
     known = {"", *units}
     return np.array([n.value(decimal) if n and n.unit in known else np.nan for n in numbers])
 
 
 def as_floats(series: pl.Series) -> Floats:
-    """A copy, with NaN for whatever is missing or no number."""
+    """Return a copy as floats, with NaN for each value that is missing or is no number."""
     return np.array(series.cast(pl.Float64, strict=False).to_numpy())

@@ -1,4 +1,4 @@
-"""One table's rows under another's."""
+"""Concatenate the rows of two tables."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from fairsift._io.table.text import Hints
 
 
 def stack(first: Table, second: Table) -> Table:
-    """The columns of `first`, with the rows of `second` below, matched by name; levels unite."""
+    """Append the rows of `second` to the columns of `first`, matching names and uniting levels."""
     names = second.names
     columns = []
     for top in first.columns:

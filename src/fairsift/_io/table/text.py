@@ -1,4 +1,4 @@
-"""From a column of text to numbers, dates or categories. Text from every source comes this way."""
+"""Infer numbers, dates or categories from a column of text, whether from a file or a frame."""
 
 import datetime as dt
 import re
@@ -27,20 +27,23 @@ from fairsift._scoring import (
     split_number,
 )
 
-# Other text in up to this share of rows, in up to this many spellings, is a slip among numbers.
+# The thresholds below are heuristics, with no recorded measurement behind them. Among numbers or
+# dates, stray text counts as missing if it is in at most this share of the rows and has at most
+# this many spellings.
 _STRAY_SHARE = 0.05
 _STRAY_SPELLINGS = 10
-# A slip that so many rows share is a code for a missing value, and is read so in new rows too.
+# Stray text that this many rows share is a code for a missing value, in new rows too.
 _FEWEST_SHARING = 3
+# This many cells are sampled to recognise a column of plain text quickly.
 _SAMPLE = 500
-# So few different numbers lose little as categories, where the stray text keeps its meaning.
+# A column with stray text and no more values than this is read as categories, which loses little.
 _FEW_VALUES = 10
-# Digits that would not survive as a number.
+# This matches digits that a float would alter: those with leading zeros, and 16 or more.
 _CODE = r"^(?:0[0-9]+|[0-9]{16,})$"
-# Three zeros may be a group of thousands.
+# This matches decimals that are all zero, except three zeros, which may be a group of thousands.
 _ZERO_DECIMALS = r"^(-?[0-9]+)[.,](?:0{1,2}|0{4,})$"
 _BIRTH = re.compile(r"(?i)birth|born|(?<![a-z])d\W?o\W?b(?![a-z])|bday|gebo|gebu|naiss|nacim|nasc")
-# With two-digit years that span more than this, some are probably in the wrong century.
+# If two-digit years span more than this, some are probably in the wrong century.
 _LONGEST_SPAN_DAYS = 60 * 365
 
 Choice = TypeVar("Choice", str, bool)
@@ -48,12 +51,13 @@ Choice = TypeVar("Choice", str, bool)
 
 @dataclass(frozen=True)
 class Hints:
-    """What is known beyond a column's own cells.
+    """What is known about a column beyond its own cells.
 
-    `decimal` and `day_first` settle what the cells leave open, or with `stated` overrule them.
-    The columns in `spelt_by_us` were numbers before they were text, so they have decimal points.
-    `place` names a row, given its position. With `keeps_codes`, the codes in `missing` do not sway
-    a column's kind, but stay among its values, for the caller to remove from its own cells too.
+    `decimal` and `day_first` settle what the cells leave open, and overrule the cells if they are
+    in `stated`. The columns in `spelt_by_us` were numbers before they were text, so they have
+    decimal points. `place` names a row, given its position. `missing` holds the column's codes for
+    missing values. With `keeps_codes`, they do not affect its kind but stay among its values, so
+    that the caller can remove them from its own cells too.
     """
 
     kind: Kind | None = None
@@ -70,7 +74,7 @@ class Hints:
 
 @dataclass(frozen=True)
 class Inferred:
-    """A column, what to warn about, and in `remarks` how its cells were understood.
+    """A typed column, with its warnings and with `remarks` on how its cells were understood.
 
     `coded` counts the cells that each of the user's codes for missing values matched.
     """
@@ -82,7 +86,7 @@ class Inferred:
 
 
 class AmbiguousError(InputError):
-    """Cells that can be read in two ways. `plain` says that each one is a decimal like 1.234."""
+    """The cells can be read in two ways. `plain` says that each is a decimal such as 1.234."""
 
     def __init__(self, message: str, about: Literal["decimal", "day_first"], plain: bool = False):
         super().__init__(message)
@@ -94,7 +98,10 @@ class AmbiguousError(InputError):
 
 
 class _Cells:
-    """A column's different texts, each row's position among them, and which of them are values."""
+    """A dictionary encoding of a column: its distinct `texts`, and each row's code among them.
+
+    `values` are the texts that are neither blank nor a placeholder for a missing value.
+    """
 
     def __init__(self, name: str, series: pl.Series, hints: Hints):
         self.name, self.hints = name, hints
@@ -116,17 +123,17 @@ class _Cells:
         self.counts = np.bincount(self.codes, minlength=len(distinct))[self.is_value]
 
     def share(self, chosen: Bools) -> float:
-        """The share of the rows with a value that hold one of the chosen values."""
+        """Return the share of the non-missing rows that hold one of the chosen values."""
         return float(self.counts[chosen].sum() / max(self.counts.sum(), 1))
 
     def example(self, chosen: Bools) -> str:
-        """The first of the chosen values, and where it stands."""
+        """Quote the first of the chosen values and its place, for a message."""
         code = int(np.flatnonzero(self.is_value)[np.argmax(chosen)])
         row = int(np.argmax(self.codes == code))
         return f"{shortened(self.texts[code])!r} ({self.hints.place(row)})"
 
     def shared(self, chosen: Bools) -> NDArray[Any] | None:
-        """Each row's text, if it is one of the chosen values and several rows hold it."""
+        """Return each row's text if it is a chosen value that several rows share, or else None."""
         codes = np.flatnonzero(self.is_value)[chosen & (self.counts >= _FEWEST_SHARING)]
         if not len(codes):
             return None
@@ -135,14 +142,17 @@ class _Cells:
         return by_code[self.codes]
 
     def spread(self, values: Floats) -> Floats:
-        """From one number per value to one per row."""
+        """Expand one number for each distinct value into one for each row."""
         by_code = np.full(len(self.texts), np.nan)
         by_code[self.is_value] = values
         return by_code[self.codes]
 
 
 def spelt_as(texts: pl.Series, codes: Sequence[str]) -> Bools:
-    """Letter case does not count. -999.0 is -999 among categories too, but 099 is not 99."""
+    """Return which texts equal one of the codes, in any letter case.
+
+    -999.0 equals -999, but 099 does not equal 99.
+    """
     if not codes:
         return np.zeros(len(texts), dtype=bool)
     plain, wanted = (
@@ -175,7 +185,7 @@ def infer_text(name: str, series: pl.Series, hints: Hints) -> Inferred:
 
 
 def _is_plainly_text(cells: _Cells) -> bool:
-    """Whether a sample of the rows holds next to no number or date. It spares reading every id."""
+    """Return whether a sample holds almost no number or date, which saves parsing every id."""
     if len(cells.values) <= _SAMPLE:
         return False
     codes = np.random.default_rng(0).choice(cells.codes[cells.is_value[cells.codes]], _SAMPLE)
@@ -187,7 +197,7 @@ def _is_plainly_text(cells: _Cells) -> bool:
 
 
 def _as_plain_numbers(name: str, series: pl.Series, hints: Hints) -> Inferred | None:
-    """A short cut for the commonest column: numbers as programs write them, and blanks."""
+    """Take a fast path for a column of plain numbers and blanks, or return None."""
     if hints.kind not in (None, "numeric") or hints.missing or hints.decimal == ",":
         return None
     head = series.head(100)
@@ -221,9 +231,9 @@ def _as_numbers(cells: _Cells) -> Inferred | None:
     numbers = read_numbers(cells.values, any_unit=cells.hints.kind == "numeric")
     readable = ~(np.isnan(numbers.values["."]) & np.isnan(numbers.values[","]))
     if cells.hints.kind is None:
-        if numbers.doubtful_unit:
+        if numbers.unknown_unit:
             message = (
-                f"Column {cells.name!r} is read as codes, since {numbers.doubtful_unit!r} is no "
+                f"Column {cells.name!r} is read as codes, since {numbers.unknown_unit!r} is no "
                 "known unit. If it holds numbers, set its kind to numeric with --kind."
             )
             notice = Notice("unknown_unit", cells.name, message)
@@ -284,7 +294,7 @@ def _as_dates(cells: _Cells) -> Inferred | None:
 
 
 def _century(cells: _Cells, dates: Dates, day_first: bool) -> tuple[int, list[Notice]]:
-    """The first of the hundred years that two digits stand for. Nobody is born in the future."""
+    """Choose the first of the hundred years that two digits stand for, so that births are past."""
     days, today = dates.values[day_first], dt.date.today()
     short = dates.short & ~np.isnan(days)
     future = short & (days > (today - dt.date(1970, 1, 1)).days)
@@ -306,12 +316,13 @@ def _century(cells: _Cells, dates: Dates, day_first: bool) -> tuple[int, list[No
 
 
 def first_year_for_new_rows(column: Column) -> int:
-    """A new row's birth is in the past too, even if it is earlier than all of the column's."""
+    """Return the start of the century for new rows, in which a birth must also be in the past."""
     latest_start = dt.date.today().year - 99
     return min(column.first_year, latest_start) if _BIRTH.search(column.name) else column.first_year
 
 
 def _best(cells: _Cells, readings: dict[Choice, Floats]) -> Floats:
+    """Return the reading that leaves the fewest rows unread."""
     return min(readings.values(), key=lambda values: cells.share(np.isnan(values)))
 
 
@@ -321,7 +332,7 @@ def _choose(
     about: Literal["decimal", "day_first"],
     hint: Choice | None,
 ) -> Choice | None:
-    """The convention under which most cells can be read; None where it makes no difference."""
+    """Choose the convention that reads the most cells, or return None if both read them alike."""
     (one, first), (other, second) = readings.items()
     differ = (first != second) & ~(np.isnan(first) & np.isnan(second))
     if not differ.any():
@@ -351,7 +362,7 @@ def _choose(
 
 
 def _unfit(cells: _Cells, values: Floats, kind: Kind) -> Inferred | None:
-    """The column as categories, if too much of it is not of this kind."""
+    """Return the column as categories if too much of it is not of this kind, and otherwise None."""
     stray = np.isnan(values)
     if not stray.any():
         return None
