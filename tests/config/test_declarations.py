@@ -4,6 +4,7 @@ import inspect
 import pickle
 import re
 
+import polars as pl
 import pytest
 from sklearn.base import clone
 from typer.main import get_command
@@ -201,3 +202,17 @@ def test_a_warning_points_at_the_line_that_called():
     assert {each.filename for each in caught if each.category is fairsift.FairsiftWarning} == {
         __file__
     }
+
+
+def test_a_switch_takes_only_true_or_false():
+    with pytest.raises(fairsift.InputError, match="must be true or false"):
+        fairsift.select(LOANS, **ROLES, keep_sensitive=1)
+
+
+def test_a_dict_is_not_parsed_as_a_flag_would_be():
+    """As text, "a=b=c" would be the group "c" of the attribute "a=b"."""
+    table = pl.DataFrame({"a": ["b=c", "d"] * 30, "a=b": ["c", "c", "e"] * 20, "y": [0, 1, 1] * 20})
+    asked = {"sensitive": ["a", "a=b"], "prediction": "y", "approved": 1}
+    found = fairsift.audit(table, **asked, reference={"a": "b=c"}).to_dict()
+    assert found["attributes"][0]["reference"] == "b=c"
+    assert "reference=('a=b=c',)" in found["origin"]["command"]

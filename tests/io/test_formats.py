@@ -2,8 +2,10 @@ import datetime as dt
 import gzip
 import io
 import pickle
+import sqlite3
 import sys
 import tarfile
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -137,11 +139,17 @@ def tarred():
     return buffer.getvalue()
 
 
+def database():
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.executescript("CREATE TABLE t (a, b); INSERT INTO t VALUES (1, 'x')")
+        return connection.serialize()
+
+
 OTHERS = {
     "ARFF": "% A remark\n" * 900 + "\n@RELATION loans\n@attribute a real\n@data\n1\n",
     "R data": gzip.compress(b"X\n\0\0\0\3\0\4"),
-    "SQLite": b"SQLite format 3\0",
-    "HDF5": b"\x89HDF\r\n\x1a\n",
+    "SQLite": database(),
+    "HDF5": b"\x89HDF\r\n\x1a\n" + bytes(88),
     "pickle": pickle.dumps({"a": [1, 2]}),
     "tar archive": tarred(),
     "Arrow stream": pl.DataFrame({"a": [1]}).write_ipc_stream(None).getvalue(),
@@ -150,8 +158,8 @@ OTHERS = {
 
 
 @pytest.mark.parametrize("name", OTHERS)
-def test_other_formats_are_named(read, name):
-    with pytest.raises(InputError, match=name):
+def test_other_formats_are_refused(read, name):
+    with pytest.raises(InputError, match="Save the table"):
         read(OTHERS[name])
 
 

@@ -24,7 +24,7 @@ TABLE = {
 SAME = {
     **{f"separator {s!r}": TEXT.replace(",", s) for s in (";", "\t", "|", " ", "   ", " , ")},
     **{f"ending {e!r}": TEXT.replace("\n", e) for e in ("\r\n", "\r", "\r\r\n", ",\n", "\n\n")},
-    **{e: TEXT.encode(e) for e in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")},
+    **{e: TEXT.encode(e) for e in ("utf-8-sig", "utf-16", "utf-32")},
     "gzip": gzip.compress(TEXT.encode(), mtime=0),
     "bzip2": bz2.compress(TEXT.encode()),
     "xz": lzma.compress(TEXT.encode()),
@@ -192,8 +192,14 @@ def test_standard_input(monkeypatch):
     assert loaded.digest == hashlib.sha256(data).hexdigest()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("label", ["Peña", "Peñas", "§§ °°", "€ ± ½", "Ærø ÿ", "€€€€€€€€€€€€"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("label", ["Peña", "Peñas", "½", "§§ °°", "€ ± ½", "Ærø ÿ", "€€€€€€€€€€€€"])
 def test_small_files_are_not_garbled(read, label, encoding):
     loaded = read(f"k;n\n{label};1\n".encode(encoding))
     assert plain(loaded) == {"k": [label], "n": [1]}
+
+
+def test_utf_16_without_a_byte_order_mark_takes_the_flag(read):
+    with pytest.raises(InputError, match="--encoding utf-16-le"):
+        read(TEXT.encode("utf-16-le"))
+    assert plain(read(TEXT.encode("utf-16-le"), encoding="utf-16-le")) == TABLE

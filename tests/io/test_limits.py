@@ -14,7 +14,7 @@ import xlsxwriter
 
 from fairsift import InputError
 from tests.io.helpers import parquet, unzipped, workbook, zipped
-from tests.support.internals import limits
+from tests.support.internals import limits, read_cells
 
 CAPS = """
 import resource, sys
@@ -138,13 +138,20 @@ def test_refusals_fit_under_a_cap_on_memory_and_time(tmp_path):
         assert expected in answer
 
 
-def test_parquet_is_measured_before_it_is_unpacked(read, monkeypatch):
-    data = parquet(pl.DataFrame({"a": [f"{i:01000}" for i in range(100)]}))
-    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 50_000)
-    monkeypatch.delattr(pl, "read_parquet")
-    assert len(data) < 50_000
+def test_parquet_is_refused_before_all_of_it_is_unpacked(read, monkeypatch):
+    data = parquet(pl.DataFrame({"a": [f"{i:0100}" for i in range(10_000)]}))
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 200_000)
+    monkeypatch.delattr(pl, "concat")
+    assert len(data) < 200_000
     with pytest.raises(InputError, match="larger than the limit"):
         read(data)
+
+
+def test_parquet_that_is_read_in_slices_is_whole(tmp_path):
+    rows = pl.int_range(2_345)
+    frame = pl.select(n=rows, level=(rows // 700).cast(pl.String).cast(pl.Categorical))
+    frame.write_parquet(tmp_path / "t.parquet", row_group_size=300)
+    assert read_cells(tmp_path / "t.parquet").frame.equals(frame)
 
 
 def test_a_field_at_the_limit_is_read(read):

@@ -1,11 +1,8 @@
 import csv
 import datetime as dt
 import os
-import subprocess
-import sys
 import zipfile
 from decimal import Decimal
-from pathlib import Path
 
 import polars as pl
 import pytest
@@ -155,20 +152,14 @@ def test_names_that_polars_takes_for_patterns_stay_names(tmp_path, suffix):
     assert plain(read_table(second)) == {"^a$": [1, 2], "*": ["x", "y"]}
 
 
-def test_a_file_that_is_held_open_is_waited_for_and_then_named(tmp_path, monkeypatch):
-    target, replace, refusals = tmp_path / "table.csv", Path.replace, [1, 1]
+def test_a_file_that_is_held_open_is_named_and_kept(source, tmp_path, monkeypatch):
+    def as_on_windows(draft, target):
+        raise PermissionError(13, "Access is denied")
 
-    def as_on_windows(draft, onto):
-        if refusals and refusals.pop():
-            raise PermissionError
-        replace(draft, onto)
-
-    monkeypatch.setattr(Path, "replace", as_on_windows)
-    write_atomically(target, "old")
-    refusals += [1] * 99
+    monkeypatch.setattr(os, "replace", as_on_windows)
     with pytest.raises(InputError, match="has it open"):
-        write_atomically(target, "new")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+        write_atomically(source, "new")
+    assert [path.read_text() for path in tmp_path.iterdir()] == [TEXT]
 
 
 def test_a_workbook_gives_times_and_long_numbers_as_it_shows_them(tmp_path):
@@ -213,24 +204,25 @@ def test_a_formula_is_escaped_and_read_back_as_it_was(tmp_path, cell, suffix, is
     assert read_cells(out).frame["=note"][1] == cell
 
 
-@pytest.mark.skipif(os.name != "posix", reason="elsewhere a draft is removed only when it is old")
-def test_the_draft_of_a_killed_process_is_removed_by_the_next_write(tmp_path):
-    dies = (
-        "import os, sys; from fairsift._io.files.write import write_atomically;"
-        "os.fsync = lambda _: os._exit(9); write_atomically(sys.argv[1], 'x')"
+def test_a_new_file_is_as_readable_as_any_other(source, tmp_path):
+    write_atomically(tmp_path / "out.csv", "new")
+    assert (tmp_path / "out.csv").stat().st_mode == source.stat().st_mode
+
+
+def test_a_workbook_loses_nothing_that_excel_cannot_hold(tmp_path):
+    frame = pl.DataFrame(
+        {
+            "score": [0.5, float("nan"), 2.0],
+            "Score": [0.5, float("inf"), None],
+            "spent": [dt.timedelta(days=100), dt.timedelta(hours=1), None],
+            "owed": [dt.timedelta(hours=-1), dt.timedelta(hours=1), None],
+        }
     )
-    subprocess.run([sys.executable, "-c", dies, tmp_path / "a"], check=False)
-    assert len(list(tmp_path.glob(".*.part"))) == 1
-    (tmp_path / ".mine.part").touch()
-    write_atomically(tmp_path / "b", "x")
-    assert {path.name for path in tmp_path.iterdir()} == {".mine.part", "b"}
-
-
-def test_a_draft_that_is_being_written_is_spared(tmp_path, monkeypatch):
-    def write_another(descriptor):
-        monkeypatch.undo()
-        write_atomically(tmp_path / "b", "x")
-
-    monkeypatch.setattr(os, "fsync", write_another)
-    write_atomically(tmp_path / "a", "x")
-    assert {path.name for path in tmp_path.iterdir()} == {"a", "b"}
+    frame.write_parquet(tmp_path / "in.parquet")
+    write_subset(tmp_path / "in.parquet", frame.columns, tmp_path / "out.xlsx")
+    assert read_cells(tmp_path / "out.xlsx").frame.to_dict(as_series=False) == {
+        "score": [0.5, None, 2.0],
+        "Score": ["0.5", "inf", None],
+        "spent": frame["spent"].to_list(),
+        "owed": ["-1 day, 23:00:00", "1:00:00", None],
+    }

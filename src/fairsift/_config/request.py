@@ -58,7 +58,7 @@ class Request:
 
 
 def request_from(given: Mapping[str, Any], takes: Collection[str]) -> Request:
-    """Build a request from keywords, which may name the settings in `takes` or for reading files."""
+    """Build a request from keywords, for the settings in `takes` and for reading files."""
     names = {*takes, *declared(ReadOptions)}
     known = [word for word, each in spellings(Request).items() if each.name in names]
     for word in given:

@@ -26,6 +26,10 @@ _DAY_ZERO = r"^(?:1899-12-3[01]|1904-01-01) ([0-9:.]{8,})$"
 # This matches a comma between digits that cannot be a thousands separator.
 _DECIMAL_COMMA = r"[0-9],(?:[0-9]{1,2}|[0-9]{4,})(?:[^0-9,]|$)"
 _FILLED_CELL = re.compile(rb'[<:]c [^<>]{0,80}?\br="([A-Z]{1,4})([0-9]{1,9})"[^<>/]{0,200}>')
+_NEW_ERROR = re.compile(
+    rb'( t="e"[^<>]{0,200}>\s*(?:<(?:\w+:)?f\b[^<>]*>(?:[^<]*</(?:\w+:)?f>)?\s*)?<(?:\w+:)?v>)'
+    rb"#(?!N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)[^<]*<"
+)
 _SHARED_CELL = re.compile(rb' t="s"[^<>]{0,200}>\s*<(?:\w+:)?v>([0-9]{1,9})')
 _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si>")
 
@@ -36,7 +40,9 @@ logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 def read_excel(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> FileCells:
     try:
         if zipfile.is_zipfile(io.BytesIO(data)):
-            _check_unpacked_size(zipfile.ZipFile(io.BytesIO(data)))
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            if _measure(archive):
+                data = _with_plain_errors(archive)
         return _read(fastexcel.read_excel(data), options, known)
     except InputError:
         raise
@@ -140,18 +146,30 @@ def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str,
     return chosen, [Notice("several_sheets", None, message)] if others else []
 
 
-def _check_unpacked_size(archive: zipfile.ZipFile) -> None:
-    """Refuse a workbook that would pass the limits once it is loaded.
+def _with_plain_errors(archive: zipfile.ZipFile) -> bytes:
+    """Replace newer errors such as #SPILL! by #N/A, since fastexcel refuses a sheet with one."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as copy:
+        for part in archive.namelist():
+            with copy.open(part, "w") as stream:
+                for block in _blocks(archive, part):
+                    stream.write(_NEW_ERROR.sub(rb"\1#N/A<", block) if "sheets/" in part else block)
+    return buffer.getvalue()
+
+
+def _measure(archive: zipfile.ZipFile) -> bool:
+    """Refuse a workbook that is too large to load, and return whether it has a newer error.
 
     fastexcel allocates a sheet's whole rectangle and copies a shared string into each cell that
     uses it, before it reports any size. One stray cell far from the table would therefore exhaust
     the memory and end the process, so both are measured in the XML first.
     """
     check_size(sum(part.file_size for part in archive.infolist()))
-    lengths = _shared_lengths(archive)
+    lengths, has_new_error = _shared_lengths(archive), False
     for part in (name for name in archive.namelist() if "sheets/" in name):
         n_rows = n_columns = n_bytes = 0
         for block in _blocks(archive, part):
+            has_new_error |= b"v>#" in block and _NEW_ERROR.search(block) is not None
             if found := _FILLED_CELL.findall(block):
                 letters, rows = zip(*found, strict=True)
                 n_rows = max(n_rows, *map(int, set(rows)))
@@ -160,6 +178,7 @@ def _check_unpacked_size(archive: zipfile.ZipFile) -> None:
                 used = np.array([int(index) for index in _SHARED_CELL.findall(block)], dtype=int)
                 n_bytes += int(lengths.take(used, mode="clip").sum())
                 check_size(n_bytes)
+    return has_new_error
 
 
 def _shared_lengths(archive: zipfile.ZipFile) -> Ints:

@@ -33,8 +33,11 @@ DAMAGED_ARCHIVE = (
 
 _ZIP = b"PK\x03\x04"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
-# Given more code pages to choose from, the library garbles small files.
-_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# The library chooses only among these, the last two of which need a byte-order mark. If it may
+# also choose a code page, it garbles some valid UTF-8, such as "½" in a small file.
+_UNICODE = ["utf_8", "utf_16", "utf_32"]
+# ARFF is text, so without this signature it would be misread as a CSV file with many titles.
+_ARFF = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|%[^\n]*\n)*+(?i:@relation)\s")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1e]")
 # These are the files that macOS, Windows or an open workbook leaves in a folder.
 _LITTER = re.compile(r"(?:^|[/\\])(?:__MACOSX|\.[^./\\]|~\$|Icon\r|Thumbs\.db|[dD]esktop\.ini)")
@@ -95,13 +98,14 @@ def unpack(data: bytes) -> bytes:
 
 
 def detect_encoding(data: bytes) -> str:
-    """Where nothing fits, cp1252, in which `check_text` then finds the line at fault."""
-    # A table is messier than the prose that the library expects, so mess only ranks the matches.
-    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    names = [name for match in matches for name in match.could_be_from_charset]
-    # Nearly any bytes are valid UTF-16, but a table in it has zeros in its separators.
-    name = names[0] if names and b"\0" in data else "utf_8" if "utf_8" in names else "cp1252"
-    return "utf-8-sig" if name == "utf_8" and matches[name].bom else name.replace("_", "-")
+    """Return the Unicode encoding that charset-normalizer finds, or else Windows' cp1252."""
+    # The threshold is lifted because it is meant for prose, and a table looks like noise to it.
+    match = charset_normalizer.from_bytes(data, cp_isolation=_UNICODE, threshold=math.inf).best()
+    if match is None:
+        return "cp1252"
+    return (
+        "utf-8-sig" if match.encoding == "utf_8" and match.bom else match.encoding.replace("_", "-")
+    )
 
 
 def check_text(data: bytes, encoding: str) -> None:
@@ -109,8 +113,13 @@ def check_text(data: bytes, encoding: str) -> None:
     try:
         "a".encode(encoding)
         sample = data[:4096].decode(encoding, errors="ignore")
+        # Text has almost no control characters. The 2% that is allowed is a heuristic.
         if len(_CONTROL.findall(sample)) > 2 + len(sample) / 50:
-            raise InputError(f"This is not a text file in {encoding}. {SAVE_AS}")
+            raise InputError(
+                f"This is not a text file in {encoding}, nor in another format that can be read. "
+                f"{SAVE_AS} If it is an archive, unpack it. If it is UTF-16 without a byte-order "
+                "mark, pass --encoding utf-16-le."
+            )
         codecs.getincrementaldecoder(encoding)().decode(data, final=True)
     except LookupError:
         raise InputError(
@@ -122,6 +131,8 @@ def check_text(data: bytes, encoding: str) -> None:
             f"Line {line} is not valid {encoding}. Name the file's encoding with --encoding, "
             "or save it as UTF-8."
         ) from None
+    if _ARFF.match(data, 0, BLOCK):
+        raise InputError(f"This is an ARFF file. {SAVE_AS}")
     if re.match(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:', sample):
         raise InputError(f"This looks like JSON. {SAVE_AS}")
     if re.match(r"\s*(<\?xml|<!doctype|<html|<table|%PDF)", sample, re.IGNORECASE):

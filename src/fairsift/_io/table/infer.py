@@ -142,7 +142,7 @@ def without_infinities(inferred: Inferred) -> Inferred:
 
 
 def _typed(name: str, series: pl.Series) -> Column | None:
-    """Convert a series of numbers, dates or durations, or return None if it must be read as text."""
+    """Convert a series of numbers, dates or durations, or return None for any other."""
     dtype = series.dtype
     if dtype == pl.Date:
         return Column(name, "date", as_floats(series.to_physical()))
@@ -203,8 +203,8 @@ def _like_template(inferred: Inferred, template: Column | None) -> Inferred:
         ]:
             before = f"is in {' or '.join(template.units)}" if template.units else "has no unit"
             raise InputError(
-                f"Column {template.name!r} is in {other[0]}, where the first table's {before}. Give "
-                "both in the same unit."
+                f"Column {template.name!r} is in {other[0]}, where the first table's {before}. "
+                "Give both in the same unit."
             )
         return replace(inferred, column=column)
     respelt = spelt_like(column, template)
