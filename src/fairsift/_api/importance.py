@@ -1,4 +1,4 @@
-"""`fairsift.feature_importance`: the `importance` command, for Python."""
+"""`fairsift.feature_importance`, which is the `importance` command for Python."""
 
 import os
 from collections.abc import Mapping
@@ -12,22 +12,21 @@ from sklearn import get_config
 from sklearn.base import is_regressor
 
 from fairsift._api.inputs import check_aligned, column_names, problem_from
-from fairsift._api.results import BaseResult, Warner
+from fairsift._api.results import BaseResult, run_job
 from fairsift._config.declaration import build, listed
 from fairsift._config.learner import LearnerSettings
 from fairsift._config.options import ImportanceOptions, Roles, labels_text
 from fairsift._config.running import Design, Execution
 from fairsift._data.seeds import plain_seed
-from fairsift._errors import InputError, Notice
+from fairsift._errors import InputError
 from fairsift._importance.estimators import EstimatorShuffler, is_fitted, take_rows
 from fairsift._importance.subject import Outcome, any_split, outcome_from, rows_with_outcome
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.frames import column_from, table_from
 from fairsift._jobs.importance import (
     Grouping,
-    ImportanceJob,
+    ImportanceProblem,
     OwnModel,
-    importance_document,
     importance_settings,
 )
 from fairsift._models.introspection import set_seeds, unfitted_copy
@@ -53,7 +52,7 @@ class ImportanceResult(BaseResult):
 
     @property
     def importances(self) -> list[dict[str, Any]]:
-        """Highest first, each with `column`, `value`, `low` and `high`: ready for a data frame."""
+        """The importances in falling order, as dicts of `column`, `value`, `low` and `high`."""
         return self.to_dict()["importances"]
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
@@ -99,7 +98,7 @@ def feature_importance(
     n_jobs: int | None = None,
     random_state: Any = None,
 ) -> ImportanceResult:
-    """How much each original column of `X` matters for predicting `y`, with 95% intervals.
+    """Measure how much each column of `X` matters for predicting `y`, with 95% intervals.
 
     Parameters
     ----------
@@ -128,9 +127,9 @@ def feature_importance(
     coding, n_estimators, min_samples_leaf
         The settings of our forest. The coding is "one-hot" or "integer".
     n_repeats : int, optional
-        Shuffles of each column (5) or, for "null", of the outcome (99).
+        The number of permutations of each column (5) or, for "null", of the outcome (99).
     n_jobs : int, optional
-        Threads; None is one and -1 is all cores. The answer does not depend on it.
+        The number of threads: None is one and -1 is all cores. The answer does not depend on it.
     random_state : int, RandomState or Generator, optional
         Without one, a seed is drawn.
 
@@ -185,7 +184,7 @@ def feature_importance(
     if built.problem.attributes and not outcome.classes:
         raise InputError("Gaps between groups need decisions, so they need a classifier.")
     how_to_group = 'To measure each set as one, pass column_groups="related".'
-    job = ImportanceJob(
+    job = ImportanceProblem(
         built,
         outcome,
         settings,
@@ -193,9 +192,7 @@ def feature_importance(
         how_to_group,
         own,
     )
-    document = importance_document(job)
-    Warner().warn(Notice(**each) for each in document["warnings"])
-    return ImportanceResult(document)
+    return ImportanceResult(run_job("importance", job, {}).document)
 
 
 def _own_model(

@@ -1,6 +1,5 @@
-"""What the estimators that search have in common."""
+"""The base class of the estimators that run a search."""
 
-import inspect
 import warnings
 from collections.abc import Iterator, Mapping
 from copy import copy
@@ -26,38 +25,29 @@ from fairsift._io.table.columns import Table
 from fairsift._io.table.frames import table_from, with_tuples_as_names
 from fairsift._jobs.search import Searched, search_all_rows
 from fairsift._measures import Scores
+from fairsift._migrations.estimators import (
+    NotGiven,  # noqa: F401 (old pickles look for this class here)
+    upgraded_estimator,
+)
 from fairsift._models.introspection import unfitted_copy
 from fairsift._parallel.cluster import address_of
 from fairsift._pickles import Saved
 from fairsift._search.result import SearchResult
 
 
-class NotGiven(int):
-    """Reads as the paper's value, as `get_params` always did, and yet is told from a user's."""
-
-    # scikit-learn's checks take a default of a type that they do not know only if it is callable.
-    __call__ = int.__int__
-
-
 class SearchingEstimator(Saved, BaseEstimator):
-    """A parameter that has the name of a setting, or an alias of one, is that setting."""
+    """An estimator whose parameters are search settings, under their names or their aliases."""
 
     client: Any
-    reference = None  # For an estimator that was pickled before it had this parameter.
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "client": address_of(self.client)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An earlier release had fewer parameters."""
-        parameters = inspect.signature(type(self)).parameters.values()
-        defaults = {
-            each.name: each.default for each in parameters if each.default is not each.empty
-        }
-        super().__setstate__(defaults | state)
+        super().__setstate__(upgraded_estimator(type(self), state))
 
     def __sklearn_clone__(self) -> Self:
-        # `copy` goes through `__getstate__`, and leaves an address that can be cloned.
+        # `copy` goes through `__getstate__`, which replaces a Dask client by its address.
         bare: Any = copy(self)
         bare.estimator = None
         twin = BaseEstimator.__sklearn_clone__(bare)
@@ -77,7 +67,7 @@ class SearchingEstimator(Saved, BaseEstimator):
     def _search(
         self, X: Any, y: Any, sensitive_features: Any, sample_weight: Any, groups: Any
     ) -> tuple[tuple[str, ...], Searched]:
-        """Also gives the names of X's columns."""
+        """Validate the arguments of `fit` and search. Return the names of X's columns too."""
         X = X.collect() if isinstance(X, pl.LazyFrame) else X
         table, own = table_from(X), self.get_params(deep=False)
         if y is None:
@@ -108,7 +98,7 @@ class SearchingEstimator(Saved, BaseEstimator):
         )
         if len(np.unique(built.problem.outcome[built.problem.row_weights > 0])) < 2:
             raise InputError("The rows whose weight is above zero have one class. They need two.")
-        built = inputs.screened(built, has_names=hasattr(X, "columns"))
+        built = inputs.filtered(built, has_names=hasattr(X, "columns"))
         warn(built.notices)
         if not has_groups:
             message = (
@@ -117,7 +107,7 @@ class SearchingEstimator(Saved, BaseEstimator):
             warnings.warn(message, FairsiftWarning, stacklevel=3)
         splits = self._splits(X, groups, built, table.n_rows)
         known = spellings(Settings)
-        given = {k: v for k, v in own.items() if k in known and not isinstance(v, NotGiven)}
+        given = {k: v for k, v in own.items() if k in known}
         execution = {"jobs": own["n_jobs"], "client": self.client, "time_limit": own["time_limit"]}
         searched = search_all_rows(
             built.problem,
@@ -137,7 +127,7 @@ class SearchingEstimator(Saved, BaseEstimator):
         return table.names, searched
 
     def _conclude(self, found: SearchResult) -> None:
-        """After Ctrl-C it raises, and what was set before holds the best so far."""
+        """Set the fitted attributes. After Ctrl-C, raise it once they hold the best so far."""
         scored = found.by_candidate
         scores = np.array([*map(found.scores_of, scored)]).reshape(-1, len(Scores._fields))
         self.cv_results_ = {

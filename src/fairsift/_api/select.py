@@ -1,4 +1,4 @@
-"""`fairsift.select`, its result, and results that were stored."""
+"""`fairsift.select`, its result, and `fairsift.load_result`."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from fairsift._api.results import ReportedResult, Warner, run_job
+from fairsift._api.results import ReportedResult, run_job
 from fairsift._api.review import Review
 from fairsift._data.raw import frame_library
 from fairsift._documents.selection import SelectionDocument
@@ -17,10 +17,9 @@ from fairsift._documents.storage import HOLDOUT_NAME
 from fairsift._errors import InputError
 from fairsift._evaluation.rows import read_holdout_rows
 from fairsift._io.table.frames import with_tuples_as_names
-from fairsift._jobs.check import Recheck
-from fairsift._jobs.export import export
+from fairsift._jobs.check import CheckSource
 from fairsift._jobs.select import SelectionAnswer
-from fairsift._jobs.table import folder_of, read_document, read_run
+from fairsift._jobs.stored import folder_of, read_document, read_run
 
 
 class Result(ReportedResult):
@@ -69,7 +68,7 @@ class Result(ReportedResult):
         return self._answer.model()
 
     def frontier_model(self, position: int) -> Any:
-        """Give an alternative that gives up more accuracy, or less.
+        """Return another model of the frontier, with another trade-off of accuracy and gap.
 
         Parameters
         ----------
@@ -95,7 +94,9 @@ class Result(ReportedResult):
         alternative : int, optional
             An entry of the frontier, in place of the answer.
         """
-        Warner().warn(export(self._answer, Path(out), alternative).warnings)
+        from fairsift._jobs.export import ExportSource
+
+        run_job("export", ExportSource(self._answer, alternative, Path(out)), {})
 
     def check(
         self,
@@ -122,16 +123,16 @@ class Result(ReportedResult):
         -------
         Review
         """
-        source = Recheck(self._answer, alternative, data)
+        source = CheckSource(self._answer, alternative, data)
         return Review(run_job("check", source, settings, out=out).document)
 
     def holdout_scores(self) -> Any:
-        """Give each held-out row's outcome, groups, scores and decisions, as in holdout.csv.
+        """Return each held-out row's outcome, groups, scores and decisions, as in holdout.csv.
 
         Returns
         -------
         frame
-            Of Polars if the data was, or if pandas is not installed; otherwise of pandas.
+            A Polars frame if the data was one or pandas is not installed, and else a pandas frame.
         """
         rows = self._answer.holdout_rows
         if rows is None:
@@ -229,7 +230,7 @@ def select(
         Whether the sensitive columns are candidates too.
     weight, person : str, optional
         The column of each row's weight, and that of ids which keep a person's rows together.
-        A column that plainly holds such ids is found unasked, unless `person` is False.
+        A column that plainly holds such ids is detected, unless `person` is False.
     test : frame or path, optional
         The rows to hold out. All of `data` is then searched.
     holdout : float, optional
@@ -244,7 +245,7 @@ def select(
         Whether one sigmoid for everyone maps the model's scores to probabilities. By default it
         does where influence or weights have changed them.
     out : path, optional
-        A folder for the report, the result, the models and every score. The same call carries on.
+        A folder for the report, the result, the models and every score. A repeat resumes it.
     save_model : path, optional
         A file for the fitted model.
     seed : int, optional

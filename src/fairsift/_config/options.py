@@ -1,9 +1,7 @@
-"""What users say about their data, and about the importances that they want."""
+"""The settings that describe the data: its columns' roles, how to read it, and what to measure."""
 
-import csv
-import io
 import sys
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -16,11 +14,25 @@ from fairsift._config.declaration import (
     setting,
     texts,
 )
+from fairsift._config.entries import (
+    Merge,
+    MissingCode,
+    NamedGroup,
+    ProbabilityColumns,
+    merges,
+    missing_codes,
+    named_groups,
+    names_in,
+    names_text,
+    probability_columns,
+)
 from fairsift._errors import InputError
 
 STANDARD_INPUT = "-"
+# These are the default numbers of permutations. The first is also the default of scikit-learn's
+# `permutation_importance`, and with the second the smallest p-value is 1 / (99 + 1) = 0.01.
 COLUMN_SHUFFLES, OUTCOME_SHUFFLES = 5, 99
-# With fewer, no p-value could reach 0.05.
+# With n permutations the smallest p-value is 1 / (n + 1), so fewer than 19 cannot reach 0.05.
 FEWEST_OUTCOME_SHUFFLES = 19
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
@@ -35,26 +47,16 @@ _rows = partial(setting, panel="Rows and groups")
 _reading = partial(setting, panel="Reading the file (inferred unless given)")
 
 
-def names_in(text: str) -> list[str]:
-    """From A,B. A name that holds a comma goes in double quotes."""
-    return next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
-
-
-def names_text(names: Sequence[str]) -> str:
-    line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(names)
-    return line.getvalue()
-
-
 def labels_text(given: Any) -> str:
-    """A label or a rule as it is, and several labels in double quotes with commas between them."""
+    """Write one label or rule unchanged, and several labels in double quotes between commas."""
     labels = [*map(_label, [given] if isinstance(given, bytes) else listed(given))]
     if not labels:
         raise SettingError("A list of favourable labels is empty. Name at least one.")
     if len(labels) == 1:
         return labels[0]
     if isinstance(given, Set):
-        labels.sort()  # A repeated call must be made in the same words.
+        # Sorting gives a repeated call the same text, by which its folder recognises it.
+        labels.sort()
     return ", ".join('"{}"'.format(label.replace('"', '""')) for label in labels)
 
 
@@ -64,55 +66,16 @@ def _label(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def missing_codes(given: Any) -> tuple[str, ...]:
-    """Each is a code for any column, or COL=VALUE. Only the table can say which."""
-    if not isinstance(given, Mapping):
-        return texts(given)
-    return tuple(f"{column}={code}" for column, codes in given.items() for code in listed(codes))
-
-
 def _sets(given: Any) -> tuple[tuple[str, ...], ...]:
-    """Each is a list of names, or A,B. A list of bare names is one set."""
+    """Parse sets of columns, each a list of names or "A,B". A list of single names is one set."""
     sets = [names_in(each) if isinstance(each, str) else listed(each) for each in listed(given)]
     is_flat = all(len(s) == 1 for s in sets)
     return (texts(s[0] for s in sets),) if is_flat and sets else tuple(map(texts, sets))
 
 
-def _references(given: Any) -> tuple[str, ...]:
-    """As ATTRIBUTE=GROUP. Either may hold a "=", so only the table can say where they part."""
-    if not isinstance(given, Mapping):
-        return texts(given)
-    return tuple(f"{attribute}={group}" for attribute, group in given.items())
-
-
-def _merges(given: Any) -> tuple[str, ...]:
-    if not isinstance(given, Mapping):
-        return texts(given)
-    if not all(isinstance(merges, Mapping) for merges in given.values()):
-        raise SettingError('Write merge={"race": {"Other": ["A", "B"]}}.', "merge")
-    return tuple(
-        f"{attribute}:{new}={names_text(texts(old))}"
-        for attribute, merges in given.items()
-        for new, old in merges.items()
-    )
-
-
-def _probabilities(given: Any) -> tuple[str, ...]:
-    if not isinstance(given, Mapping):
-        return texts(given)
-    if not all(isinstance(each, Mapping) and ":" not in str(key) for key, each in given.items()):
-        form = '{"race": {"Black": "p_black", "White": "p_white"}}'
-        fault = f'Write sensitive_probabilities={form}, with no ":" in an attribute\'s name.'
-        raise SettingError(fault, "sensitive_probabilities")
-    return tuple(
-        f"{attribute}:{names_text([f'{group}={column}' for group, column in columns.items()])}"
-        for attribute, columns in given.items()
-    )
-
-
 @dataclass(frozen=True)
 class Roles:
-    """What each column is for, as the user wrote it."""
+    """The role of each column, as the user wrote it."""
 
     target: str = _role("", "COL", "The outcome to predict.", parse=str)
     favourable: str = _role(
@@ -150,21 +113,21 @@ class Roles:
     where: tuple[str, ...] = _rows(
         (), "RULE", 'Use only the rows that meet this rule: state=TX, "year>=2022".', parse=texts
     )
-    reference: tuple[str, ...] = _rows(
+    reference: tuple[str | NamedGroup, ...] = _rows(
         (),
         "ATTRIBUTE=GROUP",
         "The group that the others are compared with.",
-        parse=_references,
+        parse=named_groups,
     )
-    focus: tuple[str, ...] = _rows(
+    focus: tuple[str | NamedGroup, ...] = _rows(
         (),
         "ATTRIBUTE=GROUP",
         "The one group whose gap is searched for first and tested, against the --reference or else "
         "the group that is approved most.",
-        parse=_references,
+        parse=named_groups,
     )
-    merge: tuple[str, ...] = _rows(
-        (), "ATTRIBUTE:NEW=OLD,OLD", "Count these groups as one.", parse=_merges
+    merge: tuple[str | Merge, ...] = _rows(
+        (), "ATTRIBUTE:NEW=OLD,OLD", "Count these groups as one.", parse=merges
     )
     count_unlabelled: bool | None = _rows(
         None,
@@ -174,11 +137,11 @@ class Roles:
         *("--count-unlabelled/--no-count-unlabelled", "--count-unlabeled/--no-count-unlabeled"),
         aliases=("count_unlabeled",),
     )
-    sensitive_probabilities: tuple[str, ...] = _rows(
+    sensitive_probabilities: tuple[str | ProbabilityColumns, ...] = _rows(
         (),
         "ATTRIBUTE:GROUP=COL,...",
         "An attribute that is known only as a probability for each group, as from BISG.",
-        parse=_probabilities,
+        parse=probability_columns,
     )
     split_by: str | None = _rows(
         None,
@@ -215,7 +178,7 @@ class Roles:
 
 @dataclass(frozen=True)
 class Scored:
-    """The columns that `audit` and `compare` are about."""
+    """The columns of decisions, scores and strata that `audit` and `compare` examine."""
 
     prediction: str | None = _in_use(None, "COL", "The decisions, or scores, to audit.", parse=str)
     within: tuple[str, ...] = _rows(
@@ -252,7 +215,7 @@ def _decimal_mark(given: Any) -> str:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Whatever is left as None is inferred."""
+    """How to read a file. A setting that is left as None is inferred."""
 
     kinds: Mapping[str, str] = _reading(
         {},
@@ -262,7 +225,7 @@ class ReadOptions:
         aliases=("kind",),
         parse=_kinds,
     )
-    missing: tuple[str, ...] = _reading(
+    missing: tuple[str | MissingCode, ...] = _reading(
         (),
         "[COL=]VALUE",
         "A value that means missing, in any column or in one.",

@@ -1,12 +1,14 @@
-"""What every job shares: its answer, the record of its origin, and how it reaches the user."""
+"""What all jobs share: the observer of their progress, their answer, and its record of origin."""
 
 import platform
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+from rich.console import Console
 
 from fairsift._config.options import Roles
 from fairsift._config.request import Request, replay_text
@@ -20,13 +22,13 @@ from fairsift._version import __version__
 
 
 class Observer:
-    """Keeps a user informed. This one says nothing."""
+    """Receives a job's progress, warnings and result. This base class shows none of them."""
 
     def __init__(self) -> None:
         self._warned: set[str] = set()
 
     def warn(self, notices: Iterable[Notice]) -> None:
-        """Of each thing once, so a job may warn early of what its document will hold too."""
+        """Announce each notice once, so that a job can warn early of what its document holds."""
         for notice in notices:
             if notice.message not in self._warned:
                 self._warned.add(notice.message)
@@ -42,8 +44,16 @@ class Observer:
         return nullcontext()
 
     def scoring(self, n_rows: int) -> AbstractContextManager[Callable[[int], None]]:
-        """What it gives is told how many rows are done."""
+        """Yield a callback that takes the number of rows scored so far."""
         return nullcontext(lambda done: None)
+
+    def refitting(self, n_refits: int) -> AbstractContextManager[Callable[[int], None]]:
+        """Yield a callback that takes the number of refits on shuffled outcomes done so far."""
+        return nullcontext(lambda done: None)
+
+    def progress_console(self) -> AbstractContextManager[Console]:
+        """Yield a console for a job that prints its own progress."""
+        return nullcontext(Console(quiet=True))
 
     def starting(self, stage: str) -> None: ...
 
@@ -54,42 +64,41 @@ class Observer:
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """What a job found. A job that has more to give than its document adds to this."""
+    """The result of a job's work: its document, and what `Job.run` needs to deliver it.
+
+    `write` writes any files that are not part of a report, such as a plot. `view` replaces the
+    job's own view, and `notices` replaces the document's `warnings`. The user is told the `message`
+    and the path of the `page` last.
+    """
 
     document: Any
+    _: KW_ONLY
+    write: Callable[[], object] | None = None
+    view: View | None = None
+    notices: Sequence[Notice] | None = None
+    message: str = ""
+    page: Path | None = None
+
+    @property
+    def warnings(self) -> Sequence[Notice]:
+        return self.document.warnings if self.notices is None else self.notices
 
     @property
     def stopped(self) -> StopReason | None:
         return None
 
     def files(self) -> dict[str, str]:
-        """By name, those that go in the folder beside the result and its page."""
+        """Return the text of each file that is stored beside result.json and report.html."""
         return {}
 
     def hand_over(self, folder: Path | None, request: Request, observer: Observer) -> None:
-        """Whatever follows once the result is shown, and is safe in `folder`."""
-
-
-def deliver(
-    document: Any,
-    save: Callable[[], Path | None],
-    view: View,
-    notices: Iterable[Notice],
-    observer: Observer,
-) -> Path | None:
-    """Save, then show, then warn. Gives the place that was saved to."""
-    try:
-        return save()
-    finally:
-        # Neither a full disk nor a closed pipe may cost the user the other copy.
-        observer.show(document, view)
-        observer.warn(notices)
+        """Do any slow work that can wait until the result has been stored and shown."""
 
 
 def origin_fields(
     job: str, data: Data, roles: Roles, groups: Sequence[Any], day: str, libraries: Iterable[str]
 ) -> dict[str, Any]:
-    """What every record of origin has. `groups` are the job's other settings."""
+    """Return the fields that every record of origin has. `groups` hold the job's other settings."""
     return {
         "data": file_name(data.source),
         "date": day,
@@ -103,7 +112,7 @@ def origin_fields(
 
 
 def review_origin(job: str, data: Data, request: Request, day: str, decisions: str) -> ReviewOrigin:
-    """For a job that fits no model. `decisions` says in a sentence who counts as approved."""
+    """Record the origin of a job that fits no model. `decisions` says who counts as approved."""
     roles, rules = request.roles, [repr(rule) for rule in request.roles.where]
     groups = request.scored, request.settings.goal, request.design, request.reading
     return ReviewOrigin(

@@ -1,7 +1,7 @@
-"""The names by which the pickles of earlier releases refer to our classes and functions.
+"""Resolve the names by which old pickles refer to our classes, functions and keys.
 
-The first two releases pickled objects by their modules' paths. Each module that is gone has a
-stand-in, which gives today's class where that still exists, and otherwise an inert record.
+The oldest pickles name each class by its module's path. Each such module that is gone has a
+stand-in in `sys.modules`, which gives the current class if there is one, and otherwise a `Record`.
 """
 
 import sys
@@ -9,6 +9,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
+from fairsift._migrations.estimators import NotGiven
 from fairsift._pickles import find_class
 
 _GONE = (
@@ -16,16 +17,27 @@ _GONE = (
     "_selector.selector", "_forest.trees", "_data.table", "_data.table.columns",
     "_models.coding", "_models.fitted", "_models.forest",
 )  # fmt: skip
+_EXPLAINER_KEYS = {"owners": "source_columns", "owner_of": "source_of"}
 
 
 class Record:
-    """An object of a class that is gone, or a function that is. It keeps only what was stored."""
+    """A placeholder for a class or function that is gone. It keeps only the stored attributes."""
 
 
 def old_name(name: str) -> Any:
     if name.startswith("__"):
         raise AttributeError(name)
-    return find_class(name) or _record_class(name)
+    return NotGiven if name == "NotGiven" else find_class(name) or _record_class(name)
+
+
+def with_current_keys(state: Any) -> Any:
+    """Rename the keys of each explainer in a pickled state of format 1 or 2."""
+    if type(state) in (list, tuple):
+        return type(state)(map(with_current_keys, state))
+    if type(state) is not dict:
+        return state
+    renamed = _EXPLAINER_KEYS if state.keys() >= {*_EXPLAINER_KEYS, "scale"} else {}
+    return {renamed.get(key, key): with_current_keys(value) for key, value in state.items()}
 
 
 @cache
@@ -34,6 +46,7 @@ def _record_class(name: str) -> type:
 
 
 def register_gone_modules() -> None:
+    """Add the stand-in modules to `sys.modules`. This installs no import hook."""
     for name in _GONE:
         module = ModuleType(f"fairsift.{name}")
         vars(module).update(__getattr__=old_name, __path__=[])

@@ -1,19 +1,21 @@
-"""Rows in any form that an estimator takes: a pandas or Polars frame, an array, or sparse."""
+"""Select and recombine rows in any form that an estimator takes: a frame, an array or sparse."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import polars as pl
 from scipy import sparse
 
 from fairsift._arrays import Floats, Ints
 
+# This round number bounds the memory of a batch, to 32 MB for each array of floats.
 _MOST_CELLS_AT_ONCE = 4_000_000
 
 
 def numbered(source_columns: Sequence[str], X: Any) -> tuple[tuple[str, ...], Ints]:
-    """The different source_columns in their first order, and the place among them of each column's."""
+    """Return the distinct source columns in order, and the index of each input's source."""
     if len(source_columns) != X.shape[1]:
         raise ValueError(f"There are {len(source_columns)} names for {X.shape[1]} columns.")
     places = {name: place for place, name in enumerate(dict.fromkeys(source_columns))}
@@ -21,11 +23,12 @@ def numbered(source_columns: Sequence[str], X: Any) -> tuple[tuple[str, ...], In
 
 
 def summed_by_source(values: Any, source_of: Ints, n_sources: int) -> Floats:
+    """Sum the columns of `values` that come from the same source column."""
     columns = np.arange(len(source_of))
-    owns = sparse.csr_array(
+    membership = sparse.csr_array(
         (np.ones(len(columns)), (columns, source_of)), (len(columns), n_sources)
     )
-    return dense(values @ owns)
+    return dense(values @ membership)
 
 
 def is_frame(X: Any) -> bool:
@@ -39,7 +42,7 @@ def dense(X: Any) -> Any:
 def take(X: Any, rows: Ints | slice) -> Any:
     if sparse.issparse(X):
         return X.tocsr()[rows]
-    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+    return nw.from_native(X, eager_only=True)[rows, :].to_native() if is_frame(X) else X[rows]
 
 
 def batches(X: Any, cells_per_row: int) -> Iterator[Any]:
@@ -49,40 +52,43 @@ def batches(X: Any, cells_per_row: int) -> Iterator[Any]:
 
 
 def drawn_rows(n_rows: int, weights: Floats | None, shape: Any, seed: int) -> Ints:
+    """Draw row indices with replacement, in proportion to any weights."""
     probabilities = None if weights is None else weights / np.sum(weights)
     return np.random.default_rng(seed).choice(n_rows, shape, p=probabilities)
 
 
 def stacked(upper: Any, lower: Any) -> Any:
+    """Concatenate the rows of two tables of the same kind."""
     if isinstance(upper, pl.DataFrame):
+        # A column of integers may meet one of floats, which narwhals refuses for Polars.
         return pl.concat([upper, lower], how="vertical_relaxed")
     if is_frame(upper):
-        import pandas
-
-        return pandas.concat([upper, lower], ignore_index=True)
+        frames = [nw.from_native(each, eager_only=True) for each in (upper, lower)]
+        return nw.maybe_reset_index(nw.concat(frames)).to_native()
     if sparse.issparse(upper):
         return sparse.vstack([upper, lower], format="csr")
     return np.vstack([upper, dense(lower)])
 
 
 def recombined(X: Any, source_of: Ints, sources: Ints) -> Any:
-    """New rows, which have each owner's columns from the row `sources[new row, owner]` of X."""
+    """Build rows that take each source column from the row `sources[new row, source]` of X."""
     if sparse.issparse(X):
         by_column = X.tocsc()
-        blocks = [take(by_column[:, source_of == o], rows) for o, rows in enumerate(sources.T)]
+        blocks = [take(by_column[:, source_of == s], rows) for s, rows in enumerate(sources.T)]
         places = np.argsort(np.argsort(source_of, kind="stable"))
         return sparse.hstack(blocks, format="csr")[:, places]
     if not is_frame(X):
         return np.take_along_axis(X, sources[:, source_of], axis=0)
-    named = zip(X.columns, source_of, strict=True)
-    if isinstance(X, pl.DataFrame):
-        return pl.DataFrame([X[name].gather(sources[:, owner]) for name, owner in named])
-    columns = {name: X[name].iloc[sources[:, owner]] for name, owner in named}
-    return type(X)({name: column.reset_index(drop=True) for name, column in columns.items()})
+    frame = nw.from_native(X, eager_only=True)
+    columns = {
+        column.name: column[sources[:, source]]
+        for column, source in zip(frame.iter_columns(), source_of, strict=True)
+    }
+    return nw.maybe_reset_index(nw.from_dict(columns)).to_native()
 
 
 def categories_of(X: Any) -> dict[int, list[Any]]:
-    """The levels of a frame's categorical columns, by position."""
+    """Return the levels of a frame's categorical columns, by position."""
     kinds = X.dtypes if is_frame(X) else ()
     return {
         place: list(kind.categories)
@@ -92,24 +98,14 @@ def categories_of(X: Any) -> dict[int, list[Any]]:
 
 
 def as_numbers(X: Any, categories: dict[int, list[Any]]) -> Floats:
-    """A new dense matrix, with each category's place among these levels, or NaN if it has none."""
+    """Copy X to a dense matrix, with a category as its index in `categories`, or NaN if unseen."""
     if not is_frame(X):
         return np.array(dense(X), np.float64, order="C")
     numbers = np.empty(X.shape)
-    for place, name in enumerate(X.columns):
-        column = X[name]
+    for place, column in enumerate(nw.from_native(X, eager_only=True).iter_columns()):
         if place in categories:
-            numbers[:, place] = _codes(column, categories[place])
-        elif isinstance(column, pl.Series):
-            numbers[:, place] = column.cast(pl.Float64).to_numpy()
+            codes = {level: code for code, level in enumerate(categories[place])}
+            numbers[:, place] = [codes.get(value, np.nan) for value in column.to_list()]
         else:
-            numbers[:, place] = column.to_numpy(np.float64, na_value=np.nan)
+            numbers[:, place] = column.cast(nw.Float64).to_numpy()
     return numbers
-
-
-def _codes(column: Any, levels: list[Any]) -> Any:
-    if isinstance(column, pl.Series):
-        known = column.cast(pl.String).cast(pl.Enum(levels), strict=False)
-        return known.to_physical().cast(pl.Float64).to_numpy()
-    codes = column.astype("category").cat.set_categories(levels).cat.codes.to_numpy()
-    return np.where(codes < 0, np.nan, codes)

@@ -1,4 +1,4 @@
-"""One sheet of a workbook, which is measured first, since a small one can ask for all memory."""
+"""Read one sheet of a workbook with fastexcel."""
 
 import io
 import logging
@@ -21,12 +21,11 @@ from fairsift._io.table.limits import MAX_LINE_LENGTH, check_shape, check_size
 from fairsift._io.table.names import match_name
 
 _MIDNIGHT = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$"
-# A time of day is stored as a moment of the day from which the workbook counts.
+# Excel stores a time of day as a moment on the first day of its calendar.
 _DAY_ZERO = r"^(?:1899-12-3[01]|1904-01-01) ([0-9:.]{8,})$"
-# A comma that cannot stand between thousands.
+# This matches a comma between digits that cannot be a thousands separator.
 _DECIMAL_COMMA = r"[0-9],(?:[0-9]{1,2}|[0-9]{4,})(?:[^0-9,]|$)"
 _FILLED_CELL = re.compile(rb'[<:]c [^<>]{0,80}?\br="([A-Z]{1,4})([0-9]{1,9})"[^<>/]{0,200}>')
-_ROW_END = re.compile(rb"</(?:\w+:)?row>")
 _NEW_ERROR = re.compile(
     rb'( t="e"[^<>]{0,200}>\s*(?:<(?:\w+:)?f\b[^<>]*>(?:[^<]*</(?:\w+:)?f>)?\s*)?<(?:\w+:)?v>)'
     rb"#(?!N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)[^<]*<"
@@ -34,7 +33,7 @@ _NEW_ERROR = re.compile(
 _SHARED_CELL = re.compile(rb' t="s"[^<>]{0,200}>\s*<(?:\w+:)?v>([0-9]{1,9})')
 _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si>")
 
-# It would print a warning for each empty column.
+# fastexcel would otherwise print a warning for each empty column.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
@@ -49,8 +48,9 @@ def read_excel(data: bytes, options: ReadOptions, known: Sequence[str] = ()) -> 
         raise
     except (fastexcel.FastExcelError, *DAMAGED_ARCHIVE) as error:
         raise InputError(
-            f"The workbook cannot be read ({str(error).partition(chr(10))[0]}). It may be damaged "
-            "or protected by a password: save it again, without one."
+            f"The workbook cannot be read ({str(error).partition(chr(10))[0]}). It may be damaged, "
+            "be protected by a password, or be another kind of document. Save the table again as "
+            "CSV, or as a workbook without a password."
         ) from None
 
 
@@ -94,18 +94,18 @@ def _load(
 
 
 def _best_of(text: pl.Series, own: pl.Series, exact: pl.Series) -> pl.Series:
-    """A column in its own type if all its cells share one, and otherwise as text."""
+    """Return a column in its own type if all its cells share one, and otherwise as text."""
     if own.dtype != pl.String and own.null_count() == text.null_count():
         is_time = own.dtype == pl.Datetime and text.str.contains(_DAY_ZERO).all()
         return own.dt.time() if is_time else own
-    # As text, a number has been cut to nine decimals.
+    # fastexcel cuts a number to nine decimals when it loads it as text.
     cut = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
     text = exact.cast(pl.String).zip_with(cut, text)
     return text.str.replace(_DAY_ZERO, "${1}").str.replace(_MIDNIGHT, "${1}")
 
 
 def _without_points(column: pl.Series, is_number: pl.Series) -> pl.Series:
-    """Spell 5.125 as 5125e-3, which a decimal comma in the other cells cannot make 5,125."""
+    """Write 5.125 as 5125e-3, so that decimal commas in other cells cannot make it 5125."""
     parts = column.cast(pl.String).str.extract_groups(r"^(-?[0-9]+)\.([0-9]+)$").struct.unnest()
     whole, decimals = parts.get_columns()
     spelt = whole + decimals + "e-" + decimals.str.len_chars().cast(pl.String)
@@ -120,7 +120,7 @@ def _without_midnight(layout: Layout) -> Layout:
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str, list[Notice]]:
-    """Without a choice, the visible sheet with the most cells: a first one is often a cover."""
+    """Return the wanted sheet or else the largest visible one, since the first is often a cover."""
     names = book.sheet_names
     if wanted is not None:
         name = match_name(wanted, names)
@@ -147,7 +147,7 @@ def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str,
 
 
 def _with_plain_errors(archive: zipfile.ZipFile) -> bytes:
-    """The workbook with #N/A for every error, since fastexcel stops at newer ones like #SPILL!."""
+    """Replace newer errors such as #SPILL! by #N/A, since fastexcel refuses a sheet with one."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as copy:
         for part in archive.namelist():
@@ -158,21 +158,18 @@ def _with_plain_errors(archive: zipfile.ZipFile) -> bytes:
 
 
 def _measure(archive: zipfile.ZipFile) -> bool:
-    """Refuse a workbook past the limits, and say whether it holds an error of the newer kinds.
+    """Refuse a workbook that is too large to load, and return whether it has a newer error.
 
-    A sheet is loaded as a full rectangle, and a shared text is copied to each of its cells.
+    fastexcel allocates a sheet's whole rectangle and copies a shared string into each cell that
+    uses it, before it reports any size. One stray cell far from the table would therefore exhaust
+    the memory and end the process, so both are measured in the XML first.
     """
     check_size(sum(part.file_size for part in archive.infolist()))
-    lengths = _shared_lengths(archive)
-    has_new_error = False
+    lengths, has_new_error = _shared_lengths(archive), False
     for part in (name for name in archive.namelist() if "sheets/" in name):
-        n_rows = n_columns = n_bytes = n_listed = n_cells = 0
+        n_rows = n_columns = n_bytes = 0
         for block in _blocks(archive, part):
             has_new_error |= b"v>#" in block and _NEW_ERROR.search(block) is not None
-            # Rows and cells need not say where they stand.
-            n_listed += len(_ROW_END.findall(block))
-            n_cells += block.count(b"</c>")
-            check_shape(n_listed, n_cells // n_listed if n_listed else 0)
             if found := _FILLED_CELL.findall(block):
                 letters, rows = zip(*found, strict=True)
                 n_rows = max(n_rows, *map(int, set(rows)))
@@ -185,7 +182,7 @@ def _measure(archive: zipfile.ZipFile) -> bool:
 
 
 def _shared_lengths(archive: zipfile.ZipFile) -> Ints:
-    """Roughly, in bytes."""
+    """Return the approximate length in bytes of each of the workbook's shared strings."""
     starts = [0]
     offset = 0
     for part in archive.namelist():
@@ -198,7 +195,10 @@ def _shared_lengths(archive: zipfile.ZipFile) -> Ints:
 
 
 def _blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
-    """Cut after a cell where there is one. Reading to the end shows a false size as damage."""
+    """Yield a part's XML in blocks that end after a cell.
+
+    The part is read to its end, so that `zipfile` reports a false declared size as damage.
+    """
     rest = b""
     with archive.open(part) as stream:
         while block := stream.read(BLOCK):

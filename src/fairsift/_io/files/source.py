@@ -1,4 +1,4 @@
-"""A file's bytes: fetched, unpacked, and told apart by content, since a suffix may be wrong."""
+"""Fetch a file's bytes, unpack them, and identify their format by content and not by suffix."""
 
 import bz2
 import codecs
@@ -33,52 +33,30 @@ DAMAGED_ARCHIVE = (
 
 _ZIP = b"PK\x03\x04"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
-# Given more code pages to choose from, the library garbles small files.
-_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# The library chooses only among these, the last two of which need a byte-order mark. If it may
+# also choose a code page, it garbles some valid UTF-8, such as "½" in a small file.
+_UNICODE = ["utf_8", "utf_16", "utf_32"]
+# ARFF is text, so without this signature it would be misread as a CSV file with many titles.
+_ARFF = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|%[^\n]*\n)*+(?i:@relation)\s")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1e]")
-# What a Mac, Windows or an open workbook leaves in a folder.
+# These are the files that macOS, Windows or an open workbook leaves in a folder.
 _LITTER = re.compile(r"(?:^|[/\\])(?:__MACOSX|\.[^./\\]|~\$|Icon\r|Thumbs\.db|[dD]esktop\.ini)")
 SAVE_AS = "Save the table as CSV, TSV, Parquet or Excel."
 
-_SAS = rb"\x00{12}\xc2\xea\x81"
-_READ = {
+_SIGNATURES = {
     "parquet": rb"PAR1[^\x00]{0,4096}\x00",
     "feather": rb"ARROW1\x00\x00",
     "stata": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01",
     "spss": rb"\$FL[23]@\(#\)",
     "spss portable": rb".{40}ASCII SPSS PORT FILE",
-    "sas": _SAS + rb"\x60",
+    "sas": rb"\x00{12}\xc2\xea\x81\x60",
     "sas transport": rb"HEADER RECORD\*{7}LIB",
     "excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-}
-_REFUSED = {
-    "an ARFF file": rb"(?:\xef\xbb\xbf)?(?:\s|%[^\n]*\n)*+(?i:@relation)\s",
-    "an R data file": rb"RD[ABX][23]\n|X\n\x00\x00\x00[\x02\x03]",
-    "a SQLite database": rb"SQLite format 3\x00",
-    "a DuckDB database": rb".{8}DUCK.\x00",
-    "an Access database": rb"\x00\x01\x00\x00Standard (?:Jet|ACE) DB",
-    "a MATLAB file": rb"MATLAB \d\.\d MAT-file",
-    "an HDF5 file": rb"\x89HDF\r\n",
-    "a NetCDF file": rb"CDF[\x01\x02\x05]",
-    "a NumPy file": rb"\x93NUMPY",
-    "a Python pickle": rb"\x80[\x02\x03][c}\]]|\x80[\x04\x05]\x95",
-    "an ORC file": rb"ORC[\x00-\x08\x0b-\x0c\x0e-\x1f]|ORC\n[\x00-\x1f]",
-    "an Avro file": rb"Obj\x01",
-    "a Feather file of version 1": rb"FEA1\x00",
-    "an Arrow stream": rb"\xff{4}..\x00\x00",
-    "a SAS catalogue, which holds formats and no rows": _SAS + rb"\x63",
-    "a SAS CPORT file": rb"\*\*COMPRESSED\*\*",
-    "an image": rb"\x89PNG|\xff\xd8\xff",
-}
-_ARCHIVES = {
-    "tar": rb".{257}ustar[\x00 ][0 ][0\x00]",
-    "7z": rb"7z\xbc\xaf",
-    "RAR": rb"Rar!\x1a",
-    "Zstandard": rb"\x28\xb5\x2f\xfd",
 }
 
 
 def fetch(source: str | Path) -> bytes:
+    """Return the bytes of a file, or of standard input for "-"."""
     if str(source) == STANDARD_INPUT:
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("Nothing is piped in. Pipe a table in, or give a file's path.")
@@ -97,12 +75,12 @@ def fetch(source: str | Path) -> bytes:
 
 
 def unpack(data: bytes) -> bytes:
-    """What a compressed file holds; any other file as it is."""
+    """Return the content of a gzip, bzip2, xz or zip file, and any other file unchanged."""
     try:
         opener = _opener(data)
         if opener is None:
             return data
-        # Measured first, so that refusing takes no memory.
+        # The first pass only counts bytes, so that refusing a huge file takes no memory.
         with opener() as stream:
             size = 0
             while block := stream.read(BLOCK):
@@ -120,22 +98,28 @@ def unpack(data: bytes) -> bytes:
 
 
 def detect_encoding(data: bytes) -> str:
-    """Where nothing fits, cp1252, in which `check_text` then finds the line at fault."""
-    # A table is messier than the prose that the library expects, so mess only ranks the matches.
-    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    names = [name for match in matches for name in match.could_be_from_charset]
-    # Nearly any bytes are valid UTF-16, but a table in it has zeros in its separators.
-    name = names[0] if names and b"\0" in data else "utf_8" if "utf_8" in names else "cp1252"
-    return "utf-8-sig" if name == "utf_8" and matches[name].bom else name.replace("_", "-")
+    """Return the Unicode encoding that charset-normalizer finds, or else Windows' cp1252."""
+    # The threshold is lifted because it is meant for prose, and a table looks like noise to it.
+    match = charset_normalizer.from_bytes(data, cp_isolation=_UNICODE, threshold=math.inf).best()
+    if match is None:
+        return "cp1252"
+    return (
+        "utf-8-sig" if match.encoding == "utf_8" and match.bom else match.encoding.replace("_", "-")
+    )
 
 
 def check_text(data: bytes, encoding: str) -> None:
-    """Refuse what is not valid in this encoding, or is plainly no table."""
+    """Refuse bytes that are invalid in this encoding, or that are plainly not a table."""
     try:
         "a".encode(encoding)
         sample = data[:4096].decode(encoding, errors="ignore")
+        # Text has almost no control characters. The 2% that is allowed is a heuristic.
         if len(_CONTROL.findall(sample)) > 2 + len(sample) / 50:
-            raise InputError(f"This is not a text file in {encoding}. {SAVE_AS}")
+            raise InputError(
+                f"This is not a text file in {encoding}, nor in another format that can be read. "
+                f"{SAVE_AS} If it is an archive, unpack it. If it is UTF-16 without a byte-order "
+                "mark, pass --encoding utf-16-le."
+            )
         codecs.getincrementaldecoder(encoding)().decode(data, final=True)
     except LookupError:
         raise InputError(
@@ -147,6 +131,8 @@ def check_text(data: bytes, encoding: str) -> None:
             f"Line {line} is not valid {encoding}. Name the file's encoding with --encoding, "
             "or save it as UTF-8."
         ) from None
+    if _ARFF.match(data, 0, BLOCK):
+        raise InputError(f"This is an ARFF file. {SAVE_AS}")
     if re.match(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:', sample):
         raise InputError(f"This looks like JSON. {SAVE_AS}")
     if re.match(r"\s*(<\?xml|<!doctype|<html|<table|%PDF)", sample, re.IGNORECASE):
@@ -154,7 +140,7 @@ def check_text(data: bytes, encoding: str) -> None:
 
 
 def lines_of(data: bytes, encoding: str) -> Iterator[str]:
-    """With their endings, of whatever kind."""
+    """Yield the decoded lines with their own line endings, and refuse one that is too long."""
     stream = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace", newline="")
     number = 0
     while line := stream.readline(MAX_LINE_LENGTH + 1):
@@ -164,11 +150,12 @@ def lines_of(data: bytes, encoding: str) -> Iterator[str]:
                 f"Line {number} is longer than the limit of {MAX_LINE_LENGTH:,} characters "
                 f"({MAX_FIELD_LENGTH:,} for one field). Shorten or remove long columns."
             )
-        # Joined files repeat the byte-order mark, and old ones end in Ctrl-Z.
+        # Concatenated files repeat the byte-order mark, and DOS files end in Ctrl-Z.
         yield line.strip("\ufeff\x1a")
 
 
 def _opener(data: bytes) -> Callable[[], Any] | None:
+    """Return a function that opens the compressed content, or None if there is none to unpack."""
     if data.startswith(b"\x1f\x8b"):
         return lambda: gzip.open(io.BytesIO(data))
     if data.startswith(b"BZh") and data[4:10] == b"1AY&SY":
@@ -178,8 +165,6 @@ def _opener(data: bytes) -> Callable[[], Any] | None:
     if not data.startswith(_ZIP):
         return None
     archive = zipfile.ZipFile(io.BytesIO(data))
-    if {"word/document.xml", "ppt/presentation.xml", "Index/Document.iwa"} & {*archive.namelist()}:
-        raise InputError(f"This is a document of Word, PowerPoint or Numbers. {SAVE_AS}")
     if _WORKBOOK_PARTS.intersection(archive.namelist()):
         return None
     files = [n for n in archive.namelist() if not n.endswith("/") and not _LITTER.search(n)]
@@ -208,14 +193,7 @@ def _nearby(path: Path) -> str:
 
 
 def format_of(data: bytes) -> str:
-    """The name of a format that we read, which is "text" unless the file says otherwise."""
-    if name := _first_match(_ARCHIVES, data):
-        raise InputError(f"This is a {name} archive. Unpack it, and give the table in it.")
-    if name := _first_match(_REFUSED, data):
-        raise InputError(f"This is {name}. {SAVE_AS}")
-    return _first_match(_READ, data) or "text"
-
-
-def _first_match(signatures: dict[str, bytes], data: bytes) -> str | None:
-    head = data[: 1 << 18]
-    return next((name for name, start in signatures.items() if re.match(start, head, re.S)), None)
+    """Return the format whose signature starts the file, or "text" if there is none."""
+    return next(
+        (name for name, start in _SIGNATURES.items() if re.match(start, data, re.S)), "text"
+    )

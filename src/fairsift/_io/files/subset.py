@@ -1,12 +1,11 @@
-"""Copying some of a file's columns to another file, so that they are read back unchanged."""
+"""Copy some of a file's columns to another file, so that they are read back unchanged."""
 
 import datetime as dt
 import gzip
 import io
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -19,17 +18,22 @@ from fairsift._io.files.read import read_cells
 from fairsift._io.files.write import escaped, refuse_overwriting_input, write_atomically
 from fairsift._io.table.infer import as_text, nameless
 from fairsift._io.table.names import match_name
-from fairsift._scoring import label_text
 
 Columns: TypeAlias = dict[str, pl.Series]
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 
+# These are Excel's limits on the rows under a header, the characters in a cell and a number's
+# digits.
 _EXCEL_ROWS, _EXCEL_CHARACTERS, _EXCEL_DIGITS = 1_048_575, 32_767, 15
-# Excel's calendar is wrong before this.
+# Excel's calendar is wrong before this day, because it takes 1900 for a leap year.
 _EXCEL_FIRST_DAY = dt.date(1900, 3, 1)
-# From here on, Excel shows a number with an exponent unless it is told not to.
-_EXCEL_LONG = 10**11
+_EXCEL_FORMATS: dict[type, str] = {
+    pl.Date: "yyyy-mm-dd",
+    pl.Datetime: "yyyy-mm-dd hh:mm:ss",
+    pl.Time: "hh:mm:ss",
+    pl.Duration: "[h]:mm:ss",
+}
 
 
 @dataclass(frozen=True)
@@ -100,7 +104,7 @@ def write_columns(
 
 
 def _chosen(frame: pl.DataFrame, names: Sequence[str], source: str | Path) -> Columns:
-    """A column that is asked for twice is written once."""
+    """Return the named columns. A column that is named twice is returned once."""
     available = frame.to_dict()
     found = {name: match_name(name, frame.columns) for name in names}
     if absent := [name for name, match in found.items() if match is None]:
@@ -119,12 +123,12 @@ def _each(change: Callable[[pl.Series], pl.Series], columns: Columns) -> Columns
 
 
 def _as_shown(column: pl.Series) -> pl.Series:
-    """Workbooks and statistical packages hold whole numbers as floats, and dates as times."""
+    """Restore integers and dates that a workbook or statistical file held as floats and times."""
     values = column.drop_nulls()
     if column.dtype == pl.Float64 and (values % 1 == 0).all():
         if (values.abs() < 2**53).all():
             return column.cast(pl.Int64)
-        # The digits that were typed, and not those of the nearest float.
+        # Beyond 2**53, write the digits that were typed and not those of the nearest float.
         digits = _spelt(column, _in_full)
         whole = digits.cast(pl.Int64, strict=False)
         return whole if whole.null_count() == digits.null_count() else digits
@@ -142,13 +146,13 @@ def _in_full(number: float) -> str:
 
 
 def _as_clock(duration: dt.timedelta) -> str:
-    """As a spreadsheet shows it, with as many hours as it takes."""
+    """Format a duration as a spreadsheet does, in hours that may exceed 24."""
     hours, rest = divmod(abs(duration), dt.timedelta(hours=1))
     return f"{'-' * (duration.days < 0)}{hours}{str(rest)[1:]}"
 
 
 def _as_numbers_if_exact(column: pl.Series) -> pl.Series:
-    """Numbers where they would be written again just as they were: 7 and 2.5, but not 007."""
+    """Convert text to numbers if that loses nothing, as for 7 and 2.5 but not for 007."""
     column = column.replace("", None)
     whole = column.cast(pl.Int64, strict=False)
     if whole.cast(pl.String).equals(column):
@@ -168,7 +172,7 @@ def _parquet(columns: Columns) -> bytes:
 def _delimited(
     columns: Columns, suffix: str, inferred: dict[str, Any], blanks: Sequence[int]
 ) -> bytes:
-    # Semicolons stay, since they are what tells a reader that 1,250 may be a decimal.
+    # Semicolons are kept, because they tell a reader that 1,250 may have a decimal comma.
     separator = "\t" if ".tsv" in suffix else ";" if inferred.get("separator") == ";" else ","
     frame, buffer = pl.DataFrame(columns), io.BytesIO()
     for n, (start, stop) in enumerate(pairwise([0, *blanks, frame.height])):
@@ -177,9 +181,9 @@ def _delimited(
             buffer,
             include_header=not n,
             separator=separator,
-            # An empty line would be no row at all.
+            # In a file of one column, an empty line would not be read as a row.
             null_value='""' if len(columns) == 1 else "",
-            # Whoever saved in another encoding uses Excel, which needs the mark to see UTF-8.
+            # A source that was not plain UTF-8 suggests Excel, which needs a byte-order mark.
             include_bom=not n and inferred.get("encoding", "utf-8") != "utf-8",
         )
     data = buffer.getvalue()
@@ -199,62 +203,49 @@ def _for_text(column: pl.Series) -> pl.Series:
 
 
 def _for_workbook(column: pl.Series) -> pl.Series:
+    """Convert a column to text, unless Excel can hold all of its values exactly."""
+    if column.dtype.is_float():
+        column = column.cast(pl.String).cast(pl.Float64).fill_nan(None)
+    if not _fits_excel(column):
+        column = as_text(column)
     too_long = column.dtype == pl.String and (column.str.len_chars() > _EXCEL_CHARACTERS).any()
     if too_long or len(column) > _EXCEL_ROWS:
         raise InputError(
             f"A sheet holds at most {_EXCEL_ROWS:,} rows, and {_EXCEL_CHARACTERS:,} characters in "
             "a cell. Write .csv or .parquet instead."
         )
-    return column.cast(pl.String).cast(pl.Float64) if column.dtype == pl.Float32 else column
+    return column
+
+
+def _fits_excel(column: pl.Series) -> bool:
+    dtype = column.dtype
+    if dtype.is_integer():
+        return (column.cast(pl.Float64).abs() < 10**_EXCEL_DIGITS).all()
+    if dtype.is_float():
+        return column.is_finite().all()
+    if dtype in (pl.Date, pl.Datetime):
+        is_naive = getattr(dtype, "time_zone", None) is None
+        return is_naive and (column.cast(pl.Date) >= _EXCEL_FIRST_DAY).all()
+    if dtype == pl.Duration:
+        return (column.to_physical() >= 0).all()
+    return dtype in (pl.Boolean, pl.Time)
 
 
 def _workbook(columns: Columns) -> bytes:
+    """Write one sheet with XlsxWriter.
+
+    Polars' `write_excel` is not used: it writes an Excel table, and leaves the sheet empty if two
+    names differ only in letter case, as a carried `Score` and our `score` do.
+    """
     import xlsxwriter  # type: ignore[import-untyped]
 
-    frame = pl.DataFrame(columns)
-    buffer = io.BytesIO()
-    with xlsxwriter.Workbook(buffer, {"constant_memory": True}) as book:
+    frame, buffer = pl.DataFrame(columns), io.BytesIO()
+    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with xlsxwriter.Workbook(buffer, options) as book:
         sheet = book.add_worksheet()
-        write = _cell_writer(book, sheet)
-        for position, name in enumerate(frame.columns):
-            write(0, position, name)
-        sheet.set_column(0, frame.width - 1, 18)
-        for row, values in enumerate(frame.iter_rows(), start=1):
-            for position, value in enumerate(values):
-                if value is not None:
-                    write(row, position, value)
+        for position, dtype in enumerate(frame.dtypes):
+            shown = "0" if dtype.is_integer() else _EXCEL_FORMATS.get(dtype.base_type(), "General")
+            sheet.set_column(position, position, 18, book.add_format({"num_format": shown}))
+        for row, values in enumerate(chain([frame.columns], frame.iter_rows())):
+            sheet.write_row(row, 0, values)
     return buffer.getvalue()
-
-
-def _cell_writer(book: Any, sheet: Any) -> Callable[[int, int, object], None]:
-    """Each cell by its own type. Whatever Excel would alter goes in as text, never a formula."""
-    day = book.add_format({"num_format": "yyyy-mm-dd"})
-    moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
-    clock = book.add_format({"num_format": "hh:mm:ss"})
-    hours = book.add_format({"num_format": "[h]:mm:ss"})
-    digits = book.add_format({"num_format": "0"})
-
-    def write(row: int, position: int, value: object) -> None:
-        match value:
-            case bool():
-                sheet.write_boolean(row, position, value)
-            case int() if abs(value) < 10**_EXCEL_DIGITS:
-                is_long = abs(value) >= _EXCEL_LONG
-                sheet.write_number(row, position, value, digits if is_long else None)
-            case float() if math.isfinite(value):
-                sheet.write_number(row, position, value)
-            case dt.datetime() if value.tzinfo is None and value.date() >= _EXCEL_FIRST_DAY:
-                sheet.write_datetime(row, position, value, moment)
-            case dt.date() if type(value) is dt.date and value >= _EXCEL_FIRST_DAY:
-                sheet.write_datetime(row, position, value, day)
-            case dt.time():
-                sheet.write_datetime(row, position, value, clock)
-            case dt.timedelta() if value.days >= 0:
-                sheet.write_number(row, position, value / dt.timedelta(days=1), hours)
-            case str() if value.startswith("<r>") and value.endswith("</r>"):
-                # XlsxWriter would take this for its own markup, but escapes each of several parts.
-                sheet.write_rich_string(row, position, value[:1], value[1:2], value[2:])
-            case _:
-                sheet.write_string(row, position, label_text(value))
-
-    return write

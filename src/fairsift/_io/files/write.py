@@ -1,14 +1,10 @@
-"""Writing files so that nothing is lost and nobody's text becomes a formula."""
+"""Write files atomically, and escape text that a spreadsheet would run as a formula."""
 
 import csv
 import io
 import os
-import platform
-import re
 import secrets
 import shutil
-import time
-import zlib
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from itertools import count
@@ -20,79 +16,45 @@ from fairsift._config.options import STANDARD_INPUT
 from fairsift._errors import InputError
 from fairsift._scoring import FORMULA
 
-# A signed number or amount, or a dash for a blank.
+# This matches text that starts like a formula but is none: a signed amount, or a lone dash.
 _HARMLESS = r"(?i)^\s*[-+]+(?:\p{Sc}?[\d\s.,']*(?:e[-+]?\d+)?[%\p{Sc}]?|inf)\s*$"
 EARLIER = "earlier"
-_RETRY_SECONDS = 0, 0.02, 0.1, 0.4
-# A draft is named after the machine and the process that write it. Earlier versions named neither.
-_DRAFT = re.compile(r"\.(?:([0-9a-f]{8})-([0-9]{1,7})-)?[0-9a-f]{16}\.part")
-_MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
-_STALE_SECONDS = 3600
 
 
 def write_atomically(path: str | Path, content: bytes | str) -> None:
-    """Afterwards the file is whole, old or new, whatever happens on the way."""
+    """Write to a temporary file and rename it, so that a failure leaves the old file whole."""
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     target = Path(os.path.realpath(path))
-    draft = target.parent / f".{_MACHINE}-{os.getpid()}-{secrets.token_hex(8)}.part"
+    # A file from `tempfile` would be readable by its owner alone, whatever the user's umask.
+    draft = target.parent / f".{secrets.token_hex(8)}.part"
     try:
         if Path(path).exists() and not Path(path).is_file():
-            # A pipe or a device must be written to, never replaced.
+            # A pipe or a device must be written to, and not replaced.
             Path(path).write_bytes(data)
             return
         target.parent.mkdir(parents=True, exist_ok=True)
-        _remove_abandoned_drafts(target.parent)
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        _replace(draft, target, path)
+        os.replace(draft, target)
     except OSError as error:
+        # Windows denies permission to replace a file that another program has open.
+        hint = " If another program has it open, close it there." * isinstance(
+            error, PermissionError
+        )
         raise InputError(
-            f"{path} cannot be written: {error.strerror or error}. Choose another place."
+            f"{path} cannot be written: {error.strerror or error}. Choose another place.{hint}"
         ) from None
     finally:
         with suppress(OSError):
             draft.unlink()
 
 
-def _remove_abandoned_drafts(folder: Path) -> None:
-    """A process that is killed cannot remove its draft, so the next one to write there does."""
-    for draft in folder.glob(".*.part"):
-        if found := _DRAFT.fullmatch(draft.name):
-            with suppress(OSError):
-                is_stale = time.time() - draft.stat().st_mtime > _STALE_SECONDS
-                if is_stale or (found[1] == _MACHINE and _has_ended(int(found[2]))):
-                    draft.unlink()
-
-
-def _has_ended(process: int) -> bool:
-    # On Windows, asking in this way would interrupt the process.
-    if os.name == "posix":
-        try:
-            os.kill(process, 0)
-        except ProcessLookupError:
-            return True
-    return False
-
-
-def _replace(draft: Path, target: Path, shown: str | Path) -> None:
-    """Windows refuses while the target is open: for a moment in a reader, or for good in Excel."""
-    for pause in _RETRY_SECONDS:
-        time.sleep(pause)
-        with suppress(PermissionError):
-            draft.replace(target)
-            return
-    raise InputError(
-        f"{shown} cannot be replaced: permission is denied. If another program has it open, "
-        "close it there. Otherwise choose another place."
-    )
-
-
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """A table of our own making. None and NaN are left empty."""
+    """Format one of our own tables as CSV, with formulas escaped and None and NaN left empty."""
     lines = [header, *rows]
     texts = list({cell for line in lines for cell in line if isinstance(cell, str)})
     plain = pl.Series([text.encode(errors="backslashreplace").decode() for text in texts])
@@ -106,7 +68,7 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def frame_text(frame: pl.DataFrame) -> str:
-    """As `csv_text`, and quick for many rows."""
+    """Format a frame as `csv_text` does, but quickly enough for many rows."""
     safe = [escaped(column.alias(str(place))) for place, column in enumerate(frame)]
     return csv_text(frame.columns, ()) + pl.DataFrame(safe).write_csv(
         include_header=False, line_terminator="\r\n"
@@ -114,7 +76,7 @@ def frame_text(frame: pl.DataFrame) -> str:
 
 
 def escaped(column: pl.Series) -> pl.Series:
-    """With a quote before each text that a spreadsheet would run as a formula.
+    """Put a quote before each text that a spreadsheet would run as a formula (CSV injection).
 
     Text that already looks escaped gets one more quote, so that `unescaped` restores every cell.
     """
@@ -126,7 +88,7 @@ def escaped(column: pl.Series) -> pl.Series:
 
 
 def unescaped(texts: pl.Series) -> pl.Series:
-    """Without the quote that keeps a spreadsheet from running a text."""
+    """Remove the quote that `escaped` put before a formula."""
     if not texts.str.starts_with("'").any():
         return texts
     return texts.str.replace(f"^'('*{FORMULA})", "${1}")
@@ -137,7 +99,7 @@ def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[o
 
 
 def refuse_overwriting_input(out: str | Path, inputs: Iterable[str | Path | None]) -> None:
-    """Whatever the spelling of the paths, and through links too."""
+    """Refuse an output that is the same file as an input, under any path or through a link."""
     for source in inputs:
         if source is None:
             continue

@@ -1,4 +1,4 @@
-"""The user's codes for missing values: the columns that they are for, and what they matched."""
+"""Apply the user's codes for missing values to their columns, and report what they matched."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from fairsift._arrays import Bools
+from fairsift._config.entries import MissingCode
 from fairsift._errors import Notice, suggestion
 from fairsift._io.table.columns import Column
 from fairsift._io.table.labels import parse_span
@@ -16,26 +17,26 @@ from fairsift._io.table.numbers import as_floats
 from fairsift._io.table.text import Inferred
 from fairsift._scoring import label_key
 
-# A number nearer to zero than this is often a real value in another column.
+# A code of smaller magnitude than this heuristic bound is often a real value in another column.
 _SMALLEST_SAFE_CODE = 999
 _MOST_NAMED = 8
 
 
 def codes_for(
     name: str,
-    missing: Sequence[str],
+    missing: Sequence[str | MissingCode],
     names: Sequence[str],
     value_labels: Mapping[str, str] = MappingProxyType({}),
-) -> dict[str, str]:
-    """A column's codes, each with the entry of `missing` that it came from.
+) -> dict[str, str | MissingCode]:
+    """Map each of a column's codes to the entry of `missing` that it came from.
 
-    An entry is COL=VALUE if COL is among the `names`, and otherwise a code for every column.
+    A text is COL=VALUE if COL is among the `names`, and otherwise a code for every column.
     In a column with `value_labels`, a value and its label stand for each other.
     """
-    codes = {}
+    codes: dict[str, str | MissingCode] = {}
     for entry in missing:
         column, code = _parted(entry, names)
-        if column not in (None, name):
+        if column is not None and match_name(column, names) != name:
             continue
         codes[code] = entry
         for pair in value_labels.items():
@@ -44,8 +45,13 @@ def codes_for(
     return codes
 
 
-def _parted(entry: str, names: Sequence[str]) -> tuple[str | None, str]:
-    """A name may hold the sign itself, so the longest one wins."""
+def _parted(entry: str | MissingCode, names: Sequence[str]) -> tuple[str | None, str]:
+    """Return an entry's column, if it has one, and its code.
+
+    A column's name may itself hold "=", so text is split after the longest name that matches.
+    """
+    if isinstance(entry, MissingCode):
+        return entry.column, entry.code.strip()
     cuts = [place for place, letter in enumerate(entry) if letter == "="]
     for cut in reversed(cuts):
         if column := match_name(entry[:cut], names):
@@ -54,7 +60,7 @@ def _parted(entry: str, names: Sequence[str]) -> tuple[str | None, str]:
 
 
 def coded_rows(column: Column, codes: Iterable[str]) -> Bools:
-    """True where the value is one of the codes, however its cell spelt it."""
+    """Return which rows hold one of the codes, however their cells spelt it."""
     if column.is_categorical:
         keys = {*map(label_key, codes)}
         levels = [i for i, level in enumerate(column.levels) if label_key(level) in keys]
@@ -66,23 +72,24 @@ def coded_rows(column: Column, codes: Iterable[str]) -> Bools:
 
 
 def blanked(column: Column, rows: Bools) -> Column:
-    gap = -1 if column.is_categorical else np.nan
-    return replace(column, values=np.where(rows, gap, column.values))
+    missing = -1 if column.is_categorical else np.nan
+    return replace(column, values=np.where(rows, missing, column.values))
 
 
-def code_notices(missing: Sequence[str], columns: Sequence[Inferred]) -> list[Notice]:
-    """Of each code that acted nowhere, and of each that may have acted too widely."""
+def code_notices(missing: Sequence[str | MissingCode], columns: Sequence[Inferred]) -> list[Notice]:
+    """Warn of each code that matched nothing, or that is small and matched several columns."""
     notices, names = [], [each.column.name for each in columns]
     for entry in dict.fromkeys(missing):
         counts = {each.column.name: each.coded[entry] for each in columns if each.coded[entry]}
-        column = _parted(entry, names)[0]
+        wanted, code = _parted(entry, names)
+        column = wanted and match_name(wanted, names)
         if not counts:
             message = f"The code for missing values {entry!r} matches no cell, so it did nothing."
-            if column is None and "=" in entry:
-                wanted = entry.partition("=")[0]
+            if column is None and "=" in str(entry):
+                wanted = wanted or code.partition("=")[0]
                 message += f" There is no column {wanted!r}. {suggestion(wanted, names)}"
             notices.append(Notice("unused_code", column, message))
-        elif len(counts) > 1 and abs(as_floats(pl.Series([entry]))[0]) < _SMALLEST_SAFE_CODE:
+        elif len(counts) > 1 and abs(as_floats(pl.Series([code]))[0]) < _SMALLEST_SAFE_CODE:
             found = [f"{name!r} ({count:,} of its rows)" for name, count in counts.items()]
             if len(found) > _MOST_NAMED:
                 found[_MOST_NAMED:] = [f"{len(found) - _MOST_NAMED} more"]
