@@ -65,7 +65,7 @@ from fairsift._io.table.stack import stack
 from fairsift._io.table.text import AmbiguousError, Hints, infer_text
 from fairsift._jobs import archive, loading, predict, workspace
 from fairsift._jobs.loading import load
-from fairsift._jobs.table import read_selection
+from fairsift._jobs.stored import read_selection
 from fairsift._measures import (
     FAIRNESS_MEASURES,
     GROUP_MEASURES,

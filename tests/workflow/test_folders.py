@@ -146,6 +146,7 @@ def test_a_stopped_repeat_leaves_the_finished_result(line):
     assert outputs() == before
 
 
+@pytest.mark.parametrize("line", ["new"], indirect=True)
 def test_a_folder_carries_on_when_its_file_is_read_differently(line, monkeypatch):
     read_table, before = loading.read_table, outputs()
 

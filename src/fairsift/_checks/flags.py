@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairsift._arrays import Bools
-from fairsift._config.options import names_text
+from fairsift._config.entries import names_text
 from fairsift._data.problem import Attribute
 from fairsift._errors import Notice, quoted
 from fairsift._io.table.columns import Column, Table

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairsift._arrays import Floats, Ints
-from fairsift._config.options import names_in
+from fairsift._config.entries import ProbabilityColumns, names_in
 from fairsift._data.problem import Attribute
 from fairsift._data.rules import labels_of
 from fairsift._errors import InputError, quoted
@@ -28,13 +28,15 @@ def rounding(n_groups: int) -> float:
     return min(max(0.02, 0.005 * n_groups), 0.1) + 1e-9
 
 
-def attribute_from_probabilities(table: Table, text: str, places: Ints) -> Attribute:
-    """Build an attribute from `text` of the form ATTRIBUTE:GROUP=COL,GROUP=COL.
+def attribute_from_probabilities(
+    table: Table, entry: str | ProbabilityColumns, places: Ints
+) -> Attribute:
+    """Build an attribute from a dict's entry, or from ATTRIBUTE:GROUP=COL,GROUP=COL.
 
     Each row's code is one random draw from its probabilities. `places` holds each row's position in
     its file, for error messages.
     """
-    name, columns = _parsed(table, text)
+    name, columns = _parsed(table, entry)
     probabilities = _probabilities([*columns.values()], places)
     draws = np.random.default_rng(_DRAW_SEED).random((table.n_rows, 1))
     codes = (probabilities.cumsum(axis=1) <= draws).sum(axis=1)
@@ -49,12 +51,12 @@ def attribute_from_probabilities(table: Table, text: str, places: Ints) -> Attri
     return attribute
 
 
-def with_shares(table: Table, text: str, rows: Ints) -> Table:
+def with_shares(table: Table, entry: str | ProbabilityColumns, rows: Ints) -> Table:
     """Rescale the probability columns to the range 0 to 1, since they may hold percentages.
 
     Only the given `rows` are read. The others get zeros.
     """
-    _, columns = _parsed(table, text)
+    _, columns = _parsed(table, entry)
     probabilities = np.zeros((table.n_rows, len(columns)))
     probabilities[rows] = _probabilities([column.take(rows) for column in columns.values()], rows)
     shares = dict(zip((column.name for column in columns.values()), probabilities.T, strict=True))
@@ -78,15 +80,18 @@ def likeliest(attribute: Attribute) -> Ints:
     )
 
 
-def _parsed(table: Table, text: str) -> tuple[str, dict[str, Column]]:
-    """Parse the flag's text into the attribute's name and each group's column.
+def _parsed(table: Table, entry: str | ProbabilityColumns) -> tuple[str, dict[str, Column]]:
+    """Return the attribute's name and each group's column.
 
     The groups are sorted by label, so that the order in which they were given has no effect.
     """
-    name, _, rest = (part.strip() for part in text.partition(":"))
-    pairs = [_pair(table, item) for item in names_in(rest)]
+    if isinstance(entry, str):
+        name, _, rest = (part.strip() for part in entry.partition(":"))
+        pairs = tuple(_pair(table, item) for item in names_in(rest))
+    else:
+        name, pairs = entry.attribute, entry.pairs
     if not (name and pairs and all(group and column for group, column in pairs)):
-        raise InputError(f"Write {FLAG} ATTRIBUTE:GROUP=COL,GROUP=COL, and not {text!r}.")
+        raise InputError(f"Write {FLAG} ATTRIBUTE:GROUP=COL,GROUP=COL, and not {entry!r}.")
     if not 2 <= len(pairs) <= MAX_GROUPS:
         raise InputError(
             f"{FLAG} needs a column for each of 2 to {MAX_GROUPS} groups, and {name!r} has "

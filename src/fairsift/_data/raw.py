@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from fairsift._arrays import Bools
+from fairsift._config.entries import MissingCode
 from fairsift._errors import InputError
 from fairsift._io.table.codes import blanked, coded_rows, codes_for
 from fairsift._io.table.columns import Column, Original, Table
@@ -104,7 +105,7 @@ def as_frame(X: Any, names: Sequence[str]) -> Any:
     return pl.DataFrame(dict(zip(names, series_of(X).values(), strict=True)))
 
 
-def without_codes(table: Table, missing: Sequence[str]) -> Table:
+def without_codes(table: Table, missing: Sequence[str | MissingCode]) -> Table:
     """Turn the user's `missing` codes into missing values, as is done when a file is read."""
     if not missing:
         return table

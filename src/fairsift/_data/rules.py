@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairsift._arrays import Bools, Ints
-from fairsift._config.options import names_in
+from fairsift._config.entries import Merge, NamedGroup, names_in
 from fairsift._data.problem import Attribute
 from fairsift._errors import InputError, quoted, suggestion
 from fairsift._io.table.codes import coded_rows
@@ -361,9 +361,9 @@ def _too_many_outcomes(target: Column, favourable: str, labels: list[str]) -> st
 
 def regrouped(
     attributes: Sequence[Attribute],
-    merges: Sequence[str],
-    references: Sequence[str],
-    focus: Sequence[str] = (),
+    merges: Sequence[str | Merge],
+    references: Sequence[str | NamedGroup],
+    focus: Sequence[str | NamedGroup] = (),
     may_lack: bool = False,
 ) -> tuple[Attribute, ...]:
     """Apply `--merge`, `--reference` and `--focus` to the attributes.
@@ -372,21 +372,20 @@ def regrouped(
     a merge may name groups that do not occur, as in a table that is later than the run.
     """
     found = list(attributes)
-    for text in merges:
-        place, rest = _addressed(found, "--merge", text, ":")
-        found[place] = _merged(found[place], rest, text, may_lack)
-    for text in references:
-        place, rest = _addressed(found, "--reference", text, "=")
+    for entry in merges:
+        merge = _merge_in(found, entry, may_lack) if isinstance(entry, str) else entry
+        place = _attribute_place(found, "--merge", [merge.attribute])[0]
+        found[place] = _merged(found[place], merge, may_lack)
+    for named in references:
+        place, group = _group_of(found, "--reference", named)
         attribute = found[place]
-        group = attribute.groups[_position(attribute, rest, "--reference")]
         if attribute.reference not in (None, group):
             raise InputError(f"--reference names two groups of {attribute.name!r}. Give one.")
         found[place] = replace(attribute, reference=group)
     if len(set(focus)) > 1:
         raise InputError("--focus names the one group that is tested. Give it once.")
-    for text in focus:
-        place, rest = _addressed(found, "--focus", text, "=")
-        group = found[place].groups[_position(found[place], rest, "--focus")]
+    for named in focus:
+        place, group = _group_of(found, "--focus", named)
         if group == found[place].reference:
             raise InputError(f"--focus and --reference both name {group!r}. They need two groups.")
         found[place] = replace(found[place], focus=group)
@@ -401,14 +400,33 @@ def _addressed(attributes: Sequence[Attribute], flag: str, text: str, sign: str)
     cuts = [place for place, letter in enumerate(text) if letter == sign]
     if not cuts:
         raise InputError(f"Write {flag} {_FORMS[flag]}, and not {text!r}.")
+    place, name = _attribute_place(attributes, flag, [text[:cut] for cut in reversed(cuts)])
+    return place, text[len(name) + 1 :].strip()
+
+
+def _attribute_place(
+    attributes: Sequence[Attribute], flag: str, wanted: Sequence[str]
+) -> tuple[int, str]:
+    """Find the first of these names that is an attribute's, or else that of its column."""
     for names in [a.name for a in attributes], [a.column or a.name for a in attributes]:
         folded = [*map(fold, names)]
-        for cut in reversed(cuts):
-            if folded.count(fold(text[:cut])) == 1:
-                return folded.index(fold(text[:cut])), text[cut + 1 :].strip()
-    wanted = text[: cuts[0]].strip()
-    fix = suggestion(wanted, [attribute.name for attribute in attributes])
-    raise InputError(f"{flag} names {wanted!r}, which is no sensitive attribute. {fix}")
+        for name in wanted:
+            if folded.count(fold(name)) == 1:
+                return folded.index(fold(name)), name
+    name = wanted[-1].strip()
+    fix = suggestion(name, [attribute.name for attribute in attributes])
+    raise InputError(f"{flag} names {name!r}, which is no sensitive attribute. {fix}")
+
+
+def _group_of(
+    attributes: Sequence[Attribute], flag: str, named: str | NamedGroup
+) -> tuple[int, str]:
+    """Return the attribute's position, and the group as the table spells it."""
+    if isinstance(named, str):
+        place, group = _addressed(attributes, flag, named, "=")
+    else:
+        place, group = _attribute_place(attributes, flag, [named.attribute])[0], named.group
+    return place, attributes[place].groups[_position(attributes[place], group, flag)]
 
 
 def _find(attribute: Attribute, group: str) -> int | None:
@@ -427,8 +445,10 @@ def _position(attribute: Attribute, group: str, flag: str) -> int:
     return position
 
 
-def _merged(attribute: Attribute, rest: str, text: str, may_lack: bool) -> Attribute:
-    """Apply one merge, where `rest` has the form NEW=OLD,OLD."""
+def _merge_in(attributes: Sequence[Attribute], text: str, may_lack: bool) -> Merge:
+    """Parse the text of --merge."""
+    place, rest = _addressed(attributes, "--merge", text, ":")
+    attribute = attributes[place]
     readings = [
         (rest[:cut].strip(), [name.strip() for name in names_in(rest[cut + 1 :])])
         for cut, letter in enumerate(rest)
@@ -440,13 +460,18 @@ def _merged(attribute: Attribute, rest: str, text: str, may_lack: bool) -> Attri
     enough = any if may_lack else all
     sound = (r for r in readings if enough(_find(attribute, old) is not None for old in r[1]))
     new, olds = next(sound, readings[0])
-    olds = [old for old in olds if not may_lack or _find(attribute, old) is not None]
+    return Merge(attribute.name, new, tuple(olds))
+
+
+def _merged(attribute: Attribute, merge: Merge, may_lack: bool) -> Attribute:
+    new = merge.new
+    olds = [old for old in merge.old if not may_lack or _find(attribute, old) is not None]
     members = {_position(attribute, old, "--merge") for old in olds}
     members |= {_find(attribute, new)} - {None}  # type: ignore[arg-type]
     renamed = [new if g in members else group for g, group in enumerate(attribute.groups)]
     groups = tuple(dict.fromkeys(renamed))
     if len(groups) < 2:
-        raise InputError(f"--merge {text!r} leaves one group, and two are needed to compare.")
+        raise InputError(f"--merge {merge!r} leaves one group, and two are needed to compare.")
     recode = np.array([*map(groups.index, renamed), -1], np.int32)
     probabilities = attribute.probabilities
     if probabilities is not None:

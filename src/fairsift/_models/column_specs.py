@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fairsift._config.entries import MissingCode
 from fairsift._io.table.codes import codes_for
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.labels import parse_span
@@ -49,7 +50,10 @@ def coded_like_training(column: Column) -> ColumnSpec:
 
 
 def serving_specs(
-    specs: Sequence[ColumnSpec], train: Table, missing: Sequence[str], names: Sequence[str]
+    specs: Sequence[ColumnSpec],
+    train: Table,
+    missing: Sequence[str | MissingCode],
+    names: Sequence[str],
 ) -> tuple[ColumnSpec, ...]:
     """Add what only new rows need: the codes for missing values, and a summary of training.
 

@@ -13,6 +13,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from fairsift._arrays import Ints
+from fairsift._config.entries import MissingCode
 from fairsift._data.problem import Problem
 from fairsift._forest.predictor import Trees
 from fairsift._io.table.columns import Column, Table
@@ -58,7 +59,9 @@ class ModelState(TypedDict):
     personal_data: str | None
 
 
-def state_of(model: FittedModel, missing: Sequence[str], names: Sequence[str]) -> ModelState:
+def state_of(
+    model: FittedModel, missing: Sequence[str | MissingCode], names: Sequence[str]
+) -> ModelState:
     """Build the state of a fitted model, without its explanation.
 
     `missing` holds the user's codes for missing values, and `names` all the table's columns. The

@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from fairsift._config.options import labels_text, missing_codes
+from fairsift._config.entries import missing_codes
+from fairsift._config.options import labels_text
 from fairsift._errors import InputError, suggestion
 from fairsift._study.methods import ALL_FEATURES, Method, judge_from, method_from
 
@@ -47,7 +48,7 @@ def _as_labels(value: object) -> object:
 
 
 def _as_codes(value: object) -> object:
-    return list(missing_codes(value))
+    return [*map(str, missing_codes(value))]
 
 
 Label = Annotated[str, BeforeValidator(_as_text)]
