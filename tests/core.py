@@ -1,6 +1,16 @@
 """The private constructors that tests need, each called in one place."""
 
-from tests.support.internals import Candidate, Controls, Search, Space, make_learner, settings_from
+from tests.support.internals import (
+    FAIRNESS_MEASURES,
+    Candidate,
+    Controls,
+    Details,
+    Search,
+    Space,
+    Trial,
+    make_learner,
+    settings_from,
+)
 
 
 def paper_settings(**given):
@@ -23,3 +33,11 @@ def space_of(width, required=(), max_features=None, **more):
 
 def search(problem, settings, controls=None, learner=None, seed=0):
     return Search(problem, settings, seed, learner).run(controls or Controls())
+
+
+def made_up_trial(candidate, budget, scores):
+    """Two candidates decide differently on about a twentieth of the rows for each column."""
+    distances = {key: 1 - getattr(scores, key) for key in FAIRNESS_MEASURES}
+    sketch = [0.2 * (f"x{place}" in candidate.columns) for place in range(300)]
+    details = Details({"gmean": scores.gmean, "approval_rate": 0.5}, [distances], sketch)
+    return Trial(candidate, budget, scores, details=details)

@@ -132,8 +132,8 @@ class Details(NamedTuple):
     `distances` has, for each attribute, how far each measure and the
     lowest ratio lie from parity. A focus group comes first, as if it were one more attribute.
 
-    `sketch` is a count sketch of the decisions (Charikar, Chen and Farach-Colton, 2002). The squared
-    distance between two sketches estimates the mean squared difference of the decisions.
+    `sketch` is a count sketch of the decisions (Charikar, Chen and Farach-Colton, 2002). The
+    squared distance between two sketches estimates the mean squared difference of the decisions.
     """
 
     overall: Mapping[str, float]

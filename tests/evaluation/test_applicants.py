@@ -23,13 +23,13 @@ from tests.support.internals import (
     Linear,
     Measures,
     Predictions,
-    Training,
     detectable_gaps,
     named_weights,
     proxy_notices,
     sample_by_cell,
     sample_by_outcome,
     significance,
+    training_for,
 )
 from tests.support.searches import LENDING
 
@@ -201,7 +201,7 @@ def test_a_row_counts_towards_each_group_by_its_probability():
     problem = problem_of(data, **estimated(), sensitive="sex")
     a, b, sex = (data[name].to_numpy() for name in ("p_A", "p_B", "sex"))
     cells = named_weights((((1, 1), (1, 1)), ((2, 3), (4, 5))), problem.attributes)
-    weights = Training.of(Candidate((), cells), problem).rows.weights
+    weights = training_for(Candidate((), cells), problem).rows.weights
     expected = np.where(problem.outcome, 3 * a + 5 * b, 2 * a + 4 * b) + (1 - a - b)
     np.testing.assert_allclose(weights, expected)
     predictions = both_models(problem)
@@ -217,12 +217,13 @@ def test_a_row_counts_towards_each_group_by_its_probability():
 
 def test_screening_samples_stand_for_all_rows():
     problem, rng = problem_of(applicants(20_000, 6, 3), **estimated(3)), np.random.default_rng(0)
-    tested = sample_by_cell(problem, np.arange(20_000), 4_000, rng)
+    rows, weights = sample_by_cell(problem, np.arange(20_000), 4_000, rng)
+    tested = replace(problem.take(rows), weights=weights)
     assert tested.weights @ tested.labelled == pytest.approx(problem.labelled.sum())
     np.testing.assert_allclose(
         tested.weights @ tested.attributes[0].probabilities, problem.attributes[0].sizes, rtol=0.05
     )
-    train = sample_by_outcome(problem, np.arange(20_000), 1_000, rng)
+    train = problem.with_outcome(sample_by_outcome(problem, np.arange(20_000), 1_000, rng))
     assert train.labelled is None
     assert train.outcome.mean() == pytest.approx(problem.with_outcome().outcome.mean(), abs=0.002)
 

@@ -82,7 +82,7 @@ def model_of(
     table = table if columns is None else table.select([*columns, "sex", "outcome"])
     train = build_problem(table, Roles("outcome", favourable, ("sex",))).problem
     suited = make_learner(LearnerSettings(learner=learner, **dict(more)))
-    suited = suited.suited_to(train, 0, weighted="weights" in levers)
+    suited = suited.suited_to(train, 0, [*levers.keys() & {"weights"}])
     candidate = Candidate(train.features.names, **levers)
     fitted = suited.for_delivery().fit(candidate, train, 0)
     fitted = replace(fitted, train=train, calibration=calibration and Sigmoid(*calibration))

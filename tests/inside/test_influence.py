@@ -25,7 +25,7 @@ ASYMMETRIC = "catboost, depthwise", "catboost, lossguide"
 
 
 def foreseen(inside, X, factors):
-    scores, steps = inside.steps(X)
+    scores, steps = inside.path_contributions(X)
     return scores - steps @ [1 - factors.get(name, 1) for name in inside.source_columns]
 
 
@@ -33,7 +33,7 @@ def foreseen(inside, X, factors):
 def test_steps_come_with_the_models_own_scores_and_scaling_leaves_it_alone(kind):
     model, train, source_columns, test = fitted(kind)
     before, inside = own_scores(model, test), look_inside(model, train, source_columns)
-    assert_allclose(inside.steps(test)[0], before, atol=1e-5)
+    assert_allclose(inside.path_contributions(test)[0], before, atol=1e-5)
     assert_array_equal(own_scores(inside.scaled({"job": 1}), test), before)
     scaled = inside.scaled(FACTORS)
     assert type(scaled) is type(model)
@@ -113,7 +113,9 @@ def test_steps_of_a_tree_worked_by_hand():
     X = np.array([[0, 0]] * 4 + [[0, 1]] * 2 + [[1, 0]] * 2 + [[1, 1]] * 2)
     model = DecisionTreeClassifier().fit(X, [0, 0, 0, 0, 0, 1, 1, 1, 1, 1])
     inside, rows = look_inside(model, X, ["a", "b"]), X[[0, 4, 6]]
-    assert_allclose(inside.steps(rows)[1], [[-1 / 3, -1 / 6], [-1 / 3, 1 / 3], [1 / 2, 0]])
+    assert_allclose(
+        inside.path_contributions(rows)[1], [[-1 / 3, -1 / 6], [-1 / 3, 1 / 3], [1 / 2, 0]]
+    )
     assert_allclose(inside.scaled({"a": 0.5}).predict_proba(rows)[:, 1], [1 / 6, 2 / 3, 3 / 4])
 
 
@@ -122,14 +124,16 @@ def test_steps_are_xgboosts_own_approximate_contributions():
     matrix = xgb.DMatrix(test, enable_categorical=True)
     theirs = model.get_booster().predict(matrix, pred_contribs=True, approx_contribs=True)
     assert_allclose(
-        look_inside(model, train, source_columns).steps(test)[1], theirs[:, :-1], atol=1e-5
+        look_inside(model, train, source_columns).path_contributions(test)[1],
+        theirs[:, :-1],
+        atol=1e-5,
     )
 
 
 @pytest.mark.parametrize("kind", [kind for kind in EXACT if "catboost" in kind])
 def test_each_split_of_catboost_goes_to_its_own_column(kind):
     model, train, source_columns, test = fitted(kind)
-    steps = look_inside(model, train, source_columns).steps(test)[1]
+    steps = look_inside(model, train, source_columns).path_contributions(test)[1]
     effects = [test.income.fillna(-2), test.job.isin(["u", "s"]), -test.debt, test.home == "rent"]
     for place, effect in zip([0, 1, 2, 4], effects, strict=True):
         assert np.corrcoef(steps[:, place], effect)[0, 1] > 0.6
@@ -244,14 +248,15 @@ def test_new_and_reordered_categories_go_where_the_library_sends_them(kind):
     model, train, source_columns, test = fitted(kind)
     test = test.assign(job=test.job.astype(object).replace("u", "new").astype("category"))
     assert_allclose(
-        look_inside(model, train, source_columns).steps(test)[0], own_scores(model, test)
+        look_inside(model, train, source_columns).path_contributions(test)[0],
+        own_scores(model, test),
     )
 
 
 def test_a_model_without_a_split_has_no_steps():
     model, train, source_columns, test = fit(applicants.lightgbm(min_child_samples=600), "frame")
     inside = look_inside(model, train, source_columns)
-    assert not inside.steps(test)[1].any()
+    assert not inside.path_contributions(test)[1].any()
     assert_allclose(inside.scaled(FACTORS).predict_proba(test), model.predict_proba(test))
 
 

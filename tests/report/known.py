@@ -17,7 +17,7 @@ ASKED |= {"learner": LogisticRegression(), "require": list(COLUMNS), "vary": "co
 
 
 def population(n_rows, seed=0):
-    """Group b repays less often, and the proxy gives it away. The true probabilities come with it."""
+    """Group b repays less often, and the proxy gives it away. The truth comes with it."""
     rng = np.random.default_rng(seed)
     is_b = rng.random(n_rows) < 0.4
     merit, noise, blur = rng.normal(size=(3, n_rows))

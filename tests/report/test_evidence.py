@@ -165,7 +165,7 @@ def test_each_tenth_has_its_mean_prediction_and_its_outcomes():
 
 
 def true_frontier(rows, probabilities, rate):
-    """The best blind rules, from the true probabilities and a grid of prices, as (G-mean, mean gap)."""
+    """The best blind rules, from the truth and a grid of prices, as (G-mean, mean gap)."""
     outcome, in_b = rows["outcome"].to_numpy() == 1, (rows["group"] == "b").to_numpy()
     shares = probabilities / probabilities.mean(axis=0)
     by_outcome = probabilities.sum(axis=2) / probabilities.sum(axis=2).mean(axis=0)

@@ -59,7 +59,7 @@ def scores_of(result):
 
 
 def answer(result):
-    return result.best, scores_of(result), result.trials, result.steps
+    return result.best, scores_of(result), result.trials, result.iterations
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -81,7 +81,7 @@ def test_every_subset_is_scored_once_and_kept(problem):
         repeats = [t.scores for t in result.trials if t.candidate == subset and t.budget.rate]
         assert len(repeats) > 1
         assert reported == pytest.approx(np.mean(repeats, axis=0))
-    assert len(result.steps) == 4
+    assert len(result.iterations) == 4
     assert result.baseline.columns == problem.features.names
 
 
@@ -194,7 +194,7 @@ def test_the_forecast_follows_the_pace_after_the_first_scores(monkeypatch):
         step, n_asked, n_scored, n_done = 0, 100, 0, 0
 
     counts = Counts()
-    forecast = evaluator.Forecast(counts, most_steps=50, most_evaluations=5000, n_workers=2)
+    forecast = evaluator.Forecast(counts, most_iterations=50, most_evaluations=5000, n_workers=2)
     estimates = []
     for now, scored in (0, 0), (30, 2), (30.1, 4), (35, 52):
         monkeypatch.setattr(evaluator, "monotonic", lambda now=now: now)
@@ -238,7 +238,7 @@ def test_each_strategy_has_its_own_size_and_learner(choices, expected):
 )
 def test_the_default_search_is_as_large_as_was_asked(problem, choices, n_steps, round_size):
     result = search(problem, settings_from(n_trees=3, **choices))
-    assert len(result.steps) == n_steps
+    assert len(result.iterations) == n_steps
     assert sum(trial.budget.repeat == n_steps - 1 for trial in result.trials) == round_size
 
 

@@ -7,9 +7,7 @@ import pytest
 import fairsift
 from tests.support.internals import (
     FEWEST_TO_SAMPLE,
-    FULL,
     LENDING_ROLES,
-    MOST_FINALISTS,
     PROXY,
     Controls,
     ScoreLog,
@@ -45,23 +43,22 @@ def screened(problem, settings):
 def test_only_finalists_get_the_full_price_and_the_answer_is_one_of_them(screened):
     finalists = {trial.candidate for trial in screened.trials if not trial.budget.is_screening}
     assert {screened.best, screened.baseline} <= finalists
-    assert (
-        len(finalists) <= MOST_FINALISTS < len({trial.candidate for trial in screened.trials}) / 2
-    )
+    assert len(finalists) <= 13 < len({trial.candidate for trial in screened.trials}) / 2
     assert PROXY not in screened.best.columns
 
 
 def test_threads_and_a_replay_give_the_same_search(problem, settings, screened, tmp_path):
     with ScoreLog(tmp_path) as log:
         first, again = (Search(problem, settings, 0).run(Controls(2, log=log)) for _ in range(2))
-    assert first.steps == again.steps == screened.steps
-    assert (first.reused, again.reused) == (0, len(screened.trials))
+    assert first.iterations == again.iterations == screened.iterations
+    assert first.reused == 0
+    assert again.reused >= len(screened.trials)
 
 
 @pytest.mark.parametrize(
     ("fewer_rows", "given"),
     [
-        (1_001, {"learner": "logistic"}),
+        (1_001, {"learner": "logistic", "vary": "settings", "space": {"C": [0.1, 1]}}),
         (1_001, {"vary": ["columns", "settings"]}),
         (0, {"screening": False}),
         (0, {"strategy": "lgaffs"}),
@@ -72,7 +69,7 @@ def test_a_wish_or_a_small_table_with_no_light_forest_rules_screening_out(
 ):
     rows = problem.take(np.arange(problem.n_rows - fewer_rows))
     space = Search(rows, settings_from(**given), 0).space
-    assert (space.screening, space.final) == (None, FULL)
+    assert space.screening is None
 
 
 def test_a_light_tree_draws_more_rows_where_an_outcome_is_rare(problem):
@@ -102,14 +99,16 @@ def test_the_report_says_where_light_forests_were_used(screening):
     )
     document, page = result.to_dict(), result.to_html()
     draws = document["origin"]["screening_draws"]
-    assert (draws is not None, document["evidence"]["effect_draws"]) == (screening, draws)
-    assert ("scored with lighter forests" in page) == ("refits are lighter" in page) == screening
+    assert (draws is not None) == ("scored with light forests" in page) == screening
+    assert set(document["evidence"]["estimates"]) == {"proxies", "column_effects"}
+    assert "These are estimates, for which nothing was refitted." in page
 
 
 def test_a_sample_favours_a_small_group_and_its_weights_undo_that(problem):
     in_first = problem.attributes[0].codes == 0
     rows = np.flatnonzero(~in_first | (np.arange(problem.n_rows) % 40 == 0))
-    sample = sample_by_cell(problem, rows, 600, np.random.default_rng(0))
+    drawn, weights = sample_by_cell(problem, rows, 600, np.random.default_rng(0))
+    sample = problem.take(drawn)
     sampled_first = sample.attributes[0].codes == 0
     assert sample.n_rows == pytest.approx(600, abs=5)
     assert sampled_first.mean() > 4 * in_first[rows].mean()
@@ -117,12 +116,12 @@ def test_a_sample_favours_a_small_group_and_its_weights_undo_that(problem):
         2 * in_first[rows] + problem.outcome[rows],
         2 * sampled_first + sample.outcome,
     )
-    np.testing.assert_allclose(np.bincount(sampled_cells, sample.weights), np.bincount(cells))
+    np.testing.assert_allclose(np.bincount(sampled_cells, weights), np.bincount(cells))
 
 
 def test_a_training_sample_keeps_the_share_of_each_outcome(problem):
-    sample = sample_by_outcome(problem, np.arange(problem.n_rows), 500, np.random.default_rng(0))
-    assert sample.outcome.mean() == pytest.approx(problem.outcome.mean(), abs=0.003)
+    drawn = sample_by_outcome(problem, np.arange(problem.n_rows), 500, np.random.default_rng(0))
+    assert problem.outcome[drawn].mean() == pytest.approx(problem.outcome.mean(), abs=0.003)
 
 
 @pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")

@@ -3,8 +3,8 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from tests.core import paper_settings
-from tests.support.internals import FULL, Scores, Step, Trial, make_strategy
+from tests.core import made_up_trial, paper_settings
+from tests.support.internals import FULL, Iteration, Scores, make_strategy
 
 
 def noise(subset, repeat=0):
@@ -35,10 +35,13 @@ def run():
             batches.append(list(subsets))
             for subset in subsets:
                 scored[subset, repeat] = score(subset) if score else noise(subset, repeat)
-            return [Trial(each, budget, scored[space.subset(each), repeat]) for each in candidates]
+            return [
+                made_up_trial(each, budget, scored[space.subset(each), repeat])
+                for each in candidates
+            ]
 
         steps = [
-            Step(
+            Iteration(
                 space.subset(step.best),
                 step.scores,
                 pareto_front=tuple((space.subset(c), scores) for c, scores in step.pareto_front),
@@ -46,7 +49,11 @@ def run():
             for step in strategy.search(space, evaluate, np.random.default_rng(seed))
         ]
         return Run(
-            steps, batches, scored, strategy.most_steps(space), strategy.most_evaluations(space)
+            steps,
+            batches,
+            scored,
+            strategy.most_iterations(space),
+            strategy.most_evaluations(space),
         )
 
     return search

@@ -5,8 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.core import paper_settings, space_of
-from tests.support.internals import FULL, Budget, GaussianProcess, Scores, Surrogate, Trial
+from tests.core import made_up_trial, paper_settings, space_of
+from tests.support.internals import (
+    FULL,
+    GROUP_MEASURES,
+    Budget,
+    GaussianProcess,
+    Noise,
+    Scores,
+    make_strategy,
+)
 
 WIDTH = 16
 EVERYTHING = tuple(range(WIDTH))
@@ -17,7 +25,8 @@ def dropped_by_search(truth, noise, seed=0, screened=None, **preferences):
 
     With `screened`, the rounds are screened, and see that in place of the truth.
     """
-    space = replace(space_of(WIDTH), screening=screened and Budget(trees=24))
+    errors = Noise(2 * noise, [dict.fromkeys(GROUP_MEASURES, 2 * noise)])
+    space = replace(space_of(WIDTH), screening=screened and Budget(trees=24), noise=errors)
 
     def score(subset, budget):
         errors = np.random.default_rng([seed, budget.repeat, *subset]).normal(0, noise, 5)
@@ -25,12 +34,12 @@ def dropped_by_search(truth, noise, seed=0, screened=None, **preferences):
         return Scores(*seen(~np.isin(EVERYTHING, subset)) + errors)
 
     def evaluate(candidates, budget=FULL):
-        return [Trial(c, budget, score(space.subset(c), budget)) for c in candidates]
+        return [made_up_trial(c, budget, score(space.subset(c), budget)) for c in candidates]
 
     settings = paper_settings(
         strategy="surrogate", population_size=32, generations=8, **preferences
     )
-    *_, last = Surrogate(settings).search(space, evaluate, np.random.default_rng(seed))
+    *_, last = make_strategy(settings).search(space, evaluate, np.random.default_rng(seed))
     return set(EVERYTHING) - set(space.subset(last.best))
 
 

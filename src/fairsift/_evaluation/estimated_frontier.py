@@ -1,9 +1,9 @@
 """The estimated frontier: how far any model could go that does not see the groups.
 
-The best such rule (Menon and Williamson, 2018) ranks rows by their chance of the favourable outcome, tilted by a price on each
-cell of group and outcome that they may be in. The prices are set on training rows that were scored
-out of fold, and the rankings that they give are judged on the held-out rows. This estimates
-each row's group, so it is evidence and never a model.
+The best such rule (Menon and Williamson, 2018) ranks rows by their chance of the favourable
+outcome, tilted by a price on each cell of group and outcome that they may be in. The prices are set
+on training rows that were scored out of fold, and the rankings that they give are judged on the
+held-out rows. This estimates each row's group, so it is evidence and never a model.
 """
 
 from collections.abc import Iterator, Sequence

@@ -77,7 +77,8 @@ class GroupClasses:
 def cell_probabilities(
     classes: Sequence[GroupClasses], train: Problem, rows: Sequence[Table], seed: int
 ) -> list[list[Floats]]:
-    """For each table and attribute, the [row, outcome, class] probabilities from the tables' columns.
+    """For each table and attribute, the [row, outcome, class] probabilities from the tables'
+    columns.
 
     One forest serves all attributes. It learns the outcome together with the commonest
     combinations of their classes, and each of those is shared out as its training rows are.

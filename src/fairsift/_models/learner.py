@@ -165,7 +165,7 @@ def after_fit(candidate: Candidate, model: FittedModel) -> FittedModel:
 
 
 def cutoff_value(cutoff: str | float, train: Problem) -> float:
-    """Return the user's own number, one half, or the share of the training rows that are favourable."""
+    """Return the user's own number, one half, or the training rows' favourable share."""
     if not isinstance(cutoff, str):
         return cutoff
     return 0.5 if cutoff == "half" else float(np.average(train.outcome, weights=train.weights))

@@ -31,13 +31,14 @@ class Noise:
 
 @dataclass(frozen=True)
 class Space:
-    """A candidate has some of the `genes`, with all of `required`, and at most `max_features` columns.
+    """A candidate has some of the `genes`, all of `required`, and at most `max_features` columns.
 
     A gene is a column, or several that are kept or dropped together. `columns` has all of them in
     the table's order. No lever touches the `fixed` columns, which the user required. `settings`
     has the values that each setting of the learner may take. The `proxies` are the columns that
     give a group away on their own, and the `unrelated` ones show no link with any group, so that
-    changing them could move a gap only by chance. `can_drop` says whether influence may be cut to 0.
+    changing them could move a gap only by chance. `can_drop` says whether influence may be cut to
+    0.
 
     `screening` is the cheap budget for the rounds of a search, if there is one, and `final` is the
     budget for its finalists, whose scores have the standard errors in `noise`.

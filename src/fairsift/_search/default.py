@@ -24,18 +24,17 @@ from fairsift._search.surrogate.rounds import Rounds
 # The finalists of one turn. A finalist that needs fits of its own gets the smaller number when a
 # lever that needs none can fill the frontier. One that builds on another finalist gets it too.
 _MANY_FINALISTS, _FEW_FINALISTS = 9, 3
-_BOTH = True
 
 
 @dataclass(frozen=True)
 class AlternativeSearch:
-    """An iteration is one round of the Gaussian process, or the last word of the selector."""
+    """An iteration is one round of the Gaussian process or, without rounds, one lever's turn."""
 
     settings: Settings
 
     def most_iterations(self, space: Space) -> int:
-        rounds = self._rounds(space)
-        return rounds.most_rounds if rounds else 1
+        rounds, search = self._rounds(space), self.settings.search
+        return rounds.most_rounds if rounds else min(len(search.vary), search.generations)
 
     def most_evaluations(self, space: Space) -> int:
         rounds = self._rounds(space)
@@ -61,7 +60,9 @@ class AlternativeSearch:
             finalists.score([incumbent])
             turns.try_out(incumbent, proposals, _MANY_FINALISTS)
         if has_gap and not finalists.is_empty:
-            turns.take(self._foreseen_levers(space))
+            for turn in turns.take(self._foreseen_levers(space)):
+                if not rounds and turn < self.most_iterations(space):
+                    yield finalists.iteration()
         yield finalists.iteration()
 
     def _rounds(self, space: Space) -> Rounds | None:
@@ -82,12 +83,12 @@ class AlternativeSearch:
         It proposes columns beside the Gaussian process only if that had a stand-in for the learner.
         """
         vary = [name for name in self.settings.search.vary if name != "settings"]
-        if self._rounds(space) and not (_BOTH and space.screening and space.screening.stand_in):
+        if self._rounds(space) and not (space.screening and space.screening.stand_in):
             return [name for name in vary if name != "columns"]
         return vary
 
     def _most_finalists(self) -> int:
-        """Return the limit that the user's budget sets on the finalists, the baseline among them."""
+        """Return the most finalists that the user's budget allows, the baseline among them."""
         search = self.settings.search
         most = min(search.population_size * search.generations + 1, 4 * _MANY_FINALISTS)
         if not search.max_evaluations:
@@ -106,8 +107,11 @@ class _Turns:
     finalists: Finalists
     most: int
 
-    def take(self, names: Sequence[str]) -> None:
-        """Let the levers that need no fit act on the baseline, and then on what the others find."""
+    def take(self, names: Sequence[str]) -> Iterator[int]:
+        """Let the levers that need no fit act on the baseline, and then on what the others find.
+
+        Yield the number of turns so far after each lever's first.
+        """
         free = [name for name in names if LEVERS[name].acts_after_fit]
         dear = [name for name in names if name not in free]
         first = self.finalists.selector().candidates[0]
@@ -115,8 +119,9 @@ class _Turns:
         for turn, name in enumerate([*free, *dear]):
             count = _MANY_FINALISTS if name in free or (is_alone and not free) else _FEW_FINALISTS
             share = max(1, (self.most - len(self.finalists.tried)) // (len(names) - turn))
-            anchor = first if name in free or name == "columns" else self._best_fits()[0]
+            anchor = first if name in free else self._best_fits()[0]
             self._turn(name, anchor, min(count, share))
+            yield turn + 1
         for anchor in self._best_fits()[:2] if free else ():
             for name in free if anchor != first else ():
                 self._turn(name, anchor, _FEW_FINALISTS)
@@ -142,7 +147,7 @@ class _Turns:
         return [each for each in by_cost if each == as_fitted(each)]
 
     def _try_without_proxies(self) -> None:
-        """Score the answer without the strong proxies that it cuts, so that the selector may choose."""
+        """Score the answer without the strong proxies that it cuts, for the selector to weigh."""
         answer, space = self.finalists.iteration().best, self.space
         cut = {name for name, _ in answer.influence} & set(space.proxies)
         cut = {name for gene in space.genes if cut.intersection(gene) for name in gene}

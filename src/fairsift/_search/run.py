@@ -53,7 +53,10 @@ class OutOfTime(Exception):
 
 
 class Search:
-    """A strategy, its space and its scorer. `learner` and `splits` replace those of the settings."""
+    """A strategy, its space and its scorer.
+
+    `learner` and `splits` replace those of the settings.
+    """
 
     def __init__(
         self,
@@ -102,7 +105,7 @@ class Search:
         return self.scorer.cross_validator(self.space.final) if self.space.final.kept else None
 
     def run(self, controls: Controls) -> SearchResult:
-        """Run the strategy to its end. Ctrl-C gives the best so far, with `stopped == "interrupt"`."""
+        """Run the strategy. Ctrl-C gives the best so far, with `stopped == "interrupt"`."""
         self._controls, self._began = controls, monotonic()
         self._iterations: list[Iteration] = []
         log, logged = controls.log, []
@@ -153,7 +156,8 @@ class Search:
         for trial in results:
             if trial.failure and trial[:2] == (self.baseline, self.space.final):
                 raise LearnerError(
-                    f"{failure_text(self.baseline, trial.failure)} That is the baseline, so the search cannot go on."
+                    f"{failure_text(self.baseline, trial.failure)} That is the baseline, so the "
+                    "search cannot go on."
                 )
 
     def _check_in(self) -> None:

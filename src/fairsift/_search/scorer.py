@@ -103,7 +103,7 @@ class Scorer:
         return inner_folds(self.problem, self.folds, self.seed, repeat)
 
     def description(self) -> dict[str, str]:
-        """Return text for each thing that decides a score, under the name that a user would know it by."""
+        """Return text for each thing that decides a score, under a name that a user knows."""
         problem, tested = self.problem, self._tested()
         version = f"{SCORING_VERSION}, by name" if self.detailed else str(SCORING_VERSION)
         if np.bincount(tested).max() > 1:

@@ -66,7 +66,7 @@ class Selector:
         return min(rivals or [simplest], key=self._complexity)
 
     def qualifiers(self) -> list[int]:
-        """Return the positions of the candidates that clearly beat the first, the cheapest first."""
+        """Return the positions of those that clearly beat the first, from the cheapest."""
         is_within = self.losses <= self.objective.tolerance
         places = np.flatnonzero(is_within & (self.costs < -self.errors[0]))
         return sorted(places.tolist(), key=self.costs.__getitem__)

@@ -85,7 +85,8 @@ def add_clipped_path_contributions(
     totals: Array,
     contributions: Array,
 ) -> None:
-    """Add path contributions as `add_path_contributions` does, for a forest whose leaves are probabilities.
+    """Add path contributions as `add_path_contributions` does, for a forest whose leaves are
+    probabilities.
 
     Within each tree, a column's contribution is clipped so that the leaf without it is still a
     valid probability: between 0 and 1 / n_trees on this scale. The row's leaf values are added to

@@ -31,7 +31,7 @@ class Training:
 
 
 class Proposal(NamedTuple):
-    """A candidate to try, and its predicted change in accuracy and in each attribute's disparity."""
+    """A candidate to try, and its predicted changes in accuracy and in each disparity."""
 
     candidate: Candidate
     changes: Sequence[float]

@@ -28,7 +28,9 @@ class ColumnsLever(Lever):
 
     def propose(self, anchor: Candidate, foresight: Foresight) -> list[Proposal]:
         space = foresight.space
-        contributions = foresight.out_of_fold.path_contributions(anchor, space.columns)
+        # Only the model of all columns shows what a column that the baseline lacks would add.
+        wider = space.columns if len(space.baseline) < space.n_features else None
+        contributions = foresight.out_of_fold.path_contributions(anchor, wider)
         return foresight.descend(_ColumnMoves(anchor, contributions, space))
 
     def genes(self, space: Space) -> Genes:

@@ -16,7 +16,8 @@ from fairsift._models.space import Space
 if TYPE_CHECKING:
     from fairsift._models.fitted_model import FittedModel
 
-# The chance that a child draws a setting afresh. With a handful of settings, most children keep all.
+# The chance that a child draws a setting afresh. With a handful of settings, most children keep
+# all.
 _MUTATION_PROBABILITY = 0.15
 
 

@@ -14,7 +14,10 @@ from fairsift._search.strategy import Evaluate, Iteration
 
 @dataclass(frozen=True)
 class Forward:
-    """Adds the best of the columns that improve the subset, until none does. An iteration is a column."""
+    """Adds the best of the columns that improve the subset, until none does.
+
+    An iteration is a column.
+    """
 
     ranking: Ranking
 

@@ -18,7 +18,10 @@ from fairsift._search.strategy import Evaluate, Iteration
 
 @dataclass(frozen=True)
 class RandomSearch:
-    """An iteration is a batch of `population_size` new subsets. The answer is the best of all so far."""
+    """An iteration is a batch of `population_size` new subsets.
+
+    The answer is the best of all so far.
+    """
 
     settings: Settings
 

@@ -28,7 +28,7 @@ _LEVELS = (0, 0.2, 0.4, 0.6, 0.8, 1, 1.3, 1.6, 2, 2.5, 4, FARTHEST)
 # A change stays in a proposal only if undoing it raises the cost by the first number of standard
 # deviations. Dropping a column that is unrelated to the groups can only add accuracy, and noise
 # often seems to do that, so it must reach the second.
-_LEAST_Z, _LEAST_Z_IF_UNRELATED = 1.0, 3.0
+_LEAST_Z, _LEAST_Z_IF_UNRELATED = 0.5, 3.0
 
 
 class Posterior:
@@ -75,20 +75,22 @@ class Posterior:
         changes = self._changes(genomes) if changes is None else changes
         return self._objective.cost(self._disparity(genomes, changes), -changes[:, 0], tolerances)
 
-    def selector(self) -> tuple[Ints, Selector]:
-        """Return the genomes that were tried, and their selector, for a search that stops early."""
+    def best(self) -> Ints:
+        """Return the genome with the lowest expected cost, of those that were tried."""
+        return self._tried[self.cost(self._tried).argmin()]
+
+    def selector(self) -> Selector:
+        """Return the selector of the genomes that were tried, for a search that stops early."""
         pool = different(np.vstack([self.incumbent, self._tried]))
         errors = self._cost_errors(pool, self.incumbent) + self.noise / 2
         errors[0] = 0
         between = np.hypot(errors[:, None], errors) * (1 - np.eye(len(pool)))
         candidates, vectors = self._genomes.candidates(pool), self._means(pool)
         gap_errors = 2 * self._noises[1:]
-        return pool, Selector(
-            self._space, self._objective, candidates, vectors, between, gap_errors
-        )
+        return Selector(self._space, self._objective, candidates, vectors, between, gap_errors)
 
     def proposals(self, rng: Generator) -> tuple[Candidate, list[Proposal]]:
-        """Return the incumbent, and the best genome at each level of loss, less its idle changes."""
+        """Return the incumbent, and the best genome at each level of loss, after pruning."""
         pool = different(np.vstack([self._tried, self._optimised(rng, 1.0, _FEWEST_CHILDREN)]))
         changes = self._changes(pool)
         disparity = self._disparity(pool, changes)
@@ -100,8 +102,8 @@ class Posterior:
         (incumbent,) = self._genomes.candidates(self.incumbent[None])
         return incumbent, [Proposal(*pair) for pair in pairs]
 
-    def next_round(self, answer: Ints, size: int, rng: Generator) -> Ints:
-        """Return the incumbent, the answer so far, and new genomes by Thompson sampling.
+    def next_round(self, leader: Ints, size: int, rng: Generator) -> Ints:
+        """Return the incumbent, the best so far, and new genomes by Thompson sampling.
 
         A fifth of the new ones are to give up more accuracy than the answer may, for the frontier.
         """
@@ -112,7 +114,7 @@ class Posterior:
             drawn = changes + self._stds(pool, self.incumbent) * rng.standard_normal(changes.shape)
             ranked.append(pool[np.argsort(self.cost(pool, tolerances, drawn), kind="stable")])
         near, far = ranked
-        return different(np.vstack([self.incumbent, answer, far[: size // 5], near]))[:size]
+        return different(np.vstack([self.incumbent, leader, far[: size // 5], near]))[:size]
 
     def _optimised(self, rng: Generator, tolerances: float, n_children: int) -> Ints:
         """Return the cheapest genomes after a few generations of breeding, and their children."""

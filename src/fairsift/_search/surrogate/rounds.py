@@ -67,31 +67,31 @@ class Rounds:
         genomes = Genomes(space)
         waiting = _first_rounds(genomes, space, size, rng)
         batch, waiting = waiting[:size], waiting[size:]
-        tried, trials, answers = batch[:0], list[Trial](), list[Ints]()
+        tried, trials, leaders = batch[:0], list[Trial](), list[Ints]()
         while True:
             recent = slice(-max(_MOST_REMEMBERED, len(batch)), None)
             tried = np.vstack([tried, batch])[recent]
-            trials += evaluate(genomes.candidates(batch), replace(budget, repeat=len(answers)))
+            trials += evaluate(genomes.candidates(batch), replace(budget, repeat=len(leaders)))
             trials = trials[recent]
             posterior = Posterior(genomes, tried, trials, space, objective)
-            pool, selector = posterior.selector()
-            answer = selector.answer()
-            answers.append(pool[answer])
-            has_settled = not len(waiting) and self._has_settled(posterior, answers)
-            if has_settled or len(answers) == self.most_rounds:
+            leaders.append(posterior.best())
+            has_settled = not len(waiting) and self._has_settled(posterior, leaders)
+            if has_settled or len(leaders) == self.most_rounds:
                 return posterior
-            best, frontier = selector.candidates[answer], selector.frontier(answer)
-            others = tuple(selector.candidates[place] for place in frontier)
+            selector = posterior.selector()
+            answer = selector.answer()
+            best = selector.candidates[answer]
+            others = tuple(selector.candidates[place] for place in selector.frontier(answer))
             yield Iteration(best, evaluate([best], budget)[0].scores, others, rate)
             batch, waiting = waiting[:size], waiting[size:]
             if len(batch) < size:
-                proposed = posterior.next_round(answers[-1], size, rng)
+                proposed = posterior.next_round(leaders[-1], size, rng)
                 batch = different(np.vstack([batch, proposed]))[:size]
 
-    def _has_settled(self, posterior: Posterior, answers: Sequence[Ints]) -> bool:
-        if not (self.space.screening and self.may_end_early) or len(answers) < _FEWEST_ROUNDS:
+    def _has_settled(self, posterior: Posterior, leaders: Sequence[Ints]) -> bool:
+        if not (self.space.screening and self.may_end_early) or len(leaders) < _FEWEST_ROUNDS:
             return False
-        earlier, now = posterior.cost(np.array([answers[-1 - _PATIENCE], answers[-1]]))
+        earlier, now = posterior.cost(np.array([leaders[-1 - _PATIENCE], leaders[-1]]))
         return bool(earlier - now < posterior.noise / 10)
 
 
