@@ -45,8 +45,8 @@ def selected(frame, answer=None, **options):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Search, "run", found)
-        patch.setattr(evidence, "audit_proxies", lambda *_: ())
-        patch.setattr(evidence, "column_effects", lambda *_: ())
+        patch.setattr(evidence, "audit_proxies", lambda *_, **__: {})
+        patch.setattr(evidence, "column_effects", lambda *_, **__: {})
         return fairsift.select(frame, **ASKED | options)
 
 

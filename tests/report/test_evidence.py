@@ -1,6 +1,5 @@
 """Why the models differ and for whom, against calculations by hand on the held-out rows."""
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -214,18 +213,18 @@ def test_a_level_that_only_the_test_file_has_leaves_the_reach_as_it_is():
 
 
 @pytest.mark.parametrize("n_attributes", [1, 5])
-def test_the_new_evidence_takes_at_most_fifteen_fits(monkeypatch, n_attributes):
+def test_the_evidence_refits_the_learner_only_to_undo_a_lever(monkeypatch, n_attributes):
     fits, explain = [], evidence.explain
 
     def counted(function):
         return lambda *given, **named: fits.append(function) or function(*given, **named)
 
-    def counting(holdout, validation):
+    def counting(holdout, validation, warned):
         with pytest.MonkeyPatch.context() as patch:
             learner = estimator_learner.EstimatorLearner
             patch.setattr(learner, "train", counted(learner.train))
             patch.setattr(group_model, "grow_trees", counted(group_model.grow_trees))
-            explain(replace(holdout, trainer=replace(holdout.trainer, searched=None)), validation)
+            explain(holdout, validation, warned)
 
     monkeypatch.setattr(evidence, "explain", counting)
     rng = np.random.default_rng(1)
@@ -236,7 +235,8 @@ def test_the_new_evidence_takes_at_most_fifteen_fits(monkeypatch, n_attributes):
     assert (len(found["steps"]), len(found["score_gaps"])) == (4, n_attributes)
     assert found["reach"]
     assert len(set(fits)) == 2
-    assert len(fits) + 1 <= 15  # The blend of the two models is one more.
+    # Three levers act before the fit, and the estimated frontier has a forest for three folds.
+    assert len(fits) <= 3 + 3
 
 
 def test_estimated_groups_unlabelled_rows_and_a_model_known_by_its_scores():

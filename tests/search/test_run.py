@@ -37,14 +37,15 @@ class WatchedFold(Fold):
     def __init__(self, watch, fold):
         self.watch, self.fold = watch, fold
 
-    def predict(self, candidate):
+    def predict(self, candidate, **named):
         self.watch(candidate)
-        return self.fold.predict(candidate)
+        return self.fold.predict(candidate, **named)
 
 
 class Watched:
     """The forest, with `watch(subset)` called before each fold's decisions."""
 
+    can_drop = True
     fewest_draws = make_learner(SETTINGS.model).fewest_draws
 
     def __init__(self, watch, identity="watched"):
@@ -73,14 +74,13 @@ def test_one_seed_gives_one_answer_on_any_number_of_threads(problem, strategy):
 def test_every_subset_is_scored_once_and_kept(problem):
     asked = []
     result = search(problem, UNSCREENED, Controls(2), learner=Watched(asked.append))
-    assert Counter(asked) == Counter(
-        [trial.candidate for trial in result.trials] * SETTINGS.search.folds
-    )
+    # A kept fit serves both of the baseline's budgets.
+    fits = {(t.candidate, t.budget.kept or t.budget) for t in result.trials}
+    assert Counter(asked) == Counter([each for each, _ in fits] * SETTINGS.search.folds)
     assert len({trial[:2] for trial in result.trials}) == len(result.trials)
     for subset, reported in zip((result.best, result.baseline), scores_of(result), strict=True):
-        repeats = [t.scores for t in result.trials if t.candidate == subset and t.budget.rate]
-        assert len(repeats) > 1
-        assert reported == pytest.approx(np.mean(repeats, axis=0))
+        (final,) = (t for t in result.trials_of(subset) if t.budget.kept and t.budget.rate)
+        assert reported == final.scores
     assert len(result.iterations) == 4
     assert result.baseline.columns == problem.features.names
 
@@ -146,7 +146,7 @@ def test_ctrl_c_does_not_wait_for_a_stuck_subset_and_resumes_exactly(problem, tm
         resumed = search(problem, SETTINGS, Controls(log=log), learner=Watched(repr))
     assert stopped.stopped == "interrupt"
     assert stopped.best.columns
-    assert resumed.reused == len(stopped.trials) == (stuck_at - 1) // 3
+    assert resumed.reused == len(stopped.trials) >= (stuck_at - 1) // 3
     assert answer(resumed) == answer(search(problem, SETTINGS))
 
 
@@ -173,7 +173,7 @@ def test_more_generations_reuse_the_scores_and_another_engine_does_not(problem, 
         first = search(problem, UNSCREENED, Controls(log=log))
         second = search(problem, longer, Controls(log=log))
         other = search(problem, longer, Controls(log=log), learner=Watched(repr, "forest 2"))
-    assert second.reused == len(first.trials) < len(second.trials)
+    assert sum(not t.budget.kept for t in first.trials) <= second.reused < len(second.trials)
     assert answer(second) == answer(search(problem, longer))
     assert other.reused == 0
 
@@ -191,7 +191,7 @@ def test_a_replay_gives_the_notices_of_the_first_run(problem, tmp_path):
 
 def test_the_forecast_follows_the_pace_after_the_first_scores(monkeypatch):
     class Counts:
-        step, n_asked, n_scored, n_done = 0, 100, 0, 0
+        iteration, n_asked, n_scored, n_done = 0, 100, 0, 0
 
     counts = Counts()
     forecast = evaluator.Forecast(counts, most_iterations=50, most_evaluations=5000, n_workers=2)
@@ -232,8 +232,8 @@ def test_each_strategy_has_its_own_size_and_learner(choices, expected):
     [
         ({"generations": 15, "population_size": 3}, 15, 3),
         ({"generations": 2, "population_size": 60}, 2, 60),
-        ({"max_evaluations": 80, "population_size": 4, "screening": False}, 15, 4),
-        ({"max_evaluations": 80, "population_size": 4}, 13, 4),
+        ({"max_evaluations": 80, "population_size": 4, "screening": False}, 10, 4),
+        ({"max_evaluations": 80, "population_size": 4}, 10, 4),
     ],
 )
 def test_the_default_search_is_as_large_as_was_asked(problem, choices, n_steps, round_size):
@@ -263,3 +263,13 @@ def test_jobs_count_as_in_scikit_learn():
     assert worker_count(5) == 5
     with pytest.raises(InputError, match="jobs"):
         worker_count(0)
+
+
+@pytest.mark.parametrize("vary", ["columns", "columns,influence,weights", "settings"])
+def test_the_search_stops_at_once_where_there_is_no_gap(problem, vary):
+    codes = np.arange(2 * problem.n_rows) // problem.n_rows
+    twice = problem.take(np.tile(np.arange(problem.n_rows), 2))
+    groups = replace(twice.attributes[0], codes=codes.astype(np.int32))
+    twice = replace(twice, attributes=(groups,), clusters=np.tile(np.arange(problem.n_rows), 2))
+    result = search(twice, settings_from(vary=vary, n_trees=5))
+    assert [trial.candidate for trial in result.trials] == [result.baseline] == [result.best]

@@ -16,6 +16,7 @@ from tests.support.internals import (
     Candidate,
     CellWeights,
     Details,
+    Foreseen,
     Proposal,
     ScoreLog,
     Scores,
@@ -42,21 +43,9 @@ GUIDED = [
         SCALED,
         Budget(rate=0.5, kept=True),
         WITH_EVERY_FIELD.scores,
-        details=Details(
-            0.8,
-            0.5,
-            [[0.1, 0.2, 0.3]],
-            [0.9],
-            gmean=0.7,
-            moved=0.01,
-        ),
+        details=Details({"gmean": 0.7}, [{"fpr_balance": 0.1}], [0.5, -0.5]),
     ),
-    Trial(
-        Candidate(("x0", "x1")),
-        Budget(rate=0.5, kept=True, question="{}"),
-        WITH_EVERY_FIELD.scores,
-        proposals=(Proposal(SCALED, [-0.01, -0.1]),),
-    ),
+    Foreseen(Candidate(("x0", "x1")), "key", [Proposal(SCALED, [-0.01, -0.1])]),
 ]
 
 
@@ -121,7 +110,7 @@ def test_a_folder_has_one_user_at_a_time(path):
         (execute("UPDATE trials SET result = 'high' WHERE rowid = 7"), "checksum"),
         (execute("DROP TABLE trials"), "damaged"),
         (execute("PRAGMA application_id = 1"), "not a fairsift score log"),
-        (execute("PRAGMA user_version = 4"), "newer fairsift"),
+        (execute("PRAGMA user_version = 5"), "newer fairsift"),
     ],
 )
 def test_a_damaged_or_newer_log_is_refused_and_left_alone(path, change, message):
@@ -161,7 +150,7 @@ def test_a_log_of_format_1_takes_new_scores_and_keeps_its_own(tmp_path):
         assert repr(log.read(fingerprint, NAMES)) == repr(old + RESULTS)
         assert log.seed == 0
     with closing(sqlite3.connect(tmp_path / LOG_NAME)) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (3,)
+        assert db.execute("PRAGMA user_version").fetchone() == (4,)
 
 
 @pytest.mark.parametrize("gmean", ["0.9", "'high'"])
@@ -179,8 +168,22 @@ def test_the_sample_of_format_2_can_be_read(tmp_path):
         assert repr(log.read("print", NAMES, GROUPS)) == repr([*RESULTS[:3], WITH_EVERY_FIELD])
 
 
-def test_the_sample_of_format_3_can_be_read(tmp_path):
+def test_a_log_of_format_3_takes_new_scores_and_keeps_its_own(tmp_path):
+    def rows():
+        with closing(sqlite3.connect(tmp_path / LOG_NAME)) as db:
+            return db.execute("SELECT * FROM trials").fetchall()
+
     shutil.copy(SAMPLES / "scores-v3.sqlite", tmp_path / LOG_NAME)
+    before = rows()
+    with ScoreLog(tmp_path) as log:
+        log.write("another print", GUIDED)
+        assert log.read("another print", NAMES, GROUPS) == GUIDED
+    assert before
+    assert rows()[: len(before)] == before
+
+
+def test_the_sample_of_format_4_can_be_read(tmp_path):
+    shutil.copy(SAMPLES / "scores-v4.sqlite", tmp_path / LOG_NAME)
     with ScoreLog(tmp_path) as log:
         assert log.read("print", NAMES, GROUPS) == GUIDED
 

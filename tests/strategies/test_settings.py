@@ -107,7 +107,7 @@ def test_every_name_has_a_strategy_and_a_near_miss_is_offered_one():
 
 
 @pytest.mark.parametrize(
-    ("module", "heavy"), [("_config.settings", "numpy"), ("_search.strategies.strategy", "pymoo")]
+    ("module", "heavy"), [("_config.settings", "numpy"), ("_search.strategy", "pymoo")]
 )
 def test_heavy_libraries_are_imported_late(module, heavy):
     code = f"import sys, fairsift.{module}; sys.exit({heavy!r} in sys.modules)"

@@ -11,11 +11,12 @@ from imblearn.metrics import geometric_mean_score
 import fairsift
 from tests.core import candidate, search
 from tests.support.internals import (
+    FULL,
+    CrossValidator,
     ForestLearner,
     Measures,
     Part,
-    SharedPredictions,
-    SharingLearner,
+    SharedScores,
     held_out_model,
     load_pairs,
     load_study,
@@ -79,12 +80,12 @@ def test_sharing_changes_no_answer(desk, keep, setting):
 
 def test_shared_predictions_keep_to_their_memory_and_their_rows(desk):
     pair = load_pairs(load_study(desk.file), "loans")["channel"]
-    shared, plain = SharedPredictions(most_bytes=600), ForestLearner(n_trees=3)
+    shared, plain = SharedScores(most_bytes=600), ForestLearner(n_trees=3)
     a, b, c, d = pair.fold(1).train.features.names[:4]
     subsets = [candidate(a), candidate(b), candidate(a, b), candidate(c, d)]
     for number in 1, 1, 2:
-        given = pair.fold(number).train, pair.fold(number).test.features, 0
-        ours, theirs = SharingLearner(plain, shared).prepare(*given), plain.prepare(*given)
+        given = pair.problem, plain, pair.splits[number - 1 : number], [0], FULL
+        ours, theirs = CrossValidator(*given, shared), CrossValidator(*given)
         for subset in subsets:
             assert np.array_equal(ours.decisions(subset), theirs.decisions(subset))
     # There is room for two.

@@ -1,7 +1,5 @@
 """Every private name that a test needs. When one moves, only its line here changes."""
 
-from fairsift._study.sharing import SharedPredictions, SharingLearner
-
 from fairsift import _scoring as scoring
 from fairsift._arrays import Floats, Ints
 from fairsift._checks.columns import detectable_gaps, proxy_notices
@@ -85,6 +83,7 @@ from fairsift._models import delivery, encoder, estimator_learner, group_model
 from fairsift._models.calibration import Sigmoid
 from fairsift._models.candidate import FULL, Budget, Candidate, named_weights
 from fairsift._models.contributions import explainer_for, sampled_explainer
+from fairsift._models.cross_validation import CrossValidator
 from fairsift._models.delivered import SelectedModel
 from fairsift._models.delivery import state_of
 from fairsift._models.forest_learner import ForestLearner
@@ -94,6 +93,7 @@ from fairsift._models.levers import training_for
 from fairsift._models.levers.base import Proposal
 from fairsift._models.named import make_learner
 from fairsift._models.rows import recombined, stacked
+from fairsift._models.shared_scores import SharedScores
 from fairsift._models.space import Noise, Space, repair
 from fairsift._parallel import cluster
 from fairsift._parallel import dask_pool as parallel_dask_pool

@@ -107,7 +107,8 @@ class Measures:
             | {CONSISTENCY.key: 1 - consistency}
             for each in self._searched
         ]
-        return Details(overall, distances)
+        alone = dict.fromkeys([*GROUP_MEASURES, IMPACT_RATIO], math.nan)
+        return Details(overall, distances or [alone | {CONSISTENCY.key: 1 - consistency}])
 
     def mean_auc(self, scores: Floats, folds: Sequence[Ints]) -> float:
         """Average the AUC over the folds, because their scores come from different models."""

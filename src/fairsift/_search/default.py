@@ -59,7 +59,7 @@ class AlternativeSearch:
             incumbent, proposals = posterior.proposals(rng)
             finalists.score([incumbent])
             turns.try_out(incumbent, proposals, _MANY_FINALISTS)
-        if has_gap and not finalists.is_empty:
+        if has_gap and space.noise.gaps and not finalists.is_empty:
             for turn in turns.take(self._foreseen_levers(space)):
                 if not rounds and turn < self.most_iterations(space):
                     yield finalists.iteration()
@@ -119,8 +119,10 @@ class _Turns:
         for turn, name in enumerate([*free, *dear]):
             count = _MANY_FINALISTS if name in free or (is_alone and not free) else _FEW_FINALISTS
             share = max(1, (self.most - len(self.finalists.tried)) // (len(names) - turn))
-            anchor = first if name in free else self._best_fits()[0]
-            self._turn(name, anchor, min(count, share))
+            best = self._best_fits()[0]
+            self._turn(name, first, min(count, share))
+            if name in dear and best != first:
+                self._turn(name, best, min(_FEW_FINALISTS, share))
             yield turn + 1
         for anchor in self._best_fits()[:2] if free else ():
             for name in free if anchor != first else ():
@@ -141,9 +143,12 @@ class _Turns:
             self.try_out(anchor, proposals, count)
 
     def _best_fits(self) -> list[Candidate]:
-        """Return the finalists to which nothing was done after the fit, the cheapest first."""
+        """Return the finalists within the tolerance that are as fitted, the cheapest first."""
         selector = self.finalists.selector()
-        by_cost = [selector.candidates[n] for n in selector.costs.argsort(kind="stable")]
+        places = selector.costs.argsort(kind="stable")
+        by_cost = (
+            selector.candidates[n] for n in places if selector.losses[n] <= self.objective.tolerance
+        )
         return [each for each in by_cost if each == as_fitted(each)]
 
     def _try_without_proxies(self) -> None:

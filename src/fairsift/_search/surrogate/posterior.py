@@ -1,6 +1,6 @@
 """What the rounds' scores say about any candidate, by one regression for each objective."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.random import Generator
@@ -90,14 +90,20 @@ class Posterior:
         return Selector(self._space, self._objective, candidates, vectors, between, gap_errors)
 
     def proposals(self, rng: Generator) -> tuple[Candidate, list[Proposal]]:
-        """Return the incumbent, and the best genome at each level of loss, after pruning."""
+        """Return the incumbent, and the best genome at each level of loss, after pruning.
+
+        The way back from the best within the tolerance is proposed too, one change at a time, in
+        case the real model loses more accuracy than the rounds showed.
+        """
         pool = different(np.vstack([self._tried, self._optimised(rng, 1.0, _FEWEST_CHILDREN)]))
         changes = self._changes(pool)
         disparity = self._disparity(pool, changes)
         best = different(
             pool[[self._objective.cheapest(disparity, -changes[:, 0], n) for n in _LEVELS]]
         )
-        best = different(np.array([*map(self._without_idle_changes, best)]))
+        best = np.array([*map(self._without_idle_changes, best)])
+        way_back = [each for each, _ in self._eliminations(best[self.cost(best).argmin()])]
+        best = different(np.vstack([best, *way_back]))
         pairs = zip(self._genomes.candidates(best), self._changes(best).tolist(), strict=True)
         (incumbent,) = self._genomes.candidates(self.incumbent[None])
         return incumbent, [Proposal(*pair) for pair in pairs]
@@ -125,19 +131,25 @@ class Posterior:
         return pool
 
     def _without_idle_changes(self, genome: Ints) -> Ints:
-        """Undo the least useful change until each one left is significant: backward elimination."""
+        return next(each for each, is_significant in self._eliminations(genome) if is_significant)
+
+    def _eliminations(self, genome: Ints) -> Iterator[tuple[Ints, bool]]:
+        """Undo the least useful change, again and again, as in backward elimination.
+
+        Yield each genome on the way, and whether every change that it has left is significant.
+        """
         least, space = np.full(len(genome), _LEAST_Z), self._space
-        least[[n for n in space.baseline if not space.is_related(space.genes[n])]] = (
-            _LEAST_Z_IF_UNRELATED
-        )
+        unrelated = [gene for gene in space.baseline if not space.is_related(space.genes[gene])]
+        least[unrelated] = _LEAST_Z_IF_UNRELATED
         while len(changed := np.flatnonzero(genome != self.incumbent)):
             variants = np.tile(genome, (len(changed), 1))
             variants[np.arange(len(changed)), changed] = self.incumbent[changed]
             margins = self._z_statistics(genome, variants) - least[changed]
-            if margins.min() >= 0:
-                break
+            yield genome, bool(margins.min() >= 0)
+            if np.isinf(margins.min()):
+                return
             genome = variants[margins.argmin()]
-        return genome
+        yield genome, True
 
     def _z_statistics(self, genome: Ints, variants: Ints) -> Floats:
         """Return each variant's rise in cost over its standard deviation, if it is allowed."""
