@@ -294,7 +294,16 @@ def test_standard_input_is_not_read_twice(fairsift):
 
 
 def test_the_table_of_subsets_counts_steps_from_1(select, tmp_path):
-    select("--strategy", "surrogate", "--generations", 3, "--out", tmp_path / "run")
+    select(
+        "--strategy",
+        "surrogate",
+        "--sensitive",
+        "income<42000",
+        "--generations",
+        3,
+        "--out",
+        tmp_path / "run",
+    )
     tried = pl.read_csv(tmp_path / "run" / "subsets.csv")
     assert (set(tried["step"]), set(tried["repeat"])) == ({1, 2, 3}, {0, 1, 2})
 

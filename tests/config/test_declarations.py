@@ -25,12 +25,12 @@ from tests.support.internals import (
     declared,
     spellings,
 )
-from tests.support.tables import lending_frame
+from tests.support.tables import lending_frame, with_a_wide_gap
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 
 OF_SELECT = Roles, Settings, Design, Execution, ReadOptions
-LOANS = lending_frame(150)
+LOANS = with_a_wide_gap(lending_frame(150))
 ROLES = {"target": "repaid", "favourable": "yes", "sensitive": "group"}
 NOT_IN_A_STUDY = {
     *("current", "current_score", "approved", "lower_is_better", "together"),
@@ -183,8 +183,8 @@ def test_the_selector_obeys_a_size_that_equals_the_papers(carry, given, size):
     selector = carry(selector).set_params(callback=stop_after_one_round, random_state=0, n_jobs=1)
     selector.fit(LOANS.drop("repaid"), LOANS["repaid"])
     assert steps[0].most_steps == size[0]
-    # The round may add its own answer.
-    assert steps[0].evaluations - size[1] in (0, 1)
+    # Beside the round, the baseline is scored as a finalist, and the round may add its own answer.
+    assert steps[0].evaluations - size[1] in (2, 3)
 
 
 def test_select_names_its_main_keywords_and_describes_each():

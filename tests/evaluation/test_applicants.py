@@ -106,9 +106,10 @@ def test_every_figure_agrees_with_the_oracles(weighted):
     # The search measures the same things.
     measures = Measures(problem)
     assert measures.scores(decided) == pytest.approx(found.headline.scores_of("selected"))
-    details = measures.details(scores, decided, [np.arange(1_200)], to_reference=False)
-    assert details.auc == pytest.approx(auc)
-    assert details.impact_ratios[0] == pytest.approx(summary.impact_ratio.selected.value)
+    folds = [np.arange(1_200)]
+    assert measures.mean_auc(scores, folds) == pytest.approx(auc)
+    distance = measures.details(decided, folds, 1, to_reference=False).distances[0]["impact_ratio"]
+    assert 1 - distance == pytest.approx(summary.impact_ratio.selected.value)
 
 
 def test_probabilities_of_0_and_1_give_the_figures_of_a_column():

@@ -182,7 +182,8 @@ def test_proxies_and_column_effects_point_at_the_planted_proxy():
     assert audit["auc"]["all_features"]["low"] > 0.9
     assert audit["auc"]["selected"]["value"] < 0.58
     effects = {effect["name"]: effect for effect in evidence["column_effects"]}
-    assert effects["credit_score"]["gmean"]["low"] > 0
+    assert effects["credit_score"]["gmean"]["value"] > 0.01
+    assert effects["area_score"]["gaps"]["discrimination_score"]["value"] > 0
     assert abs(effects["channel"]["gmean"]["value"]) < 0.04
 
 
@@ -220,7 +221,7 @@ def test_the_reports_command_replays_the_run_and_the_csv_lists_it(command, tmp_p
 
 @pytest.mark.parametrize(("stage", "judged"), [("judged", False), ("column_effects", True)])
 def test_ctrl_c_during_the_evidence_keeps_what_is_ready(command, monkeypatch, stage, judged):
-    def interrupted(*_):
+    def interrupted(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(stages, stage, interrupted)

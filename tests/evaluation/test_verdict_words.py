@@ -119,8 +119,10 @@ def _needs_every_column(table):
 def test_a_search_whose_alternatives_failed_says_why_and_what_to_do():
     rng = np.random.default_rng(0)
     data = pd.DataFrame(rng.standard_normal((300, 3)), columns=["x", "y", "z"])
-    data["group"] = rng.choice(["a", "b"], 300)
-    data["repaid"] = np.where(data["x"] + rng.standard_normal(300) > 0, "yes", "no")
+    data["group"] = np.where(data["y"] > 0, "a", "b")
+    data["repaid"] = np.where(
+        data["x"] + 0.3 * data["y"] + rng.standard_normal(300) > 0, "yes", "no"
+    )
     model = make_pipeline(FunctionTransformer(_needs_every_column), LogisticRegression())
     verdict = fairsift.select(data, **ROLES, learner=model, vary="columns").to_dict()["verdict"]
     assert "the learner failed on most alternatives" in summary_of(verdict)

@@ -59,7 +59,15 @@ class Fussy(GaussianNB):
 
 def test_candidates_that_fail_are_passed_over():
     more = {"population": 8, "generations": 2, "outer_folds": 2, "placebos": 1}
-    result = select(loans(500), Fussy(), current=["debt", "score"], **more)
+    result = select(
+        loans(500),
+        Fussy(),
+        current=["debt", "score"],
+        sensitive="debt>30",
+        keep_sensitive=True,
+        screening=False,
+        **more,
+    )
     evidence = result.to_dict()["evidence"]
     assert "debt" in result.selected
     assert "area" not in result.selected

@@ -19,7 +19,7 @@ from tests.support.internals import (
     sample_by_outcome,
     settings_from,
 )
-from tests.support.tables import lending_frame
+from tests.support.tables import lending_frame, with_a_wide_gap
 
 SMALL = {"population_size": 12, "generations": 3, "n_trees": 30}
 
@@ -91,7 +91,7 @@ def test_a_tree_draws_no_more_rows_than_it_may_or_than_there_are(weights):
 @pytest.mark.parametrize("screening", [True, False])
 def test_the_report_says_where_light_forests_were_used(screening):
     result = fairsift.select(
-        lending_frame(600),
+        with_a_wide_gap(lending_frame(600)),
         target="repaid",
         favourable="yes",
         sensitive="group",

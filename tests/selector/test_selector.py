@@ -240,21 +240,17 @@ def test_a_size_that_is_left_alone_is_the_strategys_own(X, y, sex, choices, n_st
     assert seen[0].most_steps == n_steps
 
 
-def test_cv_results_hold_every_subset_of_every_repeat(make, X, y, sex):
-    seen = []
-    make = partial(make, strategy="surrogate", estimator=GaussianNB())
-    tried = pd.DataFrame(make(generations=4, callback=seen.append).fit(X, y, sex).cv_results_)
-    assert not tried["screened"].any()
+def test_cv_results_count_the_repeats_of_each_subset(make, X, y):
+    make = partial(make, strategy="surrogate", estimator=GaussianNB(), generations=4)
+    tried = pd.DataFrame(make().fit(X, y, X["credit_score"] > 640).cv_results_)
     assert tried["features"].is_unique
-    assert tried["n_repeats"].sum() == seen[-1].evaluations - 1  # One finds the approval rate.
-    # All the columns take part in each round, and the first round is the same in a shorter search.
-    first_round = make(generations=1).fit(X, y, sex).cv_results_
-    assert (tried["n_repeats"][0], first_round["n_repeats"][0]) == (4, 1)
-    assert tried["gmean"][0] != first_round["gmean"][0]
+    # A finalist's scores are those of its one full trial.
+    assert set(tried["n_repeats"][~tried["screened"]]) == {1}
+    assert 1 < tried["n_repeats"][tried["screened"]].max() <= 4
 
 
 def test_cv_results_tell_screened_subsets_from_finalists(make, X, y, sex):
-    selector = make(strategy="surrogate", generations=4).fit(X, y, sex)
+    selector = make(strategy="surrogate", generations=4).fit(X, y, X["credit_score"] > 640)
     tried = pd.DataFrame(selector.cv_results_)
     finalists = tried["features"][~tried["screened"]].tolist()
     assert {tuple(X.columns), tuple(selector.get_feature_names_out())} <= set(finalists)

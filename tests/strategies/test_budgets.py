@@ -5,14 +5,14 @@ import polars as pl
 import pytest
 
 import fairsift
-from tests.support.tables import lending_frame
+from tests.support.tables import lending_frame, with_a_wide_gap
 
 
 def scores_taken(out, **settings):
     noise = np.random.default_rng(0).normal(size=(10, 400))
     data = lending_frame(400).with_columns(**{f"noise_{i}": n for i, n in enumerate(noise)})
     roles = {"target": "repaid", "favourable": "yes", "sensitive": "group"}
-    fairsift.select(data, **roles, n_trees=2, seed=0, out=out, **settings)
+    fairsift.select(with_a_wide_gap(data), **roles, n_trees=2, seed=0, out=out, **settings)
     return len(pl.read_csv(out / "subsets.csv", infer_schema=False))
 
 

@@ -92,6 +92,7 @@ from fairsift._models.learner import Fold
 from fairsift._models.levers import training_for
 from fairsift._models.levers.base import Proposal
 from fairsift._models.named import make_learner
+from fairsift._models.retuning import ridge_solution
 from fairsift._models.rows import recombined, stacked
 from fairsift._models.shared_scores import SharedScores
 from fairsift._models.space import Noise, Space, repair
@@ -150,6 +151,7 @@ from fairsift._study.running import StudyDisplay
 from fairsift._study.spec import DataSet, Reading, Source, StudyFile, load_study
 from fairsift._study.statistics import correlation, scores_from_counts, tally
 from fairsift._study.work import carry_out_on, plan
+from fairsift._trees.leaves import in_order
 from fairsift._verdict import judge as judging
 from fairsift._verdict.circumstances import NO_SEARCH, Circumstances, Failures, KeptProxy
 from fairsift._verdict.rule import JudgedRows, examine, fix_gap

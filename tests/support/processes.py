@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 
-from tests.support.tables import lending_frame
+from tests.support.tables import lending_frame, with_a_wide_gap
 
 # More than the log's empty tables take up.
 _EMPTY_LOG_BYTES = 30_000
@@ -16,7 +16,7 @@ def select_command(folder, n_rows, strategy):
     """A search of several hundred subsets, on a table that is written to this folder."""
     noise = np.random.default_rng(0).integers(50, size=(6, n_rows))
     frame = lending_frame(n_rows).with_columns(**{f"noise_{i}": n for i, n in enumerate(noise)})
-    frame.write_csv(folder / "loans.csv")
+    with_a_wide_gap(frame).write_csv(folder / "loans.csv")
     flags = "--target repaid --favourable yes --sensitive group --seed 0 --json"
     steps = 10 if strategy == "surrogate" else 40
     size = f"--strategy {strategy} --population 20 --generations {steps} --trees 40"

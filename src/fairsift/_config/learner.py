@@ -123,6 +123,12 @@ class LearnerSettings:
         aliases=("estimator",),
         parse=_learner,
     )
+    model: Any = _model(
+        None,
+        "FILE",
+        "The fitted model in use, which is never fitted again: a joblib or pickle file, LightGBM's "
+        "text, XGBoost's JSON or UBJ, CatBoost's .cbm, or FILE.py:NAME.",
+    )
     params: Mapping[str, Any] = _model(
         {},
         "KEY=VALUE",
@@ -148,8 +154,17 @@ class LearnerSettings:
         "auto", "NAME", "How the learner is given categories; auto is native if it can, or one-hot."
     )
 
+    def __post_init__(self) -> None:
+        is_named = isinstance(self.learner, str) and self.learner == "forest"
+        if self.model is not None and not (is_named and not self.params and self.coding == "auto"):
+            raise SettingError(
+                "--model is never fitted again, so it takes no --learner, --param or --coding. "
+                "Give either the fitted model or a learner.",
+                "model",
+            )
+
     def is_one_of(self, *names: str) -> bool:
-        return isinstance(self.learner, str) and self.learner in names
+        return self.model is None and isinstance(self.learner, str) and self.learner in names
 
     @property
     def default_space(self) -> dict[str, tuple[Any, ...]]:

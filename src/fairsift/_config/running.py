@@ -26,6 +26,9 @@ class Design:
         None, "SHARE", f"Rows to keep from the search; by default, {DEFAULT_HOLDOUT}."
     )
     test: Any = setting(None, "FILE", "Search all of DATA, and hold out this file instead.")
+    unseen: bool = setting(
+        False, None, "The model in use, or its --current-score, was trained on none of DATA."
+    )
     outer_folds: Several | None = _repeats(
         None,
         "N",
@@ -37,7 +40,7 @@ class Design:
         None,
         None,
         "Map the scores to probabilities by one sigmoid for everyone, which changes no decision. "
-        "By default, only where influence or weights have changed them.",
+        "By default, only where a lever has changed them, and never for a --model.",
         "--calibrate/--no-calibrate",
         panel="Learner",
     )
@@ -77,7 +80,10 @@ class Execution:
         None, "SECONDS", "End the search then, and check the best so far.", noun="The time limit"
     )
     save_model: Path | None = setting(
-        None, "FILE", "Save the fitted model, as a joblib file.", parse=Path
+        None,
+        "FILE",
+        "Save the fitted model: as a joblib file, or in the format of --model.",
+        parse=Path,
     )
     store_models: bool = setting(
         False, None, "Store in --out even the models that are large, or that keep training rows."

@@ -23,7 +23,9 @@ from fairsift._config.learner import FORESTS, WITH_OWN_SIZES, LearnerSettings, p
 from fairsift._errors import Notice, suggestion
 from fairsift._measures import FAIRNESS_MEASURES
 
-LEVERS = ("columns", "influence", "weights", "settings")
+LEVERS = ("columns", "influence", "retune", "weights", "settings")
+# The levers that change a fitted model without fitting it again.
+_WITHOUT_REFIT = ("influence", "retune")
 # How far accuracy may fall and still be said to hold, unless the user says.
 ACCURACY_TOLERANCE = 0.02
 # The bad rate may also rise by no more than this share of itself.
@@ -267,6 +269,13 @@ class Settings:
 
     def __post_init__(self) -> None:
         _check_order(self, "tournament_size", "population_size")
+        if self.model.model is not None and (refits := {*self.search.vary} - {*_WITHOUT_REFIT}):
+            raise SettingError(
+                f"--vary {min(refits)} needs a refit, and --model is never fitted again. Vary "
+                "influence or retune, or give the model as --learner (learner=) to have it "
+                "refitted.",
+                "vary",
+            )
         for name in "objective", "accuracy":
             value = getattr(self.goal, name)
             if value != getattr(Goal, name) and not self.search.entry.has_details:
@@ -281,6 +290,8 @@ class Settings:
         defaults = dict(STRATEGIES[given.get("strategy", DEFAULT_STRATEGY)].defaults)
         if isinstance(given.get("learner"), str) and given["learner"] in WITH_OWN_SIZES:
             defaults |= {"n_trees": None, "min_samples_leaf": None}  # The library has its own.
+        if given.get("model") is not None:
+            defaults |= {"vary": ("influence",), "cutoff": "half"}
         if given.get("space"):
             defaults["vary"] = ("columns", "settings")
         if given.get("max_evaluations"):

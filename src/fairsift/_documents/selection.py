@@ -219,6 +219,14 @@ class CellWeights:
 
 
 @dataclass(frozen=True)
+class Retuned:
+    """The number of leaves or coefficients that moved, and the largest move of a held-out score."""
+
+    values: int
+    largest_change: float
+
+
+@dataclass(frozen=True)
 class ModelRecord(Recipe):
     """All that it takes to fit a model again, and how it differs from the baseline's candidate.
 
@@ -239,6 +247,7 @@ class ModelRecord(Recipe):
     sensitive: tuple[str, ...]
     influence: dict[str, float] = field(default_factory=dict)
     calibration: dict[str, float | None] | None = None
+    retuned: Retuned | None = None
 
 
 @dataclass(frozen=True)
@@ -264,6 +273,18 @@ class Refit:
 
     model: ModelRecord
     holdout: Comparisons
+
+
+@dataclass(frozen=True)
+class FittedLearner:
+    """A learner that came fitted, and was refitted.
+
+    `changed_decisions` counts the held-out rows that the refit decides otherwise. It is None if the
+    fitted one could not score them. `trees` is the number at which it had stopped early.
+    """
+
+    changed_decisions: int | None
+    trees: int | None = None
 
 
 @dataclass(frozen=True)
@@ -309,6 +330,7 @@ class Evidence:
     tenths: tuple[Tenth, ...] = ()
     effect_draws: int | None = None
     estimates: tuple[str, ...] = ()
+    fitted_learner: FittedLearner | None = None
 
 
 @dataclass(frozen=True)
@@ -323,7 +345,9 @@ class Origin:
 
     `data` and `test_data` name files. `date` is the day of the folder's first run.
     `screening_rows` is the size of the samples on which candidates were first scored, if they were,
-    and `screening_draws` the most rows that a tree drew, if light forests scored them.
+    and `screening_draws` the most rows that a tree drew, if light forests scored them. `model`
+    names the fitted model in use, if one was given, and with `unseen` the user said that it was
+    trained on none of the data.
     """
 
     target: str
@@ -342,6 +366,8 @@ class Origin:
     where: tuple[str, ...] = ()
     split_by: str | None = None
     screening_draws: int | None = None
+    model: str | None = None
+    unseen: bool = False
 
     @property
     def has_test_table(self) -> bool:

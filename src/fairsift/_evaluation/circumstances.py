@@ -25,6 +25,8 @@ def circumstances_of(
     weighted = [
         cell.attribute for cell in best.weights if {cell.unfavourable, cell.favourable} != {1}
     ]
+    moved = zip(best.retune.cells, best.retune.lengths, strict=True) if best.retune else ()
+    retuned = [cell.attribute for cell, length in moved if length]
     changes = changes_in(record)
     if train.incumbent is not None:
         changes = tuple(f"is a new fit that {each}" for each in changes) or (
@@ -39,6 +41,7 @@ def circumstances_of(
         proxies=kept_proxies(train, best.columns),
         influence=dict(best.influence),
         weighted=tuple(dict.fromkeys(weighted)),
+        retuned=tuple(dict.fromkeys(retuned)),
         refit=refit,
         failures=_failures(found),
         required=tuple(train.features.names[place] for place in train.required),
@@ -56,7 +59,7 @@ def changes_in(record: ModelRecord) -> tuple[str, ...]:
         by_lever = (lever.describe(record, partial(_listed, lever, most)) for lever in used)
         return with_and([clause for clauses in by_lever for clause in clauses])
 
-    briefest = f"changed the {with_and([lever.name for lever in used])}"
+    briefest = f"changed the {with_and([lever.noun for lever in used])}"
     return *map(described, (MOST_NAMED, 1, 0)), briefest
 
 
@@ -73,11 +76,8 @@ def _failures(found: SearchResult) -> Failures | None:
     if not found.failures:
         return None
     failed = {trial.candidate for trial in found.failures}
-    return Failures(
-        len(failed),
-        len(found.by_candidate.keys() - {found.baseline}),
-        str(found.failures[0].failure),
-    )
+    tried = {trial.candidate for trial in found.trials if not trial.budget.stand_in}
+    return Failures(len(failed), len(tried - {found.baseline}), str(found.failures[0].failure))
 
 
 def kept_proxies(problem: Problem, columns: Sequence[str]) -> tuple[KeptProxy, ...]:

@@ -17,6 +17,7 @@ from fairsift._evaluation.affected import swaps, tenths
 from fairsift._evaluation.drivers import drivers
 from fairsift._evaluation.effects import column_effects
 from fairsift._evaluation.estimated_frontier import estimated_frontier
+from fairsift._evaluation.fitted_learner import fitted_learner
 from fairsift._evaluation.holdout import Holdout
 from fairsift._evaluation.judging import Validation, judged
 from fairsift._evaluation.proxies import audit_proxies
@@ -138,6 +139,7 @@ def explain(holdout: Holdout, validation: Validation, warned: Collection[str | N
         "who is affected": swaps,
         "calibration by tenth": tenths,
         "the drivers": drivers,
+        "the comparison with the fitted learner": fitted_learner,
         "the audit of proxies": audit_proxies,
     }
     # These take the longest, so a run that is out of time has none of them.

@@ -15,6 +15,7 @@ from fairsift._errors import Notice
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import Measures, undefined_measures
 from fairsift._models.candidate import Candidate
+from fairsift._models.drop_in import as_drop_in
 from fairsift._models.fitted_model import FittedModel
 from fairsift._models.trainer import Trainer
 from fairsift._search.result import SearchResult
@@ -127,14 +128,30 @@ class Holdout:
         is_requested = self.goal.approval_rate is not None
         follows_baseline = not is_requested and self.train.incumbent is None
         finals = self.trainer.final_models(candidates, rate, follows_baseline)
-        held_out_models = {}
+        fitted = {}
         for candidate, (final, found) in finals.items():
+            if self.trainer.learner.is_frozen:
+                final = as_drop_in(final, finals[Candidate(self.train.baseline_columns)][0])
+                found = final.predict(self.test.features)
             decisions = final.rule.decide(found.scores, own=found.decisions).astype(np.float64)
             own = found.decisions.astype(np.float64) if is_requested else decisions
-            held_out_models[candidate] = HeldOutModel(
+            fitted[candidate] = HeldOutModel(
                 found.scores, decisions, own, final.rule, final, final.probabilities(found.scores)
             )
-        return held_out_models
+        return self._with_largest_changes(fitted)
+
+    def _with_largest_changes(
+        self, models: dict[Candidate, HeldOutModel]
+    ) -> dict[Candidate, HeldOutModel]:
+        """Record how far each retuned model moves a held-out score from the one before retuning."""
+        for candidate, model in models.items():
+            if candidate.retune and model.final:
+                plain = replace(candidate, retune=None)
+                given = model.scores if model.probabilities is None else model.probabilities
+                moves = np.abs(given - self.trainer.predict([plain])[plain].scores)
+                final = replace(model.final, largest_change=float(moves.max()))
+                models[candidate] = model._replace(final=final)
+        return models
 
     def out_of_fold(self, baseline: HeldOutModel) -> OutOfFoldBaseline | None:
         """Return the baseline's out-of-fold scores. A model that is known by scores has none."""

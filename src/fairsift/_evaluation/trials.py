@@ -24,6 +24,7 @@ CSV_HEADER = (
     *("step", "repeat", "selected", "on_frontier", "n_columns"),
     *(*Scores._fields, "mean_gap", "columns"),
     *("weights", "settings", "sampled_rows", "approval_rate", "failure", "influence", "screened"),
+    "retune",
 )
 
 
@@ -104,6 +105,7 @@ def csv_rows(found: SearchResult) -> Iterator[tuple[object, ...]]:
             if candidate.influence
             else None,
             int(trial.budget.is_screening),
+            json.dumps(candidate.retune.lengths) if candidate.retune else None,
         )
 
 

@@ -35,11 +35,16 @@ def check_place(execution: Execution, taken: Iterable[Path]) -> None:
 
 
 def save_model(model: Any, path: Path) -> None:
-    """Write the model with joblib. An identical file is left alone, as a service may watch it."""
+    """Write the model with joblib."""
     import joblib
 
     content = io.BytesIO()
     with unsavable():
         joblib.dump(model, content)
-    if not (path.is_file() and path.read_bytes() == content.getvalue()):
-        write_atomically(path, content.getvalue())
+    save_content(content.getvalue(), path)
+
+
+def save_content(content: bytes, path: Path) -> None:
+    """Write a model's file. An identical file is left alone, since a service may watch it."""
+    if not (path.is_file() and path.read_bytes() == content):
+        write_atomically(path, content)

@@ -43,7 +43,7 @@ from fairsift._jobs.run_models import (
     key_of,
 )
 from fairsift._jobs.run_record import fitted_models
-from fairsift._jobs.saving import check_place, save_model
+from fairsift._jobs.saving import check_place, save_content, save_model
 from fairsift._jobs.workspace import STOPPED, Workspace
 from fairsift._measures import UNSCORED
 from fairsift._models.candidate import Candidate
@@ -53,6 +53,7 @@ from fairsift._search.run import Search
 
 if TYPE_CHECKING:
     from fairsift._models.delivered import SelectedModel
+    from fairsift._models.model_files import GivenModel
 
 
 _CALIBRATION_CAVEAT = (
@@ -73,6 +74,7 @@ class SelectionAnswer(Answer):
     holdout_rows: pl.DataFrame | None = None
     search: SearchResult | None = None
     folder: Path | None = None
+    given: "GivenModel | None" = None
 
     @property
     def stopped(self) -> StopReason | None:
@@ -123,8 +125,12 @@ class SelectionAnswer(Answer):
         if self.stopped and os.path.lexists(wanted):
             path = wanted.with_suffix(f".{STOPPED}{wanted.suffix}")
         model = self.model(alternative)
-        save_model(model, path)
-        observer.tell(f"Saved the model as {path}. {_PICKLE_CAVEAT}")
+        if self.given:
+            save_content(self.given.file_content(model._state["estimator"]), path)
+        else:
+            save_model(model, path)
+        is_pickle = self.given is None or self.given.file_format == "pickle"
+        observer.tell(f"Saved the model as {path}. {_PICKLE_CAVEAT * is_pickle}".strip())
         if kept := model._state["personal_data"]:
             message = f"The model in {path} {kept}. Guard that file as you guard the data."
             observer.warn([Notice("personal_data", None, message)])
@@ -140,44 +146,55 @@ def select(source: Any, request: Request, workspace: Workspace, observer: Observ
     """After Ctrl-C, the answer is the best so far."""
     roles, settings, design = request.roles, request.settings, request.design
     _check(request)
-    script = str(settings.model.learner).rpartition(":")[0]
-    workspace.protect(source, design.test, script)
+    given_model = settings.model.model
+    scripts = (str(each).rpartition(":")[0] for each in (settings.model.learner, given_model))
+    workspace.protect(source, design.test, given_model, *scripts)
     check_place(request.execution, workspace.paths)
+    given = in_use = None
+    if given_model is not None:
+        from fairsift._jobs import model_in_use
+
+        given = model_in_use.load_fitted(request)
     data = source if isinstance(source, Data) else load(source, request.reading, design.test)
+    if given:
+        in_use = model_in_use.model_in_use(given, data, request)
+        data, roles = in_use.data, in_use.roles
     seed = workspace.seed(design.seed)
     split = screened(_split(data, roles, design, seed))
     repeats = _repeats(data, roles, design, split, seed)
-    search = Search(split.search, settings, seed)
+    learner = in_use.suited_to(split, seed, settings.search.vary) if in_use else None
+    search = Search(split.search, settings, seed, learner)
     if request.execution.save_model:
         search.scorer.learner.check_savable()
     controls = workspace.controls()
     if workspace.folder:
-        given = roles, request.reading, Design(holdout=design.holdout)
-        workspace.claim(search, _tables(data, design), data.digests, *given)
-    split = replace(
-        split, notices=(*split.notices, *_model_notices(search, roles, data.test_table is not None))
-    )
+        asked = request.roles, request.reading, Design(holdout=design.holdout)
+        workspace.claim(search, _tables(data, design), data.digests, *asked)
+    split = replace(split, notices=(*split.notices, *_model_notices(search, roles, design)))
     observer.warn((*data.notices, *split.notices))
     observer.checked(detectable_gaps(split.test))
 
+    # A drop-in replacement has nothing outside the estimator, unless the user asks for a sigmoid.
+    calibrates = bool(design.calibrate) if given else design.calibrate
     with observer.watching(request) as on_progress:
         controls = replace(controls, on_progress=on_progress)
         found = search.run(controls)
         validation = gather_evidence(
-            split, search, found, controls, repeats, observer.starting, design.calibrate
+            split, search, found, controls, repeats, observer.starting, calibrates
         )
     validation.note(*_calibration_notices(request, validation))
 
     coding = search.scorer.learner.coding
-    document = _document(data, request, split, validation, coding, workspace.day)
+    document = _document(data, request, split, validation, coding, workspace.day, given)
     document = replace(document, run=run_digest(plain(document)))
     if validation.models is None:
         return SelectionAnswer(document, FittedModels({}, split, request), None, validation.search)
     return SelectionAnswer(
         document,
-        fitted_models(validation, split, request, data),
+        fitted_models(validation, split, replace(request, roles=roles), data),
         holdout_rows(split.test, validation.models),
         validation.search,
+        given=given,
     )
 
 
@@ -194,7 +211,9 @@ def _calibration_notices(request: Request, validation: Validation) -> Iterator[N
 def _check(request: Request) -> None:
     roles, rate = request.roles, request.settings.goal.approval_rate
     roles.check_groups()
-    if roles.current_score is None and (roles.approved is not None or roles.lower_is_better):
+    _check_model(request)
+    is_inverted = roles.lower_is_better and request.settings.model.model is None
+    if roles.current_score is None and (roles.approved is not None or is_inverted):
         raise InputError(
             "--approved and --lower-is-better describe a --current-score. Name that too."
         )
@@ -210,13 +229,40 @@ def _check(request: Request) -> None:
             raise InputError("--cutoff and --approval-rate both set the cut-off. Give only one.")
 
 
-def _model_notices(search: Search, roles: Roles, has_test: bool) -> Iterator[Notice]:
+def _check_model(request: Request) -> None:
+    """Refuse a fitted model unless the user says which rows it never saw."""
+    design, has_scores = request.design, request.roles.current_score is not None
+    if request.settings.model.model is None:
+        if design.unseen and not has_scores:
+            raise InputError("--unseen is about a --model or a --current-score. Name that too.")
+        return
+    if has_scores:
+        raise InputError("--model and --current-score both give the model in use. Give only one.")
+    if design.test is None and not design.unseen:
+        raise InputError(
+            "A model looks too accurate on rows that it was trained on. Give rows that it never "
+            "saw as --test (test=), or say with --unseen (unseen=True) that it saw none of these."
+        )
+    if design.outer_folds and not design.unseen:
+        raise InputError(
+            "--outer-folds judges the model on the rows of DATA. Say with --unseen that it was "
+            "trained on none of them, or leave --outer-folds out."
+        )
+
+
+def _model_notices(search: Search, roles: Roles, design: Design) -> Iterator[Notice]:
     yield from search.scorer.learner.notices
-    if roles.current_score is not None and not has_test:
+    if search.scorer.learner.fitted_source is not None:
+        message = (
+            "The learner came fitted, and is fitted afresh, so the baseline is a refit. To start "
+            "from that very model, give it as --model (model=)."
+        )
+        yield Notice("refitted", None, message)
+    if roles.current_score is not None and design.test is None and not design.unseen:
         message = (
             "The model in use may have been trained on the held-out rows, and then its scores in "
             f"{roles.current_score!r} look more accurate than they are. To rule that out, give "
-            "rows that it never saw as --test."
+            "rows that it never saw as --test, or say with --unseen that it saw none of these."
         )
         yield Notice("in_sample_score", roles.current_score, message)
 
@@ -242,7 +288,13 @@ def _tables(data: Data, design: Design) -> dict[str, str]:
 
 
 def _document(
-    data: Data, request: Request, split: HoldoutSplit, validation: Validation, coding: str, day: str
+    data: Data,
+    request: Request,
+    split: HoldoutSplit,
+    validation: Validation,
+    coding: str,
+    day: str,
+    given: "GivenModel | None",
 ) -> SelectionDocument:
     found, settings, compared = validation.search, request.settings, validation.evidence.holdout
     searched = (
@@ -255,7 +307,7 @@ def _document(
         compared.delivered.scores_of(model) if compared else UNSCORED
         for model in ("selected", "baseline", "all_features")
     ]
-    learner = settings.model.learner
+    learner = given.name if given else settings.model.learner
     params = {name: _described(value) for name, value in settings.model.params.items()}
     groups = settings, replace(request.design, seed=found.seed), request.reading
     engine = "numba" if settings.model.is_one_of("forest") else "scikit-learn"
@@ -279,7 +331,12 @@ def _document(
         interrupted=found.stopped is not None,
         stopped=found.stopped,
         settings=values_of(settings)
-        | {"learner": _described(learner), "coding": coding, "params": params},
+        | {
+            "learner": _described(learner),
+            "coding": coding,
+            "params": params,
+            "model": given and given.name,
+        },
         warnings=(*data.notices, *split.notices, *found.notices),
         columns=split.column_order,
         evidence=validation.evidence,
@@ -287,6 +344,8 @@ def _document(
             **origin,
             settings=tuple(settings.acting()),
             remark=data.remark,
+            model=given.name if given else None,
+            unseen=request.design.unseen,
             current=split.search.current,
             current_score=request.roles.current_score,
             test_data=file_name(request.design.test),

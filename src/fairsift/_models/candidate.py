@@ -4,13 +4,41 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from fairsift._data.problem import Attribute
 from fairsift._documents.selection import CellWeights
 
 # Training weights as files hold them: [attribute][group][outcome].
 StoredWeights: TypeAlias = tuple[tuple[tuple[float, float], ...], ...]
+
+
+class Cell(NamedTuple):
+    """The rows of one group that have one `kind` of outcome, as `Problem.kinds` has it."""
+
+    attribute: str
+    group: str
+    kind: int
+
+
+class Retuning(NamedTuple):
+    """A recipe for retuning any fitted model that approves `rate` of the rows.
+
+    Each of the `cells` has a direction in the model's leaves or coefficients, and `lengths` says
+    how far to go along each, in standard deviations of the scores.
+    """
+
+    rate: float
+    cells: tuple[Cell, ...]
+    lengths: tuple[float, ...]
+
+    @classmethod
+    def restored(cls, stored: Any) -> Self | None:
+        """Rebuild a recipe from the nested lists that JSON made of it."""
+        if not stored:
+            return None
+        rate, cells, lengths = stored
+        return cls(rate, tuple(Cell(*each) for each in cells), tuple(lengths))
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +54,7 @@ class Candidate:
     weights: tuple[CellWeights, ...] = ()
     settings: tuple[tuple[str, Any], ...] = ()
     influence: tuple[tuple[str, float], ...] = ()
+    retune: Retuning | None = None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Candidate) and self._key == other._key
@@ -36,7 +65,7 @@ class Candidate:
     @property
     def _key(self) -> tuple[Any, ...]:
         """Settings are compared as text, because 1, 1.0 and True may differ to a learner."""
-        return self.columns, self.weights, repr(self.settings), self.influence
+        return self.columns, self.weights, repr(self.settings), self.influence, self.retune
 
     def to_json(self) -> str:
         stored = vars(self) | {"weights": stored_weights(self.weights)}
@@ -46,6 +75,7 @@ class Candidate:
     def from_json(cls, text: str, attributes: Sequence[Attribute]) -> Self:
         stored = {name: _frozen(value) for name, value in json.loads(text).items()}
         stored["weights"] = named_weights(stored.get("weights", ()), attributes)
+        stored["retune"] = Retuning.restored(stored.get("retune"))
         return cls(**stored)
 
 

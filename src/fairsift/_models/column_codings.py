@@ -5,6 +5,7 @@ that handles categories itself, and the others one that takes only numbers.
 """
 
 import datetime as dt
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -75,6 +76,18 @@ def coding_of(
     return Learnt(
         reading_spec(train, levels=names, is_personal=is_personal, **fields), record, levels
     )
+
+
+def listed_category(train: Column, categories: Sequence[Any]) -> Learnt:
+    """Code a category by a fitted model's own list of levels. Any other level counts as missing."""
+    spec = reading_spec(
+        train,
+        levels=tuple(map(label_text, categories)),
+        coding="lookup",
+        values=(*categories, None, None),
+        dtype=_category_type(list(categories), ordered=False),
+    )
+    return Learnt(spec, {"coding": "category", "levels": tuple(map(_plain_level, categories))})
 
 
 def forest_coding(train: Column, known: KnownLevels | None) -> Learnt:

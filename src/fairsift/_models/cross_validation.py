@@ -68,7 +68,7 @@ class CrossValidator:
     def fold(self, number: int) -> Fold:
         def prepared() -> Fold:
             split, features = self.splits[number], self.problem.features
-            train, test = self.problem.with_outcome(split.train), features.take(split.test)
+            train, test = self.problem.take(split.train), features.take(split.test)
             seen = features.take(self.seen[self._seen_in(split)]) if self.budget.kept else None
             return self.learner.prepare(train, test, self.seeds[number], self.budget, seen)
 

@@ -117,6 +117,10 @@ class EstimatorLearner(Learner):
             parts.append(f"cells {self.cells[:12]}")
         return ", ".join(parts)
 
+    @property
+    def fitted_source(self) -> Any:
+        return self.source if not self.is_factory and introspection.is_fitted(self.source) else None
+
     def check(self, settings: Mapping[str, Any]) -> None:
         self.new(self.order, settings)
 
@@ -166,7 +170,7 @@ class EstimatorLearner(Learner):
             if self.gives_margins
             else classifier.score_kind_of(estimator, None, self.config)
         )
-        describe, labels = partial(_recipe, weights_as), self.labels_for(train)
+        describe, labels = partial(recipe_of, weights_as), self.labels_for(train)
         model = FittedModel(
             lambda: estimator, encoder, train, describe, labels, kind, config=self.config
         )
@@ -271,7 +275,7 @@ def _neutral_cutoff(model: FittedModel, X: Any) -> float:
     return float(low / (low + 1 - high)) if high - low < 0.99 else 0.5
 
 
-def _recipe(weights_as: str | None, model: FittedModel) -> Recipe:
+def recipe_of(weights_as: str | None, model: FittedModel) -> Recipe:
     whole, inputs = described(model.estimator), model.encoder.inputs
     takes_categories = any(each.coding in ("text", "category") for each in inputs)
     return Recipe(

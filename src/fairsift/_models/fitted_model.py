@@ -1,6 +1,6 @@
 """A fitted model, from the folds of a search to the answer that is handed over."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -10,6 +10,7 @@ import numpy as np
 from fairsift._arrays import Bools, Floats
 from fairsift._data.problem import Problem
 from fairsift._documents.selection import ModelRecord, Recipe
+from fairsift._errors import InputError
 from fairsift._io.table.columns import Table
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._models import classifier
@@ -26,6 +27,10 @@ from fairsift._models.encoder import Encoder
 from fairsift._models.influence import Inside, PathContributions, look_inside
 from fairsift._models.levers import LEVERS
 from fairsift._models.pipelines import OpaqueModelError
+from fairsift._models.retuner import Retuner
+
+# A cut-off is kept this far from 0 and 1, where its log-odds would be infinite.
+_NEARLY_CERTAIN = 1e-12
 
 
 class Prediction(NamedTuple):
@@ -48,7 +53,8 @@ class FittedModel:
     `train` holds the rows that it was fitted on, and `labels` what it calls the unfavourable and
     the favourable outcome. `config` is scikit-learn's. The `rule` is on the scale of its own
     scores, which are a "probability", a "margin" or only a "decision". A final model may have a
-    `calibration` of those, which changes no decision.
+    `calibration` of those, which changes no decision. Retuning moved `n_retuned` of its leaves or
+    coefficients, and a held-out score by at most `largest_change`.
     """
 
     source: Callable[[], Any]
@@ -61,6 +67,8 @@ class FittedModel:
     config: Mapping[str, Any] = field(default_factory=dict)
     candidate: Candidate = field(default_factory=lambda: Candidate(()))
     calibration: Sigmoid | None = None
+    n_retuned: int = 0
+    largest_change: float = 0.0
 
     @property
     def estimator(self) -> Any:
@@ -117,6 +125,41 @@ class FittedModel:
         """Raises `OpaqueModelError` for a model whose columns cannot count for less."""
         with classifier.configured(self.config):
             return look_inside(self.estimator, *self._training_inputs())
+
+    @cached_property
+    def retuner(self) -> Retuner:
+        return Retuner(self)
+
+    def check_levers(self, levers: Collection[str], rows: Table) -> bool:
+        """Refuse a model that one of these levers cannot change. Return whether it takes a 0."""
+        names = [name for name in levers if LEVERS[name].acts_after_fit]
+        try:
+            return not names or self.path_contributions(rows.take(np.arange(1))).can_drop
+        except InputError as error:
+            fault = f"--vary {names[0]} cannot change this model. {error} Or leave {names[0]} out."
+            raise OpaqueModelError(fault) from None
+
+    def with_cutoff_at(self, cutoff: float) -> Self:
+        """Return a copy whose scores are moved, so that it makes the same decisions at `cutoff`.
+
+        A margin is shifted. A forest's probabilities are drawn towards 0 or 1, so they stay valid.
+        """
+        inside, own = self.inside, self.rule.cutoff
+        assert own is not None
+        # The model's additive scale is that of its second class.
+        old, new = own, cutoff
+        if self.score_kind == "probability":
+            old, new = (each if self.sign > 0 else 1 - each for each in (own, cutoff))
+            old, new = np.clip([old, new], _NEARLY_CERTAIN, 1 - _NEARLY_CERTAIN)
+        if inside.scale == "probability":
+            slope = new / old if new < old else (1 - new) / (1 - old)
+            estimator = inside.rescaled(slope, new - slope * old)
+        elif self.score_kind == "probability":
+            with classifier.configured(self.config):
+                estimator = inside.rescaled(1, inside.margin_of(new) - inside.margin_of(old))
+        else:
+            estimator = inside.rescaled(1, self.sign * (new - old))
+        return replace(self.with_estimator(estimator), rule=replace(self.rule, cutoff=cutoff))
 
     def scaled(self, factors: Mapping[str, float]) -> Self:
         """A copy in which these columns count for their factors."""

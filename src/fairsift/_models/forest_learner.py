@@ -97,7 +97,7 @@ class ForestLearner(Learner):
     ) -> Fold:
         if self.delivers:
             # The votes are taken without a model, so the rows are coded as a model would code them.
-            coded = Encoder.for_forest(test.names, train, delivers=True)
+            coded = Encoder.for_forest(test.names, train.with_outcome(), delivers=True)
             test = Table(tuple(map(_as_coded, test.columns, coded.specs, coded.readings(test))))
         return _VotingFold(self, train, test, seed, budget, seen)
 
@@ -155,6 +155,7 @@ class _VotingFold(Fold):
         seen: Table | None,
     ) -> None:
         super().__init__(learner, train, test, seed, seen, budget.kept)
+        train = self.train
         scored = test.columns if seen is None else tuple(map(_joined, test.columns, seen.columns))
         self._n_scored = len(scored[0].values)
         one_hot = learner.coding == "one-hot"
@@ -175,7 +176,7 @@ class _VotingFold(Fold):
         )
 
     def _fit(self, candidate: Candidate) -> Prediction:
-        model = self.learner.fit(candidate, self.train, self.seed)
+        model = self._model(candidate)
         scores, seen_scores = np.split(self._vote(candidate, np.nan), [self.test.n_rows])
         return Prediction(scores, scores > self._cutoff, model, seen_scores)
 

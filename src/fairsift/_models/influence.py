@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
 from fairsift._arrays import Floats
 from fairsift._errors import InputError, suggestion
@@ -15,6 +16,7 @@ from fairsift._models.adapters.sklearn import LoneTree
 from fairsift._models.adapters.tree_model import TreeModel
 from fairsift._models.internals import Internals, base_score, opened
 from fairsift._models.pipelines import with_model
+from fairsift._models.retuning import Coefficients, Leaves, Matrix, Tunable
 from fairsift._models.rows import batches
 from fairsift._trees import kernels, monotone
 from fairsift._trees.ensemble import NONE, Ensemble
@@ -43,7 +45,8 @@ class PathContributions(NamedTuple):
 def look_inside(
     estimator: Any, X: Any, source_columns: Sequence[str], weights: Floats | None = None
 ) -> "Inside":
-    """For a fitted estimator or bare `Trees`, its training rows, and the owner of each column.
+    """Open a fitted estimator or bare `Trees`, given its training rows and each one's source
+    column.
 
     Raises `OpaqueModelError`, with the reason, for a model whose columns cannot count for less.
     """
@@ -58,7 +61,7 @@ def look_inside(
 
 
 class Inside(ABC):
-    """Scores are on the additive `scale`, and higher for the second class.
+    """An opened model. Its scores are on the additive `scale`, and higher for the second class.
 
     It holds some training rows, so it is not for saving. The models that it makes hold none.
     """
@@ -71,16 +74,16 @@ class Inside(ABC):
         self._base = base_score(model.reader, sample, self._parts(sample)[0][:, None])
 
     def path_contributions(self, X: Any) -> tuple[Floats, Floats]:
-        """The scores, and C[row, owner]. With factors a, the scores become scores - C @ (1 - a)."""
-        totals, steps = self._parts(self._model.inputs(X))
-        return self._base + totals, steps
+        """Return the scores s and the contributions C. With factors a, s becomes s - C (1 - a)."""
+        totals, parts = self._parts(self._model.inputs(X))
+        return self._base + totals, parts
 
     def is_exact_for(self, factors: Mapping[str, float]) -> bool:
-        """Whether the steps give the scaled model's very scores, but for any clipping."""
+        """Return whether the contributions give the scaled model's scores, but for clipping."""
         return True
 
     def scaled(self, factors: Mapping[str, float]) -> Any:
-        """A plain copy of the estimator, in which these source_columns count for their factors."""
+        """Return a plain copy of the estimator, in which these columns count for their factors."""
         for name, factor in factors.items():
             if name not in self.source_columns:
                 hint = suggestion(name, self.source_columns)
@@ -94,13 +97,54 @@ class Inside(ABC):
             return deepcopy(self._estimator)
         return with_model(self._estimator, self._scaled(in_order))
 
+    @cached_property
+    def tunable(self) -> Tunable:
+        reader = self._model.reader
+        return (
+            Coefficients(reader, self._sample)
+            if isinstance(reader, LinearModel)
+            else Leaves(reader)
+        )
+
+    def linearised(self, X: Any) -> tuple[Matrix, Floats]:
+        """Return the matrix that takes the `tunable` values to the scores, and the scores."""
+        matrix = self.tunable.matrix(self._model.inputs(X))
+        return matrix, self._base + matrix.times(self.tunable.values[None])[0] - self._constant
+
+    def with_model(self, model: Any) -> Any:
+        """Return a copy of the estimator that ends in this model."""
+        return with_model(self._estimator, model)
+
+    def rescaled(self, slope: float, intercept: float) -> Any:
+        """Return a copy of the estimator whose scores are slope * score + intercept."""
+        return self.with_model(self.tunable.rescaled(slope, intercept))
+
+    def margin_of(self, probability: float) -> float:
+        """Return the score at which the model gives its second class this probability.
+
+        Some objectives scale the log-odds, so the line between the two is found on a sample.
+        """
+        if self.scale == "log-odds":
+            return float(logit(probability))
+        reader = self._model.reader
+        given = reader.model.predict_proba(self._sample)[:, 1].clip(1e-12, 1 - 1e-12)
+        return float(
+            np.polyval(np.polyfit(logit(given), reader.scores(self._sample), 1), logit(probability))
+        )
+
+    @cached_property
+    def _constant(self) -> float:
+        """What `matrix` times the values has beyond the sum of a row's parts."""
+        products = self.tunable.matrix(self._sample).times(self.tunable.values[None])[0]
+        return float(np.median(products - self._parts(self._sample)[0]))
+
     @abstractmethod
     def _parts(self, inputs: Any) -> tuple[Floats, Floats]:
-        """The scores but for a constant, and the steps."""
+        """Return the scores but for a constant, and the path contributions."""
 
     @abstractmethod
     def _scaled(self, factors: Floats) -> Any:
-        """The model at the end of the pipeline, with a factor for each owner."""
+        """Return the model at the end of the pipeline, with a factor for each source column."""
 
 
 class _Coefficients(Inside):
@@ -117,7 +161,7 @@ class _Coefficients(Inside):
 
 
 class _Leaves(Inside):
-    """The steps on the way to each leaf are scaled. The splits on a column at 0 are removed."""
+    """Trees whose path contributions are scaled. The splits on a column at 0 are removed."""
 
     def __init__(self, estimator: Any, model: Internals, sample: Any) -> None:
         assert isinstance(model.reader, TreeModel)
@@ -133,15 +177,15 @@ class _Leaves(Inside):
     def _parts(self, inputs: Any) -> tuple[Floats, Floats]:
         width = int(max(self._reader.n_inputs, self._trees.nodes["feature"].max()))
         parts = [self._walk(self._reader.values(batch)) for batch in batches(inputs, width)]
-        totals, steps = zip(*parts, strict=True)
-        return np.concatenate(totals), np.vstack(steps)
+        totals, parts = zip(*parts, strict=True)
+        return np.concatenate(totals), np.vstack(parts)
 
     def _walk(self, values: Floats) -> tuple[Floats, Floats]:
-        steps = np.zeros((len(values), len(self.source_columns)))
+        parts = np.zeros((len(values), len(self.source_columns)))
         kernels.add_path_contributions(
-            *self._way(values), self._sources_of_splits, self._trees.means, steps
+            *self._way(values), self._sources_of_splits, self._trees.means, parts
         )
-        return steps.sum(axis=1), steps
+        return parts.sum(axis=1), parts
 
     def _way(self, values: Floats) -> tuple[Any, Any, Any, Floats]:
         return self._trees.nodes, self._trees.roots, self._trees.levels_left, values
@@ -158,7 +202,7 @@ class _Leaves(Inside):
         return self._reader.written(self._without(self._changed(factors), factors))
 
     def _without(self, trees: Ensemble, factors: Floats) -> Ensemble:
-        """A split on a column would still send rows to other leaves, although its step is 0."""
+        """Remove the splits on columns at 0, which would still send rows to other leaves."""
         is_dropped, is_split = factors[self._model.source_of] == 0, trees.nodes["left"] != NONE
         is_used = is_dropped[trees.nodes["input"][is_split]].any()
         return self._reader.without(trees, is_dropped) if is_used else trees
@@ -168,29 +212,29 @@ class _Leaves(Inside):
 
 
 class _ClippedLeaves(_Leaves):
-    """Leaves are probabilities. A deep tree's are 0 or 1, so that clipping undoes many steps."""
+    """Trees whose leaves are probabilities, which are clipped to lie between 0 and 1."""
 
     def _walk(self, values: Floats) -> tuple[Floats, Floats]:
-        steps, source_columns = (
+        parts, source_columns = (
             np.zeros((len(values), len(self.source_columns))),
             self._sources_of_splits,
         )
         totals = np.zeros(len(values))
         kernels.add_clipped_path_contributions(
-            *self._way(values), source_columns, self._trees.means, totals, steps
+            *self._way(values), source_columns, self._trees.means, totals, parts
         )
-        return totals, steps
+        return totals, parts
 
 
 class _OrderedLeaves(_Leaves):
-    """A lone monotone tree. An owner's step is what a factor of 0 takes from the leaf."""
+    """A lone monotone tree. A column's contribution is what a factor of 0 takes from the leaf."""
 
     def is_exact_for(self, factors: Mapping[str, float]) -> bool:
         return False
 
     @cached_property
-    def _leaf_steps(self) -> Floats:
-        """[node, owner]"""
+    def _leaf_contributions(self) -> Floats:
+        """Each column's contribution to each leaf, as [node, source column]."""
         others = self._model.source_of != np.arange(len(self.source_columns))[:, None]
         without = [
             self._ordered(self._trees, self._trees.scaled_values(factors)) for factors in others
@@ -198,10 +242,10 @@ class _OrderedLeaves(_Leaves):
         return self._trees.means[:, None] - np.column_stack(without)
 
     def _walk(self, values: Floats) -> tuple[Floats, Floats]:
-        return self._totals(values), self._sum_of_leaves(values, self._leaf_steps)
+        return self._totals(values), self._sum_of_leaves(values, self._leaf_contributions)
 
     def _changed(self, factors: Floats) -> Ensemble:
-        values = self._trees.means - self._leaf_steps @ (1 - factors)
+        values = self._trees.means - self._leaf_contributions @ (1 - factors)
         trees = self._without(self._trees.with_values(values), factors)
         return trees.with_values(self._ordered(trees, trees.nodes["value"]))
 
@@ -211,7 +255,10 @@ class _OrderedLeaves(_Leaves):
 
 
 class _Averages(_Leaves):
-    """A monotone ensemble. An owner's step is what averaging over it takes from the score."""
+    """A monotone ensemble.
+
+    A column's contribution is what averaging over it takes from the score.
+    """
 
     def is_exact_for(self, factors: Mapping[str, float]) -> bool:
         return False
@@ -225,15 +272,15 @@ class _Averages(_Leaves):
         return monotone.background_shares(self._trees, self._turns, self._sources_of_splits)
 
     def _walk(self, values: Floats) -> tuple[Floats, Floats]:
-        steps, depth = (
+        parts, depth = (
             np.zeros((len(values), len(self.source_columns))),
             len(self._trees.splits_by_depth),
         )
         source_columns = self._sources_of_splits
         kernels.add_marginal_contributions(
-            *self._way(values), source_columns, self._shares, depth, steps
+            *self._way(values), source_columns, self._shares, depth, parts
         )
-        return self._totals(values), steps
+        return self._totals(values), parts
 
     def _changed(self, factors: Floats) -> Ensemble:
         return self._reader.averaged(self._turns, factors[self._model.source_of])

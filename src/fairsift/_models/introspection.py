@@ -11,20 +11,22 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
+from sklearn.compose import ColumnTransformer
+from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from fairsift._arrays import Floats
 from fairsift._config.declaration import SettingError
 from fairsift._errors import InputError, Notice, suggestion
 from fairsift._models.adapters import adapter_of
 from fairsift._models.adapters.base import Adapter, own_settings
-from fairsift._models.pipelines import class_names, final_step
+from fairsift._models.pipelines import class_names, final_step, is_sklearns, unwrapped
 
 _BALANCING = (
     *("class_weight", "class_weights", "auto_class_weights", "scale_pos_weight"),
@@ -238,9 +240,76 @@ def route_weights(estimator: Any) -> None:
                 request(sample_weight=wanted)
 
 
-def check_classifier(estimator: Any) -> None:
+def is_fitted(estimator: Any) -> bool:
+    final = final_step(estimator)
+    if hasattr(final, "is_fitted"):  # CatBoost's own method.
+        return bool(final.is_fitted())
+    if is_sklearns(final, "FixedThresholdClassifier") and not hasattr(final, "estimator_"):
+        return is_fitted(final.estimator)
+    try:
+        check_is_fitted(final)
+    except (NotFittedError, TypeError):
+        return False
+    return True
+
+
+def stopped_at(estimator: Any) -> dict[str, Any]:
+    """Return the settings that keep a fitted booster's number of trees, if it stopped early."""
+    final = final_step(estimator)
+    return adapter_of(final).stopped_at(final) if is_estimator(final) else {}
+
+
+def input_names(estimator: Any) -> list[str] | None:
+    """Return the columns that a fitted model reads, or None if they had no names."""
+    first = _first_step(estimator)
+    names = adapter_of(first).input_names(first)
+    if names is None or not isinstance(first, ColumnTransformer):
+        return names
+    # A column that a ColumnTransformer drops need not be given to it.
+    read = {
+        place
+        for name, step, _ in first.transformers_
+        if step != "drop"
+        for place in first._transformer_to_input_indices[name]
+    }
+    return [name for place, name in enumerate(names) if place in read]
+
+
+def input_count(estimator: Any) -> int | None:
+    """Return the number of columns that a fitted model was given, if it records that."""
+    first = _first_step(estimator)
+    return (
+        getattr(first, "n_features_in_", None) or len(getattr(first, "feature_names_", ())) or None
+    )
+
+
+def _first_step(estimator: Any) -> Any:
+    steps, model = unwrapped(estimator)
+    return steps[0] if steps else model
+
+
+def check_fitted_classifier(estimator: Any) -> None:
+    """Refuse, for --model, anything but a fitted classifier."""
+    if not _is_classifier(estimator):
+        raise SettingError(
+            "--model takes a fitted classifier, a pipeline that ends in one, or a booster of "
+            f"LightGBM, XGBoost or CatBoost, and not {type(estimator).__name__}.",
+            "model",
+        )
+    if not is_fitted(estimator):
+        raise SettingError(
+            "The model has not been fitted. Give it as --learner (learner=), or fit it first.",
+            "model",
+        )
+
+
+def _is_classifier(estimator: Any) -> bool:
     has_tags = is_estimator(estimator) and hasattr(estimator, "__sklearn_tags__")
-    if not (is_classifier(estimator) if has_tags else _is_boosting_classifier(estimator)):
+    return is_classifier(estimator) if has_tags else _is_boosting_classifier(estimator)
+
+
+def check_classifier(estimator: Any) -> None:
+    if not _is_classifier(estimator):
         raise SettingError(
             "The estimator must be a scikit-learn classifier, such as LogisticRegression(), a "
             f"function from a list of columns to one, or a learner's name, not {estimator!r}.",
@@ -248,8 +317,8 @@ def check_classifier(estimator: Any) -> None:
         )
     if any(type(each).__name__ == "FrozenEstimator" for each in nested(estimator)):
         raise SettingError(
-            "A FrozenEstimator cannot be fitted on other columns. Give the estimator inside it, "
-            "and the frozen model's scores as --current-score (current_score=).",
+            "A FrozenEstimator cannot be fitted again. Give it as --model (model=), or give the "
+            "estimator inside it as the learner.",
             "learner",
         )
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pickle import PicklingError
 from typing import Any, Self
 
@@ -17,7 +18,6 @@ from fairsift._models.candidate import FULL, Budget, Candidate
 from fairsift._models.fitted_model import FittedModel, Prediction
 from fairsift._models.influence import PathContributions
 from fairsift._models.levers import LEVERS, Training, as_fitted, training_for
-from fairsift._models.levers.influence import factors_of
 from fairsift._models.memo import Memo
 
 # A forest's size grows with its rows, so a fold keeps as many models as have this many training
@@ -39,6 +39,8 @@ class Learner(ABC):
     coding: str
     # Whether a factor of 0 can take a column out of its fitted models.
     can_drop: bool = True
+    # Whether it is a model that was fitted already, and is never fitted again.
+    is_frozen = False
     notices: tuple[Notice, ...] = ()
 
     @property
@@ -49,6 +51,11 @@ class Learner(ABC):
     @property
     def fewest_draws(self) -> int | None:
         """The fewest rows that a light tree may draw, or None if the learner has no light form."""
+        return None
+
+    @property
+    def fitted_source(self) -> Any:
+        """The user's estimator if it came fitted, although it is fitted afresh. Otherwise None."""
         return None
 
     @abstractmethod
@@ -105,6 +112,8 @@ class Fold:
     keeps: bool = False
 
     def __post_init__(self) -> None:
+        # Rows with no outcome cannot be fitted, but a lever that acts after the fit counts them.
+        self._all_rows, self.train = self.train, self.train.with_outcome()
         most = max(_FEWEST_KEPT, _ROWS_OF_KEPT_MODELS // max(1, self.train.n_rows))
         self._fits = Memo[Candidate, Prediction](most)
         self._contributions = Memo[tuple[Candidate, Table], PathContributions](most)
@@ -112,7 +121,7 @@ class Fold:
     def predict(self, candidate: Candidate, *, with_model: bool = True) -> Prediction:
         """Score the test rows.
 
-        Without the model, path contributions give the scores under influence where they are exact.
+        Without the model, a lever that acts after the fit may give the scores in a quicker way.
         The decisions are then those of the model as it was fitted.
         """
         plain = as_fitted(candidate)
@@ -120,16 +129,11 @@ class Fold:
         if candidate == plain:
             return found
         assert found.model is not None
-        factors = factors_of(candidate)
-        is_influence_alone = replace(candidate, influence=()) == plain
-        if not with_model and self.seen is not None and is_influence_alone:
-            inside = found.model.inside
-            if inside.scale == "log-odds" and inside.is_exact_for(factors):
-                scores, seen_scores = (
-                    self.path_contributions(plain, rows).probabilities(factors)
-                    for rows in (self.test, self.seen)
-                )
-                return Prediction(scores, found.decisions, None, seen_scores)
+        used = [each for each in LEVERS.values() if each.undone(candidate, plain) != candidate]
+        if len(used) == 1 and not with_model and found.model.inside.scale == "log-odds":
+            quicker = partial(used[0].probabilities, candidate, found.model, self)
+            if self.seen is not None and (scores := quicker(self.test)) is not None:
+                return Prediction(scores, found.decisions, None, quicker(self.seen))
         return self._predict_with(after_fit(candidate, found.model))
 
     def decisions(self, candidate: Candidate) -> Bools:
@@ -150,7 +154,10 @@ class Fold:
         return self._contributions.get((candidate, table), split)
 
     def _fit(self, candidate: Candidate) -> Prediction:
-        return self._predict_with(self.learner.fit(candidate, self.train, self.seed))
+        return self._predict_with(self._model(candidate))
+
+    def _model(self, candidate: Candidate) -> FittedModel:
+        return replace(self.learner.fit(candidate, self.train, self.seed), train=self._all_rows)
 
     def _predict_with(self, model: FittedModel) -> Prediction:
         seen_scores = None if self.seen is None else model.predict(self.seen).scores

@@ -30,6 +30,8 @@ _PLAIN_CONFIG = {"transform_output": "default", "enable_metadata_routing": False
 
 
 def make_learner(settings: LearnerSettings) -> Learner:
+    if settings.model is not None:
+        raise SettingError("Only select takes a fitted model. Give a learner here.", "model")
     if settings.is_one_of("forest"):
         from fairsift._models.forest_learner import forest_learner
 
@@ -65,7 +67,7 @@ def _estimator_or_factory(settings: LearnerSettings) -> tuple[Any, str]:
 
     given, code = settings.learner, ""
     if isinstance(given, str):
-        given, code = _loaded(given) if ":" in given else (_named(settings), "")
+        given, code = loaded_from_code(given, "learner") if ":" in given else (_named(settings), "")
     if callable(given) and not is_estimator(given) and code:
         needs = [p for p in inspect.signature(given).parameters.values() if p.default is p.empty]
         takes_columns = not isinstance(given, type) and any("VAR" not in p.kind.name for p in needs)
@@ -145,8 +147,8 @@ def _size_notices(settings: LearnerSettings) -> Iterator[Notice]:
         yield Notice("unused_setting", None, message)
 
 
-def _loaded(reference: str) -> tuple[Any, str]:
-    """From FILE.py:NAME or MODULE:NAME. A change of comments or layout is no change of code."""
+def loaded_from_code(reference: str, setting: str) -> tuple[Any, str]:
+    """Load FILE.py:NAME or MODULE:NAME, with a digest of its code that ignores comments."""
     place, _, name = reference.rpartition(":")
     try:
         path = Path(place if place.endswith(".py") else f"{place}.py")
@@ -155,10 +157,10 @@ def _loaded(reference: str) -> tuple[Any, str]:
         code = digest([ast.dump(ast.parse(path.read_bytes())) if is_file else reference])
     except Exception as error:
         fault = f"{place} cannot be loaded: {type(error).__name__}: {error}."
-        raise SettingError(f"{fault} Check that Python can run it.", "learner") from error
+        raise SettingError(f"{fault} Check that Python can run it.", setting) from error
     if not hasattr(module, name):
         names = [each for each in vars(module) if not each.startswith("_")]
-        raise SettingError(f"{place} has no {name!r}. {suggestion(name, names)}", "learner")
+        raise SettingError(f"{place} has no {name!r}. {suggestion(name, names)}", setting)
     return getattr(module, name), code
 
 

@@ -1,16 +1,19 @@
 """What the kept fits of a cross-validator say about its test rows, for levers to foresee with."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from fairsift._arrays import Floats, Ints
 from fairsift._data.samples import sample_by_cell
 from fairsift._data.seeds import Stream, generator
+from fairsift._io.table.columns import Table
 from fairsift._measures import FAVOURABLE, UNFAVOURABLE
 from fairsift._models.candidate import Candidate
 from fairsift._models.cross_validation import CrossValidator
+from fairsift._models.fitted_model import FittedModel
 from fairsift._models.group_model import GroupClasses
 from fairsift._models.influence import PathContributions
 from fairsift._models.learner import LearnerError, blaming_the_learner
@@ -19,6 +22,7 @@ from fairsift._models.learner import LearnerError, blaming_the_learner
 _MOST_ROWS = 20_000
 # Probabilities are kept this far from 0 and 1, so that their log-odds stay finite.
 _CLIP = 0.005
+_T = TypeVar("_T")
 
 
 class OutOfFoldRows:
@@ -40,6 +44,17 @@ class OutOfFoldRows:
 
     def scores(self, candidate: Candidate) -> Floats:
         return self.validator.scores(candidate).scores[self._places]
+
+    def by_fold(self, candidate: Candidate, work: Callable[[FittedModel, Table], _T]) -> list[_T]:
+        """Apply a function to each fold's model of the candidate, and to that fold's `rows`."""
+        found = []
+        for number, table in enumerate(self._tables):
+            fold = self.validator.fold(number)
+            with blaming_the_learner(candidate):
+                model = fold.predict(candidate).model
+                assert model is not None
+                found.append(work(model, table if self._is_sample else fold.test))
+        return found
 
     def log_odds(self, candidate: Candidate) -> Floats:
         """Return the scores as log-odds. Margins are scaled as in linear discriminant analysis."""

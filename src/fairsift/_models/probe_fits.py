@@ -75,12 +75,13 @@ def _suited(
     given = replace(given, order=problem.current or problem.features.names)
     if given.is_named and problem.weights is not None:
         given = replace(given, weight_unit=float(problem.weights.mean()))
-    trial = problem.take(_trial_rows(problem))
+    trial = problem.take(trial_rows(problem))
     if "weights" in levers and trial.weights is None:
         trial = replace(trial, weights=np.ones(trial.n_rows))
     try:
-        estimator = given.new(given.order)
         original = given.source(list(given.order)) if given.is_factory else given.source
+        given = replace(given, params={**introspection.stopped_at(original), **given.params})
+        estimator = given.new(given.order)
         given = replace(given, thresholds=introspection.later_thresholds(original))
     except InputError:
         raise
@@ -97,8 +98,7 @@ def _suited(
             if not coder.as_given:
                 errors.append(error)
             continue
-        if "influence" in levers:
-            learner = replace(learner, can_drop=_can_drop(model, trial))
+        learner = replace(learner, can_drop=model.check_levers(levers, trial.features))
         notices = [*_notices_of_way(learner, problem, typed[0], errors)]
         notices += _notices_of_fits(learner, estimator, scores, problem, seed)
         if len(given.order) < len(problem.features.names):
@@ -131,27 +131,18 @@ def _tried(
     scores = model.predict(trial.features).scores
     drift = np.average(scores - trial.outcome, weights=trial.weights)
     is_shifted = model.score_kind == "probability" and abs(drift) > _MOST_DRIFT
-    has_own_rule = _has_own_rule(model, trial.features)
+    is_own_rule = has_own_rule(model, trial.features)
     # Trees score the rows that they were fitted on near 0 or 1, where no threshold shows.
     with suppress(Exception):  # A model may refuse rows that cannot occur.
-        has_own_rule |= _has_own_rule(model, _shuffled(trial.features))
+        is_own_rule |= has_own_rule(model, _shuffled(trial.features))
     is_balanced = bool(is_shifted) and not learner.is_ours
     learner = replace(
-        learner, has_own_rule=has_own_rule, is_balanced=is_balanced, gives_margins=gives_margins
+        learner, has_own_rule=is_own_rule, is_balanced=is_balanced, gives_margins=gives_margins
     )
     return learner, model, scores
 
 
-def _can_drop(model: FittedModel, rows: Problem) -> bool:
-    """Return whether the model takes a factor of 0. Refuse one that influence cannot change."""
-    try:
-        return model.path_contributions(rows.features.take(np.arange(1))).can_drop
-    except InputError as error:
-        fault = f"--vary influence cannot change this model. {error} Or leave influence out."
-        raise InputError(fault) from None
-
-
-def _has_own_rule(model: FittedModel, rows: Table) -> bool:
+def has_own_rule(model: FittedModel, rows: Table) -> bool:
     """Whether its `predict` does anything but apply the usual cut-off to its scores."""
     if introspection.has_threshold(model.estimator):
         return True
@@ -464,7 +455,7 @@ def _unusable(learner: EstimatorLearner, error: Exception) -> UnusableLearner:
     return fault
 
 
-def _trial_rows(problem: Problem) -> Ints:
+def trial_rows(problem: Problem) -> Ints:
     """Evenly spread, with enough of the rarer outcome, and a gap of each column that has one."""
     by_outcome = (np.flatnonzero(problem.outcome == outcome) for outcome in (False, True))
     step = -(-problem.n_rows // TRIAL_ROWS)

@@ -57,6 +57,8 @@ class Account:
 
     @property
     def baseline_name(self) -> str:
+        if self.run.evidence.fitted_learner and not self.current_score:
+            return "Refit"
         return "Model in use" if self.current or self.current_score else "All columns"
 
     @property
@@ -75,6 +77,8 @@ class Account:
     def learner(self) -> str:
         """The learner's name for a reader."""
         given, model = str(self.run.settings.get("learner", "A learner")), self.run.model
+        if self.run.origin and self.run.origin.model:
+            given = self.run.origin.model
         if given in _LEARNERS or model is None:
             return _LEARNERS.get(given, given.partition("(")[0])
         name = model.learner.rpartition(".")[2]
@@ -104,8 +108,32 @@ class Account:
     @property
     def baseline(self) -> str:
         """A sentence that says what the baseline is."""
+        origin, refitted = self.run.origin, self.run.evidence.fitted_learner
+        if origin and origin.model:
+            rows = "any of these rows" if origin.unseen else "the held-out rows"
+            return (
+                f"The model in use ({origin.model}), exactly as it was given. The run's author "
+                f"states that it was not trained on {rows}."
+            )
+        if refitted and not self.current_score:
+            size = (
+                f", with the {refitted.trees:,} trees at which it stopped" if refitted.trees else ""
+            )
+            changed = refitted.changed_decisions
+            differs = (
+                "could not be compared with"
+                if changed is None
+                else (
+                    f"decides {changed:,} of the {self.run.rows.holdout:,} held-out rows "
+                    "differently from"
+                )
+            )
+            return f"A refit of the model that was given{size}. It {differs} that model."
         if self.current_score:
-            return f"The model in use, known by its scores in the column {self.current_score}."
+            stated = " The run's author states that it was not trained on any of these rows."
+            return f"The model in use, known by its scores in the column {self.current_score}." + (
+                stated if origin and origin.unseen else ""
+            )
         if self.current:
             return f"The model in use, refitted on its {counted(len(self.current), 'column')}."
         return f"The same learner on all {counted(len(self.run.evidence.candidates), 'column')}."

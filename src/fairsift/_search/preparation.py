@@ -27,7 +27,7 @@ _MOST_GROUPS = 12
 def suited_learner(problem: Problem, settings: Settings, seed: int) -> Learner:
     """Make the learner, and refuse at once one on which a lever cannot act."""
     model, vary = settings.model, settings.search.vary
-    model = for_influence(model) if "influence" in vary else model
+    model = for_influence(model) if {"influence", "retune"} & {*vary} else model
     return make_learner(model).suited_to(problem.with_outcome(), seed, vary)
 
 

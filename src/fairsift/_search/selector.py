@@ -1,10 +1,10 @@
 """The one rule by which the default strategy picks its answer and its frontier.
 
-A candidate's cost is its change in disparity, plus the price of the accuracy that it loses. It
-qualifies if it stays within the accuracy tolerance, and its cost is more than one standard error
-below the baseline's. Of the qualifiers within half a standard error of the lowest cost, the answer
-is the simplest, as in Breiman's one-standard-error rule, and it keeps no part of a strong proxy
-where the rows cannot tell its disparity from that of a qualifier without the proxy.
+A candidate qualifies if it stays within the accuracy tolerance, and its cost, which is its change
+in disparity plus the price of the accuracy that it loses, is more than one standard error below the
+baseline's. Of the qualifiers within half a standard error of the lowest cost, the answer is the one
+with the fewest changes, as in Breiman's one-standard-error rule. But it uses groups in training, or
+keeps part of a strong proxy, only if that gains more than two standard errors.
 """
 
 from collections.abc import Sequence
@@ -23,8 +23,8 @@ from fairsift._search.strategy import FEWEST_ALTERNATIVES, MOST_ALTERNATIVES
 # Costs within this many standard errors of the lowest count as tied. With a whole standard error,
 # the answers on the problems of `benchmarks.fits` left wider gaps.
 _TIE = 0.5
-# The rows can tell two disparities apart if they differ by this many standard errors.
-_PROXY_TIE = 2.0
+# The rows can tell two candidates apart if they differ by this many standard errors.
+_TOLD_APART = 2.0
 # The frontier reaches to losses of this many tolerances.
 FARTHEST = 6
 
@@ -45,25 +45,26 @@ class Selector:
     gap_errors: Floats
 
     def answer(self) -> int:
-        qualifiers = self.qualifiers()
+        qualifiers, costs, errors = self.qualifiers(), self.costs, self.errors
         if not qualifiers:
             return 0
-        best, costs = qualifiers[0], self.costs
-        tied = [n for n in qualifiers if costs[n] - costs[best] <= _TIE * self.errors[n, best]]
+        blind = [n for n in qualifiers if not self._uses_groups(n)]
+        if (
+            blind
+            and costs[blind[0]] - costs[qualifiers[0]]
+            <= _TOLD_APART * errors[blind[0], qualifiers[0]]
+        ):
+            qualifiers = blind
+        best = qualifiers[0]
+        tied = [n for n in qualifiers if costs[n] - costs[best] <= _TIE * errors[n, best]]
         simplest = min(tied, key=self._complexity)
         cut = [name for name, share in self._shares_of_proxies(simplest).items() if 0 < share < 1]
-        if not cut:
-            return simplest
         disparity = self.disparity(self.changes)
-        is_as_good = disparity - disparity[simplest] <= _PROXY_TIE * self.errors[simplest]
-        rivals = [
-            n
-            for n in qualifiers
-            if is_as_good[n]
-            and self._uses_groups(n) <= self._uses_groups(simplest)
-            and not any(map(self._shares_of_proxies(n).get, cut))
+        is_as_good = disparity - disparity[simplest] <= _TOLD_APART * errors[simplest]
+        without = [
+            n for n in qualifiers if cut and not any(map(self._shares_of_proxies(n).get, cut))
         ]
-        return min(rivals or [simplest], key=self._complexity)
+        return min([n for n in without if is_as_good[n]] or [simplest], key=self._complexity)
 
     def qualifiers(self) -> list[int]:
         """Return the positions of those that clearly beat the first, from the cheapest."""
@@ -100,15 +101,10 @@ class Selector:
     def costs(self) -> Floats:
         return self.objective.cost(self.disparity(self.changes), self.losses)
 
-    def _complexity(self, place: int) -> tuple[bool, int, int, float]:
-        """Return a key that sorts the simplest candidate first.
-
-        It uses no group in training, and then makes the fewest changes. Dropping a column is
-        simpler than cutting its influence.
-        """
+    def _complexity(self, place: int) -> tuple[int, int, float]:
+        """Return a key that sorts the fewest changes first. A drop is simpler than a factor."""
         candidate = self.candidates[place]
-        n_changes, n_factors = self._n_changes(candidate), len(candidate.influence)
-        return self._uses_groups(place), n_changes, n_factors, self.costs[place]
+        return self._n_changes(candidate), len(candidate.influence), self.costs[place]
 
     def _uses_groups(self, place: int) -> bool:
         candidate, first = self.candidates[place], self.candidates[0]

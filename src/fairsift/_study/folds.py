@@ -87,6 +87,7 @@ def select(
         weights=stored_weights(result.best.weights),
         settings=dict(result.best.settings),
         influence=dict(result.best.influence),
+        retune=result.best.retune,
         revision=settings.search.entry.revision,
         candidates=len(fold.train.features.names),
         evaluations=len(result.by_candidate),

@@ -29,7 +29,11 @@ def held_out_model(fold: OuterFold, selection: Selection, judge: Judge) -> Score
     columns = tuple(sorted(selection.columns or names, key=names.index))
     weights = named_weights(selection.weights, fold.train.attributes)
     candidate = Candidate(
-        columns, weights, tuple(selection.settings.items()), tuple(selection.influence.items())
+        columns,
+        weights,
+        tuple(selection.settings.items()),
+        tuple(selection.influence.items()),
+        selection.retune,
     )
 
     def work() -> ScoredModel:

@@ -13,7 +13,7 @@ from fairsift._documents.figures import Outcome
 from fairsift._errors import InputError
 from fairsift._io.files.write import write_atomically
 from fairsift._measures import MEASURES, Scores
-from fairsift._models.candidate import StoredWeights
+from fairsift._models.candidate import Retuning, StoredWeights
 from fairsift._search.scorer import SCORING_VERSION
 from fairsift._study.methods import Judge, Method
 from fairsift._study.spec import Study
@@ -50,6 +50,7 @@ class Selection(_Stored):
     weights: StoredWeights = ()
     settings: dict[str, Any] = {}
     influence: dict[str, float] = {}
+    retune: Retuning | None = None
     revision: int = 1
 
 

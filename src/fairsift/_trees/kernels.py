@@ -194,3 +194,98 @@ def add_shapley_values(
                 gain += below[node, point] * credit[node, kind, point]
                 below[parent, point] += below[node, point]
             shapley[row, nodes[root + parent]["input"]] += gain
+
+
+@entry
+def find_leaves(
+    nodes: Array, roots: Array, levels_left: Array, values: Array, leaves: Array
+) -> None:
+    """Set `leaves[row, tree]` to the leaf that the row reaches."""
+    for tree in range(len(roots)):
+        for row in range(len(values)):
+            here = roots[tree]
+            while nodes[here]["left"] != NONE:
+                here = _child(nodes[here], levels_left, values[row, nodes[here]["feature"]])
+            leaves[row, tree] = here
+
+
+@entry
+def sum_leaves(leaves: Array, tables: Array, sums: Array) -> None:
+    """Set `sums[k, row]` to the sum of `tables[k, leaf]` over the row's leaves."""
+    for k in range(len(tables)):
+        for row in range(len(leaves)):
+            total = 0.0
+            for tree in range(leaves.shape[1]):
+                total += tables[k, np.uint32(leaves[row, tree])]
+            sums[k, row] = total
+
+
+@entry
+def spread_to_leaves(leaves: Array, values: Array, tables: Array) -> None:
+    """Add `values[k, row]` to `tables[k, leaf]` for each of the row's leaves."""
+    for k in range(len(tables)):
+        for row in range(len(leaves)):
+            value = values[k, row]
+            for tree in range(leaves.shape[1]):
+                tables[k, np.uint32(leaves[row, tree])] += value
+
+
+@entry
+def list_ordered_leaves(
+    nodes: Array, parents: Array, signs: Array, box: Array, stack: Array, pairs: Array
+) -> int:
+    """Count the ordered pairs of leaves, and write as many as `pairs` has room for.
+
+    For each leaf, `box[feature]` gets the range that leads to it, and whether a missing value does.
+    Then, at each constrained split that has the leaf on its left, a depth-first search of the right
+    side visits only the branches that a row from that box could take.
+    """
+    count = 0
+    for leaf in range(len(nodes)):
+        if nodes[leaf]["left"] != NONE:
+            continue
+        for feature in range(len(box)):
+            box[feature, 0], box[feature, 1], box[feature, 2] = -np.inf, np.inf, 1.0
+        child = leaf
+        while parents[child] != NONE:
+            node = nodes[parents[child]]
+            is_left, feature = node["left"] == child, signed(node["feature"])
+            if node["n_levels"] == 0:
+                if is_left:
+                    box[feature, 1] = min(box[feature, 1], node["high"])
+                else:
+                    box[feature, 0] = max(box[feature, 0], node["high"])
+                if is_left != node["missing_left"]:
+                    box[feature, 2] = 0.0
+            child = parents[child]
+        child = leaf
+        while parents[child] != NONE:
+            split = parents[child]
+            size = 1 if signs[split] != 0 and nodes[split]["left"] == child else 0
+            stack[0] = nodes[split]["right"]
+            while size:
+                size -= 1
+                here = stack[size]
+                node = nodes[here]
+                if node["left"] == NONE:
+                    if count < len(pairs):
+                        rises = signs[split] > 0
+                        pairs[count, 0] = leaf if rises else here
+                        pairs[count, 1] = here if rises else leaf
+                    count += 1
+                    continue
+                feature = signed(node["feature"])
+                is_free = node["n_levels"] > 0 or node["input"] == nodes[split]["input"]
+                may_miss = box[feature, 2] > 0
+                if is_free or box[feature, 0] < node["high"] or (may_miss and node["missing_left"]):
+                    stack[size] = node["left"]
+                    size += 1
+                if (
+                    is_free
+                    or box[feature, 1] > node["high"]
+                    or (may_miss and not node["missing_left"])
+                ):
+                    stack[size] = node["right"]
+                    size += 1
+            child = split
+    return count

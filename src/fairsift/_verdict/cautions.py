@@ -31,6 +31,11 @@ def cautions(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -
             f"The groups of {quoted(known.weighted, MOST_NAMED)} were used in training, to weight "
             "the rows." + ("" if known.sensitive else " The model sees no group when it decides.")
         )
+    if known.retuned:
+        yield (
+            f"The groups of {quoted(known.retuned, MOST_NAMED)} were used in tuning the model."
+            + ("" if known.sensitive else " It sees no group when it decides.")
+        )
     if comparisons.lacks_refused_outcomes:
         yield ONLY_APPROVED
     yield from _volume_and_bad_rate(verdict, comparisons)

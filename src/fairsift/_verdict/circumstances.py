@@ -49,7 +49,7 @@ class Circumstances:
     `changes` holds descriptions of what the alternative changed, from the longest to the shortest,
     each of which can follow "The alternative". `sensitive` names the sensitive columns among its
     inputs, `influence` has its columns' influence factors, and `weighted` names the attributes
-    whose groups set its training weights.
+    whose groups set its training weights. `retuned` names those whose groups it was retuned for.
 
     `refit` compares the learner, refitted with no change, with a model in use that is known only by
     its scores. `tied` says that tied scores keep a model from its approval rate. `is_check` says
@@ -64,6 +64,7 @@ class Circumstances:
     proxies: tuple[KeptProxy, ...] = ()
     influence: Mapping[str, float] = field(default_factory=dict)
     weighted: tuple[str, ...] = ()
+    retuned: tuple[str, ...] = ()
     refit: Comparisons | None = None
     failures: Failures | None = None
     tied: bool = False

@@ -1,6 +1,6 @@
 """The interface of an adapter. Its defaults suit any estimator with scikit-learn's API."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -35,6 +35,19 @@ def own_settings(estimator: Any) -> dict[str, Any]:
     return dict(estimator.get_params(deep=False))
 
 
+def as_wrapper(classifier: Any) -> Any:
+    """Mark a classifier that only wraps a library's own booster, which is what the user gave."""
+    classifier.wraps_users_booster = True
+    return classifier
+
+
+def users_own(estimator: Any) -> Any:
+    """Return the estimator as the class that the user gave."""
+    if not getattr(estimator, "wraps_users_booster", False):
+        return estimator
+    return estimator.get_booster() if hasattr(estimator, "get_booster") else estimator.booster_
+
+
 class Adapter:
     """Describes one library: its settings, how to fit and call it, its trees, and its file."""
 
@@ -56,6 +69,9 @@ class Adapter:
     separable: ClassVar[Mapping[str, Any]] = {}
     # The `TreeModel` that reads each of the library's classes, by class name.
     readers: ClassVar[Mapping[str, type[TreeModel]]] = {}
+
+    # The names of its own file formats. A booster that the user gives is saved in the first.
+    file_formats: ClassVar[tuple[str, ...]] = ()
 
     # The characters that the library refuses in a column's name.
     refused_in_names: ClassVar[str] = ""
@@ -180,6 +196,47 @@ class Adapter:
     def set_threshold(self, estimator: Any, threshold: float) -> None:
         """Store a decision threshold in a fitted model, where `own_threshold` reads it."""
         raise NotImplementedError
+
+    # A model that was fitted elsewhere
+
+    def format_of(self, content: bytes) -> str | None:
+        """Return which of the library's own `file_formats` these bytes have, if any."""
+        return None
+
+    def from_file(self, content: bytes) -> Any:
+        """Load a file in one of the library's own formats as a classifier."""
+        raise NotImplementedError
+
+    def file_content(self, model: Any, file_format: str) -> bytes:
+        """Return a fitted classifier as a file in one of the library's own formats."""
+        raise NotImplementedError
+
+    def from_booster(self, model: Any) -> Any | None:
+        """Wrap the library's own booster as a classifier. Return None for any other object."""
+        return None
+
+    def input_names(self, model: Any) -> list[str] | None:
+        """Return the names of the columns that the model was fitted on, if they had any."""
+        names = getattr(model, "feature_names_in_", None)
+        return None if names is None else [*map(str, names)]
+
+    def model_categories(self, model: Any, is_text: Sequence[bool]) -> dict[int, list[Any] | None]:
+        """Return the position of each input that the model reads as categories.
+
+        Each has the model's own list of levels, or None if it keeps none. `is_text` marks the
+        inputs that the table holds as categories.
+        """
+        return {}
+
+    def notices_of_fitted(
+        self, model: Any, names: Sequence[str], categories: Mapping[int, list[Any] | None]
+    ) -> Iterator[Notice]:
+        """Say what had to be assumed of a fitted model, which has these columns and categories."""
+        return iter(())
+
+    def stopped_at(self, model: Any) -> dict[str, Any]:
+        """Return the settings that refit a model with as many trees as early stopping left it."""
+        return {}
 
     # Its trees and its file
 

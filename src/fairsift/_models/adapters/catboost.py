@@ -8,7 +8,7 @@ is a categorical feature, and a split is the set of leaf numbers that go left.
 import inspect
 import json
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,8 +36,17 @@ class CatBoostTrees(TreeModel):
     """Reads and writes a `CatBoostClassifier`. Only leaves can be changed, never splits."""
 
     @property
-    def is_monotone(self) -> bool:
-        return bool(self.model.get_all_params().get("monotone_constraints"))
+    def signs(self) -> Ints:
+        return self._signs_from(self.model.get_all_params().get("monotone_constraints"), None)
+
+    def ordered_pairs(self) -> Ints:
+        """Pair the leaves of each symmetric tree that differ only in one constrained split."""
+        pairs, signs = [np.empty((0, 2), np.int64)], self.signs[self.ensemble.nodes["input"]]
+        for splits, bits, leaves, first in self._symmetric_trees():
+            for sign, bit in zip(signs[splits], bits, strict=True):
+                below = first + leaves[(leaves & bit == 0) & (sign != 0)]
+                pairs.append(np.column_stack([below, below + bit])[:, :: sign or 1])
+        return np.vstack(pairs)
 
     @property
     def can_drop_inputs(self) -> bool:
@@ -256,6 +265,7 @@ class CatBoostAdapter(Adapter):
     # A split on a combination of categories would belong to several columns.
     separable: ClassVar[Mapping[str, Any]] = {"max_ctr_complexity": 1}
     readers: ClassVar[Mapping[str, type[TreeModel]]] = {classifier: CatBoostTrees}
+    file_formats = ("cbm",)
     takes_polars_text = False
     # scikit-learn's `clone` refuses a model that has a list among its settings.
     can_be_cloned = False
@@ -310,6 +320,39 @@ class CatBoostAdapter(Adapter):
 
     def set_threshold(self, estimator: Any, threshold: float) -> None:
         estimator.set_probability_threshold(threshold)
+
+    def format_of(self, content: bytes) -> str | None:
+        return "cbm" if content.startswith(b"CBM1") else None
+
+    def from_file(self, content: bytes) -> Any:
+        import catboost
+
+        with TemporaryDirectory() as folder:
+            # Loading from a file restores the settings, which loading from bytes does not.
+            (path := Path(folder, "model.cbm")).write_bytes(content)
+            return catboost.CatBoostClassifier().load_model(str(path))
+
+    def file_content(self, model: Any, file_format: str) -> bytes:
+        return bytes(model.__getstate__()["__model"])
+
+    def from_booster(self, model: Any) -> Any | None:
+        import catboost
+
+        return catboost.to_classifier(model) if type(model) is catboost.CatBoost else None
+
+    def input_names(self, model: Any) -> list[str] | None:
+        names = list(model.feature_names_)
+        return None if names == [*map(str, range(len(names)))] else names
+
+    def model_categories(self, model: Any, is_text: Sequence[bool]) -> dict[int, list[Any] | None]:
+        return dict.fromkeys(model.get_cat_feature_indices())
+
+    def stopped_at(self, model: Any) -> dict[str, Any]:
+        """Keep the learning rate too, which CatBoost would choose anew for fewer trees."""
+        if not model.is_fitted() or model.tree_count_ == model.get_all_params()["iterations"]:
+            return {}
+        stopping = dict.fromkeys(own_settings(model).keys() & {*self.stopping, "od_wait"})
+        return {"iterations": model.tree_count_, "learning_rate": model.learning_rate_, **stopping}
 
     def model_file(self, model: Any, n_inputs: int, favourable: int) -> ModelFile | None:
         if _is_symmetric(model):

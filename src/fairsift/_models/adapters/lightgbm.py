@@ -3,17 +3,17 @@
 import inspect
 import re
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cache, cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
-from fairsift._arrays import Floats
+from fairsift._arrays import Floats, Ints
 from fairsift._errors import InputError, Notice
 from fairsift._forest.layout import Array
-from fairsift._models.adapters.base import Adapter, ModelFile, own_settings
+from fairsift._models.adapters.base import Adapter, ModelFile, as_wrapper, own_settings
 from fairsift._models.adapters.tree_model import TreeModel
 from fairsift._models.input_forms import Form
 from fairsift._models.pipelines import OpaqueModelError
@@ -41,8 +41,9 @@ class LightGBMTrees(TreeModel):
         return re.sub(r"\ntree_sizes=.*", "", head), fields, tail
 
     @property
-    def is_monotone(self) -> bool:
-        return bool(re.search(r"\nmonotone_constraints=.*1", self._text[0]))
+    def signs(self) -> Ints:
+        found = re.search(r"\nmonotone_constraints=(.*)", self._text[0])
+        return self._signs_from(found and [*map(int, found[1].split())], None)
 
     @property
     def tree_share(self) -> float:
@@ -65,7 +66,9 @@ class LightGBMTrees(TreeModel):
         return ensemble
 
     def values(self, inputs: Any) -> Floats:
-        values = as_numbers(inputs, self.categories)
+        # LightGBM numbers a frame's categories by the lists that it kept from training.
+        kept = self.model.booster_.pandas_categorical or self.categories.values()
+        values = as_numbers(inputs, dict(zip(sorted(self.categories), kept, strict=False)))
         if "[zero_as_missing: 1]" in self._text[2]:
             nodes, is_zero = self.ensemble.nodes, np.abs(values) <= _NEARLY_ZERO
             is_zero[:, nodes["feature"][nodes["n_levels"] > 0]] = False
@@ -163,6 +166,7 @@ class LightGBMAdapter(Adapter):
     stopping = ("early_stopping_round",)
     switch = "subsample", "subsample_freq", 1
     readers: ClassVar[Mapping[str, type[TreeModel]]] = {classifier: LightGBMTrees}
+    file_formats = ("text",)
     refused_in_names = '[]{}":,'
     takes_category_codes, takes_polars_text = True, False
 
@@ -228,6 +232,74 @@ class LightGBMAdapter(Adapter):
     def scoring_keywords(self, estimator: Any) -> dict[str, Any]:
         # It gives margins either way, but without `raw_score` it warns on every call.
         return {"raw_score": True} if self.gives_margins(estimator) else {}
+
+    def format_of(self, content: bytes) -> str | None:
+        return "text" if re.match(rb"tree\r?\nversion=", content) else None
+
+    def from_file(self, content: bytes) -> Any:
+        import lightgbm
+
+        return self.from_booster(lightgbm.Booster(model_str=content.decode().replace("\r\n", "\n")))
+
+    def file_content(self, model: Any, file_format: str) -> bytes:
+        return str(model.booster_.model_to_string()).encode()
+
+    def from_booster(self, model: Any) -> Any | None:
+        """Fill in what `LGBMClassifier.fit` would have set, since LightGBM has no public way."""
+        import lightgbm
+        from sklearn.preprocessing import LabelEncoder
+
+        if not isinstance(model, lightgbm.Booster):
+            return None
+        found = re.search(r"\nobjective=(\w+)", model.model_to_string(num_iteration=1))
+        if (objective := found[1] if found else "custom") not in ("binary", "cross_entropy"):
+            raise InputError(
+                f"The booster's objective is {objective!r}, so it gives no probability of one of "
+                "two outcomes. Give a model whose objective is 'binary'."
+            )
+        classifier = lightgbm.LGBMClassifier(objective=objective, verbose=-1)
+        vars(classifier).update(
+            _Booster=model,
+            _objective=objective,
+            _n_features=model.num_feature(),
+            _n_features_in=model.num_feature(),
+            _best_iteration=model.best_iteration,
+            _le=LabelEncoder().fit([0, 1]),
+            _classes=np.array([0, 1]),
+            _n_classes=2,
+            fitted_=True,
+        )
+        return as_wrapper(classifier)
+
+    def input_names(self, model: Any) -> list[str] | None:
+        names = model.booster_.feature_name()
+        return None if names == [f"Column_{n}" for n in range(len(names))] else names
+
+    def model_categories(self, model: Any, is_text: Sequence[bool]) -> dict[int, list[Any] | None]:
+        """Match the lists of levels that it kept, in order, to the inputs that they can be of.
+
+        A list belongs to an input that it split on as categories, or else to an ordered category.
+        """
+        booster = model.booster_
+        lists = booster.pandas_categorical or []
+        found = re.search(
+            r"\n\[categorical_feature: ([\d,]+)", booster.model_to_string(num_iteration=1)
+        )
+        declared = [*map(int, found[1].split(","))] if found else []
+        texts = np.flatnonzero(is_text).tolist()
+        for places in declared, sorted({*declared, *texts}), texts, []:
+            if len(places) == len(lists):
+                return dict(zip(places, lists, strict=True))
+        raise InputError(
+            f"The model keeps the categories of {len(lists)} columns, and the table does not show "
+            "which those are. Name each of them with --kind COL=categorical."
+        )
+
+    def stopped_at(self, model: Any) -> dict[str, Any]:
+        if not getattr(model, "fitted_", False) or not model.best_iteration_:
+            return {}
+        stopping = dict.fromkeys(self.spellings(model, self.stopping[0]))
+        return {"n_estimators": model.best_iteration_, **stopping}
 
     def model_file(self, model: Any, n_inputs: int, favourable: int) -> ModelFile | None:
         if model.booster_.num_model_per_iteration() > 1:

@@ -18,6 +18,8 @@ class LinearModel:
     """
 
     adds_probabilities = False
+    # Whether retuning must keep each coefficient's sign.
+    keeps_signs = False
 
     def __init__(self, model: Any, mean_terms: Floats) -> None:
         self.model, self.coefficients, self.mean_terms = model, _coefficients(model), mean_terms
@@ -26,7 +28,7 @@ class LinearModel:
     def about(cls, model: Any, inputs: Any, weights: Floats | None) -> Self:
         """Wrap a model, with its terms centred on their means over these training inputs."""
         weights = np.ones(inputs.shape[0]) if weights is None else np.asarray(weights)
-        return cls(model, weights @ _matrix(inputs) / weights.sum() * _coefficients(model))
+        return cls(model, weights @ as_matrix(inputs) / weights.sum() * _coefficients(model))
 
     def scores(self, inputs: Any) -> Floats:
         """Return the decision function or, if the model has none, the log-odds."""
@@ -39,7 +41,7 @@ class LinearModel:
 
         These are the model's Shapley values if the inputs are taken as independent (linear SHAP).
         """
-        terms = _matrix(inputs) @ sparse.diags_array(self.coefficients)
+        terms = as_matrix(inputs) @ sparse.diags_array(self.coefficients)
         centres = np.bincount(source_of, self.mean_terms, n_sources)
         return summed_by_source(terms, source_of, n_sources) - centres
 
@@ -48,13 +50,18 @@ class LinearModel:
 
         The intercept is adjusted so that the mean score of the training rows stays the same.
         """
+        shift = self.mean_terms @ (1 - factor_of_input)
+        return self.written(self.coefficients * factor_of_input, shift)
+
+    def written(self, coefficients: Floats, shift: float) -> Any:
+        """Return a copy with these coefficients, and with `shift` added to its intercept."""
         model = copy(self.model)
-        model.coef_ = dense(model.coef_) * factor_of_input
-        model.intercept_ = model.intercept_ + self.mean_terms @ (1 - factor_of_input)
+        model.coef_ = coefficients.reshape(model.coef_.shape)
+        model.intercept_ = model.intercept_ + shift
         return model
 
 
-def _matrix(inputs: Any) -> Any:
+def as_matrix(inputs: Any) -> Any:
     return sparse.csr_array(inputs) if sparse.issparse(inputs) else as_numbers(inputs, {})
 
 

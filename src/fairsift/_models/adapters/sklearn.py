@@ -30,8 +30,8 @@ class AveragedTrees(TreeModel):
         return self.model.estimators_
 
     @property
-    def is_monotone(self) -> bool:
-        return bool(np.any(self.model.monotonic_cst))
+    def signs(self) -> Ints:
+        return self._signs_from(self.model.monotonic_cst, None)
 
     def read(self) -> Ensemble:
         return Ensemble.of([_read_tree(tree, 1 / len(self.members)) for tree in self.members])
@@ -97,9 +97,10 @@ class HistogramTrees(TreeModel):
     """Reads and writes a `HistGradientBoostingClassifier`."""
 
     @property
-    def is_monotone(self) -> bool:
-        given = self.model.monotonic_cst
-        return bool(np.any(list(given.values()) if isinstance(given, dict) else given))
+    def signs(self) -> Ints:
+        return self._signs_from(
+            self.model.monotonic_cst, getattr(self.model, "feature_names_in_", None)
+        )
 
     def read(self) -> Ensemble:
         table, trees, inputs = LevelTable(), [], self._inputs_of_features()
@@ -200,3 +201,14 @@ class SklearnAdapter(Adapter):
     def native_form(self, estimator: Any, most_levels: int) -> Form | None:
         is_histogram = self.reader(estimator) is HistogramTrees
         return "categories" if is_histogram and most_levels <= _MOST_LEVELS else None
+
+    def stopped_at(self, model: Any) -> dict[str, Any]:
+        if self.reader(model) is HistogramTrees and getattr(model, "do_early_stopping_", False):
+            return {"max_iter": model.n_iter_, "early_stopping": False}
+        if (
+            self.reader(model) is BoostedTrees
+            and getattr(model, "n_estimators_", None)
+            and model.n_iter_no_change
+        ):
+            return {"n_estimators": model.n_estimators_, "n_iter_no_change": None}
+        return {}

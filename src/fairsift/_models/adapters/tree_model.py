@@ -1,14 +1,16 @@
 """The interface through which a library's fitted trees are read, explained and rewritten."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fairsift._arrays import Bools, Floats
+from fairsift._arrays import Bools, Floats, Ints
 from fairsift._models.rows import batches
 from fairsift._trees.ensemble import Ensemble
+from fairsift._trees.leaves import ordered_pairs
 from fairsift._trees.monotone import Averager
 from fairsift._trees.tree_shap import shapley_values
 
@@ -34,9 +36,29 @@ class TreeModel(ABC):
         return self.read()
 
     @property
+    def signs(self) -> Ints:
+        """Each input's monotone constraint: 1 for rising, -1 for falling, and 0 for none."""
+        return np.zeros(self.n_inputs, np.int64)
+
+    @property
     def is_monotone(self) -> bool:
-        """Whether the model was fitted with monotone constraints."""
-        return False
+        return bool(self.signs.any())
+
+    def ordered_pairs(self) -> Ints:
+        """Return [pair, (lower, higher)]: the leaves whose order the constraints fix."""
+        return ordered_pairs(self.ensemble, self.signs)
+
+    def _signs_from(self, given: Any, names: Sequence[str] | None) -> Ints:
+        """Convert a setting with a sign for each input in turn, or for some by name or place."""
+        signs = np.zeros(self.n_inputs, np.int64)
+        pairs = (
+            given.items()
+            if isinstance(given, Mapping)
+            else enumerate(() if given is None else given)
+        )
+        for key, sign in pairs:
+            signs[list(names).index(key) if names is not None and key in names else int(key)] = sign
+        return signs
 
     @property
     def can_drop_inputs(self) -> bool:

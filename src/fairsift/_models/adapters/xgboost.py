@@ -2,21 +2,22 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
-from fairsift._arrays import Floats
-from fairsift._errors import Notice
+from fairsift._arrays import Floats, Ints
+from fairsift._errors import InputError, Notice, quoted
 from fairsift._forest.layout import Array
-from fairsift._models.adapters.base import Adapter, ModelFile
+from fairsift._models.adapters.base import Adapter, ModelFile, as_wrapper
 from fairsift._models.adapters.tree_model import TreeModel
 from fairsift._models.input_forms import Form
-from fairsift._models.pipelines import OpaqueModelError
+from fairsift._models.pipelines import OpaqueModelError, class_names
 from fairsift._models.rows import as_numbers
 from fairsift._trees.ensemble import NONE, Ensemble, LevelTable, make_nodes
 
@@ -32,6 +33,8 @@ _UNUSED = re.compile(r"Parameters: \{ (.*) \} are not used")
 # `min_child_weight` bounds a leaf's sum of Hessians. With the logistic loss a row's Hessian is p *
 # (1 - p), which is at most 1/4.
 _LARGEST_HESSIAN = 0.25
+# An input with fewer splits than this may obey a monotone constraint by chance.
+_FEWEST_SPLITS = 5
 
 
 class XGBoostTrees(TreeModel):
@@ -48,11 +51,28 @@ class XGBoostTrees(TreeModel):
         return self._booster.save_raw("json")
 
     @property
-    def is_monotone(self) -> bool:
+    def signs(self) -> Ints:
         given = self.model.get_params()["monotone_constraints"]
         if isinstance(given, str):
-            return bool(re.search("[1-9]", given))
-        return given is not None and any(given.values() if isinstance(given, dict) else given)
+            given = [*map(int, re.findall(r"-?\d", given))]
+        return self._signs_from(given, self._booster.feature_names)
+
+    def signs_shown(self) -> Ints:
+        """Return the constraints that the trees obey at every one of several splits on an input."""
+        ensemble = self.ensemble
+        nodes, signs = ensemble.nodes, np.zeros(self.n_inputs, np.int64)
+        least, most = nodes["value"].copy(), nodes["value"].copy()
+        for splits, left, right in reversed(ensemble.splits_by_depth):
+            least[splits] = np.minimum(least[left], least[right])
+            most[splits] = np.maximum(most[left], most[right])
+        splits = nodes[(nodes["left"] != NONE) & (nodes["n_levels"] == 0)]
+        counts = np.bincount(splits["input"], minlength=self.n_inputs)
+        for sign, low, high in (1, "left", "right"), (-1, "right", "left"):
+            obeying = np.bincount(
+                splits["input"], most[splits[low]] <= least[splits[high]], self.n_inputs
+            )
+            signs[(obeying == counts) & (counts >= _FEWEST_SPLITS)] = sign
+        return signs
 
     def read(self) -> Ensemble:
         table, (forest, weights) = LevelTable(), _forest_in(json.loads(self._json))
@@ -134,6 +154,16 @@ def _forest_in(whole: dict[str, Any]) -> tuple[dict[str, Any], list[float]]:
     return forest, booster.get("weight_drop", [1.0] * len(forest["trees"]))
 
 
+def _levels_in(encoding: dict[str, Any]) -> list[Any]:
+    """Return one input's categories from the JSON, where text is bytes with offsets."""
+    if "offsets" not in encoding:
+        return list(encoding["values"])
+    text = np.array(encoding["values"]).astype(np.uint8).tobytes()
+    return [
+        text[start:end].decode(errors="replace") for start, end in pairwise(encoding["offsets"])
+    ]
+
+
 def _right_levels(tree: dict[str, Any]) -> dict[int, list[int]]:
     """Return the levels that go right at each of a tree's categorical splits, by node."""
     names = "categories_nodes", "categories_segments", "categories_sizes"
@@ -198,6 +228,7 @@ class XGBoostAdapter(Adapter):
     threads = "n_jobs", "nthread"
     stopping = ("early_stopping_rounds",)
     readers: ClassVar[Mapping[str, type[TreeModel]]] = {classifier: XGBoostTrees}
+    file_formats = "json", "ubj"
     refused_in_names = "[]<"
     # It accepts more settings than its class lists, and warns of any that it does not use.
     takes_any_setting = True
@@ -247,6 +278,82 @@ class XGBoostAdapter(Adapter):
 
     def gives_margins(self, estimator: Any) -> bool:
         return bool(estimator.objective == "binary:logitraw")
+
+    def format_of(self, content: bytes) -> str | None:
+        if re.match(rb'\s*\{\s*"(learner|Config|version)"', content):
+            return "json"
+        return "ubj" if re.match(rb"\{L\0{7}.(learner|Config)", content, re.DOTALL) else None
+
+    def from_file(self, content: bytes) -> Any:
+        import xgboost
+
+        booster = xgboost.Booster(model_file=bytearray(content))
+        classifier = self._classifier_of(booster)
+        return classifier if booster.attr("scikit_learn") else as_wrapper(classifier)
+
+    def file_content(self, model: Any, file_format: str) -> bytes:
+        return bytes(model.get_booster().save_raw(file_format))
+
+    def from_booster(self, model: Any) -> Any | None:
+        is_booster = ("xgboost", "Booster") in class_names(model)
+        return as_wrapper(self._classifier_of(model)) if is_booster else None
+
+    def input_names(self, model: Any) -> list[str] | None:
+        return model.get_booster().feature_names
+
+    def model_categories(self, model: Any, is_text: Sequence[bool]) -> dict[int, list[Any] | None]:
+        booster = model.get_booster()
+        places = [n for n, kind in enumerate(booster.feature_types or ()) if kind == "c"]
+        if not places:
+            return {}
+        kept = _forest_in(json.loads(booster.save_raw("json")))[0].get("cats", {}).get("enc")
+        return {place: _levels_in(kept[place]) if kept else None for place in places}
+
+    def notices_of_fitted(
+        self, model: Any, names: Sequence[str], categories: Mapping[int, list[Any] | None]
+    ) -> Iterator[Notice]:
+        if unlisted := [names[place] for place, levels in categories.items() if levels is None]:
+            raise InputError(
+                f"This model does not keep the categories of {quoted(unlisted)}, so its codes for "
+                "them are unknown. Fit it on a frame with XGBoost 3.1 or later."
+            )
+        if shown := getattr(model, "constraints_shown", None):
+            message = (
+                "XGBoost's file does not record monotone constraints. The trees are monotone in "
+                f"{quoted([names[place] for place in shown], 30)}, and are kept so."
+            )
+            yield Notice("monotone_columns", None, message)
+
+    def stopped_at(self, model: Any) -> dict[str, Any]:
+        best = model.get_booster().attr("best_iteration") if model.__sklearn_is_fitted__() else None
+        if best is None:
+            return {}
+        return {"n_estimators": int(best) + 1, "early_stopping_rounds": None, "callbacks": None}
+
+    def _classifier_of(self, booster: Any) -> Any:
+        """Wrap a booster.
+
+        Its monotone constraints are in its settings, or else show in its trees.
+        """
+        import xgboost
+
+        config = booster.save_config()
+        objective = json.loads(config)["learner"]["objective"]["name"]
+        if objective not in ("binary:logistic", "reg:logistic", "binary:logitraw"):
+            raise InputError(
+                f"The booster's objective is {objective!r}, so it gives no probability of one of "
+                "two outcomes. Give a model whose objective is 'binary:logistic'."
+            )
+        classifier = xgboost.XGBClassifier(objective=objective, enable_categorical=True)
+        classifier._Booster, classifier.n_classes_ = booster, 2
+        classifier.booster = json.loads(config)["learner"]["gradient_booster"]["name"]
+        declared = re.search(r'"monotone_constraints":"([^"]*1[^"]*)"', config)
+        if declared:
+            classifier.monotone_constraints = declared[1]
+        elif (signs := XGBoostTrees(classifier, booster.num_features(), {}).signs_shown()).any():
+            classifier.monotone_constraints = tuple(signs.tolist())
+            classifier.constraints_shown = np.flatnonzero(signs).tolist()
+        return classifier
 
     def model_file(self, model: Any, n_inputs: int, favourable: int) -> ModelFile | None:
         if str(model.objective).startswith("multi:"):

@@ -1,17 +1,17 @@
 """The levers: the kinds of change that a search may make to a model."""
 
-from dataclasses import replace
-
 from fairsift._data.problem import Problem
 from fairsift._models.candidate import Candidate
 from fairsift._models.levers.base import Lever, Training
 from fairsift._models.levers.columns import ColumnsLever
 from fairsift._models.levers.influence import InfluenceLever
+from fairsift._models.levers.retune import RetuneLever
 from fairsift._models.levers.settings import SettingsLever
 from fairsift._models.levers.weights import WeightsLever
 
 LEVERS: dict[str, Lever] = {
-    each.name: each for each in (ColumnsLever(), InfluenceLever(), WeightsLever(), SettingsLever())
+    each.name: each
+    for each in (ColumnsLever(), InfluenceLever(), RetuneLever(), WeightsLever(), SettingsLever())
 }
 
 
@@ -28,5 +28,7 @@ def as_fitted(candidate: Candidate) -> Candidate:
 
     Candidates that agree in this share one fit.
     """
-    later = (name for name, lever in LEVERS.items() if lever.acts_after_fit)
-    return replace(candidate, **dict.fromkeys(later, ()))
+    for lever in LEVERS.values():
+        if lever.acts_after_fit:
+            candidate = lever.undone(candidate, Candidate(()))
+    return candidate

@@ -10,11 +10,13 @@ from numpy.random import Generator
 from fairsift._arrays import Floats, Ints
 from fairsift._data.problem import Problem
 from fairsift._documents.selection import ModelRecord
+from fairsift._io.table.columns import Table
 from fairsift._models.candidate import Candidate
 from fairsift._models.space import Space
 
 if TYPE_CHECKING:
     from fairsift._models.fitted_model import FittedModel
+    from fairsift._models.learner import Fold
     from fairsift._models.out_of_fold import OutOfFoldRows
 
 # A function that writes a list of names, in as much room as there is.
@@ -67,6 +69,9 @@ class Foresight(Protocol):
     def space(self) -> Space: ...
 
     @property
+    def rate(self) -> float: ...
+
+    @property
     def out_of_fold(self) -> "OutOfFoldRows": ...
 
     def descend(self, moves: Moves) -> list[Proposal]:
@@ -102,6 +107,11 @@ class Lever(ABC):
     acts_after_fit = False
     uses_groups = False
 
+    @property
+    def noun(self) -> str:
+        """What it changes, in a word or two."""
+        return self.name
+
     def propose(self, anchor: Candidate, foresight: Foresight) -> list[Proposal]:
         """Propose changes to a fitted candidate, if their effect can be foreseen."""
         return []
@@ -115,6 +125,15 @@ class Lever(ABC):
 
     def after_fit(self, candidate: Candidate, model: "FittedModel") -> "FittedModel":
         return model
+
+    def probabilities(
+        self, candidate: Candidate, model: "FittedModel", fold: "Fold", rows: Table
+    ) -> Floats | None:
+        """Return the probabilities that `after_fit` would give the rows, if there is a quicker way.
+
+        It is asked only of a model that adds up log-odds, and that no other lever changes.
+        """
+        return None
 
     @abstractmethod
     def changes(self, candidate: Candidate, baseline: Candidate) -> set[str]:

@@ -8,12 +8,14 @@ import numpy as np
 
 from fairsift._arrays import Floats
 from fairsift._documents.selection import ModelRecord
+from fairsift._io.table.columns import Table
 from fairsift._models.candidate import Candidate
 from fairsift._models.influence import PathContributions
 from fairsift._models.levers.base import Foresight, Lever, Lister, Proposal
 
 if TYPE_CHECKING:
     from fairsift._models.fitted_model import FittedModel
+    from fairsift._models.learner import Fold
 
 # A factor is a multiple of a quarter, which a reviewer can read. One move adds one of these.
 _FACTOR_MOVES = (-0.25, -0.5, -1.0, 0.25)
@@ -34,6 +36,13 @@ class InfluenceLever(Lever):
     def after_fit(self, candidate: Candidate, model: "FittedModel") -> "FittedModel":
         factors = factors_of(candidate)
         return model.scaled(factors) if factors else model
+
+    def probabilities(
+        self, candidate: Candidate, model: "FittedModel", fold: "Fold", rows: Table
+    ) -> Floats | None:
+        if not model.inside.is_exact_for(factors := factors_of(candidate)):
+            return None
+        return fold.path_contributions(model.candidate, rows).probabilities(factors)
 
     def changes(self, candidate: Candidate, baseline: Candidate) -> set[str]:
         return set(factors_of(candidate))
