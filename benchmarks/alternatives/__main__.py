@@ -8,7 +8,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from benchmarks.alternatives import costs
 from benchmarks.alternatives.methods import BLIND, OURS, PEERS, measure
 from benchmarks.alternatives.page import EIGHT, LARGE_PAIRS, LEARNERS, write_page
 from benchmarks.alternatives.several import measure_several
@@ -36,8 +35,6 @@ def _tasks(data_dir: Path) -> Iterator[tuple[tuple[str, ...], Callable[[], Any]]
                 yield (learner, pair, str(seed), method), task
     for vary in BLIND, OURS:
         yield ("several", vary), partial(measure_several, vary, data_dir)
-    for pair in costs.PAIRS:
-        yield ("costs", pair), partial(costs.measure_costs, pair, data_dir)
 
 
 def _place(results: dict[str, Any], path: tuple[str, ...]) -> dict[str, Any]:

@@ -11,16 +11,7 @@ import numpy as np
 import pandas as pd
 
 import fairsift
-from benchmarks.tables import gap_and_gmean, inputs, public_case
-from fairsift._checks.columns import screened
-from fairsift._config.options import ReadOptions, Roles
-from fairsift._config.settings import settings_from
-from fairsift._data.holdout import with_test_table
-from fairsift._evaluation.trials import frontier
-from fairsift._jobs.loading import load
-from fairsift._metrics.decisions import at_rate
-from fairsift._models.cross_validation import KeepingFold
-from fairsift._search.run import Controls, Search
+from benchmarks.tables import ROLES, gap_and_gmean, inputs, public_case
 
 LIGHTGBM = {"num_leaves": 15, "learning_rate": 0.05}
 _CLEAR_TREND = 0.05
@@ -40,7 +31,7 @@ def matrices(train: pd.DataFrame, test: pd.DataFrame) -> tuple[Any, Any]:
     return tuple(pd.get_dummies(inputs(part), dtype=float).to_numpy() for part in (train, test))
 
 
-def _learner_settings(learner: str, train: pd.DataFrame) -> dict[str, Any]:
+def learner_settings(learner: str, train: pd.DataFrame) -> dict[str, Any]:
     if learner == "monotone":
         # Each number may act only in the direction of its rank correlation with the outcome.
         trends = inputs(train).select_dtypes("number").rank().corrwith(train["y"])
@@ -51,24 +42,19 @@ def _learner_settings(learner: str, train: pd.DataFrame) -> dict[str, Any]:
 
 
 def ours(train: pd.DataFrame, test: pd.DataFrame, learner: str, seed: int, vary: str) -> Found:
-    """The search of `select`, without its evidence.
+    """A whole `select`, judged by the models that it hands over."""
+    settings = learner_settings(learner, train)
+    result = fairsift.select(train, **ROLES, **settings, test=test, vary=vary, seed=seed, jobs=1)
+    return points_of(result, test)
 
-    Every model approves as many held-out rows as the blind model on all columns.
-    """
-    data, roles = load(train, ReadOptions(), test), Roles("y", "1", ("group",))
-    split = screened(with_test_table(data.table, data.test_table, roles))
-    search = Search(
-        split.search, settings_from(vary=vary, **_learner_settings(learner, train)), seed
-    )
-    found = search.run(Controls())
-    fold = search.scorer.learner.prepare(split.train, split.test.features, seed)
-    fold = KeepingFold(fold, split.train)
-    rate = fold.predict(found.baseline).decisions.mean()
-    baseline, answer, *others = (
-        gap_and_gmean(test, at_rate(fold.predict(candidate).scores, rate))
-        for candidate in (found.baseline, found.best, *frontier(found))
-    )
-    return {"baseline": baseline, "answer": answer, "points": [baseline, answer, *others]}
+
+def points_of(result: Any, test: pd.DataFrame) -> Found:
+    """The baseline, the answer and the frontier of a run that held out `test`."""
+    frontier = range(len(result.to_dict()["evidence"]["frontier"]))
+    models = [result.model, *map(result.frontier_model, frontier)]
+    baseline = gap_and_gmean(test, result.holdout_scores()["baseline_decision"])
+    points = [gap_and_gmean(test, model.predict(inputs(test))) for model in models]
+    return {"baseline": baseline, "answer": points[0], "points": [baseline, *points]}
 
 
 def oxonfair(train: pd.DataFrame, test: pd.DataFrame, learner: str, seed: int) -> Found:

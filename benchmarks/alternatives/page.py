@@ -93,22 +93,6 @@ def _against_peer(label: str, results: Any, pairs: Sequence[str], peer: str) -> 
     return [[label, *(f"{gap:.3f}" for gap in found.mean(axis=0)), f"{won} of {len(found)}"]]
 
 
-def _costs(costs: dict[str, Any]) -> str:
-    def fits(vary: str) -> str:
-        counts = sorted({each["searches"][vary]["fits"] for each in costs.values()})
-        return f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else str(counts[0])
-
-    shares = sorted(
-        each["searches"]["influence,weights"]["cpu_seconds"] / each["ExponentiatedGradient"]
-        for each in costs.values()
-    )
-    return (
-        f"It took {fits('influence')} fits with `influence`, {fits('influence,weights')} with "
-        f"`influence,weights`, and {fits(OURS)} with `columns` too. The second of those took "
-        f"{shares[0]:.2f} to {shares[-1]:.2f} of the CPU time of `ExponentiatedGradient`."
-    )
-
-
 def _several(several: dict[str, Any]) -> str:
     rows = [
         [
@@ -133,8 +117,6 @@ def write_page(results: dict[str, Any]) -> None:
         "peers": markdown_table(["Peer", "Our mean gap", "Its mean gap", "Ours is smaller"], peers),
         "several": _several(results.get("several", {})),
     }
-    if results.get("costs"):
-        tables["costs"] = _costs(results["costs"])
     print(*tables.values(), sep="\n\n")
     fill_page("alternatives.md", tables)
     _draw(lightgbm)

@@ -23,7 +23,7 @@ from tests.champion.applications import (
     select,
     xgboost_booster,
 )
-from tests.support.internals import in_order, look_inside, ridge_solution
+from tests.support.internals import LinearSystem, in_order, look_inside
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 
@@ -39,7 +39,9 @@ def test_the_products_and_the_solution_match_a_dense_matrix_of_lightgbms_own_lea
     np.testing.assert_allclose(matrix.times(changes), changes @ Z.T, atol=1e-9)
     np.testing.assert_allclose(matrix.transposed_times(values), values @ Z, atol=1e-9)
     exact = np.linalg.solve(Z.T * weights @ Z + 200 * np.eye(390), (values @ Z).T).T
-    np.testing.assert_allclose(ridge_solution(matrix, weights, 200, values @ Z), exact, atol=1e-3)
+    np.testing.assert_allclose(
+        LinearSystem(matrix, weights, 200).solution(values @ Z), exact, atol=1e-3
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -183,7 +183,6 @@ def test_proxies_and_column_effects_point_at_the_planted_proxy():
     assert audit["auc"]["selected"]["value"] < 0.58
     effects = {effect["name"]: effect for effect in evidence["column_effects"]}
     assert effects["credit_score"]["gmean"]["value"] > 0.01
-    assert effects["area_score"]["gaps"]["discrimination_score"]["value"] > 0
     assert abs(effects["channel"]["gmean"]["value"]) < 0.04
 
 
@@ -310,3 +309,24 @@ def test_apply_reads_the_stored_sample(command, tmp_path):
     sample = Path(__file__).parents[1] / "samples" / "result-v1.json"
     command(f"apply {shlex.quote(str(sample))} loans.csv --out kept.csv")
     assert pl.read_csv(tmp_path / "kept.csv").columns == json.loads(sample.read_text())["selected"]
+
+
+def test_a_columns_effect_in_a_linear_model_is_that_of_fixing_it_at_its_mean():
+    loans = lending_frame(3_000).drop("purpose", "channel")
+    inputs = loans.drop("group", "repaid").columns
+    result = select(loans, learner="logistic", require=inputs, n_trees=None)
+    scores = result.holdout_scores()
+    rows, is_b = loans[scores["row"]], (scores["group"] == "B").to_numpy()
+    mean = (
+        loans.with_row_index()
+        .filter(~pl.col("index").is_in(scores["row"].implode()))["area_score"]
+        .mean()
+    )
+    without = result.model.predict_proba(rows.with_columns(area_score=mean))[:, 1]
+    own = scores["selected_decision"].to_numpy()
+    approved = without > np.quantile(without, 1 - own.mean())
+    before, after = (abs(each[is_b].mean() - each[~is_b].mean()) for each in (own, approved))
+    effects = {each["name"]: each for each in result.to_dict()["evidence"]["column_effects"]}
+    found = effects["area_score"]["gaps"]["discrimination_score"]["value"]
+    assert found == pytest.approx(before - after, abs=0.003)
+    assert found > 0.02

@@ -73,7 +73,8 @@ def test_candidates_that_fail_are_passed_over():
     assert "area" not in result.selected
     assert "not like this" in codes(result)["failed_candidates"]["message"]
     assert all("debt" not in f["columns"] or "area" in f["columns"] for f in evidence["failures"])
-    assert {each["name"] for each in evidence["column_effects"]} == {"score", "purpose", "region"}
+    # The model of all columns cannot be fitted, so only the kept columns have an effect.
+    assert {each["name"] for each in evidence["column_effects"]} == set(result.selected)
     assert (evidence["outer"]["folds"], len(evidence["placebo"]["shuffled"])) == (2, 1)
 
 

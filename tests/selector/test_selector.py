@@ -242,7 +242,7 @@ def test_a_size_that_is_left_alone_is_the_strategys_own(X, y, sex, choices, n_st
 
 def test_cv_results_count_the_repeats_of_each_subset(make, X, y):
     make = partial(make, strategy="surrogate", estimator=GaussianNB(), generations=4)
-    tried = pd.DataFrame(make().fit(X, y, X["credit_score"] > 640).cv_results_)
+    tried = pd.DataFrame(make().fit(X, y, X["credit_score"].to_numpy() > 640).cv_results_)
     assert tried["features"].is_unique
     # A finalist's scores are those of its one full trial.
     assert set(tried["n_repeats"][~tried["screened"]]) == {1}
@@ -250,7 +250,9 @@ def test_cv_results_count_the_repeats_of_each_subset(make, X, y):
 
 
 def test_cv_results_tell_screened_subsets_from_finalists(make, X, y, sex):
-    selector = make(strategy="surrogate", generations=4).fit(X, y, X["credit_score"] > 640)
+    selector = make(strategy="surrogate", generations=4).fit(
+        X, y, X["credit_score"].to_numpy() > 640
+    )
     tried = pd.DataFrame(selector.cv_results_)
     finalists = tried["features"][~tried["screened"]].tolist()
     assert {tuple(X.columns), tuple(selector.get_feature_names_out())} <= set(finalists)

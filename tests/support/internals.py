@@ -92,7 +92,7 @@ from fairsift._models.learner import Fold
 from fairsift._models.levers import training_for
 from fairsift._models.levers.base import Proposal
 from fairsift._models.named import make_learner
-from fairsift._models.retuning import ridge_solution
+from fairsift._models.retuning import LinearSystem
 from fairsift._models.rows import recombined, stacked
 from fairsift._models.shared_scores import SharedScores
 from fairsift._models.space import Noise, Space, repair

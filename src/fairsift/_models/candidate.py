@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple, Self, TypeAlias
 
+import numpy as np
+
+from fairsift._arrays import Floats
 from fairsift._data.problem import Attribute
 from fairsift._documents.selection import CellWeights
 
@@ -31,6 +34,11 @@ class Retuning(NamedTuple):
     rate: float
     cells: tuple[Cell, ...]
     lengths: tuple[float, ...]
+
+    @property
+    def parts(self) -> Floats:
+        """How far to go along the direction that raises each cell, and then that which lowers it."""
+        return np.concatenate([self.lengths, np.negative(self.lengths)]).clip(0)
 
     @classmethod
     def restored(cls, stored: Any) -> Self | None:

@@ -176,8 +176,8 @@ class _Leaves(Inside):
 
     def _parts(self, inputs: Any) -> tuple[Floats, Floats]:
         width = int(max(self._reader.n_inputs, self._trees.nodes["feature"].max()))
-        parts = [self._walk(self._reader.values(batch)) for batch in batches(inputs, width)]
-        totals, parts = zip(*parts, strict=True)
+        by_batch = [self._walk(self._reader.values(batch)) for batch in batches(inputs, width)]
+        totals, parts = zip(*by_batch, strict=True)
         return np.concatenate(totals), np.vstack(parts)
 
     def _walk(self, values: Floats) -> tuple[Floats, Floats]:

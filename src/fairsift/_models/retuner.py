@@ -34,7 +34,7 @@ class Retuner:
         self._matrices = Memo[Table, tuple[Matrix, Floats]](3)
 
     def shifts(self, retuning: Retuning, rows: Table) -> tuple[Floats, Floats]:
-        """Return the rows' scores, and how far each cell's direction moves them, as [cell, row]."""
+        """Return the rows' scores, and how far each direction moves them, as [direction, row]."""
         matrix, scores = self._matrices.get(rows, lambda: self._matrix(rows))
         return scores, matrix.times(self._directions_for(retuning))
 
@@ -50,7 +50,7 @@ class Retuner:
         return replace(self._model.with_estimator(estimator), n_retuned=n_retuned)
 
     def _values(self, retuning: Retuning) -> Floats:
-        changes = np.array(retuning.lengths) @ self._directions_for(retuning)
+        changes = retuning.parts @ self._directions_for(retuning)
         return self._tunable.constrained(self._tunable.values + self._sign * changes)
 
     def _directions_for(self, retuning: Retuning) -> Floats:

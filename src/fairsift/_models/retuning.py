@@ -12,6 +12,7 @@ the model's own probabilities. Each cell gives one such direction, and a `Retuni
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -32,9 +33,12 @@ from fairsift._trees.leaves import LeafMatrix, in_order, leaves_of
 # These were tuned on the problems of `benchmarks.retune`. The ridge is in the units of W, in which
 # a row at even odds counts for a quarter. A decision is smoothed by a logistic function whose scale
 # is the second figure times the standard deviation of the scores.
-_RIDGE, _SMOOTHING = 200.0, 0.25
+_RIDGE, _SMOOTHING = 500.0, 0.35
 # The directions are only a basis for the search, so conjugate gradients need not converge.
 _ITERATIONS = 12
+# Under monotone constraints, a direction is solved for a move of this many standard deviations, in
+# so many rounds. A pair of leaves that is out of order is penalised by this multiple of the ridge.
+_NOMINAL_LENGTH, _ROUNDS, _STIFFNESS = 0.8, 3, 20.0
 # A row's weight in W is at least this, so that near-certain rows cannot be moved for nothing.
 _LEAST_CURVATURE = 0.02
 # A pair of leaves that is out of order by less than this was meant to be level.
@@ -57,6 +61,11 @@ class Tunable(ABC):
     values: Floats
     # Each value's ridge penalty, as a multiple of `_RIDGE`.
     penalties: Floats | float = 1.0
+
+    @property
+    def pairs(self) -> Ints:
+        """The values whose order must be kept, as [pair, (lower, higher)]."""
+        return np.empty((0, 2), np.int64)
 
     @abstractmethod
     def matrix(self, inputs: Any) -> Matrix: ...
@@ -89,7 +98,7 @@ class Leaves(Tunable):
     def constrained(self, values: Floats) -> Floats:
         if self._reader.adds_probabilities:
             values = values.clip(0, 1 / len(self._ensemble.roots))
-        return in_order(values, self._pairs) if self._reader.is_monotone else values
+        return in_order(values, self.pairs)
 
     def written(self, values: Floats) -> Any:
         return self._reader.written(self._ensemble.with_values(values))
@@ -103,9 +112,9 @@ class Leaves(Tunable):
         return self.written(values)
 
     @cached_property
-    def _pairs(self) -> Ints:
+    def pairs(self) -> Ints:
         """The ordered pairs. One that the fitted model has out of order cannot occur in any row."""
-        pairs = self._reader.ordered_pairs()
+        pairs = self._reader.ordered_pairs() if self._reader.is_monotone else super().pairs
         return pairs[self.values[pairs[:, 0]] <= self.values[pairs[:, 1]] + _ROUNDING]
 
 
@@ -136,7 +145,7 @@ class Coefficients(Tunable):
         return np.where(values * self.values > 0, values, 0.0)
 
     def written(self, values: Floats) -> Any:
-        return self._reader.written(values, -(values - self.values) @ self._means)
+        return self._reader.written(values, float((self.values - values) @ self._means))
 
     def rescaled(self, slope: float, intercept: float) -> Any:
         assert slope == 1
@@ -168,7 +177,7 @@ def directions(
     rate: float,
     cells: Sequence[Cell],
 ) -> Floats:
-    """Return, for each cell, the change of values that raises its approval rate most cheaply.
+    """Return the changes of values that raise each cell's approval rate, and then that lower it.
 
     `scores` are those of the rows, on the additive `scale`, and higher is more favourable. The
     model approves `rate` of them. Each direction moves the scores by one standard deviation, on
@@ -176,20 +185,47 @@ def directions(
     """
     weights = rows.row_weights / rows.row_weights.mean()
     spread = _root_mean_square(scores - np.average(scores, weights=weights), weights) or 1.0
-    cutoff = DecisionRule.nearest(rate, scores, weights).cutoff
+    cutoff = DecisionRule.nearest(rate, scores, weights).cutoff or 0.0
     slopes = weights * _logistic_slope((scores - cutoff) / (_SMOOTHING * spread))
     gradients = np.array([_cell_weights(rows, cell) for cell in cells])
     # The cut-off follows the scores, so that the overall approval rate stays as it is.
     gradients = slopes * (gradients - (gradients @ slopes / slopes.sum())[:, None])
     curvature = _logistic_slope(scores) if scale == "log-odds" else 1 / 6
-    found = ridge_solution(
-        matrix,
-        weights * np.maximum(curvature, _LEAST_CURVATURE),
-        _RIDGE * tunable.penalties,
-        matrix.transposed_times(gradients),
+    system = LinearSystem(
+        matrix, weights * np.maximum(curvature, _LEAST_CURVATURE), _RIDGE * tunable.penalties
     )
-    sizes = np.array([_root_mean_square(each, weights) for each in matrix.times(found)])
-    return found * np.divide(spread, sizes, out=np.zeros(len(sizes)), where=sizes > 0)[:, None]
+
+    def lengths(changes: Floats) -> Floats:
+        return (
+            np.array([_root_mean_square(each, weights) for each in matrix.times(changes)]) / spread
+        )
+
+    targets = matrix.transposed_times(gradients)
+    found = system.solution(targets)
+    units = _ratios(np.ones(len(found)), lengths(found))
+    found, targets = (np.vstack([units * each, -units * each]) for each in (found, targets))
+    if not len(tunable.pairs):
+        return found
+    found = _in_order(system, tunable, _NOMINAL_LENGTH * found, _NOMINAL_LENGTH * targets)
+    return found * _ratios(np.ones(len(found)), lengths(found))
+
+
+def _in_order(system: "LinearSystem", tunable: Tunable, changes: Floats, targets: Floats) -> Floats:
+    """Solve again under the monotone constraints, by an active set with a quadratic penalty.
+
+    The monotone models form a convex set, so any shorter move along a result is monotone too.
+    """
+    (lower, higher), values = tunable.pairs.T, tunable.values
+    signs = np.repeat([[-1.0, 1.0]], len(lower), axis=0).ravel()
+    places = np.repeat(np.arange(len(lower)), 2), tunable.pairs.ravel()
+    differences = sparse.csr_array((signs, places), (len(lower), len(values)))
+    slack, is_active = values[higher] - values[lower], np.zeros((len(changes), len(lower)), bool)
+    for _ in range(_ROUNDS):
+        is_active |= changes @ differences.T < -slack
+        stiffness = _STIFFNESS * _RIDGE * is_active
+        penalised = replace(system, differences=differences, stiffness=stiffness)
+        changes = penalised.solution(targets - (stiffness * slack) @ differences, changes)
+    return np.array([tunable.constrained(values + each) - values for each in changes])
 
 
 def _cell_weights(rows: Problem, cell: Cell) -> Floats:
@@ -203,20 +239,42 @@ def _cell_weights(rows: Problem, cell: Cell) -> Floats:
     return stratum * (members - np.average(members, weights=weights))
 
 
-def ridge_solution(matrix: Matrix, weights: Floats, ridge: Any, targets: Floats) -> Floats:
-    """Solve (Z' W Z + ridge) d = t for each row t, by preconditioned conjugate gradients."""
-    diagonal = matrix.squares(weights) + ridge
-    solution, residual = np.zeros_like(targets), targets.copy()
-    direction = residual / diagonal
-    size = (residual * direction).sum(axis=1)
-    for _ in range(_ITERATIONS):
-        product = matrix.transposed_times(weights * matrix.times(direction)) + ridge * direction
-        length = _ratios(size, (direction * product).sum(axis=1))
-        solution += length * direction
-        residual -= length * product
-        earlier, size = size, (residual**2 / diagonal).sum(axis=1)
-        direction = residual / diagonal + _ratios(size, earlier) * direction
-    return solution
+@dataclass(frozen=True)
+class LinearSystem:
+    """The matrix Z' W Z + ridge + D' S D.
+
+    D holds the `differences` of ordered values, and S the `stiffness` of each, for each solution.
+    """
+
+    matrix: Matrix
+    weights: Floats
+    ridge: Any
+    differences: Any = None
+    stiffness: Any = None
+
+    def times(self, changes: Floats) -> Floats:
+        product = self.matrix.transposed_times(self.weights * self.matrix.times(changes))
+        if self.differences is not None:
+            product += (self.stiffness * (changes @ self.differences.T)) @ self.differences
+        return product + self.ridge * changes
+
+    def solution(self, targets: Floats, start: Floats | None = None) -> Floats:
+        """Solve for each row of `targets`, by conjugate gradients with Jacobi's preconditioner."""
+        diagonal = self.matrix.squares(self.weights) + self.ridge
+        if self.differences is not None:
+            diagonal = diagonal + self.stiffness @ abs(self.differences)
+        solution = np.zeros_like(targets) if start is None else start.copy()
+        residual = targets.copy() if start is None else targets - self.times(start)
+        direction = residual / diagonal
+        size = (residual * direction).sum(axis=1)
+        for _ in range(_ITERATIONS):
+            product = self.times(direction)
+            length = _ratios(size, (direction * product).sum(axis=1))
+            solution += length * direction
+            residual -= length * product
+            earlier, size = size, (residual**2 / diagonal).sum(axis=1)
+            direction = residual / diagonal + _ratios(size, earlier) * direction
+        return solution
 
 
 def _ratios(above: Floats, below: Floats) -> Floats:

@@ -154,9 +154,11 @@ _FINDINGS = re.compile(r"/verdict/(outcome|gains|losses|also_narrowed|also_widen
 _RESAMPLED = re.compile(
     r"/evidence/(holdout|refit|outer|column_effects)/.*/(low|high)$|/calibration\b|/tenths$"
 )
-# The columns' effects and the audit of proxies are estimated without refitting the learner.
+# The columns' effects and the audit of proxies are estimated without refitting the learner, and
+# a placebo's model is fitted with one seed.
 _NEW_ON_PURPOSE = re.compile(
     r"/format_version$|^/document/run$|/evidence/column_effects\b|/evidence/proxies/\d+/auc/"
+    r"|/evidence/placebo/.*holdout"
 )
 # These are held to an approval rate, whose cut-offs are now placed more exactly.
 _WITH_NEW_CUTOFFS = {"lgaffs, current score", "lgaffs, approval rate"}

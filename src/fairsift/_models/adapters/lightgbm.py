@@ -257,7 +257,7 @@ class LightGBMAdapter(Adapter):
                 f"The booster's objective is {objective!r}, so it gives no probability of one of "
                 "two outcomes. Give a model whose objective is 'binary'."
             )
-        classifier = lightgbm.LGBMClassifier(objective=objective, verbose=-1)
+        classifier: Any = lightgbm.LGBMClassifier(objective=objective, verbose=-1)
         vars(classifier).update(
             _Booster=model,
             _objective=objective,

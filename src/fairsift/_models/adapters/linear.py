@@ -50,7 +50,7 @@ class LinearModel:
 
         The intercept is adjusted so that the mean score of the training rows stays the same.
         """
-        shift = self.mean_terms @ (1 - factor_of_input)
+        shift = float(self.mean_terms @ (1 - factor_of_input))
         return self.written(self.coefficients * factor_of_input, shift)
 
     def written(self, coefficients: Floats, shift: float) -> Any:

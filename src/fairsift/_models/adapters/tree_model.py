@@ -56,8 +56,9 @@ class TreeModel(ABC):
             if isinstance(given, Mapping)
             else enumerate(() if given is None else given)
         )
+        places: dict[Any, int] = {name: n for n, name in enumerate(() if names is None else names)}
         for key, sign in pairs:
-            signs[list(names).index(key) if names is not None and key in names else int(key)] = sign
+            signs[int(places.get(key, key))] = sign
         return signs
 
     @property

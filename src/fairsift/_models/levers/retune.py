@@ -89,7 +89,7 @@ class _RetuningMoves:
 
     def __init__(self, anchor: Candidate, start: Retuning, scores: Floats, shifts: Floats) -> None:
         self._anchor, self._retuning, self._scores, self._shifts = anchor, start, scores, shifts
-        self.start = np.zeros(len(shifts))
+        self.start = np.zeros(len(start.cells))
 
     def directions(self) -> Iterator[Floats]:
         """Move one cell, or all the cells of one group together."""
@@ -102,7 +102,7 @@ class _RetuningMoves:
         return bool(np.abs(values).max() <= _LONGEST)
 
     def ranking(self, values: Floats) -> Floats:
-        return self._scores + values @ self._shifts
+        return self._scores + self._retuning._replace(lengths=tuple(values)).parts @ self._shifts
 
     def real_gain(self, values: Floats, gain: float) -> float:
         return gain
