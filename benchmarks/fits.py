@@ -19,7 +19,14 @@ import pandas as pd
 from lightgbm import LGBMClassifier
 
 import fairsift
-from benchmarks.pages import DATA_DIR, RESULTS, markdown_table, read_results, write_results
+from benchmarks.pages import (
+    DATA_DIR,
+    RESULTS,
+    fill_page,
+    markdown_table,
+    read_results,
+    write_results,
+)
 from benchmarks.tables import ROLES, gap_and_gmean, inputs, public_case
 from benchmarks.workers import as_finished
 
@@ -71,6 +78,14 @@ def summary(results: dict[str, Any]) -> str:
     return markdown_table(list(means), means.itertuples(index=False))
 
 
+def fits_table(runs: dict[str, Any]) -> str:
+    rows = []
+    for vary in LEVERS:
+        if counts := [each["fits"] for key, each in runs.items() if key.startswith(f"{vary} |")]:
+            rows.append([f"`{vary}`", f"{sum(counts) / len(counts):.0f}", max(counts)])
+    return markdown_table(["`--vary`", "Fits on average", "At most"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, default=DATA_DIR)
@@ -91,6 +106,8 @@ def main() -> None:
         print(key, found, file=sys.stderr)
         write_results(options.results, results)
     print(summary(results))
+    if options.label == OURS:
+        fill_page("alternatives.md", {"fits": fits_table(done)})
 
 
 if __name__ == "__main__":

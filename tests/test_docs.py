@@ -16,6 +16,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Each guide, with the files that its examples must leave behind.
 GUIDES = {
     "search.md": ["kept.csv", "run/report.html"],
+    "fitted-model.md": ["challenger.txt", "review/report.html"],
     "own-model.md": ["alternative.joblib", "review/report.html"],
     "levers.md": ["levers/report.html"],
     "production.md": ["decisions.csv", "service/score.py", "review/report.html"],

@@ -37,7 +37,7 @@ class Retuning(NamedTuple):
 
     @property
     def parts(self) -> Floats:
-        """How far to go along the direction that raises each cell, and then that which lowers it."""
+        """The lengths along the directions that raise the cells, and then that lower them."""
         return np.concatenate([self.lengths, np.negative(self.lengths)]).clip(0)
 
     @classmethod
