@@ -1,8 +1,8 @@
 """Remapping the parameters of an estimator that refer to columns, for a candidate's columns.
 
 These are monotone and interaction constraints, lists of categorical columns, per-column penalties,
-and the selections of a `ColumnTransformer`. Throughout, `reference` lists the columns for which the
-user wrote a parameter, and to which its positions refer.
+the selections of a `ColumnTransformer`, and a scorecard's variables. Throughout, `reference` lists
+the columns for which the user wrote a parameter, and to which its positions refer.
 """
 
 import re
@@ -26,6 +26,7 @@ from fairsift._errors import InputError, quoted
 from fairsift._models.adapters import adapter_of
 from fairsift._models.adapters.base import own_settings
 from fairsift._models.introspection import is_estimator, nested, same_inputs, unfitted_copy
+from fairsift._models.scorecards import follow_inputs, is_scorecard
 
 # The libraries' names for monotone constraints.
 _SIGNS = ("monotone_constraints", "monotone_constraint", "mc", "monotonic_cst")
@@ -142,6 +143,8 @@ class ParameterRemapper:
                 inputs = inputs.after(step)
         elif isinstance(estimator, ColumnTransformer):
             estimator.transformers = list(self._transformers(estimator, inputs, reference, path))
+        elif is_scorecard(estimator):
+            follow_inputs(estimator, self._variables(estimator, inputs, reference))
         else:
             changes = dict(self._changes(estimator, inputs, reference))
             if changes:
@@ -266,6 +269,16 @@ class ParameterRemapper:
                 columns = [names[place] for place in places] if has_names else places
                 yield name, _sensible_encoding(is_text), columns
 
+    def _variables(self, card: Any, inputs: Inputs, reference: list[str]) -> dict[str, list[str]]:
+        """Return the inputs of each column that a scorecard is to bin: its own, and added ones."""
+        own = self._named("variable_names", card.binning_process.variable_names, reference)
+        self.unread.update(set(reference).difference(own))
+        by_column: dict[str, list[str]] = {column: [] for column in own}
+        for name, column in inputs.source_columns.items():
+            if column in own or column not in reference:
+                by_column.setdefault(column, []).append(name)
+        return by_column
+
     def _by_column(self, setting: str, given: Any, reference: list[str]) -> dict[str, Any]:
         """Convert a per-column setting, given as a mapping or a sequence, to a dict by name."""
         if isinstance(given, Mapping):
@@ -299,12 +312,14 @@ class ParameterRemapper:
 def follow_listed_columns(estimator: Any, written_for: Sequence[str], kept: Sequence[str]) -> None:
     """Remove the dropped columns from the lists in feature-engine's and optbinning's steps.
 
-    A step that has no column left becomes "passthrough".
+    A step that has no column left becomes "passthrough". A scorecard is left to the remapper.
     """
     gone = set(written_for).difference(kept)
     for pipeline in [each for each in nested(estimator) if isinstance(each, Pipeline)]:
         for name, step in pipeline.steps:
             module = type(step).__module__
+            if is_scorecard(step):
+                continue
             # A step that combines columns is left alone: with fewer, its output would be different.
             if not module.startswith(("feature_engine", "optbinning")) or ".creation" in module:
                 continue
@@ -382,7 +397,7 @@ def _parsed(text: str, is_nested: bool) -> Any:
 
 def _is_tied(estimator: Any) -> bool:
     """Return whether any of the estimator's own settings refers to columns."""
-    if isinstance(estimator, ColumnTransformer):
+    if isinstance(estimator, ColumnTransformer) or is_scorecard(estimator):
         return True
     return any(name != "categories" or len(given) for name, given in _tied(own_settings(estimator)))
 

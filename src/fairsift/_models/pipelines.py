@@ -10,6 +10,7 @@ from scipy import sparse
 from fairsift._arrays import Bools, Ints
 from fairsift._errors import InputError
 from fairsift._models.rows import dense, drawn_rows, is_frame, recombined
+from fairsift._models.scorecards import binning_step, is_scorecard, with_linear_model
 
 _THRESHOLDS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
 # The number of random rows on which `traced_sources` tests the steps. It is a judgement.
@@ -78,8 +79,11 @@ def final_step(estimator: Any) -> Any:
 def unwrapped(estimator: Any) -> tuple[tuple[Any, ...], Any]:
     """Return the fitted transformers that a row passes through, and the model at their end.
 
-    Nested pipelines and scikit-learn's threshold classifiers are unwrapped.
+    Nested pipelines and scikit-learn's threshold classifiers are unwrapped. A scorecard is its
+    binning, followed by its linear model.
     """
+    if is_scorecard(estimator):
+        return (binning_step(estimator),), estimator.estimator_
     if is_sklearns(estimator, *_THRESHOLDS):
         return unwrapped(_thresholded(estimator))
     if not is_sklearns(estimator, "Pipeline"):
@@ -93,6 +97,8 @@ def unwrapped(estimator: Any) -> tuple[tuple[Any, ...], Any]:
 
 def with_model(estimator: Any, model: Any) -> Any:
     """Return a copy of the estimator in which `model` replaces the final model."""
+    if is_scorecard(estimator):
+        return with_linear_model(estimator, model)
     if is_sklearns(estimator, *_THRESHOLDS):
         estimator = copy(estimator)
         estimator.estimator_ = with_model(_thresholded(estimator), model)

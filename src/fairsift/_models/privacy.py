@@ -17,6 +17,8 @@ from fairsift._scoring import label_text
 _ROW_HOLDERS = {"_fit_X", "support_vectors_", "X_train_", "X_fit_", "X_", "component_indices_"}
 # Forests and bagging keep these for each training row, and do not need them to score.
 _PER_ROW = {"_sample_weight", "oob_decision_function_", "oob_prediction_"}
+# optbinning keeps the least and the greatest value of each column, only to draw them.
+_EXTREMES = {"min_x", "max_x"}
 # A shorter text could occur in any pickle by chance. The length is a judgement.
 _FEWEST_BYTES = 5
 # The most texts to search a pickle for, and the smallest table that is taken to hold training rows.
@@ -53,8 +55,11 @@ def without_row_values(value: Any, n_rows: int | None, seen: tuple[int, ...] = (
         items = [without_row_values(each, n_rows, seen) for each in value]
         return value if all(map(_is_same, items, value)) else type(value)(items)
     own = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+    extremes = _EXTREMES if type(value).__module__.startswith("optbinning.") else ()
     kept = {
-        name: None if _is_per_row(name, each, n_rows) else without_row_values(each, n_rows, seen)
+        name: None
+        if name in extremes or _is_per_row(name, each, n_rows)
+        else without_row_values(each, n_rows, seen)
         for name, each in own.items()
     }
     if all(map(_is_same, kept.values(), own.values())):

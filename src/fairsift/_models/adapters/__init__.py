@@ -7,6 +7,7 @@ from fairsift._models.adapters.base import Adapter
 from fairsift._models.adapters.catboost import CatBoostAdapter
 from fairsift._models.adapters.forest import ForestAdapter
 from fairsift._models.adapters.lightgbm import LightGBMAdapter
+from fairsift._models.adapters.optbinning import OptbinningAdapter
 from fairsift._models.adapters.sklearn import SklearnAdapter
 from fairsift._models.adapters.xgboost import XGBoostAdapter
 
@@ -17,6 +18,7 @@ ADAPTERS: dict[str, Adapter] = {
         XGBoostAdapter(),
         CatBoostAdapter(),
         ForestAdapter(),
+        OptbinningAdapter(),
         SklearnAdapter(),
     )
 }
