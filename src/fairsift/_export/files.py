@@ -2,17 +2,21 @@
 
 import inspect
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
 from importlib.resources import files as package_files
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from sklearn.preprocessing import StandardScaler
 
+from fairsift._documents.production import UnsignedCutoff
 from fairsift._errors import InputError
+from fairsift._export.mlflow import mlflow_files
 from fairsift._export.pickling import pickled
+from fairsift._export.points import points_facts, points_text
 from fairsift._io.files.write import csv_text
 from fairsift._models import classifier, introspection
 from fairsift._models.adapters import adapter_of
@@ -22,12 +26,15 @@ from fairsift._models.contributions import ExactExplainer
 from fairsift._models.delivered import SelectedModel
 from fairsift._models.pipelines import final_step, unwrapped
 from fairsift._models.rows import dense
+from fairsift._models.scorecards import is_scorecard
 from fairsift._scoring import ModelSpec
 from fairsift._version import __version__
 
 FORMAT_VERSION = 2
 WRITER = "fairsift export"
 _STEPS = "steps.pkl"
+# The most reasons that the service gives for a refusal, unless its caller asks for another number.
+_REASONS = 4
 
 
 class Export(NamedTuple):
@@ -91,7 +98,10 @@ def export_of(model: SelectedModel) -> Export:
         document["reasons"] = reasons
     if steps and (file.format != "pickle" or reasons):
         add_pickle(_STEPS, steps)
-    if is_linear(inner):
+    if is_scorecard(card := final_step(estimator)):
+        files["points.csv"] = points_text(card).encode(errors="backslashreplace")
+        document["points"] = points_facts(card, spec, model._sign)
+    elif is_linear(inner):
         table = _coefficients(steps, inner, spec, model._sign, reasons)
         files["coefficients.csv"] = table.encode(errors="backslashreplace")
 
@@ -99,8 +109,26 @@ def export_of(model: SelectedModel) -> Export:
     files["made_up_rows.json"] = ("[\n" + ",\n".join(map(json_text, cases)) + "\n]\n").encode()
     files["score.py"] = _script(file, bool(reasons)).encode()
     files["scoring.py"] = package_files("fairsift").joinpath("_scoring.py").read_bytes()
+    files |= mlflow_files(spec, _REASONS if reasons else 0)
     document |= asdict(spec) | {"files": sorted([*files, "model.json", "requirements.txt"])}
     return Export(files, document, packages)
+
+
+def readme_text(document: Mapping[str, Any]) -> str:
+    """Render the README.md of the export that has this model.json."""
+    unsigned = document.get("unsigned_cutoff")
+    return _template("README.md.jinja", trim_blocks=True).render(
+        run=document.get("run"),
+        unsigned=unsigned and UnsignedCutoff(**unsigned).text,
+        cutoff=document["cutoff"],
+        points=document.get("points"),
+    )
+
+
+def _template(name: str, trim_blocks: bool = False) -> Template:
+    loader = PackageLoader("fairsift._export")
+    environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=trim_blocks)
+    return environment.get_template(name)
 
 
 def json_text(value: Any, indent: int | None = None) -> str:
@@ -204,10 +232,9 @@ def _reasons(model: SelectedModel, file: ModelFile) -> dict[str, Any]:
 
 def _script(file: ModelFile, has_reasons: bool) -> str:
     """Render score.py. No text from the user's data goes into it, so none can be run as code."""
-    environment = Environment(loader=PackageLoader("fairsift._export"), undefined=StrictUndefined)
-    script = environment.get_template("score.py.jinja").render(
+    script = _template("score.py.jinja").render(
         version=FORMAT_VERSION,
-        has_reasons=has_reasons,
+        n_reasons=_REASONS if has_reasons else 0,
         loader=inspect.getsource(file.load),
         loader_name=file.load.__name__,
     )

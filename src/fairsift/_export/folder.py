@@ -10,7 +10,8 @@ from typing import Any
 
 from fairsift._documents.storage import check_version, read_json, result_digest
 from fairsift._errors import InputError, Notice, quoted
-from fairsift._export.files import FORMAT_VERSION, WRITER, export_of, json_text
+from fairsift._export.files import FORMAT_VERSION, WRITER, export_of, json_text, readme_text
+from fairsift._export.mlflow import MLFLOW_FILES
 from fairsift._export.requirements import checked_requirements, requirements_text, users_lines
 from fairsift._io.files.source import detect_encoding
 from fairsift._io.files.write import keep_earlier
@@ -18,6 +19,8 @@ from fairsift._migrations.exports import upgraded_export
 from fairsift._models.delivered import SelectedModel
 
 _DOCUMENT, _REQUIREMENTS = "model.json", "requirements.txt"
+# The service runs without these sets of files, so a user's own file of such a name is no obstacle.
+_OPTIONAL = ("README.md",), MLFLOW_FILES, ("points.csv",)
 
 
 def export_model(model: SelectedModel, folder: Path, origin: Mapping[str, Any]) -> list[Notice]:
@@ -30,9 +33,13 @@ def export_model(model: SelectedModel, folder: Path, origin: Mapping[str, Any]) 
         earlier = _earlier_export(folder)
         files, document, packages = export_of(model)
         document, known = {**origin, **document}, earlier.get("files", ())
-        if taken := [
-            n for n in document["files"] if n not in known and os.path.lexists(folder / n)
-        ]:
+        files["README.md"] = readme_text(document).encode()
+        names = {*document["files"], *files}
+        own = {name for name in names if name not in known and os.path.lexists(folder / name)}
+        left_out = {name for group in _OPTIONAL if own.intersection(group) for name in group}
+        files = {name: content for name, content in files.items() if name not in left_out}
+        document["files"] = sorted(names - left_out)
+        if taken := sorted(own - left_out):
             raise InputError(f"{folder} has your own {quoted(taken)}. Choose another folder.")
         # The draft is on the folder's own file system, so that each file moves atomically.
         nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
@@ -52,6 +59,12 @@ def export_model(model: SelectedModel, folder: Path, origin: Mapping[str, Any]) 
         raise InputError(
             f"{folder} cannot be written: {error.strerror or error}. Choose another place."
         ) from None
+    if left_out:
+        message = (
+            f"{folder} has your own {quoted(sorted(own))}, so this export lacks its "
+            f"{quoted(sorted(left_out))}. To get that, move yours and export again."
+        )
+        notices.append(Notice("own_files", None, message))
     return notices
 
 
