@@ -11,13 +11,16 @@ import polars as pl
 
 from fairsift._api.results import ReportedResult, run_job
 from fairsift._api.review import Review
+from fairsift._config.declaration import build
+from fairsift._config.request import Policy
 from fairsift._data.raw import frame_library
 from fairsift._documents.selection import SelectionDocument
 from fairsift._documents.storage import HOLDOUT_NAME
-from fairsift._errors import InputError
+from fairsift._errors import InputError, warn
 from fairsift._evaluation.rows import read_holdout_rows
 from fairsift._io.table.frames import with_tuples_as_names
 from fairsift._jobs.check import CheckSource
+from fairsift._jobs.policy import model_under
 from fairsift._jobs.select import SelectionAnswer
 from fairsift._jobs.stored import folder_of, read_document, read_run
 
@@ -84,7 +87,45 @@ class Result(ReportedResult):
             position += len(self._document.evidence.frontier)
         return self._answer.model(position)
 
-    def export(self, out: str | os.PathLike[str], *, alternative: int | None = None) -> None:
+    def model_at(
+        self,
+        *,
+        cutoff: float | None = None,
+        approval_rate: float | None = None,
+        alternative: int | None = None,
+    ) -> Any:
+        """Return the model with another cut-off, and warn that it is not the one that was signed.
+
+        Nothing is fitted. The scores stay the same, and the decisions and reasons follow.
+
+        Parameters
+        ----------
+        cutoff : float, optional
+            The probability of the favourable outcome above which the baseline approves. The model
+            gets the cut-off that approves as many.
+        approval_rate : float, optional
+            In place of `cutoff`, the share of rows like the training rows to approve.
+        alternative : int, optional
+            An entry of the frontier, in place of the answer.
+
+        Returns
+        -------
+        classifier
+            Like `model`.
+        """
+        policy = build(Policy, cutoff=cutoff, approval_rate=approval_rate)
+        in_force = model_under(policy, self._answer, alternative)
+        warn(in_force.notices)
+        return in_force.model
+
+    def export(
+        self,
+        out: str | os.PathLike[str],
+        *,
+        alternative: int | None = None,
+        cutoff: float | None = None,
+        approval_rate: float | None = None,
+    ) -> None:
         """Write a folder that scores raw rows where fairsift is not installed.
 
         Parameters
@@ -93,10 +134,13 @@ class Result(ReportedResult):
             The folder for `score.py`, the model's own file, and all else that they need.
         alternative : int, optional
             An entry of the frontier, in place of the answer.
+        cutoff, approval_rate : float, optional
+            Another cut-off than the signed one, as for `model_at`.
         """
         from fairsift._jobs.export import ExportSource
 
-        run_job("export", ExportSource(self._answer, alternative, Path(out)), {})
+        policy = build(Policy, cutoff=cutoff, approval_rate=approval_rate)
+        run_job("export", ExportSource(self._answer, alternative, Path(out), policy), {})
 
     def check(
         self,
@@ -104,6 +148,8 @@ class Result(ReportedResult):
         *,
         out: str | os.PathLike[str] | None = None,
         alternative: int | None = None,
+        cutoff: float | None = None,
+        approval_rate: float | None = None,
         **settings: Any,
     ) -> Review:
         """Judge the model against its baseline on new rows, with no fit and no search.
@@ -116,6 +162,8 @@ class Result(ReportedResult):
             Another folder, for `result.json` and `report.html`.
         alternative : int, optional
             An entry of the frontier, in place of the answer.
+        cutoff, approval_rate : float, optional
+            Another cut-off than the signed one, as for `model_at`.
         **settings
             Each other keyword does what the flag of that name does for `fairsift check`.
 
@@ -123,7 +171,8 @@ class Result(ReportedResult):
         -------
         Review
         """
-        source = CheckSource(self._answer, alternative, data)
+        policy = build(Policy, cutoff=cutoff, approval_rate=approval_rate)
+        source = CheckSource(self._answer, alternative, data, policy)
         return Review(run_job("check", source, settings, out=out).document)
 
     def holdout_scores(self) -> Any:

@@ -21,6 +21,7 @@ from fairsift._config.request import (
     CHECK_SETTINGS,
     COMPARE_SETTINGS,
     SELECT_SETTINGS,
+    Policy,
     Request,
 )
 from fairsift._config.running import Design, Execution
@@ -165,6 +166,7 @@ def predict(
     ] = None,
     carry: _Carry = None,
     alternative: _Alternative = None,
+    policy: Policy,
     json: Json = False,
     execution: Annotated[Execution, Only("jobs")],
     reading: ReadOptions,
@@ -172,7 +174,7 @@ def predict(
     """Score new rows with a run's model, and give the principal reasons for each refusal."""
     from fairsift._jobs.predict import PredictSource
 
-    source = PredictSource(run, alternative, data, out, carry or (), reasons, reason_names)
+    source = PredictSource(run, alternative, data, out, carry or (), reasons, reason_names, policy)
     _run("predict", source, Request(execution=execution, reading=reading), json)
 
 
@@ -181,13 +183,14 @@ def export(
     *,
     out: Annotated[Path, option("FOLDER", "The folder to write.")],
     alternative: _Alternative = None,
+    policy: Policy,
     json: Json = False,
 ) -> None:
     """Write a run's model as a folder that scores raw rows where fairsift is not installed."""
     from fairsift._jobs.export import ExportSource
     from fairsift._jobs.stored import read_run
 
-    _run("export", ExportSource(read_run(run), alternative, out), Request(), json)
+    _run("export", ExportSource(read_run(run), alternative, out, policy), Request(), json)
 
 
 def check(
@@ -195,6 +198,7 @@ def check(
     data: DataArgument,
     *,
     alternative: _Alternative = None,
+    policy: Policy,
     request: Annotated[Request, Only(CHECK_SETTINGS, helps=_CHECK_HELPS)],
     json: Json = False,
 ) -> None:
@@ -202,7 +206,7 @@ def check(
     from fairsift._jobs.check import CheckSource
     from fairsift._jobs.stored import read_run
 
-    _run("check", CheckSource(read_run(run), alternative, data), request, json)
+    _run("check", CheckSource(read_run(run), alternative, data, policy), request, json)
 
 
 def inspect(

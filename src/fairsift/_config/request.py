@@ -10,9 +10,11 @@ from typing import Any
 
 from fairsift._config.declaration import (
     Declared,
+    Part,
     SettingError,
     build,
     declared,
+    setting,
     spellings,
     values_of,
 )
@@ -55,6 +57,30 @@ class Request:
     reading: ReadOptions = field(default_factory=ReadOptions)
 
     defaults_for = staticmethod(Settings.defaults_for)
+
+
+@dataclass(frozen=True)
+class Policy:
+    """Another cut-off for a finished run's models, given as it is given to `select`."""
+
+    cutoff: Part | None = setting(
+        None,
+        "P",
+        "In place of the signed cut-off: approve as many as the baseline does above this "
+        "probability.",
+        noun="The cut-off",
+    )
+    approval_rate: Part | None = setting(
+        None,
+        "R",
+        "In place of the signed cut-off: approve this share of rows like the training rows.",
+        noun="The approval rate",
+    )
+
+    def __post_init__(self) -> None:
+        if self.cutoff is not None and self.approval_rate is not None:
+            fault = "--cutoff and --approval-rate both set the cut-off. Give only one."
+            raise SettingError(fault, "cutoff")
 
 
 def request_from(given: Mapping[str, Any], takes: Collection[str]) -> Request:

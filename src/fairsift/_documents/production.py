@@ -13,6 +13,32 @@ Shift: TypeAlias = Literal["none", "moderate", "large"]
 
 
 @dataclass(frozen=True)
+class UnsignedCutoff:
+    """A cut-off that was asked for after the run, by a `baseline_cutoff` or an `approval_rate`.
+
+    The model approves a score above `cutoff`, in place of the `signed_cutoff`, which is None if it
+    had a rule of its own. It is expected to approve the share `expected_rate` of new rows.
+    """
+
+    baseline_cutoff: float | None
+    approval_rate: float | None
+    cutoff: float
+    signed_cutoff: float | None
+    expected_rate: float
+
+    @property
+    def text(self) -> str:
+        signed = "its own rule" if self.signed_cutoff is None else f"{self.signed_cutoff:.4g}"
+        matched = f", as the baseline does above {self.baseline_cutoff}"
+        return (
+            "This is not the cut-off that was signed, so the run's verdict does not cover it. The "
+            f"model approves a score above {self.cutoff:.4g}, in place of {signed}. It then "
+            f"approves about {self.expected_rate:.1%} of rows like the training rows"
+            f"{matched if self.baseline_cutoff else ''}."
+        )
+
+
+@dataclass(frozen=True)
 class PredictionDocument:
     """The result of `predict`. `columns` are those that were written to the file `out`."""
 
@@ -25,6 +51,7 @@ class PredictionDocument:
     out: str
     columns: tuple[str, ...]
     warnings: tuple[Notice, ...]
+    unsigned_cutoff: UnsignedCutoff | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +65,7 @@ class ExportDocument:
     out: str
     files: tuple[str, ...]
     warnings: tuple[Notice, ...]
+    unsigned_cutoff: UnsignedCutoff | None = None
 
 
 @dataclass(frozen=True)
@@ -102,3 +130,4 @@ class CheckDocument(ComparisonDocument):
     drift: tuple[Drift, ...]
     score_shift: Shift
     seen_rows: int = 0
+    unsigned_cutoff: UnsignedCutoff | None = None

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -27,6 +27,7 @@ from fairsift._jobs.run_models import (
     RunSetup,
 )
 from fairsift._migrations.documents import upgraded_manifest
+from fairsift._models.approval_curve import ApprovalCurve
 
 if TYPE_CHECKING:
     from fairsift._models.delivered import SelectedModel
@@ -49,7 +50,7 @@ class Manifest:
     """The contents of models.zip. `result` is the digest of the result that they belong to.
 
     `left_out` says why each missing model is not stored, and what to do about it. `row_hashes`
-    lists the columns that each file of hashes covers.
+    lists the columns that each file of hashes covers. `approval_curves` serve other cut-offs.
     """
 
     FORMAT: ClassVar[int] = 2
@@ -60,6 +61,7 @@ class Manifest:
     models: dict[str, ArchivedModel]
     left_out: dict[str, str]
     row_hashes: dict[str, tuple[str, ...]]
+    approval_curves: dict[str, ApprovalCurve] = field(default_factory=dict)
 
 
 class StoredModels(RunModels):
@@ -89,6 +91,9 @@ class StoredModels(RunModels):
 
     def facts(self, key: str) -> HeldOutFacts:
         return self._entry(self.manifest, key)
+
+    def approval_curve(self, key: str) -> ApprovalCurve | None:
+        return self.manifest.approval_curves.get(key)
 
     def row_hashes(self) -> list[RowHashes]:
         return [
@@ -149,9 +154,11 @@ class _Packer:
             self.models[key] = self.models[twins[0]]
             return
         # A model that an earlier run with the same result stored is kept, and not pickled again.
+        # One that was stored without its curve cannot give reasons at another cut-off.
         with suppress(InputError):
-            self._keep(key, self._before.content(key))
-            return
+            if self._before.approval_curve(key):
+                self._keep(key, self._before.content(key))
+                return
         is_asked = key in self._asked
         is_large = ANSWER in self.models and len(self.files[self.models[ANSWER].file]) > _MOST_BYTES
         if is_large and not is_asked and key != BASELINE:
@@ -199,8 +206,10 @@ def store_models(
     }
     packer.files |= {file: each.hashes.tobytes() for file, each in hashes.items()}
     columns = {file: each.columns for file, each in hashes.items()}
+    keys = dict.fromkeys([*packer.models, BASELINE] if packer.models else [])
+    curves = {key: curve for key in keys if (curve := fitted.approval_curve(key))}
     manifest = Manifest(
-        Manifest.FORMAT, digest, fitted.setup, packer.models, packer.left_out, columns
+        Manifest.FORMAT, digest, fitted.setup, packer.models, packer.left_out, columns, curves
     )
     try:
         write_atomically(

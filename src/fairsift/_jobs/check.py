@@ -10,7 +10,13 @@ import numpy as np
 from fairsift._arrays import Bools, Ints
 from fairsift._checks.columns import detectable_gaps, small_group_notices
 from fairsift._config.options import ReadOptions, Roles
-from fairsift._config.request import Request, changed_settings, replay_arguments, replay_words
+from fairsift._config.request import (
+    Policy,
+    Request,
+    changed_settings,
+    replay_arguments,
+    replay_words,
+)
 from fairsift._data.frozen import frozen_problem, rows_meeting, with_names
 from fairsift._data.problem import Problem
 from fairsift._data.roles import filtered
@@ -20,6 +26,7 @@ from fairsift._documents.production import (
     CheckDocument,
     EarlierRun,
     GroupApprovals,
+    UnsignedCutoff,
 )
 from fairsift._documents.selection import ModelRecord, SelectionDocument
 from fairsift._errors import InputError, Notice
@@ -28,10 +35,12 @@ from fairsift._io.table.names import match_name
 from fairsift._jobs.job import Answer, Observer, review_origin
 from fairsift._jobs.loading import Data
 from fairsift._jobs.new_rows import columns_of, load_new, read_for, reading_for
+from fairsift._jobs.policy import model_under, rule_under
 from fairsift._jobs.run_models import BASELINE, HeldOutFacts, RunSetup, key_of
 from fairsift._jobs.select import SelectionAnswer
 from fairsift._jobs.workspace import Workspace
 from fairsift._measures import APPROVALS
+from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import undefined_measures
 from fairsift._metrics.neighbours import Neighbours, find_neighbours
 from fairsift._metrics.outcomes import MOSTLY_APPROVED, relative_coverage
@@ -53,6 +62,7 @@ if TYPE_CHECKING:
     from fairsift._models.delivered import SelectedModel
 
 _DECISIONS = "Each model decides at the cut-off that it was given when it was chosen."
+_UNSIGNED_DECISIONS = "Each model decides at a fixed cut-off, which is not the one that was signed."
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +72,7 @@ class CheckSource:
     run: SelectionAnswer
     alternative: int | None
     rows: Any
+    policy: Policy
 
 
 def check(
@@ -71,9 +82,12 @@ def check(
     workspace.protect(source.rows)
     workspace.refuse_a_search()
     key = key_of(earlier, source.alternative)
-    models, setup = [run.models.model(key)], run.models.setup
+    in_force = model_under(source.policy, run, source.alternative)
+    models, setup, unsigned = [in_force.model], run.models.setup, in_force.unsigned
+    rule = rule_under(source.policy, run.models, BASELINE) if unsigned else DecisionRule()
     if setup.roles.current_score is None:
-        models.append(run.models.model(BASELINE))
+        baseline = run.models.model(BASELINE)
+        models.append(baseline if rule.cutoff is None else baseline._at_cutoff(rule.cutoff))
     like = columns_of(models)
     reading = reading_for(source.rows, earlier, setup.reading, request.reading)
     data, cells = load_new(source.rows, reading, like, earlier)
@@ -94,6 +108,8 @@ def check(
     scored, column_notices = _scored(models, cells, reading, rows)
     built = frozen_problem(new_table, roles, setup.outcomes, _groups(earlier), setup.current_cutoff)
     problem = replace(built.problem, features=new_table.select(like.names).take(built.rows))
+    if (in_use := problem.incumbent) and rule.cutoff is not None:
+        problem = replace(problem, incumbent=replace(in_use, decisions=in_use.scores > rule.cutoff))
     pair = _pair(models, scored, built.rows, problem)
     has_outcomes = len(np.unique(problem.outcome[problem.outcome_weights > 0])) == 2
     seed, before, facts = request.design.seed or 0, _earlier(source), run.models.facts(key)
@@ -105,7 +121,7 @@ def check(
             rows="new rows",
             sensitive=_record(source).sensitive,
             is_check=True,
-            fall=_fall(source, problem, pair, summary, facts),
+            fall=_fall(source, problem, pair, summary, facts, unsigned),
         )
         # The models keep their stored cut-offs, whatever approval rate the run asked for.
         goal, rng = replace(setup.goal, approval_rate=None), np.random.default_rng(seed)
@@ -145,6 +161,8 @@ def check(
         ),
         warnings=(
             *run.notices_for_use(),
+            *in_force.notices,
+            *rule.tie_notices("the baseline", "That is the share that it approves."),
             *_seen_notices(is_seen),
             *data.notices,
             *built.notices,
@@ -154,7 +172,11 @@ def check(
             *drift_notices(score, drift),
         ),
         origin=review_origin(
-            "check", data, replace(request, roles=shown), workspace.day, _DECISIONS
+            "check",
+            data,
+            replace(request, roles=shown),
+            workspace.day,
+            _UNSIGNED_DECISIONS if unsigned else _DECISIONS,
         ),
         alternative=source.alternative,
         summary=summary,
@@ -164,6 +186,7 @@ def check(
         drift=tuple(drift),
         score_shift=score.shift,
         seen_rows=int(is_seen.sum()),
+        unsigned_cutoff=unsigned,
     )
     return Answer(document)
 
@@ -261,15 +284,21 @@ def _fall(
     pair: Sequence[ScoredModel],
     now: Summary,
     facts: HeldOutFacts,
+    unsigned: UnsignedCutoff | None,
 ) -> Fall | None:
+    """Return any fall in accuracy since the run. At another cut-off, only an AUC can show one."""
     if (then := _earlier(source).summary) is None:
         return None
     of_approved = None
     if relative_coverage(problem, np.array([each.decisions for each in pair])) < MOSTLY_APPROVED:
-        of_approved = (
-            facts.auc_of_approved,
-            auc_of_approved(problem, pair[0].scores, pair[0].decisions),
-        )
+        scores, approved = pair[0].scores, pair[0].decisions
+        if unsigned:
+            if unsigned.signed_cutoff is None:
+                return None
+            approved = (scores > unsigned.signed_cutoff).astype(np.float64)
+        of_approved = facts.auc_of_approved, auc_of_approved(problem, scores, approved)
+    if unsigned:
+        then = replace(then, gmean=now.gmean, bad_rate=now.bad_rate)
     return fall_of(then, now, source.run.models.setup.goal, of_approved)
 
 
@@ -303,7 +332,7 @@ def _earlier(source: CheckSource) -> EarlierRun:
 
 def _command(source: CheckSource, data: Data, request: Request) -> str:
     """Return the command that repeats this check or, if there is none, the Python call."""
-    groups = request.roles, request.design, request.reading
+    groups = source.policy, request.roles, request.design, request.reading
     folder, entry = source.run.folder, source.alternative
     if folder and (words := replay_words(data.source, *groups)):
         alternative = [] if entry is None else ["--alternative", str(entry)]

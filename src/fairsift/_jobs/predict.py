@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from fairsift._config.options import ReadOptions
-from fairsift._config.request import Request
+from fairsift._config.request import Policy, Request
 from fairsift._documents.production import PredictionDocument
 from fairsift._documents.storage import HOLDOUT_NAME, SUBSETS_NAME
 from fairsift._errors import InputError, Notice, quoted
@@ -20,6 +20,7 @@ from fairsift._io.files.write import refuse_overwriting_input
 from fairsift._io.table.names import match_name
 from fairsift._jobs.job import Answer, Observer
 from fairsift._jobs.new_rows import read_for, reading_for
+from fairsift._jobs.policy import model_under
 from fairsift._jobs.stored import folder_of, read_run
 from fairsift._jobs.workspace import Workspace
 from fairsift._models.candidate import Candidate
@@ -46,6 +47,7 @@ class PredictSource:
     carry: Sequence[str]
     n_reasons: int
     reason_names: Path | None
+    policy: Policy
 
     @property
     def own_columns(self) -> list[str]:
@@ -62,7 +64,8 @@ def predict(
     refuse_overwriting_input(asked.out, [source, asked.reason_names])
     if taken := [name for name in asked.carry if name in asked.own_columns]:
         raise InputError(f"predict writes its own column {taken[0]!r}. Rename yours to carry it.")
-    model, notices = run.model(asked.alternative), run.notices_for_use()
+    in_force = model_under(asked.policy, run, asked.alternative)
+    model, notices = in_force.model, [*run.notices_for_use(), *in_force.notices]
     kept = [*model.feature_names_in_]
     wording = _wording(asked.reason_names, kept) if asked.reason_names else {}
     if asked.n_reasons:
@@ -96,6 +99,7 @@ def predict(
         out=str(asked.out),
         columns=written.names,
         warnings=tuple(notices),
+        unsigned_cutoff=in_force.unsigned,
     )
     return Answer(document)
 

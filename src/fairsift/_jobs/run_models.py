@@ -17,8 +17,10 @@ from fairsift._data.seen_rows import RowHashes
 from fairsift._documents.figures import UNDEFINED, Estimate
 from fairsift._documents.selection import SelectionDocument
 from fairsift._errors import InputError
+from fairsift._models.approval_curve import ApprovalCurve
 from fairsift._models.delivery import ModelState, explanation_of, state_of
 from fairsift._models.fitted_model import FittedModel
+from fairsift._models.learner import LearnerError
 from fairsift._models.personal import personal_levels
 from fairsift._pickles import SavedAs
 from fairsift._stats.stability import Bins, scores_as_column
@@ -74,6 +76,10 @@ class RunModels(ABC):
 
     @abstractmethod
     def facts(self, key: str) -> HeldOutFacts: ...
+
+    @abstractmethod
+    def approval_curve(self, key: str) -> ApprovalCurve | None:
+        """Return a model's curve, if it is known. A baseline known by its scores has one too."""
 
     @abstractmethod
     def row_hashes(self) -> Sequence[RowHashes]:
@@ -148,6 +154,25 @@ class FittedModels(RunModels):
                 rows, found.scores, model.rule.decide(found.scores, own=found.decisions)
             ),
         )
+
+    def approval_curve(self, key: str) -> ApprovalCurve | None:
+        train = self.split.train
+        if key == BASELINE and (in_use := train.incumbent):
+            if len(np.unique(in_use.scores)) <= 2:
+                return ApprovalCurve(())
+            # Probabilities of the unfavourable outcome are held negated, and take no --cutoff.
+            are_probabilities = in_use.probabilities is not None and in_use.scores.min() >= 0
+            return ApprovalCurve.of(in_use.scores, train.row_weights, bool(are_probabilities), None)
+        if (model := self.finals.get(key)) is None or model.volume is None:
+            return None
+        if model.score_kind == "decision":
+            return ApprovalCurve(())
+        try:
+            volume = model.volume()
+        except LearnerError:
+            return None
+        are_probabilities = model.score_kind == "probability"
+        return ApprovalCurve.of(volume.scores, volume.weights, are_probabilities, model.rule.cutoff)
 
     def row_hashes(self) -> Sequence[RowHashes]:
         return self.hashes

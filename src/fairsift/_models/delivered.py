@@ -27,8 +27,9 @@ from fairsift._models.contributions import (
 from fairsift._models.delivery import ModelState, explanation_of
 from fairsift._models.fitted_model import FittedModel
 from fairsift._models.influence import look_inside
+from fairsift._models.score_bands import reference_at
 from fairsift._pickles import Saved
-from fairsift._scoring import ModelSpec, Reading, Scorer, ScoringError
+from fairsift._scoring import ModelSpec, Reading, Scorer, ScoringError, calibrated
 
 
 @contextmanager
@@ -217,7 +218,10 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         self._explain()
         if isinstance(found := self._state["explanation"], str):
             raise InputError(f"This model cannot give reasons, since {found}.")
-        return found
+        if (cutoff := self._state.get("unsigned_cutoff")) is None:
+            return found
+        means = reference_at(found["bands"], cutoff)
+        return found | {"reference": dict(zip(found["reference"], means, strict=True))}
 
     @property
     def _explainer(self) -> Explainer:
@@ -225,6 +229,15 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
             stored = self._explanation["explainer"]
             self._restored = restored_explainer(self._state["estimator"], stored)
         return self._restored
+
+    def _at_cutoff(self, own: float) -> Self:
+        """Return a copy with this cut-off, which is on the scale of the uncalibrated scores."""
+        spec, cutoff = self._spec, own
+        if spec.calibration:
+            cutoff = float(calibrated(own, spec.score_kind, **spec.calibration))
+        state = self._state.copy()
+        state["spec"], state["unsigned_cutoff"] = asdict(replace(spec, cutoff=cutoff)), own
+        return self.of(state, self._unexplained)
 
     def _explain(self) -> None:
         """Compute the stored explanation, if that has been put off."""

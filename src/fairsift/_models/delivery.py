@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cache, partial
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from fairsift._arrays import Ints
+from fairsift._arrays import Floats, Ints
 from fairsift._config.entries import MissingCode
 from fairsift._data.problem import Problem
 from fairsift._forest.predictor import Trees
@@ -22,9 +22,10 @@ from fairsift._models import privacy
 from fairsift._models.classifier import configured
 from fairsift._models.column_specs import serving_specs
 from fairsift._models.contributions import estimating_explainer
-from fairsift._models.fitted_model import FittedModel
+from fairsift._models.fitted_model import FittedModel, Prediction
 from fairsift._models.personal import OTHER, microaggregated, personal_levels
 from fairsift._models.pipelines import transformed, unwrapped
+from fairsift._models.score_bands import JUST_PASSING, score_bands
 from fairsift._scoring import ColumnSpec, ModelSpec, label_text
 
 # These two are parts of messages: "This model ..." and "... cannot give reasons, since ...".
@@ -34,7 +35,9 @@ NO_EXPLANATION = "it serves only as the baseline"
 # training rows, those are the lowest tenth of the approved ones. From 20 to 300 of them are
 # explained, as many as an estimated 0.2 seconds allow. All of these numbers are judgements.
 _MOST_SCORED_ROWS = 5_000
-_JUST_PASSING, _FEWEST_ROWS, _MOST_ROWS, _SECONDS = 0.1, 20, 300, 0.2
+_FEWEST_ROWS, _MOST_ROWS, _SECONDS = 20, 300, 0.2
+# For other cut-offs, rows of all scores are explained too: at least so many, or as time allows.
+_FEWEST_BANDED_ROWS, _BANDING_SECONDS = 64, 0.3
 # TreeSHAP visits every node for every row, so our forest gets sampled Shapley values if it has more
 # nodes than this. The limit is a judgement.
 _MOST_NODES = 1_000_000
@@ -47,6 +50,7 @@ class ModelState(TypedDict):
     outcomes. `quantiles` are those of each column of numbers or dates, for drawing synthetic rows.
     `explanation` has the stored explainer and the `reference` for reasons, or says why there is
     none. If the estimator cannot score without personal data, `personal_data` says what it keeps.
+    `unsigned_cutoff` is a cut-off that was set after the run, on the scale of the own scores.
     """
 
     spec: dict[str, Any]
@@ -57,6 +61,7 @@ class ModelState(TypedDict):
     quantiles: dict[str, tuple[float, ...]]
     explanation: dict[str, Any] | str
     personal_data: str | None
+    unsigned_cutoff: NotRequired[float]
 
 
 def state_of(
@@ -101,7 +106,8 @@ def state_of(
 def explanation_of(model: FittedModel) -> dict[str, Any] | str:
     """Return the stored explainer and the reference for reasons, or a text that says why not.
 
-    The reference is each column's mean contribution among the rows that just pass.
+    The reference is each column's mean contribution among the rows that just pass. The `bands` give
+    it for other cut-offs.
     """
     try:
         return _explanation(model)
@@ -120,27 +126,40 @@ def _explanation(model: FittedModel) -> dict[str, Any]:
     else:
         explainer = model.explainer(background=lambda: _anonymised_inputs(model, train))
     most = int(np.clip(_SECONDS / explainer.seconds_a_row, _FEWEST_ROWS, _MOST_ROWS))
-    rows = _just_passing(model, sample.features, most)
+    found = model.predict(sample.features)
+    rows = _just_passing(found, most)
     values = model.contributions(explainer, sample.features.take(rows)).values
     means = np.average(values, axis=0, weights=sample.row_weights[rows]).tolist()
     return {
         "explainer": explainer.stored(),
         "reference": dict(zip(explainer.source_columns, means, strict=True)),
+        "bands": _bands(model, explainer, sample, found.scores),
     }
 
 
-def _just_passing(model: FittedModel, rows: Table, most: int) -> Ints:
+def _bands(model: FittedModel, explainer: Any, sample: Problem, scores: Floats) -> dict[str, Any]:
+    """Explain rows that are evenly spaced in rank, and average them by band of score."""
+    most = max(_FEWEST_BANDED_ROWS, int(_BANDING_SECONDS / explainer.seconds_a_row))
+    rows = _evenly_spaced(np.argsort(scores, kind="stable"), most)
+    values = model.contributions(explainer, sample.features.take(rows)).values
+    return score_bands(scores[rows], values, sample.row_weights[rows])
+
+
+def _just_passing(found: Prediction, most: int) -> Ints:
     """Return up to `most` rows, evenly spaced in rank over the lowest tenth of those that pass.
 
     If no row passes, it returns those with the highest scores.
     """
-    found = model.predict(rows)
     passing = np.flatnonzero(found.decisions)
     if len(passing) == 0:
         return np.argsort(-found.scores, kind="stable")[:_FEWEST_ROWS]
-    count = max(_FEWEST_ROWS, int(_JUST_PASSING * len(passing)))
+    count = max(_FEWEST_ROWS, int(JUST_PASSING * len(passing)))
     lowest = passing[np.argsort(found.scores[passing], kind="stable")[:count]]
-    return lowest[np.linspace(0, len(lowest) - 1, min(most, len(lowest))).round().astype(np.intp)]
+    return _evenly_spaced(lowest, most)
+
+
+def _evenly_spaced(rows: Ints, most: int) -> Ints:
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(np.intp)]
 
 
 def _anonymised_inputs(model: FittedModel, rows: Problem) -> Any:

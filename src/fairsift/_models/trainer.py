@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TypeVar
 
 from fairsift._data.problem import Problem
@@ -86,17 +86,14 @@ class Trainer:
         matched = [each for each in candidates if not (follows_baseline and each == baseline)]
         if rate is None or not matched:
             predicted = self.predict(candidates)
-            rules = {}
+            rules, volumes = {}, {}
         else:
             candidates = [*candidates, baseline] if follows_baseline else candidates
             predicted = self.predict(candidates)
             crossed = self.out_of_fold(list(predicted))
 
             def volume_of(each: Candidate) -> Volume:
-                with blaming_the_learner(each):
-                    return Volume.of(
-                        predicted[each], crossed[each], self.cross_validator, self.train
-                    )
+                return _volume(each, predicted[each], self.cross_validator, self.train)
 
             volumes = self._for_each(volume_of, list(crossed), needed=0)
             if follows_baseline and baseline in volumes:
@@ -112,11 +109,21 @@ class Trainer:
         for candidate, prediction in predicted.items():
             assert prediction.model is not None
             rule = rules.get(candidate, prediction.model.rule)
+            volume = self._volume_source(candidate, prediction, volumes.get(candidate))
             final = replace(prediction.model, candidate=candidate, rule=rule, train=self.train)
+            final = replace(final, volume=volume)
             if candidate in to_calibrate:
                 final = self._calibrated(final, to_calibrate[candidate])
             finals[candidate] = final, prediction
         return finals
+
+    def _volume_source(
+        self, candidate: Candidate, prediction: Prediction, known: Volume | None
+    ) -> Callable[[], Volume]:
+        """Return a function for a model's volume. Unless that is `known`, it may fit the folds."""
+        if known is not None:
+            return lambda: known
+        return cache(partial(_volume, candidate, prediction, self.cross_validator, self.train))
 
     def _needs_sigmoid(self, candidate: Candidate, prediction: Prediction) -> bool:
         if self.calibrates is not None:
@@ -149,3 +156,10 @@ class Trainer:
         different = list(dict.fromkeys(candidates))
         found = zip(different, self.threads.map(attempt, different), strict=True)
         return {candidate: value for candidate, value in found if value is not None}
+
+
+def _volume(
+    candidate: Candidate, prediction: Prediction, validator: CrossValidator, train: Problem
+) -> Volume:
+    with blaming_the_learner(candidate):
+        return Volume.of(prediction, validator.scores(candidate), validator, train)

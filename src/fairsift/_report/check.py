@@ -50,6 +50,7 @@ def check_page(run: CheckDocument) -> str:
     detectable = {each.attribute: each.said_of("rows") for each in run.detectable}
     seen = [each.message for each in run.warnings if each.code == "seen_rows"]
     drift = [first_sentence(each.message) for each in run.warnings if each.code == "drift"]
+    unsigned = [run.unsigned_cutoff.text] if run.unsigned_cutoff else []
     return render(
         "check.html",
         run=run,
@@ -62,7 +63,7 @@ def check_page(run: CheckDocument) -> str:
             *data_facts(run.origin, run.rows, attributes),
             ("Drift", _drift_text(run)),
         ],
-        alerts=alerts(run.warnings) if run.seen_rows else [*seen, *alerts(run.warnings)],
+        alerts=[*unsigned, *(() if run.seen_rows else seen), *alerts(run.warnings)],
         caveats=[*(seen if run.seen_rows else ()), *drift[:_MOST_NAMED]],
         detectable=detectable.get(pair.by_concern[0].attribute, "") if pair else "",
         now=_comparable_lines(run),
@@ -74,6 +75,9 @@ def check_page(run: CheckDocument) -> str:
 def show_check(console: Console, run: CheckDocument) -> None:
     names = run.current_score, ALTERNATIVE
     say(console, run.earlier.change, "Changed: ")
+    if run.unsigned_cutoff:
+        cutoff = run.unsigned_cutoff.cutoff
+        say(console, f"{cutoff:.4g}, which is not the one that was signed.", "Cut-off: ")
     say(console, _earlier_text(run), "Earlier: ")
     show_figures(console, "Held-out rows, then", names, summary_lines(run.earlier.summary))
     if pair := _pair(run):
@@ -113,6 +117,7 @@ def _earlier_text(run: CheckDocument) -> str:
         if earlier.outcome
         else "An entry of the frontier"
     )
+    source += ", at the signed cut-off" if run.unsigned_cutoff else ""
     text = f"{verdict}, on {earlier.date}, from {earlier.rows:,} held-out rows{source}."
     if then is None:
         return text

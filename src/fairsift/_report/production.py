@@ -9,10 +9,18 @@ from fairsift._report.terminal import say
 
 def show_prediction(console: Console, run: PredictionDocument) -> None:
     share = f"{run.approved:,} ({run.approved / run.rows:.1%})"
-    say(console, f"Scored {counted(run.rows, 'row')}, and approved {share}.")
+    say(console, f"Scored {counted(run.rows, 'row')}, and approved {share}{_at(run)}.")
     say(console, f"Wrote {listed(run.columns)} to {run.out}.")
 
 
 def show_export(console: Console, run: ExportDocument) -> None:
     say(console, f"{run.out} holds {listed(run.files)}.")
+    if run.unsigned_cutoff:
+        say(console, f"Its model decides{_at(run)}.")
     say(console, "Where it is to run, install its requirements and run `python score.py --check`.")
+
+
+def _at(run: PredictionDocument | ExportDocument) -> str:
+    if run.unsigned_cutoff is None:
+        return ""
+    return f" at the cut-off {run.unsigned_cutoff.cutoff:.4g}, which is not the one that was signed"
