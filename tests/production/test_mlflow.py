@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fairsift
+from tests.export.services import write
 from tests.production.loans import COLUMNS, loans, whole_model
 
 _LOAD = """
@@ -31,7 +32,7 @@ pickle.dump((names, found), open("found", "wb"))
 def test_mlflow_loads_two_exports_and_scores_raw_rows():
     result, rows = whole_model(), loans(60, seed=1).round({"income": 0})
     result.export("signed")
-    result.export("strict", approval_rate=0.2)
+    write(result.model_at(approval_rate=0.2), Path("strict"))
     rows.loc[3, "purpose"] = None
     frames = rows, rows.astype({"income": int, "purpose": "category"}), rows.astype(str)
     Path("frames").write_bytes(pickle.dumps(frames))

@@ -11,6 +11,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -171,3 +173,19 @@ def test_the_sample_of_this_format_takes_another_rate():
     rows = loans(2000, seed=3)
     assert share(model, rows) == pytest.approx(0.4, abs=0.08)
     assert model.reasons(rows)["reason_1"].notna().any()
+
+
+@pytest.mark.parametrize(
+    "champion",
+    [LogisticRegression(), RandomForestClassifier(10, max_depth=4, random_state=0), LinearSVC()],
+)
+def test_a_drop_in_replacement_keeps_its_rates_after_its_scores_are_moved(champion):
+    columns, seen, table = COLUMNS[:3], loans(seed=5).fillna(30), loans(1500).fillna(30)
+    champion.fit(seen[columns], seen["repaid"])
+    given = {"model": champion, "accuracy_tolerance": 0.1, "seed": 0, "jobs": 1}
+    roles = {"target": "repaid", "favourable": "yes", "sensitive": "group"}
+    result = fairsift.select(
+        table, **roles, **given, test=loans(seed=1).fillna(30), approval_rate=0.85
+    )
+    assert result.model.influence_
+    assert share(result.model_at(approval_rate=0.4), table) == pytest.approx(0.4, abs=0.01)

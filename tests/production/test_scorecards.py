@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import fairsift
+from tests.export.services import write
 from tests.production.loans import COLUMNS, loans, selected, whole_model
 
 optbinning = pytest.importorskip("optbinning")
@@ -147,13 +148,14 @@ def test_a_fitted_scorecard_is_refitted_as_it_was_fitted():
 def test_a_name_that_is_a_formula_stays_text():
     table = loans().rename(columns={"purpose": "=1+1"})
     columns = ["income", "=1+1"]
-    selected(
+    result = selected(
         table,
         learner=scorecard(columns, {"special_codes": [-9]}),
         current=columns,
         require=columns,
         max_features=2,
-    ).export("service")
+    )
+    write(result.model, Path("service"))
     lines = pd.read_csv("service/points.csv")
     assert {*lines["column"]} == {"income", "'=1+1"}
     assert 'Special ["-9"]' in {*lines["bin"]}
@@ -163,3 +165,18 @@ def test_a_scorecard_of_amounts_is_refused():
     card = optbinning.Scorecard(optbinning.BinningProcess(COLUMNS), LinearRegression())
     with pytest.raises(fairsift.InputError, match="must be a scikit-learn classifier"):
         selected(learner=card)
+
+
+def test_a_retuned_scorecard_replaces_the_one_in_use_at_its_own_points():
+    seen, rows = defaults(seed=2), defaults(400, seed=1)
+    card = scorecard(**RANGE).fit(seen[COLUMNS], seen["repaid"])
+    given = {"model": card, "unseen": True, "vary": "retune", "accuracy_tolerance": 0.1}
+    result = fairsift.select(
+        defaults(1500), **DEFAULTED, sensitive="group", **given, cutoff=0.7, seed=0, jobs=1
+    )
+    changed = result.model.estimator_
+    assert result.to_dict()["model"]["retuned"]
+    assert_array_equal(np.sign(changed.estimator_.coef_), np.sign(card.estimator_.coef_))
+    slope, offset = np.polyfit(card.decision_function(rows), card.score(rows), 1)
+    pass_mark = offset + slope * np.log(0.3 / 0.7)
+    assert_array_equal(changed.score(rows) > pass_mark, result.model.predict(rows) == 0)

@@ -12,8 +12,15 @@ from fairsift._forest.predictor import Trees
 from fairsift._models.adapters import adapter_of
 from fairsift._models.adapters.linear import LinearModel, is_linear
 from fairsift._models.adapters.tree_model import TreeModel
-from fairsift._models.pipelines import OpaqueModelError, traced_sources, transformed, unwrapped
+from fairsift._models.pipelines import (
+    OpaqueModelError,
+    final_step,
+    traced_sources,
+    transformed,
+    unwrapped,
+)
 from fairsift._models.rows import categories_of, drawn_rows, numbered, take
+from fairsift._models.scorecards import is_scorecard
 from fairsift._trees.monotone import BACKGROUND_ROWS
 
 # The tolerance for comparing scores, which is loose since some libraries sum trees in float32.
@@ -77,6 +84,8 @@ def opened(
     reader: TreeModel | LinearModel
     if kind is None:
         reader = LinearModel.about(model, inputs, weights)
+        # A coefficient that changed sign would give a scorecard's worst bin the most points.
+        reader.keeps_signs = is_scorecard(final_step(estimator))
     else:
         reader = kind(model, inputs.shape[1], categories_of(inputs))
     if reader.scores(sample).ndim != 1:

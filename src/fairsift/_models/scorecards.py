@@ -37,7 +37,9 @@ def binning_step(card: Any) -> Any:
     """
     from sklearn.preprocessing import FunctionTransformer
 
-    return FunctionTransformer(card.binning_process_.transform, kw_args=_fit_metrics(card))
+    step = FunctionTransformer(card.binning_process_.transform, kw_args=_fit_metrics(card))
+    step.feature_names_in_ = np.array(card.binning_process_.variable_names, dtype=object)
+    return step
 
 
 def with_linear_model(card: Any, model: Any) -> Any:
@@ -166,7 +168,8 @@ def _evidence(card: Any) -> list[Floats]:
         evidence = np.array(table["WoE"], np.float64)
         metrics = _fit_metrics(card) | by_variable.get(name, {})
         n_special = len(binning.special_codes) if isinstance(binning.special_codes, dict) else 1
-        for metric, bins in zip(_METRICS, (slice(-1 - n_special, -1), -1), strict=True):
+        places = slice(-1 - n_special, -1), slice(-1, None)
+        for metric, bins in zip(_METRICS, places, strict=True):
             if metrics[metric] != "empirical":
                 evidence[bins] = metrics[metric]
         found.append(evidence)

@@ -1,9 +1,10 @@
 """The share of new rows that a final model would approve, and the cut-off that gives a share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import expit, logit
 
 from fairsift._arrays import Floats
 from fairsift._data.problem import Problem
@@ -51,6 +52,12 @@ class Volume:
             np.concatenate([crossed.scores, own, crossed.seen]),
             np.concatenate([_shares(weights[tested]), of_seen, -of_seen]),
         )
+
+    def moved(self, old: float, new: float, slope: float | None) -> Self:
+        """Move the score `old` to `new`, along a line of this slope or else in log-odds."""
+        if slope is not None:
+            return replace(self, scores=new + slope * (self.scores - old))
+        return replace(self, scores=expit(logit(self.scores) + logit(new) - logit(old)))
 
     def share_above(self, cutoff: float) -> float:
         return float(self.weights[self.scores > cutoff].sum().clip(0, 1))
