@@ -50,6 +50,7 @@ def test_an_export_replaces_an_earlier_one_and_checks_itself(sample, forest, tmp
         "model.json",
         "model.onnx",
         "made_up_rows.json",
+        *("README.md", "MLmodel", "mlflow_loader.py", "python_env.yaml", "conda.yaml"),
     }
     assert contents(folder).keys() == ours | {"Dockerfile"}
 

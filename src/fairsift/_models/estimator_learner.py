@@ -33,6 +33,8 @@ from fairsift._models.input_forms import NATIVE_FORMS, Coding
 from fairsift._models.introspection import described, own_code
 from fairsift._models.learner import Learner, cutoff_value, unsavable
 from fairsift._models.levers import Training
+from fairsift._models.pipelines import final_step
+from fairsift._models.scorecards import is_scorecard, keep_fit_metrics
 
 # The share of a fit's training rows by which a booster stops early.
 WATCHED_SHARE = 0.2
@@ -188,6 +190,8 @@ class EstimatorLearner(Learner):
         made = self.source(list(columns)) if self.is_factory else self.source
         introspection.check_classifier(made)
         estimator = introspection.unfitted_copy(made)
+        if is_scorecard(card := final_step(made)):
+            keep_fit_metrics(card, final_step(estimator))
         introspection.set_params(estimator, {**self.params, **(settings or {})})
         return estimator
 

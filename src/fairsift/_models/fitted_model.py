@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -28,6 +28,9 @@ from fairsift._models.influence import Inside, PathContributions, look_inside
 from fairsift._models.levers import LEVERS
 from fairsift._models.pipelines import OpaqueModelError
 from fairsift._models.retuner import Retuner
+
+if TYPE_CHECKING:
+    from fairsift._models.volume import Volume
 
 # A cut-off is kept this far from 0 and 1, where its log-odds would be infinite.
 _NEARLY_CERTAIN = 1e-12
@@ -54,7 +57,8 @@ class FittedModel:
     the favourable outcome. `config` is scikit-learn's. The `rule` is on the scale of its own
     scores, which are a "probability", a "margin" or only a "decision". A final model may have a
     `calibration` of those, which changes no decision. Retuning moved `n_retuned` of its leaves or
-    coefficients, and a held-out score by at most `largest_change`.
+    coefficients, and a held-out score by at most `largest_change`. A final model's `volume` gives
+    the scores that it is expected to give new rows.
     """
 
     source: Callable[[], Any]
@@ -69,6 +73,7 @@ class FittedModel:
     calibration: Sigmoid | None = None
     n_retuned: int = 0
     largest_change: float = 0.0
+    volume: "Callable[[], Volume] | None" = None
 
     @property
     def estimator(self) -> Any:
@@ -148,6 +153,7 @@ class FittedModel:
         assert own is not None
         # The model's additive scale is that of its second class.
         old, new = own, cutoff
+        slope = None if self.score_kind == "probability" else 1.0
         if self.score_kind == "probability":
             old, new = (each if self.sign > 0 else 1 - each for each in (own, cutoff))
             old, new = np.clip([old, new], _NEARLY_CERTAIN, 1 - _NEARLY_CERTAIN)
@@ -159,7 +165,10 @@ class FittedModel:
                 estimator = inside.rescaled(1, inside.margin_of(new) - inside.margin_of(old))
         else:
             estimator = inside.rescaled(1, self.sign * (new - old))
-        return replace(self.with_estimator(estimator), rule=replace(self.rule, cutoff=cutoff))
+        moved = replace(self.with_estimator(estimator), rule=replace(self.rule, cutoff=cutoff))
+        if (volume := self.volume) is None:
+            return moved
+        return replace(moved, volume=lambda: volume().moved(own, cutoff, slope))
 
     def scaled(self, factors: Mapping[str, float]) -> Self:
         """A copy in which these columns count for their factors."""

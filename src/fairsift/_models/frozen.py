@@ -25,7 +25,9 @@ from fairsift._models.input_forms import Coding, Form
 from fairsift._models.learner import Learner, cutoff_value
 from fairsift._models.levers import Training
 from fairsift._models.personal import known_levels
+from fairsift._models.pipelines import final_step
 from fairsift._models.probe_fits import has_own_rule, trial_rows
+from fairsift._models.scorecards import is_scorecard
 from fairsift._scoring import is_label
 
 # The rows settle which outcome a model predicts if its AUC is this many standard errors from 1/2.
@@ -93,7 +95,9 @@ class FrozenLearner(Learner):
     def suited_to(self, problem: Problem, seed: int, levers: Collection[str] = ()) -> Self:
         """Find how the model takes its columns, which outcome it predicts, and its cut-off."""
         rows, errors = problem.take(trial_rows(problem)), []
-        classes = tuple(np.asarray(self.estimator.classes_).tolist())
+        final = final_step(self.estimator)
+        labelled = final.estimator_ if is_scorecard(final) else self.estimator
+        classes = tuple(np.asarray(labelled.classes_).tolist())
         if len(classes) != 2:
             raise InputError(f"The model has {len(classes)} classes, and must have two.")
         learner = replace(self, labels=classes, config=sklearn.get_config())

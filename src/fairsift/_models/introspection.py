@@ -27,6 +27,7 @@ from fairsift._errors import InputError, Notice, suggestion
 from fairsift._models.adapters import adapter_of
 from fairsift._models.adapters.base import Adapter, own_settings
 from fairsift._models.pipelines import class_names, final_step, is_sklearns, unwrapped
+from fairsift._models.scorecards import is_scorecard
 
 _BALANCING = (
     *("class_weight", "class_weights", "auto_class_weights", "scale_pos_weight"),
@@ -242,6 +243,8 @@ def route_weights(estimator: Any) -> None:
 
 def is_fitted(estimator: Any) -> bool:
     final = final_step(estimator)
+    if is_scorecard(final):
+        return final.estimator_ is not None
     if hasattr(final, "is_fitted"):  # CatBoost's own method.
         return bool(final.is_fitted())
     if is_sklearns(final, "FixedThresholdClassifier") and not hasattr(final, "estimator_"):
@@ -304,6 +307,8 @@ def check_fitted_classifier(estimator: Any) -> None:
 
 
 def _is_classifier(estimator: Any) -> bool:
+    if is_scorecard(final := final_step(estimator)):
+        estimator = final.estimator
     has_tags = is_estimator(estimator) and hasattr(estimator, "__sklearn_tags__")
     return is_classifier(estimator) if has_tags else _is_boosting_classifier(estimator)
 

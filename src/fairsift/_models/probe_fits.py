@@ -32,6 +32,7 @@ from fairsift._models.input_forms import NATIVE_FORMS, Coding, Form
 from fairsift._models.learner import UnusableLearner
 from fairsift._models.levers import training_for
 from fairsift._models.pipelines import final_step
+from fairsift._models.scorecards import is_scorecard
 from fairsift._scoring import fold
 
 TRIAL_ROWS = 3_000
@@ -410,7 +411,7 @@ def _notices_of_subsets(
 
 def _may_name_columns(estimator: Any) -> bool:
     library = type(estimator).__module__.partition(".")[0]
-    is_foreign = library not in ("imblearn", *ADAPTERS)
+    is_foreign = library == "optbinning" or library not in ("imblearn", *ADAPTERS)
     return is_foreign or type(estimator).__name__ == "FunctionTransformer"
 
 
@@ -423,7 +424,9 @@ def _notices_of_columns(learner: EstimatorLearner) -> Iterator[Notice]:
         fix = "To let the search add such a column, name the others with --current."
         if learner.is_factory:
             fix = "Let your function give a transformer to every column in its list."
-        message = f"The model's ColumnTransformer drops {quoted(unread)}. {fix}"
+        is_card = is_scorecard(final_step(learner.new(learner.order)))
+        part = "BinningProcess" if is_card else "ColumnTransformer"
+        message = f"The model's {part} drops {quoted(unread)}. {fix}"
         yield Notice("unread_column", unread[0], message)
 
 
