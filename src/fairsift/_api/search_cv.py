@@ -171,6 +171,7 @@ callback, client, n_jobs, random_state
                 "weights": [asdict(each) for each in candidate.weights],
                 "influence": dict(candidate.influence),
                 "settings": dict(candidate.settings),
+                **({"retune": candidate.retune._asdict()} if candidate.retune else {}),
             }
 
         self._conclude(found)

@@ -17,6 +17,7 @@ from fairsift._data.raw import as_frame, frame_library
 from fairsift._errors import InputError, Notice, quoted, warn
 from fairsift._forest.predictor import Trees
 from fairsift._models import classifier
+from fairsift._models.adapters.base import users_own
 from fairsift._models.contributions import (
     Explainer,
     SampledExplainer,
@@ -99,7 +100,9 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         self.classes_, self.favourable_ = np.unique(np.array(spec.labels)), spec.labels[1]
         self.feature_names_in_ = np.array([each.name for each in spec.columns], dtype=object)
         self.n_features_in_, self.cutoff_ = len(spec.columns), spec.cutoff
-        self.estimator_ = None if isinstance(stored["estimator"], Trees) else stored["estimator"]
+        self.estimator_ = (
+            None if isinstance(stored["estimator"], Trees) else users_own(stored["estimator"])
+        )
         self.influence_ = dict(stored["influence"])
         sigmoid = spec.calibration
         self.calibration_ = sigmoid and (sigmoid["slope"], sigmoid["intercept"])

@@ -14,6 +14,7 @@ from fairsift._models.candidate import KEPT, Candidate
 from fairsift._models.cross_validation import CrossValidator, OutOfFold
 from fairsift._models.fitted_model import FittedModel, Prediction
 from fairsift._models.learner import Fold, Learner, LearnerError, blaming_the_learner
+from fairsift._models.levers import as_fitted
 from fairsift._models.volume import Volume
 
 # With this many rows, the scores of one fold place a cut-off well enough.
@@ -129,7 +130,7 @@ class Trainer:
         if self.calibrates is not None:
             return self.calibrates
         assert prediction.model is not None
-        is_bent = bool(candidate.influence or candidate.weights)
+        is_bent = bool(candidate.weights) or candidate != as_fitted(candidate)
         return is_bent and prediction.model.score_kind == "probability"
 
     def _calibrated(self, final: FittedModel, crossed: OutOfFold) -> FittedModel:

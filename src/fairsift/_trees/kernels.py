@@ -156,44 +156,185 @@ def add_marginal_contributions(
 
 
 @entry
+def count_inputs_on_paths(
+    nodes: Array, roots: Array, n_inputs: int, depth: int, most: Array
+) -> None:
+    """Set `most[tree]` to the largest number of different inputs on one path of that tree."""
+    path, sides = np.empty(depth, np.int64), np.empty(depth, np.int64)
+    times = np.zeros(n_inputs, np.int64)
+    for tree in range(len(roots)):
+        level, path[0], sides[0], count = 0, roots[tree], 0, 0
+        while level >= 0:
+            node, side = nodes[path[level]], sides[level]
+            if node["left"] == NONE:
+                most[tree] = max(most[tree], count)
+                level -= 1
+            elif side == 2:
+                times[node["input"]] -= 1
+                count -= times[node["input"]] == 0
+                level -= 1
+            else:
+                if side == 0:
+                    count += times[node["input"]] == 0
+                    times[node["input"]] += 1
+                sides[level] += 1
+                level += 1
+                path[level], sides[level] = node["right"] if side else node["left"], 0
+
+
+@kernel
+def _mark_cases(
+    node: Array, levels_left: Array, is_left: bool, values: Array, before: Array, cases: Array
+) -> None:
+    """Set each row's case at one branch of a split, from its case at the last split on that input.
+
+    In case 0 the row left this path at an earlier split on the input, in case 1 it leaves the path
+    here, and in case 2 it follows the path. Cases are floats, so that they select among floats.
+    """
+    low, high, missing_left = node["low"], node["high"], node["missing_left"]
+    if node["n_levels"] == 0:
+        for row in range(len(cases)):
+            value = values[row]
+            goes_left = ((value >= low) & (value <= high)) | ((value != value) & missing_left)
+            here = 2.0 if goes_left == is_left else 1.0
+            cases[row] = here if before[row] == 2.0 else 0.0
+    else:
+        for row in range(len(cases)):
+            goes_left = _child(node, levels_left, values[row]) == node["left"]
+            here = 2.0 if goes_left == is_left else 1.0
+            cases[row] = here if before[row] == 2.0 else 0.0
+
+
+@kernel
+def _set_factors(before: float, after: float, rule: Array, n_points: int, factors: Array) -> None:
+    """Set a branch's `factors[point]`: its growth in cases 0 to 2, and its credit in cases 1 and 2.
+
+    `before` and `after` are the products of the branch shares over the path's splits on this input,
+    without this branch and with it. Growth multiplies the probability of reaching the branch.
+    Credit turns the expected value below it into a term of the input's Shapley value.
+    """
+    for point in range(n_points):
+        known, weight = rule[0, point], rule[1, point]
+        followed, follows = 1 / (before + (1 - before) * known), after + (1 - after) * known
+        factors[point, 0] = after / before
+        factors[point, 1] = after * (1 - known) * followed
+        factors[point, 2] = follows * followed
+        factors[point, 3] = weight * (-1 / (1 - known) - (1 - before) * followed)
+        factors[point, 4] = weight * ((1 - after) / follows - (1 - before) * followed)
+
+
+@kernel
+def _descend(factors: Array, cases: Array, above: Array, reached: Array, below: Array) -> None:
+    """At one point, set the probability of reaching a split, and clear the value below it."""
+    left_earlier, leaves, follows = factors[0], factors[1], factors[2]
+    for row in range(len(cases)):
+        case = cases[row]
+        reached[row] = above[row] * (
+            follows if case == 2 else leaves if case == 1 else left_earlier
+        )
+        below[row] = 0.0
+
+
+@kernel
+def _ascend(factors: Array, cases: Array, below: Array, total: Array, shapley: Array) -> None:
+    """At one point, credit a branch's input for the value below it, and pass that value up."""
+    if_leaves, if_follows = factors[3], factors[4]
+    for row in range(len(cases)):
+        case, value = cases[row], below[row]
+        shapley[row] += value * (if_follows if case == 2 else if_leaves if case == 1 else 0.0)
+        total[row] += value
+
+
+@kernel
+def _reach_leaf(
+    factors: Array, leaf: float, cases: Array, above: Array, total: Array, shapley: Array
+) -> None:
+    """Do for a leaf, in one loop, what `_descend` and `_ascend` do for a split."""
+    left_earlier, leaves, follows = leaf * factors[0], leaf * factors[1], leaf * factors[2]
+    if_leaves, if_follows = factors[3], factors[4]
+    for row in range(len(cases)):
+        case = cases[row]
+        value = above[row] * (follows if case == 2 else leaves if case == 1 else left_earlier)
+        shapley[row] += value * (if_follows if case == 2 else if_leaves if case == 1 else 0.0)
+        total[row] += value
+
+
+@entry
 def add_shapley_values(
     nodes: Array,
-    root: int,
+    roots: Array,
     levels_left: Array,
+    weights: Array,
+    depth: int,
+    n_points: Array,
+    rules: Array,
     values: Array,
-    parents: Array,
-    earlier: Array,
-    growth: Array,
-    credit: Array,
     shapley: Array,
 ) -> None:
-    """Add one tree's path-dependent TreeSHAP values to `shapley[row, input]`.
+    """Add the path-dependent TreeSHAP values of `values[feature, row]` to `shapley[input, row]`.
 
-    Parents must come before their children in `nodes`. `growth` and `credit` come from
-    `tree_shap._tables`, and are indexed from the tree's root. A pass down the tree computes the
-    probability of reaching each node at each quadrature point, and a pass up credits the splits.
+    Each tree is walked depth first, with arrays for each level of the current path. `last[input]`
+    is the level that the path's latest split on that input led to, or 0 if there was none.
     """
-    n_nodes, _, n_points = growth.shape
-    probability, below = np.ones((n_nodes, n_points)), np.empty((n_nodes, n_points))
-    follows, case = np.ones(n_nodes, np.bool_), np.zeros(n_nodes, np.uint8)
-    for row in range(len(values)):
-        for node in range(1, n_nodes):
-            split, parent = nodes[parents[root + node]], parents[root + node] - root
-            followed = earlier[root + node] == NONE or follows[earlier[root + node] - root]
-            turns_here = _child(split, levels_left, values[row, split["feature"]]) == root + node
-            follows[node] = followed & turns_here
-            kind = case[node] = signed(followed) + signed(follows[node])
-            value = nodes[root + node]["value"] if nodes[root + node]["left"] == NONE else 0.0
-            for point in range(n_points):
-                probability[node, point] = probability[parent, point] * growth[node, kind, point]
-                below[node, point] = probability[node, point] * value
-        below[0] = 0.0
-        for node in range(n_nodes - 1, 0, -1):
-            parent, kind, gain = parents[root + node] - root, case[node], 0.0
-            for point in range(n_points):
-                gain += below[node, point] * credit[node, kind, point]
-                below[parent, point] += below[node, point]
-            shapley[row, nodes[root + parent]["input"]] += gain
+    n_rows, most_points = values.shape[1], rules.shape[2]
+    path, sides = np.empty(depth, np.int64), np.empty(depth, np.int64)
+    last, earlier = np.zeros(len(shapley), np.int64), np.empty(depth, np.int64)
+    shares, cases = np.ones(depth), np.full((depth, n_rows), 2.0)
+    factors = np.empty((depth, most_points, 5))
+    reached, below = np.ones((depth, most_points, n_rows)), np.zeros((depth, most_points, n_rows))
+    for tree in range(len(roots)):
+        count, level, path[0], sides[0] = n_points[tree], 0, roots[tree], 0
+        while nodes[roots[tree]]["left"] != NONE:
+            node, side, down = nodes[path[level]], sides[level], level + 1
+            if side == 2:
+                if level == 0:
+                    break
+                source = nodes[path[level - 1]]["input"]
+                for point in range(count):
+                    _ascend(
+                        factors[level, point],
+                        cases[level],
+                        below[level, point],
+                        below[level - 1, point],
+                        shapley[source],
+                    )
+                last[source] = earlier[level]
+                level -= 1
+                continue
+            sides[level] += 1
+            source, child = node["input"], node["right"] if side else node["left"]
+            before = shares[last[source]]
+            shares[down] = before * weights[child] / weights[path[level]]
+            _mark_cases(
+                node,
+                levels_left,
+                side == 0,
+                values[node["feature"]],
+                cases[last[source]],
+                cases[down],
+            )
+            _set_factors(before, shares[down], rules[count], count, factors[down])
+            if nodes[child]["left"] == NONE:
+                for point in range(count):
+                    _reach_leaf(
+                        factors[down, point],
+                        nodes[child]["value"],
+                        cases[down],
+                        reached[level, point],
+                        below[level, point],
+                        shapley[source],
+                    )
+                continue
+            for point in range(count):
+                _descend(
+                    factors[down, point],
+                    cases[down],
+                    reached[level, point],
+                    reached[down, point],
+                    below[down, point],
+                )
+            earlier[down], last[source] = last[source], down
+            level, path[down], sides[down] = down, child, 0
 
 
 @entry
