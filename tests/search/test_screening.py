@@ -101,7 +101,7 @@ def test_the_report_says_where_light_forests_were_used(screening):
     draws = document["origin"]["screening_draws"]
     assert (draws is not None) == ("scored with light forests" in page) == screening
     assert set(document["evidence"]["estimates"]) == {"proxies", "column_effects"}
-    assert "These are estimates, for which nothing was refitted." in page
+    assert "These are estimates, for which no model was refitted without a column." in page
 
 
 def test_a_sample_favours_a_small_group_and_its_weights_undo_that(problem):

@@ -300,7 +300,7 @@ class Evidence:
     `sampled_rows` names the parts that were trained on a sample of the rows, with its size.
     `step_figures` has the figures of each of the `steps` by lever, and `step_tested` the one that
     the verdict tested, at equal approval rates. `estimates` names the parts that took no fit of the
-    user's learner. If light forests were refitted for the `column_effects`, `effect_draws` is the
+    user's learner. If smaller forests gave the `column_effects`, `effect_draws` is the
     most rows that one of their trees drew.
     """
 

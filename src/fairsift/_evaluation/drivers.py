@@ -13,19 +13,18 @@ from fairsift._errors import InputError
 from fairsift._evaluation.affected import compared_groups
 from fairsift._evaluation.holdout import Holdout
 from fairsift._evaluation.judging import Validation
-from fairsift._forest.predictor import Trees
 from fairsift._io.table.columns import Table
 from fairsift._models.contributions import Explainer
 from fairsift._models.fitted_model import FittedModel
 
+# As many rows are explained as an estimated 0.8 seconds allow, and at least 25 of each group.
 _SECONDS, _FEWEST_OF_A_GROUP = 0.8, 25
 _ROUNDING = 1e-4
-# A larger forest is explained by a few trees, since more rows help more than more trees.
-_MOST_NODES, _FEW_TREES = 500_000, 16
 
 
 class _Parts(NamedTuple):
-    """`by_column` has an array over the attributes for each column, and `total` is their sum.
+    """One model's parts. `by_column` has an array over the attributes for each column, and `total`
+    is their sum.
 
     `error` is the largest standard error that sampling gave a part.
     """
@@ -38,12 +37,13 @@ class _Parts(NamedTuple):
 
 
 def drivers(holdout: Holdout, validation: Validation) -> dict[str, Any]:
+    """Split the difference in two groups' mean scores into a Shapley value for each column."""
     assert validation.models is not None
     pairs, rows = list(compared_groups(holdout, validation)), holdout.test.features
     if not pairs:
         return {}
     selected, baseline, _ = validation.models
-    stand_ins = {each.final: _thinned(each.final) for each in (selected, baseline) if each.final}
+    stand_ins = {each.final: each.final.thinned() for each in (selected, baseline) if each.final}
     explainers = {each: each.explainer(holdout.trainer.seed) for each in stand_ins.values()}
     members = np.array([pair.weights / pair.weights.sum(axis=1, keepdims=True) for pair in pairs])
     affordable = _SECONDS / sum(each.seconds_a_row for each in explainers.values())
@@ -52,7 +52,7 @@ def drivers(holdout: Holdout, validation: Validation) -> dict[str, Any]:
     for final, each in stand_ins.items():
         split = _parts(each, explainers[each], rows, members, drawn)
         if each is not final:
-            scores = final.predict(rows).scores
+            scores = (selected if final is selected.final else baseline).scores
             split = _adjusted(split, (members[:, 0] - members[:, 1]) @ scores)
         found.append(split)
     after, before = found[0], found[-1]
@@ -81,20 +81,8 @@ def drivers(holdout: Holdout, validation: Validation) -> dict[str, Any]:
     return {"drivers": tuple(parts), "score_gaps": tuple(gaps)}
 
 
-def _thinned(final: FittedModel) -> FittedModel:
-    """Our forest's trees are alike, so the first few of a very large one can stand for it."""
-    trees = final.estimator
-    if (
-        isinstance(trees, Trees)
-        and len(trees.nodes) > _MOST_NODES
-        and len(trees.roots) > _FEW_TREES
-    ):
-        return final.with_estimator(trees.first(_FEW_TREES))
-    return final
-
-
 def _adjusted(found: _Parts, total: Floats) -> _Parts:
-    """To add up to the whole forest's difference, each part takes up a share by its size."""
+    """Adjust the parts in proportion to their sizes, so they add up to the whole forest's gap."""
     sizes = np.abs([*found.by_column.values()]) + _ROUNDING
     shifts = sizes / sizes.sum(axis=0) * (total - found.total)
     pairs = zip(found.by_column.items(), shifts, strict=True)
@@ -103,7 +91,7 @@ def _adjusted(found: _Parts, total: Floats) -> _Parts:
 
 
 def _sample(members: Floats, size: float, rng: np.random.Generator) -> Floats:
-    """How many rows each one stands for, or 0. Every compared group gets about as many places.
+    """Return each row's sampling weight, or 0. Every compared group gets about as many places.
 
     `members` is [attribute, side, row], and each side's weights add up to 1.
     """
@@ -120,16 +108,18 @@ def _sample(members: Floats, size: float, rng: np.random.Generator) -> Floats:
 def _parts(
     final: FittedModel, explainer: Explainer, rows: Table, members: Floats, drawn: Floats
 ) -> _Parts:
-    """A sample has only to measure how far the Shapley values lie from what all rows have cheaply.
+    """Estimate each column's part in the difference of mean scores, with control variates.
 
-    That is each column's steps along the trees' paths, or else its usual share of the score.
+    All rows give their path contributions cheaply, and a sample measures how far the Shapley values
+    lie from those.
     """
     taken, scores = np.flatnonzero(drawn), final.explained_scores(explainer, rows)
     found = final.contributions(explainer, rows.take(taken))
     guides = np.zeros((rows.n_rows, len(explainer.source_columns)))
     if len(taken) < rows.n_rows:
-        guides = _steps(final, rows, explainer.source_columns)
-        # Whatever the steps leave of the scores is shared out too, so that the parts add up.
+        guides = _path_contributions(final, rows, explainer.source_columns)
+        # Whatever the contributions leave of the scores is shared out too, so that the parts add
+        # up.
         rest = scores - guides.sum(axis=1)
         slopes = (rest[taken] - rest[taken].mean()) @ (found.values - guides[taken])
         if np.ptp(rest[taken]) > _ROUNDING:
@@ -145,12 +135,11 @@ def _parts(
     return _Parts(by_column, of_all @ scores, errors, found.scale, found.is_exact)
 
 
-def _steps(final: FittedModel, rows: Table, columns: Sequence[str]) -> Floats:
-    """[row, column]. They are all 0 for a model that cannot be opened."""
+def _path_contributions(final: FittedModel, rows: Table, columns: Sequence[str]) -> Floats:
+    """Return them as [row, column]. They are all 0 for a model that cannot be opened."""
     try:
-        steps = replace(final).path_contributions(
-            rows
-        )  # A copy, so that the opened trees are freed.
+        # A copy of the model is opened, so that the opened trees are freed afterwards.
+        found = replace(final).path_contributions(rows)
     except InputError:
         return np.zeros((rows.n_rows, len(columns)))
-    return steps.parts[:, [steps.columns.index(name) for name in columns]].astype(np.float64)
+    return found.parts[:, [found.columns.index(name) for name in columns]]

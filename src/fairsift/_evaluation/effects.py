@@ -50,16 +50,23 @@ def column_effects(
     shown = [gene for gene in genes if gene in ranked[:MOST_EFFECTS] and set(gene) != kept]
     rate = float(np.average(models.selected.decisions, weights=holdout.test.weights))
     resampler = Resampler(test, 1, holdout.rng(Purpose.EFFECTS), most_draws=FEW_DRAWS)
+    learner, train, sample = holdout.trainer.learner, holdout.train.with_outcome(), None
+    if learner.fewest_draws and train.n_rows > 2 * MOST_ROWS:
+        # Opening so large a forest of ours takes far longer than growing a smaller one.
+        sample = train.take(np.sort(sample_rows(train.n_rows, MOST_ROWS)))
     effects: dict[Sequence[str], ColumnEffect] = {}
     for model, is_kept in (selected, True), (everything, False):
         columns = model.candidate.columns if model else ()
         own = [gene for gene in shown if (gene[0] in kept) == is_kept and gene[0] in columns]
         if model and own:
+            if sample is not None:
+                model = learner.fit(model.candidate, sample, holdout.trainer.seed)
             for gene, scores in zip(own, _with_and_without(model, test, own), strict=True):
                 figures = _figures(holdout, test, scores, rate, resampler)
                 effects[gene] = ColumnEffect(" + ".join(gene), is_kept, *figures)
     return {
         "column_effects": tuple(effects[gene] for gene in shown if gene in effects),
+        "effect_draws": sample and sample.n_rows,
         "estimates": (*validation.evidence.estimates, "column_effects"),
         "sampled_rows": validation.with_sample("column_effects", test.n_rows, holdout.test.n_rows),
     }

@@ -122,7 +122,7 @@ def _held_out_scores(holdout: Holdout, validation: Validation, blind: Candidate)
     assert validation.models is not None
     for model in validation.models.present:
         if model.final and model.final.candidate == blind:
-            return model.final.predict(holdout.test.features).scores
+            return model.scores
     return holdout.trainer.predict([blind])[blind].scores
 
 

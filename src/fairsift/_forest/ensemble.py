@@ -1,6 +1,5 @@
 """Growing a whole forest. `vote` scores test rows and stores no tree; `grow_trees` stores them."""
 
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -146,24 +145,22 @@ def vote(
     grow_two_class_trees(new_memory(), job, _NOTHING_KEPT, float(cutoff), shares)
 
 
-def _copied(parts: Sequence[Array]) -> Array:
-    """Concatenate arrays of nodes. They are copied as bytes, since NumPy copies records slowly."""
-    return np.concatenate([part.view(np.uint8) for part in parts]).view(STORED_NODE)
-
-
-def _join(batches: Sequence[Trees]) -> Trees:
-    """Join batches of trees into one forest. The batches' node indices are shifted in place."""
+def _join(batches: list[Trees]) -> Trees:
+    """Join batches of trees into one forest. Each leaves the list once copied, to save memory."""
     if len(batches) == 1:
         return batches[0]
-    offsets = np.cumsum([0, *(len(batch.nodes) for batch in batches[:-1])])
-    for batch, offset in zip(batches, offsets, strict=True):
-        batch.nodes["child"] += offset
-        batch.roots[:] += offset
-    return Trees(
-        _copied([batch.nodes for batch in batches]),
-        np.concatenate([batch.node_draws for batch in batches]),
-        np.concatenate([batch.roots for batch in batches]),
-    )
+    total, n_classes = sum(len(each.nodes) for each in batches), batches[0].node_draws.shape[1]
+    nodes, draws = np.empty(total, STORED_NODE), np.empty((total, n_classes), np.int32)
+    start, roots = 0, []
+    while batches:
+        batch = batches.pop(0)
+        stop = start + len(batch.nodes)
+        batch.nodes["child"] += start
+        nodes[start:stop].view(np.uint8)[:] = batch.nodes.view(np.uint8)
+        draws[start:stop] = batch.node_draws
+        roots.append(batch.roots + start)
+        start = stop
+    return Trees(nodes, draws, np.concatenate(roots))
 
 
 def grow_trees(
@@ -192,7 +189,9 @@ def grow_trees(
         else:
             grow_multiclass_trees(new_memory(), job, kept)
         used, roots = kept.ends[-1], np.append(0, kept.ends[:-1])
-        return Trees(_copied([kept.nodes[:used]]), kept.node_draws[:used, :n_classes].copy(), roots)
+        # The nodes are copied as bytes, since NumPy copies records slowly.
+        nodes = kept.nodes[:used].view(np.uint8).copy().view(STORED_NODE)
+        return Trees(nodes, kept.node_draws[:used, :n_classes].copy(), roots)
 
     size = max(1, min(-(-n_trees // n_threads), _MOST_ROWS_TIMES_TREES // len(labels)))
     batches = [range(start, min(start + size, n_trees)) for start in range(0, n_trees, size)]

@@ -3,6 +3,7 @@
 import io
 import json
 import pickle
+import shutil
 import zipfile
 import zlib
 from collections.abc import Collection
@@ -10,7 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from tempfile import SpooledTemporaryFile
+from typing import IO, TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -143,7 +145,7 @@ class _Packer:
 
     def __init__(self, fitted: FittedModels, before: StoredModels, asked: Collection[str]) -> None:
         self._fitted, self._before, self._asked = fitted, before, asked
-        self.files: dict[str, bytes] = {}
+        self.files: dict[str, IO[bytes]] = {}
         self.models: dict[str, ArchivedModel] = {}
         self.left_out: dict[str, str] = {}
         self.too_large: list[str] = []
@@ -157,10 +159,12 @@ class _Packer:
         # One that was stored without its curve cannot give reasons at another cut-off.
         with suppress(InputError):
             if self._before.approval_curve(key):
-                self._keep(key, self._before.content(key))
+                self._keep(key, io.BytesIO(self._before.content(key)))
                 return
         is_asked = key in self._asked
-        is_large = ANSWER in self.models and len(self.files[self.models[ANSWER].file]) > _MOST_BYTES
+        is_large = (
+            ANSWER in self.models and _size(self.files[self.models[ANSWER].file]) > _MOST_BYTES
+        )
         if is_large and not is_asked and key != BASELINE:
             self.too_large.append(key)
             self.left_out[key] = (
@@ -176,15 +180,19 @@ class _Packer:
             self._pickle(key)
 
     def _pickle(self, key: str) -> None:
+        file = SpooledTemporaryFile(_MOST_BYTES)  # noqa: SIM115
         try:
-            self._keep(key, self._fitted.pickled(key))
+            self._fitted.write_pickle(key, file)
+            self._keep(key, file)
+            if _size(file) > _MOST_BYTES:
+                self._fitted.release(key)
         except Exception as error:  # The user's estimator may raise anything.
             self.left_out[key] = (
                 f"it cannot be pickled ({type(error).__name__}: {error}). Define its classes and "
                 "functions at the top level of a module, and use no lambda"
             )
 
-    def _keep(self, key: str, content: bytes) -> None:
+    def _keep(self, key: str, content: IO[bytes]) -> None:
         self.models[key] = entry = ArchivedModel(
             **vars(self._fitted.facts(key)), file=f"{key}.pickle"
         )
@@ -204,7 +212,7 @@ def store_models(
     hashes = {
         f"rows-{place}.hashes": each for place, each in enumerate(fitted.hashes) if packer.models
     }
-    packer.files |= {file: each.hashes.tobytes() for file, each in hashes.items()}
+    packer.files |= {file: io.BytesIO(each.hashes.tobytes()) for file, each in hashes.items()}
     columns = {file: each.columns for file, each in hashes.items()}
     keys = dict.fromkeys([*packer.models, BASELINE] if packer.models else [])
     curves = {key: curve for key in keys if (curve := fitted.approval_curve(key))}
@@ -213,7 +221,8 @@ def store_models(
     )
     try:
         write_atomically(
-            folder / MODELS_NAME, _zipped({_MANIFEST: json_text(manifest), **packer.files})
+            folder / MODELS_NAME,
+            _zipped({_MANIFEST: io.BytesIO(json_text(manifest).encode()), **packer.files}),
         )
         faults = [why for key, why in packer.left_out.items() if key not in packer.too_large]
     except InputError as error:
@@ -222,10 +231,20 @@ def store_models(
     return [Notice("model_not_stored", None, message) for message in dict.fromkeys(messages)]
 
 
-def _zipped(files: dict[str, Any]) -> bytes:
+def _zipped(files: dict[str, IO[bytes]]) -> bytes:
+    """Compress the files piece by piece, and close them."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in files.items():
             # A ZipInfo has a fixed date, so that the same models give the same file.
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+            entry: Any = zipfile.ZipInfo(name)
+            entry.compress_type, entry._compresslevel = zipfile.ZIP_DEFLATED, 1
+            entry.file_size = _size(content)
+            with content, archive.open(entry, "w") as compressed:
+                content.seek(0)
+                shutil.copyfileobj(content, compressed)
     return buffer.getvalue()
+
+
+def _size(file: IO[bytes]) -> int:
+    return file.seek(0, io.SEEK_END)

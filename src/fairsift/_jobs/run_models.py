@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
@@ -135,13 +135,21 @@ class FittedModels(RunModels):
             self._states[key] = state_of(self.finals[key], missing, names)
         return self._states[key]
 
-    def pickled(self, key: str) -> bytes:
-        """Return a pickle that loads as a `SelectedModel`."""
+    def write_pickle(self, key: str, file: IO[bytes]) -> None:
+        """Write a pickle that loads as a `SelectedModel`."""
         state = self.state(key)
         if key != BASELINE and key not in self._explained:
             state["explanation"] = explanation_of(self.finals[key])
             self._explained.add(key)
-        return pickle.dumps(SavedAs("SelectedModel", state))
+        # With protocol 5, large arrays go to the file without being copied first.
+        pickle.dump(SavedAs("SelectedModel", state), file, protocol=5)
+
+    def release(self, key: str) -> None:
+        """Free a large forest once it is stored, unless the user holds its model."""
+        if key not in self._made:
+            self._states.pop(key, None)
+            self._explained.discard(key)
+            self.finals[key].release()
 
     def facts(self, key: str) -> HeldOutFacts:
         test, model = self.split.test, self.finals[key]

@@ -89,13 +89,14 @@ class Coordinates:
         return terms
 
 
-def points_from(features: Table, scale: bool) -> Coordinates:
-    """Convert a table's rows to points, standardising the numbers if `scale` is true.
+def points_from(features: Table, scale: bool, order: Ints) -> Coordinates:
+    """Convert a table's rows to points in this `order`, and standardise them if `scale` is true.
 
     A missing category is a level of its own. A missing number is imputed with the median, and is
     also marked by a categorical indicator.
     """
-    numbers, units, categories = [], [], []
+    n_numeric = sum(not column.is_categorical for column in features.columns)
+    numbers, units, categories = np.empty((n_numeric, features.n_rows)), list[float](), []
     for column in features.columns:
         if column.is_categorical:
             categories.append(column.values)
@@ -106,12 +107,12 @@ def points_from(features: Table, scale: bool) -> Coordinates:
         if len(values) and np.ptp(values) > 0:
             filled = np.full(len(known), np.median(values))
             filled[known] = values
-            numbers.append(filled)
+            numbers[len(units)] = filled[order]
             units.append((values.std() or 1.0) if scale else 1.0)
     return Coordinates(
-        numbers=np.column_stack(numbers) if numbers else np.empty((features.n_rows, 0)),
+        numbers=numbers[: len(units)].T,
         units=np.array(units, dtype=np.float64),
-        codes=tuple(codes for codes in map(_telling_codes, categories) if codes is not None),
+        codes=tuple(codes[order] for codes in map(_telling_codes, categories) if codes is not None),
     )
 
 

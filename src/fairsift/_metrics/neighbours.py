@@ -55,7 +55,7 @@ def find_neighbours(
     rng = np.random.default_rng(seed)
     shuffled = rng.permutation(n_rows)
     rows = np.sort(rng.permutation(n_rows)[: most or max(SMALLEST_SAMPLE, MOST_PAIRS // n_rows)])
-    points = points_from(features, scale).take(shuffled)
+    points = points_from(features, scale, shuffled)
     others = _nearest(points, np.argsort(shuffled)[rows], wanted)
     return Neighbours(rows, shuffled[others])
 
@@ -96,7 +96,7 @@ def _nearest(points: Coordinates, queries: Ints, wanted: int) -> Ints:
     # Ties go to the earlier point, so only the first `wanted` of any duplicates need be searched.
     kept = np.flatnonzero(places < wanted)
     searched = np.flatnonzero(~has_duplicates)
-    candidates = points.take(kept)
+    candidates = points if len(kept) == len(labels) else points.take(kept)
     block = max(SMALLEST_BLOCK, BLOCK_PAIRS // len(kept))
     # The matrix products are too small to gain from threads.
     with threadpool_limits(1, user_api="blas"):

@@ -11,6 +11,7 @@ from fairsift._arrays import Bools, Floats
 from fairsift._data.problem import Problem
 from fairsift._documents.selection import ModelRecord, Recipe
 from fairsift._errors import InputError
+from fairsift._forest.predictor import Trees
 from fairsift._io.table.columns import Table
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._models import classifier
@@ -25,6 +26,7 @@ from fairsift._models.contributions import (
 )
 from fairsift._models.encoder import Encoder
 from fairsift._models.influence import Inside, PathContributions, look_inside
+from fairsift._models.lazy_forest import LazyForest, first_trees
 from fairsift._models.levers import LEVERS
 from fairsift._models.pipelines import OpaqueModelError
 from fairsift._models.retuner import Retuner
@@ -34,6 +36,8 @@ if TYPE_CHECKING:
 
 # A cut-off is kept this far from 0 and 1, where its log-odds would be infinite.
 _NEARLY_CERTAIN = 1e-12
+# Our forest's trees hold all that explains them, so this many rows only serve to check them.
+_ROWS_TO_OPEN = 1_000
 
 
 class Prediction(NamedTuple):
@@ -94,6 +98,20 @@ class FittedModel:
 
     def with_estimator(self, estimator: Any) -> Self:
         return replace(self, source=lambda: estimator)
+
+    def thinned(self) -> Self:
+        """Return the model itself or, if it is a very large forest of ours, its first trees."""
+        if isinstance(self.source, LazyForest):
+            few = self.source.first_trees()
+        else:
+            few = first_trees(self.estimator) if isinstance(self.estimator, Trees) else None
+        return self if few is None else self.with_estimator(few)
+
+    def release(self) -> None:
+        """Free our forest's trees, which can be grown again."""
+        vars(self).pop("inside", None)
+        if isinstance(self.source, LazyForest):
+            self.source.release()
 
     def own_scores(self, X: Any) -> Floats:
         return classifier.own_scores(self.estimator, self.labels, self.score_kind, self.config, X)
@@ -219,5 +237,8 @@ class FittedModel:
         return scores if self.sign > 0 else for_other_class(scores, explainer.scale)
 
     def _training_inputs(self) -> tuple[Any, list[str], Floats | None]:
+        """Return the inputs of some training rows, each input's source column, and the weights."""
         train = self.train.with_outcome()
+        if isinstance(self.estimator, Trees):
+            train = train.take(np.arange(min(train.n_rows, _ROWS_TO_OPEN)))
         return self.encoder(train.features), [*self.encoder.source_columns.values()], train.weights

@@ -1,7 +1,7 @@
 """Our forest as a learner."""
 
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ from fairsift._metrics.decisions import DecisionRule
 from fairsift._models.candidate import FULL, Budget, Candidate
 from fairsift._models.encoder import Encoder
 from fairsift._models.fitted_model import FittedModel, Prediction
+from fairsift._models.lazy_forest import LazyForest
 from fairsift._models.learner import Fold, Learner, cutoff_value
 from fairsift._models.levers import Training, as_fitted, training_for
 from fairsift._scoring import ColumnSpec, Reading
@@ -80,7 +81,7 @@ class ForestLearner(Learner):
         """Its trees are grown when first needed, and are those that the fast path voted with."""
         forest, train = self.with_settings(training.settings), training.rows
         return FittedModel(
-            cache(partial(forest._grown, training, seed)),
+            LazyForest(partial(forest._grown, training, seed), forest.n_trees),
             Encoder.for_forest(training.columns, train, self.delivers),
             train,
             partial(forest._recipe, seed, train.weights is not None),
@@ -101,7 +102,7 @@ class ForestLearner(Learner):
             test = Table(tuple(map(_as_coded, test.columns, coded.specs, coded.readings(test))))
         return _VotingFold(self, train, test, seed, budget, seen)
 
-    def _grown(self, training: Training, seed: int) -> Trees:
+    def _grown(self, training: Training, seed: int, n_trees: int) -> Trees:
         train = training.rows
         columns = train.features.select(training.columns).columns
         return grow_trees(
@@ -109,7 +110,7 @@ class ForestLearner(Learner):
             train.outcome.astype(np.uint8),
             2,
             self.rules,
-            n_trees=self.n_trees,
+            n_trees=n_trees,
             seed=seed,
             weights=train.weights,
         )

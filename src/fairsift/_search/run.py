@@ -131,6 +131,7 @@ class Search:
             self._evaluator.gather(timeout=0)
         # The claim is stored even if nothing was scored, so that the same run is let back in.
         self._record([])
+        self.scorer.release()
         return self._result(stopped)
 
     def _iterate(self) -> StopReason | None:

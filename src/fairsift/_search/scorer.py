@@ -13,6 +13,7 @@ from fairsift._data.samples import sample_by_cell, sample_by_outcome
 from fairsift._data.seeds import Stream, child_seed, generator
 from fairsift._data.splits import Split, inner_folds
 from fairsift._errors import Notice
+from fairsift._io.table.columns import Table
 from fairsift._measures import AUC, UNSCORED
 from fairsift._metrics.decisions import DecisionRule, smoothed
 from fairsift._metrics.measures import Measures, undefined_measures
@@ -71,10 +72,15 @@ class Scorer:
     shared: SharedScores | None = None
 
     def __post_init__(self) -> None:
+        self._kept = Memo[Budget, _Folds]()
+        self._out_of_fold = Memo[CrossValidator, OutOfFoldRows]()
+        self.release()
+
+    def release(self) -> None:
+        """Free all the folds but those whose fits are kept."""
         # Strategies come back to the first folds, but not to those of earlier repeats.
         self._first_folds, self._repeats = Memo[Budget, _Folds](), Memo[Budget, _Folds](1)
         self._measures = Memo[int | None, Measures]()
-        self._out_of_fold = Memo[CrossValidator, OutOfFoldRows]()
 
     def __reduce__(self) -> tuple[Any, ...]:
         names = (name for name in self.__dataclass_fields__ if name != "shared")
@@ -95,7 +101,9 @@ class Scorer:
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        return undefined_measures(self.problem.take(self._tested()))
+        # One column is enough to count the rows, and a large table is not copied whole.
+        features = Table(self.problem.features.columns[:1])
+        return undefined_measures(replace(self.problem, features=features).take(self._tested()))
 
     def splits(self, repeat: int) -> tuple[Split, ...]:
         if isinstance(self.folds, tuple):
@@ -172,7 +180,7 @@ class Scorer:
 
     def _folds_for(self, budget: Budget) -> _Folds:
         budget = replace(budget, rate=None, bandwidth=None)
-        memo = self._repeats if budget.repeat else self._first_folds
+        memo = self._kept if budget.kept else self._repeats if budget.repeat else self._first_folds
         return memo.get(budget, partial(self._dealt, budget))
 
     def _dealt(self, budget: Budget) -> _Folds:
