@@ -11,6 +11,11 @@ UNFAVOURABLE, FAVOURABLE, UNKNOWN = 0, 1, 2
 TINY_GROUP = 30
 # Past this many pairs, only a sample of rows looks for its neighbours, among all rows.
 MOST_PAIRS = 100_000_000
+# The minimum detectable effect in standard errors, for a two-sided test at 5% with 80% power: 1.96
+# + 0.84.
+DETECTABLE_ERRORS = 2.8
+# The Tweedie power of each loss for amounts. LightGBM and XGBoost also default to 1.5.
+LOSS_POWERS = {"squared": 0.0, "poisson": 1.0, "gamma": 2.0, "tweedie": 1.5}
 
 
 @dataclass(frozen=True)
@@ -95,6 +100,9 @@ GROUP_MEASURES = {key: each for key, each in MEASURES.items() if isinstance(each
 FAIRNESS_MEASURES = tuple(key for key in MEASURES if key not in ACCURACIES)
 # The keys of tests and findings about the lowest ratio to the highest group, and to the reference.
 IMPACT_RATIO, REFERENCE_RATIO = "impact_ratio", "reference_ratio"
+# The two measures of amounts.
+EXPLAINED = Measure("explained", "Explained deviance", "explained")
+STANDARDISED_GAP = Measure("standardised_gap", "Standardised gap", "gap")
 
 
 class Scores(NamedTuple):

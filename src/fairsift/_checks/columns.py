@@ -18,7 +18,7 @@ from fairsift._documents.selection import ColumnFacts, Detectable
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._io.table.columns import Column, Table
 from fairsift._io.table.limits import check_levels
-from fairsift._measures import TINY_GROUP
+from fairsift._measures import DETECTABLE_ERRORS, TINY_GROUP
 from fairsift._metrics.cells import Cells
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import auc
@@ -39,9 +39,6 @@ BY_CHANCE = 1e-6
 # This replaces PURE for a filler value and the majority outcome, which a legitimate column may well
 # predict with high purity.
 ALL_BUT_PURE = 0.999
-# The minimum detectable effect in standard errors, for a two-sided test at 5% with 80% power: 1.96
-# + 0.84.
-DETECTABLE_ERRORS = 2.8
 
 
 def column_facts(table: Table) -> tuple[ColumnFacts, ...]:
@@ -180,6 +177,11 @@ def direction_notices(problem: Problem, models: Sequence[Incumbent]) -> list[Not
                 f"with the unfavourable outcome (AUC {value:.2f}), which turns every figure round. "
                 f"Check that {fix}, and that --favourable is right."
             )
+            if problem.amounts:
+                message = (
+                    f"{model.name!r} seems to run the other way: it is lowest where the outcome is "
+                    f"highest (AUC {value:.2f}). Check that it predicts that outcome."
+                )
             notices.append(Notice("score_direction", model.name, message))
     return notices
 
@@ -248,8 +250,10 @@ def detectable_gaps(problem: Problem, share: float = 1.0) -> tuple[Detectable, .
 
     For each rate, that is 2.8 * sqrt(0.25 / n1 + 0.25 / n2), where n1 and n2 are Kish's effective
     sample sizes of the two largest groups. The 0.25 assumes rates of one half, where the variance
-    is greatest.
+    is greatest. Amounts have no such rates, and their own detectable gap is among their figures.
     """
+    if problem.amounts:
+        return ()
     weights, people = problem.row_weights, problem.people
 
     def effective_rows(cells: Cells) -> Floats:

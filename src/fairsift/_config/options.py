@@ -35,6 +35,8 @@ COLUMN_SHUFFLES, OUTCOME_SHUFFLES = 5, 99
 # With n permutations the smallest p-value is 1 / (n + 1), so fewer than 19 cannot reach 0.05.
 FEWEST_OUTCOME_SHUFFLES = 19
 
+AMOUNT_HINT = "For amounts, such as prices or pay, give --amount (amount=True) instead."
+
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
 _KINDS = ("numeric", "categorical", "date")
@@ -44,6 +46,7 @@ _column = partial(_role, None, "COL", parse=str)
 _columns = partial(_role, (), "COL", parse=texts, names_columns=True)
 _in_use = partial(setting, panel="The model in use")
 _rows = partial(setting, panel="Rows and groups")
+_amounts = partial(setting, panel="Amounts")
 _reading = partial(setting, panel="Reading the file (inferred unless given)")
 
 
@@ -123,7 +126,7 @@ class Roles:
         (),
         "ATTRIBUTE=GROUP",
         "The one group whose gap is searched for first and tested, against the --reference or else "
-        "the group that is approved most.",
+        "the group that is favoured most.",
         parse=named_groups,
     )
     merge: tuple[str | Merge, ...] = _rows(
@@ -166,7 +169,31 @@ class Roles:
         '">=0.5" or ">median".',
         parse=labels_text,
     )
-    lower_is_better: bool = _in_use(False, None, "A lower score is the more favourable one.")
+    lower_is_better: bool = _in_use(False, None, "A lower score or amount is the favourable one.")
+    amount: bool = _amounts(
+        False, None, "The outcome and the predictions are amounts, such as prices or pay."
+    )
+    exposure: str | None = _amounts(
+        None,
+        "COL",
+        "The outcome is a total over this exposure, and a prediction is a rate for one unit of it.",
+        parse=str,
+    )
+    loss: Literal["squared", "poisson", "gamma", "tweedie"] | None = _amounts(
+        None, "NAME", "The deviance that measures accuracy; by default, the model's own or squared."
+    )
+
+    def check_task(self) -> None:
+        """Raise if settings for amounts and settings for decisions are mixed."""
+        for flag, value in ("--exposure", self.exposure), ("--loss", self.loss):
+            if value and not self.amount:
+                raise InputError(f"{flag} describes amounts. Add --amount (amount=True).")
+        for flag, value in ("--favourable", self.favourable), ("--approved", self.approved):
+            if value and self.amount:
+                raise InputError(
+                    f"--amount takes the place of {flag}. Give only one. If a lower amount is the "
+                    "favourable one, as a price is, add --lower-is-better."
+                )
 
     def check_groups(self) -> None:
         if not (self.sensitive or self.sensitive_probabilities):
@@ -178,13 +205,22 @@ class Roles:
 
 @dataclass(frozen=True)
 class Scored:
-    """The columns of decisions, scores and strata that `audit` and `compare` examine."""
+    """The columns of decisions, scores, strata and controls that `audit` and `compare` examine."""
 
-    prediction: str | None = _in_use(None, "COL", "The decisions, or scores, to audit.", parse=str)
+    prediction: str | None = _in_use(
+        None, "COL", "The decisions, scores or amounts to audit.", parse=str
+    )
     within: tuple[str, ...] = _rows(
         (),
         "COL",
         "Also compare the groups within each value of this column, such as the job.",
+        parse=texts,
+        names_columns=True,
+    )
+    control: tuple[str, ...] = _rows(
+        (),
+        "COL",
+        "Also give the gaps among rows that are alike in this column, by regression.",
         parse=texts,
         names_columns=True,
     )

@@ -87,7 +87,7 @@ def with_test_table(table: Table, test_table: Table, roles: Roles) -> HoldoutSpl
     own = build_problem(table, roles)
     used = {
         table.column(n).name
-        for n in (roles.target, roles.weight, roles.current_score)
+        for n in (roles.target, roles.weight, roles.exposure, roles.current_score)
         if n is not None
     }
     used |= {*own.problem.features.names, *(a.column for a in own.problem.attributes if a.column)}
@@ -111,7 +111,10 @@ def with_test_table(table: Table, test_table: Table, roles: Roles) -> HoldoutSpl
     test = _with_originals(test, test_table)
     if roles.where and not test.n_rows:
         raise InputError("--where leaves none of the test rows. Check the rules against that file.")
-    if len(np.unique(test.with_outcome().outcome)) < 2:
+    known = test.with_outcome()
+    if known.amounts and len(np.unique(known.amounts.rates)) < 2:
+        raise InputError(f"{roles.target!r} does not vary in the test rows. Bring more rows.")
+    if not known.amounts and len(np.unique(known.outcome)) < 2:
         raise InputError(
             f"The test rows need both outcomes of {roles.target!r}, and they lack one. "
             "Check their labels, or bring more rows."

@@ -9,6 +9,9 @@ from fairsift._arrays import Bools, Floats, Ints
 from fairsift._io.table.columns import Table
 from fairsift._measures import UNKNOWN
 
+# A split of amounts is stratified by this many quantile bins.
+_AMOUNT_BINS = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Attribute:
@@ -64,7 +67,8 @@ class Attribute:
 class Incumbent:
     """The model in use, known only by its scores, of which higher is more favourable.
 
-    If `decisions` is None, they are made from the scores at an approval rate.
+    If `decisions` is None, they are made from the scores at an approval rate. For amounts, the
+    scores are the predicted rates as they are, whichever way is favourable.
     """
 
     scores: Floats
@@ -89,6 +93,31 @@ class Incumbent:
 
 
 @dataclass(frozen=True, eq=False)
+class Amounts:
+    """The outcome of a problem of amounts, as `rates` for one unit of `exposure`.
+
+    A row with no outcome has a rate of zero. Accuracy is measured by the deviance of the `loss`,
+    whose Tweedie `power` is 0 for squared error, 1 for Poisson and 2 for gamma.
+    """
+
+    rates: Floats
+    loss: str = "squared"
+    power: float = 0.0
+    lower_is_better: bool = False
+    exposure: Floats | None = None
+    exposure_column: str | None = None
+
+    @property
+    def sign(self) -> int:
+        """The factor that makes a higher amount the more favourable one."""
+        return -1 if self.lower_is_better else 1
+
+    def take(self, rows: Ints) -> Self:
+        exposure = None if self.exposure is None else self.exposure[rows]
+        return replace(self, rates=self.rates[rows], exposure=exposure)
+
+
+@dataclass(frozen=True, eq=False)
 class Problem:
     """A data set to model: candidate columns, the outcome (true if favourable) and the groups.
 
@@ -103,6 +132,9 @@ class Problem:
     `labels` are the user's own unfavourable and favourable labels, and `rows` has each row's
     position in its table. If some rows have no outcome, `labelled` marks those that have one, and
     `outcome` is false for the rest.
+
+    If the outcome is an amount, it is in `amounts`, and `weights` include the exposure. `outcome`
+    then marks the upper half of the amounts, for the samples and checks that need two classes.
     """
 
     features: Table
@@ -122,6 +154,7 @@ class Problem:
     labelled: Bools | None = None
     weight_column: str | None = None
     person_column: str | None = None
+    amounts: Amounts | None = None
 
     @property
     def n_rows(self) -> int:
@@ -145,6 +178,21 @@ class Problem:
         """Each row's outcome, as UNFAVOURABLE, FAVOURABLE or UNKNOWN."""
         kinds = self.outcome.astype(np.intp)
         return kinds if self.labelled is None else np.where(self.labelled, kinds, UNKNOWN)
+
+    @property
+    def strata(self) -> Ints:
+        """Each row's stratum in a split or a sample: its kind, or the decile of its amount.
+
+        The lowest amount, which is often a common zero, has a stratum of its own, and so have the
+        rows with no outcome.
+        """
+        if self.amounts is None:
+            return self.kinds
+        rates, known = self.amounts.rates, self.kinds != UNKNOWN
+        lowest = rates[known].min(initial=np.inf)
+        above, shares = rates[known & (rates > lowest)], np.arange(1, _AMOUNT_BINS) / _AMOUNT_BINS
+        edges = [lowest, *(np.quantile(above, shares) if len(above) else ())]
+        return np.where(known, np.searchsorted(edges, rates), _AMOUNT_BINS + 1)
 
     def with_outcome(self, rows: Ints | None = None) -> Self:
         """Return the labelled rows among `rows`, or among all. A model is trained on these."""
@@ -177,4 +225,5 @@ class Problem:
             rows=None if self.rows is None else self.rows[rows],
             times=None if self.times is None else self.times[rows],
             labelled=None if self.labelled is None else self.labelled[rows],
+            amounts=self.amounts and self.amounts.take(rows),
         )

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from fairsift._arrays import Bools, Floats, Ints
-from fairsift._config.options import Roles
+from fairsift._config.options import AMOUNT_HINT, Roles
+from fairsift._data.amounts import predicted_rates, read_amounts, upper_half
 from fairsift._data.doubts import bare_number_notices, filter_notices, unknown_group_notices
 from fairsift._data.people import (
     FoundPerson,
@@ -68,6 +69,7 @@ def build_problem(
     A column that is detected as a person id is used as one if `takes_found_person`, and otherwise
     only gets a warning.
     """
+    roles.check_task()
     scores = [*dict.fromkeys(filter(None, [roles.current_score, *scores]))]
     whole, (chosen, table) = table, filtered(table, roles.where)
     target = table.column(roles.target) if roles.target else None
@@ -75,11 +77,19 @@ def build_problem(
     known = table if len(rows) == table.n_rows else table.take(rows)
     outcome, labels = np.zeros(len(rows), dtype=bool), (0, 1)
     labelled = np.ones(len(rows), dtype=bool)
-    if target:
+    if target and not roles.amount:
+        if not roles.favourable:
+            raise InputError(
+                f"--target needs --favourable: the outcome that a person would want. {AMOUNT_HINT}"
+            )
         labelled = ~target.missing[rows]
         outcome = favourable_rows(target, roles.favourable)[rows] & labelled
         labels = _labels(target.take(rows[labelled]), outcome[labelled])
     _check_some_are_left(rows, notices)
+    amounts = None
+    if roles.amount:
+        amounts, labelled = read_amounts(known, roles)
+        outcome = upper_half(amounts.rates, labelled)
     attributes = _attributes(known, roles.sensitive, target.name if target else None)
     attributes += _estimated(known, roles, attributes, chosen[rows])
     attributes += tuple(attribute.take(chosen[rows]) for attribute in other_attributes)
@@ -98,13 +108,16 @@ def build_problem(
         return replace(built, notices=(*built.notices, found.notice(is_taken=True)), people=None)
     repeats = repeat_notices(copies, found, is_taken=False)
     score = roles.current_score
+    weights = None if roles.weight is None else _weights(known.column(roles.weight))
+    if amounts and amounts.exposure is not None:
+        weights = amounts.exposure * (1 if weights is None else weights)
     problem = Problem(
         features=known.select(candidates),
         outcome=outcome,
         attributes=attributes,
         required=tuple(required),
         max_features=roles.max_features,
-        weights=None if roles.weight is None else _weights(known.column(roles.weight)),
+        weights=weights,
         clusters=united(people, copies),
         current=current,
         together=together,
@@ -116,6 +129,7 @@ def build_problem(
         labelled=None if labelled.all() else labelled,
         weight_column=roles.weight and known.column(roles.weight).name,
         person_column=known.column(roles.person).name if roles.person else None,
+        amounts=amounts,
     )
     not_excluded = {target and target.name, *candidates}
     excluded = tuple(name for name in table.names if name not in not_excluded)
@@ -169,12 +183,12 @@ def repeats_in(
         else Column(each.name, "categorical", likeliest(each))
         for each in attributes
     ]
-    outcome = [table.column(roles.target)] if roles.target else []
+    outcome = [table.column(name) for name in (roles.target, roles.exposure) if name]
     copies = find_copies(table.select([*inputs, *scores]), [*outcome, *sensitive])
     if roles.person is not None:
         return copies, None
-    used = [roles.target, roles.weight, roles.split_by, *roles.require, *roles.current]
-    used += [*scores, *(name for names in roles.together for name in names)]
+    used = [roles.target, roles.weight, roles.exposure, roles.split_by, *roles.require]
+    used += [*roles.current, *scores, *(name for names in roles.together for name in names)]
     names = [table.column(name).name for name in used if name]
     return copies, found_person(table, sensitive, names, copies)
 
@@ -237,7 +251,8 @@ def _candidates(
     reasons |= {name: "it is a group's probability" for a in attributes for name in a.sources}
     reasons |= {table.column(name).name: "it is also excluded" for name in roles.exclude}
     named = (roles.weight, "weight"), (roles.person, "person"), (roles.split_by, "date")
-    for name, role in (*named, *((s, "score") for s in scores), (roles.target, "outcome")):
+    outcome = (roles.exposure, "exposure"), (roles.target, "outcome")
+    for name, role in (*named, *((s, "score") for s in scores), *outcome):
         if name:
             reasons[table.column(name).name] = f"it is the {role} column"
     for names, role in (roles.require, "required"), (roles.current, "among the current columns"):
@@ -270,7 +285,12 @@ def _together(
 
 
 def scored_model(score: Column, roles: Roles) -> Incumbent:
-    """Build a model from its column of scores or decisions, oriented so that higher is better."""
+    """Build a model from its column of scores or decisions, oriented so that higher is better.
+
+    Amounts are kept as they are.
+    """
+    if roles.amount:
+        return Incumbent(predicted_rates(score, roles), None, score.name)
     decisions = None if roles.approved is None else approving_rows(score, roles.approved)
     if decisions is not None and len(np.unique(decisions)) < 2:
         share = "every" if decisions.any() else "no"
@@ -410,9 +430,12 @@ def missing_outcome_notices(target: Column, roles: Roles) -> list[Notice]:
         return []
     fate = "are left out."
     if roles.count_unlabelled is None:
+        uses = "approval rates, ratios and cut-offs, but not in training, accuracy or error rates"
+        if roles.amount:
+            uses = "means, gaps and totals, but not in training, accuracy or outcome ratios"
         fate = (
-            "count in approval rates, ratios and cut-offs, but not in training, accuracy or error "
-            "rates. To leave them out, add --no-count-unlabelled (count_unlabelled=False)."
+            f"count in {uses}. To leave them out, add --no-count-unlabelled "
+            "(count_unlabelled=False)."
         )
     message = f"{_rows(count)} no value of {target.name!r}. Such rows {fate}"
     return [Notice("missing_outcome", target.name, message)]

@@ -10,6 +10,7 @@ import numpy as np
 
 from fairsift._arrays import Bools, Ints
 from fairsift._config.entries import Merge, NamedGroup, names_in
+from fairsift._config.options import AMOUNT_HINT
 from fairsift._data.problem import Attribute
 from fairsift._errors import InputError, quoted, suggestion
 from fairsift._io.table.codes import coded_rows
@@ -352,10 +353,11 @@ def _some(labels: list[str], most: int = 6) -> str:
 
 def _too_many_outcomes(target: Column, favourable: str, labels: list[str]) -> str:
     rule = ("=" if target.is_categorical else ">=") + favourable.strip()
+    hint = f" {AMOUNT_HINT}" if target.kind == "numeric" else ""
     return (
         f"The outcome {target.name!r} has {len(labels):,} values ({_some(labels)}), and it needs "
         f"exactly two. To split it in two, give the favourable value as a rule, such as {rule!r}, "
-        "or name several favourable labels, with commas between them."
+        f"or name several favourable labels, with commas between them.{hint}"
     )
 
 

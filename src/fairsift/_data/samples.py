@@ -4,6 +4,7 @@ import numpy as np
 
 from fairsift._arrays import Floats, Ints
 from fairsift._data.problem import Problem
+from fairsift._measures import UNKNOWN
 
 
 def sample_by_cell(
@@ -30,7 +31,9 @@ def sample_by_cell(
 
 def sample_by_outcome(problem: Problem, rows: Ints, size: int, rng: np.random.Generator) -> Ints:
     """Draw about `size` of these rows to train on. The outcomes keep their shares."""
-    parts = [rows[problem.kinds[rows] == kind] for kind in (0, 1)]
+    rows = rows[problem.kinds[rows] != UNKNOWN]
+    strata = problem.strata[rows]
+    parts = [rows[strata == each] for each in np.unique(strata)]
     n_rows = sum(map(len, parts))
     taken = [rng.permutation(part)[: -(-size * len(part) // n_rows)] for part in parts]
     return np.sort(np.concatenate(taken))

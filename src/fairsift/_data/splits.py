@@ -106,7 +106,7 @@ def _positions(
     """
     if problem.clusters is None:
         # Sort the rows by stratum, in random order within each, and step through them modulo 1.
-        order = np.lexsort((rng.random(problem.n_rows), *groups, problem.kinds))
+        order = np.lexsort((rng.random(problem.n_rows), *groups, problem.strata))
         step = min(share, 1 - share)
         positions = np.empty(problem.n_rows)
         positions[order] = (np.arange(problem.n_rows) + 0.5) * step % 1
@@ -125,8 +125,10 @@ def _positions(
 
 
 def _has_both_outcomes(problem: Problem, *sides: Bools) -> bool:
+    """Return whether each side has both outcomes, or at least two different amounts."""
     counted = problem.outcome_weights > 0
-    return all(len(np.unique(problem.outcome[side & counted])) == 2 for side in sides)
+    outcome = problem.amounts.rates if problem.amounts else problem.outcome
+    return all(len(np.unique(outcome[side & counted])) > 1 for side in sides)
 
 
 def _checked(
@@ -146,6 +148,12 @@ def _checked(
     people = ""
     if problem.clusters is not None:
         people = f" from {len(np.unique(problem.clusters)):,} people"
+    if problem.amounts:
+        raise InputError(
+            f"There are too few rows {purpose}: {len(outcome):,} with an outcome{people}, of which "
+            f"{outcome.sum():,} are above the median, and the amounts must vary in every part. "
+            "Bring more rows."
+        )
     raise InputError(
         f"There are too few rows {purpose}: {outcome.sum():,} favourable and "
         f"{(~outcome).sum():,} unfavourable{people}, and every part needs both outcomes. "
