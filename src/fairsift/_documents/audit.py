@@ -14,7 +14,7 @@ ALPHA = 0.05
 # The four-fifths rule's threshold for an adverse impact ratio. It is shown as a convention, and
 # decides no verdict.
 FOUR_FIFTHS = 0.8
-_BEST_FIRST = ("improved", "trade_off", "no_reliable_change", "worse")
+BEST_FIRST = ("improved", "trade_off", "no_reliable_change", "worse")
 
 
 def is_below_the_line(ratio: float) -> bool:
@@ -77,12 +77,29 @@ class AdjustedRatio:
 
 
 @dataclass(frozen=True)
+class RegressedDecisions:
+    """A group against the reference group by logistic regression, with a two-sided Wald test.
+
+    `marginal_effect` is the mean change in the chance of approval when every row is put in the
+    group in place of the reference.
+    """
+
+    odds_ratio: Estimate
+    marginal_effect: Estimate
+    p_value: Number
+
+    @property
+    def effect(self) -> Estimate:
+        return self.marginal_effect
+
+
+@dataclass(frozen=True)
 class AuditedGroup:
     """One group's figures in an audit, with its test against the reference group.
 
     The figures are those of `GroupFigures` as plain values, and `intervals` has their intervals
     under the same names. `approved` is an unweighted count. `within` is present if the audit has
-    strata.
+    strata. With controls, `adjusted` and `crude` are from regressions with and without them.
     """
 
     attribute: str
@@ -109,9 +126,11 @@ class AuditedGroup:
     selection_rate_linear: Number = math.nan
     share_without_outcome: Number = 0.0
     within: AdjustedRatio | None = None
+    adjusted: RegressedDecisions | None = None
+    crude: RegressedDecisions | None = None
 
     @property
-    def adjusted(self) -> AdjustedRatio:
+    def stratified(self) -> AdjustedRatio:
         return self.within or AdjustedRatio()
 
     def estimate(self, key: str) -> Estimate:
@@ -212,6 +231,7 @@ class AuditDocument:
     origin: ReviewOrigin
     within: tuple[str, ...] = ()
     strata: tuple[Stratum, ...] = ()
+    controls: tuple[str, ...] = ()
 
     @property
     def has_error_rates(self) -> bool:
@@ -263,4 +283,4 @@ class ComparisonDocument:
     @property
     def best_first(self) -> list[ComparedAlternative]:
         """The alternatives sorted by outcome, and otherwise in the order given."""
-        return sorted(self.comparisons, key=lambda each: _BEST_FIRST.index(each.verdict.outcome))
+        return sorted(self.comparisons, key=lambda each: BEST_FIRST.index(each.verdict.outcome))

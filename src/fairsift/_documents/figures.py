@@ -21,7 +21,7 @@ class _NullAsNaN:
 # NaN stands for undefined, and is stored as null.
 Number: TypeAlias = Annotated[float, _NullAsNaN()]
 Outcome: TypeAlias = Literal["improved", "trade_off", "no_reliable_change", "worse"]
-Accuracy: TypeAlias = Literal["gmean", "auc", "bad-rate"]
+Accuracy: TypeAlias = Literal["gmean", "auc", "bad-rate", "explained"]
 Objective: TypeAlias = Literal["gaps", "impact-ratio", "reference-ratio"]
 # What the tested gap did. "blurred" means that it narrowed, but not significantly more than it
 # would have if noise had been added to the baseline's scores.
@@ -286,6 +286,10 @@ class Comparisons:
         """The comparison at equal approval rates, in which gaps are tested."""
         return self.requested_rate or self.matched_rate
 
+    def judged(self, attribute: str, measure: str) -> Figure:
+        """Return an attribute's gap or lowest ratio as the verdict tests it."""
+        return self.control.table(attribute).judged(measure)
+
     def accuracy(self, name: Accuracy) -> Figure:
         """Return a measure of accuracy for which higher is better, so 1 - the bad rate."""
         if name == "bad-rate":
@@ -312,7 +316,7 @@ class GapChange:
 class FixedGap:
     """The one gap that a verdict tests, between the baseline's `high` and `low` groups.
 
-    `measure` is the key of a group measure, IMPACT_RATIO or REFERENCE_RATIO.
+    `measure` is the key of a group measure, IMPACT_RATIO, REFERENCE_RATIO or STANDARDISED_GAP.
     """
 
     attribute: str
@@ -372,7 +376,8 @@ class Verdict:
     `tested` is the one test on which a gain can rest, and is None if no gap could be tested.
     `accuracy` names the measure that had to stay within `accuracy_tolerance`. If the `objective` is
     a ratio, `gains` and `losses` concern that ratio, and significant changes in the gaps are in
-    `also_narrowed` and `also_widened`.
+    `also_narrowed` and `also_widened`. For amounts, the tolerance is a share of the deviance that
+    the baseline explains.
 
     Documents of older formats may lack any field after `notes`.
     """

@@ -12,7 +12,7 @@ import numpy as np
 
 from fairsift._arrays import Bools, Floats, ratio
 from fairsift._documents.figures import Figure
-from fairsift._measures import GROUP_MEASURES
+from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO, REFERENCE_RATIO, STANDARDISED_GAP
 from fairsift._stats.gaps import ERROR_RATE, extremes, gap_figure, p_value, z_statistics
 
 # The smallest change that counts, as a share of the gap, however significant it is.
@@ -38,6 +38,8 @@ class RateDraws:
     pooled with the baseline's out-of-fold rows. `judged` has shape (draw, model, group), and comes
     from the judged rows alone. `is_testable` marks the groups whose effective sample size is large
     enough for the bootstrap. For REFERENCE_RATIO, `reference` names the group to divide by.
+
+    For amounts, a group's rate is its standardised mean, signed so that higher is more favourable.
     """
 
     attribute: str
@@ -52,11 +54,15 @@ class RateDraws:
 
     @property
     def is_ratio(self) -> bool:
-        return self.measure not in GROUP_MEASURES
+        return self.measure in (IMPACT_RATIO, REFERENCE_RATIO)
 
     @property
     def is_error(self) -> bool:
-        return not self.is_ratio and GROUP_MEASURES[self.measure].is_error
+        return self.measure in GROUP_MEASURES and GROUP_MEASURES[self.measure].is_error
+
+    @property
+    def is_standardised(self) -> bool:
+        return self.measure == STANDARDISED_GAP.key
 
     def swapped(self) -> Self:
         """Exchange `before` and `after`."""
@@ -118,7 +124,7 @@ class RateDraws:
     def figure(self, tail: float) -> Figure:
         """Return each model's gap, or lowest ratio, on the judged rows alone."""
         if not self.is_ratio:
-            return gap_figure([self.judged], tail)
+            return gap_figure([self.judged], tail, np.inf if self.is_standardised else 1.0)
         highest = self.judged.max(axis=2, keepdims=True)
         if self.reference is not None:
             highest = self.judged[:, :, [self.groups.index(self.reference)]]
@@ -213,7 +219,8 @@ def _covered(rates: RateDraws, high: str, low: str) -> Bools:
     places = [rates.groups.index(name) for name in (high, low)]
     (upper, lower), (now_upper, now_lower) = rates.before[0, places], rates.after[0, places]
     margin = upper - lower - abs(now_upper - now_lower)
-    is_precise = _MARGIN_IN_ERRORS * np.sqrt(0.25 / rates.rows) <= margin
+    variance = 1.0 if rates.is_standardised else 0.25
+    is_precise = _MARGIN_IN_ERRORS * np.sqrt(variance / rates.rows) <= margin
     was_within = (lower <= rates.before[0]) & (rates.before[0] <= upper)
     is_similar = rates.rows >= _SIMILAR_SIZE * rates.rows[places].min()
     covered = (is_similar | (is_precise & was_within)) & rates.is_testable

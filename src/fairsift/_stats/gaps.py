@@ -40,12 +40,19 @@ class GapDraws:
         return float(self.whole[0])
 
 
-def gap_figure(rates_by_attribute: Sequence[Floats], tail: float = TAIL) -> Figure:
-    """Return the worst attribute's gap, from each attribute's rates as (draw, model, group)."""
-    return mean_gap_figure([rates_by_attribute], tail)
+def gap_figure(
+    rates_by_attribute: Sequence[Floats], tail: float = TAIL, largest: float = 1.0
+) -> Figure:
+    """Return the worst attribute's gap, from each attribute's rates as (draw, model, group).
+
+    `largest` is the most that such a gap can be.
+    """
+    return mean_gap_figure([rates_by_attribute], tail, largest)
 
 
-def mean_gap_figure(rates_by_measure: Sequence[Sequence[Floats]], tail: float = TAIL) -> Figure:
+def mean_gap_figure(
+    rates_by_measure: Sequence[Sequence[Floats]], tail: float = TAIL, largest: float = 1.0
+) -> Figure:
     """Return the mean of several measures' gaps, leaving out any that is undefined."""
     measures = [defined for rates in rates_by_measure if (defined := _defined(rates))]
     if not measures:
@@ -55,7 +62,7 @@ def mean_gap_figure(rates_by_measure: Sequence[Sequence[Floats]], tail: float = 
     if not others:
         return Figure(selected)
     moved = np.mean([_moved(rates) for rates in measures], axis=0)
-    return Figure(selected, others[0], _change(gaps, moved, tail), others[-1])
+    return Figure(selected, others[0], _change(gaps, moved, tail, largest), others[-1])
 
 
 def gap_change(rates_by_attribute: Sequence[Floats]) -> Estimate:
@@ -124,7 +131,7 @@ def _size(draws: GapDraws, tail: float) -> Estimate:
     return around(draws.value, low, float(np.quantile(draws.whole[1:], 1 - tail)))
 
 
-def _change(gaps: Sequence[GapDraws], moved: Floats, tail: float) -> Estimate:
+def _change(gaps: Sequence[GapDraws], moved: Floats, tail: float, largest: float = 1.0) -> Estimate:
     """Return the first model's gap less the second's, with a conservative interval."""
     after, before = gaps[:2]
     if np.array_equal(after.whole, before.whole):
@@ -133,7 +140,7 @@ def _change(gaps: Sequence[GapDraws], moved: Floats, tail: float) -> Estimate:
     high = np.quantile((after.whole - before.pair)[1:], 1 - tail / before.effective_pairs)
     # A gap cannot change by more than the range of the groups' own changes. Those are paired
     # differences, so this bound can be tight even when the gap itself is very noisy.
-    most = min(1.0, float(np.quantile(moved, 1 - tail)))
+    most = min(largest, float(np.quantile(moved, 1 - tail)))
     return around(after.value - before.value, max(-most, float(low)), min(most, float(high)))
 
 

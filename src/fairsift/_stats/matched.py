@@ -1,4 +1,4 @@
-"""Bootstrapping two models' group rates at the same approval rate, for the tests of gaps."""
+"""Bootstrapping two models' group rates at one approval rate or total, for the tests of gaps."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,11 +15,13 @@ from fairsift._measures import (
     GROUP_MEASURES,
     IMPACT_RATIO,
     REFERENCE_RATIO,
+    STANDARDISED_GAP,
     UNFAVOURABLE,
 )
 from fairsift._metrics.cells import Cells
 from fairsift._metrics.decisions import at_rate, smoothed
 from fairsift._metrics.outcomes import MOSTLY_APPROVED, relative_coverage
+from fairsift._stats.amount_draws import AmountDraws, GroupAmounts
 from fairsift._stats.calibration import percentiles
 from fairsift._stats.gap_tests import RateDraws
 from fairsift._stats.gaps import z_statistics
@@ -33,6 +35,9 @@ _LEAST_Z_OF_J = 4.0
 # in proportion to J. It was chosen by simulation (benchmarks/verdict.py), to hold false gains from
 # added noise to about 5%. docs/reliability.md has the measured rates.
 _BLURRING_EXPONENT = 1.1
+# The exponent for amounts, whose correlations are noisier. It was chosen by simulation with normal,
+# Poisson, gamma and lognormal outcomes, to hold false gains to about 3%.
+_AMOUNT_BLURRING_EXPONENT = 1.3
 # The bandwidth for the baseline's out-of-fold decisions, as a share of min(rate, 1 - rate). They
 # are averaged over all approval rates within it, which lowers their variance by about a fifth and a
 # gap by about 2%.
@@ -74,8 +79,13 @@ def matched_draws(
     baseline's rates are pooled with those of the `earlier` rows, if given, while the change between
     the models comes from these rows alone. A group is included if it would not be tiny in a table
     with `size` times as many rows.
-    """
 
+    For amounts, the scores are predicted rates, and `rate` is not used.
+    """
+    if problem.amounts:
+        return _of_amounts(
+            AmountDraws(problem, scores, rng, most_draws), earlier, rng, size, most_draws
+        )
     decisions = np.array([[at_rate(each, rate, problem.weights)] for each in scores])
     resampler = Resampler(problem, 1, rng, most_draws)
     judged = [GroupDraws(problem, each, decisions, resampler) for each in problem.attributes]
@@ -91,6 +101,52 @@ def matched_draws(
         for each in _of_attribute(draws, other, size)
     ]
     return MatchedDraws(rates, _blurring(problem, scores[1], decisions, resampler))
+
+
+def _of_amounts(
+    draws: AmountDraws,
+    earlier: OutOfFoldBaseline | None,
+    rng: np.random.Generator,
+    size: float,
+    most_draws: int,
+) -> MatchedDraws:
+    """Bootstrap both models' standardised group means, which do not depend on their totals.
+
+    Noise shrinks a standardised gap by the factor by which it shrinks the correlation with the
+    outcome, so that correlation takes the place of Youden's J. If the baseline's is too near zero,
+    each model's correlation with the baseline is used.
+    """
+    others = earlier and AmountDraws(earlier.problem, earlier.scores[None], rng, most_draws)
+    rates = []
+    for place, attribute in enumerate(draws.problem.attributes):
+        groups = GroupAmounts(draws, attribute)
+        if (large := groups.large(size)).sum() < 2:
+            continue
+        judged = groups.favour
+        before = baseline = judged[:, 1]
+        if others:
+            other = GroupAmounts(others, others.problem.attributes[place])
+            share = ratio(other.weight, other.weight + groups.weight)
+            before = baseline + np.nan_to_num(share * (other.favour[:, 0] - baseline))
+        found = RateDraws(
+            attribute.name,
+            STANDARDISED_GAP.key,
+            attribute.groups,
+            before,
+            before + (judged[:, 0] - baseline),
+            judged,
+            size * groups.rows,
+            size * groups.effective_sizes >= FEWEST_INDEPENDENT,
+        )
+        rates.append(found.among(large))
+    correlations = draws.correlations(draws.amounts.rates, draws.known)
+    if z_statistics(correlations)[1] < _LEAST_Z_OF_J:
+        correlations = draws.correlations(draws.rates[1], np.ones_like(draws.known))
+    shares = np.nan_to_num(ratio(correlations[:, 0], correlations[:, 1]), nan=1)
+    # The draws are shifted to cap the estimate at 1. Capping each draw would hide their spread just
+    # when the estimate is high by chance, which doubled the false gains in simulation.
+    shares = (shares - max(0, shares[0] - 1)).clip(0)
+    return MatchedDraws(rates, shares**_AMOUNT_BLURRING_EXPONENT)
 
 
 def _blurring(

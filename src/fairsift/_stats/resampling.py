@@ -92,9 +92,13 @@ class Resampler:
         """The number of draws, including the observed draw 0."""
         return len(self._block_weights)
 
+    def of_blocks(self, blocks: Floats) -> Floats:
+        """Return each draw's totals from those of the blocks, which are on the first axis."""
+        return np.tensordot(self._block_weights, blocks, 1)
+
     def whole(self, cells: Cells) -> Floats:
         """Return the total weight in each cell, as (draw, 1, group, kind)."""
-        return np.tensordot(self._block_weights, self.by_block(1.0, cells), 1)[:, None]
+        return self.of_blocks(self.by_block(1.0, cells))[:, None]
 
     def totals(self, values: Floats, cells: Cells) -> Floats:
         """Return each cell's weighted total of `values`, averaged over the seeds.
@@ -104,7 +108,7 @@ class Resampler:
         draws = []
         for by_seed in values:
             blocks = self.by_block(by_seed.mean(axis=0), cells)
-            draws.append(np.tensordot(self._block_weights, blocks, 1))
+            draws.append(self.of_blocks(blocks))
             if len(by_seed) > 1:
                 draws[-1] += np.tensordot(self._seed_weights, self._by_seed(by_seed, cells), 1)
         return np.stack(draws, axis=1)

@@ -1,12 +1,15 @@
 """The verdict's advice on what to try next. No other part of a verdict names flags."""
 
+from fairsift._documents.amounts import AmountComparison
 from fairsift._documents.figures import Comparisons, Verdict
 from fairsift._measures import TINY_GROUP
 from fairsift._verdict.circumstances import Circumstances
 from fairsift._verdict.wording import as_gap, has_shrunk
 
 
-def advice(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> str:
+def advice(
+    verdict: Verdict, comparisons: Comparisons | AmountComparison, known: Circumstances
+) -> str:
     """Return one sentence on what to do next, leaving out what the user has already tried."""
     if known.fall:
         return (
@@ -23,7 +26,15 @@ def advice(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> 
             f"Next, merge groups or bring more rows, since a test needs {TINY_GROUP} "
             f"{known.rows} in each of its two groups."
         )
-    if verdict.gains and not comparisons.accuracy(verdict.accuracy).change.defined:
+    if isinstance(comparisons, AmountComparison):
+        accuracy = comparisons.summary.explained
+        gaps = [table.standardised_gap for table in comparisons.attributes]
+    else:
+        accuracy, tables = comparisons.accuracy(verdict.accuracy), comparisons.headline.attributes
+        gaps = [table.judged_gap(key) for table in tables for key in table.judged_groups]
+    if verdict.gains and not accuracy.change.defined:
+        if verdict.accuracy == "explained":
+            return "Next, judge accuracy on rows that have outcomes."
         if known.is_check or verdict.accuracy == "auc":
             return "Next, judge accuracy on rows where the refused have outcomes too."
         return "Next, judge the ranking of the approved rows, with --accuracy auc."
@@ -39,25 +50,24 @@ def advice(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> 
         other = ", or look at the other alternatives" if known.levers else ""
         return f"Next, weigh the gain against the loss{other}."
     keep = "Next, keep the baseline, and" if verdict.outcome == "worse" else "Next,"
-    tables, tested = comparisons.headline.attributes, verdict.tested
-    gaps = [table.judged_gap(key) for table in tables for key in table.judged_groups]
+    tested = verdict.tested
     is_unclear = not verdict.losses and tested.finding == "unclear"
     is_promising = is_unclear and has_shrunk(as_gap(tested.figure, tested))
     if is_promising or not any(gap.selected.low > 0 for gap in gaps):
         return f"{keep} bring more rows, which would show smaller gaps and changes than these can."
     if not known.levers:
         return f"{keep} search for another alternative with select."
-    return f"{keep} try {', or '.join(_untried(known))}."
+    return f"{keep} try {', or '.join(_untried(known, verdict))}."
 
 
-def _untried(known: Circumstances) -> list[str]:
+def _untried(known: Circumstances, verdict: Verdict) -> list[str]:
     """List what a further search could try: excluding a proxy, another lever, more tolerance."""
     optional = [each for each in known.proxies if each.column not in known.required]
     steps = [f"leaving out {each.column!r} (--exclude)" for each in optional[:1]]
     if "influence" not in known.levers:
         levers = ",".join([*known.levers, "influence"])
         steps.append(f"letting columns count for less (--vary {levers})")
-    elif "weights" not in known.levers:
+    elif "weights" not in known.levers and verdict.accuracy != "explained":
         levers = ",".join([*known.levers, "weights"])
         steps.append(f"training weights (--vary {levers}) if you may use groups in training")
     return [*steps, "a larger --accuracy-tolerance"]

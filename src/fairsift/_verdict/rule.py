@@ -12,7 +12,14 @@ from fairsift._arrays import Floats
 from fairsift._config.settings import Goal
 from fairsift._data.problem import Attribute, Problem
 from fairsift._documents.figures import Estimate, Finding, FixedGap, Outcome, Rule
-from fairsift._measures import APPROVALS, GROUP_MEASURES, IMPACT_RATIO, REFERENCE_RATIO, TINY_GROUP
+from fairsift._measures import (
+    APPROVALS,
+    GROUP_MEASURES,
+    IMPACT_RATIO,
+    REFERENCE_RATIO,
+    STANDARDISED_GAP,
+    TINY_GROUP,
+)
 from fairsift._stats.gap_tests import (
     LEAST_CHANGE,
     GapTest,
@@ -90,7 +97,7 @@ def fix_gap(training: JudgedRows, rate: float, goal: Goal, n_judged: int) -> Fix
     """Choose, on the training rows, the one gap that the held-out rows will test.
 
     It is the gap that narrowed most significantly, among the groups that would be large enough to
-    test in `n_judged` rows.
+    test in `n_judged` rows. The approval `rate` is not used for amounts.
     """
     problem, size = training.problem, n_judged / training.problem.n_rows
     found = matched_draws(
@@ -132,7 +139,12 @@ def examine(rows: JudgedRows, rate: float, goal: Goal, alternatives: int = 1) ->
 def _of_objective(
     found: Sequence[RateDraws], problem: Problem, goal: Goal, measures: Collection[str]
 ) -> list[RateDraws]:
-    """Select the draws that the objective concerns: the `measures`, or each attribute's ratio."""
+    """Select the draws that the objective concerns: the `measures`, or each attribute's ratio.
+
+    Amounts have only their standardised gaps.
+    """
+    if problem.amounts:
+        return list(found)
     if goal.objective == "gaps":
         return [each for each in found if each.measure in measures]
     ratios = {
@@ -162,17 +174,17 @@ def _choices(
         )
         return
     own = [each for each in found.rates if each.attribute == attribute.name]
-    pair = [attribute.focus, attribute.reference or _approved_most(own, attribute.focus)]
+    pair = [attribute.focus, attribute.reference or _favoured_most(own, attribute.focus)]
     for each in choices:
         if each in own and (in_pair := np.isin(each.groups, np.array(pair, object))).sum() == 2:
             rates = each.among(in_pair)
             yield narrowing(rates, *rates.most_significant_pair(), found.blurring)
 
 
-def _approved_most(found: Sequence[RateDraws], focus: str | None) -> str | None:
-    """Name the group whose lead in approvals over the focus group is the most significant."""
+def _favoured_most(found: Sequence[RateDraws], focus: str | None) -> str | None:
+    """Name the group whose lead over the focus group, in approvals or amounts, is the surest."""
     for rates in found:
-        if rates.measure == APPROVALS.key and focus in rates.groups:
+        if rates.measure in (APPROVALS.key, STANDARDISED_GAP.key) and focus in rates.groups:
             return rates.most_significant_pair(low=focus)[0]
     return None
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from fairsift._documents.figures import (
     Comparisons,
+    Figure,
     Finding,
     FixedGapTest,
     GapChange,
@@ -39,6 +40,11 @@ def title_of(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -
         for table in comparisons.headline.attributes
         for key in (*GROUP_MEASURES, IMPACT_RATIO)
     ]
+    return title_for_gaps(verdict, gaps)
+
+
+def title_for_gaps(verdict: Verdict, gaps: Sequence[Figure]) -> str:
+    """Return a headline for gaps that moved reliably but do not count, or else ""."""
     has_moved = any(gap.change.excludes_zero for gap in gaps) or (
         verdict.tested is not None and _has_moved(verdict.tested)
     )
@@ -48,20 +54,29 @@ def title_of(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -
 
 
 def summary(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> list[Sentence]:
+    """Write the summary of a verdict on decisions."""
+    where = f"on {comparisons.rows:,} {known.rows}, at equal approval rates"
+    cost, remaining = _cost(verdict, comparisons), _remaining(verdict, comparisons)
+    return fitted_summary(verdict, known, where, cost, remaining)
+
+
+def fitted_summary(
+    verdict: Verdict, known: Circumstances, where: str, cost: list[str], remaining: list[str]
+) -> list[Sentence]:
     """Write the summary's sentences, in at most MOST_WORDS words if possible.
 
     Each sentence has several wordings, the fullest first. The longest sentence takes its next
-    wording until the total fits.
+    wording until the total fits. `where` says how the models were compared.
     """
     wordings: dict[SentenceKind, list[str]] = {
         "alarm": [f"{verdict.headline}: {_fall(known.fall)}."] if known.fall else [],
         "outcome": [
             f"{found[:1].upper()}{found[1:]}." if known.fall else f"{verdict.headline}: {found}."
-            for found in _outcome(verdict, comparisons, known)
+            for found in _outcome(verdict, where, known)
         ],
         "changed": [f"The alternative {change}." for change in known.changes],
-        "cost": [] if known.unchanged else _cost(verdict, comparisons),
-        "remaining": _remaining(verdict, comparisons),
+        "cost": [] if known.unchanged else cost,
+        "remaining": remaining,
     }
     wordings = {kind: texts for kind, texts in wordings.items() if texts}
     while sum(_words(texts[0]) for texts in wordings.values()) > MOST_WORDS:
@@ -78,14 +93,14 @@ def _words(text: str) -> int:
     return len(text.split())
 
 
-def _outcome(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> list[str]:
+def _outcome(verdict: Verdict, where: str, known: Circumstances) -> list[str]:
     """Return the wordings of the clause that says what the tests found."""
     if known.unchanged and known.mostly_failed:
         return ["the learner failed on most alternatives, so the search kept the model as it was"]
     if known.unchanged:
         return ["the search changed nothing, so the model is the same"]
     tested = _tested(verdict.tested) if verdict.tested else "no gap could be tested for a gain"
-    found = f"on {comparisons.rows:,} {known.rows}, at equal approval rates, {tested}"
+    found = f"{where}, {tested}"
     link = "but" if verdict.gains else "and"
     return [f"{found}, {link} {losses}" for losses in _widened(verdict.losses)] or [found]
 

@@ -1,7 +1,7 @@
 """Phrases for gaps and figures, which the parts of a verdict share."""
 
 from fairsift._documents.figures import Figure, FixedGap, FixedGapTest, GapChange
-from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO, REFERENCE_RATIO
+from fairsift._measures import GROUP_MEASURES, IMPACT_RATIO, REFERENCE_RATIO, STANDARDISED_GAP
 from fairsift._stats.gap_tests import LEAST_CHANGE
 
 # A sentence names about this many groups, columns or attributes at most.
@@ -9,6 +9,11 @@ MOST_NAMED = 3
 _RATIOS = {
     IMPACT_RATIO: "the lowest adverse impact ratio",
     REFERENCE_RATIO: "the lowest ratio to the reference",
+}
+_NAMES = {
+    **_RATIOS,
+    **{key: f"the gap in {each.rate_name}" for key, each in GROUP_MEASURES.items()},
+    STANDARDISED_GAP.key: "the standardised gap",
 }
 
 
@@ -18,7 +23,7 @@ def from_to(figure: Figure) -> str:
 
 def name_of(gap: FixedGapTest | GapChange) -> str:
     """Name a gap in words, such as "the gap in approval rate for 'sex'"."""
-    name = _RATIOS.get(gap.measure) or f"the gap in {GROUP_MEASURES[gap.measure].rate_name}"
+    name = _NAMES[gap.measure]
     if len(gap.among) == 2:
         name = "the ratio of approval rates" if is_ratio(gap) else name
         return f"{name} between {gap.among[0]!r} and {gap.among[1]!r}"
