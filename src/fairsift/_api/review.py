@@ -36,10 +36,12 @@ def audit(
     target: str | None = None,
     favourable: Any = None,
     within: str | Sequence[str] = (),
+    control: str | Sequence[str] = (),
+    amount: bool = False,
     out: str | os.PathLike[str] | None = None,
     **settings: Any,
 ) -> Review:
-    """Measure how decisions that were already made fall on each group.
+    """Measure how decisions or amounts that were already set fall on each group.
 
     Parameters
     ----------
@@ -48,7 +50,7 @@ def audit(
     sensitive : str or list of str
         Columns of groups ("race"), or rules that pick a protected group ("age<=25").
     prediction : str
-        The column of decisions, or of scores.
+        The column of decisions, scores or amounts.
     approved : label, list of labels or str, optional
         The favourable decisions, or a rule such as ">=70" or ">median".
     approval_rate : float, optional
@@ -58,6 +60,12 @@ def audit(
         figures that need an outcome are None. `favourable` may be a list of labels.
     within : str or list of str
         Columns, such as the job, within whose values the groups are compared too.
+    control : str or list of str
+        Columns that a regression holds equal, to give each group's adjusted gap. This needs
+        statsmodels.
+    amount : bool
+        Whether `prediction` and any `target` are amounts, such as prices or pay. This takes the
+        place of `approved` and `favourable`, and allows `exposure` and `loss`.
     out : path, optional
         A folder for `result.json` and `report.html`.
     **settings
@@ -81,12 +89,13 @@ def compare(
     data: Any,
     *,
     target: str,
-    favourable: Any,
+    favourable: Any = None,
     sensitive: str | Sequence[str] = (),
     current_score: str,
     alternative_score: str | Sequence[str],
     approved: Any = None,
     approval_rate: float | None = None,
+    amount: bool = False,
     out: str | os.PathLike[str] | None = None,
     **settings: Any,
 ) -> Review:
@@ -106,6 +115,9 @@ def compare(
         The favourable decisions, or a rule such as ">=0.5", for every model.
     approval_rate : float, optional
         In place of `approved`, the share of the rows that each model approves, best score first.
+    amount : bool
+        Whether the outcome and the scores are amounts, such as prices or pay. This takes the
+        place of `favourable` and of a cut-off, and allows `exposure` and `loss`.
     out : path, optional
         A folder for `result.json` and `report.html`.
     **settings

@@ -1,4 +1,4 @@
-"""The `audit` job, which measures existing decisions by group, with or without their outcomes."""
+"""The `audit` job, which measures existing decisions or amounts by group, and needs no outcome."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,24 +7,28 @@ import numpy as np
 
 from fairsift._arrays import Bools, Ints
 from fairsift._checks.columns import direction_notices, small_group_notices, tie_notices
-from fairsift._config.options import Roles
+from fairsift._config.options import AMOUNT_HINT, Roles
 from fairsift._config.request import Request
+from fairsift._data.controls import read_controls
 from fairsift._data.doubts import idle_rule_notices
 from fairsift._data.problem import Incumbent, Problem
-from fairsift._data.roles import build_problem, check_direction, ranked_scores
+from fairsift._data.roles import build_problem, check_direction, ranked_scores, scored_model
 from fairsift._data.rules import approving_rows, labels_of, median_cutoff, predicted_favourable
 from fairsift._data.strata import blank_notices, strata_of
 from fairsift._documents.audit import AuditDocument
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._io.table.columns import Column, Table
+from fairsift._jobs.amounts import amounts_meaning, audit_of_amounts, check_amount_settings
 from fairsift._jobs.job import Answer, Observer, review_origin, top_share
 from fairsift._jobs.loading import load
 from fairsift._jobs.workspace import Workspace
 from fairsift._metrics.decisions import DecisionRule
 from fairsift._metrics.measures import Measures, undefined_measures
 from fairsift._metrics.outcomes import lacks_refused_outcomes
+from fairsift._report.adjusted import adjusted_findings
 from fairsift._report.audit_wording import findings
 from fairsift._scoring import label_text
+from fairsift._stats.adjusted import with_adjustments
 from fairsift._stats.audited import audited, counts_rows, intervals_of, known_estimates
 from fairsift._stats.comparison import Predictions, compare
 from fairsift._stats.intersections import intersections
@@ -46,7 +50,12 @@ def audit(source: Any, request: Request, workspace: Workspace, observer: Observe
     problem, column = built.problem, data.table.column(name).take(built.rows)
     within = _stratum_columns(data.table, request, built.rows)
     strata = strata_of(within) if within else None
-    notices = [*data.notices, *built.notices, *blank_notices(within)]
+    controls, blanks = read_controls(data.table, request.scored.control, built.rows, name)
+    notices = [*data.notices, *built.notices, *blank_notices(within), *blanks]
+    if roles.amount:
+        origin = review_origin("audit", data, request, workspace.day, amounts_meaning(roles))
+        model = scored_model(column, roles)
+        return Answer(audit_of_amounts(problem, model, controls, notices, origin))
 
     if rate is None:
         approved = _approved(column, data.table, built.rows, roles)
@@ -80,6 +89,8 @@ def audit(source: Any, request: Request, workspace: Workspace, observer: Observe
             (*problem.attributes, *intersections(problem.attributes)), found.tables, strict=True
         )
     ]
+    tables, unadjusted = with_adjustments(problem, tables, decisions, controls)
+    control_names = tuple(each.name for each in controls)
     references = [each.reference for each, _ in tables if not each.intersection]
     by_stratum = stratum_tables(problem, references, decisions, strata) if strata else ()
     stratum_names = tuple(each.name for each in within)
@@ -90,7 +101,13 @@ def audit(source: Any, request: Request, workspace: Workspace, observer: Observe
     weighted = f", weighted by {roles.weight!r}" if roles.weight else ""
     said = (
         f"Of {problem.n_rows:,} rows{weighted}, {share:.1%} were approved.",
-        *findings(tables, problem.n_rows, stratum_names, by_stratum),
+        *findings(
+            tables,
+            problem.n_rows,
+            stratum_names,
+            by_stratum,
+            adjusted_findings(tables, control_names),
+        ),
         *basis_notes(found, problem.n_rows, problem.n_unlabelled, "rows"),
         *[ONLY_APPROVED_AUDITED] * only_approved,
     )
@@ -114,6 +131,7 @@ def audit(source: Any, request: Request, workspace: Workspace, observer: Observe
         attributes=tuple(each for each, _ in tables),
         warnings=(
             *notices,
+            *unadjusted,
             *_notices(problem, model, has_outcome and not only_approved),
             *tie_notices(problem, [model], rate),
         ),
@@ -122,6 +140,7 @@ def audit(source: Any, request: Request, workspace: Workspace, observer: Observe
         ),
         within=stratum_names,
         strata=by_stratum,
+        controls=control_names,
     )
     return Answer(document)
 
@@ -130,8 +149,14 @@ def _check(request: Request) -> None:
     roles, rate = request.roles, request.settings.goal.approval_rate
     if request.scored.prediction is None:
         raise InputError("prediction must name the column of decisions or scores to audit.")
+    roles.check_task()
+    if roles.amount:
+        check_amount_settings(request)
+        return
     if roles.target and not roles.favourable:
-        raise InputError("--target needs --favourable: the outcome that a person would want.")
+        raise InputError(
+            f"--target needs --favourable: the outcome that a person would want. {AMOUNT_HINT}"
+        )
     if roles.favourable and not roles.target:
         raise InputError(
             "--favourable is a value of the outcome. Name that with --target or, if there is none, "
@@ -140,7 +165,9 @@ def _check(request: Request) -> None:
     if rate is not None and roles.approved is not None:
         raise InputError("--approval-rate and --approved both set the cut-off. Give only one.")
     if roles.lower_is_better and rate is None and roles.approved is None:
-        raise InputError("--lower-is-better describes scores. Add --approval-rate or --approved.")
+        raise InputError(
+            f"--lower-is-better describes scores. Add --approval-rate or --approved. {AMOUNT_HINT}"
+        )
     roles.check_groups()
 
 
@@ -169,6 +196,8 @@ def _approved(prediction: Column, table: Table, rows: Ints, roles: Roles) -> Boo
     raise InputError(
         f"The predictions in {prediction.name!r} {fault}. Say which of them are favourable, with a "
         'label or a rule: --approved 1, or --approved ">=0.5". For scores, --approval-rate will do.'
+        + f" {AMOUNT_HINT}"
+        * (prediction.kind == "numeric" and prediction.distinct > 2)
     )
 
 

@@ -13,13 +13,16 @@ from fairsift._checks.columns import (
     small_group_notices,
     tie_notices,
 )
+from fairsift._config.options import AMOUNT_HINT
 from fairsift._config.request import Request
 from fairsift._data.problem import Incumbent, Problem
 from fairsift._data.roles import build_problem, scored_model, without_columns
 from fairsift._data.uninformative import useless_columns
+from fairsift._documents.amounts import AmountComparisonDocument, ComparedAmounts
 from fairsift._documents.audit import ComparedAlternative, ComparisonDocument
 from fairsift._errors import InputError, quoted
 from fairsift._io.table.columns import Table
+from fairsift._jobs.amounts import amounts_meaning, check_amount_settings, compared_amounts
 from fairsift._jobs.job import Answer, Observer, review_origin, top_share
 from fairsift._jobs.loading import load
 from fairsift._jobs.workspace import Workspace
@@ -40,8 +43,30 @@ def compare(source: Any, request: Request, workspace: Workspace, observer: Obser
     data = load(source, request.reading)
     names = _score_columns(data.table, request)
     built = build_problem(data.table, replace(roles, current_score=None), scores=names)
-    useless = [str(notice.column) for notice in useless_columns(built.problem.features)]
     current, *others = (scored_model(data.table.column(n).take(built.rows), roles) for n in names)
+    if roles.amount:
+        problem = built.problem
+        judged = tuple(compared_amounts(problem, m, current, request, len(others)) for m in others)
+        notices = (
+            *direction_notices(problem, [current, *others]),
+            *small_group_notices(problem.attributes),
+        )
+        return Answer(
+            AmountComparisonDocument(
+                format_version=AmountComparisonDocument.FORMAT,
+                job="compare",
+                task="amount",
+                text=_text(judged),
+                rows=problem.n_rows,
+                current_score=current.name,
+                comparisons=judged,
+                warnings=(*data.notices, *built.notices, *notices),
+                origin=review_origin(
+                    "compare", data, request, workspace.day, amounts_meaning(roles)
+                ),
+            )
+        )
+    useless = [str(notice.column) for notice in useless_columns(built.problem.features)]
     problem = without_columns(built.problem, useless)
     problem = without_columns(problem, other_scores(problem.features, [current, *others]))
     if goal.objective == "reference-ratio":
@@ -81,11 +106,16 @@ def compare(source: Any, request: Request, workspace: Workspace, observer: Obser
 
 def _check(request: Request) -> None:
     roles = request.roles
-    if not (roles.target and roles.favourable):
+    roles.check_task()
+    if not roles.target:
         raise InputError("A comparison needs target and favourable. Without outcomes, use audit.")
+    if not (roles.favourable or roles.amount):
+        raise InputError(f"A comparison needs target and favourable (--favourable). {AMOUNT_HINT}")
     if roles.current_score is None or not request.scored.alternative_score:
         raise InputError("A comparison needs current_score, and at least one alternative_score.")
-    if (roles.approved is None) == (request.settings.goal.approval_rate is None):
+    if roles.amount:
+        check_amount_settings(request)
+    elif (roles.approved is None) == (request.settings.goal.approval_rate is None):
         raise InputError("The scores need one cut-off: either --approval-rate or --approved.")
     roles.check_groups()
 
@@ -133,7 +163,7 @@ def _judged(
     return ComparedAlternative(models[0].name, verdict, by_side, found)
 
 
-def _text(comparisons: Sequence[ComparedAlternative]) -> str:
+def _text(comparisons: Sequence[ComparedAlternative | ComparedAmounts]) -> str:
     if len(comparisons) == 1:
         return comparisons[0].verdict.text
     return "\n".join(f"{each.alternative}: {each.verdict.text}" for each in comparisons)

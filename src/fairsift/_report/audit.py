@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from fairsift._documents.amounts import AmountAuditDocument
 from fairsift._documents.audit import (
     AuditDocument,
     AuditedAttribute,
@@ -16,19 +17,20 @@ from fairsift._documents.audit import (
     is_below_the_line,
 )
 from fairsift._documents.figures import Estimate
-from fairsift._report import labels
-from fairsift._report.charts import ChartRow, interval_chart, text_width
+from fairsift._report import adjusted, labels
+from fairsift._report.amount_audit import amount_audit_page, show_amount_audit
+from fairsift._report.charts import ChartRow, interval_chart
 from fairsift._report.labels import Heading, listed, number, p_figure
 from fairsift._report.pages import render
 from fairsift._report.pair_charts import CONVENTIONS
-from fairsift._report.sheet import alerts, data_facts
+from fairsift._report.sheet import alerts, data_facts, first_findings
 from fairsift._report.terminal import cell, interval_cell, new_table, printable, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# What fits on the first printed sheet: charts, rows in each chart, and the length of text in ems.
-_MOST_CHARTS, _MOST_BARS, _MOST_EMS = 2, 8, 1_150
+# What fits on the first printed sheet: charts, and rows in each chart.
+_MOST_CHARTS, _MOST_BARS = 2, 8
 # The most strata that the terminal prints, that a page shows expanded, and that a page lists.
 _MOST_PRINTED, _MOST_OPEN, _MOST_LISTED = 8, 12, 1_000
 _TESTS = {
@@ -64,6 +66,8 @@ def rates_of(attribute: AuditedAttribute) -> list[Heading]:
 def caveat(document: AuditDocument) -> str:
     """Return the statement of what an audit cannot show."""
     text = "The figures show differences between groups, and not their causes."
+    if document.controls:
+        text += f" {adjusted.CAVEAT}"
     if document.origin.target:
         return text if document.has_error_rates else f"These rows give no error rates. {text}"
     return f"No outcome was given, so accuracy and error rates are unknown. {text}"
@@ -103,15 +107,13 @@ def ratio_chart(
     return interval_chart(f"{attribute.name}{some}", rows, CONVENTIONS, about)
 
 
-def audit_page(document: AuditDocument) -> str:
+def audit_page(document: AuditDocument | AmountAuditDocument) -> str:
     """Render an audit as HTML, with as many findings on the first sheet as fit there."""
+    if isinstance(document, AmountAuditDocument):
+        return amount_audit_page(document)
     own = [each for each in document.attributes if not each.intersection]
-    warned, n_first = alerts(document.warnings), 0
-    used = sum(map(text_width, warned))
-    for text in document.findings:
-        used += text_width(text)
-        if used <= _MOST_EMS or n_first < 2:
-            n_first += 1
+    warned = alerts(document.warnings)
+    findings, later = first_findings(document.findings, warned)
     return render(
         "audit.html",
         run=document,
@@ -119,8 +121,8 @@ def audit_page(document: AuditDocument) -> str:
         facts=data_facts(document.origin, document.rows, [each.name for each in own]),
         alerts=warned,
         caveat=caveat(document),
-        findings=document.findings[:n_first],
-        later_findings=document.findings[n_first:],
+        findings=findings,
+        later_findings=later,
         drawn=sorted(own, key=lambda each: each.concern(document.groups_of(each)))[:_MOST_CHARTS],
         most_bars=_MOST_BARS,
         ratio_chart=ratio_chart,
@@ -131,10 +133,14 @@ def audit_page(document: AuditDocument) -> str:
         open_strata=_largest(document.strata, 0, _MOST_OPEN),
         folded_strata=_largest(document.strata, _MOST_OPEN, _MOST_LISTED),
         is_below_the_line=is_below_the_line,
+        adjusted_headings=adjusted.adjusted_headings(None),
     )
 
 
-def show_audit(console: Console, document: AuditDocument) -> None:
+def show_audit(console: Console, document: AuditDocument | AmountAuditDocument) -> None:
+    if isinstance(document, AmountAuditDocument):
+        show_amount_audit(console, document)
+        return
     for text in (*document.findings, caveat(document)):
         say(console, text)
         console.print()
@@ -145,6 +151,7 @@ def show_audit(console: Console, document: AuditDocument) -> None:
         console.print()
         if document.strata and not attribute.intersection:
             _show_strata(console, document, attribute)
+        adjusted.show_adjusted(console, document, attribute)
     for each in _SCORES:
         if (score := document.estimate(each.key)).defined:
             text = f"{score.value:.3f} ({interval_cell(score, '.3f')}). {each.meaning}."
@@ -171,7 +178,7 @@ def _show_strata(console: Console, document: AuditDocument, attribute: AuditedAt
     table = new_table(["group"], ["crude\nratio", "adjusted\nratio", "95%\ninterval", "p"])
     for group in document.groups_of(attribute):
         if group.group != attribute.reference:
-            found = group.adjusted
+            found = group.stratified
             ratios = map(cell, (group.ratio_to_reference, found.ratio))
             interval = interval_cell(Estimate(found.ratio, found.low, found.high), ".2f")
             table.add_row(Text(printable(group.group)), *ratios, interval, p_figure(found.p_value))

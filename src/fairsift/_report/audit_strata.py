@@ -38,16 +38,16 @@ def within_finding(
     count = f"{len(strata):,} {'stratum' if len(strata) == 1 else 'strata'}"
     opening = f"Within {quoted(within)} ({count})"
     others = [g for g in groups if g.group != attribute.reference]
-    compared = [group for group in others if not math.isnan(group.adjusted.ratio)]
+    compared = [group for group in others if not math.isnan(group.stratified.ratio)]
     if not compared:
         yield (
             f"{opening}, {attribute.name!r} has no adjusted ratio, since no stratum holds both "
             f"another group and an approved row of {attribute.reference!r}."
         )
         return
-    compared.sort(key=lambda group: group.adjusted.ratio)
+    compared.sort(key=lambda group: group.stratified.ratio)
     lowest, *rest = [group for group in compared if not group.small] or compared
-    found = lowest.adjusted
+    found = lowest.stratified
     interval = "" if math.isnan(found.low) else f"95% interval {found.low:.3f} to {found.high:.3f}"
     details = "; ".join(filter(None, [interval, p_text(found.p_value)]))
     yield (
@@ -63,9 +63,9 @@ def within_finding(
 
 def _also_below(groups: Sequence[AuditedGroup]) -> Iterator[str]:
     """Name those of the groups whose adjusted ratio is below four fifths."""
-    low = [group for group in groups if is_below_the_line(group.adjusted.ratio)]
+    low = [group for group in groups if is_below_the_line(group.stratified.ratio)]
     if named := [
-        f"{g.group!r} ({g.adjusted.ratio:.3f}{', small' if g.small else ''})" for g in low
+        f"{g.group!r} ({g.stratified.ratio:.3f}{', small' if g.small else ''})" for g in low
     ]:
         yield f"The adjusted ratio is below {FOUR_FIFTHS} for {listed(named, _ROOM)}."
 
@@ -81,8 +81,8 @@ def _disagreements(attribute: AuditedAttribute, groups: Sequence[AuditedGroup]) 
 
 def _disagreement(attribute: AuditedAttribute, group: AuditedGroup) -> str:
     """Say how a group's crude and adjusted ratios disagree, as in Simpson's paradox, or ""."""
-    crude, adjusted = group.ratio_to_reference, group.adjusted.ratio
-    is_sure = group.adjusted.p_value * attribute.comparisons < ALPHA
+    crude, adjusted = group.ratio_to_reference, group.stratified.ratio
+    is_sure = group.stratified.p_value * attribute.comparisons < ALPHA
     is_reversed = (crude - 1) * (adjusted - 1) < 0
     if is_reversed and is_sure:
         return f"pooling the strata reverses the gap ({crude:.3f}, against {adjusted:.3f})"

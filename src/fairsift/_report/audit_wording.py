@@ -1,7 +1,7 @@
 """The sentences that report what an audit found."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from fairsift._documents.audit import (
     FOUR_FIFTHS,
@@ -30,16 +30,19 @@ def findings(
     n_rows: int,
     within: Sequence[str],
     strata: Sequence[Stratum],
+    adjusted: Mapping[str, str],
 ) -> list[str]:
     """Write a paragraph for each attribute, and each intersection in which a group stands out.
 
-    The most worrying come first. With strata, each attribute gets a second paragraph.
+    The most worrying come first. With strata, each attribute gets a second paragraph. With
+    controls, its paragraph in `adjusted` follows.
     """
     paragraphs = []
     for attribute, groups in sorted(tables, key=lambda table: table[0].concern(table[1])):
         paragraphs.append(" ".join(_finding(attribute, groups, n_rows)))
         if strata and not attribute.intersection:
             paragraphs.append(" ".join(within_finding(attribute, groups, within, strata)))
+        paragraphs.append(adjusted.get(attribute.name, ""))
     return [text for text in paragraphs if text]
 
 

@@ -101,6 +101,34 @@ def bar_chart(title: str, rows: Sequence[ChartRow], about: str) -> "Figure":
     return figure
 
 
+@styled({"font.size": FONT_SIZE})
+def box_chart(
+    title: str, boxes: Sequence[tuple[str, Sequence[float], float, str]], about: str
+) -> "Figure | None":
+    """Draw a horizontal box plot, or return None if there are no boxes.
+
+    Each box is a name, five ascending percentiles, a mean and a note.
+    """
+    if not boxes:
+        return None
+    tops = [34 * place for place in range(len(boxes) + 1)]
+    names, percentiles, means, notes = zip(*boxes, strict=True)
+    said = "; ".join(map(" ".join, zip(names, notes, strict=True)))
+    figure, axes = _panel(title, f"{about}: {said}.", tops[-1], left=12, bottom=24)
+    lows, firsts, medians, thirds, highs = zip(*percentiles, strict=True)
+    ys, widths = (
+        [top + 25 for top in tops[:-1]],
+        [b - a for a, b in zip(firsts, thirds, strict=True)],
+    )
+    axes.hlines(ys, lows, highs, color=SOFT, linewidth=1.2, zorder=1)
+    axes.barh(ys, widths, 10, left=firsts, facecolor="#d5e4f5", edgecolor=BLUE, zorder=2)
+    axes.plot(medians, ys, linestyle="", marker="|", color=INK, ms=10, mew=1.5)
+    axes.plot(means, ys, linestyle="", marker="o", color=BLUE, ms=5)
+    axes.use_sticky_edges = False
+    _name_rows(axes, [ChartRow(name, (), note) for name, _, _, note in boxes], tops, ())
+    return figure
+
+
 def _name_rows(
     axes: "Axes", rows: Sequence[ChartRow], tops: Sequence[int], rules: Sequence[float]
 ) -> None:

@@ -55,6 +55,21 @@ SCORE_DIFFERENCE = Heading(
 DECISION_ACCURACY = Heading(GMEAN.key, GMEAN.title, "Accuracy of decisions")
 RANKING_ACCURACY = Heading(AUC.key, AUC.title, "Accuracy of ranking")
 LIKE_TREATMENT = Heading(CONSISTENCY.key, CONSISTENCY.title, "Like decisions for similar rows")
+OUTCOME_RATIO = Heading(
+    "outcome_ratio", "Outcome ratio", "Total outcome over total amount", "outcome\nratio"
+)
+
+
+def amount_headings(decimals: int, is_estimated: bool, has_outcome: bool) -> list[Heading]:
+    """Return the headings of a group's amounts, of which a mean has this many `decimals`."""
+    linear = Heading("mean_linear", LINEAR_RATE.name, "Of the mean", LINEAR_RATE.short, decimals)
+    return [
+        Heading("mean", "Mean", "Of the amounts", "mean", decimals),
+        *[linear] * is_estimated,
+        Heading("mean_ratio", RATIO_TO_REFERENCE.name, "Of means", RATIO_TO_REFERENCE.short),
+        SCORE_DIFFERENCE._replace(meaning="From the reference", short="standardised\ndifference"),
+        *[OUTCOME_RATIO] * has_outcome,
+    ]
 
 
 def number(value: float | None, decimals: int = 3) -> str:

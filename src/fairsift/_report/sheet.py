@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from fairsift._documents.audit import ReviewOrigin
 from fairsift._errors import Notice
@@ -26,6 +26,8 @@ _ALARMING = {
     *("few_training_rows", "early_test_rows", "shared_rows", "shared_person", "unknown_outcome"),
 }
 _MOST_ALERTS = 3
+# The length of the alerts and findings that fit on an audit's first sheet, in ems.
+_MOST_EMS = 1_150
 _SENTENCE_END, _FLAG = re.compile(r"(?<=[.?]) (?=[A-Z])"), re.compile(r"(?<![^ (])--(?=[a-z])")
 
 
@@ -36,10 +38,26 @@ def zoom(pair: ModelPair, texts: Iterable[str]) -> float:
     """
     verdict = pair.verdict
     texts = (*texts, pair.tie_note, pair.test_note, verdict.summary, *verdict.cautions)
-    lines = sum(math.ceil(text_width(text) / _EMS_IN_A_LINE) for text in texts if text)
-    lines += 1 + math.ceil(min(len(pair.first_groups), MOST_GROUPS + 1) / _GROUPS_IN_A_LINE)
-    height = _FIXED + _ATTRIBUTE * min(len(pair.attributes), MOST_ATTRIBUTES) + _LINE * lines
-    return round(min(1, _PAPER / height), 2)
+    lines = 1 + math.ceil(min(len(pair.first_groups), MOST_GROUPS + 1) / _GROUPS_IN_A_LINE)
+    return fitting_zoom(texts, lines, min(len(pair.attributes), MOST_ATTRIBUTES))
+
+
+def fitting_zoom(texts: Iterable[str], lines: float, n_attributes: int = 0) -> float:
+    """Return the zoom for a sheet of these paragraphs, further `lines` and attributes' figures."""
+    lines += sum(math.ceil(text_width(text) / _EMS_IN_A_LINE) for text in texts if text)
+    return round(min(1, _PAPER / (_FIXED + _ATTRIBUTE * n_attributes + _LINE * lines)), 2)
+
+
+def first_findings(
+    findings: Sequence[str], warned: Sequence[str]
+) -> tuple[Sequence[str], Sequence[str]]:
+    """Divide an audit's findings into those that fit on its first sheet, and the rest."""
+    n_first, used = 0, sum(map(text_width, warned))
+    for text in findings:
+        used += text_width(text)
+        if used <= _MOST_EMS or n_first < 2:
+            n_first += 1
+    return findings[:n_first], findings[n_first:]
 
 
 def first_sentence(message: str) -> str:
@@ -68,6 +86,12 @@ def data_facts(origin: ReviewOrigin, rows: int, attributes: list[str]) -> list[t
         ("Groups", listed(attributes, ROOM_FOR_NAMES)),
         ("Date", origin.date),
     ]
+
+
+def amount_facts(origin: ReviewOrigin, rows: int, attributes: list[str]) -> list[tuple[str, str]]:
+    """Return the lines of `data_facts` in the words for amounts."""
+    data, _, _, *rest = data_facts(origin, rows, attributes)
+    return [data, ("Amounts", origin.decisions), ("Outcome", origin.target or ""), *rest]
 
 
 def alerts(notices: Iterable[Notice]) -> list[str]:
