@@ -59,13 +59,22 @@ class Fussy(GaussianNB):
 
 def test_candidates_that_fail_are_passed_over():
     more = {"population": 8, "generations": 2, "outer_folds": 2, "placebos": 1}
-    result = select(loans(500), Fussy(), current=["debt", "score"], **more)
+    result = select(
+        loans(500),
+        Fussy(),
+        current=["debt", "score"],
+        sensitive="debt>30",
+        keep_sensitive=True,
+        screening=False,
+        **more,
+    )
     evidence = result.to_dict()["evidence"]
     assert "debt" in result.selected
     assert "area" not in result.selected
     assert "not like this" in codes(result)["failed_candidates"]["message"]
     assert all("debt" not in f["columns"] or "area" in f["columns"] for f in evidence["failures"])
-    assert {each["name"] for each in evidence["column_effects"]} == {"score", "purpose", "region"}
+    # The model of all columns cannot be fitted, so only the kept columns have an effect.
+    assert {each["name"] for each in evidence["column_effects"]} == set(result.selected)
     assert (evidence["outer"]["folds"], len(evidence["placebo"]["shuffled"])) == (2, 1)
 
 
