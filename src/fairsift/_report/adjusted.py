@@ -81,7 +81,7 @@ def _size(found: Any, decimals: int) -> str:
     value = found.effect.value
     is_chance = isinstance(found, RegressedDecisions)
     size = f"{100 * abs(value):.1f} points" if is_chance else number(abs(value), decimals)
-    return f"{size} {'higher' if value > 0 else 'lower'}"
+    return f"{size} {'higher' if value > 0 else 'lower'}" if value else "no different"
 
 
 def _disagreement(group: Any) -> str:

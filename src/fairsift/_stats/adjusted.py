@@ -147,7 +147,8 @@ class _Regression:
                 "adjusted differences have no test. Check that no control is made from the amount."
             )
             self.notices.append(Notice("exact_fit", self._attribute.column, message))
-            exact = {g: round(float(fit.params[place]), 10) for g, place in places.items()}
+            is_noise = fit.params**2 <= _COLLINEAR * fit.centered_tss / fit.nobs
+            exact = {g: 0.0 if is_noise[p] else float(fit.params[p]) for g, p in places.items()}
             return {g: RegressedAmount(Estimate(v, v, v), np.nan) for g, v in exact.items()}
         return {
             g: RegressedAmount(

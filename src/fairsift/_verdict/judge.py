@@ -92,7 +92,7 @@ def judge(
     problem: Problem,
     models: Sequence[Any],
     goal: Goal,
-    neighbours: Neighbours | None,
+    neighbours: Any,
     rng: np.random.Generator,
     circumstances: Circumstances = NO_SEARCH,
     *,
@@ -116,7 +116,6 @@ def judge(
         tolerance = AMOUNT_TOLERANCE if goal.accuracy_tolerance is None else goal.accuracy_tolerance
         allowed = tolerance * abs(accuracy.baseline.value)
     else:
-        assert neighbours is not None
         compared = compare_models(problem, models, goal, neighbours, rng, alternatives)
         scores, accuracy = [each.scores for each in models[:2]], compared.accuracy(goal.accuracy)
         rate = compared.control.approval_rate.baseline.value
