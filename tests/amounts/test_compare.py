@@ -31,6 +31,13 @@ def test_dropping_a_proxy_is_a_gain_and_the_figures_match_a_naive_twin(table):
     assert moves == [((change > x).sum(), (change < -x).sum()) for x in (0.05, 0.1)]
 
 
+def test_closing_a_gap_in_true_outcomes_comes_with_a_caution(table):
+    is_b = (table["group"] == "B").to_numpy()
+    lower = table.with_columns(pl.col("outcome", "current") - 8 * pl.lit(1.0 * is_b))
+    text = judged(lower, table["current"] - 2.4)["verdict"]["text"]
+    assert "The amounts of 'B' in 'group' now follow its outcomes less closely" in text
+
+
 def test_a_discount_for_everyone_changes_nothing(table):
     found = judged(table, 0.8 * pl.col("current"), lower_is_better=True)
     assert (found["verdict"]["outcome"], found["verdict"]["title"]) == ("no_reliable_change", "")

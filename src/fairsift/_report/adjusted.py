@@ -1,5 +1,6 @@
 """An audit's gaps before and after its controls, in words and in the terminal."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -54,7 +55,9 @@ def _about(
     described = (surest + notable)[:_MOST_DESCRIBED]
     lead = f"Among rows that are alike in {listed([*map(repr, controls)], 80)},"
     for group in described:
-        sure = "" if not group.adjusted.p_value >= ALPHA else ", which could be chance"
+        p_value = group.adjusted.p_value
+        sure = f", which {'is unlikely to be' if p_value < ALPHA else 'could be'} chance"
+        sure = "" if math.isnan(p_value) else sure
         yield f"{lead} {_gap(group, attribute.reference, decimals)}{sure}."
         yield f"The crude figure is {_size(group.crude, decimals)}{_disagreement(group)}."
         lead = "With the same controls,"
