@@ -190,7 +190,7 @@ class AmountPair:
         """Return the first sheet's CSS zoom. `texts` are its paragraphs, apart from the pair's."""
         verdict = self.verdict
         own = self.moves_note, self.test_note, verdict.summary, *verdict.cautions
-        return fitting_zoom((*texts, *own), 3 + _LINES_IN_A_ROW * len(self.first_groups))
+        return fitting_zoom((*texts, *own), 5 + _LINES_IN_A_ROW * len(self.first_groups))
 
 
 def _lower(text: str) -> str:
