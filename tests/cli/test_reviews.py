@@ -119,6 +119,8 @@ def test_without_an_outcome_the_keys_are_the_same_and_what_needs_one_is_null():
         assert {key for key in own if own[key] is None} - {
             "selection_rate_linear",
             "within",
+            "adjusted",
+            "crude",
         } == needs
         for key in own.keys() - needs - {"intervals"}:
             assert own[key] == pytest.approx(other[key])

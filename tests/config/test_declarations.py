@@ -33,6 +33,7 @@ OF_SELECT = Roles, Settings, Design, Execution, ReadOptions
 LOANS = with_a_wide_gap(lending_frame(150))
 ROLES = {"target": "repaid", "favourable": "yes", "sensitive": "group"}
 NOT_IN_A_STUDY = {
+    *("amount", "exposure", "loss"),
     *("current", "current_score", "approved", "lower_is_better", "together"),
     *(
         "where",

@@ -48,7 +48,11 @@ _REVIEW_HELPS = (
     ("approval_rate", "In place of --approved: approve this share of the rows, best score first."),
     ("objective", "Judge by the gaps, or by the lowest ratio of approval rates."),
     ("priority", "The measure whose gap the verdict tests; by default, demographic parity."),
-    ("accuracy_tolerance", "The accuracy that may be given up for smaller gaps; by default, 0.02."),
+    (
+        "accuracy_tolerance",
+        "The accuracy that may be given up for smaller gaps; by default, 0.02. For amounts it is a "
+        "share of the explained deviance; by default, 0.1.",
+    ),
     ("seed", "Of the resampling behind the intervals; by default, 0."),
     ("out", "Write report.html and result.json here. An earlier result is kept beside them."),
 )
@@ -226,7 +230,7 @@ def audit(
     request: Annotated[Request, Only(AUDIT_SETTINGS, "prediction", _REVIEW_HELPS)],
     json: Json = False,
 ) -> None:
-    """Measure how decisions that you already have fall on each group. Needs no outcome."""
+    """Measure how your decisions or amounts fall on each group. Needs no outcome."""
     _run("audit", data, request, json)
 
 
@@ -235,7 +239,7 @@ def compare(
     *,
     request: Annotated[
         Request,
-        Only(COMPARE_SETTINGS, "target favourable current_score alternative_score", _REVIEW_HELPS),
+        Only(COMPARE_SETTINGS, "target current_score alternative_score", _REVIEW_HELPS),
     ],
     json: Json = False,
 ) -> None:

@@ -33,6 +33,7 @@ _REVIEW_SETTINGS = (
     *("target", "favourable", "sensitive", "exclude", "keep_sensitive", "weight", "person"),
     *("where", "reference", "merge", "count_unlabelled", "sensitive_probabilities"),
     *("approved", "lower_is_better", "approval_rate", "scale_neighbours", "out"),
+    *("amount", "exposure", "loss"),
 )
 AUDIT_SETTINGS = (
     *(name for name in declared(Scored) if name != "alternative_score"),

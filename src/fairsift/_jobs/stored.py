@@ -51,9 +51,9 @@ def _validated(stored: dict[str, Any], path: Path) -> Any:
     from pydantic import TypeAdapter, ValidationError
 
     report = REPORTS.get(job_of(stored), REPORTS["select"])
-    check_version(path, stored.get("format_version"), report.document.FORMAT)
+    check_version(path, stored.get("format_version"), report.latest_format)
     try:
-        return TypeAdapter(report.document).validate_python(report.migrated(stored))
+        return TypeAdapter(report.class_of(stored)).validate_python(report.migrated(stored))
     except (ValidationError, RecursionError, KeyError, TypeError):
         *others, last = REPORTS
         raise InputError(

@@ -17,6 +17,7 @@ from fairsift._config.request import (
     SELECT_SETTINGS,
     Request,
 )
+from fairsift._documents.amounts import AmountAuditDocument, AmountComparisonDocument
 from fairsift._documents.audit import AuditDocument, ComparisonDocument
 from fairsift._documents.production import CheckDocument
 from fairsift._documents.selection import SelectionDocument
@@ -45,13 +46,22 @@ class Report:
     """What a job stores in its `--out` folder: result.json, report.html and any other `files`.
 
     `document` is the class of result.json, and `page` renders it as HTML. `migrated` converts the
-    JSON of an earlier release to the current format.
+    JSON of an earlier release to the current format. `of_amounts` is the class for amounts, if
+    they have their own.
     """
 
     document: Any
     page: Callable[[Any], str]
     migrated: Callable[[Any], Any] = dict
     files: tuple[str, ...] = ()
+    of_amounts: Any = None
+
+    @property
+    def latest_format(self) -> int:
+        return max(each.FORMAT for each in (self.document, self.of_amounts) if each)
+
+    def class_of(self, stored: dict[str, Any]) -> Any:
+        return (stored.get("task") == "amount" and self.of_amounts) or self.document
 
 
 @dataclass(frozen=True)
@@ -75,7 +85,7 @@ class Job:
         raised again.
         """
         outputs = (RESULT_NAME, REPORT_NAME, *self.report.files) if self.report else ()
-        formats = {name: report.document.FORMAT for name, report in REPORTS.items()}
+        formats = {name: report.latest_format for name, report in REPORTS.items()}
         with Workspace(request.execution, outputs, formats) as workspace:
             answer = self.work(source, request, workspace, observer)
             try:
@@ -121,14 +131,17 @@ JOBS = {
     "audit": Job(
         _late("_jobs.audit:audit"),
         _late("_report.audit:show_audit"),
-        Report(AuditDocument, _late("_report.audit:audit_page")),
+        Report(AuditDocument, _late("_report.audit:audit_page"), of_amounts=AmountAuditDocument),
         AUDIT_SETTINGS,
     ),
     "compare": Job(
         _late("_jobs.compare:compare"),
         _late("_report.comparison:show_comparison"),
         Report(
-            ComparisonDocument, _late("_report.comparison:comparison_page"), upgraded_comparison
+            ComparisonDocument,
+            _late("_report.comparison:comparison_page"),
+            upgraded_comparison,
+            of_amounts=AmountComparisonDocument,
         ),
         COMPARE_SETTINGS,
     ),
