@@ -1001,7 +1001,12 @@ def is_label(labels: Any, wanted: Any) -> Array:
 
 
 def class_scores(estimator: Any, X: Any, score_kind: str, **keywords: Any) -> Array:
-    """Return a scikit-learn classifier's score for each of its two classes, as (row, class)."""
+    """Return a scikit-learn classifier's score for each of its two classes, as (row, class).
+
+    A regressor's amount stands for both.
+    """
+    if score_kind == "amount":
+        return np.tile(np.ravel(estimator.predict(X, **keywords)).astype(np.float64), (2, 1)).T
     method = getattr(estimator, "predict_proba", None) or estimator.decision_function
     found = np.asarray(method(X, **keywords), np.float64)
     if score_kind == "probability":
@@ -1023,7 +1028,8 @@ class ModelSpec:
     `labels` are the unfavourable and the favourable label. `score_kind` says whether the model's
     raw score is a "probability", a "margin" or only a "decision". `calibration` has the `slope` and
     `intercept` of any Platt scaling. A row is approved if its score, after that scaling, is above
-    the `cutoff`. Without a cut-off, the model's own decisions are used.
+    the `cutoff`. Without a cut-off, the model's own decisions are used. A score that is an "amount"
+    makes no decision.
     """
 
     columns: Sequence[ColumnSpec]
@@ -1049,7 +1055,7 @@ class Scorer:
     The three functions take the model's inputs. `own_scores` gives the score of the favourable
     label, `own_decisions` whether the model's own rule approves, and `own_contributions` each
     column's contribution to the score, in the order of `reference`. That holds each column's mean
-    contribution among the training rows that are only just approved.
+    contribution among the training rows that are only just approved or, for amounts, among all.
     """
 
     spec: ModelSpec
@@ -1080,7 +1086,7 @@ class Scorer:
             readings.append(reading)
         return readings
 
-    def doubts(self, readings: Sequence[Reading]) -> Iterator[tuple[str, str]]:
+    def shift_warnings(self, readings: Sequence[Reading]) -> Iterator[tuple[str, str]]:
         """Yield the name of each column that is unlike training's, with a warning about it."""
         for spec, reading in zip(self.spec.columns, readings, strict=True):
             if message := _shift_warning(spec, reading):
@@ -1092,12 +1098,17 @@ class Scorer:
         return in_batches(spec.columns, readings, spec.container, function, spec.keeps_types)
 
     def decide(self, readings: Sequence[Reading]) -> tuple[Array, Array]:
-        """Return each row's score, for which higher is better, and whether it is approved."""
+        """Return each row's score, for which higher is better, and whether it is approved.
+
+        An amount is given as it is. No row then counts as approved, so every row gets reasons.
+        """
         spec, scores = self.spec, self.apply(self.own_scores, readings)
         if not np.isfinite(scores).all():
             raise ScoringError(
                 "Some of the model's scores are not numbers. Check the rows' values."
             )
+        if spec.score_kind == "amount":
+            return scores, np.zeros(len(scores), bool)
         if spec.calibration:
             slope, intercept = spec.calibration["slope"], spec.calibration["intercept"]
             scores = calibrated(scores, spec.score_kind, slope, intercept)

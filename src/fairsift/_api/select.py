@@ -65,8 +65,8 @@ class Result(ReportedResult):
 
         Its `predict` and `predict_proba` take a raw frame that has the kept columns. `cutoff_` is
         its cut-off, and `estimator_` the fitted copy of your own estimator. `contributions` and
-        `reasons` explain its scores. A stored result loads it from a pickle in its folder, so ask
-        for it only if you trust that folder.
+        `reasons` explain its scores. For amounts, `predict` gives those. A stored result loads it
+        from a pickle in its folder, so ask for it only if you trust that folder.
         """
         return self._answer.model()
 
@@ -199,7 +199,7 @@ def select(
     data: Any,
     *,
     target: str,
-    favourable: Any,
+    favourable: Any = None,
     sensitive: str | Sequence[str] = (),
     learner: Any = None,
     params: Mapping[str, Any] | None = None,
@@ -242,7 +242,8 @@ def select(
     target : str
         The column of outcomes.
     favourable : label, list of labels or str
-        The outcome that a person would want, or a rule such as ">=10".
+        The outcome that a person would want, or a rule such as ">=10". For an outcome that is an
+        amount, give `amount=True` in its place, with any `exposure`, `loss` and `lower_is_better`.
     sensitive : str or list of str
         Columns of groups ("race"), or rules that pick a protected group ("age<=25"). For groups
         that are only estimated, give `sensitive_probabilities={"race": {"Black": "p_black", ...}}`.

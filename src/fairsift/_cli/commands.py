@@ -89,7 +89,7 @@ def _run(job: str, source: Any, request: Request, json: bool = False) -> Any:
 def select(
     data: DataArgument,
     *,
-    request: Annotated[Request, Only(SELECT_SETTINGS, "target favourable")],
+    request: Annotated[Request, Only(SELECT_SETTINGS, "target")],
     json: Json = False,
 ) -> None:
     """Search for a model with smaller gaps, and check it on rows that the search never saw."""

@@ -288,7 +288,10 @@ class Settings:
     @staticmethod
     def defaults_for(given: Mapping[str, Any]) -> dict[str, Any]:
         defaults = dict(STRATEGIES[given.get("strategy", DEFAULT_STRATEGY)].defaults)
-        if isinstance(given.get("learner"), str) and given["learner"] in WITH_OWN_SIZES:
+        if given.get("amount") and given.get("model") is None:
+            defaults["learner"] = "boosting"
+        learner = given.get("learner", defaults.get("learner"))
+        if isinstance(learner, str) and learner in WITH_OWN_SIZES:
             defaults |= {"n_trees": None, "min_samples_leaf": None}  # The library has its own.
         if given.get("model") is not None:
             defaults |= {"vary": ("influence",), "cutoff": "half"}

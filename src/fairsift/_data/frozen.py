@@ -89,6 +89,8 @@ def frozen_problem(
     `outcomes` and `groups` are the labels that the run saw, and `cutoff` is where it cut the scores
     of the model in use. If the table has no outcome, every row is unlabelled.
     """
+    if roles.amount:
+        return _frozen_amounts(table, roles, groups)
     outcome, labelled, notices = _outcome(table, roles, outcomes)
     rows = np.arange(table.n_rows)
     if labelled.any():
@@ -107,6 +109,24 @@ def frozen_problem(
         rows=rows,
     )
     return replace(built, problem=problem, rows=rows, notices=(*notices, *built.notices))
+
+
+def _frozen_amounts(
+    table: Table, roles: Roles, groups: Mapping[str, Sequence[str]]
+) -> BuiltProblem:
+    """Build a problem of amounts. An outcome that does not vary yet counts as unknown."""
+    has_outcomes = match_name(roles.target, table.names) and table.column(roles.target).distinct > 1
+    own = Roles(
+        target=roles.target if has_outcomes else "",
+        weight=roles.weight,
+        person=roles.person,
+        count_unlabelled=roles.count_unlabelled if has_outcomes else None,
+        lower_is_better=roles.lower_is_better,
+        amount=True,
+        exposure=roles.exposure,
+        loss=roles.loss,
+    )
+    return build_problem(table, own, _attributes(table, roles, groups))
 
 
 def _outcome(

@@ -40,14 +40,17 @@ class UnsignedCutoff:
 
 @dataclass(frozen=True)
 class PredictionDocument:
-    """The result of `predict`. `columns` are those that were written to the file `out`."""
+    """The result of `predict`. `columns` are those that were written to the file `out`.
+
+    For amounts, `approved` is None.
+    """
 
     FORMAT: ClassVar[int] = 1
 
     format_version: int
     job: Literal["predict"]
     rows: int
-    approved: int
+    approved: int | None
     out: str
     columns: tuple[str, ...]
     warnings: tuple[Notice, ...]

@@ -351,7 +351,7 @@ class Origin:
     """
 
     target: str
-    favourable: str
+    favourable: str | None
     command: str
     settings: tuple[str, ...]
     digests: dict[str, str]

@@ -10,10 +10,12 @@ from fairsift._checks.columns import column_facts, detectable_gaps
 from fairsift._data.holdout import HoldoutSplit
 from fairsift._data.problem import Problem
 from fairsift._data.splits import Split
+from fairsift._documents.amount_runs import AmountEvidence
 from fairsift._documents.selection import Evidence, Failure
 from fairsift._errors import Notice
 from fairsift._evaluation.ablation import ablation
 from fairsift._evaluation.affected import swaps, tenths
+from fairsift._evaluation.amounts import judged_amounts
 from fairsift._evaluation.drivers import drivers
 from fairsift._evaluation.effects import column_effects
 from fairsift._evaluation.estimated_frontier import estimated_frontier
@@ -59,14 +61,8 @@ def gather_evidence(
 
     `announce` is told of each stage. Each repeated search has the run's log and time limit.
     """
-    known = column_facts(split.search.features), detectable_gaps(split.test), alternatives(found)
-    failures = tuple(
-        Failure(t.candidate.columns, str(t.failure_text)) for t in found.failures[:MOST_FAILURES]
-    )
     validation = Validation(
-        found,
-        Evidence(*known, trials=summarise_trials(found, search.settings.goal), failures=failures),
-        _searched_baseline(search, found),
+        found, _first_evidence(split, search, found), _searched_baseline(search, found)
     )
     learner, settings = search.scorer.learner, search.settings
 
@@ -94,13 +90,12 @@ def gather_evidence(
             )
             holdout = Holdout(trainer, split.test, settings.goal)
             grace = _GRACE_SECONDS if found.stopped == "interrupt" else math.inf
+            judge = judged_amounts if split.test.amounts else judged
             validation = interruptibly(
-                partial(
-                    judged, holdout, replace(validation), split.at_random, settings.search.vary
-                ),
+                partial(judge, holdout, replace(validation), split.at_random, settings.search.vary),
                 grace,
             )
-            if found.stopped == "interrupt":
+            if found.stopped == "interrupt" or split.test.amounts:
                 return validation
             if validation.search.best != found.best:
                 found = validation.search
@@ -131,6 +126,18 @@ def gather_evidence(
             message = "The run was interrupted before the held-out rows were scored."
             validation.note(Notice("no_holdout", None, message))
     return validation
+
+
+def _first_evidence(split: HoldoutSplit, search: Search, found: SearchResult) -> Evidence:
+    """Return the evidence that needs no model of the held-out rows."""
+    columns = column_facts(split.search.features)
+    failures = tuple(
+        Failure(t.candidate.columns, str(t.failure_text)) for t in found.failures[:MOST_FAILURES]
+    )
+    if split.test.amounts:
+        return AmountEvidence(columns, (), (), failures=failures)
+    trials, detectable = summarise_trials(found, search.settings.goal), detectable_gaps(split.test)
+    return Evidence(columns, detectable, alternatives(found), trials=trials, failures=failures)
 
 
 def explain(holdout: Holdout, validation: Validation, warned: Collection[str | None]) -> None:

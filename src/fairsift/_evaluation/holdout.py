@@ -26,7 +26,7 @@ from fairsift._verdict.judge import ScoredModel
 from fairsift._verdict.rule import JudgedRows, fix_gap
 
 # The stream of random numbers that fixes the gap, apart from that of the figures.
-_FIXING = 1
+FIXING = 1
 _AT_EQUAL_RATES = (
     "So the verdict and its figures are at equal approval rates, with tied rows counted in part."
 )
@@ -180,7 +180,7 @@ class Holdout:
             assert decisions is not None
             rate = float(np.average(decisions, weights=rows.weights))
         both = np.array([crossed[found.best].scores, scores])
-        training = JudgedRows(rows, both, self.rng(Purpose.COMPARISON, _FIXING))
+        training = JudgedRows(rows, both, self.rng(Purpose.COMPARISON, FIXING))
         return fix_gap(training, rate, self.goal, self.test.n_rows)
 
     def summaries(

@@ -10,11 +10,11 @@ import numpy as np
 from fairsift._config.settings import Goal
 from fairsift._documents.explanation import TradeOff
 from fairsift._documents.selection import Alternative, Points, TradeOffs, Trials
-from fairsift._measures import IMPACT_RATIO, Scores
+from fairsift._measures import EXPLAINED, IMPACT_RATIO, STANDARDISED_GAP, Scores
 from fairsift._models.candidate import Candidate, stored_weights
 from fairsift._search.objective import pareto_front
 from fairsift._search.result import SearchResult
-from fairsift._search.strategy import MOST_ALTERNATIVES
+from fairsift._search.strategy import MOST_ALTERNATIVES, Trial
 
 # An alternative may have this much less G-mean than the selection.
 NEAR = 0.01
@@ -25,6 +25,10 @@ CSV_HEADER = (
     *(*Scores._fields, "mean_gap", "columns"),
     *("weights", "settings", "sampled_rows", "approval_rate", "failure", "influence", "screened"),
     "retune",
+)
+AMOUNT_CSV_HEADER = (
+    *("step", "selected", "n_columns", EXPLAINED.key, STANDARDISED_GAP.key),
+    *("columns", "influence", "retune", "failure"),
 )
 
 
@@ -106,6 +110,30 @@ def csv_rows(found: SearchResult) -> Iterator[tuple[object, ...]]:
             else None,
             int(trial.budget.is_screening),
             json.dumps(candidate.retune.lengths) if candidate.retune else None,
+        )
+
+
+def amount_scores(trial: Trial) -> dict[str, float]:
+    """Return a trial's explained deviance and its widest standardised gap."""
+    if trial.details is None:
+        return dict.fromkeys((EXPLAINED.key, STANDARDISED_GAP.key), math.nan)
+    gaps = [each[STANDARDISED_GAP.key] for each in trial.details.distances]
+    return {**trial.details.overall, STANDARDISED_GAP.key: max(gaps)}
+
+
+def amount_csv_rows(found: SearchResult) -> Iterator[tuple[object, ...]]:
+    """Yield a row for each trial of a search of amounts."""
+    for trial in found.trials:
+        candidate = trial.candidate
+        yield (
+            *(trial.step + 1, int(candidate == found.best), len(candidate.columns)),
+            *amount_scores(trial).values(),
+            json.dumps(candidate.columns, ensure_ascii=False),
+            json.dumps(dict(candidate.influence), ensure_ascii=False)
+            if candidate.influence
+            else None,
+            json.dumps(candidate.retune.lengths) if candidate.retune else None,
+            trial.failure_text,
         )
 
 

@@ -102,7 +102,8 @@ def export_of(model: SelectedModel) -> Export:
         files["points.csv"] = points_text(card).encode(errors="backslashreplace")
         document["points"] = points_facts(card, spec, model._sign)
     elif is_linear(inner):
-        table = _coefficients(steps, inner, spec, model._sign, reasons)
+        sign = 1 if spec.score_kind == "amount" else model._sign
+        table = _coefficients(steps, inner, spec, sign, reasons)
         files["coefficients.csv"] = table.encode(errors="backslashreplace")
 
     cases = made_up_cases(model, bool(reasons))
@@ -121,6 +122,7 @@ def readme_text(document: Mapping[str, Any]) -> str:
         run=document.get("run"),
         unsigned=unsigned and UnsignedCutoff(**unsigned).text,
         cutoff=document["cutoff"],
+        is_amount=document["score_kind"] == "amount",
         points=document.get("points"),
     )
 
@@ -179,7 +181,8 @@ def _own_file(estimator: Any, spec: ModelSpec, favourable: int) -> ModelFile | N
     is_in_file = adapter.own_threshold(inner) is not None and not introspection.has_threshold(
         estimator
     )
-    if spec.cutoff is None and _threshold(estimator) is None and not is_in_file:
+    has_own_rule = spec.cutoff is None and spec.score_kind != "amount"
+    if has_own_rule and _threshold(estimator) is None and not is_in_file:
         return None
     return adapter.model_file(inner, sum(len(each.inputs) for each in spec.columns), favourable)
 
@@ -246,8 +249,8 @@ def _coefficients(
 ) -> str:
     """Return a linear model's intercept and coefficients as CSV text.
 
-    They are signed so that higher is more favourable. A `StandardScaler` at the end of the steps is
-    folded in, so that they apply to the unscaled inputs.
+    A classifier's are signed so that higher is more favourable. A `StandardScaler` at the end of
+    the steps is folded in, so that they apply to the unscaled inputs.
     """
     weights = sign * np.ravel(dense(model.coef_)).astype(np.float64)
     intercept, steps = sign * float(np.ravel(model.intercept_)[0]), [*transformers]

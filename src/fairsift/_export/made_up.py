@@ -88,7 +88,9 @@ def _results(model: SelectedModel, rows: list[dict[str, Any]], with_reasons: boo
     """Return each row's score, decision and, if asked for, reasons, as a dict."""
     frame = pd.DataFrame(rows)
     with warnings.catch_warnings(action="ignore"):
-        found = pd.DataFrame({"score": model._decide(frame)[0], "decision": model.predict(frame)})
+        found = pd.DataFrame({"score": model._decide(frame)[0]})
+        if model._score_kind != "amount":
+            found["decision"] = model.predict(frame)
         if with_reasons:
             found = found.join(model.reasons(frame))
     return found.astype(object).where(found.notna(), None).to_dict("records")

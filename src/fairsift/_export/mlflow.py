@@ -42,9 +42,10 @@ def _signature(spec: ModelSpec, n_reasons: int) -> dict[str, str]:
     """
     inputs = [{"type": "any", "name": each.name, "required": True} for each in spec.columns]
     label = spec.labels[1].item() if hasattr(spec.labels[1], "item") else spec.labels[1]
+    decision = {"type": _TYPES.get(type(label), "string"), "name": "decision", "required": True}
     outputs = [
         {"type": "double", "name": "score", "required": True},
-        {"type": _TYPES.get(type(label), "string"), "name": "decision", "required": True},
+        *([] if spec.score_kind == "amount" else [decision]),
         *(
             {"type": "string", "name": f"reason_{n + 1}", "required": False}
             for n in range(n_reasons)

@@ -22,7 +22,7 @@ from fairsift._documents.audit import ReviewOrigin
 from fairsift._documents.figures import Figure
 from fairsift._errors import InputError, Notice
 from fairsift._report.adjusted import adjusted_findings
-from fairsift._report.amount_wording import amount_findings
+from fairsift._report.amount_wording import amount_findings, amounts_text
 from fairsift._stats.adjusted import with_adjustments
 from fairsift._stats.amounts import compare_amounts
 from fairsift._stats.audited import intervals_of
@@ -50,8 +50,7 @@ def check_amount_settings(request: Request) -> None:
 
 def amounts_meaning(roles: Roles) -> str:
     """Say what the amounts are, for a report's facts."""
-    unit = f" Each is a rate for one unit of {roles.exposure!r}." if roles.exposure else ""
-    return f"A {'lower' if roles.lower_is_better else 'higher'} amount is the favourable one.{unit}"
+    return amounts_text(roles.lower_is_better, roles.exposure)
 
 
 def audit_of_amounts(

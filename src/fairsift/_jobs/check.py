@@ -20,10 +20,12 @@ from fairsift._config.request import (
 from fairsift._data.frozen import frozen_problem, rows_meeting, with_names
 from fairsift._data.problem import Problem
 from fairsift._data.roles import filtered
+from fairsift._documents.amount_runs import AmountSelectionDocument
 from fairsift._documents.audit import ComparedAlternative
 from fairsift._documents.figures import NO_FIGURE, Comparison, Summary
 from fairsift._documents.production import (
     CheckDocument,
+    Drift,
     EarlierRun,
     GroupApprovals,
     UnsignedCutoff,
@@ -32,6 +34,8 @@ from fairsift._documents.selection import ModelRecord, SelectionDocument
 from fairsift._errors import InputError, Notice
 from fairsift._io.table.columns import Table
 from fairsift._io.table.names import match_name
+from fairsift._jobs.amount_check import NewAmounts, checked_amounts
+from fairsift._jobs.amounts import amounts_meaning
 from fairsift._jobs.job import Answer, Observer, review_origin
 from fairsift._jobs.loading import Data
 from fairsift._jobs.new_rows import columns_of, load_new, read_for, reading_for
@@ -108,11 +112,28 @@ def check(
     scored, column_notices = _scored(models, cells, reading, rows)
     built = frozen_problem(new_table, roles, setup.outcomes, _groups(earlier), setup.current_cutoff)
     problem = replace(built.problem, features=new_table.select(like.names).take(built.rows))
+    data = replace(data, command=_command(source, data, request))
+    shown = roles if problem.outcome_weights.any() else replace(roles, target="", favourable="")
+    facts = run.models.facts(key)
+    score, drift = _drift(source, facts, scored[0], new_table.select(like.names))
+    notices = (*_seen_notices(is_seen), *data.notices, *built.notices, *column_notices)
+    if isinstance(earlier, AmountSelectionDocument):
+        origin = review_origin(
+            "check", data, replace(request, roles=shown), workspace.day, amounts_meaning(roles)
+        )
+        rows_now = NewAmounts(
+            problem, [each.scores[built.rows] for each in scored], score, drift, int(is_seen.sum())
+        )
+        notices = (*run.notices_for_use(), *notices)
+        goal, seed = setup.goal, request.design.seed or 0
+        return Answer(
+            checked_amounts(earlier, source.alternative, rows_now, goal, seed, notices, origin)
+        )
     if (in_use := problem.incumbent) and rule.cutoff is not None:
         problem = replace(problem, incumbent=replace(in_use, decisions=in_use.scores > rule.cutoff))
     pair = _pair(models, scored, built.rows, problem)
     has_outcomes = len(np.unique(problem.outcome[problem.outcome_weights > 0])) == 2
-    seed, before, facts = request.design.seed or 0, _earlier(source), run.models.facts(key)
+    seed, before = request.design.seed or 0, _earlier(source)
     neighbours = find_neighbours(problem.features, scale=setup.goal.scale_neighbours, seed=seed)
     headline, summary = _figures(problem, pair, neighbours, seed)
     comparisons = []
@@ -135,17 +156,6 @@ def check(
     else:
         summary = _without_accuracy(summary)
 
-    n_checked = len(like.names) + 1
-    score = drift_of(
-        scores_as_column(scored[0].scores), facts.score_bins, earlier.rows.holdout, n_checked
-    )
-    drift = [
-        drift_of(new_table.column(n), setup.bins[n], earlier.rows.search, n_checked)
-        for n in like.names
-    ]
-    drift.sort(key=lambda each: -each.psi)
-    data = replace(data, command=_command(source, data, request))
-    shown = roles if problem.outcome_weights.any() else replace(roles, target="", favourable="")
     document = CheckDocument(
         format_version=CheckDocument.FORMAT,
         job="check",
@@ -163,10 +173,7 @@ def check(
             *run.notices_for_use(),
             *in_force.notices,
             *rule.tie_notices("the baseline", "That is the share that it approves."),
-            *_seen_notices(is_seen),
-            *data.notices,
-            *built.notices,
-            *column_notices,
+            *notices,
             *(undefined_measures(problem) if comparisons else [_no_outcomes(problem, roles)]),
             *small_group_notices(problem.attributes),
             *drift_notices(score, drift),
@@ -191,6 +198,17 @@ def check(
     return Answer(document)
 
 
+def _drift(
+    source: CheckSource, facts: HeldOutFacts, scored: Prediction, columns: Table
+) -> tuple[Drift, list[Drift]]:
+    """Return the drift of the scores, and that of each column, the largest first."""
+    counts, bins = source.run.document.rows, source.run.models.setup.bins
+    n_checked = len(columns.names) + 1
+    score = drift_of(scores_as_column(scored.scores), facts.score_bins, counts.holdout, n_checked)
+    drift = [drift_of(each, bins[each.name], counts.search, n_checked) for each in columns.columns]
+    return score, sorted(drift, key=lambda each: -each.psi)
+
+
 def _roles(setup: RunSetup, given: Roles, table: Table) -> Roles:
     """Return the run's roles, overridden by those that the user gave.
 
@@ -209,7 +227,10 @@ def _roles(setup: RunSetup, given: Roles, table: Table) -> Roles:
 
 def _groups(run: SelectionDocument) -> dict[str, list[str]]:
     assert run.evidence.holdout is not None
-    tables = run.evidence.holdout.headline.attributes
+    compared: Any = run.evidence.holdout
+    tables = (
+        compared if isinstance(run, AmountSelectionDocument) else compared.headline
+    ).attributes
     return {table.attribute: [each.group for each in table.groups] for table in tables}
 
 

@@ -34,9 +34,9 @@ class ModelInUse:
 
 
 def load_fitted(request: Request) -> GivenModel:
-    """Load the model, and refuse at once one that is not a fitted classifier."""
+    """Load the model, and refuse at once one that is not fitted or is for the other task."""
     given = load_model(request.settings.model.model)
-    introspection.check_fitted_classifier(given.estimator)
+    introspection.check_fitted_model(given.estimator, request.roles.amount)
     return given
 
 
@@ -68,7 +68,9 @@ def model_in_use(given: GivenModel, data: Data, request: Request) -> ModelInUse:
             "the model as --learner, which is fitted afresh."
         )
     others = tuple(name for name in table.names if name not in inputs)
-    roles = replace(roles, current=tuple(names), exclude=others, lower_is_better=False)
+    # For decisions, the learner has taken over what --lower-is-better says.
+    is_lower_better = roles.amount and roles.lower_is_better
+    roles = replace(roles, current=tuple(names), exclude=others, lower_is_better=is_lower_better)
     return ModelInUse(given, data, roles, learner)
 
 

@@ -28,6 +28,10 @@ def model_under(policy: Policy, run: SelectionAnswer, alternative: int | None) -
     """Return the answer, or an entry of the frontier, at the cut-off that the policy gives it."""
     key = key_of(run.document, alternative)
     signed = run.models.model(key)
+    if run.models.setup.roles.amount and policy != Policy():
+        raise InputError(
+            "A model of amounts has no cut-off. Leave out --cutoff and --approval-rate."
+        )
     if _is_signed(policy, run.models):
         return ModelInForce(signed)
     rule = rule_under(policy, run.models, key)

@@ -86,7 +86,9 @@ def predict(
     scored = pl.concat(_in_batches(scorer, readings, asked.n_reasons, wording, n_threads, observer))
     is_approved = scored["decision"]
     labels = pl.Series("decision", scorer.spec.labels).gather(is_approved.cast(pl.UInt32))
-    carried, scored = (_line_by_line(f, cells) for f in (cells.frame, scored.with_columns(labels)))
+    is_amount = scorer.spec.score_kind == "amount"
+    scored = scored.drop("decision") if is_amount else scored.with_columns(labels)
+    carried, scored = (_line_by_line(frame, cells) for frame in (cells.frame, scored))
     blanks = np.searchsorted(np.sort(np.append(cells.lines, cells.left_out)), cells.blank_lines)
     written = write_columns(
         carried, cells.inferred, asked.carry, source, asked.out, scored, blanks.tolist()
@@ -95,7 +97,7 @@ def predict(
         format_version=PredictionDocument.FORMAT,
         job="predict",
         rows=len(is_approved),
-        approved=int(is_approved.sum()),
+        approved=None if is_amount else int(is_approved.sum()),
         out=str(asked.out),
         columns=written.names,
         warnings=tuple(notices),

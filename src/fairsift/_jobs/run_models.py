@@ -156,12 +156,11 @@ class FittedModels(RunModels):
         rows = test.take(np.random.default_rng(0).permutation(test.n_rows)[:_MOST_BINNED_SCORES])
         found = model.predict(rows.features)
         given = model.probabilities(found.scores)
-        return HeldOutFacts(
-            Bins.of(scores_as_column(found.scores if given is None else given)),
-            auc_of_approved(
-                rows, found.scores, model.rule.decide(found.scores, own=found.decisions)
-            ),
-        )
+        bins = Bins.of(scores_as_column(found.scores if given is None else given))
+        if rows.amounts:
+            return HeldOutFacts(bins)
+        decisions = model.rule.decide(found.scores, own=found.decisions)
+        return HeldOutFacts(bins, auc_of_approved(rows, found.scores, decisions))
 
     def approval_curve(self, key: str) -> ApprovalCurve | None:
         train = self.split.train

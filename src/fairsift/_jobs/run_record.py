@@ -31,9 +31,8 @@ def fitted_models(
             median_cutoff(data.table.column(roles.current_score), roles.approved) is not None
         )
         cutoff = _cutoff_in_use(split) if has_median else None
-    outcomes = known_outcomes(
-        [table.columns[0] for table in _used(data, split, [roles.target])], roles.favourable
-    )
+    targets = [table.columns[0] for table in _used(data, split, [roles.target])]
+    outcomes = {} if roles.amount else known_outcomes(targets, roles.favourable)
     columns = finals.get(BASELINE, finals[ANSWER]).candidate.columns
     hashes = _row_hashes(data, split, roles, [*columns, *filter(None, [roles.current_score])])
     return FittedModels(finals, split, request, cutoff, outcomes, hashes)

@@ -1,7 +1,6 @@
 """`select`, from tables to a result and its models."""
 
 import os
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,18 +10,14 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from fairsift._checks.columns import detectable_gaps, screened
-from fairsift._config.declaration import values_of
-from fairsift._config.learner import BOOSTERS
 from fairsift._config.options import Roles
-from fairsift._config.request import Request, written
+from fairsift._config.request import Request
 from fairsift._config.running import DEFAULT_HOLDOUT, Design, Execution
 from fairsift._data.fingerprint import table_digest
 from fairsift._data.holdout import HoldoutSplit, hold_out, with_test_table
 from fairsift._data.roles import build_problem, without_columns
+from fairsift._documents.amount_runs import AmountSelectionDocument
 from fairsift._documents.selection import (
-    ModelScores,
-    Origin,
-    RowCounts,
     SelectionDocument,
     StopReason,
 )
@@ -31,11 +26,12 @@ from fairsift._errors import InputError, Notice
 from fairsift._evaluation.evidence import Repeats, Validation, gather_evidence
 from fairsift._evaluation.repeats import outer_splits
 from fairsift._evaluation.rows import holdout_rows
-from fairsift._evaluation.trials import CSV_HEADER, csv_rows
+from fairsift._evaluation.trials import AMOUNT_CSV_HEADER, CSV_HEADER, amount_csv_rows, csv_rows
 from fairsift._io.files.write import csv_text, frame_text
+from fairsift._jobs.amount_search import check_amount_search, own_loss, with_power
 from fairsift._jobs.archive import store_models
-from fairsift._jobs.job import Answer, Observer, origin_fields
-from fairsift._jobs.loading import Data, file_name, load
+from fairsift._jobs.job import Answer, Observer
+from fairsift._jobs.loading import Data, load
 from fairsift._jobs.run_models import (
     BASELINE,
     FittedModels,
@@ -44,9 +40,8 @@ from fairsift._jobs.run_models import (
 )
 from fairsift._jobs.run_record import fitted_models
 from fairsift._jobs.saving import check_place, save_content, save_model
+from fairsift._jobs.selection_document import selection_document
 from fairsift._jobs.workspace import STOPPED, Workspace
-from fairsift._measures import UNSCORED
-from fairsift._models.candidate import Candidate
 from fairsift._parallel.threads import interruptibly
 from fairsift._search.result import SearchResult
 from fairsift._search.run import Search
@@ -82,8 +77,12 @@ class SelectionAnswer(Answer):
 
     def files(self) -> dict[str, str]:
         assert self.search is not None
+        if isinstance(self.document, AmountSelectionDocument):
+            trials = csv_text(AMOUNT_CSV_HEADER, amount_csv_rows(self.search))
+        else:
+            trials = csv_text(CSV_HEADER, csv_rows(self.search))
         return {
-            SUBSETS_NAME: csv_text(CSV_HEADER, csv_rows(self.search)),
+            SUBSETS_NAME: trials,
             HOLDOUT_NAME: "" if self.holdout_rows is None else frame_text(self.holdout_rows),
         }
 
@@ -160,7 +159,12 @@ def select(source: Any, request: Request, workspace: Workspace, observer: Observ
         in_use = model_in_use.model_in_use(given, data, request)
         data, roles = in_use.data, in_use.roles
     seed = workspace.seed(design.seed)
-    split = screened(_split(data, roles, design, seed))
+    if roles.amount and roles.loss is None:
+        loss, power = own_loss(request, given)
+        roles = replace(roles, loss=loss)
+        split = with_power(screened(_split(data, roles, design, seed)), power)
+    else:
+        split = screened(_split(data, roles, design, seed))
     repeats = _repeats(data, roles, design, split, seed)
     learner = in_use.suited_to(split, seed, settings.search.vary) if in_use else None
     search = Search(split.search, settings, seed, learner)
@@ -172,7 +176,7 @@ def select(source: Any, request: Request, workspace: Workspace, observer: Observ
         workspace.claim(search, _tables(data, design), data.digests, *asked)
     split = replace(split, notices=(*split.notices, *_model_notices(search, roles, design)))
     observer.warn((*data.notices, *split.notices))
-    observer.checked(detectable_gaps(split.test))
+    observer.checked(() if roles.amount else detectable_gaps(split.test))
 
     # A drop-in replacement has nothing outside the estimator, unless the user asks for a sigmoid.
     calibrates = bool(design.calibrate) if given else design.calibrate
@@ -185,7 +189,7 @@ def select(source: Any, request: Request, workspace: Workspace, observer: Observ
     validation.note(*_calibration_notices(request, validation))
 
     coding = search.scorer.learner.coding
-    document = _document(data, request, split, validation, coding, workspace.day, given)
+    document = selection_document(data, request, split, validation, coding, workspace.day, given)
     document = replace(document, run=run_digest(plain(document)))
     if validation.models is None:
         return SelectionAnswer(document, FittedModels({}, split, request), None, validation.search)
@@ -211,7 +215,11 @@ def _calibration_notices(request: Request, validation: Validation) -> Iterator[N
 def _check(request: Request) -> None:
     roles, rate = request.roles, request.settings.goal.approval_rate
     roles.check_groups()
+    roles.check_task()
     _check_model(request)
+    if roles.amount:
+        check_amount_search(request)
+        return
     is_inverted = roles.lower_is_better and request.settings.model.model is None
     if roles.current_score is None and (roles.approved is not None or is_inverted):
         raise InputError(
@@ -285,78 +293,3 @@ def _tables(data: Data, design: Design) -> dict[str, str]:
     share = str(design.holdout or DEFAULT_HOLDOUT)
     held_out = table_digest(data.test_table) if data.test_table else share
     return {"data": table_digest(data.table), "held-out rows": held_out}
-
-
-def _document(
-    data: Data,
-    request: Request,
-    split: HoldoutSplit,
-    validation: Validation,
-    coding: str,
-    day: str,
-    given: "GivenModel | None",
-) -> SelectionDocument:
-    found, settings, compared = validation.search, request.settings, validation.evidence.holdout
-    searched = (
-        found.scores_of(found.best),
-        validation.searched_baseline,
-        found.scores_of(Candidate(split.search.features.names)),
-    )
-    final = validation.models.selected.final if validation.models else None
-    held_out = [
-        compared.delivered.scores_of(model) if compared else UNSCORED
-        for model in ("selected", "baseline", "all_features")
-    ]
-    learner = given.name if given else settings.model.learner
-    params = {name: _described(value) for name, value in settings.model.params.items()}
-    groups = settings, replace(request.design, seed=found.seed), request.reading
-    engine = "numba" if settings.model.is_one_of("forest") else "scikit-learn"
-    origin = origin_fields("select", data, request.roles, groups, day, ("numpy", "polars", engine))
-    for name in BOOSTERS:
-        if final and name in str(final.describe(final)):
-            origin["versions"][name] = sys.modules[name].__version__
-    return SelectionDocument(
-        format_version=SelectionDocument.FORMAT,
-        seed=found.seed,
-        selected=found.best.columns,
-        dropped=tuple(
-            name for name in split.search.features.names if name not in found.best.columns
-        ),
-        excluded=split.excluded,
-        verdict=validation.verdict,
-        evaluations=len(found.by_candidate),
-        rows=RowCounts(split.search.n_rows, split.test.n_rows),
-        search=ModelScores(*(scores._asdict() for scores in searched)),
-        holdout=ModelScores(*(scores._asdict() for scores in held_out)),
-        interrupted=found.stopped is not None,
-        stopped=found.stopped,
-        settings=values_of(settings)
-        | {
-            "learner": _described(learner),
-            "coding": coding,
-            "params": params,
-            "model": given and given.name,
-        },
-        warnings=(*data.notices, *split.notices, *found.notices),
-        columns=split.column_order,
-        evidence=validation.evidence,
-        origin=Origin(
-            **origin,
-            settings=tuple(settings.acting()),
-            remark=data.remark,
-            model=given.name if given else None,
-            unseen=request.design.unseen,
-            current=split.search.current,
-            current_score=request.roles.current_score,
-            test_data=file_name(request.design.test),
-            where=request.roles.where,
-            split_by=request.roles.split_by,
-            screening_draws=next((t.budget.draws for t in found.trials if t.budget.draws), None),
-            screening_rows=next((t.budget.rows for t in found.trials if t.budget.rows), None),
-        ),
-        model=final.record(found.seed) if final else None,
-    )
-
-
-def _described(value: Any) -> Any:
-    return value if isinstance(value, str | int | float | None) else written(value)

@@ -17,6 +17,7 @@ from fairsift._config.request import (
     SELECT_SETTINGS,
     Request,
 )
+from fairsift._documents.amount_runs import AmountCheckDocument, AmountSelectionDocument
 from fairsift._documents.amounts import AmountAuditDocument, AmountComparisonDocument
 from fairsift._documents.audit import AuditDocument, ComparisonDocument
 from fairsift._documents.production import CheckDocument
@@ -125,6 +126,7 @@ JOBS = {
             _late("_report.selection:selection_page"),
             upgraded_selection,
             files=(SUBSETS_NAME, HOLDOUT_NAME, MODELS_NAME),
+            of_amounts=AmountSelectionDocument,
         ),
         SELECT_SETTINGS,
     ),
@@ -148,7 +150,12 @@ JOBS = {
     "check": Job(
         _late("_jobs.check:check"),
         _late("_report.check:show_check"),
-        Report(CheckDocument, _late("_report.check:check_page"), upgraded_check),
+        Report(
+            CheckDocument,
+            _late("_report.check:check_page"),
+            upgraded_check,
+            of_amounts=AmountCheckDocument,
+        ),
         CHECK_SETTINGS,
     ),
     "inspect": Job(_late("_jobs.inspect:inspect"), _late("_report.terminal:show_inspection")),

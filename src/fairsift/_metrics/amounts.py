@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairsift._arrays import Floats, ratio
+from fairsift._arrays import Floats, Ints, ratio
 from fairsift._data.problem import Attribute, Problem
 from fairsift._metrics.cells import Cells
 from fairsift._metrics.rates import counted, gap
@@ -39,22 +39,45 @@ class AmountMeasures:
 
     def scores(self, rates: Floats) -> AmountScores:
         """Score the rates as they are. `explained` is scikit-learn's `d2_tweedie_score`."""
+        gaps = tuple(float(gap(means)) for means in self.standardised_means(rates))
+        return AmountScores(self.explained(rates), gaps)
+
+    def explained(self, rates: Floats) -> float:
         lost = float(self._known @ self._deviance.of(rates))
+        return 1 - lost / self._null if self._null > 0 else np.nan
+
+    def standardised(self, rates: Floats) -> Floats:
+        """Return the rates in standard deviations from their mean. Higher is more favourable."""
         centred = rates - self._shares @ rates
         deviation = np.sqrt(self._shares @ centred**2) if np.ptp(rates) else np.inf
-        weighted = centred * self._shares * (self._sign / deviation)
-        means = [(each, each.means(weighted)) for each in self._groups]
-        gaps = [each.focus_gap(found) for each, found in means if each.focus is not None]
-        gaps += [float(gap(found[each.counted])) for each, found in means]
-        return AmountScores(1 - lost / self._null if self._null > 0 else np.nan, tuple(gaps))
+        return centred * (self._sign / deviation)
+
+    def standardised_means(self, rates: Floats) -> list[Floats]:
+        """Return, for each gap, the standardised means of the groups that set it."""
+        return [means for means, _ in self._by_gap(rates)]
+
+    def errors(self, rates: Floats) -> list[Floats]:
+        """Return the standard errors of `standardised_means`."""
+        return [errors for _, errors in self._by_gap(rates)]
+
+    def _by_gap(self, rates: Floats) -> list[tuple[Floats, Floats]]:
+        weighted = self.standardised(rates) * self._shares
+        found = [(each, each.means(weighted)) for each in self._groups]
+        places = [(each, m, each.focus_pair(m)) for each, m in found if each.focus is not None]
+        places += [(each, means, np.flatnonzero(each.counted)) for each, means in found]
+        return [(means[groups], each.errors[groups]) for each, means, groups in places]
 
 
 class _Groups:
-    """An attribute's groups, with their weights and which of them count towards its gap."""
+    """An attribute's groups, with their weights and which of them count towards its gap.
+
+    `errors` has the standard error of each group's standardised mean, by Kish's effective size.
+    """
 
     def __init__(self, problem: Problem, attribute: Attribute, shares: Floats) -> None:
         self._cells = Cells(problem, attribute, by_outcome=False)
         self._whole = self._cells.sums(shares)[1:, 0]
+        self.errors = ratio(np.sqrt(self._cells.sums(shares**2)[1:, 0]), self._whole)
         self.counted = counted(attribute.sizes, self._whole)
         places: dict[str | None, int] = {name: g for g, name in enumerate(attribute.groups)}
         self.focus, self._reference = places.get(attribute.focus), places.get(attribute.reference)
@@ -62,12 +85,13 @@ class _Groups:
     def means(self, weighted: Floats) -> Floats:
         return ratio(self._cells.sums(weighted)[1:, 0], self._whole)
 
-    def focus_gap(self, means: Floats) -> float:
-        """Return the focus group's distance from the reference, or else from the most favoured."""
+    def focus_pair(self, means: Floats) -> Ints:
+        """Return the focus group, and the reference or else the most favoured of the others."""
         others = np.where(self.counted, means, -np.inf)
         others[self.focus] = -np.inf
-        other = others.argmax() if self._reference is None else self._reference
-        return float(abs(means[other] - means[self.focus]))
+        return np.array(
+            [self.focus, others.argmax() if self._reference is None else self._reference]
+        )
 
 
 class Deviance:

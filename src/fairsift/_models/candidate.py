@@ -17,11 +17,14 @@ StoredWeights: TypeAlias = tuple[tuple[tuple[float, float], ...], ...]
 
 
 class Cell(NamedTuple):
-    """The rows of one group that have one `kind` of outcome, as `Problem.kinds` has it."""
+    """The rows of one group that have one `kind` of outcome, as `Problem.kinds` has it.
+
+    For amounts, a cell is the whole group, and has no kind.
+    """
 
     attribute: str
     group: str
-    kind: int
+    kind: int | None
 
 
 class Retuning(NamedTuple):

@@ -10,6 +10,7 @@ from fairsift._arrays import Bools, Floats
 from fairsift._forest.predictor import Trees
 from fairsift._models.adapters import adapter_of
 from fairsift._models.adapters.forest import forest_values
+from fairsift._models.internals import is_regressor
 from fairsift._models.pipelines import final_step
 from fairsift._scoring import class_scores, is_label
 
@@ -27,7 +28,12 @@ def configured(config: Mapping[str, Any]) -> AbstractContextManager[Any]:
 
 
 def favourable_class(estimator: Any, labels: tuple[Any, Any]) -> int:
-    """Return the position of the favourable label, `labels[1]`, among the estimator's classes."""
+    """Return the position of the favourable label, `labels[1]`, among the estimator's classes.
+
+    A regressor's labels are (0, 1) if a higher amount is favourable, and otherwise (1, 0).
+    """
+    if is_regressor(estimator):
+        return int(labels[1])
     classes = getattr(estimator, "classes_", sorted(labels))
     return int(is_label(classes, labels[1]).tolist().index(True))
 
@@ -56,10 +62,12 @@ def own_decisions(
 
 
 def score_kind_of(estimator: Any, X: Any | None, config: Mapping[str, Any]) -> str:
-    """Return whether the estimator gives a "probability", a "margin" or only a "decision".
+    """Return whether the estimator gives a "probability", "margin", "decision" or "amount".
 
     Given rows X, it also checks that `predict_proba` really returns probabilities.
     """
+    if is_regressor(estimator):
+        return "amount"
     if not hasattr(estimator, "predict_proba"):
         return "margin" if hasattr(estimator, "decision_function") else "decision"
     if gives_margins(estimator):

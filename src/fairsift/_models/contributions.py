@@ -17,7 +17,7 @@ from fairsift._forest.predictor import Trees
 from fairsift._models import rows
 from fairsift._models.adapters.forest import BareForest, forest_values
 from fairsift._models.adapters.linear import LinearModel
-from fairsift._models.internals import Internals, base_score, opened
+from fairsift._models.internals import Internals, base_score, is_regressor, opened
 from fairsift._models.pipelines import OpaqueModelError
 
 _Scores = TypeVar("_Scores", float, Floats)
@@ -171,10 +171,11 @@ def estimating_explainer(
 ) -> SampledExplainer:
     """Return a sampling explainer of the estimator's probabilities, margins or decisions.
 
-    It takes the first of those that the estimator offers.
+    It takes the first of those that a classifier offers, and a regressor's amounts.
     """
     methods = _SCORES.items()
     scale = next((s for s, (method, _) in methods if hasattr(estimator, method)), "probability")
+    scale = "amount" if is_regressor(estimator) else scale
     return sampled_explainer(
         partial(_SCORES[scale][1], estimator), scale, X, source_columns, weights, seed
     )
@@ -244,9 +245,14 @@ def _decisions(estimator: Any, X: Any) -> Floats:
     return (np.ravel(estimator.predict(X)) == estimator.classes_[1]).astype(np.float64)
 
 
+def _amounts(estimator: Any, X: Any) -> Floats:
+    return np.ravel(estimator.predict(X))
+
+
 # For each scale, the method that an estimator needs, and the function that calls it.
 _SCORES = {
     "probability": ("predict_proba", _probabilities),
     "margin": ("decision_function", _margins),
     "decision": ("predict", _decisions),
+    "amount": ("predict", _amounts),
 }

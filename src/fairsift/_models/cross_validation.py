@@ -17,8 +17,9 @@ from fairsift._models.levers import as_fitted
 from fairsift._models.memo import Memo
 from fairsift._models.shared_scores import SharedScores
 
-# This many training rows show well enough how differently a model scores the rows that it saw.
-_MOST_SEEN_ROWS = 2_000
+# A share of the training rows, within these limits, shows well enough how differently a model
+# scores the rows that it saw.
+_SEEN_SHARE, _FEWEST_SEEN_ROWS, _MOST_SEEN_ROWS = 0.05, 2_000, 20_000
 
 
 class OutOfFold(NamedTuple):
@@ -58,7 +59,9 @@ class CrossValidator:
     @cached_property
     def seen(self) -> Ints:
         """A sample of the rows. Each kept model also scores those that it was fitted on."""
-        return np.sort(np.random.default_rng(0).permutation(self.problem.n_rows)[:_MOST_SEEN_ROWS])
+        n_rows = self.problem.n_rows
+        size = min(max(_FEWEST_SEEN_ROWS, int(_SEEN_SHARE * n_rows)), _MOST_SEEN_ROWS)
+        return np.sort(np.random.default_rng(0).permutation(n_rows)[:size])
 
     @cached_property
     def seen_places(self) -> Ints:

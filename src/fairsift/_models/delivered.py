@@ -10,6 +10,8 @@ from typing import Any, NoReturn, Self
 import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import RegressorTags
 from sklearn.utils.metaestimators import available_if
 
 from fairsift._arrays import Bools, Floats
@@ -48,7 +50,7 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
     It takes a pandas or Polars frame that has the kept columns, in any order and among any others.
     A row gets the same score alone and in any batch, and from text and from typed cells. A cell
     that cannot be read is an error. A column that arrives empty, or with many new values, gets a
-    warning.
+    warning. For amounts it is a regressor, which has no classes and no cut-off.
 
     Attributes
     ----------
@@ -97,7 +99,8 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         self._state: ModelState = stored
         self._stored_spec = spec = ModelSpec.of(stored["spec"])
         self._unexplained = self._restored = None
-        self.classes_, self.favourable_ = np.unique(np.array(spec.labels)), spec.labels[1]
+        if spec.score_kind != "amount":
+            self.classes_, self.favourable_ = np.unique(np.array(spec.labels)), spec.labels[1]
         self.feature_names_in_ = np.array([each.name for each in spec.columns], dtype=object)
         self.n_features_in_, self.cutoff_ = len(spec.columns), spec.cutoff
         self.estimator_ = (
@@ -115,8 +118,16 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         )
 
     def predict(self, X: Any) -> Any:
-        """Give each row's label, at the chosen cut-off."""
-        return np.array(self._spec.labels)[self._decide(X)[1].astype(np.intp)]
+        """Give each row's label, at the chosen cut-off, or its amount."""
+        scores, is_approved = self._decide(X)
+        if self._score_kind == "amount":
+            return scores
+        return np.array(self._spec.labels)[is_approved.astype(np.intp)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the accuracy or, for amounts, the coefficient of determination."""
+        measure = r2_score if self._score_kind == "amount" else accuracy_score
+        return float(measure(y, self.predict(X), sample_weight=sample_weight))
 
     @available_if(lambda self: self._score_kind == "probability")
     def predict_proba(self, X: Any) -> Floats:
@@ -159,8 +170,9 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         """Give the principal reasons for each refusal, as a frame of `reason_1` to `reason_n`.
 
         They are the columns whose contributions fall furthest below their means among the training
-        rows that just pass. A row that is approved has none. `reason_names` maps columns to your
-        own wording, and columns that share a wording are added up.
+        rows that just pass. A row that is approved has none. For amounts, every row
+        has reasons, against the means among all the training rows. `reason_names` maps columns to
+        your own wording, and columns that share a wording are added up.
         """
         scorer = self._scorer(explains=True)
         readings = self._read(scorer, X)
@@ -200,6 +212,9 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         tags.classifier_tags.multi_class = False
+        if hasattr(self, "_stored_spec") and self._score_kind == "amount":
+            tags.estimator_type, tags.classifier_tags = "regressor", None
+            tags.regressor_tags = RegressorTags()
         return tags
 
     @property
@@ -294,7 +309,7 @@ class SelectedModel(Saved, ClassifierMixin, BaseEstimator):
 
 def unlike_training(scorer: Scorer, readings: Sequence[Reading]) -> list[Notice]:
     """Return a notice for each column of these rows that is unlike the training data."""
-    return [Notice("unlike_training", *finding) for finding in scorer.doubts(readings)]
+    return [Notice("unlike_training", *finding) for finding in scorer.shift_warnings(readings)]
 
 
 def reason_columns(texts: Sequence[str | None], codes: Any) -> pl.DataFrame:

@@ -36,6 +36,9 @@ NO_EXPLANATION = "it serves only as the baseline"
 # explained, as many as an estimated 0.2 seconds allow. All of these numbers are judgements.
 _MOST_SCORED_ROWS = 5_000
 _FEWEST_ROWS, _MOST_ROWS, _SECONDS = 20, 300, 0.2
+# The reference of an amount is the mean of all rows, which vary more, so it takes this many times
+# as many.
+_ROWS_FOR_AN_AVERAGE = 5
 # For other cut-offs, rows of all scores are explained too: at least so many, or as time allows.
 _FEWEST_BANDED_ROWS, _BANDING_SECONDS = 64, 0.3
 # TreeSHAP visits every node for every row, so our forest gets sampled Shapley values if it has more
@@ -127,14 +130,19 @@ def _explanation(model: FittedModel) -> dict[str, Any]:
         explainer = model.explainer(background=lambda: _anonymised_inputs(model, train))
     most = int(np.clip(_SECONDS / explainer.seconds_a_row, _FEWEST_ROWS, _MOST_ROWS))
     found = model.predict(sample.features)
-    rows = _just_passing(found, most)
+    if model.score_kind == "amount":
+        rows = _evenly_spaced(np.argsort(found.scores, kind="stable"), _ROWS_FOR_AN_AVERAGE * most)
+    else:
+        rows = _just_passing(found, most)
     values = model.contributions(explainer, sample.features.take(rows)).values
     means = np.average(values, axis=0, weights=sample.row_weights[rows]).tolist()
-    return {
+    stored = {
         "explainer": explainer.stored(),
         "reference": dict(zip(explainer.source_columns, means, strict=True)),
-        "bands": _bands(model, explainer, sample, found.scores),
     }
+    if model.score_kind == "amount":
+        return stored
+    return stored | {"bands": _bands(model, explainer, sample, found.scores)}
 
 
 def _bands(model: FittedModel, explainer: Any, sample: Problem, scores: Floats) -> dict[str, Any]:

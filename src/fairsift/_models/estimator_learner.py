@@ -1,4 +1,4 @@
-"""The user's own classifier as a learner."""
+"""The user's own estimator as a learner."""
 
 import pickle
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,7 +31,7 @@ from fairsift._models.encoder import Encoder
 from fairsift._models.fitted_model import FittedModel
 from fairsift._models.input_forms import NATIVE_FORMS, Coding
 from fairsift._models.introspection import described, own_code
-from fairsift._models.learner import Learner, cutoff_value, unsavable
+from fairsift._models.learner import Learner, cutoff_value, labels_of_amounts, unsavable
 from fairsift._models.levers import Training
 from fairsift._models.pipelines import final_step
 from fairsift._models.scorecards import is_scorecard, keep_fit_metrics
@@ -53,6 +53,7 @@ class EstimatorLearner(Learner):
     cutoff: str | float = "half"
     asked_coding: str = "auto"
     params: Mapping[str, Any] = field(default_factory=dict)
+    of_amounts: bool = False
     is_ours: bool = False
     code: str = ""
     is_named: bool = False
@@ -176,11 +177,15 @@ class EstimatorLearner(Learner):
         model = FittedModel(
             lambda: estimator, encoder, train, describe, labels, kind, config=self.config
         )
+        if self.of_amounts:
+            return model
         if isinstance(self.cutoff, str) and (self.has_own_rule or self.thresholds):
             return model
         return replace(model, rule=DecisionRule(self._cutoff(model, X)))
 
     def labels_for(self, problem: Problem) -> tuple[Any, Any]:
+        if self.of_amounts:
+            return labels_of_amounts(problem)
         if self.labels == "own":
             return problem.labels
         is_reversed = self.labels == "sorted" and problem.labels[0] > problem.labels[1]
@@ -188,7 +193,7 @@ class EstimatorLearner(Learner):
 
     def new(self, columns: Sequence[str], settings: Mapping[str, Any] | None = None) -> Any:
         made = self.source(list(columns)) if self.is_factory else self.source
-        introspection.check_classifier(made)
+        introspection.check_learner(made, self.of_amounts)
         estimator = introspection.unfitted_copy(made)
         if is_scorecard(card := final_step(made)):
             keep_fit_metrics(card, final_step(estimator))
@@ -211,6 +216,7 @@ class EstimatorLearner(Learner):
         introspection.keep_to_one_thread(estimator)
         added = self.added_among(columns)
         y = np.array(self.labels_for(train))[train.outcome.astype(np.intp)]
+        y = train.amounts.rates if train.amounts else y
 
         def coded(codes: set[str]) -> tuple[Encoder, Inputs]:
             encoder = Encoder.fitted(self.coder, columns, train, added, codes, self.delivers)
@@ -282,12 +288,13 @@ def _neutral_cutoff(model: FittedModel, X: Any) -> float:
 def recipe_of(weights_as: str | None, model: FittedModel) -> Recipe:
     whole, inputs = described(model.estimator), model.encoder.inputs
     takes_categories = any(each.coding in ("text", "category") for each in inputs)
+    labels = {"unfavourable": model.labels[0], "favourable": model.labels[1]}
     return Recipe(
         learner=whole["class"],
         columns=tuple(each.column for each in inputs),
         settings=whole["settings"],
         coding="native" if takes_categories else model.encoder.coding.name,
-        labels={"unfavourable": model.labels[0], "favourable": model.labels[1]},
+        labels={} if model.score_kind == "amount" else labels,
         score=model.score_kind,
         inputs=inputs,
         weights_as=weights_as,

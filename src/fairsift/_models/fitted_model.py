@@ -43,7 +43,8 @@ _ROWS_TO_OPEN = 1_000
 class Prediction(NamedTuple):
     """A higher score is more favourable. The decisions are at the model's own cut-off.
 
-    `seen_scores` are of some of its training rows, if those were asked for.
+    Amounts are as the model gives them, and make no decision. `seen_scores` are of some of its
+    training rows, if those were asked for.
     """
 
     scores: Floats
@@ -59,10 +60,10 @@ class FittedModel:
     `source` gives the estimator, since our forest's trees are grown only when they are needed.
     `train` holds the rows that it was fitted on, and `labels` what it calls the unfavourable and
     the favourable outcome. `config` is scikit-learn's. The `rule` is on the scale of its own
-    scores, which are a "probability", a "margin" or only a "decision". A final model may have a
-    `calibration` of those, which changes no decision. Retuning moved `n_retuned` of its leaves or
-    coefficients, and a held-out score by at most `largest_change`. A final model's `volume` gives
-    the scores that it is expected to give new rows.
+    scores, which are a "probability", a "margin", a "decision" or an "amount". A final model may
+    have a `calibration` of those, which changes no decision. Retuning moved `n_retuned` of its
+    leaves or coefficients, and a held-out score by at most `largest_change`. A final model's
+    `volume` gives the scores that it is expected to give new rows.
     """
 
     source: Callable[[], Any]
@@ -124,6 +125,8 @@ class FittedModel:
         scores = self.encoder.apply(self.own_scores, rows)
         if not np.isfinite(scores).all():
             raise ValueError("Some of its scores are not numbers.")
+        if self.score_kind == "amount":
+            return Prediction(scores, np.zeros(len(scores), bool), self)
         if self.rule.cutoff is None:
             return Prediction(scores, self.encoder.apply(self.own_decisions, rows), self)
         return Prediction(scores, scores > self.rule.cutoff, self)
@@ -156,11 +159,27 @@ class FittedModel:
     def check_levers(self, levers: Collection[str], rows: Table) -> bool:
         """Refuse a model that one of these levers cannot change. Return whether it takes a 0."""
         names = [name for name in levers if LEVERS[name].acts_after_fit]
+        if not names and self.score_kind != "amount":
+            return True
         try:
-            return not names or self.path_contributions(rows.take(np.arange(1))).can_drop
+            return self.path_contributions(rows.take(np.arange(1))).can_drop
         except InputError as error:
-            fault = f"--vary {names[0]} cannot change this model. {error} Or leave {names[0]} out."
+            if self.score_kind == "amount":
+                fault = f"An alternative must keep the total, which this model cannot. {error}"
+            else:
+                name = names[0]
+                fault = f"--vary {name} cannot change this model. {error} Or leave {name} out."
             raise OpaqueModelError(fault) from None
+
+    def amounts_of(self, scores: Floats) -> Floats:
+        """Convert a regressor's additive scores, of which higher is more favourable, to amounts."""
+        return np.exp(self.sign * scores) if self.inside.scale == "log" else self.sign * scores
+
+    def with_mean_moved(self, mean: float, wanted: float) -> Self:
+        """Return a copy of a regressor whose intercept is moved, so that its mean is `wanted`."""
+        is_logged = self.inside.scale == "log"
+        shift = np.log(wanted / mean) if is_logged else wanted - mean
+        return self.with_estimator(self.inside.rescaled(1, shift))
 
     def with_cutoff_at(self, cutoff: float) -> Self:
         """Return a copy whose scores are moved, so that it makes the same decisions at `cutoff`.

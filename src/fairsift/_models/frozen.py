@@ -22,7 +22,7 @@ from fairsift._models.encoder import Encoder
 from fairsift._models.estimator_learner import recipe_of, usual_cutoff
 from fairsift._models.fitted_model import FittedModel
 from fairsift._models.input_forms import Coding, Form
-from fairsift._models.learner import Learner, cutoff_value
+from fairsift._models.learner import Learner, cutoff_value, labels_of_amounts
 from fairsift._models.levers import Training
 from fairsift._models.personal import known_levels
 from fairsift._models.pipelines import final_step
@@ -95,11 +95,7 @@ class FrozenLearner(Learner):
     def suited_to(self, problem: Problem, seed: int, levers: Collection[str] = ()) -> Self:
         """Find how the model takes its columns, which outcome it predicts, and its cut-off."""
         rows, errors = problem.take(trial_rows(problem)), []
-        final = final_step(self.estimator)
-        labelled = final.estimator_ if is_scorecard(final) else self.estimator
-        classes = tuple(np.asarray(labelled.classes_).tolist())
-        if len(classes) != 2:
-            raise InputError(f"The model has {len(classes)} classes, and must have two.")
+        classes = labels_of_amounts(problem) if problem.amounts else self._classes()
         learner = replace(self, labels=classes, config=sklearn.get_config())
         for coder in self._codings(problem):
             try:
@@ -114,10 +110,21 @@ class FrozenLearner(Learner):
                 f"The model cannot score these rows: {type(errors[0]).__name__}: {cause}. Give "
                 f"the columns {quoted([*self.inputs], 30)} as they were when it was fitted."
             ) from errors[0]
-        learner = learner._with_labels(rows, scores)._with_rule(problem, rows)
+        if problem.amounts:
+            learner = replace(learner, rule=DecisionRule())
+        else:
+            learner = learner._with_labels(rows, scores)._with_rule(problem, rows)
         model = learner.train(Training(rows), seed)
         can_drop = model.check_levers(levers, rows.features)
         return replace(learner, scores_digest=digest([scores.round(6)]), can_drop=can_drop)
+
+    def _classes(self) -> tuple[Any, Any]:
+        final = final_step(self.estimator)
+        labelled = final.estimator_ if is_scorecard(final) else self.estimator
+        classes = tuple(np.asarray(labelled.classes_).tolist())
+        if len(classes) != 2:
+            raise InputError(f"The model has {len(classes)} classes, and must have two.")
+        return classes
 
     def _codings(self, problem: Problem) -> Iterator[Coding]:
         """Yield the ways to pass the columns on that leave every value as it is."""

@@ -25,6 +25,8 @@ from fairsift._trees.monotone import BACKGROUND_ROWS
 
 # The tolerance for comparing scores, which is loose since some libraries sum trees in float32.
 _SINGLE_PRECISION = 1e-4
+# The exponential of a larger number would overflow.
+_LARGEST_LOG = 700
 _STORED = "source_columns", "source_of", "scale"
 
 
@@ -71,13 +73,14 @@ def opened(
     """Return an estimator's `Internals`, and its final model's inputs for a background sample.
 
     X holds the training rows, from which the sample is drawn. Raises `OpaqueModelError` unless the
-    estimator ends in a two-class tree model or linear model.
+    estimator ends in a tree model or a linear model, of two classes or of one amount.
     """
     (transformers, model), (names, source_of) = unwrapped(estimator), numbered(source_columns, X)
     kind = _reader_for(model)
-    n_classes = model.node_draws.shape[1] if isinstance(model, Trees) else len(model.classes_)
-    if n_classes != 2:
-        raise OpaqueModelError(f"The model has {n_classes} classes, and must have two.")
+    if not is_regressor(model):
+        n_classes = model.node_draws.shape[1] if isinstance(model, Trees) else len(model.classes_)
+        if n_classes != 2:
+            raise OpaqueModelError(f"The model has {n_classes} classes, and must have two.")
     inputs = transformed(transformers, X)
     source_of = traced_sources(transformers, X, inputs, source_of)
     sample = take(inputs, drawn_rows(X.shape[0], weights, BACKGROUND_ROWS, seed=0))
@@ -108,6 +111,14 @@ def base_score(reader: TreeModel | LinearModel, sample: Any, parts: Floats) -> f
     return float(np.median(rests))
 
 
+def is_regressor(model: Any) -> bool:
+    """Return whether a fitted model predicts amounts."""
+    methods = "predict_proba", "decision_function"
+    if isinstance(model, Trees) or any(hasattr(model, name) for name in methods):
+        return False
+    return not len(np.atleast_1d(getattr(model, "classes_", ())))
+
+
 def _reader_for(model: Any) -> type[TreeModel] | None:
     """Return the class that reads the model's trees, or None for a linear model.
 
@@ -134,7 +145,17 @@ def _reader_for(model: Any) -> type[TreeModel] | None:
 
 
 def _scale(reader: TreeModel | LinearModel, sample: Any) -> str:
-    """Return the scale of the additive scores: "probability", "log-odds" or "margin"."""
+    """Return the scale of the additive scores.
+
+    A classifier's is "probability", "log-odds" or "margin", and a regressor's "amount" or "log".
+    """
+    if is_regressor(reader.model):
+        amounts, scores = np.ravel(reader.model.predict(sample)), reader.scores(sample)
+        if np.allclose(amounts, scores, atol=_SINGLE_PRECISION * np.abs(amounts).max()):
+            return "amount"
+        if np.allclose(amounts, np.exp(scores.clip(max=_LARGEST_LOG)), _SINGLE_PRECISION, 0):
+            return "log"
+        raise OpaqueModelError("Its amounts are neither its scores nor their exponentials.")
     if reader.adds_probabilities:
         return "probability"
     if not hasattr(reader.model, "predict_proba"):

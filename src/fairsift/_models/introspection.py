@@ -10,7 +10,7 @@ from types import CodeType
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import RFECV
@@ -291,12 +291,13 @@ def _first_step(estimator: Any) -> Any:
     return steps[0] if steps else model
 
 
-def check_fitted_classifier(estimator: Any) -> None:
-    """Refuse, for --model, anything but a fitted classifier."""
-    if not _is_classifier(estimator):
+def check_fitted_model(estimator: Any, of_amounts: bool) -> None:
+    """Refuse, for --model, anything but a fitted classifier or, for amounts, a regressor."""
+    if not _suits_task(estimator, of_amounts, "model"):
         raise SettingError(
-            "--model takes a fitted classifier, a pipeline that ends in one, or a booster of "
-            f"LightGBM, XGBoost or CatBoost, and not {type(estimator).__name__}.",
+            f"--model takes a fitted {'regressor' if of_amounts else 'classifier'}, a pipeline "
+            "that ends in one, or a booster of LightGBM, XGBoost or CatBoost, and not "
+            f"{type(estimator).__name__}.",
             "model",
         )
     if not is_fitted(estimator):
@@ -306,18 +307,15 @@ def check_fitted_classifier(estimator: Any) -> None:
         )
 
 
-def _is_classifier(estimator: Any) -> bool:
-    if is_scorecard(final := final_step(estimator)):
-        estimator = final.estimator
-    has_tags = is_estimator(estimator) and hasattr(estimator, "__sklearn_tags__")
-    return is_classifier(estimator) if has_tags else _is_boosting_classifier(estimator)
-
-
-def check_classifier(estimator: Any) -> None:
-    if not _is_classifier(estimator):
+def check_learner(estimator: Any, of_amounts: bool = False) -> None:
+    """Refuse, for --learner, anything but a classifier or, for amounts, a regressor."""
+    if not _suits_task(estimator, of_amounts, "learner"):
+        kind = (
+            "regressor, such as Ridge" if of_amounts else "classifier, such as LogisticRegression"
+        )
         raise SettingError(
-            "The estimator must be a scikit-learn classifier, such as LogisticRegression(), a "
-            f"function from a list of columns to one, or a learner's name, not {estimator!r}.",
+            f"The estimator must be a scikit-learn {kind}(), a function from a list of columns to "
+            f"one, or a learner's name, not {estimator!r}.",
             "learner",
         )
     if any(type(each).__name__ == "FrozenEstimator" for each in nested(estimator)):
@@ -328,9 +326,35 @@ def check_classifier(estimator: Any) -> None:
         )
 
 
-def _is_boosting_classifier(estimator: Any) -> bool:
-    adapter = adapter_of(estimator)
-    return (adapter.library, adapter.classifier) in class_names(estimator)
+def _suits_task(estimator: Any, of_amounts: bool, setting: str) -> bool:
+    """Return whether it is an estimator for this task. One for the other task is an error."""
+    kind, name = _estimator_type(estimator), type(final_step(estimator)).__name__
+    if kind == "regressor" and not of_amounts:
+        raise SettingError(
+            f"{name} predicts amounts, and a decision needs a classifier. To search a model of "
+            "amounts, give select --amount (amount=True) in place of --favourable.",
+            setting,
+        )
+    if kind == "classifier" and of_amounts:
+        fix = "Give a regressor, or give --favourable in place of --amount."
+        raise SettingError(f"{name} is a classifier, and predicts no amount. {fix}", setting)
+    return kind in ("classifier", "regressor")
+
+
+def _estimator_type(estimator: Any) -> str | None:
+    if is_scorecard(final := final_step(estimator)):
+        estimator = final.estimator
+    if is_estimator(estimator) and hasattr(estimator, "__sklearn_tags__"):
+        return get_tags(estimator).estimator_type
+    adapter, names = adapter_of(estimator), class_names(estimator)
+    kinds = {"classifier": adapter.classifier, "regressor": adapter.regressor}
+    return next((kind for kind in kinds if (adapter.library, kinds[kind]) in names), None)
+
+
+def tweedie_power(regressor: Any) -> float:
+    """Return the power of the Tweedie loss of the model at the end of a pipeline."""
+    final = final_step(regressor)
+    return adapter_of(final).tweedie_power(final)
 
 
 def described(value: Any) -> Any:

@@ -171,6 +171,12 @@ def after_fit(candidate: Candidate, model: FittedModel) -> FittedModel:
     return replace(model, candidate=candidate)
 
 
+def labels_of_amounts(problem: Problem) -> tuple[int, int]:
+    """Return the labels that say which way is favourable, for a model that has no classes."""
+    assert problem.amounts is not None
+    return (1, 0) if problem.amounts.lower_is_better else (0, 1)
+
+
 def cutoff_value(cutoff: str | float, train: Problem) -> float:
     """Return the user's own number, one half, or the training rows' favourable share."""
     if not isinstance(cutoff, str):

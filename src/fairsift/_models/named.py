@@ -29,7 +29,8 @@ _FLAGS = {"n_trees": "--trees", "min_samples_leaf": "--leaf-size"}
 _PLAIN_CONFIG = {"transform_output": "default", "enable_metadata_routing": False}
 
 
-def make_learner(settings: LearnerSettings) -> Learner:
+def make_learner(settings: LearnerSettings, loss: str | None = None) -> Learner:
+    """Make a learner of decisions or, given a `loss`, of amounts."""
     if settings.model is not None:
         raise SettingError("Only select takes a fitted model. Give a learner here.", "model")
     if settings.is_one_of("forest"):
@@ -42,13 +43,14 @@ def make_learner(settings: LearnerSettings) -> Learner:
     from fairsift._models.introspection import input_tags
     from fairsift._models.probe_fits import AdaptingLearner
 
-    source, code = _estimator_or_factory(settings)
+    source, code = _estimator_or_factory(settings, loss)
     is_named = settings.is_one_of(*LEARNER_NAMES)
     learner = AdaptingLearner(
         source,
         settings.cutoff,
         settings.coding,
         settings.params,
+        of_amounts=loss is not None,
         # Without settings of the user's, the models that we define need not see the user's labels.
         is_ours=is_named and not settings.is_one_of(*BOOSTERS) and not settings.params,
         code=code,
@@ -61,13 +63,15 @@ def make_learner(settings: LearnerSettings) -> Learner:
     return replace(learner, coder=Coding("array", settings.coding != "integer", *accepts))
 
 
-def _estimator_or_factory(settings: LearnerSettings) -> tuple[Any, str]:
+def _estimator_or_factory(settings: LearnerSettings, loss: str | None) -> tuple[Any, str]:
     """Beside it, a digest of the code that it came from, if we loaded that."""
-    from fairsift._models.introspection import check_classifier, is_estimator
+    from fairsift._models.introspection import check_learner, is_estimator
 
     given, code = settings.learner, ""
     if isinstance(given, str):
-        given, code = loaded_from_code(given, "learner") if ":" in given else (_named(settings), "")
+        given, code = (
+            loaded_from_code(given, "learner") if ":" in given else (_named(settings, loss), "")
+        )
     if callable(given) and not is_estimator(given) and code:
         needs = [p for p in inspect.signature(given).parameters.values() if p.default is p.empty]
         takes_columns = not isinstance(given, type) and any("VAR" not in p.kind.name for p in needs)
@@ -77,25 +81,30 @@ def _estimator_or_factory(settings: LearnerSettings) -> tuple[Any, str]:
             fault = f"{settings.learner} failed to make a model: {type(error).__name__}: {error}."
             raise SettingError(f"{fault} Check that Python can call it.", "learner") from error
     if isinstance(given, type) or not callable(given) or is_estimator(given):
-        check_classifier(given)
+        check_learner(given, of_amounts=loss is not None)
     return given, code
 
 
-def _named(settings: LearnerSettings) -> Any:
-    from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+def _named(settings: LearnerSettings, loss: str | None) -> Any:
+    from sklearn import ensemble
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
     from fairsift._models.introspection import set_params
 
-    name = settings.learner
+    name, kind = settings.learner, "Regressor" if loss else "Classifier"
     if name == "sklearn-forest":
-        return RandomForestClassifier(settings.n_trees, min_samples_leaf=settings.min_samples_leaf)
+        forest = getattr(ensemble, f"RandomForest{kind}")
+        return forest(settings.n_trees, min_samples_leaf=settings.min_samples_leaf)
     if name == "logistic":
         return make_pipeline(StandardScaler(with_mean=False), LogisticRegression(max_iter=1000))
-    model = HistGradientBoostingClassifier() if name == "boosting" else _booster(name)
     adapter, given = _adapter_for(settings), _given_sizes(settings)
+    if name == "boosting":
+        model = getattr(ensemble, f"HistGradientBoosting{kind}")()
+    else:
+        model = _booster(name, adapter.regressor if loss else adapter.classifier)
+    set_params(model, adapter.loss_settings(loss) if loss else {})
     if "min_samples_leaf" in given:
         given["min_samples_leaf"], _ = adapter.leaf_size(given["min_samples_leaf"])
     words = dict(zip(_FLAGS, adapter.sizes, strict=True))
@@ -113,7 +122,7 @@ def for_influence(settings: LearnerSettings) -> LearnerSettings:
     return replace(settings, params={**_adapter_for(settings).separable, **settings.params})
 
 
-def _booster(name: str) -> Any:
+def _booster(name: str, class_name: str) -> Any:
     try:
         library = importlib.import_module(name)
     except ImportError:
@@ -121,7 +130,7 @@ def _booster(name: str) -> Any:
             f'Run `pip install {name}`, or install fairsift with its extra, as "fairsift[{name}]".'
         )
         raise SettingError(f"The learner {name!r} is not installed. {fix}", "learner") from None
-    return getattr(library, ADAPTERS[name].classifier)()
+    return getattr(library, class_name)()
 
 
 def _given_sizes(settings: LearnerSettings) -> dict[str, Any]:

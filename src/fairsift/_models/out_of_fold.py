@@ -56,6 +56,13 @@ class OutOfFoldRows:
                 found.append(work(model, table if self._is_sample else fold.test))
         return found
 
+    def amounts_of(self, scores: Floats) -> Floats:
+        """Convert additive scores to amounts, by the link that all the learner's models share."""
+        baseline = Candidate(self.validator.problem.baseline_columns)
+        model = self.validator.fold(0).predict(baseline).model
+        assert model is not None
+        return model.amounts_of(scores)
+
     def log_odds(self, candidate: Candidate) -> Floats:
         """Return the scores as log-odds. Margins are scaled as in linear discriminant analysis."""
         scores = self.scores(candidate)

@@ -1,4 +1,4 @@
-"""Trial fits, which find how a classifier takes its columns, labels and weights."""
+"""Trial fits, which find how an estimator takes its columns, labels and weights."""
 
 import warnings
 from collections.abc import Collection, Iterator, Sequence
@@ -121,6 +121,8 @@ def _tried(
         learner.adapted(baseline, seed)  # The remapper must see every category.
     # Without a cut-off, nothing is scored before the kind of score is known.
     model = replace(learner, has_own_rule=True).train(replace(baseline, rows=trial), seed)
+    if learner.of_amounts:
+        return learner, model, model.predict(trial.features).scores
     kind = classifier.score_kind_of(model.estimator, model.encoder(trial.features), model.config)
     gives_margins = kind == "margin" and hasattr(model.estimator, "predict_proba")
     model = replace(model, score_kind=kind, rule=DecisionRule(usual_cutoff(kind)))
@@ -314,7 +316,7 @@ def _reaches_classifier(estimator: Any) -> bool:
 
 
 def _label_ways(learner: EstimatorLearner, estimator: Any, problem: Problem) -> list[Any]:
-    if learner.is_ours:
+    if learner.is_ours or learner.of_amounts:
         return ["favourable"]
     takes_any = all(each.takes_any_labels for each in introspection.adapters_in(estimator))
     # Where a library takes only 0 and 1, its users number their labels in sorted order.
@@ -354,7 +356,7 @@ def _notices_of_way(
     learner: EstimatorLearner, problem: Problem, wanted: Coding, errors: Sequence[Exception]
 ) -> Iterator[Notice]:
     seen = learner.labels_for(problem)
-    if seen != problem.labels and not learner.is_ours:
+    if seen != problem.labels and not (learner.is_ours or learner.of_amounts):
         zero, one = problem.labels if seen == (0, 1) else problem.labels[::-1]
         message = (
             f"The model does not take the labels as they are, so it sees 1 for {one!r} and 0 for "

@@ -8,6 +8,8 @@ that rate, while the probabilities move least, is Newton's step
 
 where W holds each row's p (1 - p), so that d' Z' W Z d / 2 is the Kullback-Leibler divergence from
 the model's own probabilities. Each cell gives one such direction, and a `Retuning` adds them up.
+
+For amounts, g is the gradient of a group's standardised mean, and W the curvature of the deviance.
 """
 
 from abc import ABC, abstractmethod
@@ -39,6 +41,8 @@ _ITERATIONS = 12
 # Under monotone constraints, a direction is solved for a move of this many standard deviations, in
 # so many rounds. A pair of leaves that is out of order is penalised by this multiple of the ridge.
 _NOMINAL_LENGTH, _ROUNDS, _STIFFNESS = 0.8, 3, 20.0
+# The mean of W for a model that has no log-odds: that of p (1 - p) if p is uniform.
+_USUAL_CURVATURE = 1 / 6
 # A row's weight in W is at least this, so that near-certain rows cannot be moved for nothing.
 _LEAST_CURVATURE = 0.02
 # A pair of leaves that is out of order by less than this was meant to be level.
@@ -185,12 +189,22 @@ def directions(
     """
     weights = rows.row_weights / rows.row_weights.mean()
     spread = _root_mean_square(scores - np.average(scores, weights=weights), weights) or 1.0
-    cutoff = DecisionRule.nearest(rate, scores, weights).cutoff or 0.0
-    slopes = weights * _logistic_slope((scores - cutoff) / (_SMOOTHING * spread))
     gradients = np.array([_cell_weights(rows, cell) for cell in cells])
-    # The cut-off follows the scores, so that the overall approval rate stays as it is.
+    if rows.amounts:
+        amounts = np.exp(rows.amounts.sign * scores) if scale == "log" else scores
+        gradients = _beyond_the_spread(gradients, amounts, weights)
+        slopes = weights * amounts if scale == "log" else weights
+        curvature = amounts ** ((2 - rows.amounts.power) if scale == "log" else 0)
+        curvature *= _USUAL_CURVATURE / np.average(curvature, weights=weights)
+    else:
+        cutoff = DecisionRule.nearest(rate, scores, weights).cutoff or 0.0
+        slopes = weights * _logistic_slope((scores - cutoff) / (_SMOOTHING * spread))
+        is_logistic = scale == "log-odds"
+        curvature = (
+            _logistic_slope(scores) if is_logistic else np.full(len(scores), _USUAL_CURVATURE)
+        )
+    # The cut-off or the intercept follows, so that the approval rate or the total stays as it is.
     gradients = slopes * (gradients - (gradients @ slopes / slopes.sum())[:, None])
-    curvature = _logistic_slope(scores) if scale == "log-odds" else 1 / 6
     system = LinearSystem(
         matrix, weights * np.maximum(curvature, _LEAST_CURVATURE), _RIDGE * tunable.penalties
     )
@@ -208,6 +222,16 @@ def directions(
         return found
     found = _in_order(system, tunable, _NOMINAL_LENGTH * found, _NOMINAL_LENGTH * targets)
     return found * _ratios(np.ones(len(found)), lengths(found))
+
+
+def _beyond_the_spread(members: Floats, amounts: Floats, weights: Floats) -> Floats:
+    """Take from each row of memberships its regression on the amounts.
+
+    Drawing all amounts towards their mean changes no standardised mean, and this leaves that out.
+    """
+    centred = amounts - np.average(amounts, weights=weights)
+    slopes = members @ (weights * centred) / (weights @ centred**2 or 1.0)
+    return members - np.outer(slopes, centred)
 
 
 def _in_order(system: "LinearSystem", tunable: Tunable, changes: Floats, targets: Floats) -> Floats:
@@ -231,7 +255,8 @@ def _in_order(system: "LinearSystem", tunable: Tunable, changes: Floats, targets
 def _cell_weights(rows: Problem, cell: Cell) -> Floats:
     """Return each row's membership of the cell's group, centred among the rows of its outcome."""
     (attribute,) = (each for each in rows.attributes if each.name == cell.attribute)
-    keys, stratum = [*map(label_key, attribute.groups)], rows.kinds == cell.kind
+    keys = [*map(label_key, attribute.groups)]
+    stratum = (rows.kinds == cell.kind) | (cell.kind is None)
     weights = rows.row_weights * stratum
     if label_key(cell.group) not in keys or not weights.any():
         return np.zeros(rows.n_rows)

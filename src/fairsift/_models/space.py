@@ -58,6 +58,8 @@ class Space:
     final: Budget = FULL
     noise: Noise = field(default_factory=Noise)
     has_focus: bool = False
+    # Foresight alone proposes for amounts, since our forest cannot screen candidates for them.
+    of_amounts: bool = False
 
     @property
     def n_features(self) -> int:

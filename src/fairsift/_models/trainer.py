@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import TypeVar
 
+import numpy as np
+
 from fairsift._data.problem import Problem
 from fairsift._data.splits import inner_folds
 from fairsift._io.table.columns import Table
@@ -19,6 +21,8 @@ from fairsift._models.volume import Volume
 
 # With this many rows, the scores of one fold place a cut-off well enough.
 _ENOUGH_FOR_ONE_FOLD = 15_000
+# This many rows fix the ratio of two models' totals to well within 1%.
+_ROWS_FOR_A_TOTAL = 100_000
 # A probability within this of 0 or 1 lies where a sigmoid is flat to the last digit.
 _FLAT = 1e-9
 _T = TypeVar("_T")
@@ -117,6 +121,33 @@ class Trainer:
                 final = self._calibrated(final, to_calibrate[candidate])
             finals[candidate] = final, prediction
         return finals
+
+    def final_regressors(self, candidates: Sequence[Candidate]) -> dict[Candidate, FittedModel]:
+        """Return the models of amounts, each with the baseline's total on the training rows.
+
+        The first candidate and the baseline must work.
+        """
+        baseline, train = Candidate(self.train.baseline_columns), self.train
+        predicted = self.predict([baseline, *candidates], needed=2)
+        rows = train.take(np.random.default_rng(0).permutation(train.n_rows)[:_ROWS_FOR_A_TOTAL])
+        models = {
+            candidate: replace(found.model, candidate=candidate, train=train)
+            for candidate, found in predicted.items()
+            if found.model
+        }
+
+        def mean_of(model: FittedModel) -> float:
+            return float(np.average(model.predict(rows.features).scores, weights=rows.weights))
+
+        def levelled(candidate: Candidate) -> FittedModel:
+            model = models[candidate]
+            with blaming_the_learner(candidate):
+                return (
+                    model if candidate == baseline else model.with_mean_moved(mean_of(model), usual)
+                )
+
+        usual = mean_of(models[baseline])
+        return self._for_each(levelled, list(models), needed=2)
 
     def _volume_source(
         self, candidate: Candidate, prediction: Prediction, known: Volume | None

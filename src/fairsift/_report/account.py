@@ -4,11 +4,15 @@ import re
 from dataclasses import dataclass
 from functools import partial
 
+from rich.console import Console
+
 from fairsift._documents.selection import ModelRecord, SelectionDocument, setting_text
 from fairsift._errors import with_and
 from fairsift._models.levers import LEVERS
 from fairsift._report.labels import counted, listed, plural
 from fairsift._report.pair import ModelPair
+from fairsift._report.sheet import alerts
+from fairsift._report.terminal import say
 from fairsift._verdict.notes import NEARLY_ALL
 
 _LEARNERS = {
@@ -20,6 +24,7 @@ _LEARNERS = {
     "xgboost": "XGBoost",
     "catboost": "CatBoost",
 }
+_MOST_LEAKS = 2
 _STOPS = {
     "interrupt": "The run was interrupted, and this is the best so far.",
     "callback": "The search was stopped early, and this is the best so far.",
@@ -182,6 +187,30 @@ class Account:
     def is_change_summarised(self) -> bool:
         """Whether the verdict's summary already says what changed."""
         return any(each.kind == "changed" for each in self.run.verdict.sentences)
+
+    @property
+    def alerts(self) -> list[str]:
+        """What the first sheet must say before its findings."""
+        warnings = self.run.warnings
+        leaks = [notice.message for notice in warnings if notice.code == "leak"]
+        return [
+            self.sensitive_input,
+            *(f"Check for a leak first. {message}" for message in leaks[:_MOST_LEAKS]),
+            # A search keeps duplicates on one side of each split, so they need no alert here.
+            *alerts(notice for notice in warnings if notice.code != "duplicate_rows"),
+            self.stop,
+        ]
+
+    def show(self, console: Console) -> None:
+        """Print what was searched. The change is left to the verdict, if that names it."""
+        for alert in filter(None, (self.sensitive_input, self.stop)):
+            say(console, label=alert, style="bold yellow")
+        say(console, f"{self.model}.", "Model: ")
+        say(console, self.baseline, "Baseline: ")
+        if not self.is_change_summarised:
+            say(console, self.change(), "Changed: ")
+        search = f"{counted(self.run.evaluations, 'candidate')}, with seed {self.run.seed}"
+        say(console, f"{self.data} The search tried {search}.", "Data: ")
 
     @property
     def stop(self) -> str:

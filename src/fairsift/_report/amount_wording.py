@@ -80,3 +80,9 @@ def _about(table: AmountTable, found: AmountComparison) -> Iterator[str]:
     if all(each.defined for each in linear):
         both = " and ".join(number(each.value, decimals) for each in linear)
         yield f"The linear estimates of the two means are {both}."
+
+
+def amounts_text(lower_is_better: bool, exposure: str | None) -> str:
+    """Say what the amounts are, for a report's facts."""
+    unit = f" Each is a rate for one unit of {exposure!r}." if exposure else ""
+    return f"A {'lower' if lower_is_better else 'higher'} amount is the favourable one.{unit}"

@@ -1,15 +1,18 @@
 """The page and the terminal view of `check`."""
 
 from dataclasses import replace
+from typing import Any
 
 from rich.console import Console
 
+from fairsift._documents.amount_runs import AmountCheckDocument
 from fairsift._documents.figures import HEADLINES, NO_FIGURE, Comparison, Figure, Summary
 from fairsift._documents.production import LARGE_SHIFT, MODERATE_SHIFT, CheckDocument
+from fairsift._report.amount_pair import AmountPair, amount_summary_lines, show_amount_pair
 from fairsift._report.labels import listed, number
 from fairsift._report.pages import render
 from fairsift._report.pair import ModelPair, show_pair, show_verdict
-from fairsift._report.sheet import ROOM_FOR_NAMES, alerts, data_facts, first_sentence
+from fairsift._report.sheet import ROOM_FOR_NAMES, alerts, amount_facts, data_facts, first_sentence
 from fairsift._report.summaries import show_figures, summary_lines
 from fairsift._report.terminal import say
 from fairsift._verdict.remaining import remainder_of
@@ -43,38 +46,56 @@ def _under_each(name: str, figure: Figure) -> str:
     )
 
 
-def check_page(run: CheckDocument) -> str:
-    pair = _pair(run)
-    attributes = list(dict.fromkeys(each.attribute for each in run.groups))
+def check_page(run: CheckDocument | AmountCheckDocument) -> str:
     name = "The alternative" if run.alternative is None else f"Alternative {run.alternative}"
-    detectable = {each.attribute: each.said_of("rows") for each in run.detectable}
     seen = [each.message for each in run.warnings if each.code == "seen_rows"]
     drift = [first_sentence(each.message) for each in run.warnings if each.code == "drift"]
-    unsigned = [run.unsigned_cutoff.text] if run.unsigned_cutoff else []
+    warned = [*(() if run.seen_rows else seen), *alerts(run.warnings)]
+    own: dict[str, Any]
+    if isinstance(run, AmountCheckDocument):
+        amounts, template = _amount_pair(run), "amount_check.html"
+        facts = amount_facts(run.origin, run.rows, [each.attribute for each in amounts.by_concern])
+        then = amount_summary_lines(run.earlier.summary)
+        own = {"pair": amounts, "now": amount_summary_lines(run.summary), "then": then}
+    else:
+        pair, template = _pair(run), "check.html"
+        facts = data_facts(run.origin, run.rows, [*dict.fromkeys(g.attribute for g in run.groups)])
+        warned = [run.unsigned_cutoff.text, *warned] if run.unsigned_cutoff else warned
+        detectable = {each.attribute: each.said_of("rows") for each in run.detectable}
+        own = {
+            "pair": pair,
+            "detectable": detectable.get(pair.by_concern[0].attribute, "") if pair else "",
+            "now": _comparable_lines(run),
+            "then": summary_lines(run.earlier.summary),
+        }
     return render(
-        "check.html",
+        template,
         run=run,
-        pair=pair,
         title=f"{name} against the baseline, on new rows",
         facts=[
             ("Baseline", run.current_score),
             ("Changed", run.earlier.change),
             ("Earlier", _earlier_text(run)),
-            *data_facts(run.origin, run.rows, attributes),
+            *facts,
             ("Drift", _drift_text(run)),
         ],
-        alerts=[*unsigned, *(() if run.seen_rows else seen), *alerts(run.warnings)],
+        alerts=warned,
         caveats=[*(seen if run.seen_rows else ()), *drift[:_MOST_NAMED]],
-        detectable=detectable.get(pair.by_concern[0].attribute, "") if pair else "",
-        now=_comparable_lines(run),
-        then=summary_lines(run.earlier.summary),
         shifts=(MODERATE_SHIFT, LARGE_SHIFT),
+        **own,
     )
 
 
-def show_check(console: Console, run: CheckDocument) -> None:
+def show_check(console: Console, run: CheckDocument | AmountCheckDocument) -> None:
     names = run.current_score, ALTERNATIVE
     say(console, run.earlier.change, "Changed: ")
+    if isinstance(run, AmountCheckDocument):
+        say(console, _earlier_text(run), "Earlier: ")
+        say(console, _drift_text(run), "Drift: ")
+        show_amount_pair(console, _amount_pair(run))
+        console.print()
+        show_verdict(console, run.comparisons[0].verdict)
+        return
     if run.unsigned_cutoff:
         cutoff = run.unsigned_cutoff.cutoff
         say(console, f"{cutoff:.4g}, which is not the one that was signed.", "Cut-off: ")
@@ -108,8 +129,13 @@ def _pair(run: CheckDocument) -> ModelPair | None:
     return ModelPair(only.evidence, only.verdict, run.current_score, ALTERNATIVE, rows="new rows")
 
 
-def _earlier_text(run: CheckDocument) -> str:
-    """Summarise the run's held-out result, and its lowest impact ratio then and now."""
+def _amount_pair(run: AmountCheckDocument) -> AmountPair:
+    (only,) = run.comparisons
+    return AmountPair(only.evidence, only.verdict, run.current_score, ALTERNATIVE, rows="new rows")
+
+
+def _earlier_text(run: CheckDocument | AmountCheckDocument) -> str:
+    """Summarise the run's held-out result, and its disparity then and now."""
     earlier, then, now = run.earlier, run.earlier.summary, run.summary
     source = f" of {earlier.data}" if earlier.data else ""
     verdict = (
@@ -117,17 +143,18 @@ def _earlier_text(run: CheckDocument) -> str:
         if earlier.outcome
         else "An entry of the frontier"
     )
-    source += ", at the signed cut-off" if run.unsigned_cutoff else ""
+    name, key = "standardised gap", "standardised_gap"
+    if isinstance(run, CheckDocument):
+        name, key = "lowest impact ratio", "impact_ratio"
+        source += ", at the signed cut-off" if run.unsigned_cutoff else ""
     text = f"{verdict}, on {earlier.date}, from {earlier.rows:,} held-out rows{source}."
     if then is None:
         return text
-    ratios = (number(each.impact_ratio.selected.value) for each in (then, now))
-    return "{} The alternative's lowest impact ratio was {} then, and is {} now.".format(
-        text, *ratios
-    )
+    before, after = (number(getattr(each, key).selected.value) for each in (then, now))
+    return f"{text} The alternative's {name} was {before} then, and is {after} now."
 
 
-def _drift_text(run: CheckDocument) -> str:
+def _drift_text(run: CheckDocument | AmountCheckDocument) -> str:
     largest = [f"{each.column} ({number(each.psi)})" for each in run.drift[:_MOST_NAMED]]
     return (
         f"The score's population stability index is {number(run.score_psi)}. The columns that "

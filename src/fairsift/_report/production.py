@@ -8,8 +8,10 @@ from fairsift._report.terminal import say
 
 
 def show_prediction(console: Console, run: PredictionDocument) -> None:
-    share = f"{run.approved:,} ({run.approved / run.rows:.1%})"
-    say(console, f"Scored {counted(run.rows, 'row')}, and approved {share}{_at(run)}.")
+    text = f"Scored {counted(run.rows, 'row')}"
+    if run.approved is not None:
+        text += f", and approved {run.approved:,} ({run.approved / run.rows:.1%}){_at(run)}"
+    say(console, f"{text}.")
     say(console, f"Wrote {listed(run.columns)} to {run.out}.")
 
 

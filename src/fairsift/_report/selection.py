@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.text import Text
 
+from fairsift._documents.amount_runs import AmountSelectionDocument
 from fairsift._documents.explanation import TradeOff
 from fairsift._documents.selection import (
     ColumnEffect,
@@ -17,6 +18,7 @@ from fairsift._documents.selection import (
     settings_texts,
 )
 from fairsift._report.account import Account
+from fairsift._report.amount_selection import amount_selection_page, show_amount_selection
 from fairsift._report.charts import scatter_chart
 from fairsift._report.column_reasons import column_reasons, place_of
 from fairsift._report.explanation import Explanation
@@ -31,18 +33,17 @@ from fairsift._report.frontier import (
 from fairsift._report.labels import listed
 from fairsift._report.pages import render
 from fairsift._report.pair import ModelPair, show_pair, show_verdict
-from fairsift._report.sheet import ROOM_FOR_NAMES, alerts
+from fairsift._report.sheet import ROOM_FOR_NAMES
 from fairsift._report.terminal import cell, new_table, printable, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_LEAKS = 2
-
 
 def selection_page(document: SelectionDocument) -> str:
+    if isinstance(document, AmountSelectionDocument):
+        return amount_selection_page(document)
     account, evidence, origin = Account(document), document.evidence, document.origin
-    leaks = [notice.message for notice in document.warnings if notice.code == "leak"]
     frontier, name = frontier_entries(account), account.baseline_name
     outer, refit, axes = evidence.outer, evidence.refit, Axes.of(document.verdict)
     return render(
@@ -56,13 +57,7 @@ def selection_page(document: SelectionDocument) -> str:
         if origin
         else "A selection of columns",
         facts=_facts(account),
-        alerts=[
-            account.sensitive_input,
-            *(f"Check for a leak first. {message}" for message in leaks[:_MOST_LEAKS]),
-            # A search keeps duplicates on one side of each split, so they need no alert here.
-            *alerts(notice for notice in document.warnings if notice.code != "duplicate_rows"),
-            account.stop,
-        ],
+        alerts=account.alerts,
         refit=refit and ModelPair(refit.holdout, document.verdict, name, "Refit", judged=False),
         outer=outer and ModelPair(outer.holdout, outer.verdict, name, "Each fold's answer"),
         axes=axes,
@@ -82,7 +77,9 @@ def _facts(account: Account) -> list[tuple[str, str | None]]:
     """Return the labelled lines at the top of the first sheet."""
     run, origin = account.run, account.run.origin
     groups = listed([each.attribute for each in run.evidence.detectable], ROOM_FOR_NAMES)
-    approved = f" “Approved” means predicted {listed([origin.favourable], 60)}." if origin else ""
+    approved = (
+        f" “Approved” means predicted {listed([origin.favourable or ''], 60)}." if origin else ""
+    )
     return [
         ("Model", f"{account.model}.{approved}"),
         ("Data", f"{account.data} {origin.remark if origin else ''}".strip()),
@@ -136,17 +133,11 @@ def effect_chart(effects: Sequence[ColumnEffect], axes: Axes) -> "Figure | None"
 
 
 def show_selection(console: Console, document: SelectionDocument) -> None:
+    if isinstance(document, AmountSelectionDocument):
+        show_amount_selection(console, document)
+        return
     account = Account(document)
-    for alert in filter(None, (account.sensitive_input, account.stop)):
-        say(console, label=alert, style="bold yellow")
-    say(console, f"{account.model}.", "Model: ")
-    say(console, account.baseline, "Baseline: ")
-    say(console, account.change(), "Changed: ")
-    for label, names in ("Kept", document.selected), ("Not candidates", document.excluded):
-        if names:
-            say(console, ", ".join(names), f"{label} ({len(names)}): ")
-    say(console, account.data, "Data: ")
-    say(console, f"{document.evaluations:,} candidates, with seed {document.seed}.", "Search: ")
+    account.show(console)
     if pair := account.pair:
         console.print()
         show_pair(console, pair)

@@ -100,7 +100,7 @@ class ProgressDisplay:
             ProgressBar(progress.most_steps, progress.step, width=24),
             f"{progress.evaluations:,} scored{left}",
         )
-        if progress.scores is None:
+        if progress.scores is None or math.isnan(progress.scores.gmean):
             return Group(line)
         scores = "  ".join(
             f"{each.short} {cell(getattr(progress.scores, key))}" for key, each in MEASURES.items()

@@ -68,7 +68,7 @@ class AlternativeSearch:
     def _rounds(self, space: Space) -> Rounds | None:
         """Return the rounds of the Gaussian process, unless foresight can do all of the work."""
         search = self.settings.search
-        if not search.needs_rounds and space.allows(space.baseline):
+        if (space.of_amounts or not search.needs_rounds) and space.allows(space.baseline):
             return None
         spare = search.max_evaluations and max(
             2, search.max_evaluations - self._most_finalists() - 1
@@ -170,6 +170,8 @@ class _Turns:
 def _matched_budget(baseline: Trial, space: Space) -> Budget:
     """Return the finalists' budget, at which each approves as many rows as the baseline does."""
     assert baseline.details is not None
+    if "approval_rate" not in baseline.details.overall:  # A model of amounts approves nobody.
+        return space.final
     rate = min(max(round(baseline.details.overall["approval_rate"], 4), 0.001), 0.999)
     bandwidth = smoothing_bandwidth(rate, space.noise.n_rows)
     return replace(space.final, rate=rate, bandwidth=bandwidth)

@@ -12,10 +12,12 @@ from fairsift._config.settings import Goal, Settings
 from fairsift._measures import (
     APPROVALS,
     CONSISTENCY,
+    EXPLAINED,
     FAIRNESS_MEASURES,
     GMEAN,
     GROUP_MEASURES,
     IMPACT_RATIO,
+    STANDARDISED_GAP,
     Details,
 )
 from fairsift._models.space import Noise
@@ -33,6 +35,10 @@ _SIGNIFICANT_GAP = 1.6
 _SHARED_NOISE = 0.8
 # The focus group's share of the disparity. The other attributes' share only breaks ties.
 _FOCUS_WEIGHT = 0.9
+# The share of the baseline's explained deviance that a search of amounts may give up.
+_AMOUNT_TOLERANCE = 0.05
+# A baseline that explains less of the deviance than this is treated as if it explained this much.
+_LEAST_EXPLAINED = 1e-4
 ROUNDING = 1e-12
 
 
@@ -42,7 +48,8 @@ class Objective:
 
     An objective vector has the score that `accuracy` names, and then each attribute's disparity. A
     disparity is the mean of the distances from parity that `weights` names, with those weights. If
-    it `has_focus`, the focus group's disparity comes before the attributes'.
+    it `has_focus`, the focus group's disparity comes before the attributes'. Accuracy is counted
+    in multiples of `unit`, which for amounts is what the baseline explains.
     """
 
     name: str
@@ -50,6 +57,7 @@ class Objective:
     weights: Mapping[str, float]
     tolerance: float
     has_focus: bool = False
+    unit: float = 1.0
 
     @classmethod
     def of(
@@ -60,6 +68,11 @@ class Objective:
         At one approval rate, a floor on the bad rate is a floor on G-mean, which is searched for.
         """
         goal, tolerance = settings.goal, settings.search_tolerance
+        if baseline and EXPLAINED.key in baseline.overall:
+            tolerance = _AMOUNT_TOLERANCE if goal.accuracy_tolerance is None else tolerance
+            unit = max(_LEAST_EXPLAINED, abs(baseline.overall[EXPLAINED.key]))
+            gap = {STANDARDISED_GAP.key: 1.0}
+            return cls(goal.objective, EXPLAINED.key, gap, tolerance, has_focus, unit)
         accuracy: str = goal.accuracy
         if accuracy == "bad-rate":
             accuracy = GMEAN.key
@@ -89,7 +102,7 @@ class Objective:
 
     def vectors(self, details: Sequence[Details]) -> Floats:
         """Return an objective vector for each candidate. An undefined score counts as the worst."""
-        accuracy = np.nan_to_num([each.overall[self.accuracy] for each in details])
+        accuracy = np.nan_to_num([each.overall[self.accuracy] for each in details]) / self.unit
         distances = np.array(
             [[[of[key] for key in self.weights] for of in each.distances] for each in details]
         ).reshape(len(details), -1, len(self.weights))
@@ -144,6 +157,9 @@ class Objective:
 
     def sees_a_gap(self, baseline: Details, noise: Noise) -> bool:
         """Return whether any gap that counts is significant, so that there is one to close."""
+        if (key := STANDARDISED_GAP.key) in self.weights:
+            by_gap = zip(baseline.distances, noise.gaps, strict=True)
+            return any(gaps[key] > _SIGNIFICANT_GAP * errors[key] for gaps, errors in by_gap)
         keys = [APPROVALS.key] if self.is_ratio else [*self.weights.keys() & GROUP_MEASURES.keys()]
         heaviest = max((self.weights.get(key, 0) for key in GROUP_MEASURES), default=0)
         if not noise.gaps or self.weights.get(CONSISTENCY.key, 0) > heaviest:
@@ -152,6 +168,11 @@ class Objective:
         least = _SIGNIFICANT_GAP * 2 * math.sqrt(max(0, rate * (1 - rate)))
         pairs = zip(baseline.distances, noise.gaps, strict=True)
         return any(gaps[key] > least * errors[key] for gaps, errors in pairs for key in keys)
+
+
+def gap_error(errors: Floats) -> float:
+    """Return the standard error of a gap between the two groups whose means are best known."""
+    return float(np.linalg.norm(np.sort(errors)[:2]))
 
 
 def _gmean_tolerance(goal: Goal, baseline: Mapping[str, float]) -> float:

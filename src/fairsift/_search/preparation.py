@@ -9,17 +9,21 @@ from fairsift._checks.columns import DETECTABLE_ERRORS, PROXY_AUC, detectable_ga
 from fairsift._config.settings import Settings
 from fairsift._data.problem import Problem
 from fairsift._errors import InputError
-from fairsift._measures import GROUP_MEASURES
+from fairsift._measures import GROUP_MEASURES, STANDARDISED_GAP
+from fairsift._metrics.amounts import AmountMeasures
 from fairsift._models.candidate import KEPT
 from fairsift._models.learner import Learner
 from fairsift._models.named import for_influence, make_learner
 from fairsift._models.space import Noise, Space
+from fairsift._search.objective import gap_error
 from fairsift._search.screening import final_budget, screening_budget
 
 # The standard error of a gap between two groups of 30 rows. It stands in where there are fewer.
 _ERROR_OF_TINY_GROUPS = 0.13
 # A column of pure noise seems related to one group, at this level, about once in 100 times.
 _SIGNIFICANT_Z = 2.5
+# One row's relative noise in the explained deviance, 2 sqrt((1 - R2) / R2), where R2 is a fifth.
+_EXPLAINED_NOISE = 4.0
 # Columns are tested against this many of each attribute's largest groups.
 _MOST_GROUPS = 12
 
@@ -27,8 +31,9 @@ _MOST_GROUPS = 12
 def suited_learner(problem: Problem, settings: Settings, seed: int) -> Learner:
     """Make the learner, and refuse at once one on which a lever cannot act."""
     model, vary = settings.model, settings.search.vary
-    model = for_influence(model) if {"influence", "retune"} & {*vary} else model
-    return make_learner(model).suited_to(problem.with_outcome(), seed, vary)
+    model = for_influence(model) if problem.amounts or {"influence", "retune"} & {*vary} else model
+    learner = make_learner(model, problem.amounts.loss if problem.amounts else None)
+    return learner.suited_to(problem.with_outcome(), seed, vary)
 
 
 def search_space(
@@ -39,12 +44,15 @@ def search_space(
     if not search.entry.has_details:
         return space
     space = replace(space, settings=settings.settings_space, can_drop=learner.can_drop, final=KEPT)
-    if search.screening and not has_own_folds:
+    if problem.amounts:
+        space = replace(space, of_amounts=True, final=final_budget(problem))
+    elif search.screening and not has_own_folds:
         space = _with_screening(space, problem, learner)
     space = _with_associations(space, problem)
     tested = (space.final.folds or search.folds) / search.folds
     has_focus = any(each.focus is not None for each in problem.attributes)
-    return replace(space, noise=_noise(problem, tested), has_focus=has_focus)
+    noise = _noise_of_amounts(problem, tested) if problem.amounts else _noise(problem, tested)
+    return replace(space, noise=noise, has_focus=has_focus)
 
 
 def _columns_space(problem: Problem, settings: Settings) -> Space:
@@ -116,3 +124,12 @@ def _noise(problem: Problem, tested: float) -> Noise:
     by_outcome = tested * np.bincount(problem.kinds, minlength=2)[:2]
     accuracy = float(np.sqrt(np.sum(1 / np.maximum(by_outcome, 1)))) / 4
     return Noise(accuracy, gaps, round(tested * problem.n_rows))
+
+
+def _noise_of_amounts(problem: Problem, tested: float) -> Noise:
+    """Return the standard errors of the standardised gaps and of the explained deviance."""
+    assert problem.amounts is not None
+    errors = AmountMeasures(problem).errors(problem.amounts.rates)
+    gaps = [{STANDARDISED_GAP.key: gap_error(each) / np.sqrt(tested)} for each in errors]
+    n_rows = round(tested * problem.n_rows)
+    return Noise(_EXPLAINED_NOISE / np.sqrt(n_rows), gaps, n_rows)

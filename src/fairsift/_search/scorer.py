@@ -14,7 +14,8 @@ from fairsift._data.seeds import Stream, child_seed, generator
 from fairsift._data.splits import Split, inner_folds
 from fairsift._errors import Notice
 from fairsift._io.table.columns import Table
-from fairsift._measures import AUC, UNSCORED
+from fairsift._measures import AUC, EXPLAINED, STANDARDISED_GAP, UNSCORED, Details, Scores
+from fairsift._metrics.amounts import AmountMeasures, at_total_of
 from fairsift._metrics.decisions import DecisionRule, smoothed
 from fairsift._metrics.measures import Measures, undefined_measures
 from fairsift._metrics.neighbours import SMALLEST_SAMPLE, find_neighbours, repeated
@@ -92,7 +93,9 @@ class Scorer:
         if isinstance(asked, Query):
             return self._foreseen(candidate, asked)
         try:
-            return self._scored(candidate, asked)
+            return (self._scored_amounts if self.problem.amounts else self._scored)(
+                candidate, asked
+            )
         except LearnerError as error:
             return Trial(candidate, asked, UNSCORED, failure=cause_of(error))
 
@@ -101,6 +104,8 @@ class Scorer:
 
     @property
     def notices(self) -> tuple[Notice, ...]:
+        if self.problem.amounts:
+            return ()
         # One column is enough to count the rows, and a large table is not copied whole.
         features = Table(self.problem.features.columns[:1])
         return undefined_measures(replace(self.problem, features=features).take(self._tested()))
@@ -123,10 +128,13 @@ class Scorer:
         for place, each in enumerate(problem.attributes):
             if each.focus is not None:
                 version += f", focus {place} {each.focus!r} against {each.reference!r}"
+        outcome: list[Any] = [problem.kinds]
+        if amounts := problem.amounts:
+            outcome += [amounts.rates, amounts.power, amounts.sign]
         return {
             "seed": str(self.seed),
             "training rows or candidate columns": table_digest(problem.features),
-            "outcome": digest([problem.kinds]),
+            "outcome": digest(outcome),
             "groups": digest(
                 a.codes if a.probabilities is None else a.probabilities for a in problem.attributes
             ),
@@ -140,10 +148,9 @@ class Scorer:
 
     def _foreseen(self, anchor: Candidate, query: Query) -> Foreseen:
         validator, budget = self.cross_validator(query.budget), query.budget
-        assert budget.rate is not None
-        assert budget.bandwidth is not None
+        rate, bandwidth = budget.rate or 0.0, budget.bandwidth or 0.0
         rows = self._out_of_fold.get(validator, partial(OutOfFoldRows, validator, self.seed))
-        foresight = Foresight(query.space, rows, query.objective, budget.rate, budget.bandwidth)
+        foresight = Foresight(query.space, rows, query.objective, rate, bandwidth)
         try:
             return Foreseen(anchor, query.key, LEVERS[query.lever].propose(anchor, foresight))
         except LearnerError as error:
@@ -174,6 +181,22 @@ class Scorer:
             details = details._replace(overall=overall)
         sketch = _count_sketch(decisions, tested.row_weights) if budget.kept else []
         return trial._replace(details=details._replace(sketch=sketch))
+
+    def _scored_amounts(self, candidate: Candidate, budget: Budget) -> Trial:
+        """Score the out-of-fold amounts, at the baseline's total if its fits are kept."""
+        folds = self._folds_for(budget)
+        rows = folds.tested.take(np.concatenate(folds.places))
+        rates = folds.validator.scores(candidate).scores
+        if budget.kept:
+            baseline = folds.validator.scores(Candidate(self.problem.baseline_columns))
+            rates = at_total_of(rates, baseline.scores, rows.row_weights)
+        measures = AmountMeasures(rows)
+        explained, gaps = measures.scores(rates)
+        # Halving gives the amounts the largest variance that decisions can have.
+        sketch = _count_sketch(measures.standardised(rates) / 2, rows.row_weights)
+        distances = [{STANDARDISED_GAP.key: each} for each in gaps]
+        details = Details({EXPLAINED.key: explained}, distances, sketch)
+        return Trial(candidate, budget, Scores(), details=details)
 
     def _tested(self) -> Ints:
         return np.concatenate([split.test for split in self.splits(0)])

@@ -6,7 +6,7 @@ from fairsift._documents.amounts import AmountComparison, AmountGroup, AmountTab
 from fairsift._documents.figures import Sentence, Verdict
 from fairsift._errors import quoted, with_and
 from fairsift._measures import TINY_GROUP
-from fairsift._verdict.cautions import _failed, _proxy
+from fairsift._verdict.cautions import proxy_cautions, search_cautions
 from fairsift._verdict.circumstances import Circumstances
 from fairsift._verdict.summary import fitted_summary, title_for_gaps
 from fairsift._verdict.wording import MOST_NAMED, from_to, name_of, widened
@@ -68,8 +68,7 @@ def amount_cautions(
     verdict: Verdict, compared: AmountComparison, known: Circumstances
 ) -> Iterator[str]:
     """Yield a sentence or two for each thing that a reviewer must know before signing."""
-    if known.failures:
-        yield _failed(known.failures)
+    yield from search_cautions(known)
     if compared.rescaled:
         change = compared.total_ratio - 1
         size = f"is {abs(change):.1%} {'above' if change > 0 else 'below'}"
@@ -88,10 +87,7 @@ def amount_cautions(
             f"On the {known.rows} alone, {name_of(gain)} went {from_to(gain.figure)}. The gain "
             "rests on where the training rows show the baseline's groups to stand."
         )
-    if known.proxies:
-        proxies = [_proxy(each, known) for each in known.proxies[:MOST_NAMED]]
-        noun = "a strong proxy" if len(proxies) == 1 else "strong proxies"
-        yield f"The model keeps {noun}: {with_and(proxies)}."
+    yield from proxy_cautions(known)
 
 
 def _outcome_ratios(compared: AmountComparison) -> Iterator[str]:

@@ -24,18 +24,7 @@ _MOST_CAUSE_LETTERS = 160
 
 def cautions(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -> Iterator[str]:
     """Yield a sentence or two for each caution that applies."""
-    if known.failures:
-        yield _failed(known.failures)
-    if known.weighted:
-        yield (
-            f"The groups of {quoted(known.weighted, MOST_NAMED)} were used in training, to weight "
-            "the rows." + ("" if known.sensitive else " The model sees no group when it decides.")
-        )
-    if known.retuned:
-        yield (
-            f"The groups of {quoted(known.retuned, MOST_NAMED)} were used in tuning the model."
-            + ("" if known.sensitive else " It sees no group when it decides.")
-        )
+    yield from search_cautions(known)
     if comparisons.lacks_refused_outcomes:
         yield ONLY_APPROVED
     yield from _volume_and_bad_rate(verdict, comparisons)
@@ -52,6 +41,27 @@ def cautions(verdict: Verdict, comparisons: Comparisons, known: Circumstances) -
             "The verdict uses the weighted estimate, and the linear one disagrees: by that, "
             f"{name_of(others[0])} went {from_to(others[0].gap)}."
         )
+    yield from proxy_cautions(known)
+
+
+def search_cautions(known: Circumstances) -> Iterator[str]:
+    """Say whether the learner failed in the search, and whether groups were used."""
+    if known.failures:
+        yield _failed(known.failures)
+    if known.weighted:
+        yield (
+            f"The groups of {quoted(known.weighted, MOST_NAMED)} were used in training, to weight "
+            "the rows." + ("" if known.sensitive else " The model sees no group when it decides.")
+        )
+    if known.retuned:
+        yield (
+            f"The groups of {quoted(known.retuned, MOST_NAMED)} were used in tuning the model."
+            + ("" if known.sensitive else " It sees no group when it decides.")
+        )
+
+
+def proxy_cautions(known: Circumstances) -> Iterator[str]:
+    """Name the strong proxies that the model keeps."""
     if known.proxies:
         proxies = [_proxy(each, known) for each in known.proxies[:MOST_NAMED]]
         noun = "a strong proxy" if len(proxies) == 1 else "strong proxies"

@@ -39,15 +39,15 @@ def fall_of(
     elif goal.accuracy == "gmean":
         figures.append(("G-mean", then.gmean.selected, now.gmean.selected, tolerance))
     for name, before, after, allowed in figures:
-        if _exceeds(before, after, allowed):
+        if exceeds(before, after, allowed):
             return Fall(name, before.value, after.value)
     before, after = then.bad_rate.selected, now.bad_rate.selected
-    if goal.accuracy == "bad-rate" and _exceeds(after, before, tolerance):
+    if goal.accuracy == "bad-rate" and exceeds(after, before, tolerance):
         return Fall("bad rate", before.value, after.value)
     return None
 
 
-def _exceeds(one: Estimate, other: Estimate, least: float) -> bool:
+def exceeds(one: Estimate, other: Estimate, least: float) -> bool:
     """Return whether `one` exceeds `other` significantly, and by more than `least`.
 
     The 95% interval of the difference is found by Newcombe's square-and-add method.

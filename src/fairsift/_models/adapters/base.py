@@ -17,7 +17,8 @@ class ModelFile(NamedTuple):
 
     The source of `load` is copied into score.py, so it must import what it needs itself. It takes
     the file's bytes, the `facts` and the scoring module, and returns a dict of functions of the
-    model's inputs. "scores" gives the score of the second class, or of the facts' "scored_class".
+    model's inputs. "scores" gives the score of the second class, or of the facts' "scored_class",
+    or a regressor's amount.
     If the library supports them, "contributions" gives the Shapley values for the second class, and
     "labels" the model's own predictions.
     """
@@ -35,10 +36,10 @@ def own_settings(estimator: Any) -> dict[str, Any]:
     return dict(estimator.get_params(deep=False))
 
 
-def as_wrapper(classifier: Any) -> Any:
-    """Mark a classifier that only wraps a library's own booster, which is what the user gave."""
-    classifier.wraps_users_booster = True
-    return classifier
+def as_wrapper(estimator: Any) -> Any:
+    """Mark an estimator that only wraps a library's own booster, which is what the user gave."""
+    estimator.wraps_users_booster = True
+    return estimator
 
 
 def users_own(estimator: Any) -> Any:
@@ -53,8 +54,9 @@ class Adapter:
 
     library: ClassVar[str]
     is_booster: ClassVar[bool] = False
-    # The name of its classifier, and of the settings for the number of trees and the leaf size.
+    # The names of its two estimators, and of the settings for the number of trees and leaf size.
     classifier: ClassVar[str] = ""
+    regressor: ClassVar[str] = ""
     sizes: ClassVar[tuple[str, ...]] = ()
     # The aliases of the settings for the seed and the threads. We set the first of each.
     seeds: ClassVar[tuple[str, ...]] = ("random_state",)
@@ -152,6 +154,14 @@ class Adapter:
         """
         return {}
 
+    def tweedie_power(self, regressor: Any) -> float:
+        """Return the power of the Tweedie loss that a regressor has, or 0 for any other loss."""
+        return 0.0
+
+    def loss_settings(self, loss: str) -> dict[str, Any]:
+        """Return the settings that give its regressor the nearest loss to one of ours."""
+        raise NotImplementedError
+
     # Fitting and scoring
 
     def native_form(self, estimator: Any, most_levels: int) -> Form | None:
@@ -204,15 +214,15 @@ class Adapter:
         return None
 
     def from_file(self, content: bytes) -> Any:
-        """Load a file in one of the library's own formats as a classifier."""
+        """Load a file in one of the library's own formats as an estimator."""
         raise NotImplementedError
 
     def file_content(self, model: Any, file_format: str) -> bytes:
-        """Return a fitted classifier as a file in one of the library's own formats."""
+        """Return a fitted estimator as a file in one of the library's own formats."""
         raise NotImplementedError
 
     def from_booster(self, model: Any) -> Any | None:
-        """Wrap the library's own booster as a classifier. Return None for any other object."""
+        """Wrap the library's own booster as an estimator. Return None for any other object."""
         return None
 
     def input_names(self, model: Any) -> list[str] | None:

@@ -7,6 +7,7 @@ is a categorical feature, and a split is the set of leaf numbers that go left.
 
 import inspect
 import json
+import re
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, cached_property
@@ -19,6 +20,7 @@ import numpy as np
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._errors import Notice
 from fairsift._forest.layout import Array
+from fairsift._measures import LOSS_POWERS
 from fairsift._models.adapters.base import Adapter, ModelFile, own_settings
 from fairsift._models.adapters.tree_model import TreeModel
 from fairsift._models.input_forms import Form
@@ -30,10 +32,18 @@ from fairsift._trees.monotone import blend
 _LEAST_WEIGHT = 1e-6
 # Setting any of these switches off CatBoost's automatic choice of a learning rate.
 _ENDS_AUTOMATIC_RATE = ("l2_leaf_reg", "leaf_estimation_iterations", "leaf_estimation_method")
+# CatBoost has no gamma loss, so a Tweedie loss of nearly that power stands in.
+_LOSSES = {
+    "squared": "RMSE",
+    "poisson": "Poisson",
+    "gamma": "Tweedie:variance_power=1.99",
+    "tweedie": "Tweedie:variance_power=1.5",
+}
+_LOSSES_OF_CLASSES = ("Logloss", "CrossEntropy", "Focal", "MultiClass")
 
 
 class CatBoostTrees(TreeModel):
-    """Reads and writes a `CatBoostClassifier`. Only leaves can be changed, never splits."""
+    """Reads and writes CatBoost's estimators. Only leaves can be changed, never splits."""
 
     @property
     def signs(self) -> Ints:
@@ -147,6 +157,11 @@ class CatBoostTrees(TreeModel):
         )
 
 
+def _loss_of(model: Any) -> str:
+    settings = model.get_all_params() if model.is_fitted() else model.get_params()
+    return str(settings.get("objective") or settings.get("loss_function"))
+
+
 def _is_symmetric(model: Any) -> bool:
     return bool(model.get_all_params()["grow_policy"] == "SymmetricTree")
 
@@ -252,7 +267,8 @@ def _nested(tree: dict[str, Any], inputs: list[int], table: LevelTable) -> Array
 class CatBoostAdapter(Adapter):
     """Describes CatBoost."""
 
-    library, classifier, is_booster = "catboost", "CatBoostClassifier", True
+    library, is_booster = "catboost", True
+    classifier, regressor = "CatBoostClassifier", "CatBoostRegressor"
     sizes = "iterations", "min_data_in_leaf"
     seeds = "random_seed", "random_state"
     threads = ("thread_count",)
@@ -264,7 +280,9 @@ class CatBoostAdapter(Adapter):
     switch = "min_data_in_leaf", "grow_policy", "Depthwise"
     # A split on a combination of categories would belong to several columns.
     separable: ClassVar[Mapping[str, Any]] = {"max_ctr_complexity": 1}
-    readers: ClassVar[Mapping[str, type[TreeModel]]] = {classifier: CatBoostTrees}
+    readers: ClassVar[Mapping[str, type[TreeModel]]] = dict.fromkeys(
+        (classifier, regressor), CatBoostTrees
+    )
     file_formats = ("cbm",)
     takes_polars_text = False
     # scikit-learn's `clone` refuses a model that has a list among its settings.
@@ -298,6 +316,15 @@ class CatBoostAdapter(Adapter):
     def for_categories(self, settings: Collection[str], are_codes: bool) -> dict[str, Any]:
         return {} if "cat_features" in settings else {"cat_features": []}
 
+    def tweedie_power(self, regressor: Any) -> float:
+        loss = _loss_of(regressor)
+        if found := re.match(r"Tweedie:.*variance_power=([\d.]+)", loss):
+            return float(found[1])
+        return LOSS_POWERS["poisson" if loss == _LOSSES["poisson"] else "squared"]
+
+    def loss_settings(self, loss: str) -> dict[str, Any]:
+        return {"loss_function": _LOSSES[loss]}
+
     def native_form(self, estimator: Any, most_levels: int) -> Form | None:
         return "complete categories"
 
@@ -312,10 +339,12 @@ class CatBoostAdapter(Adapter):
 
     def scoring_keywords(self, estimator: Any) -> dict[str, Any]:
         # By default it predicts on every core. A subclass may not accept the keyword.
-        return {"thread_count": 1} if type(estimator).__name__ == self.classifier else {}
+        is_own = type(estimator).__name__ in (self.classifier, self.regressor)
+        return {"thread_count": 1} if is_own else {}
 
     def own_threshold(self, estimator: Any) -> float | None:
-        threshold = estimator.get_probability_threshold() if estimator.is_fitted() else 0.5
+        can_have_one = estimator.is_fitted() and hasattr(estimator, "get_probability_threshold")
+        threshold = estimator.get_probability_threshold() if can_have_one else 0.5
         return None if threshold == 0.5 else threshold
 
     def set_threshold(self, estimator: Any, threshold: float) -> None:
@@ -330,7 +359,9 @@ class CatBoostAdapter(Adapter):
         with TemporaryDirectory() as folder:
             # Loading from a file restores the settings, which loading from bytes does not.
             (path := Path(folder, "model.cbm")).write_bytes(content)
-            return catboost.CatBoostClassifier().load_model(str(path))
+            loss = _loss_of(catboost.CatBoost().load_model(str(path)))
+            kind = self.classifier if loss.startswith(_LOSSES_OF_CLASSES) else self.regressor
+            return getattr(catboost, kind)().load_model(str(path))
 
     def file_content(self, model: Any, file_format: str) -> bytes:
         return bytes(model.__getstate__()["__model"])
@@ -338,7 +369,10 @@ class CatBoostAdapter(Adapter):
     def from_booster(self, model: Any) -> Any | None:
         import catboost
 
-        return catboost.to_classifier(model) if type(model) is catboost.CatBoost else None
+        if type(model) is not catboost.CatBoost:
+            return None
+        is_classifier = _loss_of(model).startswith(_LOSSES_OF_CLASSES)
+        return catboost.to_classifier(model) if is_classifier else catboost.to_regressor(model)
 
     def input_names(self, model: Any) -> list[str] | None:
         names = list(model.feature_names_)
@@ -358,29 +392,29 @@ class CatBoostAdapter(Adapter):
         if _is_symmetric(model):
             model = _with_leaves(model, model.get_leaf_values())
         content = bytes(model.__getstate__()["__model"])
-        return ModelFile(
-            self.library,
-            "model.cbm",
-            content,
-            {"scored_class": favourable},
-            load_catboost,
-            self.library,
-        )
+        facts: dict[str, Any] = {"scored_class": favourable}
+        if not hasattr(model, "predict_proba"):
+            # A model that is loaded from bytes forgets that its loss predicts a logarithm.
+            facts["prediction_type"] = model._get_default_prediction_type()
+        return ModelFile(self.library, "model.cbm", content, facts, load_catboost, self.library)
 
 
 def load_catboost(content: bytes, facts: Any, scoring: Any) -> dict[str, Any]:
     """Load a CatBoost model from its file, and return its scoring functions by name."""
     import catboost
 
-    booster = catboost.CatBoostClassifier().load_model(blob=content)
+    is_amount = facts["score_kind"] == "amount"
+    kind = catboost.CatBoostRegressor if is_amount else catboost.CatBoostClassifier
+    booster = kind().load_model(blob=content)
+
+    def scores(X: Any) -> Any:
+        if is_amount:
+            return booster.predict(X, prediction_type=facts["prediction_type"])
+        return booster.predict_proba(X)[:, facts["scored_class"]]
 
     def contributions(X: Any) -> Any:
         categories, texts = booster.get_cat_feature_indices(), booster.get_text_feature_indices()
         pool = catboost.Pool(X, cat_features=categories, text_features=texts or None)
         return booster.get_feature_importance(pool, type="ShapValues")
 
-    return {
-        "scores": lambda X: booster.predict_proba(X)[:, facts["scored_class"]],
-        "contributions": contributions,
-        "labels": booster.predict,
-    }
+    return {"scores": scores, "contributions": contributions, "labels": booster.predict}

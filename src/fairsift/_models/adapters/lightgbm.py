@@ -13,6 +13,7 @@ import numpy as np
 from fairsift._arrays import Floats, Ints
 from fairsift._errors import InputError, Notice
 from fairsift._forest.layout import Array
+from fairsift._measures import LOSS_POWERS
 from fairsift._models.adapters.base import Adapter, ModelFile, as_wrapper, own_settings
 from fairsift._models.adapters.tree_model import TreeModel
 from fairsift._models.input_forms import Form
@@ -24,10 +25,14 @@ _END = "end of trees"
 _IS_CATEGORICAL, _DEFAULT_LEFT, _MISSING_KIND = 0b1, 0b10, 0b1100  # Bits of `decision_type`.
 # LightGBM treats values up to this magnitude as zero (its `kZeroThreshold`).
 _NEARLY_ZERO = 1e-35
+_AMOUNT_OBJECTIVES = (
+    *("regression", "regression_l1", "huber", "fair", "quantile", "mape"),
+    *("poisson", "gamma", "tweedie"),
+)
 
 
 class LightGBMTrees(TreeModel):
-    """Reads and writes an `LGBMClassifier`."""
+    """Reads and writes an `LGBMClassifier` or an `LGBMRegressor`."""
 
     @cached_property
     def _text(self) -> tuple[str, list[dict[str, str]], str]:
@@ -158,14 +163,17 @@ def _tree_text(original: dict[str, str], nodes: Array) -> str:
 class LightGBMAdapter(Adapter):
     """Describes LightGBM."""
 
-    library, classifier, is_booster = "lightgbm", "LGBMClassifier", True
+    library, is_booster = "lightgbm", True
+    classifier, regressor = "LGBMClassifier", "LGBMRegressor"
     sizes = "n_estimators", "min_child_samples"
     seeds = "random_state", "seed", "random_seed"
     threads = "n_jobs", "num_threads", "num_thread", "nthread", "nthreads"
     quiet: ClassVar[Mapping[tuple[str, ...], Any]] = {("verbose", "verbosity"): -1}
     stopping = ("early_stopping_round",)
     switch = "subsample", "subsample_freq", 1
-    readers: ClassVar[Mapping[str, type[TreeModel]]] = {classifier: LightGBMTrees}
+    readers: ClassVar[Mapping[str, type[TreeModel]]] = dict.fromkeys(
+        (classifier, regressor), LightGBMTrees
+    )
     file_formats = ("text",)
     refused_in_names = '[]{}":,'
     takes_category_codes, takes_polars_text = True, False
@@ -197,6 +205,21 @@ class LightGBMAdapter(Adapter):
     def for_categories(self, settings: Collection[str], are_codes: bool) -> dict[str, Any]:
         is_listed = "categorical_feature" in map(self.main_name, settings)
         return {"categorical_column": []} if are_codes and not is_listed else {}
+
+    def tweedie_power(self, regressor: Any) -> float:
+        if getattr(regressor, "fitted_", False):
+            text = regressor.booster_.model_to_string(num_iteration=1)
+            settings = dict(re.findall(r"\n\[(\w+): (.*)\]", text))
+            objective, power = settings.get("objective"), settings.get("tweedie_variance_power")
+        else:
+            objective = self.value_of(regressor, "objective")
+            power = self.value_of(regressor, "tweedie_variance_power")
+        if objective == "tweedie":
+            return float(power or LOSS_POWERS["tweedie"])
+        return LOSS_POWERS.get(str(objective), 0.0)
+
+    def loss_settings(self, loss: str) -> dict[str, Any]:
+        return {} if loss == "squared" else {"objective": loss}
 
     def native_form(self, estimator: Any, most_levels: int) -> Form | None:
         return "categories"
@@ -245,31 +268,35 @@ class LightGBMAdapter(Adapter):
         return str(model.booster_.model_to_string()).encode()
 
     def from_booster(self, model: Any) -> Any | None:
-        """Fill in what `LGBMClassifier.fit` would have set, since LightGBM has no public way."""
+        """Fill in what `fit` would have set, since LightGBM has no public way."""
         import lightgbm
         from sklearn.preprocessing import LabelEncoder
 
         if not isinstance(model, lightgbm.Booster):
             return None
         found = re.search(r"\nobjective=(\w+)", model.model_to_string(num_iteration=1))
-        if (objective := found[1] if found else "custom") not in ("binary", "cross_entropy"):
+        objective = found[1] if found else "custom"
+        estimator: Any
+        if objective in _AMOUNT_OBJECTIVES:
+            estimator = lightgbm.LGBMRegressor(objective=objective, verbose=-1)
+        elif objective in ("binary", "cross_entropy"):
+            estimator = lightgbm.LGBMClassifier(objective=objective, verbose=-1)
+            labels = np.array([0, 1])
+            vars(estimator).update(_le=LabelEncoder().fit(labels), _classes=labels, _n_classes=2)
+        else:
             raise InputError(
-                f"The booster's objective is {objective!r}, so it gives no probability of one of "
-                "two outcomes. Give a model whose objective is 'binary'."
+                f"The booster's objective is {objective!r}, so it gives neither an amount nor the "
+                "probability of one of two outcomes. Give a model whose objective is 'binary'."
             )
-        classifier: Any = lightgbm.LGBMClassifier(objective=objective, verbose=-1)
-        vars(classifier).update(
+        vars(estimator).update(
             _Booster=model,
             _objective=objective,
             _n_features=model.num_feature(),
             _n_features_in=model.num_feature(),
             _best_iteration=model.best_iteration,
-            _le=LabelEncoder().fit([0, 1]),
-            _classes=np.array([0, 1]),
-            _n_classes=2,
             fitted_=True,
         )
-        return as_wrapper(classifier)
+        return as_wrapper(estimator)
 
     def input_names(self, model: Any) -> list[str] | None:
         names = model.booster_.feature_name()

@@ -31,7 +31,9 @@ class LinearModel:
         return cls(model, weights @ as_matrix(inputs) / weights.sum() * _coefficients(model))
 
     def scores(self, inputs: Any) -> Floats:
-        """Return the decision function or, if the model has none, the log-odds."""
+        """Return the decision function, the log-odds, or a regressor's linear predictor."""
+        if not hasattr(self.model, "classes_"):
+            return as_matrix(inputs) @ self.coefficients + self.model.intercept_
         if hasattr(self.model, "decision_function"):
             return np.ravel(self.model.decision_function(inputs))
         return logit(self.model.predict_proba(inputs)[:, 1])

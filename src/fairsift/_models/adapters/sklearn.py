@@ -8,6 +8,7 @@ import numpy as np
 
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._forest.layout import Array
+from fairsift._measures import LOSS_POWERS
 from fairsift._models.adapters.base import Adapter
 from fairsift._models.adapters.tree_model import TreeModel
 from fairsift._models.input_forms import Form
@@ -69,12 +70,36 @@ class LoneTree(AveragedTrees):
         return self._written_members(ensemble)[0]
 
 
+class _RegressionLeaves(AveragedTrees):
+    """The leaves of regression trees, which hold amounts and so are never clipped."""
+
+    adds_probabilities = False
+
+    def scores(self, inputs: Any) -> Floats:
+        return self.model.predict(inputs)
+
+    def _written_members(self, ensemble: Ensemble) -> list[Any]:
+        return [
+            _with_nodes(self.members[stem], nodes, [nodes["value"] * len(ensemble.roots)])
+            for stem, nodes in ensemble.trees(self.ensemble)
+        ]
+
+
+class AveragedRegressionTrees(_RegressionLeaves):
+    """Reads and writes a `RandomForestRegressor` or an `ExtraTreesRegressor`."""
+
+
+class LoneRegressionTree(_RegressionLeaves, LoneTree):
+    """Reads and writes a `DecisionTreeRegressor`."""
+
+
 class BoostedTrees(TreeModel):
-    """Reads and writes a `GradientBoostingClassifier`."""
+    """Reads and writes a `GradientBoostingClassifier` or a `GradientBoostingRegressor`."""
 
     def read(self) -> Ensemble:
         model = self.model
-        if not (isinstance(model.init_, str) or is_sklearns(model.init_, "DummyClassifier")):
+        is_dummy = any(is_sklearns(model.init_, f"Dummy{k}") for k in ("Classifier", "Regressor"))
+        if not (isinstance(model.init_, str) or is_dummy):
             raise OpaqueModelError("Its trees only correct another model. Leave `init` out.")
         return Ensemble.of([_read_tree(t, model.learning_rate) for t in model.estimators_[:, 0]])
 
@@ -82,7 +107,7 @@ class BoostedTrees(TreeModel):
         return _in_single_precision(inputs)
 
     def scores(self, inputs: Any) -> Floats:
-        return self.model.decision_function(inputs)
+        return getattr(self.model, "decision_function", self.model.predict)(inputs)
 
     def written(self, ensemble: Ensemble) -> Any:
         model = copy(self.model)
@@ -94,7 +119,7 @@ class BoostedTrees(TreeModel):
 
 
 class HistogramTrees(TreeModel):
-    """Reads and writes a `HistGradientBoostingClassifier`."""
+    """Reads and writes scikit-learn's histogram boosting."""
 
     @property
     def signs(self) -> Ints:
@@ -126,7 +151,8 @@ class HistogramTrees(TreeModel):
         return np.array(self.model._preprocess_X(inputs, reset=False), np.float64, order="C")
 
     def scores(self, inputs: Any) -> Floats:
-        return self.model.decision_function(inputs)
+        # A regressor has no public method that leaves out its link function.
+        return self.model._raw_predict(inputs)[:, 0]
 
     def written(self, ensemble: Ensemble) -> Any:
         model = copy(self.model)
@@ -196,7 +222,25 @@ class SklearnAdapter(Adapter):
         "ExtraTreesClassifier": AveragedTrees,
         "GradientBoostingClassifier": BoostedTrees,
         "HistGradientBoostingClassifier": HistogramTrees,
+        "DecisionTreeRegressor": LoneRegressionTree,
+        "RandomForestRegressor": AveragedRegressionTrees,
+        "ExtraTreesRegressor": AveragedRegressionTrees,
+        "GradientBoostingRegressor": BoostedTrees,
+        "HistGradientBoostingRegressor": HistogramTrees,
     }
+
+    def tweedie_power(self, regressor: Any) -> float:
+        if is_sklearns(regressor, "TweedieRegressor"):
+            return float(regressor.power)
+        given = {getattr(regressor, name, None) for name in ("loss", "criterion")}
+        for loss in "poisson", "gamma":
+            if loss in given or is_sklearns(regressor, f"{loss.title()}Regressor"):
+                return LOSS_POWERS[loss]
+        return 0.0
+
+    def loss_settings(self, loss: str) -> dict[str, Any]:
+        """Histogram boosting has no Tweedie loss. Poisson's takes zeros too, and stands in."""
+        return {"loss": {"squared": "squared_error", "tweedie": "poisson"}.get(loss, loss)}
 
     def native_form(self, estimator: Any, most_levels: int) -> Form | None:
         is_histogram = self.reader(estimator) is HistogramTrees

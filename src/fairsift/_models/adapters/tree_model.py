@@ -16,7 +16,7 @@ from fairsift._trees.tree_shap import shapley_values
 
 
 class TreeModel(ABC):
-    """Wraps a fitted two-class tree model, and converts it to and from an `Ensemble`.
+    """Wraps a fitted tree model with one score, and converts it to and from an `Ensemble`.
 
     `categories` has the levels of each categorical input that it was fitted on, by position.
     """

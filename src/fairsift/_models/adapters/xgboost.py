@@ -14,6 +14,7 @@ from scipy import sparse
 from fairsift._arrays import Floats, Ints
 from fairsift._errors import InputError, Notice, quoted
 from fairsift._forest.layout import Array
+from fairsift._measures import LOSS_POWERS
 from fairsift._models.adapters.base import Adapter, ModelFile, as_wrapper
 from fairsift._models.adapters.tree_model import TreeModel
 from fairsift._models.input_forms import Form
@@ -29,6 +30,12 @@ _ALIASES = (
     ("gamma", "min_split_loss"),
     ("n_estimators", "num_boost_round", "num_round"),
 )
+_OBJECTIVES = {
+    "squared": "reg:squarederror",
+    "poisson": "count:poisson",
+    "gamma": "reg:gamma",
+    "tweedie": "reg:tweedie",
+}
 _UNUSED = re.compile(r"Parameters: \{ (.*) \} are not used")
 # `min_child_weight` bounds a leaf's sum of Hessians. With the logistic loss a row's Hessian is p *
 # (1 - p), which is at most 1/4.
@@ -38,7 +45,7 @@ _FEWEST_SPLITS = 5
 
 
 class XGBoostTrees(TreeModel):
-    """Reads and writes an `XGBClassifier`."""
+    """Reads and writes an `XGBClassifier` or an `XGBRegressor`."""
 
     @cached_property
     def _booster(self) -> Any:
@@ -223,11 +230,14 @@ def _tree_json(original: dict[str, Any], nodes: Array, weight: float) -> dict[st
 class XGBoostAdapter(Adapter):
     """Describes XGBoost."""
 
-    library, classifier, is_booster = "xgboost", "XGBClassifier", True
+    library, is_booster = "xgboost", True
+    classifier, regressor = "XGBClassifier", "XGBRegressor"
     sizes = "n_estimators", "min_child_weight"
     threads = "n_jobs", "nthread"
     stopping = ("early_stopping_rounds",)
-    readers: ClassVar[Mapping[str, type[TreeModel]]] = {classifier: XGBoostTrees}
+    readers: ClassVar[Mapping[str, type[TreeModel]]] = dict.fromkeys(
+        (classifier, regressor), XGBoostTrees
+    )
     file_formats = "json", "ubj"
     refused_in_names = "[]<"
     # It accepts more settings than its class lists, and warns of any that it does not use.
@@ -267,6 +277,19 @@ class XGBoostAdapter(Adapter):
     def for_categories(self, settings: Collection[str], are_codes: bool) -> dict[str, Any]:
         return {"enable_categorical": True}
 
+    def tweedie_power(self, regressor: Any) -> float:
+        if regressor.objective != _OBJECTIVES["tweedie"]:
+            losses = {objective: loss for loss, objective in _OBJECTIVES.items()}
+            return LOSS_POWERS[losses.get(regressor.objective, "squared")]
+        power = self.value_of(regressor, "tweedie_variance_power")
+        if regressor.__sklearn_is_fitted__():
+            objective = json.loads(regressor.get_booster().save_config())["learner"]["objective"]
+            power = objective["tweedie_regression_param"]["tweedie_variance_power"]
+        return round(float(power or LOSS_POWERS["tweedie"]), 6)
+
+    def loss_settings(self, loss: str) -> dict[str, Any]:
+        return {"objective": _OBJECTIVES[loss]}
+
     def native_form(self, estimator: Any, most_levels: int) -> Form | None:
         return "categories"
 
@@ -288,15 +311,15 @@ class XGBoostAdapter(Adapter):
         import xgboost
 
         booster = xgboost.Booster(model_file=bytearray(content))
-        classifier = self._classifier_of(booster)
-        return classifier if booster.attr("scikit_learn") else as_wrapper(classifier)
+        estimator = self._estimator_of(booster)
+        return estimator if booster.attr("scikit_learn") else as_wrapper(estimator)
 
     def file_content(self, model: Any, file_format: str) -> bytes:
         return bytes(model.get_booster().save_raw(file_format))
 
     def from_booster(self, model: Any) -> Any | None:
         is_booster = ("xgboost", "Booster") in class_names(model)
-        return as_wrapper(self._classifier_of(model)) if is_booster else None
+        return as_wrapper(self._estimator_of(model)) if is_booster else None
 
     def input_names(self, model: Any) -> list[str] | None:
         return model.get_booster().feature_names
@@ -330,7 +353,7 @@ class XGBoostAdapter(Adapter):
             return {}
         return {"n_estimators": int(best) + 1, "early_stopping_rounds": None, "callbacks": None}
 
-    def _classifier_of(self, booster: Any) -> Any:
+    def _estimator_of(self, booster: Any) -> Any:
         """Wrap a booster.
 
         Its monotone constraints are in its settings, or else show in its trees.
@@ -339,21 +362,26 @@ class XGBoostAdapter(Adapter):
 
         config = booster.save_config()
         objective = json.loads(config)["learner"]["objective"]["name"]
-        if objective not in ("binary:logistic", "reg:logistic", "binary:logitraw"):
+        estimator: Any
+        if objective in ("binary:logistic", "reg:logistic", "binary:logitraw"):
+            estimator = xgboost.XGBClassifier(objective=objective, enable_categorical=True)
+            estimator.n_classes_ = 2
+        elif objective.startswith(("reg:", "count:")):
+            estimator = xgboost.XGBRegressor(objective=objective, enable_categorical=True)
+        else:
             raise InputError(
-                f"The booster's objective is {objective!r}, so it gives no probability of one of "
-                "two outcomes. Give a model whose objective is 'binary:logistic'."
+                f"The booster's objective is {objective!r}, so it gives neither an amount nor the "
+                "probability of one of two outcomes. Give one whose objective is 'binary:logistic'."
             )
-        classifier = xgboost.XGBClassifier(objective=objective, enable_categorical=True)
-        classifier._Booster, classifier.n_classes_ = booster, 2
-        classifier.booster = json.loads(config)["learner"]["gradient_booster"]["name"]
+        estimator._Booster = booster
+        estimator.booster = json.loads(config)["learner"]["gradient_booster"]["name"]
         declared = re.search(r'"monotone_constraints":"([^"]*1[^"]*)"', config)
         if declared:
-            classifier.monotone_constraints = declared[1]
-        elif (signs := XGBoostTrees(classifier, booster.num_features(), {}).signs_shown()).any():
-            classifier.monotone_constraints = tuple(signs.tolist())
-            classifier.constraints_shown = np.flatnonzero(signs).tolist()
-        return classifier
+            estimator.monotone_constraints = declared[1]
+        elif (signs := XGBoostTrees(estimator, booster.num_features(), {}).signs_shown()).any():
+            estimator.monotone_constraints = tuple(signs.tolist())
+            estimator.constraints_shown = np.flatnonzero(signs).tolist()
+        return estimator
 
     def model_file(self, model: Any, n_inputs: int, favourable: int) -> ModelFile | None:
         if str(model.objective).startswith("multi:"):

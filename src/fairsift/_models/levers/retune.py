@@ -76,7 +76,9 @@ def _cells(problem: Problem) -> tuple[Cell, ...]:
                 attribute.groups[group],
                 np.bincount(problem.kinds, attribute.share_in(group)),
             )
-            kinds = np.flatnonzero(sizes >= TINY_GROUP / 2).tolist()
+            kinds: list[Any] = np.flatnonzero(sizes >= TINY_GROUP / 2).tolist()
+            if problem.amounts:
+                kinds = [None] if sizes.sum() >= TINY_GROUP else []
             order = -1 if name == attribute.focus else rank
             ranked += [(order, Cell(attribute.name, name, kind)) for kind in kinds]
     return tuple(cell for _, cell in sorted(ranked, key=lambda pair: pair[0])[:_MOST_CELLS])

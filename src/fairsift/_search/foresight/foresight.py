@@ -9,6 +9,7 @@ from fairsift._arrays import Floats
 from fairsift._models.levers.base import Moves, Proposal
 from fairsift._models.out_of_fold import OutOfFoldRows
 from fairsift._models.space import Space
+from fairsift._search.foresight.amounts import AmountObjective
 from fairsift._search.foresight.smoothed import SmoothedObjective
 from fairsift._search.objective import Objective, pareto_front
 from fairsift._search.selector import FARTHEST
@@ -35,7 +36,10 @@ _MOST_SWEEPS, _MOVES_IN_A_SWEEP, _MOST_DIRECTIONS = 8, 6, 60
 
 @dataclass(frozen=True)
 class Foresight:
-    """What a lever proposes with. Every ranking approves `rate` of the rows, within `bandwidth`."""
+    """What a lever proposes with.
+
+    Every ranking approves `rate` of the rows, within `bandwidth`. For amounts, both are 0.
+    """
 
     space: Space
     out_of_fold: OutOfFoldRows
@@ -46,7 +50,11 @@ class Foresight:
     def descend(self, moves: Moves) -> list[Proposal]:
         """Return the Pareto front of the values that the descent passes through."""
         rows, start = self.out_of_fold.rows, moves.ranking(moves.start)
-        smoothed = SmoothedObjective(rows, self.rate, self.bandwidth, self.objective, start)
+        smoothed: SmoothedObjective | AmountObjective
+        if rows.amounts:
+            smoothed = AmountObjective(rows, self.out_of_fold.amounts_of, self.objective, start)
+        else:
+            smoothed = SmoothedObjective(rows, self.rate, self.bandwidth, self.objective, start)
         path = _Descent(moves, smoothed, self.objective).path()
         return [
             Proposal(moves.candidate(each), changes.round(6).tolist()) for each, changes in path
@@ -56,7 +64,9 @@ class Foresight:
 class _Descent:
     """Makes every move that pays, at one price of accuracy after another."""
 
-    def __init__(self, moves: Moves, smoothed: SmoothedObjective, objective: Objective) -> None:
+    def __init__(
+        self, moves: Moves, smoothed: SmoothedObjective | AmountObjective, objective: Objective
+    ) -> None:
         self._moves, self._smoothed, self._objective = moves, smoothed, objective
         self._start = smoothed(moves.ranking(moves.start)[None])[0]
         self._gap_error = objective.cost_error(smoothed.errors, 0)
