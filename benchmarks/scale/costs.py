@@ -6,7 +6,6 @@ from time import process_time
 
 import pandas as pd
 
-from benchmarks.pages import ROOT
 from benchmarks.scale.command import run_select
 from benchmarks.tables import generated_case, inputs, public_case
 
@@ -14,9 +13,8 @@ from benchmarks.tables import generated_case, inputs, public_case
 CASES = (
     ("generated", 1_000_000, "forest"),
     *product(["coverage"], [455_316], ["lightgbm", "forest"]),
-    *product(["generated", "coverage", "mobility"], [100_000, 10_000, 3_000, 1_000], ["forest"]),
+    *product(["generated", "coverage", "mobility"], [100_000, 10_000, 1_000], ["forest"]),
 )
-MOST_ROWS_FOR_THE_RELEASE = 100_000
 # The trees of a forest are independent and cost alike, so a few stand for the default hundred.
 _ROWS_TIMES_TREES, _FEWEST_TREES = 2_000_000, 4
 _FLAGS = {"forest": [], "lightgbm": ["--learner", "lightgbm", "--vary", "columns,weights"]}
@@ -46,11 +44,9 @@ def _one_fit(frame: pd.DataFrame, learner: str) -> float:
     return times * (process_time() - began)
 
 
-def cost(name: str, rows: int, learner: str, release: Path, data_dir: Path) -> dict[str, float]:
+def cost(name: str, rows: int, learner: str, data_dir: Path) -> dict[str, float]:
     table = _table(name, rows, data_dir)
-    run = run_select(ROOT, table, _FLAGS[learner])
+    run = run_select(table, _FLAGS[learner])
     found = {"seconds": run.cpu_seconds, "gib": run.peak_gib}
-    if rows <= MOST_ROWS_FOR_THE_RELEASE:
-        found["release_seconds"] = run_select(release, table, _FLAGS[learner]).cpu_seconds
     found["fit_seconds"] = _one_fit(table, learner)
     return {key: round(value, 2) for key, value in found.items()}

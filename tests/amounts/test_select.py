@@ -159,7 +159,8 @@ def test_a_boosters_own_file_gives_the_same_answer_and_comes_back(
 
 @pytest.mark.parametrize("learner", [None, "lightgbm", "xgboost", "catboost", "sklearn-forest"])
 def test_a_refit_drops_the_proxy_and_keeps_the_total(learner, rows, later):
-    given = ROLES | {"learner": learner, "loss": "poisson", "trees": 40, "test": later}
+    given = ROLES | {"learner": learner, "loss": "poisson", "test": later}
+    given["trees"] = 200 if learner == "catboost" else 40
     result = fairsift.select(rows, **given, accuracy_tolerance=0.1)
     assert result.dropped == ["area"]
     assert result.to_dict()["evidence"]["holdout"]["total_ratio"] == pytest.approx(1, abs=0.01)

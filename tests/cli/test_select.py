@@ -234,7 +234,7 @@ def test_a_time_limit_ends_with_status_0_and_the_run_can_carry_on(select, tmp_pa
 def test_the_demo_says_that_it_is_synthetic_and_what_to_run_next(fairsift):
     status, out, _ = fairsift("demo", "--rows", 300)
     assert status == 0
-    assert all(text in out for text in ("synthetic", "Kept", "fairsift select "))
+    assert all(text in out for text in ("synthetic", "Model: ", "fairsift select "))
 
 
 def test_version_and_completion(fairsift, monkeypatch):

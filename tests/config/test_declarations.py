@@ -121,7 +121,7 @@ def test_the_selector_has_every_setting_of_a_search_for_columns():
     known = spellings(Settings)
     words = [SCIKIT_LEARN_WORDS.get(w, w) for w in fairsift.FairFeatureSelector().get_params()]
     lacking = declared(Settings).keys() - {known[word].name for word in words if word in known}
-    assert lacking == {"vary", "space", "params"}
+    assert lacking == {"vary", "space", "params", "model"}
 
 
 def test_a_study_file_has_the_declared_roles_and_reading():

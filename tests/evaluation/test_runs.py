@@ -316,7 +316,7 @@ def test_a_columns_effect_in_a_linear_model_is_that_of_fixing_it_at_its_mean():
     inputs = loans.drop("group", "repaid").columns
     result = select(loans, learner="logistic", require=inputs, n_trees=None)
     scores = result.holdout_scores()
-    rows, is_b = loans[scores["row"]], (scores["group"] == "B").to_numpy()
+    rows, is_b = loans[scores["row"]], (loans["group"][scores["row"]] == "B").to_numpy()
     mean = (
         loans.with_row_index()
         .filter(~pl.col("index").is_in(scores["row"].implode()))["area_score"]

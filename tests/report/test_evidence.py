@@ -12,7 +12,14 @@ from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 
 from tests.report.known import COLUMNS, every_lever, population, selected
-from tests.support.internals import Candidate, drivers, estimator_learner, evidence, group_model
+from tests.support.internals import (
+    Candidate,
+    drivers,
+    estimator_learner,
+    evidence,
+    group_model,
+    lazy_forest,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairsift.FairsiftWarning")
 
@@ -91,7 +98,7 @@ def test_some_trees_stand_for_a_very_large_forest(monkeypatch, influence):
 
     monkeypatch.setattr(drivers, "_SECONDS", 100)
     whole = found()[1]
-    monkeypatch.setattr(drivers, "_MOST_NODES", 1)
+    monkeypatch.setattr(lazy_forest, "_MOST_NODES", 1)
     rows, thinned = found()
     assert [each["score_gaps"][0]["exact"] for each in (whole, thinned)] == [True, False]
     for model in "baseline", "selected":

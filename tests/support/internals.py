@@ -79,7 +79,7 @@ from fairsift._metrics.distances import Coordinates
 from fairsift._metrics.measures import Measures, gmean, undefined_measures
 from fairsift._metrics.neighbours import find_neighbours
 from fairsift._metrics.rates import GroupRates, gap, lowest_ratio
-from fairsift._models import delivery, encoder, estimator_learner, group_model
+from fairsift._models import delivery, encoder, estimator_learner, group_model, lazy_forest
 from fairsift._models.calibration import Sigmoid
 from fairsift._models.candidate import FULL, Budget, Candidate, named_weights
 from fairsift._models.contributions import explainer_for, sampled_explainer

@@ -4,6 +4,7 @@ A command's docstring is its help. Heavy modules are imported only when a comman
 """
 
 import os
+import shlex
 import sys
 from contextlib import redirect_stdout
 from functools import partial
@@ -110,30 +111,20 @@ def demo(
     from fairsift._report.terminal import plain_console, say
 
     console, out, table = plain_console(), execution.out, lending_table(rows)
-    console.print(
-        f"This table is synthetic: {rows:,} made-up loans. Groups A and B repay equally often, "
-        f"but the column {PROXY} marks group B down. The search may drop columns, or let them "
-        "count for less (--vary columns,influence). Which will it choose?\n"
-    )
+    say(console, f"The table is synthetic: {rows:,} loans, in which {PROXY} marks group B down.")
     settings = settings_from(vary="columns,influence")
     request = Request(LENDING_ROLES, settings=settings, design=Design(seed=0), execution=execution)
     remark = "This table is synthetic: every loan is made up."
     data = Data(None, table, remark=remark, command=f"fairsift demo --rows {rows}")
-    found = _run("select", data, request)
-    factor = found.model.influence.get(PROXY) if found.model else None
-    fate = "kept it as it was" if factor is None else f"let it count for {factor:.0%}"
-    console.print(
-        f"\nAs for {PROXY}, the search {fate if PROXY in found.selected else 'dropped it'}."
-    )
+    _run("select", data, request)
     if out is None:
-        console.print("Add --out DIR for the report, a page with all the evidence.")
-    elif not os.path.lexists(out / TABLE_NAME):
+        say(console, "Add --out DIR for the report, and for a table to try other commands on.")
+        return
+    if not os.path.lexists(path := out / TABLE_NAME):
         cells = (np.array(c.levels)[c.values] if c.levels else c.values for c in table.columns)
-        write_csv(out / TABLE_NAME, table.names, zip(*(c.tolist() for c in cells), strict=True))
-        say(console, f"The table is {out / TABLE_NAME}, for you to try the other commands on.")
-    console.print("On a file of your own, name its outcome, the good result and the groups:\n")
-    example = 'loans.csv --target repaid --favourable yes --sensitive "age<=25" --out run'
-    say(console, label=f"  fairsift select {example}")
+        write_csv(path, table.names, zip(*(c.tolist() for c in cells), strict=True))
+    roles = "--target repaid --favourable yes --sensitive group"
+    say(console, f"fairsift select {shlex.quote(str(path))} {roles}", "Try: ")
 
 
 def report(run: RunArgument, *, alternative: _Alternative = None, json: Json = False) -> None:

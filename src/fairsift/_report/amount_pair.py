@@ -209,10 +209,8 @@ def amount_summary_lines(summary: AmountSummary | None) -> dict[str, Figure]:
 
 def show_amount_pair(console: Console, pair: AmountPair) -> None:
     """Print the gaps and the accuracy, each group's mean and outcome ratio, and the moves."""
-    shown = [*pair.gaps, pair.figures[-1]]
-    lines = {
-        f"{'*' if s.is_tested else ' '} {s.name}, {_lower(s.meaning)}": s.figure for s in shown
-    }
+    lines = {f"{'*' if s.is_tested else ' '} Gap {_lower(s.meaning)}": s.figure for s in pair.gaps}
+    lines[f"  {EXPLAINED.title}"] = pair.compared.summary.explained
     show_figures(console, pair.rows.capitalize(), (pair.baseline, pair.selected), lines)
     headings = ["mean\nbefore", "mean\nafter", "outcome ratio\nbefore", "outcome ratio\nafter"]
     table = new_table(["group"], ["rows", *headings])
@@ -228,6 +226,7 @@ def show_amount_pair(console: Console, pair: AmountPair) -> None:
             table.add_row(Text(f"  {printable(group.group)}"), f"{group.rows:,}", *cells)
     console.print(table)
     console.print()
-    say(console, pair.moves_note)
+    if pair.moves_note:
+        say(console, pair.moves_note)
     mark = " * marks the one figure that was tested for a gain." if pair.test_note else ""
     console.print(Text(KEY + mark, "dim"), soft_wrap=True)

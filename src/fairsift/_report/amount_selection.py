@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from rich.console import Console
-from rich.text import Text
 
 from fairsift._documents.amount_runs import AmountSelectionDocument
 from fairsift._documents.selection import settings_texts
@@ -14,7 +13,7 @@ from fairsift._report.labels import listed
 from fairsift._report.pages import render
 from fairsift._report.pair import show_verdict
 from fairsift._report.sheet import ROOM_FOR_NAMES
-from fairsift._report.terminal import cell, new_table, printable, say
+from fairsift._report.terminal import cell, say
 
 
 @dataclass(frozen=True)
@@ -95,13 +94,13 @@ def show_amount_selection(console: Console, run: AmountSelectionDocument) -> Non
     if pair := account.amount_pair:
         show_amount_pair(console, pair)
     if run.evidence.frontier:
-        console.print()
-        table = new_table(["N", "other models, for --alternative N"], ["gap", "explained"])
-        for number, entry in enumerate(run.evidence.frontier):
-            scores, change = entry.holdout.selected, account.change(entry.model, 40)
-            values = cell(scores["standardised_gap"]), cell(scores["explained"])
-            table.add_row(str(number), Text(printable(change)), *values)
-        console.print(table)
+        say(console, "other models, with no verdict. Take one with --alternative N.", "Frontier: ")
+    for number, entry in enumerate(run.evidence.frontier):
+        gap, explained = (
+            cell(entry.holdout.selected[k]) for k in ("standardised_gap", "explained")
+        )
+        change = account.change(entry.model, 40)
+        say(console, f"Gap {gap}, explained {explained}. {change}", f"  {number}  ")
     console.print()
     for caveat in account.caveats:
         say(console, caveat, "Note: ")

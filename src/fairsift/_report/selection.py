@@ -5,7 +5,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.text import Text
 
 from fairsift._documents.amount_runs import AmountSelectionDocument
 from fairsift._documents.explanation import TradeOff
@@ -34,7 +33,7 @@ from fairsift._report.labels import listed
 from fairsift._report.pages import render
 from fairsift._report.pair import ModelPair, show_pair, show_verdict
 from fairsift._report.sheet import ROOM_FOR_NAMES
-from fairsift._report.terminal import cell, new_table, printable, say
+from fairsift._report.terminal import cell, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -152,15 +151,12 @@ def show_selection(console: Console, document: SelectionDocument) -> None:
 def _show_frontier(console: Console, account: Account) -> None:
     if not (entries := [e for e in frontier_entries(account, room=40) if e.mark == "other"]):
         return
-    console.print()
-    advice = "other models, with no verdict. Save one with --save-model FILE --alternative N."
-    say(console, advice, "Frontier: ")
-    headings = [name for name in entries[0].figures if name != BAD_RATE]
-    table = new_table(["N", "changed"], headings)
+    say(console, "other models, with no verdict. Take one with --alternative N.", "Frontier: ")
     for each in entries:
-        values = (cell(each.figures[name].value) for name in headings)
-        table.add_row(each.name, Text(printable(each.change)), *values)
-    console.print(table)
+        figures = (
+            f"{name} {cell(x.value)}" for name, x in each.figures.items() if name != BAD_RATE
+        )
+        say(console, f"{', '.join(figures)}. {each.change}", f"  {each.name}  ")
 
 
 def _show_repeats(console: Console, evidence: Evidence) -> None:

@@ -18,6 +18,9 @@ from fairsift._trees.ensemble import NONE, Ensemble, LevelTable, make_nodes
 from fairsift._trees.monotone import Averager
 
 _MOST_LEVELS = 255  # The most levels that histogram boosting accepts in a categorical column.
+# Under a logarithmic link, a leaf with few expected claims takes huge steps. With this penalty, a
+# leaf that expects this many claims gets half of its step. The number is a judgement.
+_CREDIBILITY = 10.0
 _UNDEFINED = -2  # scikit-learn's value for the feature and the threshold of a leaf.
 
 
@@ -240,7 +243,12 @@ class SklearnAdapter(Adapter):
 
     def loss_settings(self, loss: str) -> dict[str, Any]:
         """Histogram boosting has no Tweedie loss. Poisson's takes zeros too, and stands in."""
-        return {"loss": {"squared": "squared_error", "tweedie": "poisson"}.get(loss, loss)}
+        if loss == "squared":
+            return {}
+        return {
+            "loss": "gamma" if loss == "gamma" else "poisson",
+            "l2_regularization": _CREDIBILITY,
+        }
 
     def native_form(self, estimator: Any, most_levels: int) -> Form | None:
         is_histogram = self.reader(estimator) is HistogramTrees
