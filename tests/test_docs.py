@@ -20,6 +20,7 @@ GUIDES = {
     "own-model.md": ["alternative.joblib", "review/report.html"],
     "levers.md": ["levers/report.html"],
     "production.md": ["decisions.csv", "service/score.py", "review/report.html"],
+    "amounts.md": ["premiums/report.html", "quotes.csv", "rater/score.py", "renewal/report.html"],
     "audit.md": ["audit/report.html"],
     "validation.md": ["review/report.html"],
     "importance.md": ["why.png", "importance.png"],

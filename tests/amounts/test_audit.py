@@ -108,7 +108,9 @@ def test_the_page_and_the_terminal_speak_of_amounts(policies, tmp_path, words_of
     assert fairsift.load_result(tmp_path / "out").to_html() == page
 
 
-@pytest.mark.parametrize("name", ["audit-amounts-v2.json", "compare-amounts-v2.json"])
+@pytest.mark.parametrize(
+    "name", ["audit-amounts-v2.json", "compare-amounts-v2.json", "check-amounts-v2.json"]
+)
 def test_a_sample_opens(name):
     review, stored = fairsift.load_result(SAMPLES / name), json.loads((SAMPLES / name).read_bytes())
     assert review.text == stored["text"]

@@ -3,6 +3,7 @@
 import json
 import re
 import runpy
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -272,3 +273,19 @@ def test_a_run_resumes_and_another_outcome_does_not_reuse_its_scores(rows, tmp_p
 def test_what_amounts_cannot_take_is_refused_with_the_reason(settings, message, rows):
     with pytest.raises(fairsift.InputError, match=message):
         fairsift.select(rows[:500], **ROLES | settings)
+
+
+def test_a_stored_run_opens_and_its_model_gives_the_amounts_that_it_gave():
+    result = fairsift.load_result(Path(__file__).parents[1] / "samples" / "amounts-v2")
+    held_out = result.holdout_scores()
+    amounts = result.model.predict(book(700, 2).round(3).iloc[held_out["row"]])
+    assert amounts == pytest.approx(held_out["selected_score"].to_numpy())
+    assert "Outcome ratio" in result.to_html()
+
+
+def test_the_default_learner_makes_no_wild_rates_from_rare_claims():
+    rng, rows = np.random.default_rng(0), book(8_000, 4)
+    rows["years"] = rng.exponential(size=len(rows)) + 0.003
+    rows["cost"] = rng.poisson(0.02 * rows["years"] * np.exp(0.5 * rows["risk"]))
+    result = fairsift.select(rows, **ROLES, loss="poisson", vary="influence")
+    assert result.holdout_scores()["baseline_score"].max() < 0.5
