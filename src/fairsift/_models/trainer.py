@@ -18,6 +18,7 @@ from fairsift._models.fitted_model import FittedModel, Prediction
 from fairsift._models.learner import Fold, Learner, LearnerError, blaming_the_learner
 from fairsift._models.levers import as_fitted
 from fairsift._models.volume import Volume
+from fairsift._parallel.threads import release_free_memory
 
 # With this many rows, the scores of one fold place a cut-off well enough.
 _ENOUGH_FOR_ONE_FOLD = 15_000
@@ -187,7 +188,9 @@ class Trainer:
 
         different = list(dict.fromkeys(candidates))
         found = zip(different, self.threads.map(attempt, different), strict=True)
-        return {candidate: value for candidate, value in found if value is not None}
+        values = {candidate: value for candidate, value in found if value is not None}
+        release_free_memory()
+        return values
 
 
 def _volume(

@@ -1,5 +1,7 @@
 """Running work on this machine's threads. Stopping never waits for a running kernel to finish."""
 
+import ctypes
+import sys
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
@@ -60,6 +62,7 @@ def worker_threads(count: int) -> Iterator[ThreadPoolExecutor]:
 
     The workers already fill the cores, so the libraries' own threads would oversubscribe them.
     """
+    release_free_memory()
     libraries = ThreadpoolController()
     # OpenMP's thread limit is per thread, so each worker sets it when it starts.
     limit_openmp = partial(libraries.select(user_api="openmp").limit, limits=1)
@@ -90,6 +93,7 @@ def interruptibly(work: Callable[[], _T], timeout: float = float("inf")) -> _T:
 
     Ctrl-C or a `TimeoutError` ends the wait, but leaves the work running.
     """
+    release_free_memory()
     future = in_background(work)
     deadline = monotonic() + timeout
     while not future.done() and monotonic() < deadline:
@@ -100,3 +104,12 @@ def interruptibly(work: Callable[[], _T], timeout: float = float("inf")) -> _T:
 def work_is_still_running() -> bool:
     """Return whether any thread that this module started is still alive."""
     return any(thread.name.startswith(_THREAD_NAME) for thread in threading.enumerate())
+
+
+def release_free_memory() -> None:
+    """Give freed memory back to the system, which glibc would keep for the thread that used it.
+
+    Each stage of a run has its own threads, so without this their peaks would add up.
+    """
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
