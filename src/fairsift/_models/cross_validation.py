@@ -104,6 +104,11 @@ class CrossValidator:
         packed = self._share("decisions", candidate, lambda: np.packbits(decided()).tobytes())
         return np.unpackbits(np.frombuffer(packed, np.uint8), count=len(self.tested)).view(bool)
 
+    def release(self) -> None:
+        """Free what the folds can work out again without a fit."""
+        for fold in self._folds.values():
+            fold.release()
+
     def _predicted(self, candidate: Candidate) -> OutOfFold:
         folds = self._all_folds()
         with blaming_the_learner(candidate):

@@ -14,7 +14,7 @@ from fairsift._documents.selection import Recipe
 from fairsift._errors import suggestion
 from fairsift._forest.binning import rank_columns
 from fairsift._forest.ensemble import grow_trees, vote
-from fairsift._forest.layout import ENGINE_VERSION, Rules, make_rules
+from fairsift._forest.layout import ENGINE_VERSION, RankedTable, Rules, make_rules
 from fairsift._forest.predictor import Trees
 from fairsift._forest.sampling import draw_trees
 from fairsift._io.table.columns import Column, Table
@@ -25,6 +25,7 @@ from fairsift._models.fitted_model import FittedModel, Prediction
 from fairsift._models.lazy_forest import LazyForest
 from fairsift._models.learner import Fold, Learner, cutoff_value
 from fairsift._models.levers import Training, as_fitted, training_for
+from fairsift._models.memo import Memo
 from fairsift._scoring import ColumnSpec, Reading
 
 # scikit-learn's name for each setting, and ours.
@@ -157,12 +158,10 @@ class _VotingFold(Fold):
     ) -> None:
         super().__init__(learner, train, test, seed, seen, budget.kept)
         train = self.train
-        scored = test.columns if seen is None else tuple(map(_joined, test.columns, seen.columns))
-        self._n_scored = len(scored[0].values)
-        one_hot = learner.coding == "one-hot"
+        self._n_scored = test.n_rows + (0 if seen is None else seen.n_rows)
+        self._ranks = Memo[None, RankedTable]()
         self._most_trees = budget.trees
         self._positions = {name: place for place, name in enumerate(train.features.names)}
-        self._table = rank_columns(train.features.columns, scored, one_hot=one_hot)
         self._outcome = train.outcome.astype(np.uint8)
         self._cutoff = cutoff_value(learner.cutoff, train)
         # No bound method is cached, whose cycle would keep the rows alive after their fold.
@@ -186,12 +185,22 @@ class _VotingFold(Fold):
             return super().decisions(candidate)
         return self._vote(candidate, self._cutoff)[: self.test.n_rows] > self._cutoff
 
+    def release(self) -> None:
+        self._ranks = Memo()
+        self._bootstraps.cache_clear()
+
+    def _ranked(self) -> RankedTable:
+        test, seen, one_hot = self.test, self.seen, self.learner.coding == "one-hot"
+        scored = test.columns if seen is None else tuple(map(_joined, test.columns, seen.columns))
+        return rank_columns(self.train.features.columns, scored, one_hot=one_hot)
+
     def _vote(self, candidate: Candidate, cutoff: float) -> Floats:
         forest = self.learner.with_settings(candidate.settings)
         count = min(forest.n_trees, self._most_trees or forest.n_trees)
         trees, shares = self._bootstraps(count, candidate.weights), np.empty(self._n_scored)
         columns = np.array([self._positions[name] for name in candidate.columns], np.int64)
-        vote(self._table, columns, self._outcome, *trees, forest.rules, cutoff, shares)
+        table = self._ranks.get(None, self._ranked)
+        vote(table, columns, self._outcome, *trees, forest.rules, cutoff, shares)
         return shares
 
 

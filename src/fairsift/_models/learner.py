@@ -153,6 +153,9 @@ class Fold:
 
         return self._contributions.get((candidate, table), split)
 
+    def release(self) -> None:
+        """Free what can be worked out again without a fit."""
+
     def _fit(self, candidate: Candidate) -> Prediction:
         return self._predict_with(self._model(candidate))
 

@@ -32,3 +32,8 @@ class Memo(Generic[_Key, _Value]):
     def __contains__(self, key: _Key) -> bool:
         """Whether some thread has begun to work out this value."""
         return key in self._entries
+
+    def values(self) -> list[_Value]:
+        """Return the values that have been worked out."""
+        with self._lock:
+            return [made[0] for _, made in self._entries.values() if made]

@@ -121,6 +121,8 @@ class Trainer:
             if candidate in to_calibrate:
                 final = self._calibrated(final, to_calibrate[candidate])
             finals[candidate] = final, prediction
+        self._fold.release()
+        self.cross_validator.release()
         return finals
 
     def final_regressors(self, candidates: Sequence[Candidate]) -> dict[Candidate, FittedModel]:

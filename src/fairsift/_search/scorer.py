@@ -79,6 +79,8 @@ class Scorer:
 
     def release(self) -> None:
         """Free all the folds but those whose fits are kept."""
+        for folds in self._kept.values():
+            folds.validator.release()
         # Strategies come back to the first folds, but not to those of earlier repeats.
         self._first_folds, self._repeats = Memo[Budget, _Folds](), Memo[Budget, _Folds](1)
         self._measures = Memo[int | None, Measures]()

@@ -25,7 +25,7 @@ _MOST_REMEMBERED = 800
 _PATIENCE, _FEWEST_ROUNDS = 2, 4
 # Cheap scores are noisy, so their decisions are smoothed more widely than the finalists'. The
 # bandwidth is the first figure over the root of the number of rows, and at most the second's share
-# of the way to approving all or none. Both were tuned with `benchmarks.scale`.
+# of the way to approving all or none. Both were tuned on the public problems.
 _BANDWIDTH_TIMES_ROOT, _WIDEST_SHARE = 25, 0.55
 
 
