@@ -176,7 +176,7 @@ def test_an_unseeded_model_takes_our_seed_and_a_seeded_one_keeps_its_own():
     [
         (line(C=-1), "trial fit.*The 'C' parameter.*Check its settings"),
         (lambda columns: {}["typo"], "trial fit.*KeyError: 'typo'"),
-        (FrozenEstimator(line().fit([[0], [1]], [0, 1])), "--current-score"),
+        (FrozenEstimator(line().fit([[0], [1]], [0, 1])), "Give it as --model"),
     ],
 )
 def test_a_model_that_cannot_work_is_refused(learner, message):

@@ -163,7 +163,7 @@ def test_a_name_that_is_a_formula_stays_text():
 
 def test_a_scorecard_of_amounts_is_refused():
     card = optbinning.Scorecard(optbinning.BinningProcess(COLUMNS), LinearRegression())
-    with pytest.raises(fairsift.InputError, match="must be a scikit-learn classifier"):
+    with pytest.raises(fairsift.InputError, match="predicts amounts"):
         selected(learner=card)
 
 

@@ -306,7 +306,7 @@ def test_the_frontier_is_numbered_as_the_flag_counts_it(case, opened):
         gmean = entry.figures.gmean.selected
         row = section.locator("tr", has_text=f"Number {number}").inner_text()
         assert f"{gmean.value:.3f}\n[{gmean.low:.3f}, {gmean.high:.3f}]" in row
-        assert re.search(rf"^{number} .*{gmean.value:.3f}", printed, re.MULTILINE)
+        assert re.search(rf"^  {number} .*{gmean.value:.3f}", printed, re.MULTILINE)
     assert (section.locator("svg").count(), section.locator(".tag").count()) == (1, 0)
 
 
@@ -342,7 +342,8 @@ def test_the_terminal_says_what_was_compared_and_ends_with_the_verdict(case, nam
     document, _, printed = case(name)
     account, lines = Account(document), printed.splitlines()
     assert f"Baseline: {account.baseline}" in lines
-    assert f"Changed: {account.change()}" in lines
+    assert all(printed.replace("'", "").lower().count(c.lower()) for c in account.changes())
+    assert name != "forest" or printed.count("ropped 'area_score'") + printed.count("Changed:") == 1
     assert ("own forest" in printed) == (name == "forest")
     last = [line for line in lines if not line.startswith("  ")][-1]
     assert last.startswith(f"{document.verdict.headline}: ")

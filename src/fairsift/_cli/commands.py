@@ -117,14 +117,13 @@ def demo(
     remark = "This table is synthetic: every loan is made up."
     data = Data(None, table, remark=remark, command=f"fairsift demo --rows {rows}")
     _run("select", data, request)
-    if out is None:
-        say(console, "Add --out DIR for the report, and for a table to try other commands on.")
-        return
-    if not os.path.lexists(path := out / TABLE_NAME):
+    path = (out or Path("DIR")) / TABLE_NAME
+    if out and not os.path.lexists(path):
         cells = (np.array(c.levels)[c.values] if c.levels else c.values for c in table.columns)
         write_csv(path, table.names, zip(*(c.tolist() for c in cells), strict=True))
     roles = "--target repaid --favourable yes --sensitive group"
-    say(console, f"fairsift select {shlex.quote(str(path))} {roles}", "Try: ")
+    label = "Try: " if out else "Add --out DIR for the report and the table. Then try: "
+    say(console, f"fairsift select {shlex.quote(str(path))} {roles}", label)
 
 
 def report(run: RunArgument, *, alternative: _Alternative = None, json: Json = False) -> None:

@@ -10,7 +10,6 @@ import numpy as np
 from fairsift._arrays import Bools, Floats, Ints
 from fairsift._config.options import AMOUNT_HINT, Roles
 from fairsift._data.amounts import predicted_rates, read_amounts, upper_half
-from fairsift._data.doubts import bare_number_notices, filter_notices, unknown_group_notices
 from fairsift._data.people import (
     FoundPerson,
     find_copies,
@@ -21,6 +20,7 @@ from fairsift._data.people import (
 )
 from fairsift._data.probabilities import attribute_from_probabilities, likeliest, rounding
 from fairsift._data.problem import Attribute, Incumbent, Problem
+from fairsift._data.rule_warnings import bare_number_notices, filter_notices, unknown_group_notices
 from fairsift._data.rules import (
     approving_rows,
     attribute_from,

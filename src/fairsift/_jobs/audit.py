@@ -10,9 +10,9 @@ from fairsift._checks.columns import direction_notices, small_group_notices, tie
 from fairsift._config.options import AMOUNT_HINT, Roles
 from fairsift._config.request import Request
 from fairsift._data.controls import read_controls
-from fairsift._data.doubts import idle_rule_notices
 from fairsift._data.problem import Incumbent, Problem
 from fairsift._data.roles import build_problem, check_direction, ranked_scores, scored_model
+from fairsift._data.rule_warnings import idle_rule_notices
 from fairsift._data.rules import approving_rows, labels_of, median_cutoff, predicted_favourable
 from fairsift._data.strata import blank_notices, strata_of
 from fairsift._documents.audit import AuditDocument

@@ -14,10 +14,10 @@ from fairsift._checks.columns import (
 from fairsift._config.options import Roles
 from fairsift._config.request import Request
 from fairsift._config.running import DEFAULT_HOLDOUT
-from fairsift._data.doubts import unknown_group_notices
 from fairsift._data.people import repeat_notices
 from fairsift._data.problem import Attribute, Problem
 from fairsift._data.roles import repeats_in
+from fairsift._data.rule_warnings import unknown_group_notices
 from fairsift._data.rules import attribute_from, favourable_rows, parse_spec
 from fairsift._data.uninformative import useless_columns
 from fairsift._documents.audit import Inspection

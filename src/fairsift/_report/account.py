@@ -202,15 +202,23 @@ class Account:
         ]
 
     def show(self, console: Console) -> None:
-        """Print what was searched. The change is left to the verdict, if that names it."""
+        """Print what was searched. The change is left to the verdict, if that has all of it."""
         for alert in filter(None, (self.sensitive_input, self.stop)):
             say(console, label=alert, style="bold yellow")
-        say(console, f"{self.model}.", "Model: ")
+        say(console, f"{self.model}: {', '.join(self.run.selected)}.", "Model: ")
+        if self.run.excluded:
+            say(console, f"{', '.join(self.run.excluded)}.", "Not candidates: ")
         say(console, self.baseline, "Baseline: ")
-        if not self.is_change_summarised:
+        if not self._is_change_told_in_full:
             say(console, self.change(), "Changed: ")
         search = f"{counted(self.run.evaluations, 'candidate')}, with seed {self.run.seed}"
         say(console, f"{self.data} The search tried {search}.", "Data: ")
+
+    @property
+    def _is_change_told_in_full(self) -> bool:
+        told = (each.text for each in self.run.verdict.sentences if each.kind == "changed")
+        whole = f"The alternative {with_and(self.changes() or ['is the same'])}."
+        return any(text.replace("'", "") == whole.replace("'", "") for text in told)
 
     @property
     def stop(self) -> str:

@@ -183,7 +183,7 @@ def estimated_frontier_text(account: Account) -> str:
     elif best.gap > after.value - slight:
         reading = "this search found most of what there is"
     elif best.gap > after.low:
-        reading = "there may be more to find, though these rows leave room for doubt"
+        reading = "there may be more to find, though these rows leave that uncertain"
     else:
         reading = "there is more to find than this search found"
     return (

@@ -248,6 +248,7 @@ class SklearnAdapter(Adapter):
         return {
             "loss": "gamma" if loss == "gamma" else "poisson",
             "l2_regularization": _CREDIBILITY,
+            "early_stopping": True,
         }
 
     def native_form(self, estimator: Any, most_levels: int) -> Form | None:

@@ -1,4 +1,4 @@
-"""Subsets drawn blindly: the control that shows what luck alone would find."""
+"""Random search over subsets, the control that shows what chance alone would find."""
 
 import math
 from collections import Counter
