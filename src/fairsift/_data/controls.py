@@ -55,8 +55,8 @@ def design_of(controls: Sequence[Control], rows: Ints, n_groups: int) -> tuple[F
     Raises if it would be too large with the dummies of `n_groups` beside it.
     """
     levels = {c.name: np.unique(c.values[rows])[1:] for c in controls if c.is_categorical}
-    owners = ["", *(c.name for c in controls for _ in levels.get(c.name, [None]))]
-    n_terms, most = len(owners) + n_groups, min(MOST_TERMS, MOST_CELLS // len(rows))
+    sources = ["", *(c.name for c in controls for _ in levels.get(c.name, [None]))]
+    n_terms, most = len(sources) + n_groups, min(MOST_TERMS, MOST_CELLS // len(rows))
     if n_terms > most:
         widest = max(levels, key=lambda name: len(levels[name]), default=None)
         cause = f" {widest!r} has {len(levels[widest]) + 1:,} values." if widest else ""
@@ -71,4 +71,4 @@ def design_of(controls: Sequence[Control], rows: Ints, n_groups: int) -> tuple[F
             parts.append(1.0 * (values[:, None] == levels[control.name]))
         else:
             parts.append((values - values.mean()) / (values.std() or 1))
-    return np.column_stack(parts), owners
+    return np.column_stack(parts), sources
