@@ -12,7 +12,7 @@ from pathlib import Path
 
 from check_install import BIN, ROOT, UV, run, step
 
-EXTRAS = "export", "lightgbm", "xgboost", "catboost"
+EXTRAS = "export", "lightgbm", "xgboost", "catboost", "control"
 
 USE = """
 import runpy, warnings
@@ -50,6 +50,11 @@ for learner, vary, leaf_size in [
     served = runpy.run_path(f"{learner}-service/score.py")["score"](rows)
     for found in served, pd.read_csv("decided.csv"):
         np.testing.assert_allclose(found["score"], wanted, atol=1e-9, err_msg=learner)
+
+pay = table.assign(pay=np.exp(merit / 10))
+fairsift.audit(pay, amount=True, prediction="pay", sensitive="group", control="income")
+priced = fairsift.select(pay, target="pay", amount=True, sensitive="group", vary="retune", seed=0)
+priced.export("pay-service")
 """
 
 
@@ -75,7 +80,7 @@ def main():
             lowest = "--resolution", "lowest-direct", *lowest_requirements()
             python = environment(folder / "lowest", *lowest, ROOT)
             print(*run(UV, "pip", "freeze", "--python", python).split())
-        with step("five searches, with predict and an export of each"):
+        with step("six searches, with predict and their exports"):
             run(python, "-c", USE, cwd=folder)
         with step("an export, with only what it lists"):
             service = folder / "forest-service"

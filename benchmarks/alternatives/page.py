@@ -9,27 +9,18 @@ import numpy as np
 from benchmarks.alternatives.methods import BLIND, OURS, PEERS
 from benchmarks.pages import DOCS, fill_page, markdown_table
 
-DEVELOPED_ON = (
-    "compas race!=Caucasian",
-    "adult sex=Female",
-    "german Age<=25",
-    "crime blackpopulation=high",
+EIGHT = (
+    *("compas race!=Caucasian", "adult sex=Female", "german Age<=25", "crime blackpopulation=high"),
+    *("compas sex=Female", "adult race!=White", "adult Age<=25", "credit SEX=2"),
 )
-CONFIRMED_ON = ("compas sex=Female", "adult race!=White", "adult Age<=25", "credit SEX=2")
 LARGE_PAIRS = ("coverage DIS=1", "mobility DIS=1")
-EIGHT = (*DEVELOPED_ON, *CONFIRMED_ON)
 LEARNERS = {
     "lightgbm": "LightGBM",
     "monotone": "Monotone LightGBM",
     "forest": "Our forest",
     "logistic": "Logistic regression",
 }
-_SETS = {
-    "all eight": EIGHT,
-    "the four of development": DEVELOPED_ON,
-    "the other four": CONFIRMED_ON,
-    "two large tables": LARGE_PAIRS,
-}
+_SETS = {"all eight": EIGHT, "two large tables": LARGE_PAIRS}
 
 Split = dict[str, Any]
 
