@@ -115,7 +115,7 @@ class Scores(NamedTuple):
     fnr_balance: float = math.nan
 
     def where_defined(self, others: Mapping[str, float]) -> dict[str, float]:
-        """By name, and undefined wherever these other scores of the same rows are."""
+        """Return the scores by name, with NaN wherever these other scores of the rows have it."""
         return {
             key: math.nan if math.isnan(others[key]) else value
             for key, value in self._asdict().items()

@@ -95,7 +95,7 @@ def _measure_names(name: str, given: Any) -> tuple[str, ...]:
 
 
 def _counted_measures(given: Any) -> tuple[str, ...]:
-    """In one order, so that equal choices compare as equal."""
+    """Parse the measures into one fixed order, so that equal choices compare as equal."""
     named = _measure_names("measures", given) or FAIRNESS_MEASURES
     return tuple(measure for measure in FAIRNESS_MEASURES if measure in named)
 
@@ -246,7 +246,7 @@ class Goal:
                 raise SettingError(fault, "priority")
 
     def tolerance(self, bad_rate: float) -> float:
-        """The accuracy that a verdict lets a model give up, given the baseline's bad rate."""
+        """Return the accuracy that a verdict lets a model lose, given the baseline's bad rate."""
         if self.accuracy_tolerance is not None:
             return self.accuracy_tolerance
         if self.accuracy == "bad-rate" and _BAD_RATE_TOLERANCE * bad_rate < ACCURACY_TOLERANCE:
@@ -314,7 +314,7 @@ class Settings:
         return self.genetic.epsilon if given is None else given
 
     def acting(self) -> dict[str, Any]:
-        """The settings that have a value, and that this strategy and this learner read."""
+        """Return the settings that have a value, and that this strategy and this learner read."""
         idle = {name for entry in STRATEGIES.values() for name in entry.uses}
         idle -= set(self.search.entry.uses)
         if not self.model.is_one_of(*FORESTS, *WITH_OWN_SIZES):
@@ -327,7 +327,7 @@ class Settings:
         }
 
     def unused(self) -> Iterator[Notice]:
-        """A warning for each setting of breeding, or budget, that was changed to no effect."""
+        """Warn of each setting of breeding, or budget, that was changed to no effect."""
         values, acting = values_of(self), self.acting()
         for name in "tournament_size", *_BREEDING, "max_evaluations":
             if name not in acting and values[name] != declared(Settings)[name].default:

@@ -408,7 +408,7 @@ def settings_texts(settings: Mapping[str, Any]) -> list[str]:
 
 
 def setting_text(value: Any) -> str:
-    """An estimator within another is stored as its class and its settings."""
+    """Write a setting's value. A nested estimator is written as a call of its class."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(setting_text, value))}]"
     if isinstance(value, dict) and value.keys() == {"class", "settings"}:

@@ -27,7 +27,7 @@ class GroupPair(NamedTuple):
 
 
 def compared_groups(holdout: Holdout, validation: Validation) -> Iterator[GroupPair]:
-    """Those of the gap that was tested; for other attributes, the baseline's furthest apart."""
+    """Yield each attribute's pair of groups: the tested pair, or else those furthest apart."""
     assert validation.models is not None
     test, tested = holdout.test, validation.verdict.tested
     for attribute in test.attributes:

@@ -44,7 +44,7 @@ def holdout_rows(test: Problem, models: HeldOutModels) -> pl.DataFrame:
 
 
 def _group_columns(attribute: Attribute) -> list[pl.Series]:
-    """Each row's group, or its probability for each."""
+    """Return a column of each row's group, or one of probabilities for each group."""
     name, groups = attribute.name, attribute.groups
     if attribute.probabilities is None:
         return [pl.Series(name, [*groups, None]).gather(attribute.codes % (len(groups) + 1))]
@@ -52,7 +52,7 @@ def _group_columns(attribute: Attribute) -> list[pl.Series]:
 
 
 def read_holdout_rows(path: Path, document: SelectionDocument) -> pl.DataFrame:
-    """A group stays text, even if it looks like a number or is named as another column is."""
+    """Read holdout.csv. A group stays text, even if it looks like a number."""
     types = _types(document)
     texts = pl.read_csv(path, infer_schema=False, glob=False)
     if len(types) != texts.width:

@@ -26,7 +26,7 @@ class Searched:
     n_threads: int
 
     def fit_best(self) -> tuple[SearchResult, FittedModel]:
-        """The search with an answer that can be delivered, and that model."""
+        """Fit the best candidate that can be delivered, and return the search and that model."""
         scorer, found, settings = self.search.scorer, self.found, self.search.settings
         any_row = scorer.problem.features.take(np.arange(1))
         with worker_threads(self.n_threads) as threads:

@@ -142,7 +142,7 @@ class SelectionAnswer(Answer):
 
 
 def select(source: Any, request: Request, workspace: Workspace, observer: Observer) -> Answer:
-    """After Ctrl-C, the answer is the best so far."""
+    """Split the rows, search, and judge the answer. After Ctrl-C, that is the best so far."""
     roles, settings, design = request.roles, request.settings, request.design
     _check(request)
     given_model = settings.model.model

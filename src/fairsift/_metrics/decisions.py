@@ -74,7 +74,7 @@ class DecisionRule:
 def approvals_at(
     scores: Floats, rates: Iterable[float], weights: Floats | None
 ) -> Iterator[Floats]:
-    """For each rate, each row's share of an approval. The order of the rows plays no part."""
+    """Return each row's share of an approval at each rate. Tied rows get equal shares."""
     if np.isnan(scores).any():
         raise InputError("Some probabilities are missing. Fill them in, or leave those rows out.")
     level, tied = _levels(scores, weights)
@@ -94,7 +94,7 @@ def approvals_at(
 
 
 def at_rate(scores: Floats, rate: float, weights: Floats | None = None) -> Floats:
-    """The decisions of the rule that is only a rate."""
+    """Approve this share of the rows, highest score first."""
     return np.asarray(DecisionRule(rate=rate).decide(scores, weights), np.float64)
 
 
@@ -119,6 +119,6 @@ def smoothed(scores: Floats, rate: float, bandwidth: float, weights: Floats | No
 
 
 def _levels(scores: Floats, weights: Floats | None) -> tuple[Ints, Floats | Ints]:
-    """Each row's place among the different scores, highest first, and the weight tied at each."""
+    """Return each row's rank among the distinct scores, highest first, and each rank's weight."""
     _, level = np.unique(-np.asarray(scores, dtype=np.float64), return_inverse=True)
     return level, np.bincount(level, weights)

@@ -22,13 +22,13 @@ from fairsift._metrics.rates import GroupRates, gap, searched_rates, weighted
 
 
 def gmean(outcome: Bools, decisions: Bools | Floats, weights: Floats | None = None) -> float:
-    """The geometric mean of sensitivity and specificity; NaN unless both outcomes occur."""
+    """Return sqrt(sensitivity * specificity), or NaN unless both outcomes occur."""
     approved = weighted(np.asarray(decisions, dtype=np.float64), weights)
     return _Accuracy(outcome, weights, [np.arange(len(outcome))]).gmean(approved)
 
 
 def auc(outcome: Bools, scores: Floats, weights: Floats | None = None) -> float:
-    """The chance that a favourable row outscores an unfavourable one; ties count half."""
+    """Return the chance that a favourable row outscores an unfavourable one. Ties count half."""
     weights = np.ones(len(outcome)) if weights is None else weights
     if weights[outcome].sum() <= 0:
         return np.nan
@@ -37,7 +37,7 @@ def auc(outcome: Bools, scores: Floats, weights: Floats | None = None) -> float:
 
 
 def placements(outcome: Bools, scores: Floats, weights: Floats) -> Floats:
-    """For each row, the share of the other outcome's weight against which it is ranked rightly."""
+    """Return DeLong's placement values: the share of the other outcome that a row ranks rightly."""
     level = np.unique(scores, return_inverse=True)[1]
 
     def below(rows: Bools) -> Floats:
@@ -76,7 +76,7 @@ class Measures:
         self._latest = self._pooled
 
     def scores(self, decisions: Bools | Floats, folds: Sequence[Ints] | None = None) -> Scores:
-        """All on the pooled rows, but `gmean` averaged over `folds` (each one's rows), if given."""
+        """Score the pooled rows. Given each fold's rows, `gmean` is averaged over the folds."""
         shares = np.asarray(decisions, dtype=np.float64)
         by_attribute = [gap(np.array([*each.of(shares).values()])) for each in self.groups]
         worst = np.fmax.reduce([np.full(len(GROUP_MEASURES), np.nan), *by_attribute])
@@ -138,7 +138,7 @@ def _share(values: Bools | Floats, weights: Floats) -> float:
 
 
 def undefined_measures(problem: Problem) -> tuple[Notice, ...]:
-    """Whether a measure is defined depends on the rows alone, and not on any decision."""
+    """Warn of each measure that these rows leave undefined, whatever the decisions are."""
     outcome, weights, messages = problem.outcome, problem.weights, []
     if math.isnan(gmean(outcome, outcome, problem.outcome_weights)):
         messages.append("gmean is undefined, because these rows do not have both outcomes.")

@@ -201,7 +201,7 @@ class EstimatorLearner(Learner):
         return estimator
 
     def adapted(self, training: Training, seed: int) -> tuple[Any, Encoder, Inputs]:
-        """The model's own columns come first, in its own order, and then those that were added."""
+        """Return a new estimator for these columns, with its encoder. Added columns come last."""
         train, kept = training.rows, set(training.columns)
         columns = [name for name in dict.fromkeys(self.order + training.columns) if name in kept]
         estimator, remapper = self.new(columns, training.settings), self.remapper
@@ -232,13 +232,13 @@ class EstimatorLearner(Learner):
         return estimator, *(coded(inputs.codes) if inputs.codes else (encoder, inputs))
 
     def added_among(self, columns: Sequence[str]) -> set[str]:
-        """Those that it was not written for. A factory's encoders are written for all."""
+        """Return the columns that it was not written for. A factory's encoders suit them all."""
         if self.is_factory and self.coder.form == "values":
             return set()
         return set(columns).difference(self.order)
 
     def _fit(self, estimator: Any, X: Any, y: Any, train: Problem, seed: int) -> str | None:
-        """Gives the way in which the weights were passed."""
+        """Fit the estimator, and return the way in which the weights were passed."""
         weights = None if train.weights is None else train.weights / self.weight_unit
         keywords, weights_as = {}, None
         for each in introspection.nested(estimator):
@@ -276,7 +276,7 @@ def usual_cutoff(score_kind: str) -> float:
 
 
 def _neutral_cutoff(model: FittedModel, X: Any) -> float:
-    """The score of a row that says nothing, whatever the model has made of the classes."""
+    """Return the score of an uninformative row, however the model has weighted the classes."""
     scores, weights, outcome = model.own_scores(X), model.train.row_weights, model.train.outcome
     low, high = (np.average(scores, weights=weights * (outcome == each)) for each in (0, 1))
     if model.score_kind == "margin":

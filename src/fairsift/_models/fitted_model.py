@@ -121,7 +121,7 @@ class FittedModel:
         return classifier.own_decisions(self.estimator, self.labels, self.config, X)
 
     def predict(self, rows: Table) -> Prediction:
-        """For rows whose columns have the kinds and levels of the training rows."""
+        """Score rows whose columns have the kinds and levels of the training rows."""
         scores = self.encoder.apply(self.own_scores, rows)
         if not np.isfinite(scores).all():
             raise ValueError("Some of its scores are not numbers.")
@@ -132,7 +132,7 @@ class FittedModel:
         return Prediction(scores, scores > self.rule.cutoff, self)
 
     def probabilities(self, scores: Floats) -> Floats | None:
-        """Those that a user gets for the model's own scores, if it gives any."""
+        """Return the probabilities that a user gets for these scores, or None if there are none."""
         if self.calibration:
             return self.calibration.probabilities(scores, self.score_kind)
         return scores if self.score_kind == "probability" else None
@@ -208,7 +208,7 @@ class FittedModel:
         return replace(moved, volume=lambda: volume().moved(own, cutoff, slope))
 
     def scaled(self, factors: Mapping[str, float]) -> Self:
-        """A copy in which these columns count for their factors."""
+        """Return a copy in which these columns count for their factors."""
         return self.with_estimator(self.inside.scaled(factors))
 
     def path_contributions(self, rows: Table) -> PathContributions:
@@ -245,12 +245,12 @@ class FittedModel:
             return explainer_for(self.estimator, *self._training_inputs(), seed, background)
 
     def contributions(self, explainer: Explainer, rows: Table) -> Contributions:
-        """Each column's Shapley value in the rows' scores. Higher is more favourable."""
+        """Return each column's Shapley value in the rows' scores. Higher is more favourable."""
         with classifier.configured(self.config):
             return signed_contributions(explainer, self.sign, self.encoder(rows))
 
     def explained_scores(self, explainer: Explainer, rows: Table) -> Floats:
-        """What the base and the contributions add up to."""
+        """Return the scores to which the base and the contributions add up."""
         with classifier.configured(self.config):
             scores = np.asarray(explainer.score(self.encoder(rows)), np.float64)
         return scores if self.sign > 0 else for_other_class(scores, explainer.scale)

@@ -79,7 +79,7 @@ class ForestLearner(Learner):
         self.with_settings(settings)
 
     def train(self, training: Training, seed: int) -> FittedModel:
-        """Its trees are grown when first needed, and are those that the fast path voted with."""
+        """Return a model whose trees are grown when first needed. They are those that voted."""
         forest, train = self.with_settings(training.settings), training.rows
         return FittedModel(
             LazyForest(partial(forest._grown, training, seed), forest.n_trees),

@@ -48,7 +48,7 @@ class GroupClasses:
     def probabilities(
         self, train: Problem, columns: tuple[str, ...], rows: Table, seed: int
     ) -> Floats:
-        """Each class's probability for the rows if they had each outcome: [outcome, row, class]."""
+        """Estimate P(class | columns, outcome) for the rows, as [outcome, row, class]."""
         train = train.take(
             np.sort(np.random.default_rng(seed).permutation(train.n_rows)[:_MOST_ROWS])
         )

@@ -45,7 +45,7 @@ def is_estimator(value: Any) -> bool:
 
 
 def nested(value: Any) -> Iterator[Any]:
-    """An estimator and all those inside it, outermost first."""
+    """Yield an estimator and all those inside it, outermost first."""
     if is_estimator(value):
         yield value
         # A booster holds no other, and is slow to list its settings.
@@ -56,12 +56,12 @@ def nested(value: Any) -> Iterator[Any]:
 
 
 def adapters_in(estimator: Any) -> list[Adapter]:
-    """Those of an estimator and of all inside it, in the order of their libraries' names."""
+    """Return the adapters of an estimator and of all inside it, sorted by library."""
     return sorted({*map(adapter_of, nested(estimator))}, key=lambda adapter: adapter.library)
 
 
 def innermost_classifiers(estimator: Any) -> Iterator[Any]:
-    """Those that the columns are for. One inside a transformer or a sampler is a tool of it."""
+    """Yield the models that get the columns, leaving out any inside a transformer or a sampler."""
     estimator = final_step(estimator)
     inner = [each for each in same_inputs(estimator) if hasattr(final_step(each), "predict")]
     for each in inner:
@@ -71,7 +71,7 @@ def innermost_classifiers(estimator: Any) -> Iterator[Any]:
 
 
 def same_inputs(estimator: Any) -> Iterator[Any]:
-    """The estimators directly inside one that get its columns."""
+    """Yield the estimators directly inside one that get its columns."""
     for name in "estimator", "estimators", "transformer_list":
         given = getattr(estimator, name, None)
         named = (part for item in _items(given) for part in (item, *_items(item)))
@@ -83,7 +83,7 @@ def _items(value: Any) -> Any:
 
 
 def unfitted_copy(value: Any) -> Any:
-    """As `clone`, also for the estimators that it refuses."""
+    """Copy an estimator as `clone` does, also one that `clone` refuses."""
     if all(adapter.can_be_cloned for adapter in adapters_in(value)):
         return clone(value, safe=False)
     if isinstance(value, dict):
@@ -99,7 +99,7 @@ def input_tags(estimator: Any) -> Any:
 
 
 def may_take_nan(estimator: Any) -> bool:
-    """The tags of a pipeline or an ensemble do not say. Only a trial can be sure."""
+    """Guess from the tags whether it takes missing values. Only a trial fit can be sure."""
     if any("Imputer" in type(each).__name__ for each in nested(estimator)):
         return True
     tags = [input_tags(each) for each in innermost_classifiers(estimator)]
@@ -137,7 +137,7 @@ def stops_early(estimator: Any) -> bool:
 def stopping_keywords(
     estimator: Any, fitted_on: tuple[Any, Any], watched: tuple[Any, Any], weights: Floats | None
 ) -> dict[str, Any]:
-    """What `fit` needs to stop by the `watched` rows and labels, which have these weights."""
+    """Return the keywords that make `fit` stop early by the `watched` rows and labels."""
     if not isinstance(estimator, Pipeline):
         return adapter_of(estimator).stopping_keywords(estimator, *watched, weights)
     name, last = estimator.steps[-1]
@@ -187,7 +187,7 @@ def has_threshold(estimator: Any) -> bool:
 
 
 def later_thresholds(estimator: Any) -> dict[str, float]:
-    """Those that were set on the finished object, and that a copy therefore lacks."""
+    """Return the thresholds that were set after fitting, and that a copy therefore lacks."""
     final = final_step(estimator)
     if (threshold := adapter_of(final).own_threshold(final)) is not None:
         return {_OWN_THRESHOLD: threshold}
@@ -209,7 +209,7 @@ def set_thresholds(fitted: Any, thresholds: Mapping[str, float]) -> None:
 
 
 def weight_keyword(estimator: Any) -> str:
-    """The keyword of `fit` that takes weights while metadata routing is off."""
+    """Return the keyword of `fit` that takes weights while metadata routing is off."""
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         return f"{name}__{weight_keyword(last)}"
@@ -227,7 +227,7 @@ def weight_keyword(estimator: Any) -> str:
 
 
 def route_weights(estimator: Any) -> None:
-    """With metadata routing on: to every classifier, and to no transformer."""
+    """Ask metadata routing to pass the weights to every classifier, and to no transformer."""
     for each in nested(estimator):
         if getattr(each, "final_estimator", False) is None:
             each.final_estimator = LogisticRegression()  # Stacking's default asks for no weights.
@@ -358,7 +358,7 @@ def tweedie_power(regressor: Any) -> float:
 
 
 def described(value: Any) -> Any:
-    """In JSON's types. An estimator becomes its class and its settings, but for NaN."""
+    """Convert a value to JSON's types. An estimator becomes its class and its settings."""
     if is_estimator(value):
         given = {k: described(v) for k, v in own_settings(value).items() if not _is_nan(v)}
         given = adapter_of(value).recorded(given)
@@ -383,7 +383,7 @@ def described(value: Any) -> Any:
 
 
 def forget_draws(value: Any) -> None:
-    """A SciPy distribution among the settings holds NumPy's global state, which no search uses."""
+    """Fix the random state of any SciPy distribution in the settings, so that they hash alike."""
     if _is_distribution(value):
         value.random_state = 0
     elif is_estimator(value):
@@ -397,7 +397,7 @@ def _is_distribution(value: Any) -> bool:
 
 
 def own_code(*things: Any) -> list[str]:
-    """The code of the user's classes and functions in these, which a pickle only names."""
+    """Return the code of the user's classes and functions in these, which a pickle only names."""
     parts = [*things, *nested(things)]
     parts += [value for each in nested(things) for value in own_settings(each).values()]
     functions = (function for part in parts for function in _functions(part))
@@ -409,7 +409,7 @@ def own_code(*things: Any) -> list[str]:
 
 
 def _enclosed(function: Any) -> list[Any]:
-    """Only values that cannot change while the function is in use."""
+    """Return the values in a function's closure that cannot change while it is in use."""
     values = (cell.cell_contents for cell in function.__closure__ or ())
     return [value for value in values if isinstance(value, str | int | float | tuple)]
 
@@ -430,7 +430,7 @@ def _is_users(module: str) -> bool:
 
 
 def _text(value: Any) -> str:
-    """Without line numbers, so that comments and layout do not count."""
+    """Write code as text without line numbers, so that comments and layout do not count."""
     if isinstance(value, CodeType):
         return f"{value.co_code.hex()} {value.co_names} {[*map(_text, value.co_consts)]}"
     return repr(sorted(map(repr, value)) if isinstance(value, frozenset) else value)

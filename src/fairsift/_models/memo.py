@@ -30,7 +30,7 @@ class Memo(Generic[_Key, _Value]):
             return made[0]
 
     def __contains__(self, key: _Key) -> bool:
-        """Whether some thread has begun to work out this value."""
+        """Return whether some thread has begun to work out this value."""
         return key in self._entries
 
     def values(self) -> list[_Value]:

@@ -64,7 +64,7 @@ def make_learner(settings: LearnerSettings, loss: str | None = None) -> Learner:
 
 
 def _estimator_or_factory(settings: LearnerSettings, loss: str | None) -> tuple[Any, str]:
-    """Beside it, a digest of the code that it came from, if we loaded that."""
+    """Return the estimator or factory, and a digest of its code if we loaded that."""
     from fairsift._models.introspection import check_learner, is_estimator
 
     given, code = settings.learner, ""
@@ -113,7 +113,7 @@ def _named(settings: LearnerSettings, loss: str | None) -> Any:
 
 
 def _adapter_for(settings: LearnerSettings) -> Adapter:
-    """That of a learner which the user named."""
+    """Return the adapter of a learner that the user named."""
     return ADAPTERS[settings.learner if settings.is_one_of(*BOOSTERS) else "sklearn"]
 
 
@@ -134,7 +134,7 @@ def _booster(name: str, class_name: str) -> Any:
 
 
 def _given_sizes(settings: LearnerSettings) -> dict[str, Any]:
-    """Those that are the user's own, and not what a strategy sets for its forest."""
+    """Return the sizes that the user gave, and not those that a strategy sets for its forest."""
     given = {}
     for name in _FLAGS:
         value, usual = getattr(settings, name), getattr(LearnerSettings, name)
@@ -174,7 +174,7 @@ def loaded_from_code(reference: str, setting: str) -> tuple[Any, str]:
 
 
 def _run_file(path: Path) -> Any:
-    """As a module of its own name, so that a saved model finds its classes there again."""
+    """Run a file as a module of its own name, so that a saved model finds its classes again."""
     import cloudpickle  # type: ignore[import-untyped]
 
     source, name = path.read_bytes(), path.stem

@@ -59,7 +59,7 @@ class AdaptingLearner(EstimatorLearner):
 def _blame_weights(
     learner: EstimatorLearner, problem: Problem, seed: int, error: UnusableLearner
 ) -> None:
-    """Raises if the learner works without weights."""
+    """Raise an error about the weights if the learner works without them."""
     with suppress(UnusableLearner):
         _suited(learner, replace(problem, weights=None), seed, levers=())
         raise InputError(
@@ -72,7 +72,7 @@ def _blame_weights(
 def _suited(
     given: EstimatorLearner, problem: Problem, seed: int, levers: Collection[str]
 ) -> EstimatorLearner:
-    """In the most faithful way that works for the baseline, and if it can for all the columns."""
+    """Try ways of passing the columns, labels and weights, the most faithful first."""
     given = replace(given, order=problem.current or problem.features.names)
     if given.is_named and problem.weights is not None:
         given = replace(given, weight_unit=float(problem.weights.mean()))
@@ -146,7 +146,7 @@ def _tried(
 
 
 def has_own_rule(model: FittedModel, rows: Table) -> bool:
-    """Whether its `predict` does anything but apply the usual cut-off to its scores."""
+    """Return whether its `predict` does anything but apply the usual cut-off to its scores."""
     if introspection.has_threshold(model.estimator):
         return True
     if classifier.gives_margins(model.estimator):
@@ -166,7 +166,7 @@ def _for_all_columns(
     trial: Problem,
     seed: int,
 ) -> EstimatorLearner:
-    """Another coding may suit the added columns, but it must leave the baseline as it is."""
+    """Find a coding that suits the added columns too, and leaves the baseline's scores alone."""
     for coder in codings:
         try:
             learner, found = first, scores
@@ -228,7 +228,7 @@ def _codings(learner: EstimatorLearner, estimator: Any, problem: Problem) -> lis
 def _as_given(
     learner: EstimatorLearner, estimator: Any, problem: Problem, typed: Sequence[Coding]
 ) -> list[Coding]:
-    """Those codings again, with the model's own columns as the user had them."""
+    """Return the same codings, changed to pass the model's own columns as the user had them."""
     if learner.is_named or learner.asked_coding not in ("auto", "native"):
         return []
     own = problem.features.select(learner.order).columns
@@ -254,14 +254,14 @@ def _as_given(
 
 
 def _aborts_on_polars_text(estimator: Any) -> bool:
-    """Text or categories in a Polars frame make some libraries abort the process."""
+    """Return whether text or categories in a Polars frame would make it abort the process."""
     parts = list(introspection.nested(estimator))
     is_at_risk = not all(adapter_of(part).takes_polars_text for part in parts)
     return is_at_risk and not any(isinstance(part, ColumnTransformer) for part in parts)
 
 
 def _cells_digest(learner: EstimatorLearner, problem: Problem) -> str:
-    """Of the columns in which the estimator sees more than our typed ones tell. Often empty."""
+    """Hash the columns in which the estimator sees more than our typed ones hold, if any."""
     coder, parts = learner.coder, []
     if not (coder.as_given or coder.form in NATIVE_FORMS):
         return ""
@@ -291,7 +291,7 @@ def _frame_digest(frame: Any) -> str:
 
 
 def _native_forms(estimator: Any, problem: Problem) -> list[Form]:
-    """How it may take categories and missing values itself. Empty if it does not."""
+    """Return the forms in which it may take categories and missing values itself, if any."""
     if any(map(_may_encode, introspection.nested(estimator))):
         return ["values", "categories", "complete categories"]
     if not _reaches_classifier(estimator):
@@ -303,14 +303,14 @@ def _native_forms(estimator: Any, problem: Problem) -> list[Form]:
 
 
 def _may_encode(estimator: Any) -> bool:
-    """A transformer of the user's own was written for the user's own columns."""
+    """Return whether it may encode columns, as an encoder or a user's own transformer may."""
     library = type(estimator).__module__.partition(".")[0]
     is_own = hasattr(estimator, "transform") and library not in ("sklearn", "imblearn")
     return is_own or type(estimator).__name__.endswith(_ENCODERS)
 
 
 def _reaches_classifier(estimator: Any) -> bool:
-    """Whether the columns do, with no transformer before it. A sampler changes only the rows."""
+    """Return whether the columns reach the final model with no transformer before it."""
     pipelines = (each for each in introspection.nested(estimator) if isinstance(each, Pipeline))
     return not any(hasattr(step, "transform") for p in pipelines for _, step in p.steps[:-1])
 
@@ -324,7 +324,7 @@ def _label_ways(learner: EstimatorLearner, estimator: Any, problem: Problem) -> 
 
 
 def _routing_ways(estimator: Any, trial: Problem) -> list[bool]:
-    """Only routing takes weights to a pipeline in an ensemble, or through a threshold."""
+    """List whether to try metadata routing, which alone takes weights into a nested pipeline."""
     if trial.weights is None:
         return [False]
     classifiers = list(introspection.innermost_classifiers(estimator))
@@ -392,7 +392,7 @@ def _notices_of_fits(
 def _notices_of_subsets(
     learner: EstimatorLearner, estimator: Any, trial: Problem, seed: int
 ) -> Iterator[Notice]:
-    """A step may name its columns where we cannot see that. Each half of them is left out once."""
+    """Warn if the model fails without some columns, by leaving out each half of them once."""
     if learner.is_factory or not any(map(_may_name_columns, introspection.nested(estimator))):
         return
     required = [trial.features.names[place] for place in trial.required]
@@ -461,7 +461,7 @@ def _unusable(learner: EstimatorLearner, error: Exception) -> UnusableLearner:
 
 
 def trial_rows(problem: Problem) -> Ints:
-    """Evenly spread, with enough of the rarer outcome, and a gap of each column that has one."""
+    """Pick evenly spread rows, with enough of the rarer outcome and each column's missing value."""
     by_outcome = (np.flatnonzero(problem.outcome == outcome) for outcome in (False, True))
     step = -(-problem.n_rows // TRIAL_ROWS)
     spread = [rows[:: min(step, len(rows) // 50 + 1)] for rows in by_outcome]

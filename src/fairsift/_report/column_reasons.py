@@ -41,7 +41,7 @@ def column_reasons(effects: Sequence[ColumnEffect]) -> Reasons:
 
 
 def reason(effect: ColumnEffect) -> str:
-    """What having the column does, as far as the intervals bear it out."""
+    """Say what having the column does, as far as the intervals bear it out."""
     if not _is_clear(effect):
         return "No clear effect."
     accuracy = {1: "Adds accuracy", 0: "No clear effect on accuracy", -1: "Costs accuracy"}
@@ -63,7 +63,7 @@ def _is_clear(effect: ColumnEffect) -> bool:
 
 
 def place_of(effect: ColumnEffect) -> tuple[float, float]:
-    """What it adds to the disparity, and to the accuracy, that the run was about."""
+    """Return what a column adds to the run's own disparity, and to its own accuracy."""
     gaps = [effect.ratio_gap] if effect.ratio_gap else effect.gaps.values()
     defined = [gap.value for gap in gaps if gap.defined]
     return sum(defined) / len(defined) if defined else math.nan, (effect.auc or effect.gmean).value

@@ -93,7 +93,7 @@ class _Regression:
         if not (groups := self._overlapping(usable, self._large(usable, rows))):
             return {}
         others = [g for g in np.unique(codes).tolist() if g != self._reference]
-        controls, owners = design_of(self._controls, rows, len(others))
+        controls, sources = design_of(self._controls, rows, len(others))
         design = np.column_stack([controls, codes[:, None] == others])
         gram = design.T @ design
         groups = self._identified(gram, others, groups)
@@ -106,7 +106,7 @@ class _Regression:
         if not groups:
             return {}
         design, weights = design[:, kept], self._problem.row_weights
-        places = {g: kept.index(len(owners) + others.index(g)) for g in groups}
+        places = {g: kept.index(len(sources) + others.index(g)) for g in groups}
         values, own = self._values[rows], weights[rows] / weights[rows].mean()
         robust: dict[str, Any] = {"cov_type": "HC1"}
         if self._problem.clusters is not None:
@@ -123,9 +123,9 @@ class _Regression:
         if step is None or not np.abs(design @ step).max() < _MOST_LAST_STEP:
             pulls = np.ones(len(kept)) if step is None else np.abs(step)
             named = [
-                owners[c]
+                sources[c]
                 for c, pull in zip(kept, pulls, strict=True)
-                if c < len(owners) and pull >= pulls.max() / 10
+                if c < len(sources) and pull >= pulls.max() / 10
             ]
             names = quoted([*filter(None, dict.fromkeys(named))]) or "the controls"
             self._withhold(
@@ -137,7 +137,7 @@ class _Regression:
         # Rows that were left out for separation have a marginal effect of zero.
         present = usable[np.isin(self._attribute.codes[usable], codes)]
         shares = weights[rows] / weights[present].sum()
-        is_group = np.array(kept) >= len(owners)
+        is_group = np.array(kept) >= len(sources)
         return {g: _odds(fit, design * ~is_group, place, shares) for g, place in places.items()}
 
     def _differences(self, fit: Any, places: dict[int, int]) -> dict[int, Any]:

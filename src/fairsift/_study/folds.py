@@ -45,7 +45,7 @@ def log_folder(logs: Path, key: str, fold: int) -> Path:
 def run_fold(
     task: FoldTask, on_progress: Callable[[Progress], None] | None = None
 ) -> Iterator[FoldRecord]:
-    """A record for each unit in turn, as soon as it is known."""
+    """Yield a record for each unit in turn, as soon as it is known."""
     shared = SharedScores()
     for unit in task.units:
         pair, method, fold = unit.pair, unit.method, unit.pair.fold(task.fold)

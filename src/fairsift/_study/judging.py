@@ -50,7 +50,7 @@ def held_out_model(fold: OuterFold, selection: Selection, judge: Judge) -> Score
 
 
 def pooled(pair: Pair, by_fold: Mapping[int, ScoredModel]) -> tuple[Problem, ScoredModel]:
-    """The test rows of these folds together, in the table's order, each scored by its own fold."""
+    """Pool these folds' test rows in the table's order, each scored by its own fold."""
     rows = np.concatenate([pair.splits[number - 1].test for number in by_fold])
     order = np.argsort(rows)
     scores = np.concatenate([each.scores for each in by_fold.values()])
@@ -61,7 +61,7 @@ def pooled(pair: Pair, by_fold: Mapping[int, ScoredModel]) -> tuple[Problem, Sco
 def scores_and_outcomes(
     pair: Pair, by_fold: Mapping[int, ScoredModel], rivals: Sequence[Mapping[int, ScoredModel]] = ()
 ) -> tuple[Scores, list[Outcome]]:
-    """A method's scores on those rows, and the verdict on it against each rival."""
+    """Return a method's scores on those rows, and the verdict on it against each rival."""
     rows, model = pooled(pair, by_fold)
     measures = Measures(rows, scale_neighbours=pair.scale_neighbours, seed=pair.seed)
     outcomes = []
@@ -83,7 +83,7 @@ def judge_fold(pair: Pair, fold: OuterFold, selection: Selection, judge: Judge) 
 
 
 def _confusions(test: Problem, decisions: Floats, attribute: Attribute) -> list[Confusion]:
-    """That of the rows without a group, and then each group's."""
+    """Return the confusion matrix of the rows without a group, and then each group's."""
     cells, weights = Cells(test, attribute), test.row_weights
     approved, refused = (cells.sums(weights * each) for each in (decisions, 1 - decisions))
     table = (

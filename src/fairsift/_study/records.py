@@ -161,7 +161,7 @@ class Store:
         self.records.append(record)
 
     def folds(self, key: str, judge: str | None = None) -> dict[int, FoldRecord]:
-        """By fold; without `judge`, whoever judged them."""
+        """Return the records by fold. Without `judge`, they are taken whoever judged them."""
         return {
             record.fold: record
             for record in self.records

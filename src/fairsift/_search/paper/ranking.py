@@ -23,7 +23,7 @@ BATCH_PAIRS = 2**18
 
 
 def score_matrix(scores: Iterable[Scores]) -> Floats:
-    """A row for each, in which an undefined score loses to every defined one."""
+    """Stack the scores as rows, so that an undefined score loses to every defined one."""
     values = np.array(list(scores), dtype=np.float64).reshape(-1, len(Scores._fields))
     return np.where(np.isnan(values), UNDEFINED, values)
 
@@ -56,7 +56,7 @@ class Ranking:
         )
 
     def lead(self, first: Floats, second: Floats) -> Ints:
-        """The orders that the first wins, less those that the second wins. Rows broadcast."""
+        """Count the orders that the first wins, less those that the second wins. Rows broadcast."""
         pattern = np.zeros(np.broadcast_shapes(first.shape, second.shape)[:-1], dtype=np.uint8)
         for measure in map(Scores._fields.index, self.priority + self.unordered):
             difference = first[..., measure] - second[..., measure]
@@ -66,7 +66,7 @@ class Ranking:
         return self._leads.take(pattern)
 
     def beats(self, first: Floats, second: Floats, smaller: Bools | bool = False) -> Bools:
-        """Whether the first wins a tournament. `smaller` says if it would win a last tie."""
+        """Return whether the first wins a tournament. `smaller` says if it would win a last tie."""
         gain = first[..., 0] - second[..., 0]
         lead = self.lead(first, second)
         by_fairness = ~exceeds(np.abs(gain), self.accuracy_tolerance) & (
@@ -85,7 +85,7 @@ class Ranking:
         return (len(values) + 1) / 2 - np.concatenate(leads) / (2 * ORDERS)
 
     def best(self, values: Floats, subsets: Sequence[Subset]) -> int:
-        """The position of the best of a population."""
+        """Return the position of the best of a population."""
         behind = values[:, 0].max() - values[:, 0]
         shortlist = np.flatnonzero(~exceeds(behind, self.accuracy_tolerance))
         ranks = np.full(len(values), np.inf)
@@ -108,7 +108,7 @@ class Ranking:
 
 
 def pareto_front(scores: Iterable[Scores], measures: Sequence[str] = Scores._fields) -> list[int]:
-    """The ascending positions of those that no other matches on all measures and beats on one."""
+    """Return the ascending positions of the rows that no other row dominates."""
     values = score_matrix(scores)[:, [Scores._fields.index(name) for name in measures]]
     # In descending order, the first of those left is never dominated.
     left = np.lexsort(-values.T)
