@@ -1,5 +1,6 @@
 """Finding the model at the end of a pipeline, and the source column of each of its inputs."""
 
+import math
 from collections.abc import Sequence
 from copy import copy, deepcopy
 from typing import Any
@@ -139,7 +140,7 @@ def _finite(values: Any) -> Any:
     except (TypeError, ValueError):
         return np.array([hash(str(value)) % 2**28 for value in values], np.float64)
     # NaN and the infinities become arbitrary values that no column is likely to hold.
-    return np.nan_to_num(numbers, nan=-np.pi, posinf=np.e**9, neginf=-(np.e**9))
+    return np.nan_to_num(numbers, nan=-math.pi, posinf=math.exp(9), neginf=-math.exp(9))
 
 
 def _agree(one: Any, other: Any) -> Bools:
