@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fairsift._documents.amounts import AmountComparison, AmountComparisonDocument, AmountSummary
-from fairsift._documents.figures import Number, Outcome
-from fairsift._documents.production import Drift, Shift
+from fairsift._documents.figures import Number
+from fairsift._documents.production import Drift, EarlierRun, Shift
 from fairsift._documents.selection import Evidence, FrontierEntry, SelectionDocument
 
 
@@ -32,16 +32,8 @@ class AmountSelectionDocument(SelectionDocument):
 
 
 @dataclass(frozen=True)
-class EarlierAmounts:
-    """What `select` found on its held-out `rows`. The fields are those of `EarlierRun`."""
-
-    date: str | None
-    data: str | None
-    rows: int
-    change: str
-    outcome: Outcome | None
-    summary: AmountSummary | None
-    title: str = ""
+class EarlierAmounts(EarlierRun):
+    summary: AmountSummary | None  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)

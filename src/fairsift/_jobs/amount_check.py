@@ -22,7 +22,6 @@ from fairsift._errors import Notice
 from fairsift._jobs.amount_search import problem_with_power
 from fairsift._report.amount_selection import AmountAccount
 from fairsift._report.check import ALTERNATIVE
-from fairsift._report.sheet import ROOM_FOR_NAMES
 from fairsift._stats.amounts import summarise_amounts
 from fairsift._stats.drift import drift_notices
 from fairsift._verdict.circumstances import Circumstances, Fall
@@ -43,17 +42,19 @@ class NewAmounts(NamedTuple):
 def checked_amounts(
     run: AmountSelectionDocument,
     alternative: int | None,
+    record: ModelRecord,
+    earlier: EarlierAmounts,
     new: NewAmounts,
     goal: Goal,
     seed: int,
     notices: Sequence[Notice],
     origin: ReviewOrigin,
 ) -> AmountCheckDocument:
-    """Judge the run's answer, or an entry of its frontier, against its baseline."""
-    problem, (record, earlier) = (
-        problem_with_power(new.problem, run.power),
-        _earlier(run, alternative),
-    )
+    """Judge the run's answer, or an entry of its frontier, against its baseline.
+
+    `record` describes that model, and `earlier` has its figures on the held-out rows.
+    """
+    problem = problem_with_power(new.problem, run.power)
     now = summarise_amounts(problem, new.rates, np.random.default_rng(seed))
     fall = _fall(earlier.summary, now, run.verdict.accuracy_tolerance)
     known = Circumstances(rows="new rows", sensitive=record.sensitive, is_check=True, fall=fall)
@@ -81,24 +82,6 @@ def checked_amounts(
         score_shift=new.score_drift.shift,
         seen_rows=new.seen_rows,
     )
-
-
-def _earlier(run: AmountSelectionDocument, entry: int | None) -> tuple[ModelRecord, EarlierAmounts]:
-    record = run.model if entry is None else run.evidence.frontier[entry].model
-    assert record is not None
-    assert run.origin is not None
-    assert run.evidence.holdout is not None
-    name = run.origin.test_data if run.origin.has_test_table else run.origin.data
-    facts = (
-        run.origin.date,
-        name,
-        run.rows.holdout,
-        AmountAccount(run).change(record, ROOM_FOR_NAMES),
-    )
-    if entry is not None:
-        return record, EarlierAmounts(*facts, None, run.evidence.frontier[entry].figures)
-    verdict, summary = run.verdict, run.evidence.holdout.summary
-    return record, EarlierAmounts(*facts, verdict.outcome, summary, verdict.title)
 
 
 def _fall(then: AmountSummary | None, now: AmountSummary, tolerance: float) -> Fall | None:

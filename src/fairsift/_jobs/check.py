@@ -20,7 +20,7 @@ from fairsift._config.request import (
 from fairsift._data.frozen import frozen_problem, rows_meeting, with_names
 from fairsift._data.problem import Problem
 from fairsift._data.roles import filtered
-from fairsift._documents.amount_runs import AmountSelectionDocument
+from fairsift._documents.amount_runs import AmountSelectionDocument, EarlierAmounts
 from fairsift._documents.audit import ComparedAlternative
 from fairsift._documents.figures import NO_FIGURE, Comparison, Summary
 from fairsift._documents.production import (
@@ -126,8 +126,11 @@ def check(
         )
         notices = (*run.notices_for_use(), *notices)
         goal, seed = setup.goal, request.design.seed or 0
+        record, then = _record(source), EarlierAmounts(**vars(_earlier(source)))
         return Answer(
-            checked_amounts(earlier, source.alternative, rows_now, goal, seed, notices, origin)
+            checked_amounts(
+                earlier, source.alternative, record, then, rows_now, goal, seed, notices, origin
+            )
         )
     if (in_use := problem.incumbent) and rule.cutoff is not None:
         problem = replace(problem, incumbent=replace(in_use, decisions=in_use.scores > rule.cutoff))

@@ -36,8 +36,8 @@ NO_EXPLANATION = "it serves only as the baseline"
 # explained, as many as an estimated 0.2 seconds allow. All of these numbers are judgements.
 _MOST_SCORED_ROWS = 5_000
 _FEWEST_ROWS, _MOST_ROWS, _SECONDS = 20, 300, 0.2
-# The reference of an amount is the mean of all rows, which vary more, so it takes this many times
-# as many.
+# For amounts, the reference is the mean contribution over all rows. Those vary more than the rows
+# that just pass, so this many times as many are explained.
 _ROWS_FOR_AN_AVERAGE = 5
 # For other cut-offs, rows of all scores are explained too: at least so many, or as time allows.
 _FEWEST_BANDED_ROWS, _BANDING_SECONDS = 64, 0.3

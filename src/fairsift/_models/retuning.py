@@ -192,7 +192,7 @@ def directions(
     gradients = np.array([_cell_weights(rows, cell) for cell in cells])
     if rows.amounts:
         amounts = np.exp(rows.amounts.sign * scores) if scale == "log" else scores
-        gradients = _beyond_the_spread(gradients, amounts, weights)
+        gradients = _residuals_on_amounts(gradients, amounts, weights)
         slopes = weights * amounts if scale == "log" else weights
         curvature = amounts ** ((2 - rows.amounts.power) if scale == "log" else 0)
         curvature *= _USUAL_CURVATURE / np.average(curvature, weights=weights)
@@ -224,10 +224,10 @@ def directions(
     return found * _ratios(np.ones(len(found)), lengths(found))
 
 
-def _beyond_the_spread(members: Floats, amounts: Floats, weights: Floats) -> Floats:
-    """Take from each row of memberships its regression on the amounts.
+def _residuals_on_amounts(members: Floats, amounts: Floats, weights: Floats) -> Floats:
+    """Return the residuals of each group's memberships, regressed on the centred amounts.
 
-    Drawing all amounts towards their mean changes no standardised mean, and this leaves that out.
+    They give the gradient of a standardised mean, which rescaling all amounts does not change.
     """
     centred = amounts - np.average(amounts, weights=weights)
     slopes = members @ (weights * centred) / (weights @ centred**2 or 1.0)

@@ -216,8 +216,11 @@ class Account:
 
     @property
     def _is_change_told_in_full(self) -> bool:
+        """Whether the verdict names every change, without shortening any list of names."""
+        if not (changes := self.changes()):
+            return False
         told = (each.text for each in self.run.verdict.sentences if each.kind == "changed")
-        whole = f"The alternative {with_and(self.changes() or ['is the same'])}."
+        whole = f"The alternative {with_and(changes)}."
         return any(text.replace("'", "") == whole.replace("'", "") for text in told)
 
     @property

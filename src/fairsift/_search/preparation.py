@@ -22,7 +22,8 @@ from fairsift._search.screening import final_budget, screening_budget
 _ERROR_OF_TINY_GROUPS = 0.13
 # A column of pure noise seems related to one group, at this level, about once in 100 times.
 _SIGNIFICANT_Z = 2.5
-# One row's relative noise in the explained deviance, 2 sqrt((1 - R2) / R2), where R2 is a fifth.
+# The relative standard error of the explained deviance is about this over sqrt(rows). It is
+# 2 sqrt((1 - R2) / R2), for a model whose R2 is a fifth.
 _EXPLAINED_NOISE = 4.0
 # Columns are tested against this many of each attribute's largest groups.
 _MOST_GROUPS = 12

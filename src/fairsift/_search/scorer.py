@@ -194,7 +194,7 @@ class Scorer:
             rates = at_total_of(rates, baseline.scores, rows.row_weights)
         measures = AmountMeasures(rows)
         explained, gaps = measures.scores(rates)
-        # Halving gives the amounts the largest variance that decisions can have.
+        # The selector assumes a variance of 1/4 for each row, which halved z-scores have.
         sketch = _count_sketch(measures.standardised(rates) / 2, rows.row_weights)
         distances = [{STANDARDISED_GAP.key: each} for each in gaps]
         details = Details({EXPLAINED.key: explained}, distances, sketch)
